@@ -1,0 +1,42 @@
+/* Shorthand for writing an op's descriptor.c. */
+#ifndef SAMEBITS_DESCRIPTOR_H
+#define SAMEBITS_DESCRIPTOR_H
+
+#include <math.h>
+
+#include "plugin.h"
+
+#define SB_PARAM(...) (&(const sb_param){sizeof(sb_param), __VA_ARGS__})
+#define SB_PARAMS(...) ((const sb_param *const[]){__VA_ARGS__, NULL})
+#define SB_OUTPUT(name, extent) (&(const sb_output){sizeof(sb_output), name, extent})
+#define SB_OUTPUTS(...) ((const sb_output *const[]){__VA_ARGS__, NULL})
+#define SB_CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define SB_EXAMPLE(low, high) .example_low = (low), .example_high = (high)
+
+/* clang-format off */
+#define SB_ANY_NUMBER {"a number", -INFINITY, INFINITY, 0, 0}
+#define SB_FINITE {"a finite number", -INFINITY, INFINITY, 1, 1}
+#define SB_NON_NEGATIVE {"a finite number >= 0", 0, INFINITY, 0, 1}
+#define SB_POSITIVE {"a finite number > 0", 0, INFINITY, 1, 1}
+#define SB_PROBABILITY {"a probability in [0, 1]", 0, 1, 0, 0}
+/* clang-format on */
+
+/* The fields that all samplers of floats share. */
+#define SB_FLOAT_SAMPLER                                                                           \
+    .form = SB_FORM_ELEMENTS, .flags = SB_OP_KEYED, .types = SB_FLOAT_TYPES,                       \
+    .default_type = SB_FLOAT32, .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ELEMENTS))
+
+/* NaN for a value that is no scalar number, so that every comparison with it is false. */
+static inline double sb_scalar_of(sb_value value) {
+    return value.kind == SB_INT     ? (double)value.as.integer
+           : value.kind == SB_UINT  ? (double)value.as.unsigned_integer
+           : value.kind == SB_FLOAT ? value.as.real
+                                    : (double)NAN;
+}
+
+/* Defines the file's op and adds it to the list that the linker gathers. */
+#define SB_DEFINE_OP(...)                                                                          \
+    static const sb_op descriptor = {.struct_size = sizeof(sb_op), __VA_ARGS__};                   \
+    SB_LIST_ENTRY(sb_ops, sb_op, descriptor)
+
+#endif

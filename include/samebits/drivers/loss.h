@@ -1,0 +1,112 @@
+/* Weights, reductions and `upstream`, for the row drivers of all backends.
+ *
+ * Sums across rows are in float64, in neighbouring pairs, level by level, in row-major order. */
+#ifndef SAMEBITS_DRIVERS_LOSS_H
+#define SAMEBITS_DRIVERS_LOSS_H
+
+#include "../job.h"
+#include "lanes/storage.h"
+
+/* A pairwise sum that is fed in order. It holds one finished subtree for each set bit of `count`.
+ * Values that each sum 2^k aligned terms give the bits of feeding those terms singly. */
+typedef struct {
+    uint64_t count;
+    double subtrees[49];
+} sb_pairwise;
+
+/* `narrow` rounds every addition to sb_scalar. */
+SB_INLINE double sb_add_in(bool narrow, double a, double b) {
+    return narrow ? (double)((sb_scalar)a + (sb_scalar)b) : a + b;
+}
+
+SB_INLINE void sb_pairwise_add(sb_pairwise *sum, double value, bool narrow) {
+    int level = 0;
+    for (; sum->count >> level & 1; level++) {
+        value = sb_add_in(narrow, sum->subtrees[level], value);
+    }
+    sum->subtrees[level] = value;
+    sum->count++;
+}
+
+SB_INLINE double sb_pairwise_total(const sb_pairwise *sum, bool narrow) {
+    double total = 0;
+    for (int level = 0; sum->count >> level; level++) {
+        if (sum->count >> level & 1) {
+            total = sb_add_in(narrow, sum->subtrees[level], total);
+        }
+    }
+    return total;
+}
+
+/* A row's weight or upstream, which is 1 where the call has none. */
+SB_INLINE sb_scalar sb_row_factor(const sb_operand *operand, int64_t offset) {
+    if (operand->kind == SB_TENSOR) {
+        return (sb_scalar)sb_read_double((sb_type)operand->type, operand->data + offset);
+    }
+    return operand->kind == SB_NONE ? 1 : (sb_scalar)operand->scalar.real;
+}
+
+SB_INLINE bool sb_scalar_is_finite(sb_scalar x) {
+    return x >= -SB_LARGEST && x <= SB_LARGEST;
+}
+
+SB_INLINE bool sb_divides_by_weights(const sb_job *job) {
+    return job->reduction >= SB_REDUCE_MEAN && job->rows.weights != SB_NO_SLOT;
+}
+
+/* The denominator of a reduction that does not look at the weights. */
+SB_INLINE double sb_plain_denominator(const sb_job *job) {
+    return job->reduction >= SB_REDUCE_MEAN ? (double)job->loop->count : 1;
+}
+
+/* A row's share of the denominator. A bad weight has none, so it spoils no other row. */
+SB_INLINE double sb_denominator_term(int reduction, sb_scalar weight) {
+    if (!sb_scalar_is_finite(weight)) {
+        return 0;
+    }
+    return reduction == SB_REDUCE_MEAN ? (double)weight : (double)(weight != 0);
+}
+
+/* What multiplies a row's derivatives. It is not finite where the weight or upstream is bad. */
+SB_INLINE sb_scalar sb_gradient_scale(sb_scalar weight, sb_scalar upstream, double denominator) {
+    const double product = (double)weight * (double)upstream;
+    return (sb_scalar)(denominator == 0 ? product * 0 : product / denominator);
+}
+
+typedef enum { SB_ROW_GOOD, SB_ROW_HIDDEN, SB_ROW_BAD } sb_row_fate;
+
+SB_INLINE sb_row_fate sb_fate_of(bool valid, sb_scalar value, sb_scalar weight, sb_scalar scale) {
+    if (weight == 0) {
+        return SB_ROW_HIDDEN;
+    }
+    return valid && !isnan(value) && sb_scalar_is_finite(scale) ? SB_ROW_GOOD : SB_ROW_BAD;
+}
+
+SB_INLINE sb_scalar sb_scalar_nan(void) {
+    const sb_scalar_word bits = SB_NAN_BITS;
+    sb_scalar value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* What every output of a row holds that is not SB_ROW_GOOD. */
+SB_INLINE sb_scalar sb_filler_for(sb_row_fate fate) {
+    return fate == SB_ROW_BAD ? sb_scalar_nan() : 0;
+}
+
+SB_INLINE sb_scalar sb_weighted(sb_row_fate fate, sb_scalar value, sb_scalar weight) {
+    return fate == SB_ROW_GOOD ? value * weight : sb_filler_for(fate);
+}
+
+SB_INLINE sb_scalar sb_reduced_loss(double total, double denominator) {
+    const sb_scalar loss = (sb_scalar)(denominator == 0 && !isnan(total) ? 0 : total / denominator);
+    return isnan(loss) ? sb_scalar_nan() : loss + 0;
+}
+
+SB_INLINE void sb_write_scalar(const sb_operand *output, int64_t offset, sb_scalar value) {
+    sb_scalar_word bits;
+    memcpy(&bits, &value, sizeof bits);
+    sb_write_result((sb_type)output->type, output->data + offset, bits);
+}
+
+#endif

@@ -1,0 +1,98 @@
+/* A checked call, as the registry hands it to a backend. */
+#ifndef SAMEBITS_JOB_H
+#define SAMEBITS_JOB_H
+
+#include <stdbool.h>
+
+#include "samebits.h"
+
+/* Everything that moves as a loop runs has a slot. Tensors move in bytes. */
+enum {
+    SB_SLOT_LOGICAL, /* the row-major index in the full tensor, below any batch of keys */
+    SB_SLOT_INDEX,   /* the row-major index in the output, for the status tensor */
+    SB_SLOT_KEYS,
+    SB_SLOT_OUTPUT,
+    SB_SLOT_ARGS = SB_SLOT_OUTPUT + SB_MAX_OUTPUTS,
+    SB_MAX_SLOTS = SB_SLOT_ARGS + SB_MAX_PARAMS,
+    SB_NO_SLOT = SB_SLOT_LOGICAL /* as an operand: never given */
+};
+
+typedef struct sb_axis {
+    int64_t extent;
+    int64_t stride[SB_MAX_SLOTS];
+} sb_axis;
+
+/* The iteration space after broadcasting and merging, slowest axis first; rank is 1 or more.
+ * For rows and keys the axes keep their logical order, and the columns or key words are not among
+ * them. For elements they follow the output's memory, and along `run_axis` the logical index
+ * counts in ones under a single key. */
+typedef struct sb_loop {
+    int32_t rank;
+    int32_t run_axis;
+    int64_t count; /* the product of the extents */
+    sb_axis axes[SB_MAX_RANK + 1];
+} sb_loop;
+
+typedef struct sb_operand {
+    char *data;          /* a tensor's first element; NULL for a scalar */
+    int64_t last_stride; /* bytes between columns, edges or the words of a key */
+    union {
+        double real;       /* already rounded to `precision` */
+        uint64_t words[2]; /* an integer in [0], or the digest of a text */
+    } scalar;
+    double low, high;  /* the closed range of valid values, in `precision` */
+    uint8_t type;      /* sb_type of a tensor's elements */
+    uint8_t precision; /* sb_type that the kernel sees: float32, float64 or int64 */
+    uint8_t kind;      /* sb_kind; SB_NONE only for an optional argument that was left out */
+    bool has_domain;
+} sb_operand;
+
+/* An offset of the region that is read on the device. */
+typedef struct sb_shift {
+    const char *data;
+    int64_t stride;
+    int32_t type;
+    int32_t rank;
+    struct {
+        int64_t logical_stride;
+        int64_t low, high; /* any other shift would leave the full tensor */
+    } axes[SB_MAX_RANK];
+} sb_shift;
+
+/* The slots with a meaning to the row driver, or SB_NO_SLOT. */
+typedef struct sb_row_slots {
+    uint8_t edges, weights, upstream;
+    uint8_t per_row;    /* the output for each row, or the reduced loss */
+    uint8_t per_column; /* the output for each column, or the gradient */
+} sb_row_slots;
+
+typedef struct sb_job {
+    size_t struct_size;
+    const sb_op *op;
+    const sb_loop *loop;
+    int32_t slot_count;
+    int32_t type; /* sb_type of the call */
+    int32_t device_id;
+    bool varying;      /* some parameter is a tensor, so set-up runs for each element */
+    bool in_place;     /* an output is also an argument */
+    uint8_t reduction; /* sb_reduction */
+    sb_row_slots rows;
+    int64_t columns;
+
+    sb_key key;     /* where SB_SLOT_KEYS has no data */
+    uint64_t tag;   /* to XOR into every seed */
+    int64_t origin; /* the logical index of the first element */
+    const sb_shift *shift;
+
+    char *status; /* or NULL */
+    int64_t status_stride;
+    void *workspace;
+    void *stream;
+    int32_t threads;
+    sb_parallel_for *parallel_for; /* or NULL */
+    void *parallel_host;
+
+    sb_operand operands[SB_MAX_SLOTS];
+} sb_job;
+
+#endif

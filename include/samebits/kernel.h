@@ -1,0 +1,106 @@
+/* What an op's kernel.c is written against. It includes this first, then defines its maths, and
+ * ends by including one header of drivers/, which says what it must have defined. The same file is
+ * compiled for every instruction set, for CUDA, and for both widths. */
+#ifndef SAMEBITS_KERNEL_H
+#define SAMEBITS_KERNEL_H
+
+#include "lanes/lanes.h"
+#include "lanes/storage.h"
+#include "plugin.h"
+
+#ifdef __CUDACC__
+#include "cuda/fetch.cuh"
+#else
+#include "plugins/cpu/fetch.h"
+#endif
+
+enum {
+    SB_MAX_INPUTS = 2,
+    SB_MAX_NORMALS = 2,
+    SB_MAX_WORDS = 4,
+    SB_MAX_SUMS = 4,
+    SB_MAX_FACTORS = 4,
+    SB_PER_BLOCK = 128 / SB_BITS /* the words in a Philox block, and so its elements */
+};
+
+/* The arguments of some elements or rows. A parameter goes by its position in the descriptor, and
+ * must be read in the precision that it has there. */
+typedef struct {
+    const sb_operand *operands;
+    sb_source source;
+    sb_type type; /* of the call */
+    int64_t columns;
+    sb_mask valid; /* cleared where a value that was read lies outside its domain */
+} sb_args;
+
+SB_INLINE sb_args sb_args_from(const sb_operand *slots, int type, int64_t columns,
+                               sb_source source) {
+    const sb_args args = {slots + SB_SLOT_ARGS, source, (sb_type)type, columns,
+                          sb_splat_mask(true)};
+    return args;
+}
+
+SB_INLINE bool sb_given(const sb_args *args, int param) {
+    return args->operands[param].kind != SB_NONE;
+}
+
+/* A count, flag or choice. */
+SB_INLINE int64_t sb_option(const sb_args *args, int param) {
+    return (int64_t)args->operands[param].scalar.words[0];
+}
+
+SB_INLINE sb_real sb_arg(sb_args *args, int param) {
+    const sb_operand *operand = &args->operands[param];
+    if (!sb_can_fetch(args->source, operand, param)) {
+        return sb_const(operand->scalar.real);
+    }
+    const sb_real x = sb_fetch(args->source, operand, param);
+    if (operand->has_domain) {
+        args->valid &= (x >= sb_const(operand->low)) & (x <= sb_const(operand->high));
+    }
+    return x;
+}
+
+SB_INLINE sb_real64 sb_arg64(sb_args *args, int param) {
+    const sb_operand *operand = &args->operands[param];
+    if (!sb_can_fetch(args->source, operand, param)) {
+        return sb_splat64(operand->scalar.real);
+    }
+    const sb_real64 x = sb_fetch64(args->source, operand, param);
+    if (operand->has_domain) {
+        args->valid &= sb_narrow_mask(sb_at_most64(sb_splat64(operand->low), x) &
+                                      sb_at_most64(x, sb_splat64(operand->high)));
+    }
+    return x;
+}
+
+/* One entry of an SB_ROLE_EDGES tensor, in every lane. */
+SB_INLINE sb_real sb_edge(const sb_args *args, int param, int64_t index) {
+    const sb_operand *edges = &args->operands[param];
+    return sb_const(sb_read_double((sb_type)edges->type, edges->data + index * edges->last_stride));
+}
+
+/* What the map and rejection drivers know of an element. Each normal and word is independent of
+ * all others: draw number d, normals first, comes from sub-draw d. */
+typedef struct {
+    sb_real input[SB_MAX_INPUTS];
+    sb_real normal[SB_MAX_NORMALS];
+    sb_word word[SB_MAX_WORDS];
+} sb_element;
+
+/* For an op whose outputs are integers; a narrower type keeps the low bits. */
+SB_INLINE sb_real sb_integer_result(sb_word word) {
+    return sb_as_real(word);
+}
+
+/* What the row driver knows of a column. */
+typedef struct {
+    sb_real input[SB_MAX_INPUTS];
+    sb_real peak; /* the largest value of the row's first input */
+    /* The column's two edges, from the SB_ROLE_EDGES tensor or else 0, 1, 2, ...; and what the
+     * op's at_edge() gave for each. */
+    sb_real left, right;
+    sb_real at_left, at_right;
+} sb_column;
+
+#endif

@@ -1,0 +1,234 @@
+/* The host API: find an op, describe a call over DLPack tensors, run it.
+ *
+ * A struct that starts with `struct_size` only ever grows at its end: zero it, then set that field
+ * to its sizeof. Every function may be called from any thread. */
+#ifndef SAMEBITS_SAMEBITS_H
+#define SAMEBITS_SAMEBITS_H
+
+#include <dlpack/dlpack.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "op.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SB_EXPORT __attribute__((visibility("default")))
+
+enum { SB_API_VERSION = 1 };
+
+typedef enum sb_code {
+    SB_OK = 0,
+    SB_BAD_VALUE = 1, /* a shape, size, scalar, device or overlap; nothing was written */
+    SB_BAD_TYPE = 2,  /* a dtype or the kind of an argument; nothing was written */
+    SB_NOT_FOUND = 3, /* no such op, version, backend or kernel */
+    SB_PLUGIN_ERROR = 4,
+    SB_DEVICE_ERROR = 5,
+    SB_NO_MEMORY = 6
+} sb_code;
+
+typedef struct sb_context sb_context;
+typedef struct sb_plan sb_plan;
+
+/* Seed low, seed high, stream low, stream high. */
+typedef struct sb_key {
+    uint32_t words[4];
+} sb_key;
+
+typedef enum sb_kind {
+    SB_NONE = 0, /* left out: the parameter's default */
+    SB_INT = 1,
+    SB_UINT = 2,
+    SB_FLOAT = 3,
+    SB_TENSOR = 4,
+    SB_TEXT = 5
+} sb_kind;
+
+enum {
+    SB_READ_ONLY = 1, /* DLPack's read-only flag; such a tensor is refused as an output */
+    SB_WEAK = 2       /* like a scalar, this tensor has no say in the result's dtype */
+};
+
+/* An argument or an output. */
+typedef struct sb_value {
+    uint32_t kind; /* sb_kind */
+    uint32_t flags;
+    union {
+        int64_t integer;
+        uint64_t unsigned_integer;
+        double real;
+        const DLTensor *tensor;
+        struct {
+            const char *bytes; /* UTF-8 */
+            size_t length;
+        } text;
+    } as;
+} sb_value;
+
+/* The full tensor of an element-wise op, and the part of it to make. Each array has `rank` entries.
+ * Along axis d, the part holds the positions origin[d] + shift[d] + i * step[d], i < extent[d]. */
+typedef struct sb_region {
+    size_t struct_size;
+    int32_t rank;
+    const int64_t *shape;
+    const int64_t *origin; /* NULL: zeros */
+    const int64_t *extent; /* NULL: the output's shape if there is an origin or shift, else all */
+    const int64_t *step;   /* NULL: ones */
+    const DLTensor *shift; /* optional integers [rank], read on the device when the op runs */
+} sb_region;
+
+typedef struct sb_call {
+    size_t struct_size;
+    const sb_value *args; /* in the descriptor's order; missing ones at the end are SB_NONE */
+    size_t arg_count;
+    const sb_value *outputs; /* tensors, in the descriptor's order */
+    size_t output_count;
+    sb_key key;
+    const DLTensor *keys;    /* 32-bit integers [..., 4] on the device; replaces `key` */
+    const sb_region *region; /* NULL: the output is the full tensor */
+    DLDataType dtype;        /* zero: that of the output, else of the tensor arguments */
+    /* Optional int64[2] on the device. Bad values inside tensors add to [0]; while that is above
+     * zero, [1] is the lowest row-major index of a bad element or row. Clear it with zeros. */
+    const DLTensor *status;
+    void *workspace; /* device memory, aligned to 8 bytes; see sb_plan_workspace_size */
+    size_t workspace_size;
+    void *stream; /* a cudaStream_t */
+} sb_call;
+
+/* What sb_infer says of one output. */
+typedef struct sb_output_spec {
+    size_t struct_size;
+    int32_t present; /* 0 where the arguments do not ask for this output */
+    DLDataType dtype;
+    int32_t rank;
+    int64_t shape[SB_MAX_RANK];
+} sb_output_spec;
+
+typedef struct sb_backend_info {
+    size_t struct_size;
+    const char *name; /* "cpu", "cuda", or the name of a plugin that did not load */
+    int32_t device_type;
+    int32_t available;
+    const char *isa;             /* the instruction set in use; NULL where nothing loaded */
+    const char *const *isa_list; /* those that this machine runs, slowest first, then NULL */
+    char detail[512];            /* the hardware, or why the backend is not available */
+} sb_backend_info;
+
+/* Calls task(data, i) once for each i < count, on any threads, and returns when all are done. */
+typedef void sb_task(void *data, size_t index);
+typedef void sb_parallel_for(void *host, size_t count, sb_task *task, void *data);
+
+SB_EXPORT const char *sb_version(void);
+/* The message of this thread's latest failure; valid until its next one. */
+SB_EXPORT const char *sb_last_error(void);
+
+/* Registers the built-in ops and loads the plugins in SAMEBITS_PLUGIN_PATH and beside the library.
+ * A plugin that fails to load does not fail this call: sb_get_backend gives the cause. */
+SB_EXPORT sb_code sb_context_create(sb_context **context);
+/* Destroy the context's plans first. */
+SB_EXPORT void sb_context_destroy(sb_context *context);
+/* 0 means one thread for each CPU that the process may use. */
+SB_EXPORT sb_code sb_set_threads(sb_context *context, int32_t threads);
+/* Lends the host's threads in place of our pool; NULL takes them back. */
+SB_EXPORT sb_code sb_set_parallel_for(sb_context *context, sb_parallel_for *run, void *host);
+/* Picks the CPU instruction set for plans made from now on; NULL picks the fastest. */
+SB_EXPORT sb_code sb_set_isa(sb_context *context, const char *isa);
+
+/* Adds all of a plugin's ops, kernels and backend, or none. */
+SB_EXPORT sb_code sb_load_plugin(sb_context *context, const char *path);
+/* SB_NOT_FOUND past the last. Asking about CUDA starts its driver. */
+SB_EXPORT sb_code sb_get_backend(sb_context *context, size_t index, sb_backend_info *info);
+
+/* The descriptor must outlive the context. */
+SB_EXPORT sb_code sb_register_op(sb_context *context, const sb_op *op);
+/* NULL past the last. */
+SB_EXPORT const sb_op *sb_get_op(sb_context *context, size_t index);
+/* Version 0 means 1, for ever. */
+SB_EXPORT sb_code sb_find_op(sb_context *context, const char *name, uint32_t version,
+                             const sb_op **op);
+
+/* The shape and dtype of one output. Reads no tensor's data; the call may lack its outputs. */
+SB_EXPORT sb_code sb_infer(const sb_op *op, const sb_call *call, size_t output,
+                           sb_output_spec *spec);
+
+SB_EXPORT sb_key sb_key_fold_in(sb_key key, uint64_t data);
+SB_EXPORT sb_key sb_key_fold_in_text(sb_key key, const char *bytes, size_t length);
+/* Key number `index` of a split into any number of keys. */
+SB_EXPORT sb_key sb_key_split(sb_key key, uint64_t index);
+
+/* A plan fixes shapes, strides, dtypes, the device, which arguments are tensors or left out, and
+ * the scalars that decide a shape. Pointers, key, origin, other scalars and stream bind at each
+ * run. A run allocates nothing and never waits for a device; threads may share a plan. */
+SB_EXPORT sb_code sb_plan_create(sb_context *context, const sb_op *op, const sb_call *call,
+                                 sb_plan **plan);
+SB_EXPORT size_t sb_plan_workspace_size(const sb_plan *plan);
+SB_EXPORT sb_code sb_plan_run(const sb_plan *plan, const sb_call *call);
+SB_EXPORT void sb_plan_destroy(sb_plan *plan);
+/* Plans and runs in one step. */
+SB_EXPORT sb_code sb_run(sb_context *context, const sb_op *op, const sb_call *call);
+
+/* Every function above, for a host that dlopens the library. */
+typedef struct sb_api {
+    size_t struct_size;
+    __typeof__(sb_version) *version;
+    __typeof__(sb_last_error) *last_error;
+    __typeof__(sb_context_create) *context_create;
+    __typeof__(sb_context_destroy) *context_destroy;
+    __typeof__(sb_set_threads) *set_threads;
+    __typeof__(sb_set_parallel_for) *set_parallel_for;
+    __typeof__(sb_set_isa) *set_isa;
+    __typeof__(sb_load_plugin) *load_plugin;
+    __typeof__(sb_get_backend) *get_backend;
+    __typeof__(sb_register_op) *register_op;
+    __typeof__(sb_get_op) *get_op;
+    __typeof__(sb_find_op) *find_op;
+    __typeof__(sb_infer) *infer;
+    __typeof__(sb_key_fold_in) *key_fold_in;
+    __typeof__(sb_key_fold_in_text) *key_fold_in_text;
+    __typeof__(sb_key_split) *key_split;
+    __typeof__(sb_plan_create) *plan_create;
+    __typeof__(sb_plan_workspace_size) *plan_workspace_size;
+    __typeof__(sb_plan_run) *plan_run;
+    __typeof__(sb_plan_destroy) *plan_destroy;
+    __typeof__(sb_run) *run;
+} sb_api;
+
+/* Pass SB_API_VERSION. NULL means that the library is older than the host's header. */
+SB_EXPORT const sb_api *sb_get_api(uint32_t version);
+
+static inline sb_key sb_make_key(uint64_t seed, uint64_t stream) {
+    const sb_key key = {
+        {(uint32_t)seed, (uint32_t)(seed >> 32), (uint32_t)stream, (uint32_t)(stream >> 32)}};
+    return key;
+}
+
+static inline sb_value sb_int_value(int64_t integer) {
+    const sb_value value = {SB_INT, 0, {integer}};
+    return value;
+}
+
+static inline sb_value sb_float_value(double real) {
+    sb_value value = {SB_FLOAT, 0, {0}};
+    value.as.real = real;
+    return value;
+}
+
+static inline sb_value sb_tensor_value(const DLTensor *tensor) {
+    sb_value value = {SB_TENSOR, 0, {0}};
+    value.as.tensor = tensor;
+    return value;
+}
+
+static inline sb_value sb_text_value(const char *bytes, size_t length) {
+    sb_value value = {SB_TEXT, 0, {0}};
+    value.as.text.bytes = bytes;
+    value.as.text.length = length;
+    return value;
+}
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,34 @@
+/* The arithmetic that every kernel is written in.
+ *
+ * A lane type is a GNU vector on a CPU with SIMD, and a plain scalar elsewhere, CUDA included.
+ * + - * / and comparisons work on both; combine comparisons with & | and sb_not. Every operation
+ * is one that IEEE 754 rounds correctly, so all builds give the same bits.
+ *
+ * A file is compiled for one instruction set (SB_ISA_AVX2, SB_ISA_AVX512 or neither) and one width
+ * (SB_BITS, 32 or 64). sb_real, sb_exp and the rest have that width. The same names with 64
+ * appended always exist, with as many lanes, for the few steps that need float64. */
+#ifndef SAMEBITS_LANES_LANES_H
+#define SAMEBITS_LANES_LANES_H
+
+#include "coefficients.h"
+#include "philox.h"
+#include "target.h"
+#include "types.h"
+
+#if SB_BITS == 32
+#define SB_WIDTH 32
+#include "functions.h"
+#undef SB_WIDTH
+#endif
+
+#define SB_WIDTH 64
+#include "functions.h"
+#undef SB_WIDTH
+
+#define SB_WIDTH SB_BITS
+
+#include "convert.h"
+#include "range.h"
+#include "variates.h"
+
+#endif

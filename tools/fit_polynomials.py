@@ -1,0 +1,137 @@
+"""Fit the polynomials of lanes/ and print lanes/coefficients.h.
+
+    python tools/fit_polynomials.py > lanes/coefficients.h
+
+Each fit is weighted least squares on Chebyshev nodes, which is close to minimax. Coefficients are
+rounded one at a time from the lowest, and the rest refitted to absorb that rounding.
+A sampler's bits depend on these numbers: never change a released one.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import mpmath as mp
+
+Real = Any
+NODES = 96
+MANTISSA_BITS = {32: 24, 64: 53}
+ERFCX_SHIFT = 2.5
+
+mp.mp.dps = 50
+
+
+@dataclass(frozen=True)
+class Fit:
+    """P approximates `target` on [low, high]; `weight` turns its error into that of the result."""
+
+    name: str
+    formula: str
+    target: Callable[[Real], Real]
+    weight: Callable[[Real], Real]
+    low: Real
+    high: Real
+    terms: dict[int, int]
+
+
+def scaled_erfcx(t: Real) -> Real:
+    z = ERFCX_SHIFT * (1 + t) / (1 - t)
+    return (z + ERFCX_SHIFT) * mp.erfc(z) * mp.exp(z * z)
+
+
+def sin_pi_over_t(square: Real) -> Real:
+    return mp.sinpi(mp.sqrt(square)) / mp.sqrt(square)
+
+
+FITS = [
+    Fit(
+        "EXP",
+        "e^r = 1 + r + r^2 P(r), |r| <= ln(2) / 2",
+        lambda r: (mp.expm1(r) - r) / r**2,
+        lambda r: r**2 / mp.expm1(r),
+        -mp.log(2) / 2,
+        mp.log(2) / 2,
+        {32: 5, 64: 11},
+    ),
+    Fit(
+        "LOG",
+        "ln(1 + f) = f + f^2 P(f), sqrt(1/2) <= 1 + f <= sqrt(2)",
+        lambda f: (mp.log1p(f) - f) / f**2,
+        lambda f: f**2 / mp.log1p(f),
+        mp.sqrt(0.5) - 1,
+        mp.sqrt(2) - 1,
+        {32: 8, 64: 20},
+    ),
+    Fit(
+        "SIN_PI",
+        "sin(pi t) = t P(t^2), |t| <= 1/2",
+        sin_pi_over_t,
+        lambda s: 1 / sin_pi_over_t(s),
+        0,
+        0.25,
+        {32: 5, 64: 9},
+    ),
+    Fit(
+        "COS_PI",
+        "cos(pi t) = 1 + t^2 P(t^2), |t| <= 1/2",
+        lambda s: (mp.cospi(mp.sqrt(s)) - 1) / s,
+        lambda s: s,
+        0,
+        0.25,
+        {32: 4, 64: 8},
+    ),
+    Fit(
+        "ERFCX",
+        "erfcx(z) = P(t) / (z + c), t = (z - c) / (z + c), c = SB_ERFCX_SHIFT",
+        scaled_erfcx,
+        lambda t: 1 / scaled_erfcx(t),
+        -1,
+        1,
+        {32: 10, 64: 26},
+    ),
+]
+
+
+def solve(fit: Fit, bits: int) -> tuple[list[float], float]:
+    """The coefficients, lowest first, and the largest weighted error at the nodes."""
+    middle, radius = mp.mpf(fit.high + fit.low) / 2, mp.mpf(fit.high - fit.low) / 2
+    nodes = [middle + radius * mp.cospi(mp.mpf(2 * i + 1) / (2 * NODES)) for i in range(NODES)]
+    weights = [fit.weight(x) for x in nodes]
+    residual = mp.matrix([w * fit.target(x) for w, x in zip(weights, nodes, strict=True)])
+    count = fit.terms[bits]
+    basis = mp.matrix(
+        [[w * x**power for power in range(count)] for w, x in zip(weights, nodes, strict=True)]
+    )
+    coefficients = []
+    for power in range(count):
+        best = mp.qr_solve(basis[:, power:], residual)[0][0]
+        with mp.workprec(MANTISSA_BITS[bits]):
+            rounded = +best
+        coefficients.append(float(rounded))
+        residual -= rounded * basis[:, power]
+    return coefficients, float(mp.norm(residual, mp.inf))
+
+
+def literal(value: float, bits: int) -> str:
+    mantissa, exponent = value.hex().split("p")
+    return f"{mantissa.rstrip('0')}p{exponent}{'F' if bits == 32 else ''}"
+
+
+def main() -> None:
+    print("/* Made by: python tools/fit_polynomials.py > lanes/coefficients.h")
+    print(" * Lowest power first. Errors are those of the fit, before any rounding of a step. */")
+    print("#ifndef SAMEBITS_LANES_COEFFICIENTS_H\n#define SAMEBITS_LANES_COEFFICIENTS_H")
+    print(f"/* clang-format off */\n\n#define SB_ERFCX_SHIFT {ERFCX_SHIFT}")
+    for fit in FITS:
+        print(f"\n/* {fit.formula} */")
+        for bits in MANTISSA_BITS:
+            coefficients, error = solve(fit, bits)
+            words = [literal(value, bits) for value in coefficients]
+            lines = [", ".join(words[i : i + 3]) for i in range(0, len(words), 3)]
+            print(f"#define SB_{fit.name}_FIT{bits} /* error {error:.1e} */ \\")
+            print(", \\\n".join(f"    {line}" for line in lines))
+    print("\n/* clang-format on */\n#endif")
+
+
+if __name__ == "__main__":
+    main()
