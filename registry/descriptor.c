@@ -1,0 +1,96 @@
+/* Vets a descriptor once, so that everything after can trust it. */
+#include <string.h>
+
+#include "context.h"
+
+/* Names become identifiers in every binding. */
+static bool is_identifier(const char *name) {
+    return name && name[0] >= 'a' && name[0] <= 'z' && strlen(name) < 64 &&
+           name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")] == '\0';
+}
+
+static bool form_allows(uint32_t form, uint32_t role) {
+    switch (role) {
+    case SB_ROLE_PARAMETER:
+    case SB_ROLE_FLAG:
+    case SB_ROLE_CHOICE:
+        return true;
+    case SB_ROLE_INPUT:
+        return form != SB_FORM_KEYS;
+    case SB_ROLE_COUNT:
+        return form != SB_FORM_ELEMENTS;
+    default:
+        return role <= SB_ROLE_GRADIENT && form == SB_FORM_ROWS;
+    }
+}
+
+static const char *fault_of_param(const sb_op *op, int index) {
+    const sb_param *param = op->params[index];
+    if (param->struct_size < sizeof *param || !is_identifier(param->name) || !param->summary) {
+        return "needs its struct_size, a lower-case identifier for a name, and a summary";
+    }
+    if (!form_allows(op->form, param->role) || param->precision > SB_PRECISION_INT64) {
+        return "has a role or precision that the op's form does not know";
+    }
+    if (param->role == SB_ROLE_INPUT &&
+        (!(param->flags & SB_PARAM_REQUIRED) ||
+         (index > 0 && op->params[index - 1]->role != SB_ROLE_INPUT))) {
+        return "is an input, so it must be required and come before all other parameters";
+    }
+    if ((param->role == SB_ROLE_CHOICE || param->role == SB_ROLE_REDUCTION) &&
+        (!param->choices || !param->choices[0])) {
+        return "lists no choices";
+    }
+    for (int earlier = 0; earlier < index; earlier++) {
+        if (strcmp(op->params[earlier]->name, param->name) == 0) {
+            return "has the name of an earlier one";
+        }
+    }
+    return NULL;
+}
+
+static const char *fault_of_outputs(const sb_op *op) {
+    int per_row = 0, per_column = 0;
+    for (int i = 0; op->outputs[i]; i++) {
+        const sb_output *output = op->outputs[i];
+        if (i == SB_MAX_OUTPUTS || output->struct_size < sizeof *output ||
+            !is_identifier(output->name) || output->extent > SB_EXTENT_GRADIENT) {
+            return "at most 3 outputs, each with its struct_size, a name and a known extent";
+        }
+        ++*(output->extent == SB_EXTENT_ROWS || output->extent == SB_EXTENT_LOSS ? &per_row
+                                                                                 : &per_column);
+    }
+    if (!op->outputs[0] || op->outputs[0]->extent == SB_EXTENT_GRADIENT || per_column > 1 ||
+        per_row > (op->form == SB_FORM_ROWS)) {
+        return "outputs that its form can fill";
+    }
+    return NULL;
+}
+
+sb_code sb_check_descriptor(const sb_op *op) {
+    if (!op || op->struct_size < sizeof *op || !is_identifier(op->name)) {
+        return SB_FAIL(SB_BAD_VALUE,
+                       "a descriptor needs its struct_size and a lower-case identifier for a name");
+    }
+    if (op->version == 0 || !op->summary || !op->params || !op->outputs ||
+        op->form > SB_FORM_KEYS || op->default_type >= SB_TYPE_COUNT ||
+        !sb_type_in(op->default_type, op->types)) {
+        return SB_FAIL(SB_BAD_VALUE,
+                       "%s: the descriptor needs a version from 1, a summary, parameters, outputs, "
+                       "a known form and a default type among its types",
+                       op->name);
+    }
+    for (int i = 0; op->params[i]; i++) {
+        const char *fault = i == SB_MAX_PARAMS ? "is past the limit" : fault_of_param(op, i);
+        if (fault) {
+            return SB_FAIL(SB_BAD_VALUE, "%s: parameter %d %s", op->name, i, fault);
+        }
+    }
+    const bool needs_one = op->form == SB_FORM_KEYS;
+    if (op->form != SB_FORM_ELEMENTS && (!op->params[0] || (needs_one && op->params[1]))) {
+        return SB_FAIL(SB_BAD_VALUE, "%s: the descriptor needs %s parameter", op->name,
+                       needs_one ? "exactly one" : "a");
+    }
+    const char *needs = fault_of_outputs(op);
+    return needs ? SB_FAIL(SB_BAD_VALUE, "%s: the descriptor needs %s", op->name, needs) : SB_OK;
+}

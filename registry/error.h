@@ -1,0 +1,32 @@
+/* The thread's error message. */
+#ifndef SAMEBITS_REGISTRY_ERROR_H
+#define SAMEBITS_REGISTRY_ERROR_H
+
+#include <samebits/samebits.h>
+
+enum { SB_MESSAGE_SIZE = 1024 };
+
+/* Sets the message and returns `code`. The old message may be among the arguments. */
+sb_code sb_fail(sb_code code, const char *format, ...) __attribute__((format(printf, 2, 3), cold));
+
+/* The same where the code is a constant, which static analysis can then follow. */
+#define SB_FAIL(code, ...) (sb_fail(code, __VA_ARGS__), code)
+
+#define SB_TRY(call)                                                                               \
+    do {                                                                                           \
+        const sb_code failure = (call);                                                            \
+        if (failure != SB_OK) {                                                                    \
+            return failure;                                                                        \
+        }                                                                                          \
+    } while (0)
+
+/* A message that is built in pieces, and cut off where it grows too long. */
+typedef struct sb_text {
+    char text[SB_MESSAGE_SIZE];
+} sb_text;
+
+void sb_append(sb_text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* With the fewest digits that read back as `value`. */
+void sb_append_real(sb_text *text, double value);
+
+#endif

@@ -1,0 +1,63 @@
+/* The type of a call: `dtype`, else that of an output, else of the inputs, else of the tensor
+ * parameters, else the op's default. */
+#include "signature.h"
+
+static sb_code refuse(const sb_op *op, const char *name, sb_type type) {
+    sb_text known = {""};
+    for (sb_type each = 0; each < SB_TYPE_COUNT; each++) {
+        if (sb_type_in(each, op->types)) {
+            sb_append(&known, "%s%s", *known.text ? ", " : "", sb_describe_type(each)->name);
+        }
+    }
+    return SB_FAIL(SB_BAD_TYPE, "%s: %s is %s; needs one of %s", op->name, name,
+                   type == SB_TYPE_COUNT ? "unknown" : sb_describe_type(type)->name, known.text);
+}
+
+/* The narrowest float that holds all tensors of a role, or SB_TYPE_COUNT. */
+static sb_type common_float(const sb_signature *signature, sb_role role) {
+    uint32_t seen = 0;
+    for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
+        if (sb_has_tensor(signature, slot) && !(signature->weak >> slot & 1) &&
+            sb_param_in(signature, slot)->role == role) {
+            seen |= SB_TYPE_BIT(signature->layouts[slot].type);
+        }
+    }
+    seen &= SB_FLOAT_TYPES & signature->op->types;
+    if (seen == (SB_TYPE_BIT(SB_FLOAT16) | SB_TYPE_BIT(SB_BFLOAT16))) {
+        return SB_FLOAT32;
+    }
+    return seen ? (sb_type)(31 - __builtin_clz(seen)) : SB_TYPE_COUNT;
+}
+
+static sb_type type_of_arguments(const sb_signature *signature) {
+    const sb_op *op = signature->op;
+    const bool has_input = op->params[0] && op->params[0]->role == SB_ROLE_INPUT;
+    const sb_type type = common_float(signature, has_input ? SB_ROLE_INPUT : SB_ROLE_PARAMETER);
+    if (op->form == SB_FORM_KEYS && sb_has_tensor(signature, SB_SLOT_KEYS)) {
+        return signature->layouts[SB_SLOT_KEYS].type;
+    }
+    return type == SB_TYPE_COUNT ? (sb_type)op->default_type : type;
+}
+
+sb_code sb_infer_type(const sb_call *call, sb_signature *signature) {
+    const sb_op *op = signature->op;
+    const char *source = "dtype";
+    sb_type type = call->dtype.bits ? sb_type_of(call->dtype) : type_of_arguments(signature);
+    for (int slot = SB_SLOT_OUTPUT; slot < SB_SLOT_ARGS && !call->dtype.bits; slot++) {
+        if (!sb_has_tensor(signature, slot)) {
+            continue;
+        }
+        /* A float32 loss goes with every narrower call too. */
+        const sb_type own = signature->layouts[slot].type;
+        if (op->outputs[slot - SB_SLOT_OUTPUT]->extent != SB_EXTENT_LOSS || own != SB_FLOAT32 ||
+            type == SB_FLOAT64) {
+            type = own;
+            source = sb_name_of(signature, slot);
+        }
+    }
+    if (type == SB_TYPE_COUNT || !sb_type_in(type, op->types)) {
+        return refuse(op, source, type);
+    }
+    signature->type = type;
+    return SB_OK;
+}

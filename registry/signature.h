@@ -1,0 +1,66 @@
+/* What a call fixes apart from its pointers and free scalars: its tensors' layouts, and the
+ * shapes and type that follow from them. */
+#ifndef SAMEBITS_REGISTRY_SIGNATURE_H
+#define SAMEBITS_REGISTRY_SIGNATURE_H
+
+#include "error.h"
+#include "shape/layout.h"
+#include "shape/shard.h"
+
+/* A call's tensors go by their loop slot. These two do not move, and borrow the slots that hold
+ * no tensor. */
+enum { SB_SLOT_SHIFT = SB_SLOT_LOGICAL, SB_SLOT_STATUS = SB_SLOT_INDEX };
+
+typedef struct sb_signature {
+    const sb_op *op;
+    int slot_count;
+    uint32_t tensors; /* one bit for each slot that holds one */
+    uint32_t weak;
+    uint32_t given;
+    sb_layout layouts[SB_MAX_SLOTS];
+    int64_t count; /* the SB_ROLE_COUNT argument, or -1 */
+    sb_reduction reduction;
+    bool gradient;
+
+    sb_type type;
+    sb_shape space; /* the elements, rows or keys to loop over */
+    int64_t columns;
+    sb_shard shard; /* for SB_FORM_ELEMENTS */
+} sb_signature;
+
+static inline bool sb_has_tensor(const sb_signature *signature, int slot) {
+    return signature->tensors >> slot & 1;
+}
+
+static inline const sb_param *sb_param_in(const sb_signature *signature, int slot) {
+    return signature->op->params[slot - SB_SLOT_ARGS];
+}
+
+/* signature.c */
+sb_code sb_check_call(const sb_op *op, const sb_call *call);
+/* SB_NONE where the call leaves the slot out. */
+sb_value sb_value_in(const sb_call *call, int slot);
+const char *sb_name_of(const sb_signature *signature, int slot);
+sb_code sb_read_signature(const sb_op *op, const sb_call *call, sb_signature *signature);
+
+/* infer_type.c and infer_shape.c */
+sb_code sb_infer_type(const sb_call *call, sb_signature *signature);
+sb_code sb_infer_space(const sb_call *call, sb_signature *signature);
+/* Checks that the part lies inside the full tensor; see sb_shard_place. */
+sb_code sb_place_part(const sb_signature *signature, const sb_region *region, int64_t *first,
+                      sb_shift *shift);
+/* `type` is SB_TYPE_COUNT where the call does not ask for this output. */
+sb_code sb_infer_output(const sb_signature *signature, int output, sb_type *type, sb_shape *shape);
+
+/* scalars.c */
+/* The value of a count, flag or choice. */
+sb_code sb_read_option(const sb_op *op, const sb_param *param, sb_value value, int64_t *option);
+/* Sets the precision and the range of valid values. */
+void sb_prepare_operand(const sb_param *param, sb_type call_type, sb_operand *operand);
+sb_code sb_bind_scalar(const sb_op *op, const sb_param *param, sb_value value, sb_operand *operand);
+/* Runs the descriptor's check. */
+sb_code sb_check_together(const sb_signature *signature, const sb_call *call);
+/* For arguments that are each valid, but not together. */
+sb_code sb_refuse_together(const sb_signature *signature, const sb_call *call, const char *needs);
+
+#endif

@@ -1,0 +1,219 @@
+/* The dynamic table of ops, kernels and backends. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "context.h"
+
+static sb_code append(sb_list *list, const void *item) {
+    void **items = realloc(list->items, (list->count + 1) * sizeof *items);
+    if (!items) {
+        return SB_FAIL(SB_NO_MEMORY, "out of memory for the op table");
+    }
+    items[list->count++] = (void *)item;
+    list->items = items;
+    return SB_OK;
+}
+
+static sb_table_entry *find_entry(const sb_context *context, const char *name, uint32_t version) {
+    for (size_t i = 0; i < context->entries.count; i++) {
+        sb_table_entry *entry = context->entries.items[i];
+        if (entry->op->version == version &&
+            (entry->op->name == name ||
+             (entry->op->name[0] == name[0] && strcmp(entry->op->name, name) == 0))) {
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+static const sb_backend *find_backend(const sb_context *context, int32_t device_type) {
+    for (size_t i = 0; i < context->modules.count; i++) {
+        const sb_plugin *plugin = ((const sb_module *)context->modules.items[i])->plugin;
+        if (plugin && plugin->backend && plugin->backend->device_type == device_type) {
+            return plugin->backend;
+        }
+    }
+    return NULL;
+}
+
+static const sb_kernel *find_kernel(const sb_table_entry *entry, int32_t device_type,
+                                    const char *isa, int32_t bits) {
+    for (size_t i = 0; i < entry->kernels.count; i++) {
+        const sb_kernel *kernel = entry->kernels.items[i];
+        if (kernel->device_type == device_type && kernel->bits == bits &&
+            strcmp(kernel->isa, isa) == 0) {
+            return kernel;
+        }
+    }
+    return NULL;
+}
+
+static sb_code add_op(sb_context *context, const sb_op *op) {
+    SB_TRY(sb_check_descriptor(op));
+    if (find_entry(context, op->name, op->version)) {
+        return SB_FAIL(SB_BAD_VALUE, "%s: version %u is registered already", op->name, op->version);
+    }
+    sb_table_entry *entry = calloc(1, sizeof *entry);
+    if (!entry || append(&context->entries, entry) != SB_OK) {
+        free(entry);
+        return SB_FAIL(SB_NO_MEMORY, "%s: out of memory for the op table", op->name);
+    }
+    entry->op = op;
+    return SB_OK;
+}
+
+static sb_code add_kernel(sb_context *context, const sb_kernel *kernel) {
+    if (!kernel || kernel->struct_size < sizeof *kernel || !kernel->op_name || !kernel->isa ||
+        !kernel->entry || (kernel->bits != 32 && kernel->bits != 64)) {
+        return SB_FAIL(SB_BAD_VALUE, "a kernel lacks its size, op, isa, width or entry");
+    }
+    sb_table_entry *entry = find_entry(context, kernel->op_name, kernel->op_version);
+    if (!entry || entry->op->form != kernel->form) {
+        return SB_FAIL(SB_BAD_VALUE, "%s: a kernel is for version %u, and no such op has its form",
+                       kernel->op_name, kernel->op_version);
+    }
+    if (find_kernel(entry, kernel->device_type, kernel->isa, kernel->bits)) {
+        return SB_FAIL(SB_BAD_VALUE, "%s: its %d-bit %s kernel is registered already",
+                       kernel->op_name, kernel->bits, kernel->isa);
+    }
+    return append(&entry->kernels, kernel);
+}
+
+static sb_code check_backend(const sb_context *context, const sb_backend *backend) {
+    if (backend->struct_size < sizeof *backend || !backend->name || !backend->probe ||
+        !backend->run || !backend->isa_list || !backend->isa_list[0]) {
+        return SB_FAIL(SB_BAD_VALUE, "the backend lacks its size, name, isa list or a function");
+    }
+    if (find_backend(context, backend->device_type)) {
+        return SB_FAIL(SB_BAD_VALUE, "device type %d has a backend already", backend->device_type);
+    }
+    return SB_OK;
+}
+
+static sb_code add_all(sb_context *context, const sb_plugin *plugin, sb_module *module,
+                       size_t *kernels_added) {
+    if (plugin->backend) {
+        SB_TRY(check_backend(context, plugin->backend));
+    }
+    for (size_t i = 0; i < plugin->op_count; i++) {
+        SB_TRY(add_op(context, plugin->ops ? plugin->ops[i] : NULL));
+    }
+    for (; *kernels_added < plugin->kernel_count; ++*kernels_added) {
+        SB_TRY(add_kernel(context, plugin->kernels ? plugin->kernels[*kernels_added] : NULL));
+    }
+    return module ? append(&context->modules, module) : SB_OK;
+}
+
+static void drop_entries_from(sb_context *context, size_t kept) {
+    while (context->entries.count > kept) {
+        sb_table_entry *entry = context->entries.items[--context->entries.count];
+        free(entry->kernels.items);
+        free(entry);
+    }
+}
+
+/* Adds everything or nothing. On success the context owns `module`, which may be NULL. */
+sb_code sb_table_add(sb_context *context, const sb_plugin *plugin, sb_module *module) {
+    sb_lock(SB_TABLE_LOCK);
+    const size_t entries_before = context->entries.count;
+    size_t kernels_added = 0;
+    const sb_code code = add_all(context, plugin, module, &kernels_added);
+    if (code != SB_OK) {
+        while (kernels_added > 0) {
+            const sb_kernel *kernel = plugin->kernels[--kernels_added];
+            find_entry(context, kernel->op_name, kernel->op_version)->kernels.count--;
+        }
+        drop_entries_from(context, entries_before);
+    }
+    sb_unlock(SB_TABLE_LOCK);
+    return code;
+}
+
+void sb_table_free(sb_context *context) {
+    drop_entries_from(context, 0);
+    free(context->entries.items);
+}
+
+static sb_code report_no_backend(const sb_context *context, int32_t device_type) {
+    sb_text failures = {""};
+    for (size_t i = 0; i < context->modules.count; i++) {
+        const sb_module *module = context->modules.items[i];
+        if (!module->plugin) {
+            sb_append(&failures, "; %s", module->failure.text);
+        }
+    }
+    const char *name = device_type == kDLCPU ? " (cpu)" : device_type == kDLCUDA ? " (cuda)" : "";
+    return SB_FAIL(SB_NOT_FOUND, "no backend is loaded for DLPack device type %d%s%s", device_type,
+                   name, failures.text);
+}
+
+/* Sets the error message where it returns NULL. */
+const sb_backend *sb_table_backend(sb_context *context, int32_t device_type) {
+    sb_lock(SB_TABLE_LOCK);
+    const sb_backend *backend = find_backend(context, device_type);
+    if (!backend) {
+        report_no_backend(context, device_type);
+    }
+    sb_unlock(SB_TABLE_LOCK);
+    return backend;
+}
+
+/* The fastest kernel that the context allows. All give the same bits, so any will do. */
+static const sb_kernel *best_kernel(const sb_context *context, const sb_table_entry *entry,
+                                    const sb_backend *backend, int32_t bits) {
+    const char *const *isa = backend->isa_list;
+    while (isa[1] && *isa != context->isa) {
+        isa++;
+    }
+    const sb_kernel *kernel = find_kernel(entry, backend->device_type, *isa, bits);
+    while (!kernel && isa != backend->isa_list) {
+        kernel = find_kernel(entry, backend->device_type, *--isa, bits);
+    }
+    return kernel;
+}
+
+sb_code sb_table_kernel(sb_context *context, const sb_op *op, int32_t device_type, int32_t bits,
+                        const sb_backend **backend, const sb_kernel **kernel) {
+    *backend = sb_table_backend(context, device_type);
+    if (!*backend) {
+        return SB_FAIL(SB_NOT_FOUND, "%s: %s", op->name, sb_last_error());
+    }
+    sb_lock(SB_TABLE_LOCK);
+    const sb_table_entry *entry = find_entry(context, op->name, op->version);
+    *kernel = entry && entry->op == op ? best_kernel(context, entry, *backend, bits) : NULL;
+    sb_unlock(SB_TABLE_LOCK);
+    if (!*kernel) {
+        return SB_FAIL(SB_NOT_FOUND, "%s: no %d-bit kernel is loaded for the %s backend", op->name,
+                       bits, (*backend)->name);
+    }
+    return SB_OK;
+}
+
+sb_code sb_register_op(sb_context *context, const sb_op *op) {
+    if (!context) {
+        return SB_FAIL(SB_BAD_VALUE, "sb_register_op: context is NULL");
+    }
+    return sb_table_add(context, &(sb_plugin){.ops = &op, .op_count = 1}, NULL);
+}
+
+const sb_op *sb_get_op(sb_context *context, size_t index) {
+    const sb_op *op = NULL;
+    sb_lock(SB_TABLE_LOCK);
+    if (context && index < context->entries.count) {
+        op = ((const sb_table_entry *)context->entries.items[index])->op;
+    }
+    sb_unlock(SB_TABLE_LOCK);
+    return op;
+}
+
+sb_code sb_find_op(sb_context *context, const char *name, uint32_t version, const sb_op **op) {
+    if (!context || !name || !op) {
+        return SB_FAIL(SB_BAD_VALUE, "sb_find_op: context, name or op is NULL");
+    }
+    version = version ? version : 1;
+    sb_lock(SB_TABLE_LOCK);
+    const sb_table_entry *entry = find_entry(context, name, version);
+    sb_unlock(SB_TABLE_LOCK);
+    *op = entry ? entry->op : NULL;
+    return entry ? SB_OK : SB_FAIL(SB_NOT_FOUND, "no op \"%s\" has version %u", name, version);
+}
