@@ -1,0 +1,61 @@
+ACLOCAL_AMFLAGS = -I m4
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wdouble-promotion \
+	-Wno-missing-field-initializers -Wno-psabi
+
+bin_PROGRAMS =
+pkglib_LTLIBRARIES =
+CLEANFILES =
+EXTRA_DIST = ops
+
+# Files below the source folder that match some patterns. Ops are found this way, so that no list
+# names them.
+find_sources = $(sort $(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/,$(1)))))
+
+# Objects that automake has no rule for go below objects/, each with its own list of headers.
+object_flags = -MMD -MP -MT $@ -MF $(@:.lo=.d) -c $< -o $@
+compile_object = $(AM_V_CC)$(MKDIR_P) $(@D) && $(LTCOMPILE) $(object_flags)
+-include $(shell find objects -name '*.d' 2>/dev/null)
+
+clean-local:
+	rm -rf objects
+
+lib_LTLIBRARIES = libsamebits.la
+libsamebits_la_SOURCES = \
+	registry/api.c registry/context.c registry/context.h registry/descriptor.c \
+	registry/elf_file.c registry/elf_file.h registry/error.c registry/error.h \
+	registry/infer_shape.c registry/infer_type.c registry/keys.c registry/keys.h \
+	registry/loader.c registry/lock.c registry/plan.c registry/plan.h registry/run.c \
+	registry/scalars.c registry/signature.c registry/signature.h registry/table.c \
+	shape/layout.c shape/layout.h shape/loop.c shape/loop.h shape/overlap.c shape/overlap.h \
+	shape/shape.c shape/shape.h shape/shard.c shape/shard.h
+descriptors = $(patsubst %.c,objects/core/%.lo,$(call find_sources,ops/*/*/descriptor.c))
+libsamebits_la_LIBADD = $(descriptors) $(LTDL_LIBS) -ldl -lm
+EXTRA_libsamebits_la_DEPENDENCIES = $(descriptors)
+libsamebits_la_LDFLAGS = -version-info 0:0:0 -no-undefined -export-symbols-regex '^sb_'
+
+objects/core/%.lo: %.c
+	$(compile_object)
+
+# The API, and beside it the lanes and drivers that an op outside the tree is built from.
+pkginclude_HEADERS = $(addprefix $(srcdir)/,$(call find_sources,include/samebits/*.h))
+driversdir = $(pkgincludedir)/drivers
+drivers_HEADERS = $(addprefix $(srcdir)/,$(call find_sources,include/samebits/drivers/*.h))
+kitdir = $(pkgincludedir)
+nobase_kit_HEADERS = $(call find_sources,lanes/*.h cuda/*.cuh plugins/cpu/*_loops.h) \
+	plugins/cpu/entries.h plugins/cpu/fetch.h
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = samebits.pc
+
+install-data-hook install-exec-hook:
+	rm -f "$(DESTDIR)$(libdir)/libsamebits.la" "$(DESTDIR)$(pkglibdir)"/*.la
+
+uninstall-hook:
+	rm -f "$(DESTDIR)$(libdir)"/libsamebits.so* \
+		$(patsubst %.la,"$(DESTDIR)$(pkglibdir)/%.so",$(pkglib_LTLIBRARIES))
+
+include plugins/plugins.am
+include tools/tools.am
+include python/python.am
+include tests/tests.am

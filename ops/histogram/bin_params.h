@@ -1,0 +1,55 @@
+/* The parameters that describe bins and a Gaussian over them. bins.h and gauss.h read them. */
+#ifndef SAMEBITS_OPS_BIN_PARAMS_H
+#define SAMEBITS_OPS_BIN_PARAMS_H
+
+#include <samebits/descriptor.h>
+
+#include "bin_order.h"
+
+#define BIN_BOUND(name, summary, ...)                                                              \
+    SB_PARAM(name, summary, .precision = SB_PRECISION_FLOAT64, .flags = SB_PARAM_OPTIONAL,         \
+             .domain = SB_FINITE, .example_sets = 1, __VA_ARGS__)
+
+#define BIN_PARAMS                                                                                 \
+    SB_PARAM("support", "The bins' edges, increasing; in place of low, high and bins.",            \
+             SB_ROLE_EDGES, .flags = SB_PARAM_OPTIONAL, SB_EXAMPLE(-4, 4), .example_sets = 2),     \
+        BIN_BOUND("low", "The first edge of equal bins.", SB_EXAMPLE(-5, -3)),                     \
+        BIN_BOUND("high", "The last edge of equal bins.", SB_EXAMPLE(3, 5)),                       \
+        SB_PARAM("bins", "How many bins; logits and support imply it.", SB_ROLE_COUNT,             \
+                 .flags = SB_PARAM_OPTIONAL, .example_sets = 1),                                   \
+        SB_PARAM("transform",                                                                      \
+                 "With \"symlog\", bins and sigma are in units of sign(y) ln(1 + |y|).",           \
+                 SB_ROLE_CHOICE, .choices = SB_CHOICES("none", "symlog"))
+
+#define GAUSS_PARAMS                                                                               \
+    SB_PARAM("sigma", "The Gaussian's width; by default sigma_ratio mean bin widths.",             \
+             .precision = SB_PRECISION_FLOAT64, .flags = SB_PARAM_OPTIONAL, .domain = SB_POSITIVE, \
+             SB_EXAMPLE(0.0625, 4), .example_sets = 2),                                            \
+        SB_PARAM("sigma_ratio", "Sigma in mean bin widths. 0.75 is a good choice.",                \
+                 .precision = SB_PRECISION_FLOAT64, .default_value = 2, .domain = SB_POSITIVE,     \
+                 SB_EXAMPLE(0.5, 3))
+
+#define HISTOGRAM_LOGITS                                                                           \
+    SB_PARAM("logits", "One for each bin, along the last axis.", SB_ROLE_INPUT,                    \
+             .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, SB_EXAMPLE(-8, 8))
+
+#define HISTOGRAM_VALUES(name)                                                                     \
+    SB_PARAM(name, "One for each row. One beyond the bins goes to the nearest.",                   \
+             .precision = SB_PRECISION_FLOAT64,                                                    \
+             .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, .domain = SB_ANY_NUMBER,        \
+             SB_EXAMPLE(-6, 6))
+
+#define HISTOGRAM_OP .form = SB_FORM_ROWS, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32
+#define BINS_NEED "edges that increase"
+#define LOGITS_NEED "logits without NaN or +inf and not all -inf, and " BINS_NEED
+
+/* `bins` points at the first of BIN_PARAMS. */
+static inline const char *check_bins(const sb_value *bins) {
+    const bool listed = bins[BIN_SUPPORT].kind != SB_NONE;
+    if ((bins[BIN_LOW].kind != SB_NONE) == listed || (bins[BIN_HIGH].kind != SB_NONE) == listed) {
+        return "either support, or low and high";
+    }
+    return sb_scalar_of(bins[BIN_LOW]) >= sb_scalar_of(bins[BIN_HIGH]) ? "low < high" : NULL;
+}
+
+#endif

@@ -1,0 +1,93 @@
+/* A Gaussian's mass in each bin: Imani and White (2018); Farebrother et al. (2024).
+ *
+ * Distances are in units of sigma sqrt(2), from an anchor: the value, moved into the bins if it
+ * lies outside. Masses are differences of tails, never of numbers near 1, and all are multiplied by
+ * 2 e^(beyond^2), so that those of a value far outside do not underflow. */
+#ifndef SAMEBITS_OPS_GAUSS_H
+#define SAMEBITS_OPS_GAUSS_H
+
+#include "bins.h"
+
+typedef struct {
+    sb_real anchor, anchor_rest; /* in edge units; together they are as exact as float64 */
+    sb_real scale;               /* from edge units to distances */
+    sb_real beyond;              /* the distance from the anchor to the value */
+    sb_real turn;                /* distances below this lie left of the value */
+} gauss;
+
+/* `at` is the position of the first of BIN_PARAMS. */
+SB_INLINE gauss read_gauss(sb_args *args, int value_param, int at) {
+    const bins all = read_bins(args, at);
+    const sb_real64 value = sb_arg64(args, value_param);
+    const sb_real64 position = ((all.symlog ? symlog(value) : value) - all.start) / all.unit;
+    const sb_real64 anchor = sb_min64(sb_max64(position, all.first), all.last) + 0.0;
+    const sb_real64 mean_width = (all.last - all.first) / (double)args->columns;
+    const sb_real64 sigma = sb_given(args, at + GAUSS_SIGMA)
+                                ? sb_arg64(args, at + GAUSS_SIGMA) / all.unit
+                                : sb_arg64(args, at + GAUSS_SIGMA_RATIO) * mean_width;
+    const sb_real64 scale = sb_min64(0x1.6a09e667f3bcdp-1 / sigma, sb_splat64((double)SB_LARGEST));
+    /* From 2^60 on, every bin but the nearest has underflowed. */
+    const sb_real outside = sb_narrow((position - anchor) * scale);
+    gauss row;
+    row.anchor = sb_narrow(anchor);
+    row.anchor_rest = sb_narrow(anchor - sb_widen(row.anchor));
+    row.scale = sb_narrow(scale);
+    row.beyond = sb_min(sb_abs(outside), sb_const(0x1p60));
+    row.turn = sb_select(outside > 0, sb_splat(SB_SMALLEST_NORMAL), sb_const(0));
+    return row;
+}
+
+SB_INLINE sb_real distance_to(const gauss *row, sb_real edge) {
+    return ((edge - row->anchor) - row->anchor_rest) * row->scale;
+}
+
+/* z^2 - beyond^2 at a distance from the anchor, without cancelling. */
+SB_INLINE sb_real exponent_at(const gauss *row, sb_real distance) {
+    return sb_abs(distance) * sb_fma(row->beyond, sb_const(2), sb_abs(distance));
+}
+
+/* The tail beyond an edge, negative on the left of the value. */
+SB_INLINE sb_real signed_tail(const gauss *row, sb_real edge) {
+    const sb_real distance = distance_to(row, edge);
+    const sb_real exponent = exponent_at(row, distance);
+    sb_real tail = sb_const(0);
+    if (sb_worth_doing(sb_not(exponent > SB_DECAY_LIMIT))) {
+        tail = sb_erfcx(row->beyond + sb_abs(distance)) * sb_decay(exponent);
+    }
+    return sb_select(distance < row->turn, -tail, tail);
+}
+
+/* Over a bin much narrower than sigma the two tails cancel, so the density is expanded about the
+ * bin's middle, z:  w (2 / sqrt(pi)) e^-z^2 (1 + w^2 H2(z) / 24 + w^4 H4(z) / 1920). */
+#define NARROW_BIN SB_BY_WIDTH(0x1p-3F, 0x1p-7)
+
+SB_INLINE sb_real mend_narrow_bins(const gauss *row, const sb_column *bin, sb_real mass) {
+    const sb_real width = (bin->right - bin->left) * row->scale;
+    const sb_real middle = sb_fma(width, sb_const(0.5), distance_to(row, bin->left));
+    const sb_real wz = width * (row->beyond + sb_abs(middle));
+    const sb_real a = wz * wz, b = width * width;
+    const sb_real second = (a * 2 - b) * sb_const(1.0 / 12);
+    const sb_real fourth = (a * (a * 4 - b * 12) + b * b * 3) * sb_const(1.0 / 480);
+    const sb_real series = width * sb_const(0x1.20dd750429b6dp0) *
+                           sb_decay(exponent_at(row, middle)) * (second + fourth + 1);
+    mass = sb_select(sb_fma(wz, sb_const(2), width) < NARROW_BIN, series, mass);
+    return sb_select(bin->right > bin->left, mass, sb_nan());
+}
+
+/* NaN where the edges do not increase. */
+SB_INLINE sb_real mass_of(const gauss *row, const sb_column *bin) {
+    /* Only the bin that holds the value has a negative tail on the left and a positive on the
+     * right. */
+    const sb_mask holds_value = (sb_int)(sb_as_word(bin->at_left) & ~sb_as_word(bin->at_right)) < 0;
+    const sb_real difference = bin->at_left - bin->at_right;
+    const sb_real mass = sb_select(holds_value, difference + 2, difference);
+    const sb_mask wide = (bin->right - bin->left) * row->scale >= NARROW_BIN;
+    return sb_any(sb_not(wide)) ? mend_narrow_bins(row, bin, mass) : mass;
+}
+
+/* 1 / (the mass in all bins), or NaN where sigma is so wide that it has underflowed. */
+SB_INLINE sb_real normaliser_of(sb_real total) {
+    return sb_select(total >= SB_SMALLEST_NORMAL, sb_const(1) / total, sb_nan());
+}
+
+#endif

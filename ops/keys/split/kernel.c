@@ -1,0 +1,12 @@
+#include <samebits/kernel.h>
+
+#include "lanes/derive.h"
+
+#define SB_OP "split"
+
+SB_INLINE sb_block derive(sb_block key, const sb_operand *count, sb_limb_pair position) {
+    (void)count;
+    return sb_derive_key(key, SB_DOMAIN_SPLIT, position);
+}
+
+#include <samebits/drivers/keys.h>

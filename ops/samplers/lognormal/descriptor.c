@@ -1,0 +1,5 @@
+#include "../normal_params.h"
+
+SB_DEFINE_OP(.name = "lognormal", .version = 1,
+             .summary = "The exponential of a normal draw, always finite and above 0.",
+             SB_FLOAT_SAMPLER, .params = SB_PARAMS(NORMAL_MEAN, NORMAL_STD(SB_NON_NEGATIVE)));

@@ -1,0 +1,4 @@
+#include "../normal_params.h"
+
+SB_DEFINE_OP(.name = "normal", .version = 1, .summary = "Normal draws, always finite.",
+             SB_FLOAT_SAMPLER, .params = SB_PARAMS(NORMAL_MEAN, NORMAL_STD(SB_NON_NEGATIVE)));

@@ -1,0 +1,24 @@
+/* mean + std z, in one rounding. */
+#include <samebits/kernel.h>
+
+#define SB_OP "normal"
+enum { MEAN, STD, PARAMS };
+enum { INPUTS = 0, NORMALS = 1, WORDS = 0 };
+
+typedef struct {
+    sb_real mean, std;
+    sb_range range;
+} setup;
+
+SB_INLINE sb_mask prepare(sb_args *args, setup *law) {
+    law->mean = sb_arg(args, MEAN);
+    law->std = sb_arg(args, STD);
+    law->range = sb_finite_range(args->type);
+    return args->valid;
+}
+
+SB_INLINE sb_real compute(const setup *law, const sb_element *element) {
+    return sb_clamp(sb_fma(element->normal[0], law->std, law->mean), law->range);
+}
+
+#include <samebits/drivers/map.h>

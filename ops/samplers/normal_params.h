@@ -1,0 +1,15 @@
+/* The parameters that the normal's family shares. */
+#ifndef SAMEBITS_OPS_NORMAL_PARAMS_H
+#define SAMEBITS_OPS_NORMAL_PARAMS_H
+
+#include <samebits/descriptor.h>
+
+#define NORMAL_MEAN                                                                                \
+    SB_PARAM("mean", "The normal's mean.", .flags = SB_PARAM_DIFFERENTIABLE, .default_value = 0,   \
+             .domain = SB_FINITE, SB_EXAMPLE(-1, 1))
+
+#define NORMAL_STD(valid)                                                                          \
+    SB_PARAM("std", "The normal's standard deviation.", .flags = SB_PARAM_DIFFERENTIABLE,          \
+             .default_value = 1, .domain = valid, SB_EXAMPLE(0.25, 2))
+
+#endif

@@ -1,0 +1,29 @@
+#include "../normal_params.h"
+
+enum { MEAN, STD, LOW, HIGH };
+
+static const sb_param low = {sizeof(sb_param),
+                             "low",
+                             "The lower bound; by default mean - 2 std.",
+                             .flags = SB_PARAM_OPTIONAL | SB_PARAM_DIFFERENTIABLE,
+                             .domain = SB_ANY_NUMBER,
+                             SB_EXAMPLE(-3, -0.625),
+                             .example_sets = 2};
+
+static const sb_param high = {sizeof(sb_param),
+                              "high",
+                              "The upper bound; by default mean + 2 std.",
+                              .flags = SB_PARAM_OPTIONAL | SB_PARAM_DIFFERENTIABLE,
+                              .domain = SB_ANY_NUMBER,
+                              SB_EXAMPLE(-0.5, 3),
+                              .example_sets = 2};
+
+static const char *check(const sb_value *args) {
+    return sb_scalar_of(args[LOW]) > sb_scalar_of(args[HIGH]) ? "low <= high" : NULL;
+}
+
+SB_DEFINE_OP(.name = "truncated_normal", .version = 1,
+             .summary = "Normal draws within [low, high], exact for any interval.",
+             SB_FLOAT_SAMPLER,
+             .params = SB_PARAMS(NORMAL_MEAN, NORMAL_STD(SB_POSITIVE), &low, &high),
+             .needs = "a finite value of the dtype in [low, high]", .check = check);

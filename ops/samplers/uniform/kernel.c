@@ -1,0 +1,29 @@
+/* low + u (high - low) in one rounding, with u on a grid of 2^24 or 2^53 points in [0, 1). */
+#include <samebits/kernel.h>
+
+#define SB_OP "uniform"
+enum { LOW, HIGH, PARAMS };
+enum { INPUTS = 0, NORMALS = 0, WORDS = 1 };
+
+typedef struct {
+    sb_real low, width, grid_step;
+    sb_range range;
+} setup;
+
+SB_INLINE sb_mask prepare(sb_args *args, setup *law) {
+    const sb_real low = sb_arg(args, LOW), high = sb_arg(args, HIGH);
+    /* Where the width overflows, half of it goes with a grid that is twice as wide. */
+    const sb_mask fits = sb_is_finite(high - low);
+    law->low = low;
+    law->width = sb_select(fits, high - low, high * sb_const(0.5) - low * sb_const(0.5));
+    law->grid_step = sb_select(fits, sb_splat(SB_GRID_STEP), sb_splat(2 * SB_GRID_STEP));
+    law->range = sb_half_open_range(args->type, low, high);
+    return sb_holds_a_value(law->range);
+}
+
+SB_INLINE sb_real compute(const setup *law, const sb_element *element) {
+    const sb_real u = sb_grid_point(element->word[0]) * law->grid_step;
+    return sb_clamp(sb_fma(u, law->width, law->low), law->range);
+}
+
+#include <samebits/drivers/map.h>

@@ -1,0 +1,70 @@
+/* The CPU plugin's entry: which instruction sets this machine runs, and which driver a job gets. */
+#include <stdio.h>
+#include <string.h>
+
+#include "drivers.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+SB_DECLARE_LIST(sb_kernels, sb_kernel);
+SB_DECLARE_LIST(sb_drivers, sb_cpu_driver);
+
+static const sb_host *host;
+static const char *isa_list[4] = {"scalar"};
+
+static void find_instruction_sets(void) {
+#ifdef __x86_64__
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    __builtin_cpu_init();
+    if (__get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C) &&
+        __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+        isa_list[1] = "avx2";
+    }
+    if (isa_list[1] && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+        isa_list[2] = "avx512";
+    }
+#endif
+}
+
+static bool probe(char *detail, size_t size) {
+    unsigned brand[13] = {0};
+#ifdef __x86_64__
+    for (unsigned *at = brand, leaf = 0x80000002; leaf <= 0x80000004; at += 4, leaf++) {
+        __get_cpuid(leaf, at, at + 1, at + 2, at + 3);
+    }
+#endif
+    const char *name = (const char *)brand + strspn((const char *)brand, " ");
+    int length = (int)strlen(name);
+    while (length > 0 && name[length - 1] == ' ') {
+        length--;
+    }
+    (void)snprintf(detail, size, "%.*s", length ? length : 3, length ? name : "CPU");
+    return true;
+}
+
+static sb_code run(const sb_kernel *kernel, const sb_job *job) {
+    for (size_t i = 0; i < SB_LIST_COUNT(sb_drivers); i++) {
+        const sb_cpu_driver *driver = SB_LIST_ITEMS(sb_drivers)[i];
+        if (driver->form == kernel->form && driver->bits == kernel->bits &&
+            strcmp(driver->isa, kernel->isa) == 0) {
+            return driver->run(kernel->entry, job);
+        }
+    }
+    return host->fail(SB_PLUGIN_ERROR, "%s: the cpu backend has no %d-bit %s driver for its form",
+                      kernel->op_name, kernel->bits, kernel->isa);
+}
+
+const sb_plugin *sb_plugin_entry(const sb_host *caller) {
+    static const sb_backend backend = {sizeof backend, "cpu", kDLCPU, isa_list, probe, NULL, run};
+    static sb_plugin plugin = {sizeof plugin, SB_PLUGIN_ABI, "cpu", .backend = &backend};
+    if (!host) {
+        host = caller;
+        find_instruction_sets();
+        plugin.kernels = SB_LIST_ITEMS(sb_kernels);
+        plugin.kernel_count = SB_LIST_COUNT(sb_kernels);
+    }
+    return &plugin;
+}

@@ -1,0 +1,30 @@
+/* The drivers in drivers/ are compiled once for each instruction set and width. The backend finds
+ * them in a list that the linker gathers. */
+#ifndef SAMEBITS_CPU_DRIVERS_H
+#define SAMEBITS_CPU_DRIVERS_H
+
+#include <samebits/plugin.h>
+
+typedef struct sb_cpu_driver {
+    sb_form form;
+    const char *isa;
+    int bits;
+    sb_code (*run)(const void *entry, const sb_job *job);
+} sb_cpu_driver;
+
+#define SB_REGISTER_DRIVER(form, run)                                                              \
+    static const sb_cpu_driver driver = {form, SB_QUOTE(SB_ISA), SB_BITS, run};                    \
+    SB_LIST_ENTRY(sb_drivers, sb_cpu_driver, driver)
+
+/* Gives each build of a shared function its own symbol. */
+#define SB_PER_BUILD(name) SB_PASTE(SB_PASTE(name##_, SB_ISA), SB_PASTE(_, SB_BITS))
+
+static inline int sb_round_up(int count, int multiple) {
+    return (count + multiple - 1) / multiple * multiple;
+}
+
+static inline int sb_fewer(int64_t count, int limit) {
+    return count < limit ? (int)count : limit;
+}
+
+#endif

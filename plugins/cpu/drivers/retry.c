@@ -1,0 +1,90 @@
+/* Packs a tile's rejected elements together, so that their retries fill the lanes too. */
+#include "stage.h"
+#include "tile.h"
+
+enum { BATCH = 64 };
+
+typedef struct {
+    uint64_t seeds[BATCH], streams[BATCH], counters[BATCH];
+    sb_scalar_word blocks[BATCH][SB_PER_BLOCK];
+    sb_scalar_word words[SB_MAX_WORDS][BATCH];
+    uint64_t args[SB_MAX_PARAMS][BATCH];
+    sb_scalar_word results[BATCH];
+} __attribute__((aligned(64))) packed;
+
+/* In both, lanes past `count` repeat the last element. */
+static void draw_words(const sb_tile *tile, const sb_tile_element *elements, int count, int words,
+                       int attempt, packed *batch) {
+    const int padded = sb_round_up(count, SB_SCATTERED_STEP);
+    for (int i = 0; i < padded; i++) {
+        const sb_tile_element element = elements[i < count ? i : count - 1];
+        const sb_segment *segment = &tile->segments[element.segment];
+        batch->seeds[i] = segment->key.seed;
+        batch->streams[i] = segment->key.stream;
+        batch->counters[i] = (uint64_t)(segment->logical + (element.position - segment->start));
+    }
+    for (int word = 0; word < words; word++) {
+        if (word % SB_PER_BLOCK == 0) {
+            sb_draw_scattered(batch->seeds, batch->streams, batch->counters,
+                              sb_counter(0, attempt, word / SB_PER_BLOCK), count, batch->blocks);
+        }
+        for (int i = 0; i < padded; i++) {
+            batch->words[word][i] = batch->blocks[i][word % SB_PER_BLOCK];
+        }
+    }
+}
+
+SB_INLINE void pack_argument(const char *staged, size_t size, const sb_tile_element *elements,
+                             int count, void *target) {
+    for (int i = 0; i < sb_round_up(count, SB_LANES); i++) {
+        memcpy((char *)target + (size_t)i * size,
+               staged + (size_t)elements[i < count ? i : count - 1].position * size, size);
+    }
+}
+
+/* Returns one bit for each element that refused. */
+static uint64_t try_batch(const sb_element_entry *entry, const sb_job *job, const sb_tile *tile,
+                          const sb_tile_element *elements, int count, int attempt) {
+    packed batch;
+    uint64_t bad = 0, rejected = 0;
+    sb_element_tile arrays = {count, tile->arrays.prepared, .results = batch.results, &bad,
+                              &rejected};
+    draw_words(tile, elements, count, entry->retry_words, attempt, &batch);
+    for (int word = 0; word < entry->retry_words; word++) {
+        arrays.draws[word] = batch.words[word];
+    }
+    for (int param = 0; param < job->slot_count - SB_SLOT_ARGS; param++) {
+        const char *staged = tile->arrays.args[param];
+        if (staged && sb_staged_size(&job->operands[SB_SLOT_ARGS + param]) == 4) {
+            pack_argument(staged, 4, elements, count, batch.args[param]);
+        } else if (staged) {
+            pack_argument(staged, 8, elements, count, batch.args[param]);
+        }
+        arrays.args[param] = staged ? batch.args[param] : NULL;
+    }
+    entry->try_again(job, &arrays);
+    for (int i = 0; i < count; i++) {
+        memcpy((sb_scalar *)tile->arrays.results + elements[i].position, &batch.results[i],
+               sizeof(sb_scalar));
+    }
+    return count < BATCH ? rejected & ((UINT64_C(1) << count) - 1) : rejected;
+}
+
+void sb_retry(const sb_element_entry *entry, const sb_job *job, sb_tile *tile) {
+    sb_tile_element pending[SB_TILE_ROOM];
+    int count = sb_list_marked(tile, tile->rejected, pending);
+    for (int attempt = 1; count > 0 && attempt <= SB_LAST_ATTEMPT; attempt++) {
+        int kept = 0;
+        for (int first = 0; first < count; first += BATCH) {
+            uint64_t rejected = try_batch(entry, job, tile, pending + first,
+                                          sb_fewer(count - first, BATCH), attempt);
+            for (; rejected; rejected &= rejected - 1) {
+                pending[kept++] = pending[first + __builtin_ctzll(rejected)];
+            }
+        }
+        count = kept;
+    }
+    for (int i = 0; i < count; i++) {
+        tile->bad[pending[i].position / 64] |= UINT64_C(1) << pending[i].position % 64;
+    }
+}

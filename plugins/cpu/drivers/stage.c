@@ -1,0 +1,92 @@
+#include "stage.h"
+
+#include "lanes/shuffle.h"
+
+/* Both return how many elements they have done, a register at a time. */
+#if SB_BITS == 32 && SB_LANES > 1
+SB_INLINE int load_halves(sb_type type, const char *source, int count, float *staged) {
+    int at = 0;
+    for (; at + SB_LANES <= count; at += SB_LANES) {
+        sb_store(staged + at, sb_load_halves(type, source + 2L * at));
+    }
+    return at;
+}
+
+SB_INLINE int store_halves(sb_type type, char *target, int count, const float *results) {
+    int at = 0;
+    for (; at + SB_LANES <= count; at += SB_LANES) {
+        sb_store_halves(type, target + 2L * at, sb_load(results + at));
+    }
+    return at;
+}
+#else
+#define load_halves(...) 0
+#define store_halves(...) 0
+#endif
+
+/* Inlined for each common type, so that the switch on it leaves the loop. */
+SB_INLINE void convert(sb_type type, sb_type precision, const char *source, int64_t stride,
+                       int first, int count, void *staged) {
+    if (precision == SB_FLOAT32) {
+        for (int i = first; i < count; i++) {
+            ((float *)staged)[i] = (float)sb_read_double(type, source + i * stride);
+        }
+    } else if (precision == SB_FLOAT64) {
+        for (int i = first; i < count; i++) {
+            ((double *)staged)[i] = sb_read_double(type, source + i * stride);
+        }
+    } else {
+        for (int i = first; i < count; i++) {
+            ((int64_t *)staged)[i] = sb_read_integer(type, source + i * stride);
+        }
+    }
+}
+
+void sb_stage_in(const sb_operand *operand, int64_t offset, int64_t stride, int count,
+                 void *staged) {
+    const char *source = operand->data + offset;
+    const sb_type type = operand->type, precision = operand->precision;
+    if (count > SB_LANES && sb_needs_no_staging(operand, stride)) {
+        memcpy(staged, source, (size_t)(count * stride));
+    } else if (type == SB_FLOAT32) {
+        convert(SB_FLOAT32, precision, source, stride, 0, count, staged);
+    } else if (type == SB_FLOAT64) {
+        convert(SB_FLOAT64, precision, source, stride, 0, count, staged);
+    } else {
+        int done = 0;
+        if (stride == 2 && precision == SB_FLOAT32 && type == SB_FLOAT16) {
+            done = load_halves(SB_FLOAT16, source, count, staged);
+        } else if (stride == 2 && precision == SB_FLOAT32 && type == SB_BFLOAT16) {
+            done = load_halves(SB_BFLOAT16, source, count, staged);
+        }
+        convert(type, precision, source, stride, done, count, staged);
+    }
+}
+
+SB_INLINE void write_each(sb_type type, char *target, int64_t stride, int first, int count,
+                          const sb_scalar *results) {
+    for (int i = first; i < count; i++) {
+        sb_scalar_word bits;
+        memcpy(&bits, results + i, sizeof bits);
+        sb_write_result(type, target + i * stride, bits);
+    }
+}
+
+void sb_stage_out(const sb_operand *output, int64_t offset, int64_t stride, int count,
+                  const void *results) {
+    char *target = output->data + offset;
+    const sb_type type = output->type;
+    if (count > SB_LANES && sb_takes_results(output, stride)) {
+        memcpy(target, results, (size_t)(count * stride));
+    } else if (sb_type_size(type) == sizeof(sb_scalar)) {
+        write_each(SB_BY_WIDTH(SB_UINT32, SB_UINT64), target, stride, 0, count, results);
+    } else {
+        int done = 0;
+        if (stride == 2 && type == SB_FLOAT16) {
+            done = store_halves(SB_FLOAT16, target, count, results);
+        } else if (stride == 2 && type == SB_BFLOAT16) {
+            done = store_halves(SB_BFLOAT16, target, count, results);
+        }
+        write_each(type, target, stride, done, count, results);
+    }
+}
