@@ -20,17 +20,6 @@ SB_INLINE bool sb_any(sb_mask mask) {
     return sb_mask_bits(mask) != 0;
 }
 
-/* sb_any for work that most registers of a row can skip. A warp spans several rows, so it could
- * seldom skip, and runs faster without the branch. */
-#define sb_worth_doing SB_SIZED(sb_worth_doing)
-SB_INLINE bool sb_worth_doing(sb_mask mask) {
-#ifdef __CUDA_ARCH__
-    return true;
-#else
-    return sb_any(mask);
-#endif
-}
-
 #define sb_nan SB_SIZED(sb_nan)
 SB_INLINE sb_real sb_nan(void) {
     return sb_as_real(sb_splat_word(SB_NAN_BITS));

@@ -33,8 +33,11 @@
 
 #ifdef __CUDACC__
 #define SB_INLINE static __host__ __device__ __forceinline__
+/* For a long, seldom taken path, which a GPU would otherwise unroll many times over. */
+#define SB_RARE static __host__ __device__ __noinline__
 #else
 #define SB_INLINE static inline __attribute__((always_inline))
+#define SB_RARE SB_INLINE
 #endif
 
 #if defined(__CUDA_ARCH__)

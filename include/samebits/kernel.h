@@ -97,9 +97,9 @@ SB_INLINE sb_real sb_integer_result(sb_word word) {
 typedef struct {
     sb_real input[SB_MAX_INPUTS];
     sb_real peak; /* the largest value of the row's first input */
-    /* The column's two edges, from the SB_ROLE_EDGES tensor or else 0, 1, 2, ...; and what the
-     * op's at_edge() gave for each. */
-    sb_real left, right;
+    /* Edges come from the SB_ROLE_EDGES tensor, or else are 0, 1, 2, ... These are the column's
+     * left one, the way to its right one, and what the op's at_edge() gave for each. */
+    sb_real left, width;
     sb_real at_left, at_right;
 } sb_column;
 

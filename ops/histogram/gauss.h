@@ -13,6 +13,7 @@ typedef struct {
     sb_real scale;               /* from edge units to distances */
     sb_real beyond;              /* the distance from the anchor to the value */
     sb_real turn;                /* distances below this lie left of the value */
+    sb_range reach;              /* the tails beyond all other edges are zero */
 } gauss;
 
 /* `at` is the position of the first of BIN_PARAMS. */
@@ -34,6 +35,10 @@ SB_INLINE gauss read_gauss(sb_args *args, int value_param, int at) {
     row.scale = sb_narrow(scale);
     row.beyond = sb_min(sb_abs(outside), sb_const(0x1p60));
     row.turn = sb_select(outside > 0, sb_splat(SB_SMALLEST_NORMAL), sb_const(0));
+    /* A little over the root of SB_DECAY_LIMIT. */
+    const sb_real reach = sb_const(SB_BY_WIDTH(9, 26.5)) / row.scale + sb_abs(row.anchor_rest);
+    row.reach.low = row.anchor - reach;
+    row.reach.high = row.anchor + reach;
     return row;
 }
 
@@ -49,11 +54,8 @@ SB_INLINE sb_real exponent_at(const gauss *row, sb_real distance) {
 /* The tail beyond an edge, negative on the left of the value. */
 SB_INLINE sb_real signed_tail(const gauss *row, sb_real edge) {
     const sb_real distance = distance_to(row, edge);
-    const sb_real exponent = exponent_at(row, distance);
-    sb_real tail = sb_const(0);
-    if (sb_worth_doing(sb_not(exponent > SB_DECAY_LIMIT))) {
-        tail = sb_erfcx(row->beyond + sb_abs(distance)) * sb_decay(exponent);
-    }
+    const sb_real tail =
+        sb_erfcx(row->beyond + sb_abs(distance)) * sb_decay(exponent_at(row, distance));
     return sb_select(distance < row->turn, -tail, tail);
 }
 
@@ -61,17 +63,17 @@ SB_INLINE sb_real signed_tail(const gauss *row, sb_real edge) {
  * bin's middle, z:  w (2 / sqrt(pi)) e^-z^2 (1 + w^2 H2(z) / 24 + w^4 H4(z) / 1920). */
 #define NARROW_BIN SB_BY_WIDTH(0x1p-3F, 0x1p-7)
 
-SB_INLINE sb_real mend_narrow_bins(const gauss *row, const sb_column *bin, sb_real mass) {
-    const sb_real width = (bin->right - bin->left) * row->scale;
-    const sb_real middle = sb_fma(width, sb_const(0.5), distance_to(row, bin->left));
-    const sb_real wz = width * (row->beyond + sb_abs(middle));
+SB_RARE sb_real mend_narrow_bins(gauss row, sb_real left, sb_real edge_width, sb_real mass) {
+    const sb_real width = edge_width * row.scale;
+    const sb_real middle = sb_fma(width, sb_const(0.5), distance_to(&row, left));
+    const sb_real wz = width * (row.beyond + sb_abs(middle));
     const sb_real a = wz * wz, b = width * width;
     const sb_real second = (a * 2 - b) * sb_const(1.0 / 12);
     const sb_real fourth = (a * (a * 4 - b * 12) + b * b * 3) * sb_const(1.0 / 480);
     const sb_real series = width * sb_const(0x1.20dd750429b6dp0) *
-                           sb_decay(exponent_at(row, middle)) * (second + fourth + 1);
+                           sb_decay(exponent_at(&row, middle)) * (second + fourth + 1);
     mass = sb_select(sb_fma(wz, sb_const(2), width) < NARROW_BIN, series, mass);
-    return sb_select(bin->right > bin->left, mass, sb_nan());
+    return sb_select(edge_width > 0, mass, sb_nan());
 }
 
 /* NaN where the edges do not increase. */
@@ -81,8 +83,8 @@ SB_INLINE sb_real mass_of(const gauss *row, const sb_column *bin) {
     const sb_mask holds_value = (sb_int)(sb_as_word(bin->at_left) & ~sb_as_word(bin->at_right)) < 0;
     const sb_real difference = bin->at_left - bin->at_right;
     const sb_real mass = sb_select(holds_value, difference + 2, difference);
-    const sb_mask wide = (bin->right - bin->left) * row->scale >= NARROW_BIN;
-    return sb_any(sb_not(wide)) ? mend_narrow_bins(row, bin, mass) : mass;
+    const sb_mask wide = bin->width * row->scale >= NARROW_BIN;
+    return sb_any(sb_not(wide)) ? mend_narrow_bins(*row, bin->left, bin->width, mass) : mass;
 }
 
 /* 1 / (the mass in all bins), or NaN where sigma is so wide that it has underflowed. */

@@ -38,8 +38,13 @@ static void add_up_piece(sb_row_values *setups, const sb_row_piece *shared) {
     for (int field = 0; field < SETUP_FIELDS; field++) {
         row.fields[field] = sb_splat(setups[field][piece.row]);
     }
+    const sb_range busy = busy_edges(&row.named);
     for (int at = 0; EDGES && at < piece.count + SB_LANES; at += SB_LANES) {
-        sb_store(piece.at_edges + at, at_edge(&row.named, edges_at(&piece, at)));
+        const sb_real edges = edges_at(&piece, at);
+        const sb_mask below = edges < busy.low;
+        sb_store(piece.at_edges + at, sb_any(sb_not(below | (edges > busy.high)))
+                                          ? at_edge(&row.named, edges)
+                                          : sb_select(below, sb_const(-0.0), sb_const(0)));
     }
     for (int at = 0; at < piece.count; at += SB_LANES) {
         sb_column column = {.peak = sb_splat(piece.peak)};
@@ -49,7 +54,7 @@ static void add_up_piece(sb_row_values *setups, const sb_row_piece *shared) {
         }
         if (EDGES) {
             column.left = edges_at(&piece, at);
-            column.right = piece.edges ? sb_load(piece.edges + at + 1) : column.left + 1;
+            column.width = piece.edges ? sb_load(piece.edges + at + 1) - column.left : sb_const(1);
             column.at_left = sb_load(piece.at_edges + at);
             column.at_right = sb_load(piece.at_edges + at + 1);
         }

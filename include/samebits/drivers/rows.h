@@ -6,6 +6,8 @@
  *   typedef struct { ... } setup;                         of sb_real fields only
  *   sb_mask prepare(sb_args *args, setup *row);           returns the valid rows
  *   sb_real at_edge(const setup *row, sb_real edge);      shared by the columns on either side
+ *   sb_range busy_edges(const setup *row);
+ *       at_edge() gives -0 below this range and +0 above it, so drivers need not call it there
  *   void add_up(const setup *row, const sb_column *, sb_real terms[SUMS]);
  *   sb_real finish(const setup *row, const sb_real sums[SUMS], sb_real factors[SB_MAX_FACTORS]);
  *       the row's value, or NaN for a bad row

@@ -24,6 +24,10 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *row) {
     return args->valid;
 }
 
+SB_INLINE sb_range busy_edges(const setup *row) {
+    return row->reach;
+}
+
 SB_INLINE sb_real at_edge(const setup *row, sb_real edge) {
     return signed_tail(row, edge);
 }

@@ -22,14 +22,18 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *row) {
     return args->valid;
 }
 
+SB_INLINE sb_range busy_edges(const setup *row) {
+    (void)row;
+    return sb_finite_range(SB_FLOAT64);
+}
+
 SB_INLINE sb_real at_edge(const setup *row, sb_real edge) {
     return (edge - row->pivot) * sb_const(0.5);
 }
 
 SB_INLINE void add_up(const setup *row, const sb_column *bin, sb_real *terms) {
     (void)row;
-    const sb_real centre =
-        sb_select(bin->right > bin->left, bin->at_left + bin->at_right, sb_nan());
+    const sb_real centre = sb_select(bin->width > 0, bin->at_left + bin->at_right, sb_nan());
     terms[ODDS] = sb_decay(bin->peak - bin->input[LOGITS]);
     terms[ODDS_TIMES_CENTRE] = terms[ODDS] * centre;
 }

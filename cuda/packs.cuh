@@ -1,0 +1,62 @@
+/* Loads and stores of several adjacent elements at once. */
+#ifndef SAMEBITS_CUDA_PACKS_CUH
+#define SAMEBITS_CUDA_PACKS_CUH
+
+#include "grid.cuh"
+
+/* Stands for any type as wide as sb_real, where bits only move. */
+constexpr sb_type SB_OWN_TYPE = SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64);
+
+SB_INLINE bool sb_is_half(int type) {
+    return SB_BITS == 32 && (type == SB_FLOAT16 || type == SB_BFLOAT16);
+}
+
+/* A pack is SB_PER_BLOCK elements: 16 bytes, or 8 of a 16-bit type. */
+SB_INLINE int sb_packed_size(int type) {
+    return sb_is_half(type) ? 2 : SB_BITS / 8;
+}
+
+/* Whether a slot can move in packs: its type has them, its elements are adjacent, and every line
+ * of the loop (but along `run_axis`) starts on one. */
+static bool sb_moves_in_packs(const sb_job *job, int slot, int64_t stride, int run_axis) {
+    const sb_operand &operand = job->operands[slot];
+    const int size = sb_packed_size(operand.type);
+    const bool raw_output = slot < SB_SLOT_ARGS && sb_type_size(sb_type(operand.type)) == size;
+    uint64_t starts = reinterpret_cast<uintptr_t>(operand.data);
+    for (int axis = 0; axis < job->loop->rank; axis++) {
+        starts |= axis == run_axis ? 0 : static_cast<uint64_t>(job->loop->axes[axis].stride[slot]);
+    }
+    return (raw_output || operand.type == SB_OWN_TYPE || sb_is_half(operand.type)) &&
+           stride == size && starts % static_cast<uint64_t>(size * SB_PER_BLOCK) == 0;
+}
+
+SB_DEVICE void sb_load_pack(int type, const char *at, sb_real *values) {
+#if SB_BITS == 32
+    if (sb_is_half(type)) {
+        const ushort4 halves = *reinterpret_cast<const ushort4 *>(at);
+        const uint16_t each[] = {halves.x, halves.y, halves.z, halves.w};
+        SB_UNROLL
+        for (int i = 0; i < SB_PER_BLOCK; i++) {
+            values[i] = type == SB_FLOAT16 ? sb_from_float16(each[i]) : sb_from_bfloat16(each[i]);
+        }
+        return;
+    }
+#endif
+    const uint4 pack = *reinterpret_cast<const uint4 *>(at);
+    memcpy(values, &pack, sizeof pack);
+}
+
+SB_DEVICE void sb_store_pack(int type, char *at, const sb_real *values) {
+#if SB_BITS == 32
+    if (sb_is_half(type)) {
+        *reinterpret_cast<uint2 *>(at) = {sb_to_half_pair(sb_type(type), values[0], values[1]),
+                                          sb_to_half_pair(sb_type(type), values[2], values[3])};
+        return;
+    }
+#endif
+    uint4 pack;
+    memcpy(&pack, values, sizeof pack);
+    *reinterpret_cast<uint4 *>(at) = pack;
+}
+
+#endif
