@@ -1,0 +1,1 @@
+"""Times samebits beside its peers. docs/performance.md gives the method."""

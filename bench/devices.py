@@ -1,0 +1,97 @@
+"""Where a run's tensors live: NumPy holds them on the CPU, and PyTorch on a GPU."""
+
+import os
+import platform
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+import samebits as sb
+
+CORES = sorted(os.sched_getaffinity(0))
+
+
+class Device(Protocol):
+    kind: str
+    description: str
+    probe_bytes: int  # Enough to measure memory and not a cache.
+
+    def zeros(self, shape: tuple[int, ...], dtype: str) -> Any: ...
+    def repeat(self, block: NDArray[Any], times: int) -> Any: ...
+    def wait(self) -> None: ...
+
+
+class Cpu:
+    kind = "cpu"
+    probe_bytes = 2**28
+
+    def __init__(self) -> None:
+        model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+        self.description = f"{model[1] if model else platform.machine()}, one thread"
+        os.environ.update(JAX_PLATFORMS="cpu", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+        use_cores(1)
+
+    def zeros(self, shape: tuple[int, ...], dtype: str) -> Any:
+        # Every framework's own allocator starts on a cache line; NumPy's does not.
+        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        memory = np.zeros(size + 64, np.uint8)
+        start = -memory.ctypes.data % 64
+        return memory[start : start + size].view(dtype).reshape(shape)
+
+    def repeat(self, block: NDArray[Any], times: int) -> Any:
+        out = self.zeros((times * len(block), *block.shape[1:]), block.dtype.name)
+        return np.concatenate([block] * times, out=out)
+
+    def wait(self) -> None:
+        """Calls on the CPU return when they are done."""
+
+
+class Cuda:
+    kind = "cuda"
+    probe_bytes = 2**30
+
+    def __init__(self) -> None:
+        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+        self.torch = import_module("torch")
+        if not self.torch.cuda.is_available():
+            raise RuntimeError("PyTorch sees no GPU")
+        self.description = self.torch.cuda.get_device_name()
+
+    def zeros(self, shape: tuple[int, ...], dtype: str) -> Any:
+        return self.torch.zeros(shape, dtype=getattr(self.torch, dtype), device="cuda")
+
+    def repeat(self, block: NDArray[Any], times: int) -> Any:
+        return self.torch.from_numpy(block).cuda().repeat(times, *[1] * (block.ndim - 1))
+
+    def wait(self) -> None:
+        self.torch.cuda.synchronize()
+
+
+def use_cores(count: int) -> None:
+    """Threads inherit this, so it also holds XLA, which has no setting for its pool."""
+    os.sched_setaffinity(0, CORES if count > 1 else CORES[-1:])
+    sb.set_threads(count)
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    use_cores(count)
+    try:
+        yield
+    finally:
+        use_cores(1)
+
+
+def to_host(array: Any) -> NDArray[np.float64]:
+    """A float64 copy of any library's array."""
+    if hasattr(array, "cpu"):
+        array = array.cpu().double().numpy()
+    elif hasattr(array, "get"):
+        array = array.get()
+    return np.array(array, np.float64)

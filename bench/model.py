@@ -1,0 +1,70 @@
+"""What a row of the benchmark is made of."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .devices import Device
+
+Shape = tuple[int, ...]
+Sample = NDArray[np.float64]
+Function = Callable[..., Any]
+
+# Takes samples of the outputs and of the inputs, and the work that they are from. Raises if wrong.
+Check = Callable[[Sequence[Sample], Sequence[Sample], "Work"], None]
+
+
+@dataclass(frozen=True)
+class Work:
+    """The tensors that all contenders of a row share."""
+
+    device: Device
+    dtype: str
+    out: Any
+    inputs: Sequence[Any]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A contender that is ready to run."""
+
+    run: Callable[[], Any]  # Returns an output or a tuple of them, and need not wait.
+    wait: Callable[[], object]
+    scope: Callable[[], AbstractContextManager[object]] = nullcontext  # Settings, held untimed.
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    prepare: Callable[[Work], Call]
+    devices: Sequence[str] = ("cpu", "cuda")
+
+
+@dataclass(frozen=True)
+class Case:
+    """A row's size and target on one device."""
+
+    shape: Shape
+    ratio: float
+    share: float = 0  # Of the memory limit.
+    ignoring: tuple[str, ...] = ()  # How the names start of peers that the target leaves out.
+    against: tuple[str, ...] = ("",)  # Likewise, of those that it counts.
+
+
+@dataclass(frozen=True)
+class Row:
+    """One workload. Its functions take the output, then the inputs, then the constants."""
+
+    name: str
+    cases: Mapping[str, Case]
+    ours: Sequence[Contender]  # The first is the one that is judged.
+    peers: Sequence[Sequence[Contender]]
+    check: Check
+    dtype: str = "float32"
+    # Each draws a block of the given shape, which is repeated along the first axis.
+    inputs: Sequence[Callable[[np.random.Generator, Shape], NDArray[Any]]] = ()
+    constants: Sequence[NDArray[Any]] = ()

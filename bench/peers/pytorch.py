@@ -1,0 +1,27 @@
+"""PyTorch. Functions take (torch, out, *inputs)."""
+
+from functools import partial
+from importlib import import_module
+
+from ..model import Call, Contender, Function, Work
+
+
+def prepare(function: Function, work: Work, *, compiled: bool) -> Call:
+    torch = import_module("torch")
+    if work.device.kind == "cpu":
+        torch.set_num_threads(1)
+    if compiled:
+        torch.compiler.reset()  # Rows share functions, which would reach the limit on recompiles.
+        # Starting a pool of compilers takes longer than these few kernels do, and disturbs timing.
+        options = {"compile_threads": 1}
+        function = torch.compile(function, fullgraph=True, dynamic=False, options=options)
+    tensors = map(torch.as_tensor, (work.out, *work.inputs))
+    return Call(partial(function, torch, *tensors), work.device.wait)
+
+
+def torch_eager(function: Function) -> list[Contender]:
+    return [Contender("PyTorch", partial(prepare, function, compiled=False))]
+
+
+def torch_compiled(function: Function) -> list[Contender]:
+    return [Contender("torch.compile", partial(prepare, function, compiled=True))]

@@ -1,0 +1,100 @@
+"""Results as text, Markdown and JSON."""
+
+import json
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from .measure import Result
+from .memory import MemoryLimit
+from .timing import Timing
+
+LIBRARIES = ("samebits", "numpy", "scipy", "torch", "jax", "cupy")
+VERDICTS = {True: "met", False: "NOT MET", None: "no peer"}
+COLUMNS = ("row", "size", "samebits", "fastest peer", "its time", "ratio", "target", "", "of limit")
+
+
+def show_time(timing: Timing | None) -> str:
+    if timing is None:
+        return "-"
+    scale, unit = (1e3, "ms") if timing.seconds >= 1e-4 else (1e6, "us")
+    return f"{timing.seconds * scale:.3f} {unit} ±{timing.spread:.0%}"
+
+
+def show_size(result: Result) -> str:
+    def extent(n: int) -> str:
+        return f"2^{n.bit_length() - 1}" if n > 2**14 and n.bit_count() == 1 else str(n)
+
+    return f"{' x '.join(map(extent, result.case.shape))} {result.dtype}"
+
+
+def cells(result: Result) -> tuple[str, ...]:
+    case = result.case
+    return (
+        result.name,
+        show_size(result),
+        show_time(result.timings.get(result.ours)),
+        result.fastest_peer or "-",
+        show_time(result.timings.get(result.fastest_peer or "")),
+        f"{result.ratio:.2f}x" if result.ratio else "-",
+        f"{case.ratio:.3g}x" + (f", {case.share:.0%} of limit" if case.share else ""),
+        "FAILED" if result.broken else VERDICTS[result.met],
+        f"{result.share:.0%}" if result.share else "-",
+    )
+
+
+def show_row(result: Result) -> str:
+    name, size, _, peer, _, ratio, target, verdict, share = cells(result)
+    lines = [f"{name}, {size}: {ratio} {peer}; target {target}: {verdict}; {share} of the limit"]
+    elements = math.prod(result.case.shape)
+    ours = result.timings.get(result.ours)
+    for contender, timing in sorted(result.timings.items(), key=lambda item: item[1].seconds):
+        each = f"{timing.seconds * 1e9 / elements:9.3g} ns each"
+        relative = f"{timing.seconds / ours.seconds:7.2f}x" if ours else ""
+        lines.append(f"  {contender:<26}{show_time(timing):>18}{each}{relative}")
+    for contender, failure in result.failures.items():
+        lines.append(f"  {contender:<26}failed: {' '.join(failure.split())[:200]}")
+    return "\n".join(lines)
+
+
+def show_limit(limit: MemoryLimit) -> str:
+    parts = (f"{name} {seconds * 2**30 * 1e3:.3g} ms" for name, seconds in asdict(limit).items())
+    return "1 GiB: " + ", ".join(parts)
+
+
+def versions() -> dict[str, str]:
+    modules = {name: sys.modules.get(name) for name in LIBRARIES}
+    return {name: str(m.__version__) for name, m in modules.items() if hasattr(m, "__version__")}
+
+
+def missing(results: Sequence[Result]) -> list[str]:
+    return sorted({name for result in results for name in result.missing})
+
+
+def markdown(device: str, limit: MemoryLimit, results: Sequence[Result]) -> str:
+    table = [COLUMNS, ("---",) * len(COLUMNS), *map(cells, results)]
+    failed = [f"{name} ({result.name})" for result in results for name in result.failures]
+    return "\n".join(
+        [
+            f"{device}. {show_limit(limit)}.",
+            "",
+            *(f"| {' | '.join(line)} |" for line in table),
+            "",
+            f"Versions: {', '.join(f'{name} {v}' for name, v in versions().items())}.",
+            f"Not installed: {', '.join(missing(results)) or 'none'}.",
+            f"Failed: {', '.join(failed) or 'none'}.",
+            "",
+        ]
+    )
+
+
+def to_json(device: str, limit: MemoryLimit, results: Sequence[Result]) -> str:
+    run = {
+        "device": device,
+        "versions": versions(),
+        "not_installed": missing(results),
+        "seconds_per_byte": asdict(limit),
+        "rows": [asdict(result) for result in results],
+    }
+    return json.dumps(run, indent=1) + "\n"

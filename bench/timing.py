@@ -1,0 +1,60 @@
+"""Alternating repeats of back-to-back calls."""
+
+import statistics
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .model import Call
+
+# Long enough that the first launch and the last wait are under 1% of a batch.
+BATCH_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float  # The median, for one call.
+    spread: float  # The interquartile range over the median.
+
+
+def time_batch(call: Call, count: int) -> float:
+    run = call.run
+    with call.scope():
+        call.wait()
+        start = time.perf_counter()
+        for _ in range(count):
+            run()
+        call.wait()
+        return (time.perf_counter() - start) / count
+
+
+def batch_size(call: Call) -> int:
+    """Finding it also warms the call up."""
+    count = 1
+    while (seconds := time_batch(call, count)) * count < BATCH_SECONDS / 4:
+        count *= 4
+    return max(1, round(BATCH_SECONDS / seconds))
+
+
+def summarise(times: list[float]) -> Timing:
+    low, median, high = statistics.quantiles(times, n=4, method="inclusive")
+    return Timing(median, (high - low) / median)
+
+
+def time_alternately(
+    calls: Mapping[str, Call], repeats: int
+) -> tuple[dict[str, Timing], dict[str, Exception]]:
+    """Returns the timings, and the errors of the calls that dropped out."""
+    counts: dict[str, int] = {}
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    errors: dict[str, Exception] = {}
+    for _ in range(repeats):
+        for name in list(times):
+            try:
+                if name not in counts:
+                    counts[name] = batch_size(calls[name])
+                times[name].append(time_batch(calls[name], counts[name]))
+            except Exception as error:  # A peer may raise anything.
+                errors[name] = error
+                del times[name]
+    return {name: summarise(values) for name, values in times.items()}, errors
