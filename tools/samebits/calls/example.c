@@ -1,0 +1,171 @@
+#include "example.h"
+
+#include <math.h>
+
+/* What bfloat16 and float16 both hold: 8 significant bits, and nothing below 2^-24. */
+enum { EXACT_BITS = 8, LOWEST_EXPONENT = -24 };
+/* A tensor picks its elements from this many, since encoding each would take longer than the op. */
+enum { POOL_SIZE = 256 };
+
+uint64_t next_random(uint64_t *state) {
+    uint64_t mixed = *state += UINT64_C(0x9E3779B97F4A7C15);
+    mixed = (mixed ^ mixed >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
+    mixed = (mixed ^ mixed >> 27) * UINT64_C(0x94D049BB133111EB);
+    return mixed ^ mixed >> 31;
+}
+
+static double next_fraction(uint64_t *state) {
+    return ldexp((double)(next_random(state) >> 40), -24);
+}
+
+bool is_numeric(const sb_param *param) {
+    return param->role == SB_ROLE_PARAMETER || param->role == SB_ROLE_WEIGHTS ||
+           param->role == SB_ROLE_UPSTREAM;
+}
+
+/* 1 for a parameter that is no flag or choice. */
+static uint32_t radix_of(const sb_param *param) {
+    uint32_t choices = 0;
+    while (param->choices && param->choices[choices]) {
+        choices++;
+    }
+    const bool is_flag = param->role == SB_ROLE_FLAG || param->role == SB_ROLE_GRADIENT;
+    return choices ? choices : is_flag ? 2 : 1;
+}
+
+uint32_t variant_count(const sb_op *op) {
+    uint32_t count = 4;
+    for (int i = 0; op->params[i]; i++) {
+        count *= radix_of(op->params[i]);
+    }
+    return count;
+}
+
+recipe recipe_of(const sb_op *op, sb_type type, uint32_t variant, shape space, int64_t columns) {
+    return (recipe){op,
+                    type,
+                    space,
+                    columns,
+                    .set = 1 + variant % 2,
+                    .tensors = variant / 2 % 2 ? UINT32_MAX : 0,
+                    .options = variant / 4,
+                    .key_rank = op->form == SB_FORM_KEYS ? space.rank : 0,
+                    .seed = variant};
+}
+
+static double next_value(const sb_param *param, uint64_t *state) {
+    const double low = param->example_low, high = param->example_high;
+    if (param->precision == SB_PRECISION_INT64) {
+        return low + floor(next_fraction(state) * (high - low + 1));
+    }
+    const double value = low + next_fraction(state) * (high - low);
+    const double step = ldexp(1, (int)fmax(logb(value) + 1 - EXACT_BITS, LOWEST_EXPONENT));
+    const double below = floor(value / step) * step;
+    return below >= low ? below : fmin(below + step, high);
+}
+
+static tensor *new_values(const recipe *from, const sb_param *param, shape of, uint64_t *state) {
+    const bool in_own_type = sb_type_in(from->type, SB_FLOAT_TYPES);
+    const sb_type type = param->precision == SB_PRECISION_INT64 ? SB_INT64
+                         : in_own_type                          ? from->type
+                                                                : SB_FLOAT32;
+    tensor *values = new_tensor(HOST, type, of);
+    uint64_t pool[POOL_SIZE];
+    for (int i = 0; i < POOL_SIZE && i < values->count; i++) {
+        pool[i] = encode_element(type, next_value(param, state));
+    }
+    for (int64_t i = 0; i < values->count; i++) {
+        store_element(type, values->dl.data, i,
+                      pool[i < POOL_SIZE ? (uint64_t)i : next_random(state) % POOL_SIZE]);
+    }
+    return values;
+}
+
+/* Uneven, and on the coarsest grid that keeps them apart, so that a few are exact in any type. */
+static tensor *new_edges(const sb_param *param, int64_t columns, uint64_t *state) {
+    tensor *edges = new_tensor(HOST, SB_FLOAT32, SHAPE(columns + 1));
+    const double width = (param->example_high - param->example_low) / (double)columns;
+    const double step = ldexp(1, ilogb(width) - 2);
+    for (int64_t i = 0; i <= columns; i++) {
+        const double jitter = i > 0 && i < columns ? next_fraction(state) / 2 : 0;
+        const double edge = param->example_low + ((double)i + jitter) * width;
+        ((float *)edges->dl.data)[i] = (float)(floor(edge / step) * step);
+    }
+    return edges;
+}
+
+static tensor *new_keys(const recipe *from, uint64_t *state) {
+    shape of = from->space;
+    of.rank = from->key_rank;
+    of.extents[of.rank++] = 4;
+    tensor *keys = new_tensor(HOST, SB_UINT32, of);
+    for (int64_t i = 0; i < keys->count; i++) {
+        store_element(SB_UINT32, keys->dl.data, i, next_random(state));
+    }
+    return keys;
+}
+
+static sb_value numeric_argument(const recipe *from, int index, uint64_t *state) {
+    const sb_param *param = from->op->params[index];
+    /* Where a row op has no input, its first parameter gives the rows. */
+    if ((from->tensors >> index & 1) || (index == 0 && from->op->form == SB_FORM_ROWS)) {
+        return VALUE(new_values(from, param, from->space, state));
+    }
+    if ((param->flags & SB_PARAM_TAKES_TEXT) && from->set == 2) {
+        return VALUE("a text that is longer than a block, with a µ");
+    }
+    const double value = next_value(param, state);
+    return param->precision == SB_PRECISION_INT64 ? VALUE((int64_t)value) : VALUE(value);
+}
+
+static sb_value argument_of(const recipe *from, int index, uint32_t option, uint64_t *state) {
+    const sb_param *param = from->op->params[index];
+    shape whole = from->space;
+    switch (param->role) {
+    case SB_ROLE_INPUT:
+        if (from->op->form == SB_FORM_ROWS) {
+            whole.extents[whole.rank++] = from->columns;
+        }
+        return VALUE(new_values(from, param, whole, state));
+    case SB_ROLE_EDGES:
+        return VALUE(new_edges(param, from->columns, state));
+    case SB_ROLE_COUNT:
+        return VALUE(from->columns);
+    default:
+        return is_numeric(param) ? numeric_argument(from, index, state) : VALUE(option);
+    }
+}
+
+request make_example(const recipe *from) {
+    const sb_op *op = from->op;
+    request example = {op->name, .version = op->version, .dtype = DTYPE(from->type),
+                       .shape = op->form == SB_FORM_ELEMENTS ? from->space : RANK_0};
+    uint64_t state = from->seed;
+    for (int word = 0; word < 4; word++) {
+        example.key.words[word] = (uint32_t)next_random(&state);
+    }
+    example.keys = from->key_rank > 0 ? new_keys(from, &state) : NULL;
+    uint32_t options = from->options;
+    for (int i = 0; op->params[i]; i++) {
+        const sb_param *param = op->params[i];
+        if (!param->example_sets || (param->example_sets & from->set)) {
+            example.args[i] =
+                (argument){param->name, argument_of(from, i, options % radix_of(param), &state)};
+        }
+        options /= radix_of(param);
+    }
+    return example;
+}
+
+request move_request(layout order, DLDevice device, const request *from) {
+    request moved = *from;
+    moved.keys = from->keys ? copy_tensor(order, device, from->keys) : NULL;
+    moved.output_layout = order;
+    for (int i = 0; i < SB_MAX_PARAMS; i++) {
+        const tensor *given = tensor_in(from->args[i].value);
+        if (given) {
+            moved.args[i].value = VALUE(copy_tensor(order, device, given));
+        }
+    }
+    return moved;
+}

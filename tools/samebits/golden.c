@@ -1,0 +1,158 @@
+/* `samebits check` and `samebits golden`. A golden file has a line for each version and dtype of an
+ * op: its name, the version, the dtype, and the hash of its examples. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "calls/fatal.h"
+#include "calls/request.h"
+#include "commands.h"
+#include "hash.h"
+
+/* All of the golden.txt files. */
+static const char embedded_hashes[] = ""
+#include "tools/golden.inc"
+    ;
+
+typedef enum { EQUAL, NO_KERNEL, WRONG } verdict;
+
+static bool is_built_in(const sb_op *op) {
+    Dl_info own, library;
+    return dladdr(op, &own) && dladdr(sb_version(), &library) && own.dli_fbase == library.dli_fbase;
+}
+
+typedef struct {
+    char text[128];
+} line_start;
+
+static line_start start_of_line(const sb_op *op, sb_type type) {
+    line_start start;
+    (void)snprintf(start.text, sizeof start.text, "%s %u %s ", op->name, op->version,
+                   sb_describe_type(type)->name);
+    return start;
+}
+
+static bool find_hash(const char *hashes, const sb_op *op, sb_type type, uint64_t *hash) {
+    const line_start start = start_of_line(op, type);
+    for (const char *at = hashes; (at = strstr(at, start.text)); at++) {
+        if (at == hashes || at[-1] == '\n') {
+            *hash = strtoull(at + strlen(start.text), NULL, 16);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A plugin's op may lack kernels, and without hashes it is held to the reference's. */
+static verdict judge(const char *hashes, const target *reference, const target *on, const sb_op *op,
+                     sb_type type) {
+    uint64_t expected = 0, got = 0;
+    if (!find_hash(hashes, op, type, &expected) &&
+        (is_built_in(op) || hash_examples(reference, op, type, &expected) != SB_OK)) {
+        printf("%s%s: no golden hash\n", start_of_line(op, type).text, on->name);
+        return WRONG;
+    }
+    const sb_code code = hash_examples(on, op, type, &got);
+    if (code == SB_NOT_FOUND && !is_built_in(op)) {
+        return NO_KERNEL;
+    }
+    if (code != SB_OK) {
+        printf("%s%s: %s\n", start_of_line(op, type).text, on->name, sb_last_error());
+        return WRONG;
+    }
+    if (got != expected) {
+        printf("%s%s: DIFFERS: %016" PRIx64 ", not %016" PRIx64 "\n", start_of_line(op, type).text,
+               on->name, got, expected);
+    }
+    return got == expected ? EQUAL : WRONG;
+}
+
+static bool check_target(const char *hashes, const target *reference, const target *on) {
+    int equal = 0, without_kernel = 0, wrong = 0;
+    const sb_op *op = NULL;
+    for (size_t i = 0; (op = sb_get_op(on->context, i)); i++) {
+        for (sb_type type = 0; type < SB_TYPE_COUNT; type++) {
+            if (sb_type_in(type, op->types)) {
+                const verdict found = judge(hashes, reference, on, op, type);
+                ++*(found == EQUAL ? &equal : found == NO_KERNEL ? &without_kernel : &wrong);
+            }
+        }
+    }
+    printf("%-7s %s: %d of %d hashes match", on->name, wrong ? "FAILED" : "ok", equal,
+           equal + wrong);
+    if (without_kernel > 0) {
+        printf("; %d more have no kernel here", without_kernel);
+    }
+    printf("\n");
+    return wrong == 0;
+}
+
+static char *read_text(const char *path) {
+    FILE *file = fopen(path, "r");
+    char *text = NULL;
+    size_t room = 0;
+    if (!file || getdelim(&text, &room, '\0', file) < 0) {
+        fatal("%s: %s", path, file && feof(file) ? "the file is empty" : strerror(errno));
+    }
+    (void)fclose(file);
+    return text;
+}
+
+static void report_absent_backends(sb_context *context) {
+    sb_backend_info info;
+    for (size_t i = 0; get_backend(context, i, &info); i++) {
+        if (!info.available) {
+            printf("%-7s skipped: %s\n", info.name, info.detail);
+        }
+    }
+}
+
+int check_hashes(const char *path) {
+    char *own_hashes = path ? read_text(path) : NULL;
+    target targets[MAX_TARGETS];
+    const size_t count = open_all_targets(targets);
+    if (count == 0) {
+        fatal("no backend works; `samebits info` says why");
+    }
+    bool passed = true;
+    for (size_t i = 0; i < count; i++) {
+        passed &= check_target(own_hashes ? own_hashes : embedded_hashes, targets, &targets[i]);
+    }
+    report_absent_backends(targets->context);
+    for (size_t i = 0; i < count; i++) {
+        close_target(&targets[i]);
+    }
+    free(own_hashes);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static void print_hashes(const target *on, const sb_op *op) {
+    for (sb_type type = 0; type < SB_TYPE_COUNT; type++) {
+        uint64_t hash = 0;
+        if (!sb_type_in(type, op->types)) {
+            continue;
+        }
+        if (hash_examples(on, op, type, &hash) != SB_OK) {
+            fatal("%s", sb_last_error());
+        }
+        printf("%s%016" PRIx64 "\n", start_of_line(op, type).text, hash);
+    }
+}
+
+int print_golden(const char *op_name) {
+    target scalar;
+    const char *why = NULL;
+    const sb_op *op = NULL;
+    if (!open_target("scalar", &scalar, &why) ||
+        sb_find_op(scalar.context, op_name, 1, &op) != SB_OK) {
+        fatal("%s", sb_last_error());
+    }
+    printf("# Made by: samebits golden %s\n", op->name);
+    do {
+        print_hashes(&scalar, op);
+    } while (sb_find_op(scalar.context, op_name, op->version + 1, &op) == SB_OK);
+    close_target(&scalar);
+    return EXIT_SUCCESS;
+}
