@@ -1,0 +1,209 @@
+/* Turns a call's Python objects into scalars and tensors, and finds the place of its results. */
+#include "call.h"
+
+static bool is_written(int slot) {
+    return slot < SLOT_PARAM || slot == SLOT_STATUS;
+}
+
+static bool has_role(const call_state *state, int slot, sb_role role) {
+    return param_in(state, slot) && param_in(state, slot)->role == role;
+}
+
+static bool is_array(PyObject *object) {
+    return PyObject_TypeCheck(object, (PyTypeObject *)hooks.ndarray);
+}
+
+static bool is_numpy_scalar(PyObject *object) {
+    return PyObject_TypeCheck(object, (PyTypeObject *)hooks.numpy_scalar);
+}
+
+static bool is_scalar(PyObject *object) {
+    return PyFloat_Check(object) || PyLong_Check(object) || PyUnicode_Check(object) ||
+           is_numpy_scalar(object);
+}
+
+/* Values that have no dtype or device of their own. */
+static bool is_weak(PyObject *object) {
+    return PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object) ||
+           is_scalar(object);
+}
+
+static bool read_integer(const call_state *state, int slot, PyObject *object, sb_value *value) {
+    int overflow = 0;
+    *value = sb_int_value(PyLong_AsLongLongAndOverflow(object, &overflow));
+    if (!overflow) {
+        return true;
+    }
+    value->kind = SB_UINT;
+    value->as.unsigned_integer =
+        state->op->form == SB_FORM_KEYS && !has_role(state, slot, SB_ROLE_COUNT)
+            ? PyLong_AsUnsignedLongLongMask(object)
+            : PyLong_AsUnsignedLongLong(object);
+    if (PyErr_Occurred() && has_role(state, slot, SB_ROLE_PARAMETER) &&
+        param_in(state, slot)->precision != SB_PRECISION_INT64) {
+        PyErr_Clear();
+        *value = sb_float_value(PyLong_AsDouble(object));
+    }
+    return !PyErr_Occurred();
+}
+
+static bool read_scalar(call_state *state, int slot, PyObject *object) {
+    sb_value *value = &state->values[slot];
+    if (!PyFloat_Check(object) && is_numpy_scalar(object)) {
+        object = state->made[slot] = PyObject_CallMethodObjArgs(object, names.item, NULL);
+        if (!object) {
+            return false;
+        }
+    }
+    if (PyLong_Check(object)) {
+        return read_integer(state, slot, object, value);
+    }
+    if (PyUnicode_Check(object)) {
+        Py_ssize_t length = 0;
+        const char *text = PyUnicode_AsUTF8AndSize(object, &length);
+        *value = sb_text_value(text, (size_t)length);
+    } else {
+        *value = sb_float_value(PyFloat_AsDouble(object));
+    }
+    return !PyErr_Occurred();
+}
+
+static bool hold(call_state *state, int slot, PyObject *object, PyObject *place, bool written) {
+    held_tensor *tensor = &state->tensors[slot];
+    if (!Py_IS_TYPE(object, (PyTypeObject *)hooks.ndarray) || !hold_plain_array(tensor, object)) {
+        PyObject *exported = PyObject_CallMethodObjArgs(
+            place, names.export, object, written ? Py_True : Py_False, state->place, NULL);
+        const bool held = exported && hold_export(tensor, exported);
+        Py_XDECREF(exported);
+        if (!held) {
+            return blame(state->op->name, name_of(state, slot));
+        }
+    }
+    state->held |= 1U << slot;
+    state->values[slot] = sb_tensor_value(&tensor->view);
+    if (written && tensor->read_only) {
+        PyErr_Format(PyExc_ValueError, "%s: %s is read-only; needs to be writable", state->op->name,
+                     name_of(state, slot));
+        return false;
+    }
+    return true;
+}
+
+bool adopt_tensor(call_state *state, int slot, PyObject *tensor) {
+    state->made[slot] = tensor;
+    return tensor && hold(state, slot, tensor, state->place, false);
+}
+
+/* Whether an argument on the host is small by its nature, and so is copied to the device. */
+static bool follows_device(const call_state *state, int slot) {
+    return state->on_device && is_array(state->given[slot]) &&
+           (slot == SLOT_KEY || slot == SLOT_ORIGIN || has_role(state, slot, SB_ROLE_EDGES));
+}
+
+static bool read_tensor(call_state *state, int slot, PyObject *place) {
+    PyObject *object = state->given[slot];
+    const bool weak = is_weak(object);
+    if (!weak && !follows_device(state, slot)) {
+        return hold(state, slot, object, place, is_written(slot));
+    }
+    const sb_param *param = param_in(state, slot);
+    const char *kind = slot == SLOT_KEY                                   ? "key"
+                       : param && state->op->form == SB_FORM_KEYS         ? "bits"
+                       : !param || param->precision == SB_PRECISION_INT64 ? "integer"
+                                                                          : "number";
+    PyObject *tensor =
+        weak ? PyObject_CallFunction(hooks.host_array, "Os", object, kind) : Py_NewRef(object);
+    if (tensor && state->on_device) {
+        PyObject *on_host = tensor;
+        tensor = PyObject_CallMethodObjArgs(state->place, names.upload, on_host, NULL);
+        Py_DECREF(on_host);
+    }
+    if (!tensor) {
+        return blame(state->op->name, name_of(state, slot));
+    }
+    state->made[slot] = tensor;
+    const bool held = hold(state, slot, tensor, state->on_device ? state->place : place, false);
+    state->values[slot].flags = weak ? SB_WEAK : 0;
+    return held;
+}
+
+/* A device outranks the host, and any framework outranks NumPy. */
+static PyObject *find_place(call_state *state, PyObject *object) {
+    if (is_array(object) || is_weak(object)) {
+        return hooks.host;
+    }
+    PyObject *place = PyObject_CallFunctionObjArgs(hooks.place_of, object, NULL);
+    PyObject *on_device = place ? PyObject_GetAttr(place, names.on_device) : NULL;
+    if (on_device && !state->on_device && (on_device == Py_True || state->place == hooks.host)) {
+        state->place = place;
+        state->on_device = on_device == Py_True;
+    }
+    Py_XDECREF(on_device);
+    Py_XDECREF(place);
+    return on_device ? place : NULL;
+}
+
+/* Reads a key or a scalar at once. For a tensor it only sets `place`. */
+static bool survey(call_state *state, int slot, PyObject **place) {
+    PyObject *object = state->given[slot];
+    const char *op = state->op->name;
+    if (slot == SLOT_KEY && key_in(object)) {
+        state->call.key = *key_in(object);
+        return true;
+    }
+    if (slot == SLOT_KEY && is_scalar(object)) {
+        return refuse_type(op, "key", object, "samebits.key(seed), or uint32 words [..., 4]");
+    }
+    if (is_written(slot) && is_weak(object)) {
+        return refuse_type(op, name_of(state, slot), object, "a writable tensor");
+    }
+    if (param_in(state, slot) && !has_role(state, slot, SB_ROLE_INPUT) && is_scalar(object)) {
+        return read_scalar(state, slot, object) || blame(op, name_of(state, slot));
+    }
+    *place = find_place(state, object);
+    return *place || blame(op, name_of(state, slot));
+}
+
+static bool read_dtype(call_state *state, PyObject *dtype) {
+    PyObject *known = Py_XNewRef(PyDict_GetItem(hooks.known_types, dtype));
+    PyObject *type = known ? known : PyObject_CallFunctionObjArgs(hooks.type_of, dtype, NULL);
+    if (!type) {
+        return blame(state->op->name, "dtype");
+    }
+    state->call.dtype = sb_describe_type((sb_type)PyLong_AsLong(type))->dtype;
+    Py_DECREF(type);
+    return true;
+}
+
+bool read_arguments(call_state *state) {
+    if ((state->op->flags & SB_OP_KEYED) && !state->given[SLOT_KEY]) {
+        PyErr_Format(PyExc_TypeError, "%s: key is missing", state->op->name);
+        return false;
+    }
+    /* A tensor on a device is exported to the stream of the call's place, so that comes first. */
+    PyObject *places[SLOT_SHAPE] = {NULL};
+    state->place = hooks.host;
+    for (int slot = 0; slot < SLOT_SHAPE; slot++) {
+        if (state->given[slot] && !survey(state, slot, &places[slot])) {
+            return false;
+        }
+    }
+    for (int slot = 0; slot < SLOT_SHAPE; slot++) {
+        if (places[slot] && !read_tensor(state, slot, places[slot])) {
+            return false;
+        }
+    }
+    sb_call *call = &state->call;
+    call->struct_size = sizeof *call;
+    call->args = &state->values[SLOT_PARAM];
+    call->outputs = &state->values[SLOT_OUTPUT];
+    call->keys = tensor_in(state, SLOT_KEY);
+    call->status = tensor_in(state, SLOT_STATUS);
+    while (state->op->params[call->arg_count]) {
+        call->arg_count++;
+    }
+    while (state->op->outputs[call->output_count]) {
+        call->output_count++;
+    }
+    return !state->given[SLOT_DTYPE] || read_dtype(state, state->given[SLOT_DTYPE]);
+}

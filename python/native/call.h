@@ -1,0 +1,67 @@
+/* One call of an op, on its way from Python objects to an sb_call. */
+#ifndef SAMEBITS_PYTHON_CALL_H
+#define SAMEBITS_PYTHON_CALL_H
+
+#include "tensor.h"
+
+/* Everything that a call may hold has a slot. The first tensor in this order decides the array
+ * type of the results. */
+enum {
+    SLOT_OUTPUT,
+    SLOT_PARAM = SLOT_OUTPUT + SB_MAX_OUTPUTS,
+    SLOT_KEY = SLOT_PARAM + SB_MAX_PARAMS,
+    SLOT_ORIGIN,
+    SLOT_STATUS,
+    SLOT_SHAPE, /* the first that holds no tensor of the caller's */
+    SLOT_AT,
+    SLOT_DTYPE,
+    SLOT_CHECK,
+    SLOT_VERSION,
+    SLOT_OWN_STATUS, /* the first that a caller cannot give */
+    SLOT_WORKSPACE,
+    SLOT_COUNT
+};
+_Static_assert(SLOT_COUNT <= 32, "a set of slots is a uint32_t");
+
+typedef struct {
+    const sb_op *op;
+    PyObject *descriptor;
+    PyObject *given[SLOT_COUNT]; /* borrowed; NULL where left out or None */
+    PyObject *made[SLOT_COUNT];  /* what the call converted or allocated */
+    sb_value values[SLOT_COUNT];
+    PyObject *place; /* where the results go; borrowed, as places live for ever */
+    bool on_device;
+    uint32_t held; /* the slots whose tensor is to be released */
+    sb_call call;
+    sb_region region;
+    /* The rest is too large to clear for each call. */
+    int64_t shape[SB_MAX_RANK], origin[SB_MAX_RANK], extent[SB_MAX_RANK], step[SB_MAX_RANK];
+    held_tensor tensors[SLOT_COUNT];
+} call_state;
+
+/* NULL for a slot that is no parameter's. */
+static inline const sb_param *param_in(const call_state *state, int slot) {
+    return slot >= SLOT_PARAM && slot < SLOT_KEY ? state->op->params[slot - SLOT_PARAM] : NULL;
+}
+
+/* NULL for a slot that holds none. */
+static inline const DLTensor *tensor_in(const call_state *state, int slot) {
+    return state->values[slot].kind == SB_TENSOR ? state->values[slot].as.tensor : NULL;
+}
+
+/* function.c */
+const char *name_of(const call_state *state, int slot);
+
+/* arguments.c */
+/* Fills `values`, `place` and `call` from `given`. */
+bool read_arguments(call_state *state);
+/* Takes over a tensor that the call's place has just made, or NULL where it failed to. */
+bool adopt_tensor(call_state *state, int slot, PyObject *tensor);
+
+/* region.c */
+bool read_region(call_state *state);
+
+/* run.c */
+PyObject *run_call(call_state *state);
+
+#endif

@@ -1,0 +1,70 @@
+/* Copies descriptors into tuples, in the order of the fields in _descriptors.py. */
+#include "native.h"
+
+/* The items of a list that ends with NULL, each converted. */
+static PyObject *tuple_of(const void *const *items, PyObject *(*convert)(const void *)) {
+    Py_ssize_t count = 0;
+    while (items && items[count]) {
+        count++;
+    }
+    PyObject *tuple = PyTuple_New(count);
+    for (Py_ssize_t i = 0; tuple && i < count; i++) {
+        PyObject *item = convert(items[i]);
+        if (!item || PyTuple_SetItem(tuple, i, item) != 0) {
+            Py_CLEAR(tuple);
+        }
+    }
+    return tuple;
+}
+
+static PyObject *convert_text(const void *item) {
+    return PyUnicode_DecodeUTF8(item, (Py_ssize_t)strlen(item), "replace");
+}
+
+static PyObject *convert_texts(const char *const *texts) {
+    return tuple_of((const void *const *)texts, convert_text);
+}
+
+static PyObject *convert_param(const void *item) {
+    const sb_param *param = item;
+    const sb_domain *domain = &param->domain;
+    return Py_BuildValue("ssIIId(zddNN)N(dd)I", param->name, param->summary, param->role,
+                         param->precision, param->flags, param->default_value, domain->needs,
+                         domain->low, domain->high, PyBool_FromLong(domain->low_open),
+                         PyBool_FromLong(domain->high_open), convert_texts(param->choices),
+                         param->example_low, param->example_high, param->example_sets);
+}
+
+static PyObject *convert_output(const void *item) {
+    const sb_output *output = item;
+    return Py_BuildValue("sI", output->name, output->extent);
+}
+
+/* None past the last. */
+PyObject *describe_op(PyObject *Py_UNUSED(module), PyObject *index) {
+    const sb_op *op = sb_get_op(context, PyLong_AsSize_t(index));
+    if (!op) {
+        return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+    }
+    return Py_BuildValue("sIsIIIINNz", op->name, op->version, op->summary, op->form, op->flags,
+                         op->types, op->default_type,
+                         tuple_of((const void *const *)op->params, convert_param),
+                         tuple_of((const void *const *)op->outputs, convert_output), op->needs);
+}
+
+/* None past the last. */
+PyObject *describe_backend(PyObject *Py_UNUSED(module), PyObject *index) {
+    const size_t number = PyLong_AsSize_t(index);
+    if (PyErr_Occurred()) {
+        return NULL;
+    }
+    sb_backend_info info = {sizeof info};
+    PyThreadState *thread = PyEval_SaveThread(); /* starting a driver can take seconds */
+    const sb_code code = sb_get_backend(context, number, &info);
+    PyEval_RestoreThread(thread);
+    if (code != SB_OK) {
+        Py_RETURN_NONE;
+    }
+    return Py_BuildValue("NNzNN", convert_text(info.name), PyBool_FromLong(info.available),
+                         info.isa, convert_texts(info.isa_list), convert_text(info.detail));
+}

@@ -1,0 +1,143 @@
+/* The Python function of an op: sorts its arguments into slots, and runs the call. */
+#include <stddef.h>
+
+#include "call.h"
+
+/* The state of a small module that serves as the function's `self`. With a module there, Python
+ * treats it as a plain function, which prints and pickles by its name. */
+typedef struct {
+    PyMethodDef method;
+    const sb_op *op;
+    PyObject *descriptor;
+    PyObject *slots;    /* the slot of each argument's name */
+    PyObject *versions; /* the `self` of each version of the op */
+    Py_ssize_t positional_count;
+    const char *positional_slots;
+} op_function;
+
+static const char *const slot_names[] = {"key", "origin", "status", "shape",
+                                         "at",  "dtype",  "check",  "version"};
+
+const char *name_of(const call_state *state, int slot) {
+    return slot < SLOT_PARAM        ? state->op->outputs[slot - SLOT_OUTPUT]->name
+           : slot < SLOT_KEY        ? param_in(state, slot)->name
+           : slot < SLOT_OWN_STATUS ? slot_names[slot - SLOT_KEY]
+                                    : "scratch memory";
+}
+
+bool add_slot_names(PyObject *module) {
+    PyObject *slots = Py_BuildValue("{sisi}", "output", SLOT_OUTPUT, "param", SLOT_PARAM);
+    bool ok = slots != NULL;
+    for (int slot = SLOT_KEY; ok && slot < SLOT_OWN_STATUS; slot++) {
+        PyObject *number = PyLong_FromLong(slot);
+        ok = number && PyDict_SetItemString(slots, slot_names[slot - SLOT_KEY], number) == 0;
+        Py_XDECREF(number);
+    }
+    ok = ok && PyModule_AddObjectRef(module, "SLOTS", slots) == 0;
+    Py_XDECREF(slots);
+    return ok;
+}
+
+/* Versions may differ in their parameters, so this comes before all other arguments. */
+static const op_function *pick_version(const op_function *function, PyObject *const *values,
+                                       PyObject *keywords) {
+    PyObject *version = Py_None;
+    for (Py_ssize_t i = keywords ? PyTuple_Size(keywords) : 0; i-- > 0;) {
+        if (PyUnicode_Compare(PyTuple_GetItem(keywords, i), names.version) == 0) {
+            version = values[i];
+        }
+    }
+    if (version == Py_None && function->op->version == 1) {
+        return function;
+    }
+    if (version != Py_None && !PyIndex_Check(version)) {
+        refuse_type(function->op->name, "version", version, "an integer");
+        return NULL;
+    }
+    PyObject *number = version == Py_None ? PyLong_FromLong(1) : PyNumber_Index(version);
+    PyObject *self = number ? PyDict_GetItem(function->versions, number) : NULL;
+    PyObject *known = number && !self ? PyDict_Keys(function->versions) : NULL;
+    if (known) {
+        PyErr_Format(PyExc_ValueError, "%s: version is %S; needs one of %S", function->op->name,
+                     number, known);
+    }
+    Py_XDECREF(known);
+    Py_XDECREF(number);
+    return self ? PyModule_GetState(self) : NULL;
+}
+
+static bool sort_arguments(call_state *state, const op_function *function, PyObject *const *args,
+                           Py_ssize_t count, PyObject *keywords) {
+    const char *op = function->op->name;
+    if (count > function->positional_count) {
+        PyErr_Format(PyExc_TypeError, "%s: got %zd positional arguments; takes at most %zd", op,
+                     count, function->positional_count);
+        return false;
+    }
+    const Py_ssize_t total = count + (keywords ? PyTuple_Size(keywords) : 0);
+    uint32_t seen = 0;
+    for (Py_ssize_t i = 0; i < total; i++) {
+        PyObject *keyword = i < count ? NULL : PyTuple_GetItem(keywords, i - count);
+        PyObject *number = keyword ? PyDict_GetItem(function->slots, keyword) : NULL;
+        if (keyword && !number) {
+            PyErr_Format(PyExc_TypeError, "%s: got an unexpected keyword argument %R", op, keyword);
+            return false;
+        }
+        const int slot = keyword ? (int)PyLong_AsLong(number) : function->positional_slots[i];
+        if (seen >> slot & 1) {
+            PyErr_Format(PyExc_TypeError, "%s: got two values for %s", op, name_of(state, slot));
+            return false;
+        }
+        seen |= 1U << slot;
+        state->given[slot] = args[i] == Py_None ? NULL : args[i];
+    }
+    return true;
+}
+
+static PyObject *call_op(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                         PyObject *keywords) {
+    const op_function *function = pick_version(PyModule_GetState(self), args + count, keywords);
+    if (!function) {
+        return NULL;
+    }
+    call_state state;
+    memset(&state, 0, offsetof(call_state, shape));
+    state.op = function->op;
+    state.descriptor = function->descriptor;
+    PyObject *result = sort_arguments(&state, function, args, count, keywords) &&
+                               read_arguments(&state) && read_region(&state)
+                           ? run_call(&state)
+                           : NULL;
+    for (uint32_t rest = state.held; rest; rest &= rest - 1) {
+        release_tensor(&state.tensors[__builtin_ctz(rest)]);
+    }
+    for (int slot = 0; slot < SLOT_COUNT; slot++) {
+        Py_XDECREF(state.made[slot]);
+    }
+    return result;
+}
+
+PyObject *make_function(PyObject *Py_UNUSED(module), PyObject *args) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "samebits.op", NULL,
+                                     sizeof(op_function)};
+    op_function function = {{NULL, AS_METHOD(call_op), METH_FASTCALL | METH_KEYWORDS}};
+    unsigned version = 0;
+    PyObject *module_name = NULL;
+    if (!PyArg_ParseTuple(args, "OsIsUy#O!O!", &function.descriptor, &function.method.ml_name,
+                          &version, &function.method.ml_doc, &module_name,
+                          &function.positional_slots, &function.positional_count, &PyDict_Type,
+                          &function.slots, &PyDict_Type, &function.versions) ||
+        !succeeded(sb_find_op(context, function.method.ml_name, version, &function.op))) {
+        return NULL;
+    }
+    PyObject *self = PyModule_Create(&definition);
+    if (!self) {
+        return NULL;
+    }
+    Py_INCREF(args); /* ops are never unloaded, and the function points into all of these */
+    op_function *kept = PyModule_GetState(self);
+    *kept = function;
+    PyObject *result = PyCFunction_NewEx(&kept->method, self, module_name);
+    Py_DECREF(self);
+    return result;
+}

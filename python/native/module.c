@@ -1,0 +1,95 @@
+/* The module, its one context, and the settings of that context. */
+#include "native.h"
+
+sb_context *context;
+python_hooks hooks;
+python_names names;
+
+static PyObject *none_or_raise(sb_code code) {
+    return succeeded(code) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *set_hooks(PyObject *Py_UNUSED(module), PyObject *args) {
+    python_hooks given;
+    if (!PyArg_ParseTuple(args, "O!O!O!OOOOO", &PyType_Type, &given.ndarray, &PyType_Type,
+                          &given.numpy_scalar, &PyDict_Type, &given.known_types, &given.type_of,
+                          &given.host_array, &given.host, &given.place_of,
+                          &given.report_bad_values)) {
+        return NULL;
+    }
+    Py_INCREF(args); /* keeps them all for the life of the process */
+    hooks = given;
+    Py_RETURN_NONE;
+}
+
+static PyObject *load_plugin(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *path = NULL;
+    return PyArg_ParseTuple(args, "y:load_plugin", &path)
+               ? none_or_raise(sb_load_plugin(context, path))
+               : NULL;
+}
+
+static PyObject *set_threads(PyObject *Py_UNUSED(module), PyObject *args) {
+    int threads = 0;
+    if (!PyArg_ParseTuple(args, "i", &threads)) {
+        blame("set_threads", "threads");
+        return NULL;
+    }
+    return none_or_raise(sb_set_threads(context, threads));
+}
+
+static PyObject *set_isa(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *isa = NULL;
+    return PyArg_ParseTuple(args, "z:set_isa", &isa) ? none_or_raise(sb_set_isa(context, isa))
+                                                     : NULL;
+}
+
+static bool intern_names(void) {
+    return (names.dtype = PyUnicode_InternFromString("dtype")) &&
+           (names.empty = PyUnicode_InternFromString("empty")) &&
+           (names.exchange_api = PyUnicode_InternFromString("__dlpack_c_exchange_api__")) &&
+           (names.export = PyUnicode_InternFromString("export")) &&
+           (names.finish = PyUnicode_InternFromString("finish")) &&
+           (names.item = PyUnicode_InternFromString("item")) &&
+           (names.new_status = PyUnicode_InternFromString("new_status")) &&
+           (names.on_device = PyUnicode_InternFromString("on_device")) &&
+           (names.stream = PyUnicode_InternFromString("stream")) &&
+           (names.tolist = PyUnicode_InternFromString("tolist")) &&
+           (names.upload = PyUnicode_InternFromString("upload")) &&
+           (names.version = PyUnicode_InternFromString("version"));
+}
+
+static bool add_type_names(PyObject *module) {
+    PyObject *types = PyTuple_New(SB_TYPE_COUNT);
+    bool ok = types != NULL;
+    for (sb_type type = 0; ok && type < SB_TYPE_COUNT; type++) {
+        PyObject *name = PyUnicode_FromString(sb_describe_type(type)->name);
+        ok = name && PyTuple_SetItem(types, type, name) == 0;
+    }
+    ok = ok && PyModule_AddObjectRef(module, "TYPE_NAMES", types) == 0;
+    Py_XDECREF(types);
+    return ok;
+}
+
+/* NOLINTNEXTLINE(readability-identifier-naming): Python fixes this name */
+__attribute__((visibility("default"))) PyObject *PyInit__native(void) {
+    static PyMethodDef methods[] = {{"describe_backend", describe_backend, METH_O, NULL},
+                                    {"describe_op", describe_op, METH_O, NULL},
+                                    {"load_plugin", load_plugin, METH_VARARGS, NULL},
+                                    {"make_function", make_function, METH_VARARGS, NULL},
+                                    {"set_hooks", set_hooks, METH_VARARGS, NULL},
+                                    {"set_isa", set_isa, METH_VARARGS, NULL},
+                                    {"set_threads", set_threads, METH_VARARGS, NULL},
+                                    {NULL}};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "samebits._native",
+                                     "The bridge to libsamebits.", -1, methods};
+    if (!intern_names() || (!context && !succeeded(sb_context_create(&context)))) {
+        return NULL;
+    }
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !(add_key_type(module) && add_type_names(module) && add_slot_names(module) &&
+                    PyModule_AddStringConstant(module, "VERSION", sb_version()) == 0)) {
+        Py_CLEAR(module);
+    }
+    return module;
+}

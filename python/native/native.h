@@ -1,0 +1,57 @@
+/* What the files of the extension samebits._native share.
+ *
+ * A function that returns bool or a pointer gives false or NULL with a Python exception set. */
+#ifndef SAMEBITS_PYTHON_NATIVE_H
+#define SAMEBITS_PYTHON_NATIVE_H
+
+/* The first release whose stable ABI has the buffer protocol. */
+#define Py_LIMITED_API 0x030B0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <samebits/samebits.h>
+#include <samebits/types.h>
+#include <string.h>
+
+/* Python's method tables hold every kind of function under one type. */
+#define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+/* What depends on a framework is written in Python: see _hooks.py. */
+typedef struct {
+    PyObject *ndarray, *numpy_scalar, *known_types, *type_of, *host_array, *host, *place_of;
+    PyObject *report_bad_values;
+} python_hooks;
+
+/* Attribute names, interned once. */
+typedef struct {
+    PyObject *dtype, *empty, *exchange_api, *export, *finish, *item, *new_status, *on_device;
+    PyObject *stream, *tolist, *upload, *version;
+} python_names;
+
+/* module.c */
+extern sb_context *context;
+extern python_hooks hooks;
+extern python_names names;
+
+/* errors.c */
+/* Raises the library's last error, unless the code is SB_OK. */
+bool succeeded(sb_code code);
+/* Puts the op and the argument before the pending exception's message. Returns false. */
+bool blame(const char *op, const char *argument);
+/* Raises a TypeError that names the object's type. Returns false. */
+bool refuse_type(const char *op, const char *argument, PyObject *object, const char *needs);
+
+/* describe.c */
+PyObject *describe_op(PyObject *module, PyObject *index);
+PyObject *describe_backend(PyObject *module, PyObject *index);
+
+/* key.c */
+bool add_key_type(PyObject *module);
+/* NULL, and no exception, where the object is no Key. */
+const sb_key *key_in(PyObject *object);
+
+/* function.c */
+bool add_slot_names(PyObject *module);
+PyObject *make_function(PyObject *module, PyObject *args);
+
+#endif

@@ -1,0 +1,214 @@
+/* Allocates a call's results, runs it, and checks for bad values. */
+#include "call.h"
+
+/* Below this many elements, handing the GIL over would cost more than the work. */
+enum { FEW_ELEMENTS = 2048 };
+
+typedef struct {
+    long long count, first;
+} bad_values;
+
+/* An output for the gradient asks for the gradient. */
+static bool wants_gradient(call_state *state, bool has_output) {
+    for (int slot = SLOT_PARAM; param_in(state, slot); slot++) {
+        sb_value *flag = &state->values[slot];
+        if (param_in(state, slot)->role == SB_ROLE_GRADIENT) {
+            *flag = has_output ? sb_int_value(1) : *flag;
+            return flag->kind != SB_NONE && flag->as.integer != 0;
+        }
+    }
+    return false;
+}
+
+static bool allocate(call_state *state, int slot, int rank, const int64_t *extents, sb_type type) {
+    PyObject *shape = PyTuple_New(rank), *number = PyLong_FromLong(type);
+    for (int axis = 0; shape && axis < rank; axis++) {
+        PyObject *extent = PyLong_FromLongLong(extents[axis]);
+        if (!extent || PyTuple_SetItem(shape, axis, extent) != 0) {
+            Py_CLEAR(shape);
+        }
+    }
+    PyObject *tensor =
+        shape && number ? PyObject_CallMethodObjArgs(state->place, names.empty, shape, number, NULL)
+                        : NULL;
+    Py_XDECREF(shape);
+    Py_XDECREF(number);
+    return adopt_tensor(state, slot, tensor);
+}
+
+static bool allocate_outputs(call_state *state) {
+    uint32_t missing = 0;
+    for (size_t i = 0; i < state->call.output_count; i++) {
+        const bool given = state->given[SLOT_OUTPUT + i] != NULL;
+        const bool wanted =
+            state->op->outputs[i]->extent != SB_EXTENT_GRADIENT || wants_gradient(state, given);
+        missing |= (wanted && !given ? 1U : 0) << i;
+    }
+    for (; missing; missing &= missing - 1) {
+        const int output = __builtin_ctz(missing);
+        sb_output_spec spec;
+        spec.struct_size = sizeof spec;
+        if (!succeeded(sb_infer(state->op, &state->call, (size_t)output, &spec)) ||
+            (spec.present && !allocate(state, SLOT_OUTPUT + output, spec.rank, spec.shape,
+                                       sb_type_of(spec.dtype)))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The library judges scalars before it runs, so only some tensors can hold a bad value. */
+static bool may_hold_bad_values(const call_state *state) {
+    const sb_op *op = state->op;
+    for (int slot = SLOT_PARAM; param_in(state, slot); slot++) {
+        const sb_param *param = param_in(state, slot);
+        if (tensor_in(state, slot) && (op->form == SB_FORM_ROWS || param->domain.needs ||
+                                       (op->needs && param->role != SB_ROLE_INPUT))) {
+            return true;
+        }
+    }
+    return state->region.shift != NULL;
+}
+
+static bool is_small(const call_state *state) {
+    for (uint32_t rest = state->held; rest; rest &= rest - 1) {
+        const DLTensor *tensor = tensor_in(state, __builtin_ctz(rest));
+        double count = 1;
+        for (int axis = 0; axis < tensor->ndim; axis++) {
+            count *= (double)tensor->shape[axis];
+        }
+        if (count > FEW_ELEMENTS) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool run_on_host(call_state *state, bad_values *bad) {
+    int64_t words[2] = {0, 0}, extent = 2;
+    const DLTensor status = {words, {kDLCPU, 0}, 1, {kDLInt, 64, 1}, &extent};
+    sb_call call = state->call;
+    call.status = bad ? &status : call.status;
+    PyThreadState *thread = is_small(state) ? NULL : PyEval_SaveThread();
+    const sb_code code = sb_run(context, state->op, &call);
+    if (thread) {
+        PyEval_RestoreThread(thread);
+    }
+    if (bad) {
+        *bad = (bad_values){words[0], words[1]};
+    }
+    return succeeded(code);
+}
+
+static bool provide_workspace(call_state *state, size_t size) {
+    const int64_t words = (int64_t)(size + 7) / 8;
+    if (size > 0 && allocate(state, SLOT_WORKSPACE, 1, &words, SB_INT64)) {
+        const DLTensor *workspace = tensor_in(state, SLOT_WORKSPACE);
+        state->call.workspace = (char *)workspace->data + workspace->byte_offset;
+        state->call.workspace_size = size;
+    }
+    return !PyErr_Occurred();
+}
+
+static bool launch(call_state *state) {
+    PyObject *stream = PyObject_CallMethodObjArgs(state->place, names.stream, NULL);
+    state->call.stream = stream ? PyLong_AsVoidPtr(stream) : NULL;
+    Py_XDECREF(stream);
+    sb_plan *plan = NULL;
+    bool ok = !PyErr_Occurred() &&
+              succeeded(sb_plan_create(context, state->op, &state->call, &plan)) &&
+              provide_workspace(state, sb_plan_workspace_size(plan));
+    if (ok) {
+        PyThreadState *thread = PyEval_SaveThread(); /* a launch blocks while its queue is full */
+        const sb_code code = sb_plan_run(plan, &state->call);
+        PyEval_RestoreThread(thread);
+        ok = succeeded(code);
+    }
+    sb_plan_destroy(plan);
+    PyObject *finished = ok ? PyObject_CallMethodObjArgs(state->place, names.finish, NULL) : NULL;
+    Py_XDECREF(finished);
+    return finished != NULL;
+}
+
+static bool run_on_device(call_state *state, bad_values *bad) {
+    if (!bad) {
+        return launch(state);
+    }
+    PyObject *status = PyObject_CallMethodObjArgs(state->place, names.new_status, NULL);
+    if (!status) {
+        return blame(state->op->name, "check");
+    }
+    if (!adopt_tensor(state, SLOT_OWN_STATUS, status)) {
+        return false;
+    }
+    state->call.status = tensor_in(state, SLOT_OWN_STATUS);
+    PyObject *words = launch(state) ? PyObject_CallMethodObjArgs(status, names.tolist, NULL) : NULL;
+    const bool ok = words && PyArg_Parse(words, "(LL)", &bad->count, &bad->first);
+    Py_XDECREF(words);
+    return ok;
+}
+
+static PyObject *result_in(const call_state *state, int slot) {
+    return state->given[slot] ? state->given[slot] : state->made[slot];
+}
+
+static void raise_bad_values(const call_state *state, bad_values bad) {
+    PyObject *tensors = PyDict_New();
+    for (int slot = 0; tensors && slot < SLOT_SHAPE; slot++) {
+        PyObject *tensor = state->made[slot] ? state->made[slot] : state->given[slot];
+        if (tensor_in(state, slot) &&
+            PyDict_SetItemString(tensors, name_of(state, slot), tensor) != 0) {
+            Py_CLEAR(tensors);
+        }
+    }
+    /* The hook returns the exception. */
+    PyObject *error = tensors
+                          ? PyObject_CallFunction(hooks.report_bad_values, "ONLL",
+                                                  state->descriptor, tensors, bad.count, bad.first)
+                          : NULL;
+    if (error) {
+        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+        Py_DECREF(error);
+    }
+}
+
+/* A checked call counts in a status of its own, since the caller's may hold earlier faults. So the
+ * caller's is vetted by a plan here, and the report adds to it. */
+static bool vet_status(const call_state *state) {
+    sb_plan *plan = NULL;
+    const sb_code code =
+        state->call.status ? sb_plan_create(context, state->op, &state->call, &plan) : SB_OK;
+    sb_plan_destroy(plan);
+    return succeeded(code);
+}
+
+static PyObject *gather_results(const call_state *state) {
+    PyObject *results[SB_MAX_OUTPUTS] = {NULL};
+    Py_ssize_t count = 0;
+    for (int slot = SLOT_OUTPUT; slot < SLOT_PARAM; slot++) {
+        results[count] = result_in(state, slot);
+        count += results[count] != NULL;
+    }
+    _Static_assert(SB_MAX_OUTPUTS == 3, "the tuple below lists them");
+    return count == 1 ? Py_NewRef(results[0])
+                      : PyTuple_Pack(count, results[0], results[1], results[2]);
+}
+
+PyObject *run_call(call_state *state) {
+    const int check = state->given[SLOT_CHECK] ? PyObject_IsTrue(state->given[SLOT_CHECK]) : 1;
+    if (check < 0) {
+        blame(state->op->name, "check");
+        return NULL;
+    }
+    bad_values found = {0, 0};
+    bad_values *bad = check && may_hold_bad_values(state) ? &found : NULL;
+    if (!allocate_outputs(state) || (bad && !vet_status(state)) ||
+        !(state->on_device ? run_on_device(state, bad) : run_on_host(state, bad))) {
+        return NULL;
+    }
+    if (found.count > 0) {
+        raise_bad_values(state, found);
+        return NULL;
+    }
+    return gather_results(state);
+}

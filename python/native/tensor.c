@@ -1,0 +1,129 @@
+#include "tensor.h"
+
+static void hold_nothing(held_tensor *tensor) {
+    tensor->buffer.obj = tensor->capsule = NULL;
+    tensor->managed = NULL;
+}
+
+void release_tensor(held_tensor *tensor) {
+    if (tensor->buffer.obj) {
+        PyBuffer_Release(&tensor->buffer);
+    }
+    if (tensor->capsule || tensor->managed) {
+        /* A producer's deleter may run Python code, which must not see our exception. */
+        PyObject *type = NULL, *value = NULL, *traceback = NULL;
+        PyErr_Fetch(&type, &value, &traceback);
+        Py_XDECREF(tensor->capsule);
+        if (tensor->managed && tensor->managed->deleter) {
+            tensor->managed->deleter(tensor->managed);
+        }
+        PyErr_Restore(type, value, traceback);
+    }
+    hold_nothing(tensor);
+}
+
+/* The buffer protocol has no format for bfloat16, so the type comes from the array's dtype. */
+static sb_type type_of_array(PyObject *array) {
+    PyObject *dtype = PyObject_GetAttr(array, names.dtype);
+    PyObject *known = dtype ? PyDict_GetItem(hooks.known_types, dtype) : NULL;
+    Py_XDECREF(dtype);
+    return known ? (sb_type)PyLong_AsLong(known) : SB_TYPE_COUNT;
+}
+
+bool hold_plain_array(held_tensor *tensor, PyObject *array) {
+    Py_buffer *buffer = &tensor->buffer;
+    const sb_type type = type_of_array(array);
+    hold_nothing(tensor);
+    if (type == SB_TYPE_COUNT || PyObject_GetBuffer(array, buffer, PyBUF_STRIDES) != 0) {
+        PyErr_Clear();
+        return false;
+    }
+    uintptr_t offsets = (uintptr_t)buffer->buf;
+    for (int axis = 0; axis < buffer->ndim && axis < SB_MAX_RANK; axis++) {
+        tensor->shape[axis] = buffer->shape[axis];
+        tensor->strides[axis] = buffer->strides[axis] / buffer->itemsize;
+        offsets |= buffer->shape[axis] > 1 ? (uintptr_t)buffer->strides[axis] : 0;
+    }
+    if (buffer->ndim > SB_MAX_RANK ||
+        (buffer->len > 0 && offsets & (uintptr_t)(buffer->itemsize - 1))) {
+        release_tensor(tensor);
+        return false;
+    }
+    tensor->read_only = buffer->readonly;
+    tensor->view = (DLTensor){.data = buffer->buf,
+                              .device = {kDLCPU, 0},
+                              .ndim = buffer->ndim,
+                              .dtype = sb_describe_type(type)->dtype,
+                              .shape = tensor->shape,
+                              .strides = tensor->strides};
+    return true;
+}
+
+/* The producer's shape and strides may change while the GIL is released, so they are copied. */
+static bool copy_view(held_tensor *tensor, const DLTensor *view, bool read_only) {
+    if (view->ndim < 0 || view->ndim > SB_MAX_RANK) {
+        PyErr_Format(PyExc_ValueError, "got rank %d; needs at most %d", view->ndim, SB_MAX_RANK);
+        return false;
+    }
+    for (int axis = 0; axis < view->ndim; axis++) {
+        tensor->shape[axis] = view->shape[axis];
+        tensor->strides[axis] = view->strides ? view->strides[axis] : 0;
+    }
+    tensor->read_only = read_only;
+    tensor->view = *view;
+    tensor->view.shape = tensor->shape;
+    tensor->view.strides = view->strides ? tensor->strides : NULL;
+    return true;
+}
+
+static bool is_our_version(DLPackVersion version) {
+    if (version.major != DLPACK_MAJOR_VERSION) {
+        PyErr_Format(PyExc_TypeError, "got DLPack %u; needs DLPack %d", version.major,
+                     DLPACK_MAJOR_VERSION);
+    }
+    return version.major == DLPACK_MAJOR_VERSION;
+}
+
+/* What is written to a copy would be lost, so a copy counts as read-only. */
+static bool copy_versioned_view(held_tensor *tensor, const DLManagedTensorVersioned *managed) {
+    const uint64_t unwritable = DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED;
+    return is_our_version(managed->version) &&
+           copy_view(tensor, &managed->dl_tensor, managed->flags & unwritable);
+}
+
+/* The capsule keeps its name, so that its own destructor calls the producer's deleter. */
+static bool hold_capsule(held_tensor *tensor, PyObject *capsule) {
+    tensor->capsule = Py_NewRef(capsule);
+    if (PyCapsule_IsValid(capsule, "dltensor_versioned")) {
+        return copy_versioned_view(tensor, PyCapsule_GetPointer(capsule, "dltensor_versioned"));
+    }
+    const DLManagedTensor *legacy = PyCapsule_GetPointer(capsule, "dltensor");
+    return legacy && copy_view(tensor, &legacy->dl_tensor, false);
+}
+
+static bool hold_exchanged(held_tensor *tensor, PyObject *object) {
+    PyObject *capsule = PyObject_GetAttr((PyObject *)Py_TYPE(object), names.exchange_api);
+    const DLPackExchangeAPI *api =
+        capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
+    Py_XDECREF(capsule); /* the table lives as long as the process */
+    return api && is_our_version(api->header.version) &&
+           api->managed_tensor_from_py_object_no_sync(object, &tensor->managed) == 0 &&
+           copy_versioned_view(tensor, tensor->managed);
+}
+
+bool hold_export(held_tensor *tensor, PyObject *exported) {
+    if (Py_IS_TYPE(exported, (PyTypeObject *)hooks.ndarray)) {
+        if (hold_plain_array(tensor, exported)) {
+            return true;
+        }
+        PyErr_Format(PyExc_ValueError, "needs an aligned array of rank at most %d", SB_MAX_RANK);
+        return false;
+    }
+    hold_nothing(tensor);
+    const bool held = PyCapsule_CheckExact(exported) ? hold_capsule(tensor, exported)
+                                                     : hold_exchanged(tensor, exported);
+    if (!held) {
+        release_tensor(tensor);
+    }
+    return held;
+}

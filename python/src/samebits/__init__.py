@@ -1,0 +1,29 @@
+"""Random and loss ops that give the same bits on every device, thread count, layout and shard.
+
+>>> import samebits as sb
+>>> weights = sb.normal(sb.key(42).fold_in("layer0.weight"), (256, 256), std=0.02)
+
+`ops` maps the name of each op to its function, which is also an attribute of this module.
+"""
+
+from . import _native
+from ._keys import Generator, Key, key
+from ._registry import descriptors, load_plugin, ops, publish_ops
+from ._settings import Backend, backends, set_isa, set_threads
+
+__version__ = _native.VERSION
+__all__ = [
+    "Backend",
+    "Generator",
+    "Key",
+    "backends",
+    "descriptors",
+    "key",
+    "load_plugin",
+    "ops",
+    "set_isa",
+    "set_threads",
+]
+
+publish_ops()
+del publish_ops

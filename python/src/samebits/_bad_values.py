@@ -1,0 +1,75 @@
+"""Explains what `check=True` found."""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+
+from ._descriptors import Extent, Form, Op, Param, Role
+from ._places import place_of
+
+
+def _view(tensor: object) -> Any:
+    return place_of(tensor).view(tensor)
+
+
+def _add_to_status(status: Any, count: int, first: int) -> None:
+    earlier_count, earlier_first = status.tolist()
+    status[0] = earlier_count + count
+    status[1] = min(earlier_first, first) if earlier_count else first
+
+
+def _position(op: Op, tensors: dict[str, object], first: int) -> tuple[int, ...]:
+    """The index of the bad element or row along each axis."""
+    by_input = op.form == Form.ROWS and op.has_input
+    shape = tuple(_view(tensors[op.params[0].name if by_input else op.outputs[0].name]).shape)
+    if by_input or (op.form != Form.ELEMENTS and op.outputs[0].extent == Extent.ELEMENTS):
+        shape = shape[:-1]
+    return tuple(map(int, np.unravel_index(first, shape)))
+
+
+def _value_at(tensor: Any, position: tuple[int, ...]) -> float:
+    along_own_axes = zip(position[len(position) - tensor.ndim :], tensor.shape, strict=True)
+    value: float = tensor[tuple(index % extent for index, extent in along_own_axes)].item()
+    return value
+
+
+def _culprit(op: Op, tensors: dict[str, object], position: tuple[int, ...]) -> str | None:
+    """The argument whose value there lies outside its domain."""
+    outputs = [tensors.get(output.name) for output in op.outputs]
+    for param in _bounded_params(op, tensors):
+        tensor = tensors[param.name]
+        has_columns = op.form == Form.ROWS and param.role in (Role.INPUT, Role.EDGES)
+        if has_columns or any(tensor is output for output in outputs):  # the latter is overwritten
+            continue
+        value = _value_at(_view(tensor), position)
+        if not param.domain.holds(value):
+            return f"{param.name} is {value}; needs {param.domain.needs}"
+    return None
+
+
+def _bounded_params(op: Op, tensors: dict[str, object]) -> list[Param]:
+    return [param for param in op.params if param.name in tensors and param.domain.needs]
+
+
+def _all_needs(op: Op, tensors: dict[str, object]) -> str:
+    needs = [f"{param.name} to be {param.domain.needs}" for param in _bounded_params(op, tensors)]
+    needs += [op.needs] if op.needs else []
+    needs += ["an origin that keeps the part inside the shape"] if "origin" in tensors else []
+    return "needs " + ("; and ".join(needs) or "other values")
+
+
+def report_bad_values(op: Op, tensors: dict[str, object], count: int, first: int) -> ValueError:
+    """Adds to the caller's status, and returns the error. `tensors` go by argument name."""
+    if "status" in tensors:
+        _add_to_status(_view(tensors["status"]), count, first)
+    culprit = None
+    where = f"index {first}"
+    # A tensor of another producer may be one that NumPy cannot view, such as bfloat16.
+    with contextlib.suppress(BufferError, RuntimeError):
+        position = _position(op, tensors, first)
+        where += f" {list(position)}" if len(position) > 1 else ""
+        culprit = _culprit(op, tensors, position)
+    things = ("row" if op.form == Form.ROWS else "element") + ("s" if count > 1 else "")
+    cause = culprit or _all_needs(op, tensors)
+    return ValueError(f"{op.name}: {count} bad {things}, the first at {where}: {cause}")

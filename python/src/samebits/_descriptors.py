@@ -1,0 +1,128 @@
+"""The descriptors of samebits/op.h, as Python data."""
+
+from dataclasses import dataclass
+from enum import IntEnum, IntFlag
+from typing import Any, NamedTuple
+
+from ._native import TYPE_NAMES
+
+
+class Form(IntEnum):
+    ELEMENTS = 0
+    ROWS = 1
+    KEYS = 2
+
+
+class Role(IntEnum):
+    PARAMETER = 0
+    INPUT = 1
+    EDGES = 2
+    COUNT = 3
+    FLAG = 4
+    CHOICE = 5
+    WEIGHTS = 6
+    UPSTREAM = 7
+    REDUCTION = 8
+    GRADIENT = 9
+
+
+class Precision(IntEnum):
+    COMPUTE = 0
+    FLOAT64 = 1
+    INT64 = 2
+
+
+class Extent(IntEnum):
+    ELEMENTS = 0
+    ROWS = 1
+    LOSS = 2
+    GRADIENT = 3
+
+
+class ParamFlag(IntFlag):
+    REQUIRED = 1
+    OPTIONAL = 2
+    TAKES_TEXT = 4
+    DIFFERENTIABLE = 8
+
+
+class OpFlag(IntFlag):
+    KEYED = 1
+    RAW_KEY = 2
+
+
+class Domain(NamedTuple):
+    """The valid values of a parameter. Where `needs` is None, all are."""
+
+    needs: str | None
+    low: float
+    high: float
+    low_open: bool
+    high_open: bool
+
+    def holds(self, value: float) -> bool:
+        above = value > self.low if self.low_open else value >= self.low
+        below = value < self.high if self.high_open else value <= self.high
+        return self.needs is None or (above and below)
+
+
+@dataclass(frozen=True)
+class Param:
+    name: str
+    summary: str
+    role: Role
+    precision: Precision
+    flags: ParamFlag
+    default_value: float
+    domain: Domain
+    choices: tuple[str, ...]
+    example_range: tuple[float, float]
+    example_sets: int
+
+
+class Output(NamedTuple):
+    name: str
+    extent: Extent
+
+
+@dataclass(frozen=True)
+class Op:
+    """One version of an op."""
+
+    name: str
+    version: int
+    summary: str
+    form: Form
+    flags: OpFlag
+    types: tuple[str, ...]
+    default_type: str
+    params: tuple[Param, ...]
+    outputs: tuple[Output, ...]
+    needs: str | None
+
+    @property
+    def has_input(self) -> bool:
+        return any(param.role == Role.INPUT for param in self.params)
+
+
+def _read_param(fields: tuple[Any, ...]) -> Param:
+    name, summary, role, precision, flags, default, domain, *rest = fields
+    kind = Role(role), Precision(precision), ParamFlag(flags)
+    return Param(name, summary, *kind, default, Domain(*domain), *rest)
+
+
+def read_op(fields: tuple[Any, ...]) -> Op:
+    """From what `_native.describe_op` returns."""
+    name, version, summary, form, flags, types, default_type, params, outputs, needs = fields
+    return Op(
+        name,
+        version,
+        summary,
+        Form(form),
+        OpFlag(flags),
+        tuple(each for bit, each in enumerate(TYPE_NAMES) if types >> bit & 1),
+        TYPE_NAMES[default_type],
+        tuple(map(_read_param, params)),
+        tuple(Output(output, Extent(extent)) for output, extent in outputs),
+        needs,
+    )

@@ -1,0 +1,78 @@
+"""Keys, and a generator that hands them out."""
+
+import operator
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _native
+from ._registry import ops
+
+
+class Key(_native.KeyBase):
+    """Four uint32 words: seed low, seed high, stream low, stream high. It never changes."""
+
+    __slots__ = ()
+    __module__ = "samebits"
+
+    def split(self, n: int) -> NDArray[np.uint32]:
+        """n new keys, as an array [n, 4]. Key number i does not depend on n."""
+        keys: NDArray[np.uint32] = ops["split"](self, n)
+        return keys
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a Key cannot become an array without a copy")
+        words = np.array([self.seed, self.stream], "<u8").view("<u4")
+        return words.astype(np.uint32 if dtype is None else dtype)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Key):
+            return NotImplemented
+        return self.seed == other.seed and self.stream == other.stream
+
+    def __hash__(self) -> int:
+        return hash((self.seed, self.stream))
+
+    def __reduce__(self) -> tuple[type[Self], tuple[int, int]]:
+        return type(self), (self.seed, self.stream)
+
+    def __repr__(self) -> str:
+        return f"samebits.key({self.seed}, stream={self.stream})"
+
+
+def key(seed: int, stream: int = 0) -> Key:
+    """The key of two 64-bit integers. A negative one stands for its two's complement."""
+    return Key(seed, stream)
+
+
+class Generator:
+    """Hands out the keys of `key(seed, stream).split(n)` in turn."""
+
+    __module__ = "samebits"
+
+    def __init__(self, seed: int, stream: int = 0) -> None:
+        self._key = Key(seed, stream)
+        self._count = 0
+
+    def next_key(self) -> Key:
+        """A key that this generator has not given before, to any thread."""
+        # Threads switch only at calls and loops, so none can come between these two lines.
+        index = self._count
+        self._count = index + 1
+        return self._key._child(index)
+
+    def state_dict(self) -> dict[str, int]:
+        """The state, as plain integers."""
+        return {"seed": self._key.seed, "stream": self._key.stream, "count": self._count}
+
+    def load_state_dict(self, state: Mapping[str, int]) -> None:
+        """Goes on from where `state_dict` was called."""
+        if set(state) != {"seed", "stream", "count"}:
+            raise ValueError(f"Generator: state holds {list(state)}; needs seed, stream and count")
+        count = operator.index(state["count"])
+        if not 0 <= count < 2**64:
+            raise ValueError(f"Generator: count is {count}; needs an integer from 0 to 2^64 - 1")
+        self._key, self._count = Key(state["seed"], state["stream"]), count

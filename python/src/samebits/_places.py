@@ -1,0 +1,252 @@
+"""A place is one framework on one device: it exports tensors, allocates, and knows its stream.
+
+A framework is imported only once one of its tensors has been seen.
+"""
+
+import functools
+import importlib
+import importlib.util
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._cuda import wait_for_default_stream
+from ._dtypes import known_types, numpy_dtype, type_of
+from ._native import TYPE_NAMES
+
+_DLPACK_HOST_DEVICES = (1, 3)  # plain and pinned memory
+_DLPACK_CUDA_DEVICES = (2, 13)  # plain and managed memory
+_DLPACK_DEFAULT_STREAM = 1
+
+
+class Place(ABC):
+    """Places are cached for ever, so the extension holds no reference to them."""
+
+    on_device = False
+
+    @abstractmethod
+    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
+        """A new tensor that a kernel may write."""
+
+    @abstractmethod
+    def view(self, tensor: Any) -> Any:
+        """This framework's array over a tensor that `place_of` sent here."""
+
+    def export(self, tensor: Any, written: bool, consumer: "Place") -> object:
+        """What the extension can hold, ready for use on the consumer's stream."""
+        stream = (consumer.stream() or _DLPACK_DEFAULT_STREAM) if self.on_device else None
+        try:
+            return tensor.__dlpack__(stream=stream, max_version=(1, 0))
+        except TypeError:  # a producer from before DLPack 1
+            return tensor.__dlpack__(stream=stream) if stream else tensor.__dlpack__()
+
+    def stream(self) -> int:
+        """The cudaStream_t to run on."""
+        return 0
+
+    def upload(self, array: NDArray[Any]) -> Any:
+        """A copy on the device."""
+        if array.dtype.name == "bfloat16":
+            array = array.astype(np.float32)
+        dtype = array.dtype.newbyteorder("=")
+        type_of(dtype)
+        return self._copy_in(np.array(array, dtype, order="C"))
+
+    def _copy_in(self, array: NDArray[Any]) -> Any:
+        return array
+
+    def new_status(self) -> Any:
+        """A cleared status on the device, whose `tolist` waits for the stream."""
+        return self._copy_in(np.zeros(2, np.int64))
+
+    def finish(self) -> None:  # noqa: B027
+        """Called after each launch on a device."""
+
+
+class NumPy(Place):
+    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
+        return np.empty(shape, numpy_dtype(type_number))
+
+    def view(self, tensor: Any) -> Any:
+        return tensor if isinstance(tensor, np.ndarray) else np.from_dlpack(tensor)
+
+    def export(self, tensor: Any, written: bool, consumer: Place) -> object:
+        if not isinstance(tensor, np.ndarray):
+            return super().export(tensor, written, consumer)
+        array = np.asarray(tensor)
+        dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
+        type_of(dtype)
+        if array.dtype.isnative and array.flags.aligned:
+            return array
+        if written:
+            raise ValueError("got a misaligned or byte-swapped array; needs an aligned, native one")
+        return array.astype(dtype)
+
+
+class Torch(Place):
+    def __init__(self, device: Any) -> None:
+        if device.type not in ("cpu", "cuda"):
+            raise ValueError(f"got a tensor on {device}; needs one on cpu or cuda")
+        self._torch = torch = importlib.import_module("torch")
+        self._device = device
+        self._dtypes = [getattr(torch, name, None) for name in TYPE_NAMES]
+        self._tensor_type = torch.Tensor
+        self._exchanges = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
+        self._mark_changed = torch.autograd.graph.increment_version
+        self.on_device = device.type == "cuda"
+
+    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
+        return self._torch.empty(shape, dtype=self._dtypes[type_number], device=self._device)
+
+    def view(self, tensor: Any) -> Any:
+        native = isinstance(tensor, self._tensor_type)
+        return tensor.detach() if native else self._torch.from_dlpack(tensor)
+
+    def export(self, tensor: Any, written: bool, consumer: Place) -> object:
+        if not isinstance(tensor, self._tensor_type):
+            return super().export(tensor, written, consumer)
+        if tensor.is_neg():  # DLPack would drop the sign
+            if written:
+                raise ValueError("got a lazily negated view; needs a plain tensor")
+            tensor = tensor.resolve_neg()
+        if written:  # so that autograd notices if it saved the old values
+            self._mark_changed(tensor)
+        if self._exchanges and (consumer is self or not self.on_device):
+            return tensor
+        return super().export(tensor.detach(), written, consumer)
+
+    def stream(self) -> int:
+        # The public torch.cuda.current_stream costs more than a launch.
+        stream: int = self._torch._C._cuda_getCurrentRawStream(self._device.index)
+        return stream
+
+    def _copy_in(self, array: NDArray[Any]) -> Any:
+        if self._torch.cuda.is_current_stream_capturing():
+            raise ValueError("a CUDA graph cannot capture host values; needs a device tensor")
+        return self._torch.from_numpy(array).to(self._device, non_blocking=True)
+
+    def new_status(self) -> Any:
+        if self._torch.cuda.is_current_stream_capturing():
+            raise ValueError("a CUDA graph cannot wait for a check; needs check=False")
+        return self._torch.zeros(2, dtype=self._torch.int64, device=self._device)
+
+
+class CuPy(Place):
+    on_device = True
+
+    def __init__(self, ordinal: int) -> None:
+        self._cupy = importlib.import_module("cupy")
+        self._ordinal = ordinal
+
+    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
+        with self._cupy.cuda.Device(self._ordinal):
+            return self._cupy.empty(shape, numpy_dtype(type_number))
+
+    def view(self, tensor: Any) -> Any:
+        return tensor if isinstance(tensor, self._cupy.ndarray) else self._cupy.from_dlpack(tensor)
+
+    def export(self, tensor: Any, written: bool, consumer: Place) -> object:
+        with self._cupy.cuda.Device(self._ordinal):
+            return super().export(tensor, written, consumer)
+
+    def stream(self) -> int:
+        return int(self._cupy.cuda.get_current_stream(self._ordinal).ptr)
+
+    def _copy_in(self, array: NDArray[Any]) -> Any:
+        with self._cupy.cuda.Device(self._ordinal):
+            return self._cupy.asarray(array)
+
+    def new_status(self) -> Any:
+        with self._cupy.cuda.Device(self._ordinal):
+            return self._cupy.zeros(2, np.int64)
+
+
+class Jax(Place):
+    """Results are written into new arrays before anyone else has seen them."""
+
+    def __init__(self, device: Any) -> None:
+        self._jax = jax = importlib.import_module("jax")
+        self._device = device
+        sharding = jax.sharding.SingleDeviceSharding(device)
+        self._zeros = jax.jit(jax.numpy.zeros, static_argnums=(0, 1), out_shardings=sharding)
+        self.on_device = device.platform != "cpu"
+
+    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
+        with self._jax.enable_x64(True):  # or JAX would narrow a 64-bit result
+            return self._zeros(shape, numpy_dtype(type_number))
+
+    def view(self, tensor: Any) -> Any:
+        return tensor
+
+    def export(self, tensor: Any, written: bool, consumer: Place) -> object:
+        if written:
+            raise ValueError("got a JAX array, which is immutable; needs a writable tensor")
+        return super().export(tensor, written, consumer)
+
+    def _copy_in(self, array: NDArray[Any]) -> Any:
+        with self._jax.enable_x64(True):
+            return self._jax.device_put(array, self._device)
+
+    def new_status(self) -> Any:
+        return self.empty((2,), known_types["int64"])
+
+    def finish(self) -> None:
+        # JAX can be told neither when the results are ready nor how long to keep the inputs.
+        wait_for_default_stream(self._device.local_hardware_id)
+
+
+HOST = NumPy()
+_torch_place = functools.cache(Torch)
+_cupy_place = functools.cache(CuPy)
+_jax_place = functools.cache(Jax)
+
+
+def _place_of_jax_array(array: Any) -> Place:
+    device, *others = array.devices()
+    if others:
+        raise ValueError(f"got an array on {1 + len(others)} devices; needs one on a single device")
+    return _jax_place(device)
+
+
+def _place_of_other_producer(tensor: Any) -> Place:
+    """NumPy serves it on the host. On a GPU, PyTorch or CuPy does, an imported one first."""
+    device_type, ordinal = tensor.__dlpack_device__()
+    if device_type in _DLPACK_HOST_DEVICES:
+        return HOST
+    if device_type not in _DLPACK_CUDA_DEVICES:
+        raise ValueError(f"got a tensor on DLPack device type {device_type}; needs cpu or cuda")
+    for name in sorted(("cupy", "torch"), key=lambda name: name not in sys.modules):
+        if importlib.util.find_spec(name):
+            if name == "cupy":
+                return _cupy_place(ordinal)
+            return _torch_place(importlib.import_module("torch").device("cuda", ordinal))
+    raise TypeError("got a CUDA tensor of an unknown framework; needs PyTorch or CuPy to allocate")
+
+
+@functools.cache
+def _finder_for(kind: type) -> Callable[[Any], Place]:
+    torch, cupy, jax = map(sys.modules.get, ("torch", "cupy", "jax"))
+    if issubclass(kind, np.ndarray):
+        return lambda _: HOST
+    if torch and issubclass(kind, torch.Tensor):
+        if kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+            raise TypeError(f"got a {kind.__name__}; needs a tensor with memory of its own")
+        return lambda tensor: _torch_place(tensor.device)
+    if cupy and issubclass(kind, cupy.ndarray):
+        return lambda array: _cupy_place(array.device.id)
+    if jax and issubclass(kind, jax.core.Tracer):
+        raise TypeError("got a JAX tracer; needs a concrete array, outside jit, vmap and grad")
+    if jax and issubclass(kind, jax.Array):
+        return _place_of_jax_array
+    if hasattr(kind, "__dlpack__") and hasattr(kind, "__dlpack_device__"):
+        return _place_of_other_producer
+    raise TypeError(f"got a {kind.__name__}; needs a number, a list or a DLPack tensor")
+
+
+def place_of(tensor: object) -> Place:
+    kind: type = type(tensor)
+    return _finder_for(kind)(tensor)

@@ -1,0 +1,129 @@
+"""An op's Python arguments. Its function, docstring, type stub and reference all come from here."""
+
+import math
+import textwrap
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ._descriptors import Extent, Form, Op, OpFlag, Param, ParamFlag, Precision, Role
+from ._native import SLOTS
+
+
+class Argument(NamedTuple):
+    name: str
+    slot: int
+    default: str | None
+    """As source text; None where the argument is required."""
+    annotation: str
+    summary: str
+
+
+_CONVENTIONS = {
+    "key": (None, "Key | Tensor", "A key, or uint32 or int32 words [..., 4] for a batch of keys."),
+    "shape": ("None", "Shape | None", "The full tensor's; by default that of out or the tensors."),
+    "at": ("None", "Part | None", "Slices: the part of the full tensor to make."),
+    "origin": ("None", "Tensor | None", "Integers [rank] on the device, which move the part."),
+    "dtype": ("None", "object", "A name or a framework's dtype."),
+    "check": ("True", "bool", "Whether to raise ValueError for a bad value inside a tensor."),
+    "status": ("None", "Tensor | None", "int64[2]: gathers bad values' count and first index."),
+    "version": ("1", "int", "The version of the op."),
+}
+
+
+def _convention(name: str) -> Argument:
+    return Argument(name, SLOTS[name], *_CONVENTIONS[name])
+
+
+def _default(param: Param) -> str | None:
+    value = param.default_value
+    if ParamFlag.REQUIRED in param.flags:
+        return None
+    if ParamFlag.OPTIONAL in param.flags:
+        return "None"
+    if param.choices:
+        return repr(param.choices[int(value)])
+    if param.role in (Role.FLAG, Role.GRADIENT):
+        return repr(bool(value))
+    if math.isinf(value):
+        return "1e999" if value > 0 else "-1e999"  # a signature can hold only literals
+    return repr(int(value) if value.is_integer() else value)
+
+
+def _annotation(param: Param) -> str:
+    if param.choices:
+        kinds = f"Literal[{', '.join(map(repr, param.choices))}]"
+    elif param.role in (Role.FLAG, Role.GRADIENT):
+        kinds = "bool"
+    elif param.role == Role.COUNT:
+        kinds = "int"
+    elif param.role in (Role.INPUT, Role.EDGES):
+        kinds = "Tensor"
+    else:
+        kinds = "int | Tensor" if param.precision == Precision.INT64 else "float | Tensor"
+    kinds += " | str" if ParamFlag.TAKES_TEXT in param.flags else ""
+    return kinds + (" | None" if ParamFlag.OPTIONAL in param.flags else "")
+
+
+def _summary(param: Param) -> str:
+    needs = "one of " + ", ".join(map(repr, param.choices)) if param.choices else param.domain.needs
+    return f"{param.summary} Needs {needs}." if needs else param.summary
+
+
+def positional_arguments(op: Op) -> list[Argument]:
+    """Those that may be given by position or by name."""
+    arguments = []
+    if OpFlag.KEYED in op.flags:
+        name = "keys" if op.form == Form.KEYS else "key"
+        arguments.append(_convention("key")._replace(name=name))
+    if op.form == Form.ELEMENTS and not op.has_input:
+        arguments.append(_convention("shape"))
+    for slot, param in enumerate(op.params, SLOTS["param"]):
+        default = _default(param)
+        # Python cannot spell a required argument after a default, so it shows as `...`.
+        if default is None and any(earlier.default for earlier in arguments):
+            default = "..."
+        arguments.append(Argument(param.name, slot, default, _annotation(param), _summary(param)))
+    return arguments
+
+
+def _all_keywords(op: Op) -> Iterator[Argument]:
+    if op.form == Form.ELEMENTS:
+        yield from map(_convention, ("shape", "at", "origin"))
+    for slot, output in enumerate(op.outputs, SLOTS["output"]):
+        content = "gradient, which it asks for" if output.extent == Extent.GRADIENT else "result"
+        yield Argument(output.name, slot, "None", "Tensor | None", f"A tensor for the {content}.")
+    yield from map(_convention, ("dtype", "check", "status", "version"))
+
+
+def keyword_arguments(op: Op) -> list[Argument]:
+    """Those that may be given by name only."""
+    taken = {argument.name for argument in positional_arguments(op)}
+    return [argument for argument in _all_keywords(op) if argument.name not in taken]
+
+
+def signature(op: Op, annotated: bool = False) -> str:
+    """The op's name and arguments, as source text."""
+
+    def spell(argument: Argument) -> str:
+        head = f"{argument.name}: {argument.annotation}" if annotated else argument.name
+        equals = " = " if annotated else "="
+        return head + (equals + argument.default if argument.default else "")
+
+    spelled = [*map(spell, positional_arguments(op)), "*", *map(spell, keyword_arguments(op))]
+    return f"{op.name}({', '.join(spelled)})"
+
+
+def notes(op: Op) -> str:
+    """The op's results, dtypes and joint conditions, in words."""
+    text = f"The dtype is one of {', '.join(op.types)}; {op.default_type} unless a tensor gives it."
+    if any(output.extent == Extent.GRADIENT for output in op.outputs):
+        text += " Returns the loss, or with the gradient a tuple of both."
+    return f"{text} Needs {op.needs}." if op.needs else text
+
+
+def docstring(op: Op) -> str:
+    lines = [textwrap.fill(op.summary, 88), "", "Args:"]
+    for argument in positional_arguments(op) + keyword_arguments(op):
+        entry = f"    {argument.name}: {argument.summary}"
+        lines.append(textwrap.fill(entry, 88, subsequent_indent=" " * 8))
+    return "\n".join([*lines, "", textwrap.fill(notes(op), 88)])
