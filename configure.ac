@@ -18,6 +18,9 @@ dnl These come after the user's CFLAGS, so that no setting there can change a bi
 AC_SUBST([EXACT_CFLAGS], ["-fno-fast-math -ffp-contract=off -fno-math-errno"])
 CFLAGS="`echo " $CFLAGS " | sed 's/ -Ofast / -O3 /g; s/ -ffast-math / /g; s/ -funsafe-math-optimizations / /g'` $EXACT_CFLAGS"
 
+dnl On x86, GCC only interleaves independent chains of arithmetic when it is asked to.
+SB_CHECK_CFLAGS([SIMD_CFLAGS], [-fschedule-insns -fsched-pressure])
+
 AC_ARG_WITH([dlpack],
   [AS_HELP_STRING([--with-dlpack=DIR], [find dlpack/dlpack.h in DIR or DIR/include])],
   [AS_IF([test -f "$withval/include/dlpack/dlpack.h"], [withval=$withval/include])

@@ -39,6 +39,8 @@ typedef struct sb_row_piece {
     const sb_scalar *edges; /* count + 1 of them, or NULL */
     sb_scalar *at_edges;    /* room for as many */
     sb_scalar *terms[SB_MAX_SUMS];
+    /* To prefetch while the terms are made; any addresses will do. */
+    const sb_scalar *upcoming_inputs[SB_MAX_INPUTS], *upcoming_output;
 } sb_row_piece;
 
 typedef struct sb_row_entry {

@@ -26,9 +26,50 @@ static uint32_t prepare_rows(const sb_job *job, const void *const *staged, int r
     return valid;
 }
 
-SB_INLINE sb_real edges_at(const sb_row_piece *piece, int at) {
-    return piece->edges ? sb_load(piece->edges + at)
-                        : sb_count_from((sb_scalar)(piece->first_column + at));
+SB_INLINE sb_real edges_at(const sb_row_piece *piece, bool listed, int at, sb_real *counter) {
+    const sb_real edges = listed ? sb_load(piece->edges + at) : *counter;
+    *counter += SB_LANES;
+    return edges;
+}
+
+SB_INLINE void visit_edges(const setup *row, const sb_row_piece *piece, bool listed) {
+    const sb_range busy = busy_edges(row);
+    sb_real counter = sb_count_from((sb_scalar)piece->first_column);
+    for (int at = 0; at < piece->count + SB_LANES; at += SB_LANES) {
+        const sb_real edges = edges_at(piece, listed, at, &counter);
+        const sb_mask below = edges < busy.low;
+        sb_store(piece->at_edges + at, sb_any(sb_not(below | (edges > busy.high)))
+                                           ? at_edge(row, edges)
+                                           : sb_select(below, sb_const(-0.0), sb_const(0)));
+    }
+}
+
+SB_INLINE void visit_columns(const setup *row, const sb_row_piece *piece, bool listed) {
+    sb_real counter = sb_count_from((sb_scalar)piece->first_column);
+    if (EDGES) {
+        visit_edges(row, piece, listed);
+    }
+    for (int at = 0; at < piece->count; at += SB_LANES) {
+        sb_column column = {.peak = sb_splat(piece->peak)};
+        SB_UNROLL
+        for (int i = 0; i < INPUTS; i++) {
+            column.input[i] = sb_load(piece->inputs[i] + at);
+            __builtin_prefetch(piece->upcoming_inputs[i] + at);
+        }
+        __builtin_prefetch(piece->upcoming_output + at);
+        if (EDGES) {
+            column.left = edges_at(piece, listed, at, &counter);
+            column.width = listed ? sb_load(piece->edges + at + 1) - column.left : sb_const(1);
+            column.at_left = sb_load(piece->at_edges + at);
+            column.at_right = sb_load(piece->at_edges + at + 1);
+        }
+        sb_real terms[SUMS];
+        add_up(row, &column, terms);
+        SB_UNROLL
+        for (int i = 0; i < SUMS; i++) {
+            sb_store(piece->terms[i] + at, terms[i]);
+        }
+    }
 }
 
 static void add_up_piece(sb_row_values *setups, const sb_row_piece *shared) {
@@ -38,32 +79,10 @@ static void add_up_piece(sb_row_values *setups, const sb_row_piece *shared) {
     for (int field = 0; field < SETUP_FIELDS; field++) {
         row.fields[field] = sb_splat(setups[field][piece.row]);
     }
-    const sb_range busy = busy_edges(&row.named);
-    for (int at = 0; EDGES && at < piece.count + SB_LANES; at += SB_LANES) {
-        const sb_real edges = edges_at(&piece, at);
-        const sb_mask below = edges < busy.low;
-        sb_store(piece.at_edges + at, sb_any(sb_not(below | (edges > busy.high)))
-                                          ? at_edge(&row.named, edges)
-                                          : sb_select(below, sb_const(-0.0), sb_const(0)));
-    }
-    for (int at = 0; at < piece.count; at += SB_LANES) {
-        sb_column column = {.peak = sb_splat(piece.peak)};
-        SB_UNROLL
-        for (int i = 0; i < INPUTS; i++) {
-            column.input[i] = sb_load(piece.inputs[i] + at);
-        }
-        if (EDGES) {
-            column.left = edges_at(&piece, at);
-            column.width = piece.edges ? sb_load(piece.edges + at + 1) - column.left : sb_const(1);
-            column.at_left = sb_load(piece.at_edges + at);
-            column.at_right = sb_load(piece.at_edges + at + 1);
-        }
-        sb_real terms[SUMS];
-        add_up(&row.named, &column, terms);
-        SB_UNROLL
-        for (int i = 0; i < SUMS; i++) {
-            sb_store(piece.terms[i] + at, terms[i]);
-        }
+    if (EDGES && piece.edges) {
+        visit_columns(&row.named, &piece, true);
+    } else {
+        visit_columns(&row.named, &piece, false);
     }
 }
 

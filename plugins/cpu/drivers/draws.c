@@ -2,15 +2,9 @@
 
 #include "lanes/shuffle.h"
 
-/* A round is a chain of multiply, shift and XOR, so several must be in flight to fill the ports.
- * AVX2 has registers for no more than these. */
-#ifndef CHAINS
-#define CHAINS (SB_REGISTER_BITS == 512 ? 4 : 2)
-#endif
-#ifndef NCH
-#define NCH 2
-#endif
-enum { BLOCK_BYTES = 16, NORMAL_CHAINS = NCH };
+/* A round is a chain of multiply, shift and XOR, and a normal one long chain too, so several must
+ * be in flight to fill the ports. */
+enum { CHAINS = SB_LANES > 1 ? 4 : 2, NORMAL_CHAINS = 2, BLOCK_BYTES = 16, CACHE_LINE = 64 };
 
 SB_INLINE void run_chains(sb_block *blocks, const sb_block *keys, int chains, char *target) {
     SB_UNROLL
@@ -27,12 +21,14 @@ SB_INLINE void run_chains(sb_block *blocks, const sb_block *keys, int chains, ch
 }
 
 /* With the counter's high limb fixed, two of the twenty multiplies leave the loop. */
-static void draw_without_carry(sb_draw_key pairs, uint64_t counter, int count, char *target) {
+static void draw_without_carry(sb_draw_key pairs, uint64_t counter, int count, char *target,
+                               const char *upcoming) {
     const sb_limb_pair zero = {0};
     const sb_block key = sb_key_of_pairs(zero + pairs.seed, zero + pairs.stream);
     const sb_limb high = sb_splat_limb((uint32_t)(counter >> 32));
     sb_limb low = sb_splat_limb((uint32_t)counter) + sb_block_order();
-    for (int at = 0; at < count; at += CHAINS * SB_LIMBS) {
+    int at = 0;
+    for (; at + SB_LIMBS < count; at += CHAINS * SB_LIMBS) {
         sb_block blocks[CHAINS], keys[CHAINS];
         SB_UNROLL
         for (int i = 0; i < CHAINS; i++) {
@@ -40,16 +36,25 @@ static void draw_without_carry(sb_draw_key pairs, uint64_t counter, int count, c
             blocks[i] = sb_philox_start(key, low, high);
             low += SB_LIMBS;
         }
+        SB_UNROLL
+        for (int line = 0; line < CHAINS * SB_LIMBS * BLOCK_BYTES; line += CACHE_LINE) {
+            __builtin_prefetch(upcoming + (size_t)at * BLOCK_BYTES + line);
+        }
         run_chains(blocks, keys, CHAINS, target + (size_t)at * BLOCK_BYTES);
+    }
+    /* A segment that starts inside a block has one block more than a round number. */
+    if (at < count) {
+        sb_block last = sb_philox_start(key, low, high);
+        run_chains(&last, &key, 1, target + (size_t)at * BLOCK_BYTES);
     }
 }
 
-void sb_draw_run(sb_draw_key key, uint64_t counter, int count, void *blocks) {
+void sb_draw_run(sb_draw_key key, uint64_t counter, int count, void *blocks, const void *upcoming) {
     const int before_carry = sb_fewer((INT64_C(1) << 32) - (uint32_t)counter, count);
-    draw_without_carry(key, counter, before_carry, blocks);
+    draw_without_carry(key, counter, before_carry, blocks, upcoming);
     if (before_carry < count) {
         draw_without_carry(key, counter + (uint64_t)before_carry, count - before_carry,
-                           (char *)blocks + (size_t)before_carry * BLOCK_BYTES);
+                           (char *)blocks + (size_t)before_carry * BLOCK_BYTES, blocks);
     }
 }
 
@@ -73,10 +78,16 @@ void sb_draw_scattered(const uint64_t *seeds, const uint64_t *streams, const uin
 void sb_make_normals(void *blocks, int count) {
     sb_scalar *at = blocks;
     for (const sb_scalar *end = at + (size_t)count * BLOCK_BYTES / sizeof *at; at < end;
-         at += 2L * SB_LANES) {
-        sb_real words[2], normals[2];
-        sb_load_pairs(at, words);
-        sb_normal_pair(sb_as_word(words[0]), sb_as_word(words[1]), normals);
-        sb_store_pairs(at, normals);
+         at += 2L * SB_LANES * NORMAL_CHAINS) {
+        sb_real words[NORMAL_CHAINS][2], normals[NORMAL_CHAINS][2];
+        SB_UNROLL
+        for (ptrdiff_t i = 0; i < NORMAL_CHAINS; i++) {
+            sb_load_pairs(at + 2 * i * SB_LANES, words[i]);
+            sb_normal_pair(sb_as_word(words[i][0]), sb_as_word(words[i][1]), normals[i]);
+        }
+        SB_UNROLL
+        for (ptrdiff_t i = 0; i < NORMAL_CHAINS; i++) {
+            sb_store_pairs(at + 2 * i * SB_LANES, normals[i]);
+        }
     }
 }

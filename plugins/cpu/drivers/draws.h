@@ -12,9 +12,10 @@ typedef struct {
     uint64_t seed, stream; /* the op's tag is in the seed */
 } sb_draw_key;
 
-/* The blocks at counter, counter + 1, ... */
+/* The blocks at counter, counter + 1, ... As many bytes at `upcoming` are prefetched along the way:
+ * Philox leaves the memory system idle. */
 #define sb_draw_run SB_PER_BUILD(sb_draw_run)
-void sb_draw_run(sb_draw_key key, uint64_t counter, int count, void *blocks);
+void sb_draw_run(sb_draw_key key, uint64_t counter, int count, void *blocks, const void *upcoming);
 
 /* Block i has its own key and the counter counters[i] | common. The arrays must be set up to the
  * next multiple of SB_SCATTERED_STEP. */

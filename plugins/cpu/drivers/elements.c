@@ -6,7 +6,7 @@
 #include "tile.h"
 
 enum {
-    /* Segments at least this long draw by themselves; shorter ones share registers. */
+    /* A segment this long is a tile by itself; shorter ones share tiles and registers. */
     LONG_SEGMENT = 32 * SB_PER_BLOCK,
     /* Where the output's memory runs across the segments, a tile is this many deep. */
     CROSSWISE_SEGMENTS = 16,
@@ -18,7 +18,7 @@ typedef struct {
     const sb_job *job;
     const int64_t *strides; /* along the run axis */
     int piece;              /* the longest segment */
-    int draw_count, tensor_count;
+    int segments_in_tile, draw_count, tensor_count;
     int64_t origin;
     bool placed; /* false where the shift leaves the full tensor */
     bool crosswise;
@@ -45,7 +45,7 @@ static int blocks_of(const sb_segment *segment) {
 static int fill_tile(const element_work *work, sb_walk *walk, int64_t available, sb_tile *tile) {
     const sb_job *job = work->job;
     const int run_axis = job->loop->run_axis;
-    const int most = sb_fewer(available, work->crosswise ? CROSSWISE_SEGMENTS : SB_MAX_SEGMENTS);
+    const int most = sb_fewer(available, work->segments_in_tile);
     int count = 0, used = 0;
     do {
         sb_segment *segment = &tile->segments[count];
@@ -66,16 +66,16 @@ static int fill_tile(const element_work *work, sb_walk *walk, int64_t available,
     return count;
 }
 
-static void draw_long_segments(const sb_tile *tile, int sub_draw, sb_scalar *draws) {
-    for (int i = 0; i < tile->segment_count; i++) {
-        const sb_segment *segment = &tile->segments[i];
-        sb_draw_run(segment->key,
-                    sb_counter((uint64_t)segment->logical / SB_PER_BLOCK, 0, sub_draw),
-                    blocks_of(segment), draws + segment->start - lead_of(segment));
-    }
+static void draw_lone_segment(const element_work *work, const sb_segment *segment, int sub_draw,
+                              sb_scalar *draws) {
+    const sb_operand *output = &work->job->operands[SB_SLOT_OUTPUT];
+    const bool warm = sub_draw == 0 && work->strides[SB_SLOT_OUTPUT] == sb_type_size(output->type);
+    sb_draw_run(segment->key, sb_counter((uint64_t)segment->logical / SB_PER_BLOCK, 0, sub_draw),
+                blocks_of(segment), draws,
+                warm ? output->data + segment->offset[SB_SLOT_OUTPUT] : (char *)draws);
 }
 
-static void draw_short_segments(const sb_tile *tile, int draw_count, draw_array *draws) {
+static void draw_many_segments(const sb_tile *tile, int draw_count, draw_array *draws) {
     uint64_t seeds[TILE_BLOCKS], streams[TILE_BLOCKS], counters[TILE_BLOCKS];
     int count = 0;
     for (int i = 0; i < tile->segment_count; i++) {
@@ -97,13 +97,12 @@ static void draw_short_segments(const sb_tile *tile, int draw_count, draw_array 
 
 static void draw_tile(const element_work *work, sb_tile *tile, draw_array *draws) {
     const bool alone = tile->segment_count == 1;
-    const bool by_segment = alone || work->piece >= LONG_SEGMENT;
-    if (!by_segment && work->draw_count > 0) {
-        draw_short_segments(tile, work->draw_count, draws);
+    if (!alone && work->draw_count > 0) {
+        draw_many_segments(tile, work->draw_count, draws);
     }
     for (int draw = 0; draw < work->draw_count; draw++) {
-        if (by_segment) {
-            draw_long_segments(tile, draw, draws[draw].values);
+        if (alone) {
+            draw_lone_segment(work, tile->segments, draw, draws[draw].values);
         }
         if (draw < work->entry->normals) {
             sb_make_normals(draws[draw].values, tile->arrays.count / SB_PER_BLOCK);
@@ -206,6 +205,7 @@ static void run_segments(void *data, size_t task, int64_t begin, int64_t end, sb
     /* A retry reads the arguments again, so it must not find results in their place. */
     const bool can_write_through = sb_takes_results(output, work->strides[SB_SLOT_OUTPUT]) &&
                                    !(job->in_place && entry->retry_words > 0);
+    const bool can_fail = job->varying || entry->retry_words > 0 || !work->placed;
     draw_array draws[work->draw_count + 1], *results = &draws[work->draw_count];
     argument_array arguments[work->tensor_count + 1];
     sb_tile tile;
@@ -222,13 +222,15 @@ static void run_segments(void *data, size_t task, int64_t begin, int64_t end, sb
         const bool write_through = can_write_through && is_whole_registers(&tile);
         tile.arrays.results = write_through ? output->data + tile.segments[0].offset[SB_SLOT_OUTPUT]
                                             : (char *)results;
-        memset(tile.bad, work->placed ? 0 : 0xFF, sizeof tile.bad);
-        memset(tile.rejected, 0, sizeof tile.rejected);
+        if (can_fail) {
+            memset(tile.bad, work->placed ? 0 : 0xFF, sizeof tile.bad);
+            memset(tile.rejected, 0, sizeof tile.rejected);
+        }
         entry->try_first(job, &tile.arrays);
         if (entry->retry_words > 0) {
             sb_retry(entry, job, &tile);
         }
-        if (job->varying || entry->retry_words > 0 || !work->placed) {
+        if (can_fail) {
             flag_bad(work, &tile, bad);
         }
         if (!write_through) {
@@ -251,6 +253,9 @@ static sb_code run_elements(const void *entry, const sb_job *job) {
     work.placed = !job->shift || sb_apply_shift(job->shift, &work.origin);
     work.crosswise = loop->run_axis != loop->rank - 1;
     work.piece = sb_fewer(run->extent, work.crosswise ? SB_TILE / CROSSWISE_SEGMENTS : SB_TILE);
+    work.segments_in_tile = work.crosswise              ? CROSSWISE_SEGMENTS
+                            : work.piece < LONG_SEGMENT ? SB_MAX_SEGMENTS
+                                                        : 1;
     work.draw_count = work.entry->normals + work.entry->words;
     for (int slot = SB_SLOT_ARGS; slot < job->slot_count; slot++) {
         work.tensor_count += job->operands[slot].kind == SB_TENSOR;

@@ -80,13 +80,25 @@ static const sb_scalar *edges_of(const sb_job *job, const sb_row_piece *piece, s
     return room->edges;
 }
 
-static sb_row_piece piece_of(const row_work *work, int row, int64_t first_column, scratch *room) {
-    sb_row_piece piece = {row, sb_fewer(work->job->columns - first_column, CHUNK), first_column,
-                          .at_edges = room->at_edges};
+SB_INLINE void find_piece(const row_work *work, int row, int64_t first_column, scratch *room,
+                          sb_row_piece *piece) {
+    piece->row = row;
+    piece->count = sb_fewer(work->job->columns - first_column, CHUNK);
+    piece->first_column = first_column;
+    piece->at_edges = room->at_edges;
+    piece->peak = 0;
     for (int i = 0; i < SB_MAX_SUMS; i++) {
-        piece.terms[i] = room->terms[i] + (ptrdiff_t)(row & (work->at_once - 1)) * work->span;
+        piece->terms[i] = room->terms[i] + (ptrdiff_t)(row & (work->at_once - 1)) * work->span;
     }
-    return piece;
+}
+
+/* Where a slot's elements lie `ahead` columns past a piece's, if rows follow one another. */
+static const sb_scalar *upcoming(const sb_job *job, int slot, const sb_row_piece *piece, int ahead,
+                                 const scratch *room) {
+    const sb_operand *operand = &job->operands[slot];
+    const int64_t offset =
+        room->offsets[piece->row][slot] + (piece->first_column + ahead) * operand->last_stride;
+    return slot == SB_NO_SLOT ? room->results : (const sb_scalar *)(operand->data + offset);
 }
 
 /* Makes a piece's terms. A row of one piece finds its peak here. */
@@ -94,7 +106,9 @@ static void add_up(const row_work *work, sb_row_piece *piece, scratch *room) {
     const sb_row_entry *entry = work->entry;
     for (int i = 0; i < entry->inputs; i++) {
         piece->inputs[i] = input_of(work->job, i, piece, room);
+        piece->upcoming_inputs[i] = upcoming(work->job, SB_SLOT_ARGS + i, piece, CHUNK, room);
     }
+    piece->upcoming_output = upcoming(work->job, work->job->rows.per_column, piece, 0, room);
     piece->edges = edges_of(work->job, piece, room);
     if (entry->peak && entry->inputs > 0) {
         piece->peak = work->job->columns > CHUNK
@@ -107,7 +121,8 @@ static void add_up(const row_work *work, sb_row_piece *piece, scratch *room) {
 static void sum_short_rows(const row_work *work, int first, int rows, scratch *room) {
     const int partials = work->span < SB_GROUP ? SB_PARTIALS : work->span / 4;
     for (int i = 0; i < rows; i++) {
-        sb_row_piece piece = piece_of(work, first + i, 0, room);
+        sb_row_piece piece;
+        find_piece(work, first + i, 0, room, &piece);
         add_up(work, &piece, room);
         for (int sum = 0; sum < work->entry->sums; sum++) {
             sb_make_partials(piece.terms[sum], piece.count, work->span,
@@ -127,7 +142,8 @@ static void sum_long_row(const row_work *work, int row, scratch *room) {
     sb_pairwise sums[SB_MAX_SUMS];
     room->peaks[row] = -SB_INFINITY;
     for (int64_t column = 0; work->entry->peak && column < job->columns; column += CHUNK) {
-        const sb_row_piece piece = piece_of(work, row, column, room);
+        sb_row_piece piece;
+        find_piece(work, row, column, room, &piece);
         room->peaks[row] =
             sb_raise_peak(room->peaks[row], input_of(job, 0, &piece, room), piece.count);
     }
@@ -135,7 +151,8 @@ static void sum_long_row(const row_work *work, int row, scratch *room) {
         sums[sum].count = 0;
     }
     for (int64_t column = 0; column < job->columns; column += CHUNK) {
-        sb_row_piece piece = piece_of(work, row, column, room);
+        sb_row_piece piece;
+        find_piece(work, row, column, room, &piece);
         add_up(work, &piece, room);
         for (int sum = 0; sum < work->entry->sums; sum++) {
             sb_make_partials(piece.terms[sum], piece.count, CHUNK, room->partials[sum]);
@@ -154,7 +171,8 @@ static void emit_row(const row_work *work, int row, sb_row_fate fate, sb_scalar 
     const sb_operand *output = &job->operands[job->rows.per_column];
     const int64_t stride = output->last_stride;
     for (int64_t column = 0; column < job->columns; column += CHUNK) {
-        sb_row_piece piece = piece_of(work, row, column, room);
+        sb_row_piece piece;
+        find_piece(work, row, column, room, &piece);
         const int64_t offset = room->offsets[row][job->rows.per_column] + column * stride;
         const bool direct = piece.count % SB_LANES == 0 && sb_takes_results(output, stride);
         sb_scalar *results = direct ? (sb_scalar *)(output->data + offset) : room->results;
