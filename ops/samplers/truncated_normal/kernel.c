@@ -67,7 +67,7 @@ SB_INLINE sb_mask try_from_bound(const setup *law, const sb_element *element, sb
     /* Twice the logarithm of the proposal's excess over the density. */
     const sb_real from_mode = sb_select(flat, near + t, (exponential - 1) / rate);
     const sb_real excess =
-        sb_select(flat & (near > 0), t * (near + from_mode), from_mode * from_mode);
+        sb_select(flat & (near > 0), sb_fma(t, near, t * from_mode), from_mode * from_mode);
 
     *x = sb_fma(t, sb_select(downwards, -law->std, law->std),
                 sb_select(downwards, law->high, law->low));
