@@ -1,0 +1,27 @@
+/* Functions in MPFR, with so many bits that a float64 cannot tell them from exact. */
+#ifndef SAMEBITS_ORACLE_EXACT_H
+#define SAMEBITS_ORACLE_EXACT_H
+
+#include <stdint.h>
+
+#include <mpfr.h>
+#include <samebits/op.h>
+
+/* Declares a number on the stack. The spare bits are for differences that cancel. */
+#define EXACT(name) MPFR_DECL_INIT(name, 192)
+
+/* In the form of MPFR's own functions: e^-x, and e^(x^2) erfc(x) for x >= 0. */
+int exact_decay(mpfr_ptr y, mpfr_srcptr x, mpfr_rnd_t rounding);
+int exact_erfcx(mpfr_ptr y, mpfr_srcptr x, mpfr_rnd_t rounding);
+
+/* A normal's mass in each of `count` intervals between count + 1 increasing points, which may be
+ * infinite. With `normalize`, as shares of their sum, however far out they lie. */
+void exact_normal_masses(mpfr_srcptr mean, double std, const long double *points, int count,
+                         int normalize, double *masses);
+
+/* The two normals that Box and Muller's method makes of two words of 32 or 64 bits. */
+void exact_normal_pair(int bits, uint64_t radius_word, uint64_t angle_word, double pair[2]);
+/* How far a computed normal of that pair may lie from the exact one. */
+double normal_pair_tolerance(int bits, const double pair[2]);
+
+#endif
