@@ -1,0 +1,24 @@
+/* The lane functions of one argument. A new one is a new row.
+ *
+ * A row is: the name after sb_; the function in MPFR; the same in float64, which screens the
+ * exhaustive sweep; the least magnitude whose ulp measures the error; and for float32, then
+ * float64, the domain and the bound in ulp. */
+#ifndef SAMEBITS_TESTS_FUNCTION_TABLE_H
+#define SAMEBITS_TESTS_FUNCTION_TABLE_H
+
+/* clang-format off */
+#define LANE_FUNCTIONS(ROW)                                                                        \
+    ROW(exp,    mpfr_exp,    exp(x),          0, {-INFINITY, INFINITY, 1.1}, {-INFINITY, INFINITY, 1.1}) \
+    ROW(decay,  exact_decay, exp(-x),         0, {0, 80, 1.1},               {0, 690, 1.1})        \
+    ROW(expm1,  mpfr_expm1,  expm1(x),        0, {-INFINITY, INFINITY, 2.5}, {-INFINITY, INFINITY, 2.5}) \
+    ROW(log,    mpfr_log,    log(x),          0, {FLT_MIN, FLT_MAX, 1.5},    {DBL_MIN, DBL_MAX, 1.5}) \
+    ROW(log1p,  mpfr_log1p,  log1p(x),        0, {0x1p-24 - 1, FLT_MAX, 2},  {0x1p-53 - 1, DBL_MAX, 2}) \
+    ROW(sin_pi, mpfr_sinpi,  sin(M_PI * x),   0, {-0.5, 0.5, 3},             {-0.5, 0.5, 3})       \
+    ROW(cos_pi, mpfr_cospi,  cos(M_PI * x),   1, {-0.5, 0.5, 2},             {-0.5, 0.5, 2})       \
+    ROW(erfcx,  exact_erfcx, libm_erfcx(x),   0, {0, INFINITY, 8},           {0, INFINITY, 8})
+/* clang-format on */
+
+#define FUNCTION_NUMBER(name, ...) FUNCTION_##name,
+enum { LANE_FUNCTIONS(FUNCTION_NUMBER) FUNCTION_COUNT };
+
+#endif
