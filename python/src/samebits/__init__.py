@@ -6,6 +6,8 @@
 `ops` maps the name of each op to its function, which is also an attribute of this module.
 """
 
+from typing import TYPE_CHECKING
+
 from . import _native
 from ._keys import Generator, Key, key
 from ._registry import descriptors, load_plugin, ops, publish_ops
@@ -27,3 +29,9 @@ __all__ = [
 
 publish_ops()
 del publish_ops
+
+if TYPE_CHECKING:  # for the source tree; a built package has a stub that lists the ops
+    from collections.abc import Callable
+    from typing import Any
+
+    def __getattr__(name: str) -> Callable[..., Any]: ...

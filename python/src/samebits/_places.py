@@ -228,7 +228,7 @@ def _place_of_other_producer(tensor: Any) -> Place:
 
 
 @functools.cache
-def _finder_for(kind: type) -> Callable[[Any], Place]:
+def _finder_for(kind: Any) -> Callable[[Any], Place]:
     torch, cupy, jax = map(sys.modules.get, ("torch", "cupy", "jax"))
     if issubclass(kind, np.ndarray):
         return lambda _: HOST
