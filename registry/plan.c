@@ -65,7 +65,7 @@ static sb_code check_tensors(const sb_signature *signature, DLDevice *device) {
         if (own.device_type != device->device_type || own.device_id != device->device_id) {
             sb_text places = {""};
             append_device(&places, own);
-            sb_append(&places, " and %s on ", op->outputs[0]->name);
+            sb_append(&places, " and %s on ", sb_name_of(signature, SB_SLOT_OUTPUT));
             append_device(&places, *device);
             return SB_FAIL(SB_BAD_VALUE, "%s: %s is on %s; needs all tensors on one device",
                            op->name, sb_name_of(signature, slot), places.text);

@@ -171,6 +171,7 @@ __attribute__((noinline)) static sb_code bind_and_run(const sb_plan *plan, const
     binding bound;
     sb_job *job = &bound.job;
     bound.signature = signature;
+    memset(bound.data, 0, sizeof bound.data);
     memcpy(job, &plan->job, sb_job_size(signature));
     SB_TRY(bind_slots(&bound, call, just_planned));
     SB_TRY(just_planned ? SB_OK : sb_check_together(signature, call));

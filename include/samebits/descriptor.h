@@ -14,10 +14,10 @@
 #define SB_EXAMPLE(low, high) .example_low = (low), .example_high = (high)
 
 /* clang-format off */
-#define SB_ANY_NUMBER {"a number", -INFINITY, INFINITY, 0, 0}
-#define SB_FINITE {"a finite number", -INFINITY, INFINITY, 1, 1}
-#define SB_NON_NEGATIVE {"a finite number >= 0", 0, INFINITY, 0, 1}
-#define SB_POSITIVE {"a finite number > 0", 0, INFINITY, 1, 1}
+#define SB_ANY_NUMBER {"a number", -HUGE_VAL, HUGE_VAL, 0, 0}
+#define SB_FINITE {"a finite number", -HUGE_VAL, HUGE_VAL, 1, 1}
+#define SB_NON_NEGATIVE {"a finite number >= 0", 0, HUGE_VAL, 0, 1}
+#define SB_POSITIVE {"a finite number > 0", 0, HUGE_VAL, 1, 1}
 #define SB_PROBABILITY {"a probability in [0, 1]", 0, 1, 0, 0}
 /* clang-format on */
 

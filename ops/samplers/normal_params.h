@@ -8,8 +8,8 @@
     SB_PARAM("mean", "The normal's mean.", .flags = SB_PARAM_DIFFERENTIABLE, .default_value = 0,   \
              .domain = SB_FINITE, SB_EXAMPLE(-1, 1))
 
-#define NORMAL_STD(valid)                                                                          \
+#define NORMAL_STD(...)                                                                            \
     SB_PARAM("std", "The normal's standard deviation.", .flags = SB_PARAM_DIFFERENTIABLE,          \
-             .default_value = 1, .domain = valid, SB_EXAMPLE(0.25, 2))
+             .default_value = 1, .domain = __VA_ARGS__, SB_EXAMPLE(0.25, 2))
 
 #endif

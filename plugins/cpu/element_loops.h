@@ -51,6 +51,7 @@ SB_INLINE void run_tile(const sb_job *job, const sb_element_tile tile, const voi
         }
         const sb_element element = element_at(&tile, at, retry);
         sb_real result;
+        /* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only ops that retry read it. */
         const sb_mask accepted = retry ? try_again(&prepared, &element, &result)
                                        : try_first(&prepared, &element, &result);
         sb_store((sb_scalar *)tile.results + at, INPUTS > 0 ? sb_canonical(result) : result);

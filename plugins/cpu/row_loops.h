@@ -28,7 +28,7 @@ static uint32_t prepare_rows(const sb_job *job, const void *const *staged, int r
 
 SB_INLINE sb_real edges_at(const sb_row_piece *piece, bool listed, int at, sb_real *counter) {
     const sb_real edges = listed ? sb_load(piece->edges + at) : *counter;
-    *counter += SB_LANES;
+    *counter += (int)SB_LANES;
     return edges;
 }
 

@@ -43,6 +43,7 @@ static void prepare_batch(const row_work *work, sb_walk *walk, int rows, scratch
         const bool wanted = operand->data && job->op->params[param]->role == SB_ROLE_PARAMETER;
         staged[param] = wanted ? room->args[param] : NULL;
         for (int row = 0; wanted && row < sb_round_up(rows, SB_LANES); row++) {
+            /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a batch is never empty. */
             sb_stage_in(operand, room->offsets[row < rows ? row : 0][slot], 0, 1,
                         (char *)room->args[param] + (ptrdiff_t)row * sb_staged_size(operand));
         }

@@ -20,8 +20,8 @@ SB_INLINE int store_halves(sb_type type, char *target, int count, const float *r
     return at;
 }
 #else
-#define load_halves(...) 0
-#define store_halves(...) 0
+#define load_halves(type, ...) ((void)(type), 0)
+#define store_halves(type, ...) ((void)(type), 0)
 #endif
 
 /* Inlined for each common type, so that the switch on it leaves the loop. */
