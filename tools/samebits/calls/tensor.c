@@ -15,6 +15,13 @@ int64_t count_of(shape of) {
     return count;
 }
 
+const char *name_of_layout(layout order) {
+    static const char *const names[LAYOUT_COUNT] = {"dense",      "without strides", "at an offset",
+                                                    "unaligned",  "padded",          "spaced",
+                                                    "transposed", "reversed"};
+    return names[order];
+}
+
 /* With the strides of `model`. */
 static tensor *new_header(const tensor *model, shape of) {
     tensor *made = scratch(sizeof *made);

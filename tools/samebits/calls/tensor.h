@@ -41,6 +41,7 @@ enum { POISON = 0xA5 };
 extern size_t guard_size;
 
 int64_t count_of(shape of);
+const char *name_of_layout(layout order);
 
 tensor *new_tensor(DLDevice device, sb_type type, shape of);
 tensor *new_tensor_in(layout order, DLDevice device, sb_type type, shape of);

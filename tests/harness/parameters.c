@@ -1,0 +1,80 @@
+/* A parameter's value counts, not whether it comes as a scalar or a tensor, nor in which dtype. */
+#include <math.h>
+
+#include "harness.h"
+
+/* A tensor on the test's target, or NULL where the type does not hold all the values. */
+static tensor *exactly_in(sb_type type, shape of, const double *values) {
+    for (int64_t i = 0; i < count_of(of); i++) {
+        if (decode_element(type, encode_element(type, values[i])) != values[i]) {
+            return NULL;
+        }
+    }
+    return tensor_of_doubles(type, of, values);
+}
+
+static void try_each_dtype(const test_case *wanted, int param, shape of, const double *values) {
+    const bool integral = wanted->from.op->params[param]->precision == SB_PRECISION_INT64;
+    const size_t mark = scratch_mark();
+    request placed = on_target(wanted);
+    for (sb_type type = 0; type < SB_TYPE_COUNT; type++) {
+        const bool allowed = !integral || sb_type_in(type, SB_INTEGER_TYPES);
+        const tensor *given = allowed && sampled() ? exactly_in(type, of, values) : NULL;
+        if (given) {
+            placed.args[param].value = VALUE(given);
+            expect_from(wanted, &placed, "%s as %s of rank %d", placed.args[param].name,
+                        sb_describe_type(type)->name, of.rank);
+        }
+    }
+    release_scratch(mark);
+}
+
+static void try_as_tensors(test_case scalar, int param, double value) {
+    const bool integral = scalar.from.op->params[param]->precision == SB_PRECISION_INT64;
+    scalar.asked.args[param].value = integral ? VALUE((int64_t)value) : VALUE(value);
+    run_reference(&scalar);
+    const shape of = random_below(2) ? scalar.from.space : RANK_0;
+    double *values = scratch((size_t)count_of(of) * sizeof *values);
+    for (int64_t i = 0; i < count_of(of); i++) {
+        values[i] = value;
+    }
+    try_each_dtype(&scalar, param, of, values);
+}
+
+static bool has_parameters(const sb_op *op) {
+    return find_role(op, SB_ROLE_PARAMETER) >= 0 || find_role(op, SB_ROLE_WEIGHTS) >= 0;
+}
+
+OP_CHECK(scalars_against_tensors, has_parameters) {
+    for (uint32_t set = 1; set <= 2; set++) {
+        recipe from = random_recipe(op, type, SHAPE(3, 7), 5);
+        from.set = set;
+        from.tensors = 0;
+        const test_case scalars = new_case(from);
+        for (int i = 0; op->params[i]; i++) {
+            const sb_param *param = op->params[i];
+            if (!is_numeric(param) || !scalars.asked.args[i].name || tensor_argument(&scalars, i)) {
+                continue;
+            }
+            /* One that float64 alone holds, and one that integer types hold too. */
+            const double low = param->example_low, high = param->example_high;
+            const double third = low + (high - low) / 3.1;
+            try_as_tensors(scalars, i, param->precision == SB_PRECISION_INT64 ? low : third);
+            try_as_tensors(scalars, i, floor(high) >= low ? floor(high) : high);
+        }
+    }
+}
+
+OP_CHECK(argument_dtypes, has_parameters) {
+    for (uint32_t set = 1; set <= 2; set++) {
+        recipe from = tensor_recipe(op, type, SHAPE(2, 19), 16);
+        from.set = set;
+        const test_case solved = solved_case(from);
+        for (int i = 0; op->params[i]; i++) {
+            const tensor *given = tensor_argument(&solved, i);
+            if (given) {
+                try_each_dtype(&solved, i, given->shape, download_doubles(given));
+            }
+        }
+    }
+}
