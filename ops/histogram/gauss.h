@@ -23,9 +23,10 @@ SB_INLINE gauss read_gauss(sb_args *args, int value_param, int at) {
     const sb_real64 position = ((all.symlog ? symlog(value) : value) - all.start) / all.unit;
     const sb_real64 anchor = sb_min64(sb_max64(position, all.first), all.last) + 0.0;
     const sb_real64 mean_width = (all.last - all.first) / (double)args->columns;
+    const sb_real64 ratio = sb_arg64(args, at + GAUSS_SIGMA_RATIO);
     const sb_real64 sigma = sb_given(args, at + GAUSS_SIGMA)
                                 ? sb_arg64(args, at + GAUSS_SIGMA) / all.unit
-                                : sb_arg64(args, at + GAUSS_SIGMA_RATIO) * mean_width;
+                                : ratio * mean_width;
     const sb_real64 scale = sb_min64(0x1.6a09e667f3bcdp-1 / sigma, sb_splat64((double)SB_LARGEST));
     /* From 2^60 on, every bin but the nearest has underflowed. */
     const sb_real outside = sb_narrow((position - anchor) * scale);

@@ -19,6 +19,9 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *row) {
     row->pivot_value = sb_narrow(sb_fma64(pivot, all.unit, all.start));
     row->unit = sb_narrow(all.unit);
     row->symlog = sb_const(all.symlog);
+    /* Sigma has no effect, but reading it flags a bad one, as the other HL-Gauss ops do. */
+    (void)sb_arg64(args, BINS + GAUSS_SIGMA);
+    (void)sb_arg64(args, BINS + GAUSS_SIGMA_RATIO);
     return args->valid;
 }
 
