@@ -77,6 +77,8 @@ class NumPy(Place):
     def export(self, tensor: Any, written: bool, consumer: Place) -> object:
         if not isinstance(tensor, np.ndarray):
             return super().export(tensor, written, consumer)
+        if isinstance(tensor, np.ma.MaskedArray):
+            raise TypeError("got a masked array; needs one whose elements all count")
         array = np.asarray(tensor)
         dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
         type_of(dtype)

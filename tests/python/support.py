@@ -1,0 +1,117 @@
+"""What the tests share: valid calls of any op, and each framework's tensors."""
+
+import functools
+
+import numpy as np
+import pytest
+
+import samebits as sb
+from samebits._descriptors import Form, OpFlag, ParamFlag, Precision, Role
+
+ROWS, COLUMNS = 5, 12
+OPS = list(sb.descriptors)
+
+
+def op_id(op):
+    return f"{op.name}-v{op.version}"
+
+
+def assert_same_bits(got, expected):
+    if isinstance(expected, tuple):
+        for pair in zip(got, expected, strict=True):
+            assert_same_bits(*pair)
+        return
+    got, expected = to_numpy(got), to_numpy(expected)
+    assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
+    assert got.tobytes() == expected.tobytes()
+
+
+def example(op, example_set=2):
+    """The keywords of a valid call with NumPy tensors wherever it takes one."""
+    rng = np.random.default_rng(1)
+    space = (ROWS, COLUMNS) if op.form == Form.ELEMENTS else (ROWS,)
+    call = {"version": op.version}
+    if OpFlag.KEYED in op.flags:
+        call["keys" if op.form == Form.KEYS else "key"] = sb.key(3).split(ROWS)
+    if op.form == Form.ELEMENTS:
+        call["shape"] = space
+    for param in op.params:
+        low, high = param.example_range
+        if param.example_sets not in (0, example_set):
+            continue
+        if param.role == Role.INPUT:
+            call[param.name] = rng.uniform(low, high, (ROWS, COLUMNS)).astype(np.float32)
+        elif param.role == Role.EDGES:
+            call[param.name] = np.linspace(low, high, COLUMNS + 1, dtype=np.float32)
+        elif param.role == Role.COUNT:
+            call[param.name] = COLUMNS
+        elif param.role == Role.GRADIENT:
+            call[param.name] = True
+        elif param.role in (Role.PARAMETER, Role.WEIGHTS, Role.UPSTREAM):
+            dtype = np.int32 if param.precision == Precision.INT64 else np.float32
+            call[param.name] = rng.uniform(low, high, space).astype(dtype)
+        else:
+            assert ParamFlag.REQUIRED not in param.flags
+    return call
+
+
+def to_numpy(tensor):
+    package = type(tensor).__module__.partition(".")[0]
+    if package == "cupy":
+        return tensor.get()
+    if package != "torch":
+        return np.asarray(tensor)
+    import torch
+
+    tensor = tensor.detach().cpu()
+    if tensor.dtype == torch.bfloat16:
+        return tensor.view(torch.int16).numpy().view(pytest.importorskip("ml_dtypes").bfloat16)
+    return tensor.numpy()
+
+
+def need_cuda():
+    if not any(backend.name == "cuda" and backend.available for backend in sb.backends()):
+        pytest.skip("the CUDA backend is not available")
+
+
+def torch_on(device):
+    if device == "cuda":
+        need_cuda()
+    torch = pytest.importorskip("torch")
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("PyTorch has no GPU")
+    return torch
+
+
+def converter(place):
+    """The function that copies a NumPy array to a place such as "torch-cuda"; or skips."""
+    framework, device = place.split("-")
+    if framework == "torch":
+        return functools.partial(torch_on(device).tensor, device=device)
+    if device == "cuda":
+        need_cuda()
+    if framework == "cupy":
+        return pytest.importorskip("cupy").asarray
+    jax = pytest.importorskip("jax")
+    try:
+        return functools.partial(jax.device_put, device=jax.devices(device)[0])
+    except RuntimeError:
+        pytest.skip("JAX has no GPU")
+
+
+class Producer:
+    """A tensor that speaks DLPack and nothing else."""
+
+    def __init__(self, tensor):
+        self.tensor = tensor
+
+    def __dlpack__(self, **options):
+        return self.tensor.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.tensor.__dlpack_device__()
+
+
+class LegacyProducer(Producer):
+    def __dlpack__(self, stream=None):
+        return self.tensor.__dlpack__(stream=stream)
