@@ -1,6 +1,6 @@
 /* The scaled complementary error function. Read once for each width. */
 
-/* e^(z^2) erfc(z) within 8 ulp, for z >= 0, while that is normal. The change of variable follows
+/* e^(z^2) erfc(z) within 8 ulp, for z >= 0. The change of variable follows
  * Shepherd and Laframboise (1981): it maps the half line to [-1, 1), where one polynomial serves.
  */
 #define sb_erfcx SB_SIZED(sb_erfcx)

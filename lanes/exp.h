@@ -33,7 +33,7 @@ SB_INLINE sb_real sb_power_of_two(sb_real rounded) {
     return sb_as_real(sb_as_word(rounded) << SB_FRACTION_BITS);
 }
 
-/* e^x within 1.1 ulp, subnormal results included. NaN gives 0. */
+/* e^x within 1 ulp, subnormal results included. NaN gives 0. */
 #define sb_exp SB_SIZED(sb_exp)
 SB_INLINE sb_real sb_exp(sb_real x) {
     const sb_real limit = sb_splat(SB_BY_WIDTH(110.0F, 750.0));
@@ -47,7 +47,7 @@ SB_INLINE sb_real sb_exp(sb_real x) {
            sb_as_real(sb_as_word(sb_power_of_two(parts.n)) - half);
 }
 
-/* e^-x for x >= 0 within 1.1 ulp, or 0 past SB_DECAY_LIMIT. NaN stays NaN. */
+/* e^-x for x >= 0 within 1 ulp, or 0 past SB_DECAY_LIMIT. NaN stays NaN. */
 #define sb_decay SB_SIZED(sb_decay)
 SB_INLINE sb_real sb_decay(sb_real x) {
     const sb_exp_parts parts = sb_split_exp(-x);

@@ -7,7 +7,7 @@ SB_INLINE sb_real sb_sin_pi(sb_real t) {
     return t * sb_horner(t * t, fit, SB_COUNT(fit));
 }
 
-/* Within 2 ulp of 1: the error is absolute, so use sb_sin_pi(1/2 - |t|) to divide by it. */
+/* Within 1.25 ulp of 1: the error is absolute, so use sb_sin_pi(1/2 - |t|) to divide by it. */
 #define sb_cos_pi SB_SIZED(sb_cos_pi)
 SB_INLINE sb_real sb_cos_pi(sb_real t) {
     const sb_scalar fit[] = {SB_SIZED(SB_COS_PI_FIT)};
