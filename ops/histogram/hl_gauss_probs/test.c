@@ -119,6 +119,20 @@ START_TEST(a_tiny_sigma_is_one_hot) {
 }
 END_TEST
 
+/* Drivers skip the bins that a Gaussian cannot reach, in groups. Here it sits at every group's
+ * ends, and may reach no edge at all. */
+START_TEST(no_bin_in_reach_is_skipped) {
+    enum { BINS = 300, PLACES = 2 * BINS / 8 };
+    double places[PLACES];
+    for (int i = 0; i < PLACES; i++) {
+        const int edge = (i + 1) / 2 * 8;
+        places[i] = edge + (i % 2 ? -0.5 : 0.5);
+    }
+    expect_places(FLOAT_TYPE, (histogram){BINS, 0, BINS, 1e-3}, places, PLACES);
+    expect_places(FLOAT_TYPE, (histogram){BINS, 0, BINS, 0.1}, places, PLACES);
+}
+END_TEST
+
 static void expect_edge_bins(sb_type type, histogram of) {
     const double values[] = {1e6, -1e6, 1e30, -1e30, DBL_MAX, -DBL_MAX, INFINITY, -INFINITY};
     const double *found = probs(type, of, values, SB_COUNT(values), true);
@@ -188,6 +202,19 @@ START_TEST(bad_rows_are_flagged) {
 }
 END_TEST
 
+START_TEST(a_bad_edge_counts_however_far_from_the_value) {
+    enum { EDGES = 700 };
+    double edges[EDGES];
+    for (int i = 0; i < EDGES; i++) {
+        edges[i] = i == 600 ? 599 : i;
+    }
+    const tensor *support = tensor_of_doubles(SB_FLOAT32, SHAPE(EDGES), edges);
+    const outcome result = RUN_ALL("hl_gauss_probs", {ARG("values", 1.0), ARG("support", support)},
+                                   .dtype = DTYPE(FLOAT_TYPE));
+    ck_assert_int_eq(result.bad_count, 1);
+}
+END_TEST
+
 TEST_SUITE(hl_gauss_probs) {
     add_float_test(tests, few_bins_are_exact_at_any_sigma);
     tcase_add_loop_test(tests, many_bins_are_as_exact, SB_FLOAT32, SB_FLOAT64 + 1);
@@ -195,8 +222,10 @@ TEST_SUITE(hl_gauss_probs) {
     add_float_test(tests, symlog_moves_the_value);
     add_float_test(tests, the_units_do_not_matter);
     add_float_test(tests, a_tiny_sigma_is_one_hot);
+    add_float_test(tests, no_bin_in_reach_is_skipped);
     add_float_test(tests, a_far_value_goes_to_the_edge_bin);
     add_float_test(tests, known_values_hold);
     add_float_test(tests, the_default_is_normalised_at_two_bins);
     add_float_test(tests, bad_rows_are_flagged);
+    add_float_test(tests, a_bad_edge_counts_however_far_from_the_value);
 }
