@@ -127,14 +127,14 @@ static bool report(int function, sb_type type, uint64_t stride) {
            sb_describe_type(type)->name, worst.ulps, worst.x, bound,
            worst.ulps > bound ? "  EXCEEDED" : "");
     printf(worst.differs_in ? "  OTHER BITS in %s\n" : "\n", worst.differs_in);
-    fflush(stdout);
+    (void)fflush(stdout);
     return worst.ulps <= bound && !worst.differs_in;
 }
 
 int main(int argc, char **argv) {
     const long stride = argc == 2 ? strtol(argv[1], NULL, 10) : 1;
     if (argc > 2 || stride < 1) {
-        fprintf(stderr, "usage: %s [n], to take every nth value\n", argv[0]);
+        (void)fprintf(stderr, "usage: %s [n], to take every nth value\n", argv[0]);
         return 2;
     }
     printf("builds:");

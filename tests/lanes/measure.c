@@ -127,7 +127,7 @@ static int special_values(const lane_contract *contract, sb_type type, double *x
 
 void measure_sample(int function, sb_type type, uint64_t sample, finding *worst) {
     const lane_contract *contract = contract_of(function, type);
-    double x[POINTS], y[POINTS];
+    double x[POINTS], y[POINTS] = {0};
     int count = sample == 0 ? special_values(contract, type, x) : 0;
     for (uint64_t index = 0; count < POINTS; index++) {
         x[count] = round_to(type, seeded_value(type, sample, index));

@@ -47,7 +47,7 @@ double clamp_to(double x, double low, double high) {
 }
 
 double decode_half(sb_type type, uint16_t bits) {
-    const int fraction_bits = significand_bits(type) - 1, bias = largest_exponent(type);
+    const int fraction_bits = type == SB_FLOAT16 ? 10 : 7, bias = largest_exponent(type);
     const int exponent = (bits & 0x7FFF) >> fraction_bits;
     const double fraction = ldexp(bits & ((1 << fraction_bits) - 1), -fraction_bits);
     double magnitude = ldexp(1 + fraction, exponent - bias);

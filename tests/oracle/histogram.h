@@ -4,6 +4,7 @@
 
 #include "expect.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): tests list these fields in order */
 typedef struct {
     int bins;
     double low, high;
