@@ -2,7 +2,7 @@
 
 Options for configure go in the setting `configure`:
 
-    pip install . -C configure="--without-cuda"
+    pip install . --config-settings configure="--without-cuda"
 """
 
 import base64
@@ -26,6 +26,7 @@ from typing import Any
 
 Settings = dict[str, str | list[str]] | None
 
+_TAG = "cp311-abi3-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
 _NOT_SOURCE = shutil.ignore_patterns(
     ".*", "build", "dist", "objects", "*.cache", "__pycache__", "config.status", "*.o", "*.l[oa]"
 )
@@ -79,15 +80,20 @@ def _made(target: str, settings: Settings) -> Iterator[Path]:
         yield build
 
 
-def _write_dist_info(folder: Path, tag: str) -> None:
-    scripts = "".join(f"{name} = {entry}\n" for name, entry in _project()["scripts"].items())
-    folder.mkdir()
+def prepare_metadata_for_build_wheel(
+    metadata_directory: str, config_settings: Settings = None
+) -> str:
+    project = _project()
+    scripts = "".join(f"{name} = {entry}\n" for name, entry in project["scripts"].items())
+    folder = Path(metadata_directory, f"{project['stem']}.dist-info")
+    folder.mkdir(parents=True)
     shutil.copy("LICENSE", folder)
     (folder / "METADATA").write_text(_metadata(), "utf-8")
     (folder / "entry_points.txt").write_text(f"[console_scripts]\n{scripts}", "utf-8")
     (folder / "WHEEL").write_text(
-        f"Wheel-Version: 1.0\nGenerator: {__name__}\nRoot-Is-Purelib: false\nTag: {tag}\n", "utf-8"
+        f"Wheel-Version: 1.0\nGenerator: {__name__}\nRoot-Is-Purelib: false\nTag: {_TAG}\n", "utf-8"
     )
+    return folder.name
 
 
 def _pack_wheel(root: Path, record_name: str, path: Path) -> None:
@@ -105,12 +111,10 @@ def _pack_wheel(root: Path, record_name: str, path: Path) -> None:
 def build_wheel(
     wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
 ) -> str:
-    stem = _project()["stem"]
-    tag = "cp311-abi3-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
-    wheel = Path(wheel_directory, f"{stem}-{tag}.whl")
+    wheel = Path(wheel_directory, f"{_project()['stem']}-{_TAG}.whl")
     with _made("python-package", config_settings) as build:
-        _write_dist_info(build / "python" / f"{stem}.dist-info", tag)
-        _pack_wheel(build / "python", f"{stem}.dist-info/RECORD", wheel)
+        dist_info = prepare_metadata_for_build_wheel(str(build / "python"))
+        _pack_wheel(build / "python", f"{dist_info}/RECORD", wheel)
     return wheel.name
 
 
