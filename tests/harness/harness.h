@@ -6,8 +6,6 @@
 #include "tests/support/support.h"
 #include "tools/samebits/calls/example.h"
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
 typedef struct op_check {
     const TTest *const *test;
     bool (*applies)(const sb_op *op); /* NULL: to all */

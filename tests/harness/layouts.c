@@ -41,10 +41,8 @@ static void vary_each_tensor(const test_case *wanted, const request *dense, layo
 }
 
 static void expect_unchanged(const tensor *original, const tensor *used) {
-    const size_t bytes = original ? (size_t)(used->count * sb_type_size(used->type)) : 0;
-    ck_assert_msg(!original || (memcmp(download(original), download(used), bytes) == 0 &&
-                                guards_are_intact(used)),
-                  "an argument was written to");
+    assert_same_bits(used, original);
+    ck_assert_msg(!used || guards_are_intact(used), "wrote beside an argument");
 }
 
 OP_CHECK(every_layout, NULL) {

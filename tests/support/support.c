@@ -29,6 +29,17 @@ tensor *tensor_of_elements(sb_type type, shape of, const void *elements) {
     return made;
 }
 
+void assert_same_bits(const tensor *got, const tensor *expected) {
+    if (!got || !expected) {
+        ck_assert_ptr_eq(got, expected);
+        return;
+    }
+    ck_assert(got->type == expected->type && got->count == expected->count);
+    const size_t mark = scratch_mark(), bytes = (size_t)(got->count * sb_type_size(got->type));
+    ck_assert_msg(memcmp(download(got), download(expected), bytes) == 0, "the bits differ");
+    release_scratch(mark);
+}
+
 outcome run_accepted(const request *asked) {
     const outcome result = run_request(&test_target, asked);
     ck_assert_msg(result.code == SB_OK, "%s", sb_last_error());

@@ -48,6 +48,10 @@ tensor *tensor_of_doubles(sb_type type, shape of, const double *values);
 tensor *tensor_of_elements(sb_type type, shape of, const void *elements);
 #define TENSOR(type, of, ...) tensor_of_doubles(type, of, (const double[]){__VA_ARGS__})
 
+/* Fails the test unless the two have one type, size and bits. Both may be NULL. */
+void assert_same_bits(const tensor *got, const tensor *expected);
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
 #define KEY(seed) sb_make_key(seed, 0)
 
 /* Both fail the test if the call is refused or writes outside an output. */

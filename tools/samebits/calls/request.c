@@ -65,27 +65,23 @@ prepared_call *prepare_call(const target *on, const request *asked) {
     return prepared;
 }
 
-static sb_code plan_and_run(const target *on, prepared_call *prepared) {
+sb_code plan_call(const target *on, prepared_call *prepared, sb_plan **plan) {
     sb_call *call = &prepared->call;
-    sb_plan *plan = NULL;
-    sb_code code = sb_plan_create(on->context, prepared->op, call, &plan);
-    if (code != SB_OK) {
-        return code;
-    }
-    call->workspace_size = sb_plan_workspace_size(plan);
-    const tensor *workspace =
-        new_tensor(on->device, SB_UINT8, SHAPE((int64_t)call->workspace_size));
-    call->workspace = workspace->dl.data;
-    code = sb_plan_run(plan, call);
-    sb_plan_destroy(plan);
-    if (!guards_are_intact(workspace)) {
-        fatal("%s wrote outside its workspace on %s", prepared->op->name, on->name);
-    }
+    const sb_code code = sb_plan_create(on->context, prepared->op, call, plan);
+    call->workspace_size = sb_plan_workspace_size(*plan);
+    prepared->workspace = new_tensor(on->device, SB_UINT8, SHAPE((int64_t)call->workspace_size));
+    call->workspace = prepared->workspace->dl.data;
     return code;
 }
 
 outcome run_prepared(const target *on, prepared_call *prepared) {
-    outcome result = {plan_and_run(on, prepared)};
+    sb_plan *plan = NULL;
+    outcome result = {plan_call(on, prepared, &plan)};
+    result.code = plan ? sb_plan_run(plan, &prepared->call) : result.code;
+    sb_plan_destroy(plan);
+    if (!guards_are_intact(prepared->workspace)) {
+        fatal("%s wrote outside its workspace on %s", prepared->op->name, on->name);
+    }
     memcpy(result.outputs, prepared->outputs, sizeof result.outputs);
     if (prepared->status) {
         const int64_t *status = download(prepared->status);

@@ -36,7 +36,7 @@ typedef struct prepared_call {
     sb_value args[SB_MAX_PARAMS], output_values[SB_MAX_OUTPUTS];
     sb_region region;
     shape shape;
-    tensor *outputs[SB_MAX_OUTPUTS], *status;
+    tensor *outputs[SB_MAX_OUTPUTS], *status, *workspace;
 } prepared_call;
 
 typedef struct outcome {
@@ -47,7 +47,8 @@ typedef struct outcome {
 
 /* An unknown op or argument is fatal. Where the library cannot infer an output, it is left out. */
 prepared_call *prepare_call(const target *on, const request *asked);
-/* Plans the call, gives it a workspace, and runs it. */
+/* Also gives the call the workspace that the plan needs. */
+sb_code plan_call(const target *on, prepared_call *prepared, sb_plan **plan);
 outcome run_prepared(const target *on, prepared_call *prepared);
 outcome run_request(const target *on, const request *asked);
 

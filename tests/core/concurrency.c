@@ -1,0 +1,106 @@
+/* Host threads, and a fork while the pool is busy. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core.h"
+
+enum { THREADS = 4, ROUNDS = 10, ELEMENTS = 100000 };
+
+typedef struct {
+    pthread_t thread;
+    int number, failures;
+    const sb_plan *plan;
+    prepared_call *call;
+} worker;
+
+static request request_for(int number) {
+    return (request){"uniform", .key = KEY((uint64_t)number), .shape = SHAPE(ELEMENTS)};
+}
+
+/* Shares a plan and a context, makes contexts of its own, and keeps its own last error. */
+static void *work(void *data) {
+    worker *self = data;
+    char name[16];
+    (void)snprintf(name, sizeof name, "absent%d", self->number);
+    for (int round = 0; round < ROUNDS; round++) {
+        const sb_op *op = NULL;
+        sb_context *own = NULL;
+        self->failures += sb_context_create(&own) != SB_OK;
+        self->failures += sb_find_op(test_target.context, name, 1, &op) != SB_NOT_FOUND;
+        self->failures += sb_set_threads(test_target.context, 1 + round % 3) != SB_OK;
+        self->failures += sb_run(own, self->call->op, &self->call->call) != SB_OK;
+        self->failures += sb_plan_run(self->plan, &self->call->call) != SB_OK;
+        self->failures += !strstr(sb_last_error(), name);
+        sb_context_destroy(own);
+    }
+    return NULL;
+}
+
+START_TEST(threads_share_a_plan) {
+    const request model = request_for(0);
+    sb_plan *plan = plan_of(prepare_call(&test_target, &model));
+    worker workers[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        const request own = request_for(i);
+        workers[i] = (worker){.number = i, .plan = plan, .call = prepare_call(&test_target, &own)};
+        ck_assert_int_eq(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
+    }
+    for (int i = 0; i < THREADS; i++) {
+        const request own = request_for(i);
+        ck_assert_int_eq(pthread_join(workers[i].thread, NULL), 0);
+        ck_assert_int_eq(workers[i].failures, 0);
+        assert_same_bits(workers[i].call->outputs[0], run_clean(&own));
+    }
+    sb_plan_destroy(plan);
+}
+END_TEST
+
+static atomic_int busy_runs;
+static atomic_bool stop;
+
+static void *keep_busy(void *data) {
+    const prepared_call *call = data;
+    while (!stop && sb_run(test_target.context, call->op, &call->call) == SB_OK) {
+        busy_runs++;
+    }
+    return NULL;
+}
+
+static int status_of_child(const prepared_call *call, const void *expected) {
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(120);
+        _exit(sb_run(test_target.context, call->op, &call->call) != SB_OK ||
+              memcmp(call->outputs[0]->dl.data, expected, ELEMENTS * sizeof(float)) != 0);
+    }
+    int status = -1;
+    return child > 0 && waitpid(child, &status, 0) == child ? status : -1;
+}
+
+START_TEST(a_child_of_fork_can_run) {
+    const request asked = request_for(1);
+    ck_assert_int_eq(sb_set_threads(test_target.context, THREADS), SB_OK);
+    const void *expected = download(run_clean(&asked));
+    const prepared_call *in_child = prepare_call(&test_target, &asked);
+    pthread_t busy;
+    ck_assert_int_eq(pthread_create(&busy, NULL, keep_busy, prepare_call(&test_target, &asked)), 0);
+    while (busy_runs == 0) {
+        sched_yield();
+    }
+    for (int round = 0; round < 2 * ROUNDS; round++) {
+        ck_assert_int_eq(status_of_child(in_child, expected), 0);
+    }
+    stop = true;
+    ck_assert_int_eq(pthread_join(busy, NULL), 0);
+}
+END_TEST
+
+TEST_SUITE(concurrency) {
+    tcase_add_test(tests, threads_share_a_plan);
+    if (!on_gpu()) {
+        tcase_add_test(tests, a_child_of_fork_can_run);
+    }
+}
