@@ -19,11 +19,8 @@ static sb_code print_random_words(const sb_api *api, sb_context *context) {
 
     uint32_t words[COUNT];
     int64_t shape[] = {COUNT};
-    const DLTensor tensor = {.data = words,
-                             .device = {kDLCPU, 0},
-                             .ndim = 1,
-                             .dtype = {kDLUInt, 32, 1},
-                             .shape = shape};
+    const DLTensor tensor = {
+        .data = words, .device = {kDLCPU, 0}, .ndim = 1, .dtype = {kDLUInt, 32, 1}, .shape = shape};
     const sb_value output = sb_tensor_value(&tensor);
     const sb_call call = {.struct_size = sizeof call,
                           .outputs = &output,

@@ -37,10 +37,11 @@ static prepared_call *run_in(mode entered, const request *asked) {
     sb_output_spec spec = {sizeof spec};
     enter(entered);
     const unsigned before = control_state();
-    const bool accepted = sb_infer(call->op, &call->call, 0, &spec) == SB_OK &&
-                          sb_plan_create(test_target.context, call->op, &call->call, &plan) == SB_OK &&
-                          sb_run(test_target.context, call->op, &call->call) == SB_OK &&
-                          sb_plan_run(plan, &call->call) == SB_OK;
+    const bool accepted =
+        sb_infer(call->op, &call->call, 0, &spec) == SB_OK &&
+        sb_plan_create(test_target.context, call->op, &call->call, &plan) == SB_OK &&
+        sb_run(test_target.context, call->op, &call->call) == SB_OK &&
+        sb_plan_run(plan, &call->call) == SB_OK;
     const unsigned after = control_state();
     fesetenv(FE_DFL_ENV);
     ck_assert_msg(accepted, "%s", sb_last_error());
@@ -64,7 +65,8 @@ END_TEST
 
 START_TEST(subnormals_survive) {
     const tensor *tiny = TENSOR(SB_FLOAT32, SHAPE(2), 0x1p-149, -0x3p-140);
-    assert_same_bits(run_in((mode)_i, &(request){"dropout", {ARG("x", tiny), ARG("p", 0)}})->outputs[0], tiny);
+    assert_same_bits(
+        run_in((mode)_i, &(request){"dropout", {ARG("x", tiny), ARG("p", 0)}})->outputs[0], tiny);
     const request narrow = {"uniform", {ARG("low", 0x1p-149), ARG("high", 0x1p-148)}};
     assert_same_bits(run_in((mode)_i, &narrow)->outputs[0], TENSOR(SB_FLOAT32, RANK_0, 0x1p-149));
 }

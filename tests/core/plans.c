@@ -9,8 +9,10 @@ START_TEST(rebinds_pointers_key_origin_and_scalars) {
         PREPARE("normal", {ARG("mean", TENSOR(SB_FLOAT32, SHAPE(3), 1, 2, 3)), ARG("std", 1.0)},
                 .region = &start);
     sb_plan *plan = plan_of(first);
-    const request changed = {"normal", {ARG("mean", TENSOR(SB_FLOAT32, SHAPE(3), 7, 8, 9)), ARG("std", 3)},
-                             .key = KEY(5), .region = &later};
+    const request changed = {"normal",
+                             {ARG("mean", TENSOR(SB_FLOAT32, SHAPE(3), 7, 8, 9)), ARG("std", 3)},
+                             .key = KEY(5),
+                             .region = &later};
     const prepared_call *second = prepare_call(&test_target, &changed);
     ck_assert_int_eq(sb_plan_run(plan, &second->call), SB_OK);
     assert_same_bits(second->outputs[0], run_clean(&changed));
@@ -28,16 +30,21 @@ START_TEST(refuses_other_tensors) {
     sb_plan *plan = plan_of(PREPARE("normal", .outputs = {blank(SB_FLOAT32, SHAPE(2, 3))}));
     tensor *out = blank(SB_FLOAT32, SHAPE(2, 3)), *elsewhere = alias(out);
     elsewhere->dl.device.device_id = 1;
-    tensor *others[] = {blank(SB_FLOAT32, SHAPE(3, 2)), blank(SB_FLOAT32, SHAPE(6)),
-                        blank(SB_FLOAT16, SHAPE(2, 3)), elsewhere,
-                        new_tensor_in(LAYOUT_TRANSPOSED, test_target.device, SB_FLOAT32, out->shape)};
+    tensor *others[] = {
+        blank(SB_FLOAT32, SHAPE(3, 2)), blank(SB_FLOAT32, SHAPE(6)), blank(SB_FLOAT16, SHAPE(2, 3)),
+        elsewhere, new_tensor_in(LAYOUT_TRANSPOSED, test_target.device, SB_FLOAT32, out->shape)};
     for (size_t i = 0; i < COUNT(others); i++) {
-        assert_stale(plan, PREPARE("normal", .outputs = {others[i]}), "normal: out differs from the plan's");
+        assert_stale(plan, PREPARE("normal", .outputs = {others[i]}),
+                     "normal: out differs from the plan's");
     }
-    assert_stale(plan, PREPARE("normal", {ARG("std", blank(SB_FLOAT32, RANK_0))}, .outputs = {out}), "std differs");
-    assert_stale(plan, PREPARE("normal", .keys = blank(SB_UINT32, SHAPE(4)), .outputs = {out}), "key differs");
-    assert_stale(plan, PREPARE("normal", .without_status = true, .outputs = {out}), "status differs");
-    assert_stale(plan, PREPARE("normal", .shape = out->shape, .outputs = {out}), "the region differs");
+    assert_stale(plan, PREPARE("normal", {ARG("std", blank(SB_FLOAT32, RANK_0))}, .outputs = {out}),
+                 "std differs");
+    assert_stale(plan, PREPARE("normal", .keys = blank(SB_UINT32, SHAPE(4)), .outputs = {out}),
+                 "key differs");
+    assert_stale(plan, PREPARE("normal", .without_status = true, .outputs = {out}),
+                 "status differs");
+    assert_stale(plan, PREPARE("normal", .shape = out->shape, .outputs = {out}),
+                 "the region differs");
     sb_plan_destroy(plan);
 }
 END_TEST
@@ -54,8 +61,8 @@ END_TEST
 START_TEST(checks_each_run_anew) {
     int64_t origin = 0;
     const sb_region region = {sizeof region, 1, (int64_t[]){10}, &origin, (int64_t[]){4}};
-    prepared_call *call = PREPARE("truncated_normal", {ARG("std", 1), ARG("low", 0), ARG("high", 1)},
-                                  .region = &region);
+    prepared_call *call = PREPARE(
+        "truncated_normal", {ARG("std", 1), ARG("low", 0), ARG("high", 1)}, .region = &region);
     sb_plan *plan = plan_of(call);
     origin = 7;
     assert_stale(plan, call, "needs to lie inside");

@@ -50,7 +50,8 @@ START_TEST(runs_an_op_from_outside_the_tree) {
                  "it is loaded already");
     tensor *x = new_tensor(HOST, SB_FLOAT64, SHAPE(3));
     upload_doubles(x, (double[]){10, 20, 30});
-    const outcome result = run_request(&own, &(request){"jitter", {ARG("x", x), ARG("width", 0.5)}});
+    const outcome result =
+        run_request(&own, &(request){"jitter", {ARG("x", x), ARG("width", 0.5)}});
     ck_assert_int_eq(result.code, SB_OK);
     for (int i = 0; i < 3; i++) {
         ck_assert_double_eq_tol(download_doubles(result.outputs[0])[i], 10.25 + 10 * i, 0.25);

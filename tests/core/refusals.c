@@ -22,7 +22,8 @@ static void assert_refused(prepared_call *prepared, sb_code code, const char *wo
 #define BINS ARG("low", 0.0), ARG("high", 1.0)
 
 START_TEST(scalars_outside_their_domain) {
-    BAD_VALUE("normal: std is -1; needs a finite number >= 0", "normal", {ARG("std", -1.0)}, OUT(4));
+    BAD_VALUE("normal: std is -1; needs a finite number >= 0", "normal", {ARG("std", -1.0)},
+              OUT(4));
     BAD_VALUE("normal: mean is nan; needs a finite", "normal", {ARG("mean", (double)NAN)}, OUT(4));
     BAD_VALUE("mean is 1e+300; needs a finite number once it is rounded to float32", "normal",
               {ARG("mean", 1e300)}, OUT(4));
@@ -76,7 +77,8 @@ START_TEST(dtypes) {
     BAD_TYPE("data is float32; needs an integer dtype", "fold_in", {ARG("data", FLOATS(4))});
     tensor *vectors = FLOATS(4);
     vectors->dl.dtype.lanes = 4;
-    BAD_TYPE("std has DLPack dtype code 2, 32 bits, 4 lanes", "normal", {ARG("std", vectors)}, OUT(4));
+    BAD_TYPE("std has DLPack dtype code 2, 32 bits, 4 lanes", "normal", {ARG("std", vectors)},
+             OUT(4));
     prepared_call *call = PREPARE("normal", OUT(4));
     call->call.status = &blank(SB_INT32, SHAPE(2))->dl;
     assert_refused(call, SB_BAD_TYPE, "normal: status is int32; needs int64");
@@ -92,7 +94,8 @@ START_TEST(shapes) {
               {ARG("logits", FLOATS(2, 0)), BINS}, OUT(2));
     BAD_VALUE("support makes 4 columns, but logits makes 3", "hl_gauss_mean",
               {ARG("logits", FLOATS(2, 3)), ARG("support", FLOATS(5))}, OUT(2));
-    BAD_VALUE("key has shape [3]; needs [..., 4]", "normal", .keys = blank(SB_UINT32, SHAPE(3)), OUT(4));
+    BAD_VALUE("key has shape [3]; needs [..., 4]", "normal", .keys = blank(SB_UINT32, SHAPE(3)),
+              OUT(4));
     BAD_VALUE("key has shape [3, 4]; needs batch axes", "normal",
               .keys = blank(SB_UINT32, SHAPE(3, 4)), OUT(2, 3));
     prepared_call *call = PREPARE("normal", OUT(4));
@@ -124,7 +127,8 @@ START_TEST(regions) {
     int64_t full = 10, origin = 7, step = 1;
     const sb_region region = {sizeof region, 1, &full, &origin, .step = &step};
     BAD_VALUE("normal: along axis 0 the part takes 4 from 7 in steps of 1; needs to lie inside the "
-              "shape [10]", "normal", .region = &region, OUT(4));
+              "shape [10]",
+              "normal", .region = &region, OUT(4));
     BAD_VALUE("needs the rank of the full tensor", "normal", .region = &region, OUT(1, 1));
     BAD_TYPE("hl_gauss_mean: takes no shape", "hl_gauss_mean", {ARG("logits", FLOATS(2, 3)), BINS},
              .region = &region, OUT(2));
@@ -149,7 +153,8 @@ START_TEST(memory_that_cannot_be_written) {
     BAD_VALUE("normal: out is misaligned", "normal", .outputs = {out});
     out->dl.data = NULL;
     BAD_VALUE("normal: out has NULL data", "normal", .outputs = {out});
-    BAD_VALUE("normal: out overlaps itself", "normal", .outputs = {broadcast_tensor(FLOATS(4), SHAPE(2, 4))});
+    BAD_VALUE("normal: out overlaps itself", "normal",
+              .outputs = {broadcast_tensor(FLOATS(4), SHAPE(2, 4))});
     const tensor *both = FLOATS(5);
     BAD_VALUE("dropout: out overlaps x", "dropout",
               {ARG("x", slice_tensor(both, (int64_t[]){0}, SHAPE(4), NULL)), ARG("p", 0.5)},

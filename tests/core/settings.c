@@ -31,7 +31,8 @@ START_TEST(instruction_set) {
     assert_error(sb_set_isa(context, "mmx"), SB_BAD_VALUE, "isa is \"mmx\"");
     ck_assert_str_eq(backend_named(context, "cpu").isa, test_target.name);
     ck_assert_int_eq(sb_set_isa(context, NULL), SB_OK);
-    ck_assert_int_eq(strcmp(backend_named(context, "cpu").isa, test_target.name) == 0, on_fast_target());
+    ck_assert_int_eq(strcmp(backend_named(context, "cpu").isa, test_target.name) == 0,
+                     on_fast_target());
     sb_context_destroy(context);
 }
 END_TEST

@@ -7,7 +7,8 @@ START_TEST(finds_each_op_that_it_lists) {
     const sb_op *found = NULL;
     for (int i = 0; i < count_ops(); i++) {
         const sb_op *listed = sb_get_op(test_target.context, (size_t)i);
-        ck_assert_int_eq(sb_find_op(test_target.context, listed->name, listed->version, &found), SB_OK);
+        ck_assert_int_eq(sb_find_op(test_target.context, listed->name, listed->version, &found),
+                         SB_OK);
         ck_assert_ptr_eq(found, listed);
     }
     assert_error(sb_find_op(test_target.context, "normal", 99, &found), SB_NOT_FOUND,
@@ -21,7 +22,8 @@ START_TEST(a_new_version_leaves_the_old_one_the_default) {
     const sb_op *old = NULL, *found = NULL;
     ck_assert_int_eq(sb_find_op(own.context, "normal", 1, &old), SB_OK);
     sb_op next = *old;
-    assert_error(sb_register_op(own.context, &next), SB_BAD_VALUE, "version 1 is registered already");
+    assert_error(sb_register_op(own.context, &next), SB_BAD_VALUE,
+                 "version 1 is registered already");
     next.version = 99;
     ck_assert_int_eq(sb_register_op(own.context, &next), SB_OK);
     ck_assert(sb_find_op(own.context, "normal", 0, &found) == SB_OK && found == old);
@@ -35,10 +37,12 @@ START_TEST(refuses_bad_descriptors) {
     sb_context *context = test_target.context;
     const int before = count_ops();
     const sb_param *const scale = SB_PARAM("scale", "A scale.");
-    sb_op op = {sizeof op, "Not a name", 1, "A summary.", SB_FLOAT_SAMPLER, .params = SB_PARAMS(scale, scale)};
+    sb_op op = {sizeof op,    "Not a name",     1,
+                "A summary.", SB_FLOAT_SAMPLER, .params = SB_PARAMS(scale, scale)};
     assert_error(sb_register_op(context, &op), SB_BAD_VALUE, "a lower-case identifier");
     op.name = "mine";
-    assert_error(sb_register_op(context, &op), SB_BAD_VALUE, "parameter 1 has the name of an earlier");
+    assert_error(sb_register_op(context, &op), SB_BAD_VALUE,
+                 "parameter 1 has the name of an earlier");
     op.params = SB_PARAMS(SB_PARAM("mode", "A mode.", SB_ROLE_CHOICE));
     assert_error(sb_register_op(context, &op), SB_BAD_VALUE, "mine: parameter 0 lists no choices");
     op.params = SB_PARAMS(scale);
@@ -67,7 +71,8 @@ START_TEST(key_functions_agree_with_the_ops) {
     const sb_key key = sb_make_key(UINT64_MAX - 5, 77);
     assert_key(sb_key_split(key, 2), RUN("split", {ARG("n", 3)}, .key = key), 2);
     assert_key(sb_key_fold_in(key, UINT64_MAX), RUN("fold_in", {ARG("data", -1)}, .key = key), 0);
-    assert_key(sb_key_fold_in_text(key, "layer", 5), RUN("fold_in", {ARG("data", "layer")}, .key = key), 0);
+    assert_key(sb_key_fold_in_text(key, "layer", 5),
+               RUN("fold_in", {ARG("data", "layer")}, .key = key), 0);
 }
 END_TEST
 

@@ -7,8 +7,10 @@
 START_TEST(every_layout_holds_curands_words) {
     static const uint32_t words[] = {1384897786, 789797596, 65372763, 100262428};
     /* Elements 1001 to 1004. */
-    const sb_region region = {sizeof region, 2, (int64_t[]){1000, 7}, (int64_t[]){142, 0}, (int64_t[]){2, 7}};
-    const tensor *out = RUN("bits", .key = sb_make_key(42, 7), .region = &region, .output_layout = (layout)_i);
+    const sb_region region = {sizeof region, 2, (int64_t[]){1000, 7}, (int64_t[]){142, 0},
+                              (int64_t[]){2, 7}};
+    const tensor *out =
+        RUN("bits", .key = sb_make_key(42, 7), .region = &region, .output_layout = (layout)_i);
     ck_assert_mem_eq((const uint32_t *)download(out) + 7, words, sizeof words);
 }
 END_TEST
@@ -30,7 +32,8 @@ START_TEST(empty_tensors_need_no_data) {
     const tensor *empty = blank(SB_FLOAT32, SHAPE(0, 5));
     ck_assert_ptr_null(empty->dl.data);
     ck_assert_int_eq(RUN("dropout", {ARG("x", empty), ARG("p", 0.5)})->count, 0);
-    const tensor *mean = RUN("hl_gauss_loss", {ARG("logits", empty), ARG("targets", 0), ARG("low", 0), ARG("high", 1)});
+    const tensor *mean = RUN(
+        "hl_gauss_loss", {ARG("logits", empty), ARG("targets", 0), ARG("low", 0), ARG("high", 1)});
     ck_assert_double_eq(download_doubles(mean)[0], 0);
 }
 END_TEST
