@@ -33,6 +33,7 @@ START_TEST(refuses_other_tensors) {
     tensor *others[] = {
         blank(SB_FLOAT32, SHAPE(3, 2)), blank(SB_FLOAT32, SHAPE(6)), blank(SB_FLOAT16, SHAPE(2, 3)),
         elsewhere, new_tensor_in(LAYOUT_TRANSPOSED, test_target.device, SB_FLOAT32, out->shape)};
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): it is an array of pointers */
     for (size_t i = 0; i < COUNT(others); i++) {
         assert_stale(plan, PREPARE("normal", .outputs = {others[i]}),
                      "normal: out differs from the plan's");
