@@ -64,8 +64,7 @@ def show_limit(limit: MemoryLimit) -> str:
 
 
 def versions() -> dict[str, str]:
-    modules = {name: sys.modules.get(name) for name in LIBRARIES}
-    return {name: str(m.__version__) for name, m in modules.items() if hasattr(m, "__version__")}
+    return {name: str(sys.modules[name].__version__) for name in LIBRARIES if name in sys.modules}
 
 
 def missing(results: Sequence[Result]) -> list[str]:
