@@ -41,7 +41,7 @@ static const struct {
     double x, y;
 } exact_results[] = {{FUNCTION_exp, 0, 1},
                      {FUNCTION_exp, NAN, 0},
-                     {FUNCTION_exp, -INFINITY, 0},
+                     {FUNCTION_exp, -HUGE_VAL, 0},
                      {FUNCTION_exp, -800, 0},
                      {FUNCTION_exp, 800, INFINITY},
                      {FUNCTION_decay, 0, 1},
@@ -51,7 +51,7 @@ static const struct {
                      {FUNCTION_decay, NAN, NAN},
                      {FUNCTION_expm1, 0, 0},
                      {FUNCTION_expm1, 0x1p-140, 0x1p-140},
-                     {FUNCTION_expm1, -INFINITY, -1},
+                     {FUNCTION_expm1, -HUGE_VAL, -1},
                      {FUNCTION_expm1, NAN, NAN},
                      {FUNCTION_log, 1, 0},
                      {FUNCTION_log1p, 0, 0},

@@ -27,7 +27,7 @@ normal_draw reference_normal(sb_key op_key, int bits, uint64_t element) {
 
 void expect_bad_mean_and_std(const char *op, sb_type type) {
     const request asked = {op, .dtype = DTYPE(type)};
-    const double means[] = {NAN, INFINITY, -INFINITY}, stds[] = {NAN, INFINITY, -1e-30};
+    const double means[] = {NAN, HUGE_VAL, -HUGE_VAL}, stds[] = {NAN, HUGE_VAL, -1e-30};
     for (int i = 0; i < SB_COUNT(means); i++) {
         expect_bad_value(asked, "mean", 0, means[i]);
         expect_bad_value(asked, "std", 1, stds[i]);

@@ -190,7 +190,7 @@ END_TEST
 
 START_TEST(a_far_target_still_costs) {
     batch given = {
-        FLOAT_TYPE, ten_bins, new_doubles(10L * ROWS), {20, 1e30, INFINITY, -10, -1e30, -INFINITY}};
+        FLOAT_TYPE, ten_bins, new_doubles(10L * ROWS), {20, 1e30, HUGE_VAL, -10, -1e30, -HUGE_VAL}};
     const outcome result = run(&given, SB_REDUCE_NONE, true);
     expect_within(download_doubles(result.outputs[0]), ROWS, 2.302585 - 1e-6, 2.302585 + 1e-6);
     const double *gradient = download_doubles(result.outputs[1]);
@@ -212,7 +212,7 @@ static void expect_row_two_flagged(const batch *given) {
 }
 
 START_TEST(bad_rows_are_flagged) {
-    const double bad[] = {NAN, INFINITY, -INFINITY};
+    const double bad[] = {NAN, HUGE_VAL, -HUGE_VAL};
     for (int i = 0; i < SB_COUNT(bad); i++) {
         const double factors[ROWS] = {1, 1, bad[i], 1, 1, 1};
         const batch good = seeded_batch(FLOAT_TYPE, ten_bins, 4);

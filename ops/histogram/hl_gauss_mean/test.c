@@ -65,7 +65,7 @@ END_TEST
 
 START_TEST(bad_rows_are_flagged) {
     const double logits[ROWS][4] = {
-        {0}, {0, NAN}, {0, 0, INFINITY}, {-INFINITY, -INFINITY, -INFINITY, -INFINITY}, {0}};
+        {0}, {0, NAN}, {0, 0, HUGE_VAL}, {-HUGE_VAL, -HUGE_VAL, -HUGE_VAL, -HUGE_VAL}, {0}};
     for (int symlog = 0; symlog < 2; symlog++) {
         const outcome result =
             run(FLOAT_TYPE, (histogram){4, 0, 4, 1, .symlog = symlog}, (const double *)logits);

@@ -134,7 +134,7 @@ START_TEST(no_bin_in_reach_is_skipped) {
 END_TEST
 
 static void expect_edge_bins(sb_type type, histogram of) {
-    const double values[] = {1e6, -1e6, 1e30, -1e30, DBL_MAX, -DBL_MAX, INFINITY, -INFINITY};
+    const double values[] = {1e6, -1e6, 1e30, -1e30, DBL_MAX, -DBL_MAX, HUGE_VAL, -HUGE_VAL};
     const double *found = probs(type, of, values, SB_COUNT(values), true);
     for (int at = 0; at < 10 * SB_COUNT(values); at++) {
         const double exact = at % 10 == (values[at / 10] > 0 ? 9 : 0);

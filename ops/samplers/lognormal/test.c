@@ -52,7 +52,7 @@ static double cdf(long double x, const void *law) {
 }
 
 START_TEST(the_law_is_lognormal) {
-    const normal_law law = {0.5, 1.25, -INFINITY, INFINITY};
+    const normal_law law = {0.5, 1.25, -HUGE_VAL, HUGE_VAL};
     double *draws = draw(FLOAT_TYPE, law.mean, law.std, MANY_DRAWS);
     expect_independent_neighbours(draws, MANY_DRAWS);
     expect_likely(kolmogorov_p(draws, MANY_DRAWS, FLOAT_TYPE, cdf, &law), "lognormal");

@@ -29,7 +29,7 @@ START_TEST(draws_are_box_and_mullers) {
 END_TEST
 
 START_TEST(the_law_is_normal) {
-    const normal_law law = {1.5, 3, -INFINITY, INFINITY};
+    const normal_law law = {1.5, 3, -HUGE_VAL, HUGE_VAL};
     double *draws = draw(FLOAT_TYPE, law.mean, law.std, MANY_DRAWS);
     expect_independent_neighbours(draws, MANY_DRAWS);
     expect_likely(kolmogorov_p(draws, MANY_DRAWS, FLOAT_TYPE, normal_cdf, &law), "normal");
@@ -39,7 +39,7 @@ END_TEST
 /* Cells of half a sigma; the outer two hold all beyond 4. */
 START_TEST(the_tails_have_their_mass) {
     enum { COUNT = 1 << 20, CELLS = 18, MIDDLE = CELLS / 2 };
-    const normal_law law = {0, 1, -INFINITY, INFINITY};
+    const normal_law law = {0, 1, -HUGE_VAL, HUGE_VAL};
     const double *draws = draw(FLOAT_TYPE, 0, 1, COUNT);
     double counts[CELLS] = {0}, probabilities[CELLS], below = 0;
     for (int i = 0; i < COUNT; i++) {

@@ -32,7 +32,7 @@ static void expect_both_sides(sb_type type, normal_law law, int count) {
 /* In deviations. Retries change method where an interval around the mean is 2.5 wide, where a bound
  * passes the mean, and where an interval beside it is 1.25 / rate wide: 1.25 at 0, 0.773 at 1 and
  * 0.241 at 5. */
-static const double intervals[][2] = {{-2, 2},        {-INFINITY, INFINITY},
+static const double intervals[][2] = {{-2, 2},        {-HUGE_VAL, HUGE_VAL},
                                       {-1, INFINITY}, {-0.001, 0.002},
                                       {-0.5, 0.25},   {-1.25, 1.24},
                                       {-1.25, 1.26},  {-0.01, 2.48},
@@ -86,7 +86,7 @@ START_TEST(a_point_or_a_remote_bound_is_drawn_itself) {
         expect_within(draw(type, point, FEW_DRAWS), FEW_DRAWS, 3, 3);
     }
     expect_within(draw(type, (normal_law){-huge, 1, 3, 4}, FEW_DRAWS), FEW_DRAWS, 3, 3);
-    expect_within(draw(type, (normal_law){huge, 0.25, -INFINITY, 3}, FEW_DRAWS), FEW_DRAWS, 3, 3);
+    expect_within(draw(type, (normal_law){huge, 0.25, -HUGE_VAL, 3}, FEW_DRAWS), FEW_DRAWS, 3, 3);
 }
 END_TEST
 

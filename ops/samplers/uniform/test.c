@@ -82,7 +82,7 @@ END_TEST
 
 START_TEST(bad_bounds_are_flagged) {
     const request asked = uniform(FLOAT_TYPE, 1, 2, 1);
-    const double lows[] = {NAN, -INFINITY, 2, 3}, highs[] = {NAN, INFINITY, 1, 0};
+    const double lows[] = {NAN, -HUGE_VAL, 2, 3}, highs[] = {NAN, HUGE_VAL, 1, 0};
     for (int i = 0; i < SB_COUNT(lows); i++) {
         expect_bad_value(asked, "low", 1, lows[i]);
         expect_bad_value(asked, "high", 2, highs[i]);

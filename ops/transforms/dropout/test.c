@@ -77,7 +77,7 @@ END_TEST
 START_TEST(special_inputs_pass_or_vanish) {
     const sb_type type = FLOAT_TYPE;
     const double inputs[] = {
-        NAN, INFINITY, -INFINITY, -0.0, -smallest_value(type), largest_value(type)};
+        NAN, HUGE_VAL, -HUGE_VAL, -0.0, -smallest_value(type), largest_value(type)};
     for (int run = 0; run < 2 * SB_COUNT(inputs); run++) {
         const double x = inputs[run / 2], p = run % 2 ? 1 : 0.5;
         const double *found = dropped(filled(type, 64, x), VALUE(p), true);
