@@ -8,14 +8,14 @@
 
 /* clang-format off */
 #define LANE_FUNCTIONS(ROW)                                                                        \
-    ROW(exp, mpfr_exp, exp(x), 0, {-INFINITY, INFINITY, 1}, {-INFINITY, INFINITY, 1})              \
+    ROW(exp, mpfr_exp, exp(x), 0, {-HUGE_VAL, HUGE_VAL, 1}, {-HUGE_VAL, HUGE_VAL, 1})              \
     ROW(decay, exact_decay, exp(-x), 0, {0, 80, 1}, {0, 690, 1})                                   \
-    ROW(expm1, mpfr_expm1, expm1(x), 0, {-INFINITY, INFINITY, 2.5}, {-INFINITY, INFINITY, 2.5})    \
+    ROW(expm1, mpfr_expm1, expm1(x), 0, {-HUGE_VAL, HUGE_VAL, 2.5}, {-HUGE_VAL, HUGE_VAL, 2.5})    \
     ROW(log, mpfr_log, log(x), 0, {FLT_MIN, FLT_MAX, 1.5}, {DBL_MIN, DBL_MAX, 1.5})                \
     ROW(log1p, mpfr_log1p, log1p(x), 0, {0x1p-24 - 1, FLT_MAX, 2}, {0x1p-53 - 1, DBL_MAX, 2})      \
     ROW(sin_pi, mpfr_sinpi, sin(M_PI * x), 0, {-0.5, 0.5, 3}, {-0.5, 0.5, 3})                      \
     ROW(cos_pi, mpfr_cospi, cos(M_PI * x), 1, {-0.5, 0.5, 1.25}, {-0.5, 0.5, 1.25})                \
-    ROW(erfcx, exact_erfcx, libm_erfcx(x), 0, {0, INFINITY, 8}, {0, INFINITY, 8})
+    ROW(erfcx, exact_erfcx, libm_erfcx(x), 0, {0, HUGE_VAL, 8}, {0, HUGE_VAL, 8})
 /* clang-format on */
 
 #define FUNCTION_NUMBER(name, ...) FUNCTION_##name,
