@@ -10,14 +10,12 @@ namespace {
 
 /* With fewer blocks than this, a thread takes fewer steps, to keep a large GPU busy. */
 constexpr uint64_t ENOUGH_BLOCKS = 1024;
-/* Inputs of this many steps are loaded before any is used. */
-#ifndef DU
-#define DU 4
-#endif
-#ifndef DENSE_BLOCKS
-#define DENSE_BLOCKS 4
-#endif
-constexpr int DENSE_UNROLL = DU;
+/* The dense kernel loads the inputs of DENSE_UNROLL steps before it uses any. A sampler that
+ * neither loads nor retries takes more, to spread the cost of its round keys. */
+constexpr int DENSE_ROUNDS = RETRY_WORDS > 0 || INPUTS > 0 ? MAX_ROUNDS : 32;
+constexpr int DENSE_UNROLL = 32 / sizeof(sb_real);
+/* For each multiprocessor; this leaves a thread 64 registers. */
+constexpr int RESIDENT_BLOCKS = 4;
 
 SB_DEVICE uint64_t warp_first_step(int rounds) {
     return (uint64_t{blockIdx.x} * SB_THREADS + threadIdx.x / SB_WARP * SB_WARP) * rounds;
@@ -35,13 +33,16 @@ SB_DEVICE void take_input(sb_element (&elements)[SB_PER_BLOCK], int input, Read 
 
 /* Type is that of the output and of every input. Returns the rejected elements. */
 template <sb_type Type>
-SB_DEVICE unsigned try_dense(const element_job &job, sb_block key, uint64_t step,
+SB_DEVICE unsigned try_dense(const element_job &job, const expanded_key &key, uint64_t step,
                              sb_element (&elements)[SB_PER_BLOCK]) {
     const int size = sb_packed_size(Type);
     char *target = job.grid.operands[SB_SLOT_OUTPUT].data + step * (size * SB_PER_BLOCK);
     sb_real results[SB_PER_BLOCK];
     unsigned rejected = 0;
-    draw_block(key, static_cast<uint64_t>(job.origin) / SB_PER_BLOCK + step, elements);
+    /* No dense job carries into the counter's high limb, so its multiply leaves the loop. */
+    const uint64_t first = static_cast<uint64_t>(job.origin) / SB_PER_BLOCK;
+    const uint32_t low = static_cast<uint32_t>(first) + static_cast<uint32_t>(step);
+    draw_block(key, sb_join_limbs(low, sb_high_limb(first)), true, elements);
     SB_UNROLL
     for (int i = 0; i < SB_PER_BLOCK; i++) {
         rejected |= unsigned{!try_first(&job.prepared, &elements[i], &results[i])} << i;
@@ -62,14 +63,14 @@ SB_DEVICE unsigned try_dense(const element_job &job, sb_block key, uint64_t step
 }
 
 template <sb_type Type>
-__global__ void __launch_bounds__(SB_THREADS, DENSE_BLOCKS)
+__global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS)
     dense_kernel(const __grid_constant__ element_job job) {
     const int pack_bytes = sb_packed_size(Type) * SB_PER_BLOCK;
-    const uint64_t first = warp_first_step(MAX_ROUNDS);
-    const sb_block key = key_at(job, 0);
+    const uint64_t first = warp_first_step(DENSE_ROUNDS);
+    const expanded_key key(key_at(job, 0));
     unsigned rejected = 0;
 #pragma unroll 1
-    for (int round = 0; round < MAX_ROUNDS; round += DENSE_UNROLL) {
+    for (int round = 0; round < DENSE_ROUNDS; round += DENSE_UNROLL) {
         const uint64_t step = first + round * SB_WARP + threadIdx.x % SB_WARP;
         sb_element elements[DENSE_UNROLL][SB_PER_BLOCK];
         SB_UNROLL
@@ -83,13 +84,13 @@ __global__ void __launch_bounds__(SB_THREADS, DENSE_BLOCKS)
         SB_UNROLL
         for (int ahead = 0; ahead < DENSE_UNROLL; ahead++) {
             rejected |= try_dense<Type>(job, key, step + ahead * SB_WARP, elements[ahead])
-                        << (round + ahead) * SB_PER_BLOCK;
+                        << (round + ahead) % MAX_ROUNDS * SB_PER_BLOCK;
         }
     }
     if constexpr (RETRY_WORDS > 0) {
         const auto place_at = [&](unsigned step) {
             const int64_t position = static_cast<int64_t>(first + step) * SB_PER_BLOCK;
-            block_place place{key, job.origin + position};
+            block_place place{key.key, job.origin + position};
             SB_UNROLL
             for (int slot = 0; slot < SLOTS; slot++) {
                 place.offsets[slot] = position * (slot == SB_SLOT_INDEX ? 1 : sb_packed_size(Type));
@@ -157,7 +158,7 @@ SB_DEVICE unsigned try_strided(const element_job &job, const block_place &place,
     sb_real results[SB_PER_BLOCK];
     unsigned rejected = 0, invalid = placed ? 0 : ALL_LIVE;
     read_inputs(job, place, elements);
-    draw_block(place.key, static_cast<uint64_t>(place.logical) / SB_PER_BLOCK, elements);
+    draw_block(place.key, static_cast<uint64_t>(place.logical) / SB_PER_BLOCK, false, elements);
     SB_UNROLL
     for (int i = 0; i < SB_PER_BLOCK; i++) {
         results[i] = 0;
@@ -181,23 +182,27 @@ SB_DEVICE unsigned try_strided(const element_job &job, const block_place &place,
 }
 
 template <bool Varying>
-__global__ void __launch_bounds__(SB_THREADS)
+__global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS)
     strided_kernel(const __grid_constant__ element_job job) {
     const uint64_t first = job.first_step + warp_first_step(job.rounds);
     int64_t origin = job.origin;
     const bool placed = sb_apply_shift(&job.shift, &origin);
-    const auto place_at = [&](unsigned step) { return place_of(job, origin, first + step); };
+    uint64_t step = first + threadIdx.x % SB_WARP;
+    int64_t offsets[SLOTS];
     unsigned rejected = 0;
     sb_tally bad;
+    job.grid.locate(step, offsets);
 #pragma unroll 1
-    for (int round = 0; round < job.rounds; round++) {
-        const unsigned step = round * SB_WARP + threadIdx.x % SB_WARP;
-        if (first + step < job.grid.steps) {
-            rejected |= try_strided<Varying>(job, place_at(step), placed, bad)
-                        << round * SB_PER_BLOCK;
-        }
+    for (int round = 0; round < job.rounds && step < job.grid.steps; round++) {
+        rejected |= try_strided<Varying>(job, place_of(job, origin, offsets), placed, bad)
+                    << round * SB_PER_BLOCK;
+        leap_to(job, step += SB_WARP, offsets);
     }
     if constexpr (RETRY_WORDS > 0) {
+        const auto place_at = [&](unsigned later) {
+            job.grid.locate(first + later, offsets);
+            return place_of(job, origin, offsets);
+        };
         retry<Varying>(job, rejected, place_at, bad);
     }
     sb_report(job.status, bad);
@@ -212,10 +217,31 @@ bool starts_on_blocks(const sb_job *job) {
     return !job->shift && starts % SB_PER_BLOCK == 0;
 }
 
+void describe_leaps(element_job &out) {
+    auto &grid = out.grid;
+    auto &fastest = grid.axes[grid.rank - 1];
+    auto &second = grid.axes[grid.rank > 1 ? grid.rank - 2 : 1];
+    if (grid.rank == 1) {
+        second = {1, 0, {}};
+    }
+    /* Where the counts do not fit in 32 bits each, every leap falls back on locate(). */
+    const bool fits = fastest.steps <= INT32_MAX && second.steps <= INT32_MAX;
+    out.fastest_steps = static_cast<uint32_t>(fastest.steps);
+    out.second_steps = fits ? static_cast<uint32_t>(second.steps) : 0;
+    fastest.stride[SLOT_STEPS] = fits;
+    second.stride[SLOT_STEPS] = int64_t{fits} << 32;
+    const int64_t extent = static_cast<int64_t>(fastest.steps);
+    for (int slot = 0; slot < SLOTS; slot++) {
+        out.leap[slot] =
+            SB_WARP % extent * fastest.stride[slot] + SB_WARP / extent * second.stride[slot];
+        out.wrap[slot] = second.stride[slot] - extent * fastest.stride[slot];
+    }
+}
+
 void describe(const sb_job *job, element_job &out) {
     const int run_axis = job->loop->run_axis;
     const sb_axis &run = job->loop->axes[run_axis];
-    const int lead = starts_on_blocks(job) ? 0 : SB_PER_BLOCK - 1;
+    out.ragged = !starts_on_blocks(job);
     out.key = job->key;
     out.tag = job->tag;
     out.origin = job->origin;
@@ -227,17 +253,20 @@ void describe(const sb_job *job, element_job &out) {
     if (job->shift) {
         out.shift = *job->shift;
     }
+    out.grid.set(job);
+    out.grid.resize(run_axis,
+                    sb_divide_up(run.extent + (out.ragged ? SB_PER_BLOCK - 1 : 0), SB_PER_BLOCK));
     for (int slot = 0; slot < SLOTS; slot++) {
-        out.run_stride[slot] = run.stride[slot];
+        out.run_stride[slot] = slot == SLOT_RUN ? 1 : run.stride[slot];
+        out.grid.axes[run_axis].stride[slot] = out.run_stride[slot] * SB_PER_BLOCK;
         out.packed[slot] =
             job->operands[slot].data && sb_moves_in_packs(job, slot, run.stride[slot], run_axis);
     }
-    out.grid.set(job);
-    out.grid.take_over(run_axis, sb_divide_up(run.extent + lead, SB_PER_BLOCK), SLOT_RUN);
+    describe_leaps(out);
 }
 
 bool is_dense(const sb_job *job, const element_job &described) {
-    bool dense = !job->varying && job->loop->rank == 1 && starts_on_blocks(job) &&
+    bool dense = !job->varying && job->loop->rank == 1 && !described.ragged &&
                  described.packed[SB_SLOT_OUTPUT];
     for (int slot = SB_SLOT_ARGS; slot < SB_SLOT_ARGS + INPUTS; slot++) {
         dense &= described.packed[slot] && job->operands[slot].type == job->type;
@@ -256,21 +285,21 @@ auto dense_kernel_for(int type) {
 }
 
 int launch_elements(const sb_job *job) {
-    constexpr uint64_t DENSE_STEPS = SB_THREADS * MAX_ROUNDS; /* in a block */
+    constexpr uint64_t DENSE_STEPS = SB_THREADS * DENSE_ROUNDS; /* in a block */
     element_job described;
-    if (!job->varying) {
-        sb_args args = sb_args_from(job->operands, job->type, 0, {nullptr});
-        if (!prepare(&args, &described.prepared)) {
-            return SB_CUDA_REFUSED;
-        }
+    sb_args args = sb_args_from(job->operands, job->type, 0, {nullptr});
+    if (!job->varying && !prepare(&args, &described.prepared)) {
+        return SB_CUDA_REFUSED;
     }
     if (job->loop->count == 0) {
         return cudaSuccess;
     }
     describe(job, described);
     described.first_step = 0;
-    const uint64_t dense_blocks = job->loop->count / SB_PER_BLOCK / DENSE_STEPS;
-    if (dense_blocks >= ENOUGH_BLOCKS / 4 && is_dense(job, described)) {
+    const int64_t before_carry =
+        (INT64_C(1) << 32) - static_cast<uint32_t>(job->origin / SB_PER_BLOCK);
+    const uint64_t dense_blocks = min(job->loop->count / SB_PER_BLOCK, before_carry) / DENSE_STEPS;
+    if (dense_blocks >= ENOUGH_BLOCKS / 2 && args.tame && is_dense(job, described)) {
         if (const int error =
                 sb_launch(dense_kernel_for(job->type), dense_blocks, job, described)) {
             return error;

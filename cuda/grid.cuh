@@ -36,14 +36,11 @@ template <int Slots> struct sb_grid {
         }
     }
 
-    /* Gives an axis another number of steps, and leaves the moves along it to the caller. Its
-     * position comes back from locate() in `counting_slot`. */
-    void take_over(int i, uint64_t new_steps, int counting_slot) {
+    /* Gives an axis another number of steps; the caller sets their strides. */
+    void resize(int i, uint64_t new_steps) {
         steps = steps / axes[i].steps * new_steps;
-        axes[i] = axis{new_steps, UINT64_MAX / new_steps, {}};
-        for (int other = 0; other < rank; other++) {
-            axes[other].stride[counting_slot] = other == i;
-        }
+        axes[i].steps = new_steps;
+        axes[i].reciprocal = UINT64_MAX / new_steps;
     }
 
     /* The compiler drops the sums of slots that the caller never reads. */

@@ -6,7 +6,7 @@ namespace {
 template <bool Varying>
 SB_DEVICE bool retry_one(const element_job &job, const block_place &place, int i, int attempt,
                          sb_tally &bad) {
-    sb_element element;
+    sb_element element{};
     SB_UNROLL
     for (int input = 0; input < INPUTS; input++) {
         element.input[input] = input_of(job, place, input, i);

@@ -80,11 +80,11 @@ template <bool Whole> struct share {
         for (int input = 0; input < INPUTS; input++) {
             const sb_operand &operand = job.grid.operands[SB_SLOT_ARGS + input];
             const char *start = operand.data + row.inputs[input] + first * operand.last_stride;
-            if (Whole && operand.type == SB_OWN_TYPE) {
-                load_as(SB_OWN_TYPE, sizeof(sb_real), true, start, inputs[input]);
+            const bool packed = job.packed[SB_SLOT_ARGS + input];
+            if (operand.type == SB_OWN_TYPE && (Whole || operand.last_stride == sizeof(sb_real))) {
+                load_as(SB_OWN_TYPE, sizeof(sb_real), packed, start, inputs[input]);
             } else {
-                load_as(operand.type, operand.last_stride, job.packed[SB_SLOT_ARGS + input], start,
-                        inputs[input]);
+                load_as(operand.type, operand.last_stride, packed, start, inputs[input]);
             }
         }
     }
@@ -130,8 +130,10 @@ template <bool Whole> struct share {
         }
         const sb_operand &output = job.grid.operands[job.slots.per_column];
         char *start = output.data + row.output + first * output.last_stride;
-        if (Whole && job.type == SB_OWN_TYPE && fate == SB_ROW_GOOD) {
-            store_as(SB_OWN_TYPE, sizeof(sb_real), true, start, results);
+        const bool packed = job.packed[job.slots.per_column];
+        if (job.type == SB_OWN_TYPE && (Whole || output.last_stride == sizeof(sb_real)) &&
+            fate == SB_ROW_GOOD) {
+            store_as(SB_OWN_TYPE, sizeof(sb_real), packed, start, results);
             return;
         }
         SB_UNROLL
@@ -139,7 +141,7 @@ template <bool Whole> struct share {
             results[at / RUN][at % RUN] =
                 fate == SB_ROW_GOOD ? results[at / RUN][at % RUN] : sb_filler_for(fate);
         }
-        store_as(job.type, output.last_stride, job.packed[job.slots.per_column], start, results);
+        store_as(job.type, output.last_stride, packed, start, results);
     }
 
   private:
@@ -226,8 +228,9 @@ template <bool Whole> struct share {
                 column.at_left = at_edges[i];
                 column.at_right = at_edges[i + 1];
             }
-            if (has(quarter, i)) {
-                add_up(&row.prepared, &column, terms[quarter][i]);
+            add_up(&row.prepared, &column, terms[quarter][i]);
+            for (sb_real &term : terms[quarter][i]) {
+                term = has(quarter, i) ? term : 0;
             }
         }
     }

@@ -12,13 +12,7 @@ namespace {
 enum row_kind { WHOLE_ROWS, SHORT_ROWS, LONG_ROWS };
 
 /* Rows are spread over about this many blocks, so that the last wave of them is short. */
-#ifndef EB
-#define EB 8192
-#endif
-#ifndef RB
-#define RB 3
-#endif
-constexpr uint64_t ENOUGH_BLOCKS = EB;
+constexpr uint64_t ENOUGH_BLOCKS = 8192;
 
 SB_DEVICE sb_real team_peak(const row_job &job, sb_real own) {
     sb_real peak[] = {own};
@@ -134,7 +128,9 @@ SB_DEVICE double close_row(const row_job &job, uint64_t index, const row_place &
 }
 
 template <row_kind Kind>
-__global__ void __launch_bounds__(SB_THREADS, Kind == WHOLE_ROWS && SB_BITS == 32 ? RB : 1)
+__global__ void __launch_bounds__(SB_THREADS, SB_BITS == 64       ? 1
+                                              : Kind == LONG_ROWS ? 2
+                                                                  : 3)
     row_kernel(const __grid_constant__ row_job job) {
     __shared__ row_place rows[SB_THREADS];
     __shared__ sb_real values[SB_THREADS];

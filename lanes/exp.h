@@ -47,12 +47,17 @@ SB_INLINE sb_real sb_exp(sb_real x) {
            sb_as_real(sb_as_word(sb_power_of_two(parts.n)) - half);
 }
 
+/* The bits of sb_exp, for |x| <= SB_DECAY_LIMIT. */
+#define sb_moderate_exp SB_SIZED(sb_moderate_exp)
+SB_INLINE sb_real sb_moderate_exp(sb_real x) {
+    const sb_exp_parts parts = sb_split_exp(x);
+    return sb_fma(parts.slope, parts.rest, sb_const(1)) * sb_power_of_two(parts.n);
+}
+
 /* e^-x for x >= 0 within 1 ulp, or 0 past SB_DECAY_LIMIT. NaN stays NaN. */
 #define sb_decay SB_SIZED(sb_decay)
 SB_INLINE sb_real sb_decay(sb_real x) {
-    const sb_exp_parts parts = sb_split_exp(-x);
-    const sb_real value = sb_fma(parts.slope, parts.rest, sb_const(1)) * sb_power_of_two(parts.n);
-    return sb_select(x > SB_DECAY_LIMIT, sb_const(0), value);
+    return sb_select(x > SB_DECAY_LIMIT, sb_const(0), sb_moderate_exp(-x));
 }
 
 /* e^x - 1 within 2.5 ulp. NaN stays NaN. */

@@ -67,14 +67,21 @@ SB_INLINE sb_limb_pair sb_join_limbs(sb_limb low, sb_limb high) {
 #endif
 }
 
-SB_INLINE sb_block sb_philox_round(sb_block x, sb_limb seed_low, sb_limb seed_high, int round) {
+/* Half 0 or 1 of a round's key, from that half of the seed. */
+SB_INLINE sb_limb sb_round_key(sb_limb seed, int half, int round) {
+    return seed + (half ? UINT32_C(0xBB67AE85) : UINT32_C(0x9E3779B9)) * (uint32_t)round;
+}
+
+SB_INLINE sb_block sb_philox_mix(sb_block x, sb_limb key_low, sb_limb key_high) {
     const sb_limb_pair first = sb_multiply_wide(x.limb[0], 0xD2511F53);
     const sb_limb_pair second = sb_multiply_wide(x.limb[2], 0xCD9E8D57);
-    const sb_limb key_low = seed_low + UINT32_C(0x9E3779B9) * (uint32_t)round;
-    const sb_limb key_high = seed_high + UINT32_C(0xBB67AE85) * (uint32_t)round;
     const sb_block next = {{sb_high_limb(second) ^ (x.limb[1] ^ key_low), sb_low_limb(second),
                             sb_high_limb(first) ^ (x.limb[3] ^ key_high), sb_low_limb(first)}};
     return next;
+}
+
+SB_INLINE sb_block sb_philox_round(sb_block x, sb_limb seed_low, sb_limb seed_high, int round) {
+    return sb_philox_mix(x, sb_round_key(seed_low, 0, round), sb_round_key(seed_high, 1, round));
 }
 
 SB_INLINE sb_block sb_philox_start(sb_block key, sb_limb counter_low, sb_limb counter_high) {

@@ -24,6 +24,8 @@ SB_INLINE sb_real sb_exponential(sb_word word) {
     return -sb_log(sb_positive_uniform(word));
 }
 
+#define SB_NORMAL_REACH SB_BY_WIDTH(6.7F, 9.5)
+
 /* Two independent standard normals, up to 6.66 or 9.41, by Box and Muller (1958). The angle covers
  * half a turn and the radius takes a random sign, which spares the sine its range reduction. */
 SB_INLINE void sb_normal_pair(sb_word radius_word, sb_word angle_word, sb_real pair[2]) {

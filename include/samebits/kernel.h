@@ -31,12 +31,13 @@ typedef struct {
     sb_type type; /* of the call */
     int64_t columns;
     sb_mask valid; /* cleared where a value that was read lies outside its domain */
+    sb_mask tame;  /* see sb_element */
 } sb_args;
 
 SB_INLINE sb_args sb_args_from(const sb_operand *slots, int type, int64_t columns,
                                sb_source source) {
-    const sb_args args = {slots + SB_SLOT_ARGS, source, (sb_type)type, columns,
-                          sb_splat_mask(true)};
+    const sb_mask all = sb_splat_mask(true);
+    const sb_args args = {slots + SB_SLOT_ARGS, source, (sb_type)type, columns, all, all};
     return args;
 }
 
@@ -86,6 +87,9 @@ typedef struct {
     sb_real input[SB_MAX_INPUTS];
     sb_real normal[SB_MAX_NORMALS];
     sb_word word[SB_MAX_WORDS];
+    /* A constant. It is true only in the drivers' fastest loops, which take scalar parameters whose
+     * set-up left sb_args.tame set. A kernel may then skip steps that would change no bit. */
+    bool tame;
 } sb_element;
 
 /* For an op whose outputs are integers; a narrower type keeps the low bits. */

@@ -3,11 +3,12 @@
 
 _Static_assert(sizeof(setup) <= SB_MAX_SETUP_FIELDS * sizeof(sb_real), "the setup is too large");
 
-static bool prepare_once(const sb_job *job, void *prepared) {
+static bool prepare_once(const sb_job *job, void *prepared, bool *tame) {
     sb_args args = sb_args_from(job->operands, job->type, job->columns, (sb_source){NULL, 0});
     setup all = {0};
     const bool valid = sb_any(prepare(&args, &all));
     memcpy(prepared, &all, sizeof all);
+    *tame = sb_any(args.tame);
     return valid;
 }
 
@@ -35,7 +36,7 @@ SB_INLINE void mark(uint64_t *bits, int at, sb_mask mask) {
 
 /* The tile comes by value, which tells the compiler that no store changes it. */
 SB_INLINE void run_tile(const sb_job *job, const sb_element_tile tile, const void *const *staged,
-                        bool varying, bool retry) {
+                        bool varying, bool tame, bool retry) {
     setup prepared = {0};
     if (!varying) {
         memcpy(&prepared, tile.prepared, sizeof prepared);
@@ -49,7 +50,8 @@ SB_INLINE void run_tile(const sb_job *job, const sb_element_tile tile, const voi
             valid &= args.valid;
             mark(tile.bad, at, sb_not(valid));
         }
-        const sb_element element = element_at(&tile, at, retry);
+        sb_element element = element_at(&tile, at, retry);
+        element.tame = tame;
         sb_real result;
         /* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only ops that retry read it. */
         const sb_mask accepted = retry ? try_again(&prepared, &element, &result)
@@ -62,16 +64,16 @@ SB_INLINE void run_tile(const sb_job *job, const sb_element_tile tile, const voi
 }
 
 static void run_first(const sb_job *job, const sb_element_tile *tile) {
-    if (tile->prepared) {
-        run_tile(job, *tile, NULL, false, false);
+    if (tile->tame) {
+        run_tile(job, *tile, NULL, false, true, false);
     } else {
-        run_tile(job, *tile, tile->args, true, false);
+        run_tile(job, *tile, tile->args, !tile->prepared, false, false);
     }
 }
 
 static void run_again(const sb_job *job, const sb_element_tile *tile) {
     if (RETRY_WORDS > 0) {
-        run_tile(job, *tile, tile->args, !tile->prepared, true);
+        run_tile(job, *tile, tile->args, !tile->prepared, false, true);
     }
 }
 

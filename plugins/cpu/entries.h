@@ -17,12 +17,13 @@ typedef struct sb_element_tile {
     const void *draws[SB_MAX_NORMALS + SB_MAX_WORDS];
     void *results;
     uint64_t *bad, *rejected; /* one bit an element; they come cleared */
+    bool tame;
 } sb_element_tile;
 
 typedef struct sb_element_entry {
     size_t struct_size;
     int32_t normals, words, retry_words;
-    bool (*prepare)(const sb_job *job, void *prepared);
+    bool (*prepare)(const sb_job *job, void *prepared, bool *tame);
     void (*try_first)(const sb_job *job, const sb_element_tile *tile);
     void (*try_again)(const sb_job *job, const sb_element_tile *tile);
 } sb_element_entry;

@@ -21,7 +21,7 @@ typedef struct {
     int segments_in_tile, draw_count, tensor_count;
     int64_t origin;
     bool placed; /* false where the shift leaves the full tensor */
-    bool crosswise;
+    bool crosswise, tame;
     const void *prepared;
 } element_work;
 
@@ -212,6 +212,7 @@ static void run_segments(void *data, size_t task, int64_t begin, int64_t end, sb
     sb_walk walk;
     (void)task;
     tile.arrays.prepared = work->prepared;
+    tile.arrays.tame = work->tame;
     tile.arrays.bad = tile.bad;
     tile.arrays.rejected = tile.rejected;
     sb_walk_start(&walk, job, work->piece, begin);
@@ -245,7 +246,7 @@ static sb_code run_elements(const void *entry, const sb_job *job) {
     sb_real prepared[SB_MAX_SETUP_FIELDS];
     element_work work = {entry, job, run->stride, .origin = job->origin};
     if (!job->varying) {
-        if (!work.entry->prepare(job, prepared)) {
+        if (!work.entry->prepare(job, prepared, &work.tame)) {
             return SB_BAD_VALUE;
         }
         work.prepared = prepared;
