@@ -30,6 +30,12 @@ SB_INLINE void sb_store(void *target, sb_real x) {
     memcpy(target, &x, sizeof x);
 }
 
+SB_INLINE sb_scalar sb_first_lane(sb_real x) {
+    sb_scalar lane;
+    memcpy(&lane, &x, sizeof lane);
+    return lane;
+}
+
 /* first, first + 1, ... */
 SB_INLINE sb_real sb_count_from(sb_scalar first) {
 #if SB_LANES == 1

@@ -82,9 +82,11 @@ SB_INLINE sb_scalar sb_largest_lane(sb_real x) {
 #elif SB_REGISTER_BITS == 512
     return SB_BY_WIDTH(_mm512_reduce_max_ps, _mm512_reduce_max_pd)(x);
 #else
+    x = sb_max(x, (sb_real)_mm256_permute2f128_pd((__m256d)x, (__m256d)x, 1));
     SB_UNROLL
-    for (int lanes = SB_LANES; lanes > 1; lanes /= 2) {
-        x = sb_max(__builtin_shufflevector(x, x, SB_EVENS), __builtin_shufflevector(x, x, SB_ODDS));
+    for (int lanes = SB_LANES / 2; lanes > 1; lanes /= 2) {
+        x = sb_max(__builtin_shufflevector(x, x, SB_FIRSTS),
+                   __builtin_shufflevector(x, x, SB_SECONDS));
     }
     return x[0];
 #endif

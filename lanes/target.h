@@ -29,6 +29,7 @@
 #define SB_REGISTER_BITS SB_BITS
 #endif
 
+#define SB_CACHE_LINE 64
 #define SB_LANES (SB_REGISTER_BITS / SB_BITS)
 
 #ifdef __CUDACC__

@@ -1,6 +1,7 @@
 /* The shape rule of each form. */
 #include <inttypes.h>
 
+#include "lanes/float_mode.h"
 #include "signature.h"
 
 static const sb_shape *shape_in(const sb_signature *signature, int slot) {
@@ -209,7 +210,10 @@ sb_code sb_infer_output(const sb_signature *signature, int output, sb_type *type
 
 sb_code sb_infer(const sb_op *op, const sb_call *call, size_t output, sb_output_spec *spec) {
     sb_signature signature;
-    SB_TRY(sb_read_signature(op, call, &signature));
+    const sb_float_mode mode = sb_enter_float_mode();
+    const sb_code code = sb_read_signature(op, call, &signature);
+    sb_leave_float_mode(mode);
+    SB_TRY(code);
     if (!spec || spec->struct_size < sizeof *spec) {
         return SB_FAIL(SB_BAD_VALUE, "%s: spec is NULL or lacks its struct_size", op->name);
     }

@@ -105,6 +105,7 @@ typedef struct {
      * left one, the way to its right one, and what the op's at_edge() gave for each. */
     sb_real left, width;
     sb_real at_left, at_right;
+    bool tame; /* as in sb_element; never true with an SB_ROLE_EDGES tensor */
 } sb_column;
 
 #endif

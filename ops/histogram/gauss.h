@@ -8,6 +8,9 @@
 
 #include "bins.h"
 
+/* See mend_narrow_bins. */
+#define NARROW_BIN SB_BY_WIDTH(0x1p-3F, 0x1p-7)
+
 typedef struct {
     sb_real anchor, anchor_rest; /* in edge units; together they are as exact as float64 */
     sb_real scale;               /* from edge units to distances */
@@ -40,6 +43,7 @@ SB_INLINE gauss read_gauss(sb_args *args, int value_param, int at) {
     const sb_real reach = sb_const(SB_BY_WIDTH(9, 26.5)) / row.scale + sb_abs(row.anchor_rest);
     row.reach.low = row.anchor - reach;
     row.reach.high = row.anchor + reach;
+    args->tame = row.scale >= NARROW_BIN;
     return row;
 }
 
@@ -62,8 +66,6 @@ SB_INLINE sb_real signed_tail(const gauss *row, sb_real edge) {
 
 /* Over a bin much narrower than sigma the two tails cancel, so the density is expanded about the
  * bin's middle, z:  w (2 / sqrt(pi)) e^-z^2 (1 + w^2 H2(z) / 24 + w^4 H4(z) / 1920). */
-#define NARROW_BIN SB_BY_WIDTH(0x1p-3F, 0x1p-7)
-
 SB_RARE sb_real mend_narrow_bins(gauss row, sb_real left, sb_real edge_width, sb_real mass) {
     const sb_real width = edge_width * row.scale;
     const sb_real middle = sb_fma(width, sb_const(0.5), distance_to(&row, left));
@@ -85,7 +87,8 @@ SB_INLINE sb_real mass_of(const gauss *row, const sb_column *bin) {
     const sb_real difference = bin->at_left - bin->at_right;
     const sb_real mass = sb_select(holds_value, difference + 2, difference);
     const sb_mask wide = bin->width * row->scale >= NARROW_BIN;
-    return sb_any(sb_not(wide)) ? mend_narrow_bins(*row, bin->left, bin->width, mass) : mass;
+    return !bin->tame && sb_any(sb_not(wide)) ? mend_narrow_bins(*row, bin->left, bin->width, mass)
+                                              : mass;
 }
 
 /* 1 / (the mass in all bins), or NaN where sigma is so wide that it has underflowed. */

@@ -31,11 +31,17 @@ typedef struct sb_element_entry {
 /* Arrays over a batch of rows are [field][row]. */
 typedef sb_scalar sb_row_values[SB_ROW_BATCH];
 
+/* One bit for each row of a batch. */
+typedef struct {
+    uint32_t valid, tame;
+} sb_row_flags;
+
 /* Adjacent columns of one row. */
 typedef struct sb_row_piece {
     int32_t row, count;
     int64_t first_column;
     sb_scalar peak;
+    bool tame;
     const sb_scalar *inputs[SB_MAX_INPUTS];
     const sb_scalar *edges; /* count + 1 of them, or NULL */
     sb_scalar *at_edges;    /* room for as many */
@@ -48,9 +54,8 @@ typedef struct sb_row_entry {
     size_t struct_size;
     int32_t inputs, sums;
     bool peak;
-    /* Returns one bit for each valid row. */
-    uint32_t (*prepare)(const sb_job *job, const void *const *args, int rows,
-                        sb_row_values *setups);
+    sb_row_flags (*prepare)(const sb_job *job, const void *const *args, int rows,
+                            sb_row_values *setups);
     void (*add_up)(sb_row_values *setups, const sb_row_piece *piece);
     void (*finish)(sb_row_values *setups, sb_row_values *sums, int begin, int end,
                    sb_scalar *values, sb_row_values *factors);

@@ -4,7 +4,7 @@
 
 /* A round is a chain of multiply, shift and XOR, and a normal one long chain too, so several must
  * be in flight to fill the ports. */
-enum { CHAINS = SB_LANES > 1 ? 4 : 2, NORMAL_CHAINS = 2, BLOCK_BYTES = 16, CACHE_LINE = 64 };
+enum { CHAINS = SB_LANES > 1 ? 4 : 2, NORMAL_CHAINS = 2, BLOCK_BYTES = 16 };
 
 SB_INLINE void run_chains(sb_block *blocks, const sb_block *keys, int chains, char *target) {
     SB_UNROLL
@@ -37,7 +37,7 @@ static void draw_without_carry(sb_draw_key pairs, uint64_t counter, int count, c
             low += SB_LIMBS;
         }
         SB_UNROLL
-        for (int line = 0; line < CHAINS * SB_LIMBS * BLOCK_BYTES; line += CACHE_LINE) {
+        for (int line = 0; line < CHAINS * SB_LIMBS * BLOCK_BYTES; line += SB_CACHE_LINE) {
             __builtin_prefetch(upcoming + (size_t)at * BLOCK_BYTES + line);
         }
         run_chains(blocks, keys, CHAINS, target + (size_t)at * BLOCK_BYTES);

@@ -188,6 +188,7 @@ static void write_tile(const element_work *work, const sb_tile *tile) {
         const int64_t offset = segments->offset[SB_SLOT_OUTPUT] + column * stride;
         const bool direct = sb_takes_results(output, spacing);
         sb_scalar *target = direct ? (sb_scalar *)(output->data + offset) : across;
+        __builtin_prefetch(output->data + offset + spacing * (2 * CROSSWISE_SEGMENTS - 1));
         for (int i = 0; i < tile->segment_count; i++) {
             memcpy(target + i, results + segments[i].start + column, sizeof *target);
         }

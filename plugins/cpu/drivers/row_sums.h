@@ -51,6 +51,21 @@ SB_INLINE void sb_make_partials(sb_scalar *terms, int count, int span, sb_scalar
 
 /* Adds neighbours until `count` values are `left`. Values past either are not kept. */
 SB_INLINE void sb_halve(sb_scalar *values, int count, int left) {
+    /* Three levels at once, while they fill whole registers. */
+    for (; count >= 8 * left && count % (8 * SB_LANES) == 0; count /= 8) {
+        for (ptrdiff_t at = 0; 8 * at < count; at += SB_LANES) {
+            sb_real tree[8];
+            SB_UNROLL
+            for (ptrdiff_t i = 0; i < 8; i++) {
+                tree[i] = sb_load(values + 8 * at + i * SB_LANES);
+            }
+            SB_UNROLL
+            for (int i = 0; i < 7; i++) {
+                tree[i] = sb_add_neighbours(tree[2 * i % 8], tree[(2 * i + 1) % 8]);
+            }
+            sb_store(values + at, tree[6]);
+        }
+    }
     for (; count > left; count /= 2) {
         for (ptrdiff_t at = 0; 2 * at < count; at += SB_LANES) {
             sb_store(values + at, sb_add_neighbours(sb_load(values + 2 * at),

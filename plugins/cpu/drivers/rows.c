@@ -28,7 +28,7 @@ typedef struct {
     uint64_t args[SB_MAX_PARAMS][SB_ROW_BATCH];
     int64_t offsets[SB_ROW_BATCH][SB_MAX_SLOTS];
     int64_t staged_edges; /* the first column of `edges`, or -1 */
-    uint32_t valid;
+    sb_row_flags flags;
 } __attribute__((aligned(64))) scratch;
 
 static void prepare_batch(const row_work *work, sb_walk *walk, int rows, scratch *room) {
@@ -48,7 +48,7 @@ static void prepare_batch(const row_work *work, sb_walk *walk, int rows, scratch
                         (char *)room->args[param] + (ptrdiff_t)row * sb_staged_size(operand));
         }
     }
-    room->valid = work->entry->prepare(job, staged, rows, room->setups);
+    room->flags = work->entry->prepare(job, staged, rows, room->setups);
 }
 
 static const sb_scalar *input_of(const sb_job *job, int input, const sb_row_piece *piece,
@@ -60,9 +60,10 @@ static const sb_scalar *input_of(const sb_job *job, int input, const sb_row_piec
     if (piece->count % SB_LANES == 0 && sb_needs_no_staging(operand, stride)) {
         return (const sb_scalar *)(operand->data + offset);
     }
-    sb_store(room->inputs[input] + (piece->count - piece->count % SB_LANES), sb_const(0));
-    sb_stage_in(operand, offset, stride, piece->count, room->inputs[input]);
-    return room->inputs[input];
+    sb_scalar *staged = room->inputs[input] + (piece->terms[0] - room->terms[0]);
+    sb_store(staged + (piece->count - 1) / SB_LANES * SB_LANES, sb_const(0));
+    sb_stage_in(operand, offset, stride, piece->count, staged);
+    return staged;
 }
 
 static const sb_scalar *edges_of(const sb_job *job, const sb_row_piece *piece, scratch *room) {
@@ -102,8 +103,8 @@ static const sb_scalar *upcoming(const sb_job *job, int slot, const sb_row_piece
     return slot == SB_NO_SLOT ? room->results : (const sb_scalar *)(operand->data + offset);
 }
 
-/* Makes a piece's terms. A row of one piece finds its peak here. */
-static void add_up(const row_work *work, sb_row_piece *piece, scratch *room) {
+/* Gathers what a piece's terms are made from. A row of one piece finds its peak here. */
+SB_INLINE void read_piece(const row_work *work, sb_row_piece *piece, scratch *room) {
     const sb_row_entry *entry = work->entry;
     for (int i = 0; i < entry->inputs; i++) {
         piece->inputs[i] = input_of(work->job, i, piece, room);
@@ -116,21 +117,30 @@ static void add_up(const row_work *work, sb_row_piece *piece, scratch *room) {
                           ? room->peaks[piece->row]
                           : sb_raise_peak(-SB_INFINITY, piece->inputs[0], piece->count);
     }
-    entry->add_up(room->setups, piece);
+    piece->tame = !piece->edges && room->flags.tame >> piece->row & 1;
+}
+
+static void add_up(const row_work *work, sb_row_piece *piece, scratch *room) {
+    read_piece(work, piece, room);
+    work->entry->add_up(room->setups, piece);
 }
 
 static void sum_short_rows(const row_work *work, int first, int rows, scratch *room) {
     const int partials = work->span < SB_GROUP ? SB_PARTIALS : work->span / 4;
+    sb_row_piece pieces[SB_ROW_BATCH];
+    /* Step by step over all rows, so that one row's waiting overlaps the next one's work. */
     for (int i = 0; i < rows; i++) {
-        sb_row_piece piece;
-        find_piece(work, first + i, 0, room, &piece);
-        add_up(work, &piece, room);
-        for (int sum = 0; sum < work->entry->sums; sum++) {
-            sb_make_partials(piece.terms[sum], piece.count, work->span,
-                             room->partials[sum] + (ptrdiff_t)i * partials);
-        }
+        find_piece(work, first + i, 0, room, &pieces[i]);
+        read_piece(work, &pieces[i], room);
+    }
+    for (int i = 0; i < rows; i++) {
+        work->entry->add_up(room->setups, &pieces[i]);
     }
     for (int sum = 0; sum < work->entry->sums; sum++) {
+        for (int i = 0; i < rows; i++) {
+            sb_make_partials(pieces[i].terms[sum], pieces[i].count, work->span,
+                             room->partials[sum] + (ptrdiff_t)i * partials);
+        }
         sb_halve(room->partials[sum], rows * partials, rows);
         for (int i = 0; i < rows; i++) {
             room->sums[sum][first + i] = room->partials[sum][i];
@@ -202,7 +212,8 @@ static void write_row(const row_work *work, int row, scratch *room, sb_pairwise 
     const sb_scalar upstream =
         sb_row_factor(&job->operands[slots.upstream], offsets[slots.upstream]);
     const sb_scalar scale = sb_gradient_scale(weight, upstream, work->denominator);
-    const sb_row_fate fate = sb_fate_of(room->valid >> row & 1, room->values[row], weight, scale);
+    const sb_row_fate fate =
+        sb_fate_of(room->flags.valid >> row & 1, room->values[row], weight, scale);
     const sb_scalar value = sb_weighted(fate, room->values[row], weight);
     sb_tally_add(bad, fate == SB_ROW_BAD, offsets[SB_SLOT_INDEX]);
     if (slots.per_column != SB_NO_SLOT) {
