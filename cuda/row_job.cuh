@@ -37,7 +37,7 @@ struct row_place {
     setup prepared;
     int64_t inputs[INPUT_ROOM], output; /* offsets */
     sb_real weight, scale;
-    bool valid;
+    bool valid, tame;
 };
 
 /* Whole: all its columns exist, move in packs and have the edges 0, 1, 2, ... */
@@ -214,9 +214,20 @@ template <bool Whole> struct share {
         if (EDGES) {
             fill_edges(row, edges, at_edges);
         }
+        if (row.tame && !listed) {
+            fill_columns(row, peak, quarter, edges, at_edges, false, true);
+        } else {
+            fill_columns(row, peak, quarter, edges, at_edges, listed, false);
+        }
+    }
+
+    __device__ __forceinline__ void fill_columns(const row_place &row, sb_real peak, int quarter,
+                                                 const sb_real *edges, const sb_real *at_edges,
+                                                 bool listed, bool tame) {
         SB_UNROLL
         for (int i = 0; i < RUN; i++) {
             sb_column column{};
+            column.tame = tame;
             column.peak = peak;
             SB_UNROLL
             for (int input = 0; input < INPUTS; input++) {

@@ -12,7 +12,7 @@ namespace {
 enum row_kind { WHOLE_ROWS, SHORT_ROWS, LONG_ROWS };
 
 /* Rows are spread over about this many blocks, so that the last wave of them is short. */
-constexpr uint64_t ENOUGH_BLOCKS = 8192;
+constexpr uint64_t ENOUGH_BLOCKS = 4096;
 
 SB_DEVICE sb_real team_peak(const row_job &job, sb_real own) {
     sb_real peak[] = {own};
@@ -100,6 +100,7 @@ SB_DEVICE void prepare_row(const row_job &job, uint64_t index, row_place &row) {
     sb_args args = sb_args_from(operands, job.type, job.columns, {offsets});
     const bool valid = prepare(&args, &row.prepared);
     row.valid = valid && args.valid;
+    row.tame = args.tame;
     SB_UNROLL
     for (int input = 0; input < INPUTS; input++) {
         row.inputs[input] = offsets[SB_SLOT_ARGS + input];
@@ -127,6 +128,17 @@ SB_DEVICE double close_row(const row_job &job, uint64_t index, const row_place &
     return value;
 }
 
+/* Starts a team's next row on its way to the cache. */
+SB_DEVICE void prefetch_row(const row_job &job, const row_place &row) {
+    const int column = (threadIdx.x & (job.team - 1)) * THREAD_COLUMNS;
+    SB_UNROLL
+    for (int input = 0; input < INPUTS && column < job.columns; input++) {
+        const sb_operand &operand = job.grid.operands[SB_SLOT_ARGS + input];
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(operand.data + row.inputs[input] +
+                                                      column * operand.last_stride));
+    }
+}
+
 template <row_kind Kind>
 __global__ void __launch_bounds__(SB_THREADS, SB_BITS == 64       ? 1
                                               : Kind == LONG_ROWS ? 2
@@ -145,6 +157,9 @@ __global__ void __launch_bounds__(SB_THREADS, SB_BITS == 64       ? 1
     for (unsigned index = team; index - team < count; index += teams) {
         /* A team without a row goes through the motions on the last, for its warp's sake. */
         const row_place row = rows[min(index, count - 1)];
+        if (Kind != LONG_ROWS && index + teams < count) {
+            prefetch_row(job, rows[index + teams]);
+        }
         const bool writes = index < count && job.slots.per_column != SB_NO_SLOT;
         const sb_real value = Kind == LONG_ROWS
                                   ? do_long_row(job, row, writes)

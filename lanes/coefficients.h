@@ -48,6 +48,11 @@
     0x1.e1f506815e272p-3, -0x1.a6d1efd023277p-6, 0x1.f9d2561c35bd5p-10, \
     -0x1.b695b5d772851p-14, 0x1.167c22aeef94p-18
 
+/* sqrt(2 / (2 + d)) = 1 + P(d), |d| <= 0.14 */
+#define SB_ROOT_FIT32 /* error 2.7e-08 */ \
+    -0x1.4d6cf4p-34F, -0x1.ffff84p-3F, 0x1.7fff96p-4F, \
+    -0x1.418c4p-5F, 0x1.196536p-6F
+
 /* erfcx(z) = P(t) / (z + c), t = (z - c) / (z + c), c = SB_ERFCX_SHIFT */
 #define SB_ERFCX_FIT32 /* error 1.3e-07 */ \
     0x1.0dd506p+0F, -0x1.9bfb72p-1F, 0x1.d0d05ap-2F, \

@@ -24,12 +24,28 @@ SB_INLINE sb_real sb_exponential(sb_word word) {
     return -sb_log(sb_positive_uniform(word));
 }
 
+/* sqrt(-2 x) for a logarithm x <= 0, within 1.25 ulp. A GPU's rounded float32 root brings a branch
+ * that costs a tenth of a normal, so that width does without: a constant less half of x's bits
+ * gives y within 3.5% of sqrt(-2 / x), and a polynomial in -x y^2 - 2 mends that. */
+SB_INLINE sb_real sb_radius_of(sb_real x) {
+#if SB_BITS == 32
+    const sb_scalar fit[] = {SB_ROOT_FIT32};
+    const sb_real y = sb_as_real(0x9F775A86 - (sb_as_word(x) >> 1));
+    const sb_real rough = -x * y;
+    return sb_fma(rough, sb_horner(sb_fma(rough, y, sb_const(-2)), fit, SB_COUNT(fit)), rough);
+#else
+    return sb_sqrt(x * -2);
+#endif
+}
+
+/* No normal is further out than this. */
 #define SB_NORMAL_REACH SB_BY_WIDTH(6.7F, 9.5)
 
 /* Two independent standard normals, up to 6.66 or 9.41, by Box and Muller (1958). The angle covers
  * half a turn and the radius takes a random sign, which spares the sine its range reduction. */
 SB_INLINE void sb_normal_pair(sb_word radius_word, sb_word angle_word, sb_real pair[2]) {
-    const sb_real radius = sb_flip_sign(sb_sqrt(sb_exponential(radius_word) * 2), radius_word);
+    const sb_real radius =
+        sb_flip_sign(sb_radius_of(sb_log(sb_positive_uniform(radius_word))), radius_word);
     const sb_real t = sb_real_of_int((sb_int)angle_word) * sb_const(SB_BY_WIDTH(0x1p-32, 0x1p-64));
     pair[0] = radius * sb_cos_pi(t);
     pair[1] = radius * sb_sin_pi(t);

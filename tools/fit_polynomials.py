@@ -81,6 +81,15 @@ FITS = [
         {32: 4, 64: 8},
     ),
     Fit(
+        "ROOT",
+        "sqrt(2 / (2 + d)) = 1 + P(d), |d| <= 0.14",
+        lambda d: mp.sqrt(2 / (2 + d)) - 1,
+        lambda d: mp.sqrt(1 + d / 2),
+        -0.14,
+        0.14,
+        {32: 5},
+    ),
+    Fit(
         "ERFCX",
         "erfcx(z) = P(t) / (z + c), t = (z - c) / (z + c), c = SB_ERFCX_SHIFT",
         scaled_erfcx,
@@ -124,7 +133,7 @@ def main() -> None:
     print(f"/* clang-format off */\n\n#define SB_ERFCX_SHIFT {ERFCX_SHIFT}")
     for fit in FITS:
         print(f"\n/* {fit.formula} */")
-        for bits in MANTISSA_BITS:
+        for bits in fit.terms:
             coefficients, error = solve(fit, bits)
             words = [literal(value, bits) for value in coefficients]
             lines = [", ".join(words[i : i + 3]) for i in range(0, len(words), 3)]
