@@ -23,5 +23,5 @@ def torch_eager(function: Function) -> list[Contender]:
     return [Contender("PyTorch", partial(prepare, function, compiled=False))]
 
 
-def torch_compiled(function: Function) -> list[Contender]:
-    return [Contender("torch.compile", partial(prepare, function, compiled=True))]
+def torch_compiled(function: Function, name: str = "torch.compile") -> list[Contender]:
+    return [Contender(name, partial(prepare, function, compiled=True))]

@@ -1,6 +1,7 @@
 """Regression as classification.
 
-The peers get the gradient in closed form, which is less work than their autograd would do.
+The peers get the gradient in closed form, which is less work than their autograd does. One runs
+as a training script has it, through autograd.
 """
 
 import math
@@ -60,6 +61,12 @@ def torch_loss(torch: Any, out: Any, logits: Any, targets: Any, edges: Any) -> A
     return loss, torch.mul(log_softmax.exp() - probs, 1 / len(logits), out=out)
 
 
+def torch_autograd_loss(torch: Any, _out: Any, logits: Any, targets: Any, edges: Any) -> Any:
+    probs = torch.div(*masses_and_total(torch.erf, targets, edges))
+    gradient, loss = torch.func.grad_and_value(torch.nn.functional.cross_entropy)(logits, probs)
+    return loss, gradient
+
+
 def jax_probs(jax: Any, _out: Any, targets: Any, edges: Any) -> Any:
     return jax.numpy.divide(*masses_and_total(jax.lax.erf, targets, edges))
 
@@ -83,7 +90,12 @@ ROWS = [
         "hl_gauss_loss",
         {"cpu": Case((2**16, BINS), 5), "cuda": Case((2**20, BINS), 3)},
         ours_checked(our_loss),
-        [torch_eager(torch_loss), torch_compiled(torch_loss), jax_jit(jax_loss)],
+        [
+            torch_eager(torch_loss),
+            torch_compiled(torch_loss),
+            torch_compiled(torch_autograd_loss, "torch.compile, autograd"),
+            jax_jit(jax_loss),
+        ],
         check_loss,
         inputs=[lambda rng, shape: rng.normal(size=shape), draw_targets],
         constants=[EDGES.astype(np.float32)],

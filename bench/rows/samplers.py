@@ -26,7 +26,7 @@ UNIFORM = Row(
     [
         curand("Uniform"),
         mkl(lambda stream, out: stream.draw("Uniform", STANDARD, out, 0, 1)),
-        numpy_and_cupy(lambda _, rng, out: rng.random(dtype=out.dtype, out=out)),
+        numpy_and_cupy(lambda _, rng, out: rng.random(out.shape, dtype=out.dtype, out=out)),
         torch_eager(lambda _, out: out.uniform_()),
         torch_compiled(lambda torch, out: out.copy_(torch.rand_like(out))),
         jax_random(lambda jax, key, out: jax.random.uniform(key, out.shape, out.dtype)),
@@ -42,7 +42,7 @@ NORMAL_IN_C_TYPES = [
     curand("Normal", 0, 1),
     mkl(lambda stream, out: stream.draw("Gaussian", INVERSE_CDF, out, 0, 1), "ICDF"),
     mkl(lambda stream, out: stream.draw("Gaussian", BOX_MULLER_2, out, 0, 1), "Box-Muller"),
-    numpy_and_cupy(lambda _, rng, out: rng.standard_normal(dtype=out.dtype, out=out)),
+    numpy_and_cupy(lambda _, rng, out: rng.standard_normal(out.shape, dtype=out.dtype, out=out)),
 ]
 # It draws in float32 whatever the dtype, so it is no peer for float64.
 NORMAL_COMPILED = torch_compiled(lambda torch, out: out.copy_(torch.randn_like(out)))
