@@ -13,9 +13,10 @@ constexpr uint64_t ENOUGH_BLOCKS = 1024;
 /* The dense kernel loads the inputs of DENSE_UNROLL steps before it uses any. A sampler that
  * neither loads nor retries takes more, to spread the cost of its round keys. */
 constexpr int DENSE_ROUNDS = RETRY_WORDS > 0 || INPUTS > 0 ? MAX_ROUNDS : 32;
-constexpr int DENSE_UNROLL = 32 / sizeof(sb_real);
-/* For each multiprocessor; this leaves a thread 64 registers. */
-constexpr int RESIDENT_BLOCKS = 4;
+constexpr int DENSE_UNROLL = 32 / sizeof(sb_real) / (INPUTS > 1 ? 2 : 1);
+/* For each multiprocessor. These leave a thread 64 registers, or 80 where it sets up each element.
+ */
+constexpr int RESIDENT_BLOCKS = 4, VARYING_BLOCKS = 3;
 
 SB_DEVICE uint64_t warp_first_step(int rounds) {
     return (uint64_t{blockIdx.x} * SB_THREADS + threadIdx.x / SB_WARP * SB_WARP) * rounds;
@@ -130,6 +131,25 @@ SB_DEVICE void read_inputs(const element_job &job, const block_place &place,
     }
 }
 
+SB_DEVICE void read_parameters(const element_job &job, const block_place &place,
+                               block_parameters &parameters) {
+    SB_UNROLL
+    for (int param = INPUTS; param < PARAMS; param++) {
+        const int slot = SB_SLOT_ARGS + param;
+        const sb_operand &operand = job.grid.operands[slot];
+        parameters.is_loaded[param] =
+            operand.type == SB_OWN_TYPE && is_pack(job, place, slot, place.live);
+        if (parameters.is_loaded[param]) {
+            sb_real values[SB_PER_BLOCK];
+            sb_load_pack(SB_OWN_TYPE, operand.data + place.offsets[slot], values);
+            SB_UNROLL
+            for (int i = 0; i < SB_PER_BLOCK; i++) {
+                parameters.loaded[i][param] = values[i];
+            }
+        }
+    }
+}
+
 SB_DEVICE void write_results(const element_job &job, const block_place &place, unsigned wanted,
                              const sb_real (&results)[SB_PER_BLOCK]) {
     char *target = job.grid.operands[SB_SLOT_OUTPUT].data + place.offsets[SB_SLOT_OUTPUT];
@@ -157,14 +177,18 @@ SB_DEVICE unsigned try_strided(const element_job &job, const block_place &place,
     sb_element elements[SB_PER_BLOCK];
     sb_real results[SB_PER_BLOCK];
     unsigned rejected = 0, invalid = placed ? 0 : ALL_LIVE;
+    block_parameters parameters;
     read_inputs(job, place, elements);
+    if (Varying) {
+        read_parameters(job, place, parameters);
+    }
     draw_block(place.key, static_cast<uint64_t>(place.logical) / SB_PER_BLOCK, false, elements);
     SB_UNROLL
     for (int i = 0; i < SB_PER_BLOCK; i++) {
         results[i] = 0;
         if (!Varying || place.live >> i & 1) {
             setup own;
-            invalid |= unsigned{!prepare_one<Varying>(job, place, i, own)} << i;
+            invalid |= unsigned{!prepare_one<Varying>(job, place, parameters, i, own)} << i;
             rejected |= unsigned{!try_first(&own, &elements[i], &results[i])} << i;
             results[i] = finished(results[i]);
         }
@@ -182,7 +206,7 @@ SB_DEVICE unsigned try_strided(const element_job &job, const block_place &place,
 }
 
 template <bool Varying>
-__global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS)
+__global__ void __launch_bounds__(SB_THREADS, Varying ? VARYING_BLOCKS : RESIDENT_BLOCKS)
     strided_kernel(const __grid_constant__ element_job job) {
     const uint64_t first = job.first_step + warp_first_step(job.rounds);
     int64_t origin = job.origin;

@@ -8,6 +8,9 @@
 
 struct sb_source {
     const int64_t *offsets; /* for each slot; null in a set-up of scalars */
+    /* For each parameter: whether the driver has read it already, and if so its value. */
+    const bool *is_loaded;
+    const sb_real *loaded;
 };
 
 /* Out of line, or every read would carry a copy of the switch over all types. */
@@ -28,12 +31,20 @@ SB_INLINE bool sb_can_fetch(sb_source source, const sb_operand *operand, int) {
     return source.offsets && operand->data;
 }
 
+template <class Real>
+SB_INLINE Real sb_fetch_as(sb_source source, const sb_operand *operand, int param) {
+    if (source.is_loaded && source.is_loaded[param]) {
+        return source.loaded[param];
+    }
+    return sb_read_as<Real>(operand->type, operand->data + source.offsets[SB_SLOT_ARGS + param]);
+}
+
 SB_INLINE sb_real sb_fetch(sb_source source, const sb_operand *operand, int param) {
-    return sb_read_as<sb_real>(operand->type, operand->data + source.offsets[SB_SLOT_ARGS + param]);
+    return sb_fetch_as<sb_real>(source, operand, param);
 }
 
 SB_INLINE double sb_fetch64(sb_source source, const sb_operand *operand, int param) {
-    return sb_read_as<double>(operand->type, operand->data + source.offsets[SB_SLOT_ARGS + param]);
+    return sb_fetch_as<double>(source, operand, param);
 }
 
 #endif

@@ -21,7 +21,7 @@ SB_DEVICE bool retry_one(const element_job &job, const block_place &place, int i
     }
     setup own;
     sb_real result;
-    prepare_one<Varying>(job, place, i, own);
+    prepare_one<Varying>(job, place, block_parameters(), i, own);
     const bool accepted = try_again(&own, &element, &result);
     if (accepted || attempt == SB_LAST_ATTEMPT) {
         write_one(job, place, i, accepted ? finished(result) : flag_bad(job, place, i, bad));

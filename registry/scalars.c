@@ -96,6 +96,8 @@ void sb_prepare_operand(const sb_param *param, sb_type call_type, sb_operand *op
         operand->low = closed_bound(domain->low, domain->low_open, INFINITY, operand->precision);
         operand->high =
             closed_bound(domain->high, domain->high_open, -INFINITY, operand->precision);
+        operand->low32 = (float)operand->low;
+        operand->high32 = (float)operand->high;
     }
 }
 
@@ -132,6 +134,7 @@ sb_code sb_bind_scalar(const sb_op *op, const sb_param *param, sb_value value,
             value.kind == SB_NONE ? (uint64_t)(int64_t)exact : value.as.unsigned_integer;
     } else {
         operand->scalar.real = real;
+        operand->real32 = (float)real;
     }
     return SB_OK;
 }

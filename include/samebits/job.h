@@ -45,6 +45,8 @@ typedef struct sb_operand {
     uint8_t precision; /* sb_type that the kernel sees: float32, float64 or int64 */
     uint8_t kind;      /* sb_kind; SB_NONE only for an optional argument that was left out */
     bool has_domain;
+    /* scalar.real, low and high as float32, since a GPU converts slowly */
+    float real32, low32, high32;
 } sb_operand;
 
 /* An offset of the region that is read on the device. */

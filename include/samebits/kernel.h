@@ -53,11 +53,12 @@ SB_INLINE int64_t sb_option(const sb_args *args, int param) {
 SB_INLINE sb_real sb_arg(sb_args *args, int param) {
     const sb_operand *operand = &args->operands[param];
     if (!sb_can_fetch(args->source, operand, param)) {
-        return sb_const(operand->scalar.real);
+        return sb_splat(SB_BY_WIDTH(operand->real32, operand->scalar.real));
     }
     const sb_real x = sb_fetch(args->source, operand, param);
     if (operand->has_domain) {
-        args->valid &= (x >= sb_const(operand->low)) & (x <= sb_const(operand->high));
+        args->valid &= (x >= SB_BY_WIDTH(operand->low32, operand->low)) &
+                       (x <= SB_BY_WIDTH(operand->high32, operand->high));
     }
     return x;
 }

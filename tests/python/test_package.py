@@ -21,8 +21,9 @@ def test_the_op_reference_is_current(capsys, monkeypatch):
     assert capsys.readouterr().out == (ROOT / "docs/ops.md").read_text(), "run make op-reference"
 
 
-def test_the_manuals_example_runs():
-    exec((ROOT / "docs/python.md").read_text().split("```python")[1].split("```")[0], {})
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manuals_example_runs(page):
+    exec((ROOT / page).read_text().split("```python")[1].split("```")[0], {})
 
 
 def test_the_stub_holds_every_public_name():
