@@ -1,0 +1,13 @@
+#include <samebits/descriptor.h>
+
+static const sb_param rate = {sizeof(sb_param),
+                              "rate",
+                              "The reciprocal of the mean.",
+                              .flags = SB_PARAM_DIFFERENTIABLE,
+                              .default_value = 1,
+                              .domain = SB_POSITIVE,
+                              SB_EXAMPLE(0.25, 4)};
+
+SB_DEFINE_OP(.name = "exponential", .version = 1,
+             .summary = "Exponential draws, always finite and above 0.", SB_FLOAT_SAMPLER,
+             .params = SB_PARAMS(&rate));

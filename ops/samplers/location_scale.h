@@ -1,0 +1,29 @@
+/* The rest of a kernel that draws loc + scale z, in one rounding and always finite.
+ *
+ * Before including this, a kernel defines SB_OP, and:
+ *
+ *   sb_real standard(sb_word word);   z
+ *   REACH                             a bound on |z| */
+
+enum { LOC, SCALE, PARAMS };
+enum { INPUTS = 0, NORMALS = 0, WORDS = 1 };
+
+typedef struct {
+    sb_real loc, scale;
+    sb_range range;
+} setup;
+
+SB_INLINE sb_mask prepare(sb_args *args, setup *law) {
+    law->loc = sb_arg(args, LOC);
+    law->scale = sb_arg(args, SCALE);
+    law->range = sb_finite_range(args->type);
+    args->tame = sb_abs(law->loc) + law->scale * REACH < law->range.high;
+    return args->valid;
+}
+
+SB_INLINE sb_real compute(const setup *law, const sb_element *element) {
+    const sb_real x = sb_fma(standard(element->word[0]), law->scale, law->loc);
+    return element->tame ? x : sb_clamp(x, law->range);
+}
+
+#include <samebits/drivers/map.h>

@@ -1,0 +1,14 @@
+/* The parameters of the laws that location_scale.h draws. */
+#ifndef SAMEBITS_OPS_LOCATION_SCALE_PARAMS_H
+#define SAMEBITS_OPS_LOCATION_SCALE_PARAMS_H
+
+#include <samebits/descriptor.h>
+
+#define LOC_AND_SCALE                                                                              \
+    SB_PARAMS(SB_PARAM("loc", "The mode.", .flags = SB_PARAM_DIFFERENTIABLE, .default_value = 0,   \
+                       .domain = SB_FINITE, SB_EXAMPLE(-1, 1)),                                    \
+              SB_PARAM("scale", "The factor on a standard draw.",                                  \
+                       .flags = SB_PARAM_DIFFERENTIABLE, .default_value = 1,                       \
+                       .domain = SB_NON_NEGATIVE, SB_EXAMPLE(0.25, 2)))
+
+#endif

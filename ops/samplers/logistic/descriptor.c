@@ -1,0 +1,4 @@
+#include "../location_scale_params.h"
+
+SB_DEFINE_OP(.name = "logistic", .version = 1, .summary = "Logistic draws, always finite.",
+             SB_FLOAT_SAMPLER, .params = LOC_AND_SCALE);
