@@ -1,7 +1,7 @@
 #include "expect.h"
 
 int word_bits(sb_type type) {
-    return type == SB_FLOAT64 ? 64 : 32;
+    return sb_type_size(type) == 8 ? 64 : 32;
 }
 
 double epsilon_of(sb_type type) {
@@ -28,6 +28,12 @@ void expect_near(sb_type type, double found, double exact, double slack, const c
         !(found >= round_to(type, exact - slack) && found <= round_to(type, exact + slack))) {
         ck_abort_msg("%s, %s[%lld]: got %.17g, expected %.17g within %.3g",
                      sb_describe_type(type)->name, what, (long long)index, found, exact, slack);
+    }
+}
+
+void expect_same(double found, double exact, int64_t index) {
+    if (isnan(exact) ? !isnan(found) : found != exact || !signbit(found) != !signbit(exact)) {
+        ck_abort_msg("element %lld is %a, expected %a", (long long)index, found, exact);
     }
 }
 

@@ -26,6 +26,8 @@ request with_argument(request asked, argument given);
 /* `found` must be what some number within `slack` of `exact` rounds to in `type`. */
 void expect_near(sb_type type, double found, double exact, double slack, const char *what,
                  int64_t index);
+/* Both are NaN, or they are equal and have one sign. */
+void expect_same(double found, double exact, int64_t index);
 void expect_within(const double *values, int count, double low, double high);
 void expect_likely(double p, const char *what);
 /* Draws near each other, as far apart as a register is wide, must be independent. */

@@ -1,0 +1,15 @@
+/* The parameters of the ops that chance.h decides. */
+#ifndef SAMEBITS_OPS_CHANCE_PARAMS_H
+#define SAMEBITS_OPS_CHANCE_PARAMS_H
+
+#include <samebits/descriptor.h>
+
+#define CHANCE_INPUT(name, summary)                                                                \
+    SB_PARAM(name, summary, SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,   \
+             SB_EXAMPLE(-4, 4))
+
+#define CHANCE_P(summary)                                                                          \
+    SB_PARAM("p", summary, .precision = SB_PRECISION_FLOAT64, .flags = SB_PARAM_REQUIRED,          \
+             .domain = SB_PROBABILITY, SB_EXAMPLE(0.0625, 0.75))
+
+#endif

@@ -1,0 +1,7 @@
+#include "../../chance_params.h"
+
+SB_DEFINE_OP(.name = "merge", .version = 1, .summary = "b with probability p, else a.",
+             SB_FLOAT_SAMPLER,
+             .params = SB_PARAMS(CHANCE_INPUT("a", "The values to keep."),
+                                 CHANCE_INPUT("b", "The values to put in their place."),
+                                 CHANCE_P("The probability of b.")));
