@@ -104,6 +104,11 @@ class Op:
     def has_input(self) -> bool:
         return any(param.role == Role.INPUT for param in self.params)
 
+    @property
+    def narrows(self) -> bool:
+        """Whether the op turns its input into a type that cannot be float32."""
+        return self.has_input and "float32" not in self.types
+
 
 def _read_param(fields: tuple[Any, ...]) -> Param:
     name, summary, role, precision, flags, default, domain, *rest = fields

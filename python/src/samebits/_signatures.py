@@ -83,6 +83,8 @@ def positional_arguments(op: Op) -> list[Argument]:
         if default is None and any(earlier.default for earlier in arguments):
             default = "..."
         arguments.append(Argument(param.name, slot, default, _annotation(param), _summary(param)))
+    if op.narrows:
+        arguments.append(_convention("dtype"))
     return arguments
 
 

@@ -53,26 +53,33 @@ recipe recipe_of(const sb_op *op, sb_type type, uint32_t variant, shape space, i
                     .seed = variant};
 }
 
+static double next_in_range(const sb_param *param, uint64_t *state) {
+    return param->example_low + next_fraction(state) * (param->example_high - param->example_low);
+}
+
 static double next_value(const sb_param *param, uint64_t *state) {
     const double low = param->example_low, high = param->example_high;
     if (param->precision == SB_PRECISION_INT64) {
         return low + floor(next_fraction(state) * (high - low + 1));
     }
-    const double value = low + next_fraction(state) * (high - low);
+    const double value = next_in_range(param, state);
     const double step = ldexp(1, (int)fmax(logb(value) + 1 - EXACT_BITS, LOWEST_EXPONENT));
     const double below = floor(value / step) * step;
     return below >= low ? below : fmin(below + step, high);
 }
 
 static tensor *new_values(const recipe *from, const sb_param *param, shape of, uint64_t *state) {
-    const bool in_own_type = sb_type_in(from->type, SB_FLOAT_TYPES);
+    /* An op that makes no float32 narrows its input, which must then have bits to lose. */
+    const bool narrowed = param->role == SB_ROLE_INPUT && !sb_type_in(SB_FLOAT32, from->op->types);
+    const bool in_own_type = sb_type_in(from->type, SB_FLOAT_TYPES) && !narrowed;
     const sb_type type = param->precision == SB_PRECISION_INT64 ? SB_INT64
                          : in_own_type                          ? from->type
                                                                 : SB_FLOAT32;
     tensor *values = new_tensor(HOST, type, of);
     uint64_t pool[POOL_SIZE];
     for (int i = 0; i < POOL_SIZE && i < values->count; i++) {
-        pool[i] = encode_element(type, next_value(param, state));
+        pool[i] =
+            encode_element(type, narrowed ? next_in_range(param, state) : next_value(param, state));
     }
     for (int64_t i = 0; i < values->count; i++) {
         store_element(type, values->dl.data, i,
