@@ -20,6 +20,11 @@ stats = pytest.importorskip("scipy.stats")
         ("truncated_normal", {"mean": 1, "std": 3}, stats.truncnorm(-2, 2, 1, 3)),
         ("truncated_normal", {"low": 5.5, "high": 1e6}, stats.truncnorm(5.5, 1e6)),
         ("truncated_normal", {"low": -1.25, "high": -1}, stats.truncnorm(-1.25, -1)),
+        ("exponential", {"rate": 4}, stats.expon(scale=0.25)),
+        ("gumbel", {"loc": 1, "scale": 3}, stats.gumbel_r(1, 3)),
+        ("laplace", {"loc": 1, "scale": 3}, stats.laplace(1, 3)),
+        ("logistic", {"loc": 1, "scale": 3}, stats.logistic(1, 3)),
+        ("cauchy", {"loc": 1, "scale": 3}, stats.cauchy(1, 3)),
     ],
 )
 def test_samplers_follow_their_laws(key, name, parameters, law, dtype):
@@ -31,6 +36,21 @@ def test_dropout_rate_and_scale(key):
     thinned = sb.dropout(key, np.ones(100_000), 0.25)
     assert np.unique(thinned).tolist() == [0, 1 / 0.75]
     assert stats.binomtest(int((thinned == 0).sum()), thinned.size, 0.25).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("p", [0, 0.1, 0.75, 1])
+def test_alpha_dropout_makes_pytorchs_values(key, p):
+    torch = pytest.importorskip("torch")
+    x = np.tile([-1.0, 0.25, 3.0], 1000)
+    expected = np.unique(torch.alpha_dropout(torch.tensor(x), p, True).numpy())
+    np.testing.assert_allclose(np.unique(sb.alpha_dropout(key, x, p)), expected, rtol=1e-14)
+
+
+def test_stochastic_round_takes_its_dtype_third_and_is_unbiased(key):
+    rounded = sb.stochastic_round(key, np.full(100_000, 1 + 2**-12, np.float32), "float16")
+    assert rounded.dtype == np.float16
+    assert np.unique(rounded).tolist() == [1, 1 + 2**-10]
+    assert stats.binomtest(int((rounded > 1).sum()), rounded.size, 0.25).pvalue > 1e-4
 
 
 EDGES = np.array([-4, -2.5, -1, -0.5, 0, 1, 3, 4.5])
