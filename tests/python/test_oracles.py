@@ -25,6 +25,11 @@ stats = pytest.importorskip("scipy.stats")
         ("laplace", {"loc": 1, "scale": 3}, stats.laplace(1, 3)),
         ("logistic", {"loc": 1, "scale": 3}, stats.logistic(1, 3)),
         ("cauchy", {"loc": 1, "scale": 3}, stats.cauchy(1, 3)),
+        ("gamma", {"alpha": 0.5, "scale": 3}, stats.gamma(0.5, scale=3)),
+        ("gamma", {"alpha": 0.001, "log": True}, stats.loggamma(0.001)),
+        ("chisquare", {"df": 3}, stats.chi2(3)),
+        ("student_t", {"df": 2.5}, stats.t(2.5)),
+        ("beta", {"a": 0.5, "b": 3}, stats.beta(0.5, 3)),
     ],
 )
 def test_samplers_follow_their_laws(key, name, parameters, law, dtype):
