@@ -69,7 +69,8 @@ SB_INLINE sb_limb_pair sb_join_limbs(sb_limb low, sb_limb high) {
 
 /* Half 0 or 1 of a round's key, from that half of the seed. */
 SB_INLINE sb_limb sb_round_key(sb_limb seed, int half, int round) {
-    return seed + (half ? UINT32_C(0xBB67AE85) : UINT32_C(0x9E3779B9)) * (uint32_t)round;
+    const uint32_t bump = (half ? UINT32_C(0xBB67AE85) : UINT32_C(0x9E3779B9)) * (uint32_t)round;
+    return seed + bump;
 }
 
 SB_INLINE sb_block sb_philox_mix(sb_block x, sb_limb key_low, sb_limb key_high) {
