@@ -52,14 +52,16 @@ SB_INLINE int position_of(sb_real bound, const sb_row_piece *piece) {
 SB_INLINE void visit_counted_edges(const setup *row, const sb_row_piece *piece) {
     const sb_range busy = busy_edges(row);
     sb_real edges = sb_count_from((sb_scalar)piece->first_column);
-    for (int at = 0; at < piece->count + SB_LANES; at += SB_LANES, edges += (int)SB_LANES) {
+    for (int at = 0; at < piece->count + SB_LANES; at += SB_LANES) {
         sb_store(piece->at_edges + at, sb_select(edges < busy.low, sb_const(-0.0), sb_const(0)));
+        edges += (int)SB_LANES;
     }
     for (int at = position_of(busy.low, piece), last = position_of(busy.high, piece); at <= last;) {
         edges = sb_count_from((sb_scalar)(piece->first_column + at));
         SB_UNROLL
         for (int chain = 0; chain < EDGE_CHAINS; chain++, at += SB_LANES) {
-            sb_store(piece->at_edges + at, at_edge(row, edges + (sb_scalar)(chain * SB_LANES)));
+            sb_store(piece->at_edges + at, at_edge(row, edges));
+            edges += (int)SB_LANES;
         }
     }
 }
