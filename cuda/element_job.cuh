@@ -101,10 +101,16 @@ SB_DEVICE sb_real input_of(const element_job &job, const block_place &place, int
 }
 
 SB_DEVICE void write_one(const element_job &job, const block_place &place, int i, sb_real result) {
-    sb_write_result(sb_type(job.type),
-                    job.grid.operands[SB_SLOT_OUTPUT].data +
-                        offset_of(job, place, SB_SLOT_OUTPUT, i),
-                    sb_as_word(result));
+    char *at = job.grid.operands[SB_SLOT_OUTPUT].data + offset_of(job, place, SB_SLOT_OUTPUT, i);
+    if (WIDE) {
+        sb_write_integer(sb_type(job.type), at, sb_as_word(result));
+    } else {
+        sb_write_result(sb_type(job.type), at, sb_as_word(result));
+    }
+}
+
+SB_DEVICE bool says_bad(const element_job &job, sb_real result) {
+    return BAD_RESULTS && sb_is_bad_result(sb_type(job.type), result);
 }
 
 SB_DEVICE sb_real flag_bad(const element_job &job, const block_place &place, int i, sb_tally &bad) {

@@ -65,6 +65,9 @@ SB_DEVICE unsigned try_dense(const element_job &job, const expanded_key &key, ui
 template <sb_type Type>
 __global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS)
     dense_kernel(const __grid_constant__ element_job job) {
+    if (BAD_RESULTS) {
+        return; /* never launched, so its body is left out of the binary */
+    }
     const int pack_bytes = sb_packed_size(Type) * SB_PER_BLOCK;
     const uint64_t first = warp_first_step(DENSE_ROUNDS);
     const expanded_key key(key_at(job, 0));
@@ -166,6 +169,7 @@ SB_DEVICE unsigned try_strided(const element_job &job, const block_place &place,
             setup own;
             invalid |= unsigned{!prepare_one<Varying>(job, place, i, own)} << i;
             rejected |= unsigned{!try_first(&own, &elements[i], &results[i])} << i;
+            invalid |= unsigned{says_bad(job, results[i])} << i & ~rejected;
             results[i] = finished(results[i]);
         }
     }
@@ -266,7 +270,7 @@ void describe(const sb_job *job, element_job &out) {
 }
 
 bool is_dense(const sb_job *job, const element_job &described) {
-    bool dense = !job->varying && job->loop->rank == 1 && !described.ragged &&
+    bool dense = !BAD_RESULTS && !job->varying && job->loop->rank == 1 && !described.ragged &&
                  described.packed[SB_SLOT_OUTPUT];
     for (int slot = SB_SLOT_ARGS; slot < SB_SLOT_ARGS + INPUTS; slot++) {
         dense &= described.packed[slot] && job->operands[slot].type == job->type;

@@ -36,4 +36,15 @@ SB_INLINE double sb_fetch64(sb_source source, const sb_operand *operand, int par
     return sb_read_as<double>(operand->type, operand->data + source.offsets[SB_SLOT_ARGS + param]);
 }
 
+SB_RARE int64_t sb_read_rare_integer(sb_type type, const char *at) {
+    return sb_read_integer(type, at);
+}
+
+SB_INLINE uint64_t sb_fetch_integer(sb_source source, const sb_operand *operand, int param) {
+    const char *at = operand->data + source.offsets[SB_SLOT_ARGS + param];
+    return operand->type == SB_INT64
+               ? *reinterpret_cast<const int64_t *>(at)
+               : sb_read_rare_integer(static_cast<sb_type>(operand->type), at);
+}
+
 #endif

@@ -24,7 +24,8 @@ SB_DEVICE bool retry_one(const element_job &job, const block_place &place, int i
     prepare_one<Varying>(job, place, i, own);
     const bool accepted = try_again(&own, &element, &result);
     if (accepted || attempt == SB_LAST_ATTEMPT) {
-        write_one(job, place, i, accepted ? finished(result) : flag_bad(job, place, i, bad));
+        const bool good = accepted && !says_bad(job, result);
+        write_one(job, place, i, good ? finished(result) : flag_bad(job, place, i, bad));
     }
     return accepted || attempt == SB_LAST_ATTEMPT;
 }

@@ -142,6 +142,28 @@ SB_INLINE void sb_write_result(sb_type type, char *at, sb_scalar_word bits) {
 #endif
 }
 
+/* Writes the low bits of an integer. */
+SB_INLINE void sb_write_integer(sb_type type, char *at, uint64_t bits) {
+    if (type == SB_INT64 || type == SB_UINT64) {
+        *(uint64_t *)at = bits;
+    } else if (type == SB_INT32 || type == SB_UINT32) {
+        *(uint32_t *)at = (uint32_t)bits;
+    } else if (type == SB_INT16 || type == SB_UINT16) {
+        *(uint16_t *)at = (uint16_t)bits;
+    } else {
+        *(uint8_t *)at = (uint8_t)bits;
+    }
+}
+
+SB_INLINE bool sb_is_signed_integer(sb_type type) {
+    return type >= SB_INT8 && type <= SB_INT64;
+}
+
+SB_INLINE uint64_t sb_largest_integer(sb_type type) {
+    const int bits = 8 << (unsigned)(type - SB_INT8) % 4; /* each sign has four widths */
+    return UINT64_MAX >> (64 - bits + sb_is_signed_integer(type));
+}
+
 /* The result, as bits, of an element with a bad value: NaN, all ones or false. */
 SB_INLINE sb_scalar_word sb_bad_result(sb_type type) {
     const sb_scalar_word ones = ~(sb_scalar_word)0;

@@ -91,6 +91,11 @@ sb_code sb_check_descriptor(const sb_op *op) {
         return SB_FAIL(SB_BAD_VALUE, "%s: the descriptor needs %s parameter", op->name,
                        needs_one ? "exactly one" : "a");
     }
+    if ((op->flags & SB_OP_WIDE) &&
+        (op->form != SB_FORM_ELEMENTS || (op->types & ~SB_INTEGER_TYPES))) {
+        return SB_FAIL(SB_BAD_VALUE, "%s: SB_OP_WIDE needs an element-wise op of integers",
+                       op->name);
+    }
     const char *needs = fault_of_outputs(op);
     return needs ? SB_FAIL(SB_BAD_VALUE, "%s: the descriptor needs %s", op->name, needs) : SB_OK;
 }

@@ -132,6 +132,12 @@ static void build_loop(sb_plan *plan) {
     }
 }
 
+static int kernel_bits(const sb_signature *signature) {
+    const sb_op *op = signature->op;
+    const bool always_wide = op->form == SB_FORM_KEYS || (op->flags & SB_OP_WIDE);
+    return always_wide || sb_type_size(signature->type) == 8 ? 64 : 32;
+}
+
 static void describe_slots(sb_plan *plan) {
     const sb_signature *signature = &plan->signature;
     const sb_op *op = signature->op;
@@ -144,7 +150,7 @@ static void describe_slots(sb_plan *plan) {
     }
     for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
         const sb_param *param = sb_param_in(signature, slot);
-        sb_prepare_operand(param, signature->type, &job->operands[slot]);
+        sb_prepare_operand(param, kernel_bits(signature), &job->operands[slot]);
         job->varying |= sb_has_tensor(signature, slot) && param->role == SB_ROLE_PARAMETER;
         uint8_t *role_slot = param->role == SB_ROLE_EDGES      ? &job->rows.edges
                              : param->role == SB_ROLE_WEIGHTS  ? &job->rows.weights
@@ -165,9 +171,8 @@ __attribute__((noinline)) sb_code sb_plan_init(sb_context *context, const sb_op 
         return SB_FAIL(SB_BAD_VALUE, "%s: context is NULL", op->name);
     }
     SB_TRY(check_tensors(signature, &device));
-    const bool wide = op->form == SB_FORM_KEYS || sb_type_size(signature->type) == 8;
-    SB_TRY(sb_table_kernel(context, op, (int32_t)device.device_type, wide ? 64 : 32, &plan->backend,
-                           &plan->kernel));
+    SB_TRY(sb_table_kernel(context, op, (int32_t)device.device_type, kernel_bits(signature),
+                           &plan->backend, &plan->kernel));
     plan->context = context;
     plan->has_region = call->region != NULL;
     sb_job *job = &plan->job;

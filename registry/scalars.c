@@ -85,9 +85,9 @@ static double closed_bound(double bound, bool open, float inwards, sb_type preci
     return open ? nextafter(bound, (double)inwards) : bound;
 }
 
-void sb_prepare_operand(const sb_param *param, sb_type call_type, sb_operand *operand) {
+void sb_prepare_operand(const sb_param *param, int kernel_bits, sb_operand *operand) {
     const sb_domain *domain = &param->domain;
-    const bool wide = param->precision == SB_PRECISION_FLOAT64 || sb_type_size(call_type) == 8;
+    const bool wide = param->precision == SB_PRECISION_FLOAT64 || kernel_bits == 64;
     operand->precision = param->precision == SB_PRECISION_INT64 || is_option(param) ? SB_INT64
                          : wide                                                     ? SB_FLOAT64
                                                                                     : SB_FLOAT32;
@@ -128,6 +128,7 @@ sb_code sb_bind_scalar(const sb_op *op, const sb_param *param, sb_value value,
                       by_rounding ? " once it is rounded to float32" : "");
     }
     if (integral) {
+        operand->type = value.kind == SB_UINT ? SB_UINT64 : SB_INT64;
         operand->scalar.words[0] =
             value.kind == SB_NONE ? (uint64_t)(int64_t)exact : value.as.unsigned_integer;
     } else {

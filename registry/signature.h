@@ -56,7 +56,7 @@ sb_code sb_infer_output(const sb_signature *signature, int output, sb_type *type
 /* The value of a count, flag or choice. */
 sb_code sb_read_option(const sb_op *op, const sb_param *param, sb_value value, int64_t *option);
 /* Sets the precision and the range of valid values. */
-void sb_prepare_operand(const sb_param *param, sb_type call_type, sb_operand *operand);
+void sb_prepare_operand(const sb_param *param, int kernel_bits, sb_operand *operand);
 sb_code sb_bind_scalar(const sb_op *op, const sb_param *param, sb_value value, sb_operand *operand);
 /* Runs the descriptor's check. */
 sb_code sb_check_together(const sb_signature *signature, const sb_call *call);

@@ -26,6 +26,11 @@
     .form = SB_FORM_ELEMENTS, .flags = SB_OP_KEYED, .types = SB_FLOAT_TYPES,                       \
     .default_type = SB_FLOAT32, .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ELEMENTS))
 
+/* Likewise for integers; `more_flags` adds to the op's flags. */
+#define SB_INTEGER_SAMPLER(more_flags)                                                             \
+    .form = SB_FORM_ELEMENTS, .flags = SB_OP_KEYED | (more_flags), .types = SB_INTEGER_TYPES,      \
+    .default_type = SB_INT64, .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ELEMENTS))
+
 /* NaN for a value that is no scalar number, so that every comparison with it is false. */
 static inline double sb_scalar_of(sb_value value) {
     return value.kind == SB_INT     ? (double)value.as.integer

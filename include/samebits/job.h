@@ -41,7 +41,7 @@ typedef struct sb_operand {
         uint64_t words[2]; /* an integer in [0], or the digest of a text */
     } scalar;
     double low, high;  /* the closed range of valid values, in `precision` */
-    uint8_t type;      /* sb_type of a tensor's elements */
+    uint8_t type;      /* sb_type of a tensor's elements, or of an integer scalar */
     uint8_t precision; /* sb_type that the kernel sees: float32, float64 or int64 */
     uint8_t kind;      /* sb_kind; SB_NONE only for an optional argument that was left out */
     bool has_domain;

@@ -62,17 +62,37 @@ SB_INLINE sb_real sb_arg(sb_args *args, int param) {
     return x;
 }
 
+SB_INLINE void sb_check_domain64(sb_args *args, const sb_operand *operand, sb_real64 x) {
+    if (operand->has_domain) {
+        args->valid &= sb_narrow_mask(sb_at_most64(sb_splat64(operand->low), x) &
+                                      sb_at_most64(x, sb_splat64(operand->high)));
+    }
+}
+
 SB_INLINE sb_real64 sb_arg64(sb_args *args, int param) {
     const sb_operand *operand = &args->operands[param];
     if (!sb_can_fetch(args->source, operand, param)) {
         return sb_splat64(operand->scalar.real);
     }
     const sb_real64 x = sb_fetch64(args->source, operand, param);
-    if (operand->has_domain) {
-        args->valid &= sb_narrow_mask(sb_at_most64(sb_splat64(operand->low), x) &
-                                      sb_at_most64(x, sb_splat64(operand->high)));
-    }
+    sb_check_domain64(args, operand, x);
     return x;
+}
+
+/* Modulo 2^64. A domain must lie in [0, 2^63), and judges the nearest float64, as for a scalar. */
+SB_INLINE sb_word64 sb_arg_integer(sb_args *args, int param) {
+    const sb_operand *operand = &args->operands[param];
+    if (!sb_can_fetch(args->source, operand, param)) {
+        return sb_splat_word64(operand->scalar.words[0]);
+    }
+    const sb_word64 x = sb_fetch_integer(args->source, operand, param);
+    sb_check_domain64(args, operand, sb_real_of_int64((sb_int64)x));
+    return x;
+}
+
+/* Whether the top bit of such an argument stands for 2^63, and not for its sign. */
+SB_INLINE bool sb_arg_is_unsigned(const sb_args *args, int param) {
+    return args->operands[param].type == SB_UINT64;
 }
 
 /* One entry of an SB_ROLE_EDGES tensor, in every lane. */
@@ -95,6 +115,11 @@ typedef struct {
 /* For an op whose outputs are integers; a narrower type keeps the low bits. */
 SB_INLINE sb_real sb_integer_result(sb_word word) {
     return sb_as_real(word);
+}
+
+/* For an op with SB_OP_BAD_RESULTS: whether a try's result says that its element is bad. */
+SB_INLINE sb_mask sb_is_bad_result(sb_type type, sb_real result) {
+    return sb_as_word(result) == sb_bad_result(type);
 }
 
 /* What the row driver knows of a column. */

@@ -63,7 +63,7 @@ typedef enum sb_reduction {
 
 /* Scalars and tensors alike are converted to this before a kernel sees them. */
 typedef enum sb_precision {
-    SB_PRECISION_COMPUTE, /* float64 in a 64-bit call, else float32 */
+    SB_PRECISION_COMPUTE, /* float64 in a 64-bit kernel, else float32 */
     SB_PRECISION_FLOAT64,
     SB_PRECISION_INT64 /* integers only, modulo 2^64 */
 } sb_precision;
@@ -114,7 +114,9 @@ typedef struct sb_output {
 
 enum {
     SB_OP_KEYED = 1,
-    SB_OP_RAW_KEY = 2 /* the op's name is not mixed into the seed */
+    SB_OP_RAW_KEY = 2,    /* the op's name is not mixed into the seed */
+    SB_OP_WIDE = 4,       /* an element-wise op of integers, all made by its 64-bit kernel */
+    SB_OP_BAD_RESULTS = 8 /* valid arguments can still give an element a bad value */
 };
 
 struct sb_value;

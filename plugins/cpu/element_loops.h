@@ -60,6 +60,9 @@ SB_INLINE void run_tile(const sb_job *job, const sb_element_tile tile, const voi
         if (RETRY_WORDS > 0) {
             mark(tile.rejected, at, sb_not(accepted) & valid);
         }
+        if (BAD_RESULTS) {
+            mark(tile.bad, at, accepted & sb_is_bad_result(job->type, result));
+        }
     }
 }
 

@@ -28,4 +28,8 @@ SB_INLINE sb_real64 sb_fetch64(sb_source source, const sb_operand *operand, int 
     return x;
 }
 
+SB_INLINE sb_word64 sb_fetch_integer(sb_source source, const sb_operand *operand, int param) {
+    return sb_as_word64(sb_fetch64(source, operand, param));
+}
+
 #endif

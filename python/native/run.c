@@ -57,7 +57,7 @@ static bool allocate_outputs(call_state *state) {
     return true;
 }
 
-/* The library judges scalars before it runs, so only some tensors can hold a bad value. */
+/* The library judges scalars before it runs, so only some tensors and results can be bad. */
 static bool may_hold_bad_values(const call_state *state) {
     const sb_op *op = state->op;
     for (int slot = SLOT_PARAM; param_in(state, slot); slot++) {
@@ -67,7 +67,7 @@ static bool may_hold_bad_values(const call_state *state) {
             return true;
         }
     }
-    return state->region.shift != NULL;
+    return state->region.shift != NULL || (op->flags & SB_OP_BAD_RESULTS);
 }
 
 static bool is_small(const call_state *state) {

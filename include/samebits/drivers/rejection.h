@@ -10,7 +10,23 @@
  * a Philox block. From attempt 1 on an element has the block of its own logical index, and gets
  * RETRY_WORDS words from its sub-draws in order, and no normals. The lowest accepted attempt wins,
  * so drivers may retry in any order. An element that refuses all 4095 retries is a bad value: keep
- * the acceptance rate over 2% to put that under 2^-100. */
+ * the acceptance rate over 2% to put that under 2^-100.
+ *
+ * Where the descriptor has either of these flags, the kernel repeats them in SB_OP_FLAGS, so that
+ * other ops carry no code for them:
+ *
+ *   SB_OP_WIDE          the kernel is built for 64 bits alone; a narrower type keeps the low bits
+ *   SB_OP_BAD_RESULTS   a try that accepts with the bits of sb_bad_result() flags its element */
+
+#ifndef SB_OP_FLAGS
+#define SB_OP_FLAGS 0
+#endif
+
+enum {
+    OP_FLAGS = SB_OP_FLAGS,
+    WIDE = (OP_FLAGS & SB_OP_WIDE) != 0,
+    BAD_RESULTS = (OP_FLAGS & SB_OP_BAD_RESULTS) != 0
+};
 
 #include "register.h"
 

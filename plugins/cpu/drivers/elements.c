@@ -206,7 +206,8 @@ static void run_segments(void *data, size_t task, int64_t begin, int64_t end, sb
     /* A retry reads the arguments again, so it must not find results in their place. */
     const bool can_write_through = sb_takes_results(output, work->strides[SB_SLOT_OUTPUT]) &&
                                    !(job->in_place && entry->retry_words > 0);
-    const bool can_fail = job->varying || entry->retry_words > 0 || !work->placed;
+    const bool can_fail = job->varying || entry->retry_words > 0 || !work->placed ||
+                          (job->op->flags & SB_OP_BAD_RESULTS);
     draw_array draws[work->draw_count + 1], *results = &draws[work->draw_count];
     argument_array arguments[work->tensor_count + 1];
     sb_tile tile;

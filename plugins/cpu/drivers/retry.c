@@ -42,8 +42,12 @@ SB_INLINE void pack_argument(const char *staged, size_t size, const sb_tile_elem
     }
 }
 
+static void mark_bad(sb_tile *tile, sb_tile_element element) {
+    tile->bad[element.position / 64] |= UINT64_C(1) << element.position % 64;
+}
+
 /* Returns one bit for each element that refused. */
-static uint64_t try_batch(const sb_element_entry *entry, const sb_job *job, const sb_tile *tile,
+static uint64_t try_batch(const sb_element_entry *entry, const sb_job *job, sb_tile *tile,
                           const sb_tile_element *elements, int count, int attempt) {
     packed batch;
     uint64_t bad = 0, rejected = 0;
@@ -67,7 +71,11 @@ static uint64_t try_batch(const sb_element_entry *entry, const sb_job *job, cons
         memcpy((sb_scalar *)tile->arrays.results + elements[i].position, &batch.results[i],
                sizeof(sb_scalar));
     }
-    return count < BATCH ? rejected & ((UINT64_C(1) << count) - 1) : rejected;
+    const uint64_t live = UINT64_MAX >> (BATCH - count);
+    for (bad &= live; bad; bad &= bad - 1) {
+        mark_bad(tile, elements[__builtin_ctzll(bad)]);
+    }
+    return rejected & live;
 }
 
 void sb_retry(const sb_element_entry *entry, const sb_job *job, sb_tile *tile) {
@@ -85,6 +93,6 @@ void sb_retry(const sb_element_entry *entry, const sb_job *job, sb_tile *tile) {
         count = kept;
     }
     for (int i = 0; i < count; i++) {
-        tile->bad[pending[i].position / 64] |= UINT64_C(1) << pending[i].position % 64;
+        mark_bad(tile, pending[i]);
     }
 }

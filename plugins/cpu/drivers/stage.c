@@ -80,6 +80,12 @@ void sb_stage_out(const sb_operand *output, int64_t offset, int64_t stride, int 
         memcpy(target, results, (size_t)(count * stride));
     } else if (sb_type_size(type) == sizeof(sb_scalar)) {
         write_each(SB_BY_WIDTH(SB_UINT32, SB_UINT64), target, stride, 0, count, results);
+    } else if (SB_BITS == 64) {
+        for (int i = 0; i < count; i++) {
+            uint64_t bits;
+            memcpy(&bits, (const uint64_t *)results + i, sizeof bits);
+            sb_write_integer(type, target + i * stride, bits);
+        }
     } else {
         int done = 0;
         if (stride == 2 && type == SB_FLOAT16) {

@@ -49,6 +49,8 @@ class ParamFlag(IntFlag):
 class OpFlag(IntFlag):
     KEYED = 1
     RAW_KEY = 2
+    WIDE = 4
+    BAD_RESULTS = 8
 
 
 class Domain(NamedTuple):

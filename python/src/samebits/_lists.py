@@ -6,19 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_LIMITS = {"key": (-(2**31), 2**32), "integer": (-(2**63), 2**64)}
+_KEY_WORDS, _SIGNED, _UNSIGNED = (-(2**31), 2**32), (-(2**63), 2**63), (0, 2**64)
 
 
-def _exact_integers(values: object, kind: str) -> NDArray[np.int64]:
+def _exact_integers(values: object, kind: str) -> NDArray[np.integer[Any]]:
     """NumPy alone would make floats of [-1, 2**63]."""
     items = np.asarray(values, dtype=object)
     integers = [operator.index(item) for item in items.flat]
-    if kind in _LIMITS and integers:
-        low, high = _LIMITS[kind]
+    unsigned = kind == "integer" and max(integers, default=0) >= 2**63
+    if kind != "bits" and integers:
+        low, high = _KEY_WORDS if kind == "key" else _UNSIGNED if unsigned else _SIGNED
         if min(integers) < low or max(integers) >= high:
             raise ValueError(f"got an integer outside [{low}, {high})")
     wrapped = np.array([integer % 2**64 for integer in integers], np.uint64)
-    return wrapped.view(np.int64).reshape(items.shape)
+    return (wrapped if unsigned else wrapped.view(np.int64)).reshape(items.shape)
 
 
 def host_array(values: object, kind: str) -> NDArray[Any]:
