@@ -41,7 +41,8 @@ def make_work(row: Row, shape: Shape, device: Device) -> Work:
     blocks = [draw(rng, (length, *shape[1:])).astype(row.dtype) for draw in row.inputs]
     inputs = [device.repeat(block, shape[0] // length) for block in blocks]
     constants = [device.repeat(constant, 1) for constant in row.constants]
-    return Work(device, row.dtype, device.zeros(shape, row.dtype), inputs + constants)
+    out = device.zeros(shape, row.out_dtype or row.dtype)
+    return Work(device, row.dtype, out, inputs + constants)
 
 
 def verifier(row: Row, work: Work) -> Callable[[Call], None]:
@@ -52,7 +53,8 @@ def verifier(row: Row, work: Work) -> Callable[[Call], None]:
     inputs = [to_host(tensor[index]) for tensor in work.inputs[: len(row.inputs)]]
 
     def verify(call: Call) -> None:
-        work.out[...] = math.nan  # Nobody passes on what the last contender wrote.
+        # Nobody passes on what the last contender wrote.
+        work.out[...] = -1 if row.out_dtype else math.nan
         work.device.wait()
         with call.scope():
             result = call.run()

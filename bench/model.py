@@ -68,3 +68,4 @@ class Row:
     # Each draws a block of the given shape, which is repeated along the first axis.
     inputs: Sequence[Callable[[np.random.Generator, Shape], NDArray[Any]]] = ()
     constants: Sequence[NDArray[Any]] = ()
+    out_dtype: str | None = None  # An integer dtype, where the output does not have `dtype`.

@@ -65,5 +65,11 @@
     -0x1.7699139128ac7p-32, 0x1.7fbc61abcc70ep-27, 0x1.4ef7cc81fc53dp-29, \
     -0x1.30bf6edefb19cp-30, -0x1.b292a159bca97p-32
 
+/* ln k! = ln(sqrt(2 pi k) (k / e)^k) + P(1 / k^2) / k, k = 1, 2, ... */
+#define SB_STIRLING_FIT64 /* error 3.0e-16 */ \
+    0x1.5555555555458p-4, -0x1.6c16c162c60c1p-9, 0x1.a019dc8dbdf82p-11, \
+    -0x1.3804c61b6d373p-11, 0x1.b66f2f418efaep-11, -0x1.cf5995b90b7e7p-10, \
+    0x1.099ae161e492p-8, -0x1.9c99edca300a6p-8, 0x1.c85962ac56d2fp-9
+
 /* clang-format on */
 #endif

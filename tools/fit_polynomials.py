@@ -17,6 +17,7 @@ Real = Any
 NODES = 96
 MANTISSA_BITS = {32: 24, 64: 53}
 ERFCX_SHIFT = 2.5
+STIRLING_NODES = (1, 2, 3, 4, 5, 6, 8, 12, 30)
 
 mp.mp.dps = 50
 
@@ -117,6 +118,29 @@ def literal(value: float, bits: int) -> str:
     return f"{mantissa.rstrip('0')}p{exponent}{'F' if bits == 32 else ''}"
 
 
+def stirling_error(k: Real) -> Real:
+    return mp.loggamma(k + 1) - (k + 0.5) * mp.log(k) + k - mp.log(2 * mp.pi) / 2
+
+
+def solve_stirling() -> tuple[list[float], float]:
+    """Only whole k matter, so this one interpolates. Its error is absolute."""
+
+    def powers(k: int) -> list[Real]:
+        return [mp.mpf(k) ** (-2 * power - 1) for power in range(len(STIRLING_NODES))]
+
+    basis = mp.matrix([powers(k) for k in STIRLING_NODES])
+    coefficients = list(map(float, mp.lu_solve(basis, list(map(stirling_error, STIRLING_NODES)))))
+    errors = (abs(mp.fdot(coefficients, powers(k)) - stirling_error(k)) for k in range(1, 1000))
+    return coefficients, float(max(errors))
+
+
+def print_fit(name: str, bits: int, coefficients: list[float], error: float) -> None:
+    words = [literal(value, bits) for value in coefficients]
+    lines = [", ".join(words[i : i + 3]) for i in range(0, len(words), 3)]
+    print(f"#define SB_{name}_FIT{bits} /* error {error:.1e} */ \\")
+    print(", \\\n".join(f"    {line}" for line in lines))
+
+
 def main() -> None:
     print("/* Made by: python tools/fit_polynomials.py > lanes/coefficients.h")
     print(" * Lowest power first. Errors are those of the fit, before any rounding of a step. */")
@@ -125,11 +149,9 @@ def main() -> None:
     for fit in FITS:
         print(f"\n/* {fit.formula} */")
         for bits in MANTISSA_BITS:
-            coefficients, error = solve(fit, bits)
-            words = [literal(value, bits) for value in coefficients]
-            lines = [", ".join(words[i : i + 3]) for i in range(0, len(words), 3)]
-            print(f"#define SB_{fit.name}_FIT{bits} /* error {error:.1e} */ \\")
-            print(", \\\n".join(f"    {line}" for line in lines))
+            print_fit(fit.name, bits, *solve(fit, bits))
+    print("\n/* ln k! = ln(sqrt(2 pi k) (k / e)^k) + P(1 / k^2) / k, k = 1, 2, ... */")
+    print_fit("STIRLING", 64, *solve_stirling())
     print("\n/* clang-format on */\n#endif")
 
 

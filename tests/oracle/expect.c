@@ -81,6 +81,7 @@ void expect_bad_value(request asked, const char *parameter, double good, double 
     ck_assert_msg(flagged.bad_count == 2 && flagged.first_bad == FIRST_BAD, "%s = %g: %lld flagged",
                   parameter, bad, (long long)flagged.bad_count);
     for (int i = 0; i < COUNT; i++) {
-        ck_assert(i == FIRST_BAD || i == LAST_BAD ? isnan(found[i]) : found[i] == clean[i]);
+        const bool is_bad = flagged.outputs[0]->type == SB_INT64 ? found[i] == -1 : isnan(found[i]);
+        ck_assert(i == FIRST_BAD || i == LAST_BAD ? is_bad : found[i] == clean[i]);
     }
 }

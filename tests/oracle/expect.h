@@ -39,7 +39,7 @@ void expect_refused(request asked, const char *words);
 enum { BAD_VALUE_ELEMENTS = 37 };
 
 /* For an element-wise op: `bad` is refused as a scalar. Inside a tensor of `good` values, it makes
- * its own elements NaN, is counted in the status, and changes no other element. */
+ * its own elements NaN (-1 in int64), is counted in the status, and changes no other element. */
 void expect_bad_value(request asked, const char *parameter, double good, double bad);
 
 #endif

@@ -1,0 +1,31 @@
+#include "../binomial_law.h"
+
+#define SB_OP "binomial"
+#define SB_OP_FLAGS (SB_OP_WIDE | SB_OP_BAD_RESULTS)
+enum { N, P, PARAMS };
+enum { INPUTS = 0, NORMALS = 0, WORDS = 2, RETRY_WORDS = 2 };
+
+typedef struct {
+    binomial_law law;
+    sb_word largest;
+} setup;
+
+SB_INLINE sb_mask prepare(sb_args *args, setup *out) {
+    const sb_word n = sb_arg_integer(args, N);
+    out->law = binomial_of(n, sb_arg(args, P));
+    out->largest = sb_splat_word(sb_largest_integer(args->type));
+    return args->valid;
+}
+
+SB_INLINE sb_mask try_first(const setup *prepared, const sb_element *element, sb_real *result) {
+    sb_word count;
+    const sb_mask accepted = try_binomial(&prepared->law, element->word, &count);
+    *result = count_result(count, count <= prepared->largest);
+    return accepted;
+}
+
+SB_INLINE sb_mask try_again(const setup *prepared, const sb_element *element, sb_real *result) {
+    return try_first(prepared, element, result);
+}
+
+#include <samebits/drivers/rejection.h>

@@ -1,0 +1,32 @@
+/* Between whole numbers in float64 lanes and integer results. For 64-bit builds. */
+#ifndef SAMEBITS_OPS_COUNTS_H
+#define SAMEBITS_OPS_COUNTS_H
+
+#include <samebits/kernel.h>
+
+/* For a whole x of magnitude under 2^51, modulo 2^64. Unlike a cast, it is defined for any x. */
+SB_INLINE sb_word word_of_small(sb_real x) {
+    const sb_real rounder = sb_const(0x1.8p52);
+    return sb_as_word(x + rounder) - sb_as_word(rounder);
+}
+
+/* For a whole x in [0, 2^64). */
+SB_INLINE sb_word word_of_whole(sb_real x) {
+    const sb_real high = sb_floor(x * 0x1p-32);
+    return (word_of_small(high) << 32) + word_of_small(sb_fma(high, sb_const(-0x1p32), x));
+}
+
+SB_INLINE sb_word select_word(sb_mask mask, sb_word yes, sb_word no) {
+    return sb_as_word(sb_select(mask, sb_as_real(yes), sb_as_real(no)));
+}
+
+SB_INLINE sb_mask select_mask(sb_mask mask, sb_mask yes, sb_mask no) {
+    return (mask & yes) | (sb_not(mask) & no);
+}
+
+/* The result of an op with SB_OP_BAD_RESULTS: the count where it fits, else a bad value. */
+SB_INLINE sb_real count_result(sb_word count, sb_mask fits) {
+    return sb_integer_result(select_word(fits, count, sb_splat_word(sb_bad_result(SB_UINT64))));
+}
+
+#endif

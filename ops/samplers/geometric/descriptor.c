@@ -1,0 +1,13 @@
+#include "../count_params.h"
+
+static const sb_param p = {sizeof(sb_param),
+                           "p",
+                           "The probability that a trial succeeds.",
+                           .precision = SB_PRECISION_FLOAT64,
+                           .flags = SB_PARAM_REQUIRED,
+                           .domain = {"a probability in (0, 1]", 0, 1, .low_open = 1},
+                           SB_EXAMPLE(0.3125, 1)};
+
+SB_DEFINE_OP(.name = "geometric", .version = 1,
+             .summary = "The number of trials up to and including the first success: 1, 2, ...",
+             COUNT_SAMPLER, .params = SB_PARAMS(&p));

@@ -1,0 +1,16 @@
+#include <samebits/descriptor.h>
+
+static const sb_param low = {sizeof(sb_param), "low", "The smallest value.",
+                             .precision = SB_PRECISION_INT64, SB_EXAMPLE(0, 20)};
+
+static const sb_param high = {sizeof(sb_param),
+                              "high",
+                              "One more than the largest value.",
+                              .precision = SB_PRECISION_INT64,
+                              .flags = SB_PARAM_REQUIRED,
+                              SB_EXAMPLE(21, 128)};
+
+SB_DEFINE_OP(.name = "randint", .version = 1,
+             .summary = "Integers in [low, high), all exactly as likely.",
+             SB_INTEGER_SAMPLER(SB_OP_WIDE), .params = SB_PARAMS(&low, &high),
+             .needs = "low < high, and a dtype that holds low and high - 1");
