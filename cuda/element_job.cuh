@@ -118,26 +118,13 @@ SB_DEVICE sb_real flag_bad(const element_job &job, const block_place &place, int
     return sb_as_real(sb_bad_result(sb_type(job.type)));
 }
 
-/* A block's parameters, of which those that lie in packs are read at once. */
-struct block_parameters {
-    bool is_loaded[PARAMS + 1] = {};
-    sb_real loaded[SB_PER_BLOCK][PARAMS + 1];
-};
-
 template <bool Varying>
-SB_DEVICE bool prepare_one(const element_job &job, const block_place &place,
-                           const block_parameters &parameters, int i, setup &own) {
+SB_DEVICE bool prepare_one(const element_job &job, sb_source source, setup &own) {
     if (!Varying) {
         own = job.prepared;
         return true;
     }
-    int64_t offsets[SLOTS];
-    SB_UNROLL
-    for (int slot = 0; slot < SLOTS; slot++) {
-        offsets[slot] = offset_of(job, place, slot, i);
-    }
-    sb_args args = sb_args_from(job.grid.operands, job.type, 0,
-                                {offsets, parameters.is_loaded, parameters.loaded[i]});
+    sb_args args = sb_args_from(job.grid.operands, job.type, 0, source);
     const bool valid = prepare(&args, &own);
     return valid && args.valid;
 }

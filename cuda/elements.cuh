@@ -134,20 +134,35 @@ SB_DEVICE void read_inputs(const element_job &job, const block_place &place,
     }
 }
 
-SB_DEVICE void read_parameters(const element_job &job, const block_place &place,
-                               block_parameters &parameters) {
+/* Reads each parameter for a whole block, so that its kind and type are looked at once. */
+template <class Value, class Scalar>
+SB_DEVICE void read_parameters(const element_job &job, const block_place &place, Scalar scalar_of,
+                               Value (&values)[SB_PER_BLOCK][PARAMS + 1]) {
     SB_UNROLL
     for (int param = INPUTS; param < PARAMS; param++) {
         const int slot = SB_SLOT_ARGS + param;
         const sb_operand &operand = job.grid.operands[slot];
-        parameters.is_loaded[param] =
-            operand.type == SB_OWN_TYPE && is_pack(job, place, slot, place.live);
-        if (parameters.is_loaded[param]) {
-            sb_real values[SB_PER_BLOCK];
-            sb_load_pack(SB_OWN_TYPE, operand.data + place.offsets[slot], values);
+        SB_UNROLL
+        for (int i = 0; i < SB_PER_BLOCK; i++) {
+            values[i][param] = scalar_of(operand);
+        }
+        if (!operand.data) {
+            continue;
+        }
+        if (operand.type == SB_OWN_TYPE && is_pack(job, place, slot, place.live)) {
+            sb_real pack[SB_PER_BLOCK];
+            sb_load_pack(SB_OWN_TYPE, operand.data + place.offsets[slot], pack);
             SB_UNROLL
             for (int i = 0; i < SB_PER_BLOCK; i++) {
-                parameters.loaded[i][param] = values[i];
+                values[i][param] = static_cast<Value>(pack[i]);
+            }
+            continue;
+        }
+        SB_UNROLL
+        for (int i = 0; i < SB_PER_BLOCK; i++) {
+            if (place.live >> i & 1) {
+                values[i][param] =
+                    sb_read_as<Value>(operand.type, operand.data + offset_of(job, place, slot, i));
             }
         }
     }
@@ -180,10 +195,18 @@ SB_DEVICE unsigned try_strided(const element_job &job, const block_place &place,
     sb_element elements[SB_PER_BLOCK];
     sb_real results[SB_PER_BLOCK];
     unsigned rejected = 0, invalid = placed ? 0 : ALL_LIVE;
-    block_parameters parameters;
+    sb_real reals[SB_PER_BLOCK][PARAMS + 1];
+    double wides[SB_PER_BLOCK][PARAMS + 1];
+    uint64_t integers[SB_PER_BLOCK][PARAMS + 1];
     read_inputs(job, place, elements);
     if (Varying) {
-        read_parameters(job, place, parameters);
+        using operand = const sb_operand &;
+        read_parameters(
+            job, place, [](operand o) { return SB_BY_WIDTH(o.real32, o.scalar.real); }, reals);
+        read_parameters(
+            job, place, [](operand o) { return o.scalar.real; }, wides);
+        read_parameters(
+            job, place, [](operand o) { return o.scalar.words[0]; }, integers);
     }
     draw_block(place.key, static_cast<uint64_t>(place.logical) / SB_PER_BLOCK, false, elements);
     SB_UNROLL
@@ -191,7 +214,9 @@ SB_DEVICE unsigned try_strided(const element_job &job, const block_place &place,
         results[i] = 0;
         if (!Varying || place.live >> i & 1) {
             setup own;
-            invalid |= unsigned{!prepare_one<Varying>(job, place, parameters, i, own)} << i;
+            invalid |= unsigned{!prepare_one<Varying>(
+                           job, {nullptr, reals[i], wides[i], integers[i]}, own)}
+                       << i;
             rejected |= unsigned{!try_first(&own, &elements[i], &results[i])} << i;
             invalid |= unsigned{says_bad(job, results[i])} << i & ~rejected;
             results[i] = finished(results[i]);

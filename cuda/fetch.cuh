@@ -6,11 +6,14 @@
 
 #include "lanes/storage.h"
 
+/* With neither offsets nor values, as in a set-up of scalars, there is nothing to fetch. */
 struct sb_source {
-    const int64_t *offsets; /* for each slot; null in a set-up of scalars */
-    /* For each parameter: whether the driver has read it already, and if so its value. */
-    const bool *is_loaded;
-    const sb_real *loaded;
+    const int64_t *offsets; /* for each slot */
+    /* Or the value of each parameter, scalars too, that the driver has read already. A kernel takes
+     * it in one precision, and the compiler drops the reads for the others. */
+    const sb_real *reals;
+    const double *wides;
+    const uint64_t *integers;
 };
 
 /* Out of line, or every read would carry a copy of the switch over all types. */
@@ -27,35 +30,38 @@ template <class Real> SB_INLINE Real sb_read_as(int type, const char *at) {
                                  : sb_read_rare_type(static_cast<sb_type>(type), at));
 }
 
-SB_INLINE bool sb_can_fetch(sb_source source, const sb_operand *operand, int) {
-    return source.offsets && operand->data;
-}
-
-template <class Real>
-SB_INLINE Real sb_fetch_as(sb_source source, const sb_operand *operand, int param) {
-    if (source.is_loaded && source.is_loaded[param]) {
-        return source.loaded[param];
-    }
-    return sb_read_as<Real>(operand->type, operand->data + source.offsets[SB_SLOT_ARGS + param]);
-}
-
-SB_INLINE sb_real sb_fetch(sb_source source, const sb_operand *operand, int param) {
-    return sb_fetch_as<sb_real>(source, operand, param);
-}
-
-SB_INLINE double sb_fetch64(sb_source source, const sb_operand *operand, int param) {
-    return sb_fetch_as<double>(source, operand, param);
-}
-
 SB_RARE int64_t sb_read_rare_integer(sb_type type, const char *at) {
     return sb_read_integer(type, at);
 }
 
+template <>
+__host__ __device__ __forceinline__ uint64_t sb_read_as<uint64_t>(int type, const char *at) {
+    return type == SB_INT64 ? *reinterpret_cast<const int64_t *>(at)
+                            : sb_read_rare_integer(static_cast<sb_type>(type), at);
+}
+
+SB_INLINE bool sb_can_fetch(sb_source source, const sb_operand *operand, int) {
+    return source.reals || (source.offsets && operand->data);
+}
+
+template <class Value>
+SB_INLINE Value sb_fetch_from(const Value *values, sb_source source, const sb_operand *operand,
+                              int param) {
+    return values ? values[param]
+                  : sb_read_as<Value>(operand->type,
+                                      operand->data + source.offsets[SB_SLOT_ARGS + param]);
+}
+
+SB_INLINE sb_real sb_fetch(sb_source source, const sb_operand *operand, int param) {
+    return sb_fetch_from(source.reals, source, operand, param);
+}
+
+SB_INLINE double sb_fetch64(sb_source source, const sb_operand *operand, int param) {
+    return sb_fetch_from(source.wides, source, operand, param);
+}
+
 SB_INLINE uint64_t sb_fetch_integer(sb_source source, const sb_operand *operand, int param) {
-    const char *at = operand->data + source.offsets[SB_SLOT_ARGS + param];
-    return operand->type == SB_INT64
-               ? *reinterpret_cast<const int64_t *>(at)
-               : sb_read_rare_integer(static_cast<sb_type>(operand->type), at);
+    return sb_fetch_from(source.integers, source, operand, param);
 }
 
 #endif

@@ -29,6 +29,9 @@ template <int Slots> struct sb_grid {
         rank = job->loop->rank;
         steps = static_cast<uint64_t>(job->loop->count);
         memcpy(operands, job->operands, sizeof operands);
+        for (sb_operand &operand : operands) {
+            operand.has_domain &= operand.data != nullptr; /* the registry has judged the scalars */
+        }
         for (int i = 0; i < rank; i++) {
             axes[i].steps = static_cast<uint64_t>(job->loop->axes[i].extent);
             axes[i].reciprocal = UINT64_MAX / axes[i].steps;

@@ -21,7 +21,12 @@ SB_DEVICE bool retry_one(const element_job &job, const block_place &place, int i
     }
     setup own;
     sb_real result;
-    prepare_one<Varying>(job, place, block_parameters(), i, own);
+    int64_t offsets[SLOTS];
+    SB_UNROLL
+    for (int slot = 0; slot < SLOTS; slot++) {
+        offsets[slot] = offset_of(job, place, slot, i);
+    }
+    prepare_one<Varying>(job, {offsets}, own);
     const bool accepted = try_again(&own, &element, &result);
     if (accepted || attempt == SB_LAST_ATTEMPT) {
         const bool good = accepted && !says_bad(job, result);

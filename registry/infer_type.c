@@ -1,5 +1,5 @@
 /* The type of a call: `dtype`, else that of an output, else of the inputs, else of the tensor
- * parameters, else the op's default. */
+ * parameters, else the op's default. Only an op of floats follows its arguments. */
 #include "signature.h"
 
 static sb_code refuse(const sb_op *op, const char *name, sb_type type) {
@@ -36,7 +36,8 @@ static sb_type type_of_arguments(const sb_signature *signature) {
     if (op->form == SB_FORM_KEYS && sb_has_tensor(signature, SB_SLOT_KEYS)) {
         return signature->layouts[SB_SLOT_KEYS].type;
     }
-    return type == SB_TYPE_COUNT ? (sb_type)op->default_type : type;
+    const bool follows = type != SB_TYPE_COUNT && sb_type_in(op->default_type, SB_FLOAT_TYPES);
+    return follows ? type : (sb_type)op->default_type;
 }
 
 sb_code sb_infer_type(const sb_call *call, sb_signature *signature) {

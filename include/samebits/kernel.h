@@ -56,18 +56,16 @@ SB_INLINE sb_real sb_arg(sb_args *args, int param) {
         return sb_splat(SB_BY_WIDTH(operand->real32, operand->scalar.real));
     }
     const sb_real x = sb_fetch(args->source, operand, param);
-    if (operand->has_domain) {
-        args->valid &= (x >= SB_BY_WIDTH(operand->low32, operand->low)) &
-                       (x <= SB_BY_WIDTH(operand->high32, operand->high));
-    }
+    args->valid &=
+        sb_splat_mask(!operand->has_domain) | ((x >= SB_BY_WIDTH(operand->low32, operand->low)) &
+                                               (x <= SB_BY_WIDTH(operand->high32, operand->high)));
     return x;
 }
 
 SB_INLINE void sb_check_domain64(sb_args *args, const sb_operand *operand, sb_real64 x) {
-    if (operand->has_domain) {
-        args->valid &= sb_narrow_mask(sb_at_most64(sb_splat64(operand->low), x) &
-                                      sb_at_most64(x, sb_splat64(operand->high)));
-    }
+    args->valid &= sb_splat_mask(!operand->has_domain) |
+                   (sb_narrow_mask(sb_at_most64(sb_splat64(operand->low), x) &
+                                   sb_at_most64(x, sb_splat64(operand->high))));
 }
 
 SB_INLINE sb_real64 sb_arg64(sb_args *args, int param) {

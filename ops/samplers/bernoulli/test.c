@@ -14,6 +14,7 @@ END_TEST
 
 START_TEST(draws_are_bool_by_default) {
     ck_assert(RUN("bernoulli", {ARG("p", 0.5)}, .shape = SHAPE(3))->type == SB_BOOL);
+    ck_assert(RUN("bernoulli", {ARG("p", TENSOR(SB_FLOAT32, SHAPE(2), 0.25, 1))})->type == SB_BOOL);
 }
 END_TEST
 

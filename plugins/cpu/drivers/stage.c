@@ -86,6 +86,8 @@ void sb_stage_out(const sb_operand *output, int64_t offset, int64_t stride, int 
             memcpy(&bits, (const uint64_t *)results + i, sizeof bits);
             sb_write_integer(type, target + i * stride, bits);
         }
+    } else if (sb_type_size(type) == 1) {
+        write_each(SB_UINT8, target, stride, 0, count, results);
     } else {
         int done = 0;
         if (stride == 2 && type == SB_FLOAT16) {
