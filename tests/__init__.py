@@ -1,0 +1,1 @@
+"""A package, so that `python -m tests.stats` finds this folder before any installed one."""

@@ -1,0 +1,1 @@
+"""Statistical tests of every sampler, at any scale. See docs/statistics.md."""

@@ -1,0 +1,5 @@
+"""The reports' format."""
+
+
+def row(*cells: object) -> str:
+    return "| " + " | ".join(map(str, cells)) + " |"
