@@ -14,7 +14,7 @@ from samebits._descriptors import OpFlag
 from . import laws, streams
 from .cases import CASES
 from .devices import NumPy, Torch
-from .dieharder import battery
+from .dieharder import Dieharder, Outcome, battery
 from .trial import run, trials_of
 
 DRAWS = 2_000_000
@@ -116,3 +116,17 @@ def test_dieharder_out_of_time_is_no_pass():
     report = dict(battery("dieharder", [17], 0, seed=0))
     assert "\nNot finished on the plain stream: -d 17." in report
     assert not all(report.values())
+
+
+@pytest.mark.parametrize(
+    ("rounds", "final"),
+    [
+        (["WEAK PASSED", "WEAK WEAK", "PASSED WEAK"], "PASSED PASSED"),
+        (["WEAK PASSED", "PASSED FAILED"], "PASSED FAILED"),
+        (["WEAK", ""], "WEAK"),
+    ],
+)
+def test_a_weak_result_is_run_again(monkeypatch, rounds, final):
+    by_multiple = dict(zip((1, 2, 4), rounds, strict=False))
+    monkeypatch.setattr(Dieharder, "assess", lambda _, job, multiple: by_multiple[multiple].split())
+    assert Dieharder("", 0, 0).resolve(Outcome("plain", 15, 0)).final == final.split()
