@@ -41,6 +41,9 @@ static const char *fault_of_param(const sb_op *op, int index) {
         (!param->choices || !param->choices[0])) {
         return "lists no choices";
     }
+    if ((param->flags & SB_PARAM_PER_ROW) && !(op->flags & SB_OP_JOINT)) {
+        return "is for each row, which needs SB_OP_JOINT";
+    }
     for (int earlier = 0; earlier < index; earlier++) {
         if (strcmp(op->params[earlier]->name, param->name) == 0) {
             return "has the name of an earlier one";
@@ -94,6 +97,12 @@ sb_code sb_check_descriptor(const sb_op *op) {
     if ((op->flags & SB_OP_WIDE) &&
         (op->form != SB_FORM_ELEMENTS || (op->types & ~SB_INTEGER_TYPES))) {
         return SB_FAIL(SB_BAD_VALUE, "%s: SB_OP_WIDE needs an element-wise op of integers",
+                       op->name);
+    }
+    const uint32_t chain = SB_OP_CHAINED | SB_OP_KEYED;
+    if ((op->flags & (SB_OP_CHAINED | SB_OP_JOINT)) &&
+        (op->form != SB_FORM_ELEMENTS || (op->flags & chain) != chain)) {
+        return SB_FAIL(SB_BAD_VALUE, "%s: a chain needs a keyed element-wise op with SB_OP_CHAINED",
                        op->name);
     }
     const char *needs = fault_of_outputs(op);

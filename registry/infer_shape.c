@@ -27,12 +27,17 @@ static bool follows_space(const sb_signature *signature, int slot) {
            (role != SB_ROLE_INPUT || signature->op->form != SB_FORM_ROWS);
 }
 
+static bool is_per_row(const sb_signature *signature, int slot) {
+    return sb_has_tensor(signature, slot) &&
+           (sb_param_in(signature, slot)->flags & SB_PARAM_PER_ROW);
+}
+
 /* Makes the arguments fit the space, by growing it or by refusing them. */
 static sb_code broadcast_arguments(sb_signature *signature, bool grow) {
     sb_shape *space = &signature->space;
     for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
         const sb_shape *shape = shape_in(signature, slot);
-        if (follows_space(signature, slot) &&
+        if (follows_space(signature, slot) && !is_per_row(signature, slot) &&
             !(grow ? sb_broadcast_with(space, shape) : sb_broadcasts_to(shape, space))) {
             return refuse_shape(signature, sb_name_of(signature, slot), shape,
                                 grow ? "one that broadcasts with " : "one that broadcasts to ",
@@ -90,6 +95,43 @@ sb_code sb_place_part(const sb_signature *signature, const sb_region *region, in
     return SB_OK;
 }
 
+/* Likewise for the arguments that lack a joint op's last axis. */
+static sb_code broadcast_to_rows(sb_signature *signature, bool grow) {
+    sb_shape *space = &signature->space;
+    if (space->rank == 0 || space->extents[space->rank - 1] == 0) {
+        return refuse_shape(signature, "the result", space, "a last axis that is not empty", NULL);
+    }
+    signature->columns = space->extents[space->rank - 1];
+    sb_shape rows = without_last_axis(space);
+    for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
+        const sb_shape *shape = shape_in(signature, slot);
+        if (is_per_row(signature, slot) &&
+            !(grow ? sb_broadcast_with(&rows, shape) : sb_broadcasts_to(shape, &rows))) {
+            return refuse_shape(signature, sb_name_of(signature, slot), shape,
+                                "one that broadcasts to the rows, ", &rows);
+        }
+    }
+    *space = rows;
+    const char *needs = sb_shape_append(space, signature->columns);
+    return needs ? refuse_shape(signature, "the result", space, needs, NULL) : SB_OK;
+}
+
+static sb_code check_whole_rows(const sb_signature *signature, const sb_shape *batch) {
+    const sb_shape *space = &signature->space;
+    const sb_shard *shard = &signature->shard;
+    const int last = space->rank - 1;
+    if (space->extents[last] != shard->full.extents[last] || shard->steps[last] != 1) {
+        return refuse_shape(signature, "the part", space,
+                            "the last axis whole and in order, since it is one draw, of ",
+                            &shard->full);
+    }
+    if (batch->rank > last) {
+        return refuse_shape(signature, "key", shape_in(signature, SB_SLOT_KEYS),
+                            "batch axes that stop before the last axis of ", space);
+    }
+    return SB_OK;
+}
+
 static sb_code infer_elements(const sb_call *call, sb_signature *signature, const sb_shape *batch) {
     sb_shape *space = &signature->space;
     const bool has_output = sb_has_tensor(signature, SB_SLOT_OUTPUT);
@@ -98,7 +140,10 @@ static sb_code infer_elements(const sb_call *call, sb_signature *signature, cons
     } else if (has_output) {
         *space = *shape_in(signature, SB_SLOT_OUTPUT);
     }
-    SB_TRY(broadcast_arguments(signature, !call->region && !has_output));
+    const bool grow = !call->region && !has_output;
+    SB_TRY(broadcast_arguments(signature, grow));
+    signature->columns = 1;
+    SB_TRY(sb_is_joint(signature) ? broadcast_to_rows(signature, grow) : SB_OK);
     if (!call->region) {
         *space = has_output || space->rank > 0 ? *space : *batch;
         signature->shard.full = *space;
@@ -110,6 +155,7 @@ static sb_code infer_elements(const sb_call *call, sb_signature *signature, cons
         return refuse_shape(signature, "key", shape_in(signature, SB_SLOT_KEYS),
                             "batch axes that are the leading ones of ", space);
     }
+    SB_TRY(sb_is_joint(signature) ? check_whole_rows(signature, batch) : SB_OK);
     sb_shard_set_strides(&signature->shard, batch->rank);
     int64_t first = 0;
     return call->region ? sb_place_part(signature, call->region, &first, NULL) : SB_OK;

@@ -81,8 +81,12 @@ static sb_code check_tensors(const sb_signature *signature, DLDevice *device) {
 /* Whether a slot's last axis holds columns, edges or key words, and so is not the loop's. */
 static bool has_inner_axis(const sb_signature *signature, int slot) {
     const sb_op *op = signature->op;
+    if (sb_is_joint(signature) && slot >= SB_SLOT_ARGS) {
+        return signature->layouts[slot].shape.rank > 0 &&
+               !(sb_param_in(signature, slot)->flags & SB_PARAM_PER_ROW);
+    }
     if (slot == SB_SLOT_KEYS || op->form == SB_FORM_ELEMENTS) {
-        return slot == SB_SLOT_KEYS;
+        return slot == SB_SLOT_KEYS || sb_is_joint(signature);
     }
     if (slot >= SB_SLOT_ARGS) {
         const uint32_t role = sb_param_in(signature, slot)->role;
@@ -111,7 +115,9 @@ static void build_loop(sb_plan *plan) {
     const sb_signature *signature = &plan->signature;
     const sb_op *op = signature->op;
     sb_loop *loop = &plan->loop;
-    sb_loop_start(loop, &signature->space);
+    sb_shape space = signature->space;
+    space.rank -= sb_is_joint(signature);
+    sb_loop_start(loop, &space);
     for (int slot = SB_SLOT_KEYS; slot < signature->slot_count; slot++) {
         if (sb_has_tensor(signature, slot)) {
             attach_tensor(plan, slot);
@@ -127,7 +133,7 @@ static void build_loop(sb_plan *plan) {
         }
     }
     sb_loop_merge(loop);
-    if (op->form == SB_FORM_ELEMENTS) {
+    if (op->form == SB_FORM_ELEMENTS && !(op->flags & SB_OP_CHAINED)) {
         sb_loop_order_for_elements(loop, op->flags & SB_OP_KEYED);
     }
 }

@@ -53,6 +53,10 @@ sb_code sb_place_part(const sb_signature *signature, const sb_region *region, in
 sb_code sb_infer_output(const sb_signature *signature, int output, sb_type *type, sb_shape *shape);
 
 /* scalars.c */
+static inline bool sb_is_joint(const sb_signature *signature) {
+    return signature->op->flags & SB_OP_JOINT;
+}
+
 /* The value of a count, flag or choice. */
 sb_code sb_read_option(const sb_op *op, const sb_param *param, sb_value value, int64_t *option);
 /* Sets the precision and the range of valid values. */

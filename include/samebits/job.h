@@ -25,7 +25,7 @@ typedef struct sb_axis {
 /* The iteration space after broadcasting and merging, slowest axis first; rank is 1 or more.
  * For rows and keys the axes keep their logical order, and the columns or key words are not among
  * them. For elements they follow the output's memory, and along `run_axis` the logical index
- * counts in ones under a single key. */
+ * counts in ones under a single key. A chained op's loop is like that of rows. */
 typedef struct sb_loop {
     int32_t rank;
     int32_t run_axis;

@@ -70,9 +70,10 @@ typedef enum sb_precision {
 
 enum {
     SB_PARAM_REQUIRED = 1,
-    SB_PARAM_OPTIONAL = 2,      /* has no default; the kernel asks whether it was given */
-    SB_PARAM_TAKES_TEXT = 4,    /* text reaches the kernel as a 128-bit digest */
-    SB_PARAM_DIFFERENTIABLE = 8 /* the result has a derivative for it */
+    SB_PARAM_OPTIONAL = 2,       /* has no default; the kernel asks whether it was given */
+    SB_PARAM_TAKES_TEXT = 4,     /* text reaches the kernel as a 128-bit digest */
+    SB_PARAM_DIFFERENTIABLE = 8, /* the result has a derivative for it */
+    SB_PARAM_PER_ROW = 16        /* of an SB_OP_JOINT op: it lacks the last axis */
 };
 
 /* The valid values of a parameter. NaN lies in no domain. */
@@ -114,9 +115,11 @@ typedef struct sb_output {
 
 enum {
     SB_OP_KEYED = 1,
-    SB_OP_RAW_KEY = 2,    /* the op's name is not mixed into the seed */
-    SB_OP_WIDE = 4,       /* an element-wise op of integers, all made by its 64-bit kernel */
-    SB_OP_BAD_RESULTS = 8 /* valid arguments can still give an element a bad value */
+    SB_OP_RAW_KEY = 2,     /* the op's name is not mixed into the seed */
+    SB_OP_WIDE = 4,        /* an element-wise op of integers, all made by its 64-bit kernel */
+    SB_OP_BAD_RESULTS = 8, /* valid arguments can still give an element a bad value */
+    SB_OP_CHAINED = 16,    /* an element-wise sampler that the chain driver runs */
+    SB_OP_JOINT = 32       /* a chained op whose last axis is one draw, flagged as one row */
 };
 
 struct sb_value;

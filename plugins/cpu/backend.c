@@ -46,10 +46,11 @@ static bool probe(char *detail, size_t size) {
 }
 
 static sb_code run(const sb_kernel *kernel, const sb_job *job) {
+    const bool chained = job->op->flags & SB_OP_CHAINED;
     for (size_t i = 0; i < SB_LIST_COUNT(sb_drivers); i++) {
         const sb_cpu_driver *driver = SB_LIST_ITEMS(sb_drivers)[i];
-        if (driver->form == kernel->form && driver->bits == kernel->bits &&
-            strcmp(driver->isa, kernel->isa) == 0) {
+        if (driver->form == kernel->form && driver->chained == chained &&
+            driver->bits == kernel->bits && strcmp(driver->isa, kernel->isa) == 0) {
             return driver->run(kernel->entry, job);
         }
     }

@@ -6,14 +6,15 @@
 #include <samebits/plugin.h>
 
 typedef struct sb_cpu_driver {
-    sb_form form;
     const char *isa;
     int bits;
+    sb_form form;
     sb_code (*run)(const void *entry, const sb_job *job);
+    bool chained; /* for the ops with SB_OP_CHAINED */
 } sb_cpu_driver;
 
-#define SB_REGISTER_DRIVER(form, run)                                                              \
-    static const sb_cpu_driver driver = {form, SB_QUOTE(SB_ISA), SB_BITS, run};                    \
+#define SB_REGISTER_DRIVER(...)                                                                    \
+    static const sb_cpu_driver driver = {SB_QUOTE(SB_ISA), SB_BITS, __VA_ARGS__};                  \
     SB_LIST_ENTRY(sb_drivers, sb_cpu_driver, driver)
 
 /* Gives each build of a shared function its own symbol. */

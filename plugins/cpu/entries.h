@@ -5,6 +5,8 @@
 
 #include <samebits/kernel.h>
 
+#include "tasks.h"
+
 enum {
     SB_MAX_SETUP_FIELDS = 32, /* in units of sb_real */
     SB_ROW_BATCH = 16         /* rows that are prepared and finished together, one to a lane */
@@ -69,5 +71,11 @@ typedef struct sb_key_entry {
     void (*derive)(const sb_job *job, int count, const uint64_t *numbers, uint64_t *seeds,
                    uint64_t *streams);
 } sb_key_entry;
+
+/* A chain's kernel decides what to read and draw as it goes, so it walks the tensors itself. */
+typedef struct sb_chain_entry {
+    size_t struct_size;
+    void (*draw_rows)(const sb_job *job, int64_t begin, int64_t end, sb_tally *bad);
+} sb_chain_entry;
 
 #endif

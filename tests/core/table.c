@@ -45,7 +45,12 @@ START_TEST(refuses_bad_descriptors) {
                  "parameter 1 has the name of an earlier");
     op.params = SB_PARAMS(SB_PARAM("mode", "A mode.", SB_ROLE_CHOICE));
     assert_error(sb_register_op(context, &op), SB_BAD_VALUE, "mine: parameter 0 lists no choices");
+    op.params = SB_PARAMS(SB_PARAM("n", "A count.", .flags = SB_PARAM_PER_ROW));
+    assert_error(sb_register_op(context, &op), SB_BAD_VALUE, "needs SB_OP_JOINT");
     op.params = SB_PARAMS(scale);
+    op.flags |= SB_OP_JOINT;
+    assert_error(sb_register_op(context, &op), SB_BAD_VALUE, "with SB_OP_CHAINED");
+    op.flags = SB_OP_KEYED;
     op.outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ROWS));
     assert_error(sb_register_op(context, &op), SB_BAD_VALUE, "outputs that its form can fill");
     ck_assert_int_eq(count_ops(), before);

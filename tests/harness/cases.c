@@ -10,6 +10,10 @@ bool works_on_rows(const sb_op *op) {
     return op->form == SB_FORM_ROWS;
 }
 
+bool has_rows(const sb_op *op) {
+    return works_on_rows(op) || is_joint(op);
+}
+
 int find_role(const sb_op *op, sb_role role) {
     for (int i = 0; op->params[i]; i++) {
         if (op->params[i]->role == role) {

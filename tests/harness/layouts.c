@@ -6,8 +6,8 @@ static recipe layout_recipe(const sb_op *op, sb_type type, int size) {
     const shape spaces[] = {SHAPE(3, 5, 7), SHAPE(3, 64), SHAPE(35, 70)};
     const shape rows[] = {SHAPE(3, 5), SHAPE(2, 3), SHAPE(2)};
     const int64_t columns[] = {7, 64, 1040};
-    recipe from = works_on_rows(op) ? tensor_recipe(op, type, rows[size], columns[size])
-                                    : tensor_recipe(op, type, spaces[size], 3);
+    recipe from = has_rows(op) ? tensor_recipe(op, type, rows[size], columns[size])
+                               : tensor_recipe(op, type, spaces[size], 3);
     from.set = size == 0 ? 1 : 2;
     from.key_rank += (op->flags & SB_OP_KEYED) && from.key_rank == 0 && size == 0;
     return from;

@@ -33,7 +33,9 @@ static void try_as_tensors(test_case scalar, int param, double value) {
     const bool integral = scalar.from.op->params[param]->precision == SB_PRECISION_INT64;
     scalar.asked.args[param].value = integral ? VALUE((int64_t)value) : VALUE(value);
     run_reference(&scalar);
-    const shape of = random_below(2) ? scalar.from.space : RANK_0;
+    const bool per_row = scalar.from.op->params[param]->flags & SB_PARAM_PER_ROW;
+    const shape whole = per_row ? scalar.from.space : shape_of(&scalar.from);
+    const shape of = random_below(2) ? whole : RANK_0;
     double *values = scratch((size_t)count_of(of) * sizeof *values);
     for (int64_t i = 0; i < count_of(of); i++) {
         values[i] = value;

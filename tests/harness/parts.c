@@ -49,6 +49,16 @@ static part random_part(shape full) {
     return taken;
 }
 
+/* A joint op's part has all of its last axis. */
+static void add_columns(const recipe *from, shape *full, part *taken) {
+    if (is_joint(from->op)) {
+        taken->origin[full->rank] = 0;
+        taken->steps[full->rank] = 1;
+        taken->extent.extents[taken->extent.rank++] = from->columns;
+        full->extents[full->rank++] = from->columns;
+    }
+}
+
 static sb_region region_of(const shape *full, const part *taken) {
     return (sb_region){sizeof(sb_region),     full->rank,  full->extents, taken->origin,
                        taken->extent.extents, taken->steps};
@@ -89,36 +99,43 @@ static test_case all_bad(test_case shard) {
     for (int64_t i = 0; i < bad->count; i++) {
         store_element(bad->type, bad->dl.data, i, bad_bits(bad->type));
     }
-    shard.expected.bad_count = bad->count;
+    shard.expected.bad_count = bad->count / (is_joint(shard.from.op) ? shard.from.columns : 1);
     return shard;
 }
 
-static void check_shard(test_case shard, const shape *full, const part *taken) {
-    const sb_region region = region_of(full, taken);
+static void check_shard(test_case shard, shape full, part taken) {
+    add_columns(&shard.from, &full, &taken);
+    const sb_region region = region_of(&full, &taken);
     shard = within(&region, shard);
     expect_in(LAYOUT_DENSE, &shard, "a shard");
     expect_in((layout)random_below(LAYOUT_COUNT), &shard, "a shard");
-    expect_when_shifted(shard, full, *taken, -1);
-    expect_when_shifted(all_bad(shard), full, *taken, (int)random_below(full->rank));
+    expect_when_shifted(shard, &full, taken, -1);
+    expect_when_shifted(all_bad(shard), &full, taken, (int)random_below(full.rank));
 }
 
 OP_CHECK(shards, makes_elements) {
     const shape fulls[] = {SHAPE(2999), SHAPE(9, 301), SHAPE(6, 5, 14), SHAPE(40, 128)};
     for (size_t i = 0; i < COUNT(fulls); i++) {
-        recipe from = random_recipe(op, type, fulls[i], 0);
+        recipe from = random_recipe(op, type, fulls[i], 3);
         from.key_rank = (op->flags & SB_OP_KEYED) && fulls[i].rank == 3;
         const test_case whole = solved_case(from);
         for (int repeat = 0; repeat < 6; repeat++) {
             const part taken = random_part(fulls[i]);
             if (sampled()) {
-                check_shard(cut_case(whole, &taken), &fulls[i], &taken);
+                check_shard(cut_case(whole, &taken), fulls[i], taken);
             }
         }
     }
 }
 
-static test_case solved_window(recipe from, const shape *full, const part *window) {
-    const sb_region region = region_of(full, window);
+/* How many elements or rows the largest tensor has, where a row has two columns. */
+static int64_t most_of(const sb_op *op) {
+    return is_joint(op) ? SB_MAX_ELEMENTS / 2 : SB_MAX_ELEMENTS;
+}
+
+static test_case solved_window(recipe from, shape full, part window) {
+    add_columns(&from, &full, &window);
+    const sb_region region = region_of(&full, &window);
     test_case solved = within(&region, new_case(from));
     run_reference(&solved);
     return within(NULL, solved);
@@ -129,18 +146,18 @@ static test_case solved_window(recipe from, const shape *full, const part *windo
 OP_CHECK(huge_tensors, makes_elements) {
     static const int64_t centres[] = {INT64_C(1) << 32, INT64_C(1) << 33, INT64_C(1) << 34,
                                       INT64_C(1) << 47};
-    const shape full = SHAPE(SB_MAX_ELEMENTS);
+    const shape full = SHAPE(most_of(op));
     for (size_t i = 0; i < COUNT(centres); i++) {
-        const recipe from = random_recipe(op, type, SHAPE(1200), 0);
-        const part window = {from.space, {centres[i] - 501}, {1}};
-        const test_case whole = solved_window(from, &full, &window);
+        const recipe from = random_recipe(op, type, SHAPE(1200), 2);
+        const part window = {from.space, {(is_joint(op) ? centres[i] / 2 : centres[i]) - 501}, {1}};
+        const test_case whole = solved_window(from, full, window);
         const part pieces[] = {
             {from.space, {0}, {1}}, {SHAPE(699), {501}, {1}}, {SHAPE(300), {801}, {-2}}};
         for (size_t piece = 0; piece < COUNT(pieces); piece++) {
             part placed = pieces[piece];
             placed.origin[0] += window.origin[0];
             if (sampled()) {
-                check_shard(cut_case(whole, &pieces[piece]), &full, &placed);
+                check_shard(cut_case(whole, &pieces[piece]), full, placed);
             }
         }
     }
@@ -151,12 +168,12 @@ static bool draws_elements(const sb_op *op) {
 }
 
 OP_CHECK(every_bit_of_the_index_counts, draws_elements) {
-    const shape full = SHAPE(SB_MAX_ELEMENTS);
-    const recipe from = random_recipe(op, type, SHAPE(256), 0);
+    const shape full = SHAPE(most_of(op));
+    const recipe from = random_recipe(op, type, SHAPE(256), 2);
     part window = {from.space, {0}, {1}};
-    const void *first = download(solved_window(from, &full, &window).expected.outputs[0]);
-    for (window.origin[0] = 256; window.origin[0] < SB_MAX_ELEMENTS; window.origin[0] *= 2) {
-        const test_case later = solved_window(from, &full, &window);
+    const void *first = download(solved_window(from, full, window).expected.outputs[0]);
+    for (window.origin[0] = 256; window.origin[0] < most_of(op); window.origin[0] *= 2) {
+        const test_case later = solved_window(from, full, window);
         ck_assert_mem_ne(download(later.expected.outputs[0]), first,
                          256 * (size_t)sb_type_size(type));
     }
@@ -200,7 +217,8 @@ OP_CHECK(alone_against_in_a_batch, has_batches) {
     enum { BATCH = 19 };
     static const int64_t lengths[] = {1, 7, 130, 1100};
     for (size_t i = 0; i < COUNT(lengths); i++) {
-        const shape space = makes_elements(op) ? SHAPE(BATCH, lengths[i]) : SHAPE(BATCH);
+        const shape space =
+            makes_elements(op) && !is_joint(op) ? SHAPE(BATCH, lengths[i]) : SHAPE(BATCH);
         recipe from = random_recipe(op, type, space, lengths[i]);
         from.key_rank = is_keyed(op);
         test_case batch = new_case(from);

@@ -28,7 +28,7 @@ static void check_size(const sb_op *op, sb_type type, shape space, int64_t colum
 }
 
 static bool has_no_rows(const sb_op *op) {
-    return !works_on_rows(op);
+    return !has_rows(op);
 }
 
 OP_CHECK(every_variant, NULL) {
@@ -60,7 +60,7 @@ OP_CHECK(element_counts, has_no_rows) {
     }
 }
 
-OP_CHECK(row_lengths, works_on_rows) {
+OP_CHECK(row_lengths, has_rows) {
     for (size_t i = 0; i < COUNT(column_seams); i++) {
         for (int64_t columns = column_seams[i] - 1; columns <= column_seams[i] + 1; columns++) {
             check_size(op, type, SHAPE(columns < 200 ? 19 : 2), columns);
@@ -69,7 +69,7 @@ OP_CHECK(row_lengths, works_on_rows) {
     check_size(op, type, SHAPE(2), 20011);
 }
 
-OP_CHECK(row_counts, works_on_rows) {
+OP_CHECK(row_counts, has_rows) {
     for (size_t i = 0; i < COUNT(row_seams); i++) {
         for (int64_t rows = row_seams[i] - 1; rows <= row_seams[i] + 1; rows++) {
             check_size(op, type, SHAPE(rows), 3);
@@ -88,7 +88,9 @@ OP_CHECK(millions, can_afford_millions) {
         return;
     }
     const bool reduces = find_role(op, SB_ROLE_REDUCTION) >= 0;
-    const int64_t count = makes_elements(op) ? 3000017 : reduces ? 1100003 : 270001;
+    const int64_t count = makes_elements(op) && !is_joint(op) ? 3000017
+                          : reduces                           ? 1100003
+                                                              : 270001;
     recipe from = recipe_of(op, type, 0, SHAPE(count), 2);
     if (find_role(op, SB_ROLE_WEIGHTS) >= 0) {
         from.set = 2;

@@ -46,8 +46,8 @@ static bool runs_on_threads(const sb_op *op) {
 }
 
 OP_CHECK(thread_counts, runs_on_threads) {
-    const shape space = works_on_rows(op) ? SHAPE(2311) : SHAPE(3, 23003);
-    test_case clean = new_case(random_recipe(op, type, space, works_on_rows(op) ? 9 : 1));
+    const shape space = has_rows(op) ? SHAPE(2311) : SHAPE(3, 23003);
+    test_case clean = new_case(random_recipe(op, type, space, has_rows(op) ? 9 : 1));
     set_option(&clean, SB_ROLE_REDUCTION, 1 + random_below(SB_REDUCE_MEAN_NONZERO));
     run_reference(&clean);
     check_divisions(&clean);

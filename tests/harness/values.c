@@ -164,7 +164,7 @@ static void check_specials(test_case unusual, int param) {
 OP_CHECK(special_values, NULL) {
     for (uint32_t round = 0; round < 2 * COUNT(row_lengths) - 1; round++) {
         const test_case clean = unreduced_case(op, type, 1 + round % 2, row_lengths[round / 2]);
-        const bool inputs_only = works_on_rows(op) && round / 2 == COUNT(row_lengths) - 1;
+        const bool inputs_only = has_rows(op) && round / 2 == COUNT(row_lengths) - 1;
         for (int i = 0; op->params[i] && (i == 0 || !inputs_only); i++) {
             const tensor *given = tensor_argument(&clean, i);
             if (given && sb_type_in(given->type, SB_FLOAT_TYPES) && sampled()) {

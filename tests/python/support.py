@@ -49,7 +49,8 @@ def example(op, example_set=2):
             call[param.name] = True
         elif param.role in (Role.PARAMETER, Role.WEIGHTS, Role.UPSTREAM):
             dtype = np.int32 if param.precision == Precision.INT64 else np.float32
-            call[param.name] = rng.uniform(low, high, space).astype(dtype)
+            shape = space[:-1] if ParamFlag.PER_ROW in param.flags else space
+            call[param.name] = rng.uniform(low, high, shape).astype(dtype)
         else:
             assert ParamFlag.REQUIRED not in param.flags
     return call

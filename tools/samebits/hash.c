@@ -37,11 +37,14 @@ static sb_code add_long_example(uint64_t *hash, const target *on, recipe from) {
         from.columns = 4500;
         return add_example(hash, on, from, NULL);
     }
-    from.space = SHAPE(20011);
+    from.space = is_joint(from.op) ? SHAPE(2503) : SHAPE(20011);
+    from.columns = 8;
+    const shape part = shape_of(&from);
+    shape full = part;
+    full.extents[0] = SB_MAX_ELEMENTS / (count_of(part) / part.extents[0]);
     /* At the far end of the largest tensor, where every bit of the counter is in use. */
-    const sb_region region = {sizeof region, 1, (int64_t[]){SB_MAX_ELEMENTS},
-                              (int64_t[]){SB_MAX_ELEMENTS - count_of(from.space)},
-                              from.space.extents};
+    const sb_region region = {sizeof region, full.rank, full.extents,
+                              (int64_t[]){full.extents[0] - part.extents[0], 0}, part.extents};
     return add_example(hash, on, from, &region);
 }
 
@@ -49,7 +52,7 @@ sb_code hash_examples(const target *on, const sb_op *op, sb_type type, uint64_t 
     /* The last variants have every flag on, and differ in their set and their tensors. */
     enum { LONG_VARIANTS = 4 };
     const uint32_t variants = variant_count(op);
-    const shape space = op->form == SB_FORM_ELEMENTS ? SHAPE(7, 37) : SHAPE(19);
+    const shape space = op->form == SB_FORM_ELEMENTS && !is_joint(op) ? SHAPE(7, 37) : SHAPE(19);
     sb_code code = SB_OK;
     *hash = UINT64_C(0xCBF29CE484222325);
     for (uint32_t variant = 0; variant < variants && code == SB_OK; variant++) {

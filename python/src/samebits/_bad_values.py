@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._descriptors import Extent, Form, Op, Param, Role
+from ._descriptors import Extent, Form, Op, Param, ParamFlag, Role
 from ._places import place_of
 
 
@@ -23,7 +23,8 @@ def _position(op: Op, tensors: dict[str, object], first: int) -> tuple[int, ...]
     """The index of the bad element or row along each axis."""
     by_input = op.form == Form.ROWS and op.has_input
     shape = tuple(_view(tensors[op.params[0].name if by_input else op.outputs[0].name]).shape)
-    if by_input or (op.form != Form.ELEMENTS and op.outputs[0].extent == Extent.ELEMENTS):
+    makes_columns = op.form != Form.ELEMENTS and op.outputs[0].extent == Extent.ELEMENTS
+    if by_input or makes_columns or op.is_joint:
         shape = shape[:-1]
     return tuple(map(int, np.unravel_index(first, shape)))
 
@@ -40,6 +41,7 @@ def _culprit(op: Op, tensors: dict[str, object], position: tuple[int, ...]) -> s
     for param in _bounded_params(op, tensors):
         tensor = tensors[param.name]
         has_columns = op.form == Form.ROWS and param.role in (Role.INPUT, Role.EDGES)
+        has_columns |= op.is_joint and ParamFlag.PER_ROW not in param.flags
         if has_columns or any(tensor is output for output in outputs):  # the latter is overwritten
             continue
         value = _value_at(_view(tensor), position)
@@ -70,6 +72,7 @@ def report_bad_values(op: Op, tensors: dict[str, object], count: int, first: int
         position = _position(op, tensors, first)
         where += f" {list(position)}" if len(position) > 1 else ""
         culprit = _culprit(op, tensors, position)
-    things = ("row" if op.form == Form.ROWS else "element") + ("s" if count > 1 else "")
+    thing = "row" if op.form == Form.ROWS or op.is_joint else "element"
+    things = thing + ("s" if count > 1 else "")
     cause = culprit or _all_needs(op, tensors)
     return ValueError(f"{op.name}: {count} bad {things}, the first at {where}: {cause}")

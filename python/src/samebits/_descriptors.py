@@ -44,6 +44,7 @@ class ParamFlag(IntFlag):
     OPTIONAL = 2
     TAKES_TEXT = 4
     DIFFERENTIABLE = 8
+    PER_ROW = 16
 
 
 class OpFlag(IntFlag):
@@ -51,6 +52,8 @@ class OpFlag(IntFlag):
     RAW_KEY = 2
     WIDE = 4
     BAD_RESULTS = 8
+    CHAINED = 16
+    JOINT = 32
 
 
 class Domain(NamedTuple):
@@ -105,6 +108,11 @@ class Op:
     @property
     def has_input(self) -> bool:
         return any(param.role == Role.INPUT for param in self.params)
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether the last axis is one draw, which is made and flagged whole."""
+        return OpFlag.JOINT in self.flags
 
     @property
     def narrows(self) -> bool:

@@ -120,6 +120,8 @@ def notes(op: Op) -> str:
     text = f"The dtype is one of {', '.join(op.types)}; {op.default_type} unless a tensor gives it."
     if any(output.extent == Extent.GRADIENT for output in op.outputs):
         text += " Returns the loss, or with the gradient a tuple of both."
+    if op.is_joint:
+        text += " The shape includes the last axis, which neither a part nor keys may split."
     return f"{text} Needs {op.needs}." if op.needs else text
 
 

@@ -23,6 +23,18 @@ bool is_numeric(const sb_param *param) {
            param->role == SB_ROLE_UPSTREAM;
 }
 
+bool is_joint(const sb_op *op) {
+    return op->flags & SB_OP_JOINT;
+}
+
+shape shape_of(const recipe *from) {
+    shape whole = from->space;
+    if (is_joint(from->op)) {
+        whole.extents[whole.rank++] = from->columns;
+    }
+    return whole;
+}
+
 /* 1 for a parameter that is no flag or choice. */
 static uint32_t radix_of(const sb_param *param) {
     uint32_t choices = 0;
@@ -116,7 +128,8 @@ static sb_value numeric_argument(const recipe *from, int index, uint64_t *state)
     const sb_param *param = from->op->params[index];
     /* Where a row op has no input, its first parameter gives the rows. */
     if ((from->tensors >> index & 1) || (index == 0 && from->op->form == SB_FORM_ROWS)) {
-        return VALUE(new_values(from, param, from->space, state));
+        const shape of = param->flags & SB_PARAM_PER_ROW ? from->space : shape_of(from);
+        return VALUE(new_values(from, param, of, state));
     }
     if ((param->flags & SB_PARAM_TAKES_TEXT) && from->set == 2) {
         return VALUE("a text that is longer than a block, with a µ");
@@ -146,7 +159,7 @@ static sb_value argument_of(const recipe *from, int index, uint32_t option, uint
 request make_example(const recipe *from) {
     const sb_op *op = from->op;
     request example = {op->name, .version = op->version, .dtype = DTYPE(from->type),
-                       .shape = op->form == SB_FORM_ELEMENTS ? from->space : RANK_0};
+                       .shape = op->form == SB_FORM_ELEMENTS ? shape_of(from) : RANK_0};
     uint64_t state = from->seed;
     for (int word = 0; word < 4; word++) {
         example.key.words[word] = (uint32_t)next_random(&state);

@@ -26,6 +26,10 @@ request make_example(const recipe *from);
 /* With copies of the tensor arguments and keys. */
 request move_request(layout order, DLDevice device, const request *from);
 
+/* Whether an op has SB_OP_JOINT. Its recipe's space is its rows, and its shape has the columns too.
+ */
+bool is_joint(const sb_op *op);
+shape shape_of(const recipe *from);
 /* Whether a parameter may be a scalar or a tensor that broadcasts. */
 bool is_numeric(const sb_param *param);
 /* SplitMix64 (Steele, Lea and Flood, 2014), which shares nothing with the library's generator. */

@@ -1,0 +1,27 @@
+/* The chain driver. */
+#include "../drivers.h"
+#include "../entries.h"
+#include "../tasks.h"
+
+enum { COLUMN_COST = 16 /* in elements */ };
+
+typedef struct {
+    const sb_chain_entry *entry;
+    const sb_job *job;
+} chain_work;
+
+static void draw_range(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
+    const chain_work *work = data;
+    (void)task;
+    work->entry->draw_rows(work->job, begin, end, bad);
+}
+
+static sb_code run_chains(const void *entry, const sb_job *job) {
+    chain_work work = {entry, job};
+    /* However long the rows are, a range must have enough of them to fill the lanes. */
+    const int64_t cost = (int64_t)sb_fewer(job->columns, 128) * COLUMN_COST;
+    sb_run_ranges(job, job->loop->count, cost, draw_range, &work);
+    return SB_OK;
+}
+
+SB_REGISTER_DRIVER(SB_FORM_ELEMENTS, run_chains, .chained = true);
