@@ -9,6 +9,32 @@ void subtract_log_factorial(mpfr_ptr sum, mpfr_srcptr k) {
     mpfr_sub(sum, sum, term, MPFR_RNDN);
 }
 
+/* Adds ln(p^k / k!). */
+static void add_outcome(mpfr_ptr sum, mpfr_srcptr k, mpfr_ptr p) {
+    mpfr_log(p, p, MPFR_RNDN);
+    mpfr_fma(sum, k, p, sum, MPFR_RNDN);
+    subtract_log_factorial(sum, k);
+}
+
+static void binomial_log_mass(mpfr_ptr result, mpfr_srcptr k, const count_law *law) {
+    EXACT(others);
+    EXACT(p);
+    EXACT(q);
+    mpfr_set_sj(others, law->highest + 1, MPFR_RNDN);
+    mpfr_lngamma(result, others, MPFR_RNDN);
+    mpfr_sub_ui(others, others, 1, MPFR_RNDN);
+    mpfr_sub(others, others, k, MPFR_RNDN);
+    mpfr_set_d(p, law->parameter, MPFR_RNDN);
+    mpfr_ui_sub(q, 1, p, MPFR_RNDN);
+    add_outcome(result, k, p);
+    add_outcome(result, others, q);
+}
+
+count_law binomial_count_law(int64_t n, double p) {
+    const double mean = (double)n * p;
+    return (count_law){binomial_log_mass, 0, n, mean, sqrt(mean * (1 - p)), p};
+}
+
 static double mass_at(const count_law *law, int64_t whole, double offset) {
     EXACT(k);
     EXACT(mass);

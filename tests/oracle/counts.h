@@ -18,6 +18,7 @@ typedef struct count_law {
 
 /* Subtracts ln k! from `sum`. */
 void subtract_log_factorial(mpfr_ptr sum, mpfr_srcptr k);
+count_law binomial_count_law(int64_t n, double p);
 double exact_mass(const count_law *law, int64_t k);
 
 /* Pearson's test, on cells of a quarter deviation. It is 0 for a draw that is all but impossible.

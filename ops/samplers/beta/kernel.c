@@ -1,10 +1,9 @@
 /* A / (A + B), for gamma variates of alpha = a and b that are accepted together.
  *
- * Both may underflow, so only their ratio is formed. Its numerator is the one that fades more, or
- * else the smaller, which keeps it finite. */
+ * Both may underflow, so only their ratio is formed. */
 #include <samebits/kernel.h>
 
-#include "../standard_gamma.h"
+#include "../gamma_ratio.h"
 
 #define SB_OP "beta"
 enum { A, B, LOG, PARAMS };
@@ -24,24 +23,6 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *law) {
     law->log = sb_option(args, LOG);
     law->range = law->log ? negative : sb_half_open_range(args->type, positive.low, sb_const(1));
     return args->valid;
-}
-
-typedef struct {
-    sb_mask a_on_top;
-    gamma_draw top; /* with the fade that it has beyond the other's */
-    sb_real bottom, value;
-} gamma_ratio;
-
-SB_INLINE gamma_ratio ratio_of(gamma_draw a, gamma_draw b) {
-    gamma_ratio ratio;
-    ratio.a_on_top = (a.fade > b.fade) | ((a.fade == b.fade) & (a.body < b.body));
-    ratio.top.body = sb_select(ratio.a_on_top, a.body, b.body);
-    ratio.top.fade = sb_abs(a.fade - b.fade);
-    ratio.top.fades = a.fades | b.fades;
-    ratio.bottom = sb_select(ratio.a_on_top, b.body, a.body);
-    const sb_real half = exp_of_fade(ratio.top, -0.5);
-    ratio.value = ratio.top.body / ratio.bottom * half * half;
-    return ratio;
 }
 
 /* The larger share is 1 less the smaller, which reaches every value near 1. */

@@ -9,30 +9,8 @@ typedef struct {
     double p;
 } trials;
 
-/* Adds ln(p^k / k!). */
-static void add_outcome(mpfr_ptr sum, mpfr_srcptr k, mpfr_ptr p) {
-    mpfr_log(p, p, MPFR_RNDN);
-    mpfr_fma(sum, k, p, sum, MPFR_RNDN);
-    subtract_log_factorial(sum, k);
-}
-
-static void log_mass(mpfr_ptr result, mpfr_srcptr k, const count_law *law) {
-    EXACT(others);
-    EXACT(p);
-    EXACT(q);
-    mpfr_set_sj(others, law->highest + 1, MPFR_RNDN);
-    mpfr_lngamma(result, others, MPFR_RNDN);
-    mpfr_sub_ui(others, others, 1, MPFR_RNDN);
-    mpfr_sub(others, others, k, MPFR_RNDN);
-    mpfr_set_d(p, law->parameter, MPFR_RNDN);
-    mpfr_ui_sub(q, 1, p, MPFR_RNDN);
-    add_outcome(result, k, p);
-    add_outcome(result, others, q);
-}
-
 static count_law law_of(trials of) {
-    const double mean = (double)of.n * of.p;
-    return (count_law){log_mass, 0, of.n, mean, sqrt(mean * (1 - of.p)), of.p};
+    return binomial_count_law(of.n, of.p);
 }
 
 static int64_t *draw(trials of, int count) {

@@ -1,0 +1,17 @@
+#include "../gamma_params.h"
+
+static const sb_param alpha = {sizeof(sb_param),
+                               "alpha",
+                               "The concentration of each share; where it is 0, so is the share.",
+                               .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,
+                               .domain = SB_NON_NEGATIVE,
+                               SB_EXAMPLE(0.0625, 4)};
+
+SB_DEFINE_OP(.name = "dirichlet", .version = 1,
+             .summary = "Dirichlet draws: shares that add up to 1 along the last axis.",
+             .form = SB_FORM_ELEMENTS,
+             .flags = SB_OP_KEYED | SB_OP_CHAINED | SB_OP_JOINT | SB_OP_BAD_RESULTS,
+             .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,
+             .params = SB_PARAMS(&alpha, GAMMA_LOG),
+             .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ELEMENTS)),
+             .needs = "an alpha above 0 in each row");

@@ -1,0 +1,26 @@
+/* The ratio of two gamma variates, both of which may underflow. Its numerator is the one that fades
+ * more, or else the smaller, which keeps it finite. */
+#ifndef SAMEBITS_OPS_GAMMA_RATIO_H
+#define SAMEBITS_OPS_GAMMA_RATIO_H
+
+#include "standard_gamma.h"
+
+typedef struct {
+    sb_mask a_on_top;
+    gamma_draw top; /* with the fade that it has beyond the other's */
+    sb_real bottom, value;
+} gamma_ratio;
+
+SB_INLINE gamma_ratio ratio_of(gamma_draw a, gamma_draw b) {
+    gamma_ratio ratio;
+    ratio.a_on_top = (a.fade > b.fade) | ((a.fade == b.fade) & (a.body < b.body));
+    ratio.top.body = sb_select(ratio.a_on_top, a.body, b.body);
+    ratio.top.fade = sb_abs(a.fade - b.fade);
+    ratio.top.fades = a.fades | b.fades;
+    ratio.bottom = sb_select(ratio.a_on_top, b.body, a.body);
+    const sb_real half = exp_of_fade(ratio.top, -0.5);
+    ratio.value = ratio.top.body / ratio.bottom * half * half;
+    return ratio;
+}
+
+#endif
