@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from scipy import stats
@@ -21,17 +21,20 @@ class View:
 
 @dataclass(frozen=True)
 class Case:
-    """A parameter that is a tuple becomes a row of a tensor. `law` is that of the first column."""
+    """A parameter that is a tuple becomes a row of a tensor. `law` is that of one column."""
 
     op: str
     dtype: str
     law: Law
     params: dict[str, Any]
     view: View | None = None
+    column: int = 0
 
     def __str__(self) -> str:
         params = ", ".join(f"{name}={value}" for name, value in self.params.items())
-        return f"{self.op}({params}) {self.dtype}" + (f", {self.view.name}" if self.view else "")
+        column = f"[{self.column}]" if self.column else ""
+        view = f", {self.view.name}" if self.view else ""
+        return f"{self.op}({params}){column} {self.dtype}{view}"
 
 
 def case(op: str, dtype: str, law: Law, view: View | None = None, **params: Any) -> Case:
@@ -156,6 +159,30 @@ def counts() -> Iterator[Case]:
     yield low_byte("geometric", p=1e-17)
 
 
+def compounds() -> Iterator[Case]:
+    """A row is tested by its marginals: betas, or binomials."""
+    for dtype, alpha, column in (
+        ("float32", (2.0, 0.5, 3.0), 0),
+        ("float32", (2.0, 0.5, 3.0), 1),
+        ("float64", (2.0, 0.5, 3.0), 2),
+        ("float32", (1e-3, 0.0, 2e-3), 2),
+        ("float32", (1e4, 1.0, 3e4), 0),
+    ):
+        law = of(stats.beta(alpha[column], sum(alpha) - alpha[column]))
+        yield Case("dirichlet", dtype, law, {"alpha": alpha}, column=column)
+    law = replace(laws.log_beta(1e-3, 2.5), high=0)
+    yield case("dirichlet", "float32", law, alpha=(1e-3, 0.5, 2.0), log=True)
+    p = (0.25, 0.625, 0.0, 0.125)
+    for n, column in ((100, 1), (100, 0), (100, 3), (5, 1), (10**6, 3), (2**62, 1)):
+        law = laws.binomial(n, p[column])
+        yield Case("multinomial", "int64", law, {"n": n, "p": p}, column=column)
+    yield low_byte("multinomial", n=2**62, p=p)
+    for size, success in ((5, 0.3), (0.01, 0.01), (0.9375, 0.5), (1, 1e-12), (1e4, 0.999)):
+        law = of(stats.nbinom(size, success))
+        yield case("negative_binomial", "int64", law, n=size, p=success)
+    yield low_byte("negative_binomial", n=5, p=1e-17)
+
+
 def by_op(*families: Callable[[], Iterator[Case]]) -> dict[str, list[Case]]:
     table: dict[str, list[Case]] = {}
     for family in families:
@@ -164,4 +191,4 @@ def by_op(*families: Callable[[], Iterator[Case]]) -> dict[str, list[Case]]:
     return table
 
 
-CASES = by_op(uniforms, normals, inversions, chances, gammas, counts)
+CASES = by_op(uniforms, normals, inversions, chances, gammas, counts, compounds)

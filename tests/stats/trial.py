@@ -52,7 +52,7 @@ def chunks(case: Case, key: Any, draws: int, device: Device) -> Iterator[Any]:
         params = case.params | {name: device.tensor(row, part) for name, row in rows.items()}
         out = device.empty(part, case.dtype)
         sb.ops[case.op](key, shape=(draws, *columns), at=np.s_[start:stop], out=out, **params)
-        values = device.widen(out[:, 0] if columns else out)
+        values = device.widen(out[:, case.column] if columns else out)
         yield device.widen(case.view.apply(values)) if case.view else values
 
 

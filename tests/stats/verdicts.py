@@ -6,7 +6,7 @@ from scipy import stats
 from .bins import Bins
 from .laws import Array
 
-# A full run has about 700 p-values, so a perfect library would fail one run in 1400.
+# A full run has about 750 p-values, so a perfect library would fail one run in 1300.
 THRESHOLD = 1e-6
 FEWEST_IN_BIN = 100
 
