@@ -20,6 +20,7 @@ class Timing:
 def time_batch(call: Call, count: int) -> float:
     run = call.run
     with call.scope():
+        run()  # Untimed: the last contender's threads may still be freeing its buffers.
         call.wait()
         start = time.perf_counter()
         for _ in range(count):
