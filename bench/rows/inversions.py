@@ -17,7 +17,9 @@ ROWS = [
         {"cuda": Case((2**28,), 1.15)},
         ours(lambda out: sb.exponential(KEY, out=out)),
         [
-            numpy_and_cupy(lambda _, rng, out: rng.standard_exponential(out.shape, dtype=out.dtype, out=out)),
+            numpy_and_cupy(
+                lambda _, rng, out: rng.standard_exponential(out.shape, dtype=out.dtype, out=out)
+            ),
             torch_eager(lambda _, out: out.exponential_()),
             torch_compiled(lambda torch, out: out.copy_(-torch.log1p(-torch.rand_like(out)))),
             jax_random(lambda jax, key, out: jax.random.exponential(key, out.shape, out.dtype)),
