@@ -101,6 +101,26 @@ void sb_prepare_operand(const sb_param *param, int kernel_bits, sb_operand *oper
     }
 }
 
+static sb_code bind_number(const sb_op *op, const sb_param *param, sb_value value,
+                           sb_operand *operand) {
+    const double exact = value.kind == SB_NONE ? param->default_value : sb_scalar_of(value);
+    const double real = operand->precision == SB_FLOAT32 ? (double)(float)exact : exact;
+    if (operand->has_domain && !(real >= operand->low && real <= operand->high)) {
+        const bool by_rounding = exact > param->domain.low && exact < param->domain.high;
+        return refuse(SB_BAD_VALUE, op, param, value, param->domain.needs,
+                      by_rounding ? " once it is rounded to float32" : "");
+    }
+    if (operand->precision == SB_INT64) {
+        operand->type = value.kind == SB_UINT ? SB_UINT64 : SB_INT64;
+        operand->scalar.words[0] =
+            value.kind == SB_NONE ? (uint64_t)(int64_t)exact : value.as.unsigned_integer;
+    } else {
+        operand->scalar.real = real;
+        operand->real32 = (float)real;
+    }
+    return SB_OK;
+}
+
 sb_code sb_bind_scalar(const sb_op *op, const sb_param *param, sb_value value,
                        sb_operand *operand) {
     const bool integral = operand->precision == SB_INT64;
@@ -122,22 +142,7 @@ sb_code sb_bind_scalar(const sb_op *op, const sb_param *param, sb_value value,
         return refuse(SB_BAD_TYPE, op, param, value, integral ? "an integer" : "a number",
                       takes_text ? ", a tensor or text" : " or a tensor");
     }
-    const double exact = value.kind == SB_NONE ? param->default_value : sb_scalar_of(value);
-    const double real = operand->precision == SB_FLOAT32 ? (double)(float)exact : exact;
-    if (operand->has_domain && !(real >= operand->low && real <= operand->high)) {
-        const bool by_rounding = exact > param->domain.low && exact < param->domain.high;
-        return refuse(SB_BAD_VALUE, op, param, value, param->domain.needs,
-                      by_rounding ? " once it is rounded to float32" : "");
-    }
-    if (integral) {
-        operand->type = value.kind == SB_UINT ? SB_UINT64 : SB_INT64;
-        operand->scalar.words[0] =
-            value.kind == SB_NONE ? (uint64_t)(int64_t)exact : value.as.unsigned_integer;
-    } else {
-        operand->scalar.real = real;
-        operand->real32 = (float)real;
-    }
-    return SB_OK;
+    return bind_number(op, param, value, operand);
 }
 
 sb_code sb_refuse_together(const sb_signature *signature, const sb_call *call, const char *needs) {

@@ -68,7 +68,7 @@ START_TEST(rows_add_up_to_one) {
                                     .key = KEY(i), .dtype = DTYPE(type), .shape = SHAPE(count));
         long double sum = 0;
         for (int column = 0; column < count; column++) {
-            sum += row[column];
+            sum += (long double)row[column];
         }
         expect_within(row, count, 0, 1);
         ck_assert_ldouble_eq_tol(sum, 1,

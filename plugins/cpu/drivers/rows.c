@@ -61,7 +61,7 @@ static const sb_scalar *input_of(const sb_job *job, int input, const sb_row_piec
         return (const sb_scalar *)(operand->data + offset);
     }
     sb_scalar *staged = room->inputs[input] + (piece->terms[0] - room->terms[0]);
-    sb_store(staged + (piece->count - 1) / SB_LANES * SB_LANES, sb_const(0));
+    sb_store(staged + (ptrdiff_t)(piece->count - 1) / SB_LANES * SB_LANES, sb_const(0));
     sb_stage_in(operand, offset, stride, piece->count, staged);
     return staged;
 }
