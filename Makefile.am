@@ -6,7 +6,8 @@ AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wdou
 bin_PROGRAMS =
 pkglib_LTLIBRARIES =
 CLEANFILES =
-EXTRA_DIST = CONTRIBUTING.md README.md dev docs ops $(call find_sources,bench/*.py bench/*/*.py examples/*.py)
+EXTRA_DIST = CONTRIBUTING.md README.md dev docs ops tools/fit_polynomials.py \
+	$(call find_sources,bench/*.py bench/*/*.py examples/*.py)
 
 # Files below the source folder that match some patterns. Ops are found this way, so that no list
 # names them.
