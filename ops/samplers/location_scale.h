@@ -2,11 +2,12 @@
  *
  * Before including this, a kernel defines SB_OP, and:
  *
- *   sb_real standard(sb_word word);   z
- *   REACH                             a bound on |z| */
+ *   enum { NORMALS = ..., WORDS = ... };
+ *   sb_real standard(const sb_element *);   z
+ *   REACH                                   a bound on |z| */
 
 enum { LOC, SCALE, PARAMS };
-enum { INPUTS = 0, NORMALS = 0, WORDS = 1 };
+enum { INPUTS = 0 };
 
 typedef struct {
     sb_real loc, scale;
@@ -22,7 +23,7 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *law) {
 }
 
 SB_INLINE sb_real compute(const setup *law, const sb_element *element) {
-    const sb_real x = sb_fma(standard(element->word[0]), law->scale, law->loc);
+    const sb_real x = sb_fma(standard(element), law->scale, law->loc);
     return element->tame ? x : sb_clamp(x, law->range);
 }
 
