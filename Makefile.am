@@ -10,8 +10,10 @@ EXTRA_DIST = CONTRIBUTING.md README.md dev docs ops tools/fit_polynomials.py \
 	$(call find_sources,bench/*.py bench/*/*.py examples/*.py)
 
 # Files below the source folder that match some patterns. Ops are found this way, so that no list
-# names them.
+# names them. `make ONLY="normal bits"` is a quick build with just those ops.
 find_sources = $(sort $(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/,$(1)))))
+ONLY = *
+op_files = $(call find_sources,$(patsubst %,ops/*/%/$(1),$(ONLY)))
 
 # Objects that automake has no rule for go below objects/, each with its own list of headers.
 object_flags = -MMD -MP -MT $@ -MF $(@:.lo=.d) -c $< -o $@
@@ -30,7 +32,7 @@ libsamebits_la_SOURCES = \
 	registry/scalars.c registry/signature.c registry/signature.h registry/table.c \
 	shape/layout.c shape/layout.h shape/loop.c shape/loop.h shape/overlap.c shape/overlap.h \
 	shape/shape.c shape/shape.h shape/shard.c shape/shard.h
-descriptors = $(patsubst %.c,objects/core/%.lo,$(call find_sources,ops/*/*/descriptor.c))
+descriptors = $(patsubst %.c,objects/core/%.lo,$(call op_files,descriptor.c))
 libsamebits_la_LIBADD = $(descriptors) $(LTDL_LIBS) -ldl -lm
 EXTRA_libsamebits_la_DEPENDENCIES = $(descriptors)
 libsamebits_la_LDFLAGS = -version-info 0:0:0 -no-undefined -export-symbols-regex '^sb_'

@@ -58,7 +58,7 @@ static const char *fault_of_outputs(const sb_op *op) {
         const sb_output *output = op->outputs[i];
         if (i == SB_MAX_OUTPUTS || output->struct_size < sizeof *output ||
             !is_identifier(output->name) || output->extent > SB_EXTENT_GRADIENT) {
-            return "at most 3 outputs, each with its struct_size, a name and a known extent";
+            return "at most 4 outputs, each with its struct_size, a name and a known extent";
         }
         ++*(output->extent == SB_EXTENT_ROWS || output->extent == SB_EXTENT_LOSS ? &per_row
                                                                                  : &per_column);

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "plugin.h"
+#include "shaping.h"
 
 #define SB_PARAM(...) (&(const sb_param){sizeof(sb_param), __VA_ARGS__})
 #define SB_PARAMS(...) ((const sb_param *const[]){__VA_ARGS__, NULL})

@@ -23,15 +23,22 @@ typedef struct sb_axis {
 } sb_axis;
 
 /* The iteration space after broadcasting and merging, slowest axis first; rank is 1 or more.
- * For rows and keys the axes keep their logical order, and the columns or key words are not among
- * them. For elements they follow the output's memory, and along `run_axis` the logical index
- * counts in ones under a single key. A chained op's loop is like that of rows. */
+ * Except for elements, the axes keep their logical order, and columns, key words or inner axes are
+ * not among them. For elements they follow the output's memory, and along `run_axis` the logical
+ * index counts in ones under a single key. A chained op's loop is like that of rows. */
 typedef struct sb_loop {
     int32_t rank;
     int32_t run_axis;
     int64_t count; /* the product of the extents */
     sb_axis axes[SB_MAX_RANK + 1];
 } sb_loop;
+
+/* The axes of a tensor that lie inside one problem of a shaped op. */
+typedef struct sb_inner {
+    int32_t rank;
+    int64_t extents[SB_MAX_RANK];
+    int64_t strides[SB_MAX_RANK]; /* in bytes */
+} sb_inner;
 
 typedef struct sb_operand {
     char *data;          /* a tensor's first element; NULL for a scalar */
@@ -61,11 +68,13 @@ typedef struct sb_shift {
     } axes[SB_MAX_RANK];
 } sb_shift;
 
-/* The slots with a meaning to the row driver, or SB_NO_SLOT. */
+/* The slots with a meaning to the drivers of rows and losses, or SB_NO_SLOT. An element-wise loss
+ * is a row of one column. */
 typedef struct sb_row_slots {
     uint8_t edges, weights, upstream;
     uint8_t per_row;    /* the output for each row, or the reduced loss */
     uint8_t per_column; /* the output for each column, or the gradient */
+    uint8_t shared;     /* the SB_ROLE_COLUMNS tensor */
 } sb_row_slots;
 
 typedef struct sb_job {
@@ -80,6 +89,9 @@ typedef struct sb_job {
     uint8_t reduction; /* sb_reduction */
     sb_row_slots rows;
     int64_t columns;
+    /* For a shaped op, by slot; rank is 0 where there is no tensor. In host memory, like `loop`. */
+    const sb_inner *inner;
+    int64_t full_count; /* of a region: the full tensor's elements under one key */
 
     sb_key key;     /* where SB_SLOT_KEYS has no data */
     uint64_t tag;   /* to XOR into every seed */

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SB_MAX_RANK = 32, SB_MAX_PARAMS = 16, SB_MAX_OUTPUTS = 3 };
+enum { SB_MAX_RANK = 32, SB_MAX_PARAMS = 16, SB_MAX_OUTPUTS = 4 };
 #define SB_MAX_ELEMENTS (INT64_C(1) << 48)
 /* Kernels count bins in float32. */
 #define SB_MAX_BINS (INT64_C(1) << 24)
@@ -38,7 +38,9 @@ typedef enum sb_type {
 typedef enum sb_form {
     SB_FORM_ELEMENTS, /* arguments broadcast to the output; a batch of keys leads its shape */
     SB_FORM_ROWS,     /* inputs are [rows..., columns]; parameters broadcast to the rows */
-    SB_FORM_KEYS      /* keys and arguments broadcast together; the output is [..., count?, 4] */
+    SB_FORM_KEYS,     /* keys and arguments broadcast together; the output is [..., count?, 4] */
+    SB_FORM_TERMS,    /* a loss for each element of the first input; the rest broadcast to that */
+    SB_FORM_SHAPED    /* problems whose shapes the op's own rule gives; see shaping.h */
 } sb_form;
 
 typedef enum sb_role {
@@ -51,7 +53,10 @@ typedef enum sb_role {
     SB_ROLE_WEIGHTS,   /* a parameter that weighs each row's loss */
     SB_ROLE_UPSTREAM,  /* a parameter that scales each row's gradient */
     SB_ROLE_REDUCTION, /* a choice, in the order of sb_reduction */
-    SB_ROLE_GRADIENT   /* a flag that asks for the gradient output */
+    SB_ROLE_GRADIENT,  /* a flag that asks for the gradient output */
+    SB_ROLE_COLUMNS,   /* a tensor [columns] that all rows share */
+    SB_ROLE_AXIS,  /* an axis of the first input: for a row op, the one that holds the columns */
+    SB_ROLE_TENSOR /* of a shaped op: like an input, but with no say in the call's type */
 } sb_role;
 
 typedef enum sb_reduction {
@@ -73,8 +78,13 @@ enum {
     SB_PARAM_OPTIONAL = 2,       /* has no default; the kernel asks whether it was given */
     SB_PARAM_TAKES_TEXT = 4,     /* text reaches the kernel as a 128-bit digest */
     SB_PARAM_DIFFERENTIABLE = 8, /* the result has a derivative for it */
-    SB_PARAM_PER_ROW = 16        /* of an SB_OP_JOINT op: it lacks the last axis */
+    SB_PARAM_PER_ROW = 16,       /* of an SB_OP_JOINT op: it lacks the last axis */
+    SB_PARAM_LABEL = 32,         /* it names a column, so its examples lie in [0, columns) */
+    SB_PARAM_OFFSETS = 64        /* its examples rise, from example_low to example_high */
 };
+
+/* As sb_param.inner_axes: all of them, so that every problem sees the whole tensor. */
+enum { SB_WHOLE = -1 };
 
 /* The valid values of a parameter. NaN lies in no domain. */
 typedef struct sb_domain {
@@ -98,13 +108,20 @@ typedef struct sb_param {
     /* Optional parameters may exclude each other. An example gives those of one set, and those
      * whose mask is 0. There are two sets, 1 and 2. */
     uint32_t example_sets;
+    /* Optional. A formula for this parameter's gradient, which docs/derivatives.md defines. */
+    const char *derivative;
+    /* Of a shaped op: how many of a tensor's last axes lie inside one problem. */
+    int32_t inner_axes;
+    /* Their extents in an example, such as "n 7": numbers, or n for one that examples vary. */
+    const char *example_axes;
 } sb_param;
 
 typedef enum sb_extent {
     SB_EXTENT_ELEMENTS, /* one value for each element or column */
     SB_EXTENT_ROWS,     /* one value for each row */
     SB_EXTENT_LOSS,     /* one for each row or one in all, by the reduction; float32 at least */
-    SB_EXTENT_GRADIENT  /* the first input's shape; only where the gradient flag is set */
+    SB_EXTENT_GRADIENT, /* the first input's shape; only where the gradient flag is set */
+    SB_EXTENT_TYPED     /* of a shaped op: its rule gives this output a type of its own */
 } sb_extent;
 
 typedef struct sb_output {
@@ -119,9 +136,11 @@ enum {
     SB_OP_WIDE = 4,        /* an element-wise op of integers, all made by its 64-bit kernel */
     SB_OP_BAD_RESULTS = 8, /* valid arguments can still give an element a bad value */
     SB_OP_CHAINED = 16,    /* an element-wise sampler that the chain driver runs */
-    SB_OP_JOINT = 32       /* a chained op whose last axis is one draw, flagged as one row */
+    SB_OP_JOINT = 32,      /* a chained op whose last axis is one draw, flagged as one row */
+    SB_OP_TAKES_SHAPE = 64 /* a shaped op whose batch is a region, as an element-wise op's is */
 };
 
+struct sb_shaping;
 struct sb_value;
 
 typedef struct sb_op {
@@ -140,6 +159,8 @@ typedef struct sb_op {
     /* Optional. Judges the arguments together, and may read scalars but no tensor's data. Returns
      * what the call needs that it lacks, or NULL. */
     const char *(*check)(const struct sb_value *args);
+    /* The shape rule of SB_FORM_SHAPED. Likewise returns what the call needs, or NULL. */
+    const char *(*shapes)(struct sb_shaping *call);
 } sb_op;
 
 #endif

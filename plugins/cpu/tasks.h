@@ -24,7 +24,8 @@ typedef void sb_range_work(void *data, size_t task, int64_t begin, int64_t end, 
 /* Covers [0, items), where an item costs about `item_size` elements, then adds the bad values to
  * the job's status. Each range but the last has the same length, a power of two, so that pairwise
  * sums over ranges do not depend on it. Returns the number of ranges. */
-size_t sb_run_ranges(const sb_job *job, int64_t items, int64_t item_size, sb_range_work *work,
-                     void *data);
+typedef size_t sb_range_runner(const sb_job *job, int64_t items, int64_t item_size,
+                               sb_range_work *work, void *data);
+sb_range_runner sb_run_ranges;
 
 #endif

@@ -189,9 +189,9 @@ static PyObject *gather_results(const call_state *state) {
         results[count] = result_in(state, slot);
         count += results[count] != NULL;
     }
-    _Static_assert(SB_MAX_OUTPUTS == 3, "the tuple below lists them");
+    _Static_assert(SB_MAX_OUTPUTS == 4, "the tuple below lists them");
     return count == 1 ? Py_NewRef(results[0])
-                      : PyTuple_Pack(count, results[0], results[1], results[2]);
+                      : PyTuple_Pack(count, results[0], results[1], results[2], results[3]);
 }
 
 PyObject *run_call(call_state *state) {
