@@ -27,7 +27,8 @@ lib_LTLIBRARIES = libsamebits.la
 libsamebits_la_SOURCES = \
 	registry/api.c registry/context.c registry/context.h registry/descriptor.c \
 	registry/elf_file.c registry/elf_file.h registry/error.c registry/error.h \
-	registry/infer_shape.c registry/infer_type.c registry/keys.c registry/keys.h \
+	registry/infer_problems.c registry/infer_region.c registry/infer_shape.c \
+	registry/infer_type.c registry/keys.c registry/keys.h \
 	registry/loader.c registry/lock.c registry/plan.c registry/plan.h registry/run.c \
 	registry/scalars.c registry/signature.c registry/signature.h registry/table.c \
 	shape/layout.c shape/layout.h shape/loop.c shape/loop.h shape/overlap.c shape/overlap.h \

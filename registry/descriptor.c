@@ -18,9 +18,16 @@ static bool form_allows(uint32_t form, uint32_t role) {
     case SB_ROLE_INPUT:
         return form != SB_FORM_KEYS;
     case SB_ROLE_COUNT:
-        return form != SB_FORM_ELEMENTS;
+        return form != SB_FORM_ELEMENTS && form != SB_FORM_TERMS;
+    case SB_ROLE_EDGES:
+    case SB_ROLE_COLUMNS:
+        return form == SB_FORM_ROWS;
+    case SB_ROLE_AXIS:
+        return form == SB_FORM_ROWS || form == SB_FORM_SHAPED;
+    case SB_ROLE_TENSOR:
+        return form == SB_FORM_SHAPED;
     default:
-        return role <= SB_ROLE_GRADIENT && form == SB_FORM_ROWS;
+        return role <= SB_ROLE_GRADIENT && form != SB_FORM_ELEMENTS && form != SB_FORM_KEYS;
     }
 }
 
@@ -44,6 +51,14 @@ static const char *fault_of_param(const sb_op *op, int index) {
     if ((param->flags & SB_PARAM_PER_ROW) && !(op->flags & SB_OP_JOINT)) {
         return "is for each row, which needs SB_OP_JOINT";
     }
+    if (param->inner_axes < SB_WHOLE || param->inner_axes > SB_MAX_RANK ||
+        (param->inner_axes != 0 && op->form != SB_FORM_SHAPED)) {
+        return "has inner axes, which must be 1 to 32 or SB_WHOLE, in a shaped op";
+    }
+    if ((param->role == SB_ROLE_AXIS || op->form == SB_FORM_TERMS) &&
+        op->params[0]->role != SB_ROLE_INPUT) {
+        return "needs the op to have an input";
+    }
     for (int earlier = 0; earlier < index; earlier++) {
         if (strcmp(op->params[earlier]->name, param->name) == 0) {
             return "has the name of an earlier one";
@@ -53,19 +68,44 @@ static const char *fault_of_param(const sb_op *op, int index) {
 }
 
 static const char *fault_of_outputs(const sb_op *op) {
+    const bool shaped = op->form == SB_FORM_SHAPED;
     int per_row = 0, per_column = 0;
     for (int i = 0; op->outputs[i]; i++) {
         const sb_output *output = op->outputs[i];
         if (i == SB_MAX_OUTPUTS || output->struct_size < sizeof *output ||
-            !is_identifier(output->name) || output->extent > SB_EXTENT_GRADIENT) {
+            !is_identifier(output->name) ||
+            output->extent > (shaped ? SB_EXTENT_TYPED : SB_EXTENT_GRADIENT)) {
             return "at most 4 outputs, each with its struct_size, a name and a known extent";
         }
         ++*(output->extent == SB_EXTENT_ROWS || output->extent == SB_EXTENT_LOSS ? &per_row
                                                                                  : &per_column);
     }
-    if (!op->outputs[0] || op->outputs[0]->extent == SB_EXTENT_GRADIENT || per_column > 1 ||
-        per_row > (op->form == SB_FORM_ROWS)) {
+    const int most_per_row = op->form == SB_FORM_ROWS || op->form == SB_FORM_TERMS;
+    if (!op->outputs[0] || op->outputs[0]->extent == SB_EXTENT_GRADIENT ||
+        (!shaped && (per_column > 1 || per_row > most_per_row))) {
         return "outputs that its form can fill";
+    }
+    return NULL;
+}
+
+static const char *fault_of_form(const sb_op *op) {
+    const bool elements = op->form == SB_FORM_ELEMENTS, shaped = op->form == SB_FORM_SHAPED;
+    if (op->form == SB_FORM_KEYS && (!op->params[0] || op->params[1])) {
+        return "exactly one parameter";
+    }
+    if (!elements && !shaped && !op->params[0]) {
+        return "a parameter";
+    }
+    if (shaped ? !op->shapes : (op->flags & SB_OP_TAKES_SHAPE) != 0) {
+        return "SB_FORM_SHAPED together with a shape rule";
+    }
+    if ((op->flags & SB_OP_WIDE) && !shaped && (!elements || (op->types & ~SB_INTEGER_TYPES))) {
+        return "an element-wise op of integers, or a shaped one, for SB_OP_WIDE";
+    }
+    const uint32_t chain = SB_OP_CHAINED | SB_OP_KEYED;
+    if ((op->flags & (SB_OP_CHAINED | SB_OP_JOINT)) &&
+        (!elements || (op->flags & chain) != chain)) {
+        return "a keyed element-wise op with SB_OP_CHAINED for a chain";
     }
     return NULL;
 }
@@ -76,7 +116,7 @@ sb_code sb_check_descriptor(const sb_op *op) {
                        "a descriptor needs its struct_size and a lower-case identifier for a name");
     }
     if (op->version == 0 || !op->summary || !op->params || !op->outputs ||
-        op->form > SB_FORM_KEYS || op->default_type >= SB_TYPE_COUNT ||
+        op->form > SB_FORM_SHAPED || op->default_type >= SB_TYPE_COUNT ||
         !sb_type_in(op->default_type, op->types)) {
         return SB_FAIL(SB_BAD_VALUE,
                        "%s: the descriptor needs a version from 1, a summary, parameters, outputs, "
@@ -89,22 +129,7 @@ sb_code sb_check_descriptor(const sb_op *op) {
             return SB_FAIL(SB_BAD_VALUE, "%s: parameter %d %s", op->name, i, fault);
         }
     }
-    const bool needs_one = op->form == SB_FORM_KEYS;
-    if (op->form != SB_FORM_ELEMENTS && (!op->params[0] || (needs_one && op->params[1]))) {
-        return SB_FAIL(SB_BAD_VALUE, "%s: the descriptor needs %s parameter", op->name,
-                       needs_one ? "exactly one" : "a");
-    }
-    if ((op->flags & SB_OP_WIDE) &&
-        (op->form != SB_FORM_ELEMENTS || (op->types & ~SB_INTEGER_TYPES))) {
-        return SB_FAIL(SB_BAD_VALUE, "%s: SB_OP_WIDE needs an element-wise op of integers",
-                       op->name);
-    }
-    const uint32_t chain = SB_OP_CHAINED | SB_OP_KEYED;
-    if ((op->flags & (SB_OP_CHAINED | SB_OP_JOINT)) &&
-        (op->form != SB_FORM_ELEMENTS || (op->flags & chain) != chain)) {
-        return SB_FAIL(SB_BAD_VALUE, "%s: a chain needs a keyed element-wise op with SB_OP_CHAINED",
-                       op->name);
-    }
-    const char *needs = fault_of_outputs(op);
+    const char *needs = fault_of_form(op);
+    needs = needs ? needs : fault_of_outputs(op);
     return needs ? SB_FAIL(SB_BAD_VALUE, "%s: the descriptor needs %s", op->name, needs) : SB_OK;
 }

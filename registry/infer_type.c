@@ -1,11 +1,12 @@
 /* The type of a call: `dtype`, else that of an output, else of the inputs, else of the tensor
- * parameters, else the op's default. Only an op of floats follows its arguments. */
+ * parameters, else the op's default. Only an op of floats follows its arguments, and a shaped
+ * op its first input. */
 #include "signature.h"
 
-static sb_code refuse(const sb_op *op, const char *name, sb_type type) {
+sb_code sb_refuse_type(const sb_op *op, const char *name, sb_type type, uint32_t allowed) {
     sb_text known = {""};
     for (sb_type each = 0; each < SB_TYPE_COUNT; each++) {
-        if (sb_type_in(each, op->types)) {
+        if (sb_type_in(each, allowed)) {
             sb_append(&known, "%s%s", *known.text ? ", " : "", sb_describe_type(each)->name);
         }
     }
@@ -37,6 +38,10 @@ static sb_type type_of_arguments(const sb_signature *signature) {
         return signature->layouts[SB_SLOT_KEYS].type;
     }
     const bool follows = type != SB_TYPE_COUNT && sb_type_in(op->default_type, SB_FLOAT_TYPES);
+    if (!follows && has_input && sb_is_shaped(signature) &&
+        sb_type_in(signature->layouts[SB_SLOT_ARGS].type, op->types)) {
+        return signature->layouts[SB_SLOT_ARGS].type;
+    }
     return follows ? type : (sb_type)op->default_type;
 }
 
@@ -45,7 +50,8 @@ sb_code sb_infer_type(const sb_call *call, sb_signature *signature) {
     const char *source = "dtype";
     sb_type type = call->dtype.bits ? sb_type_of(call->dtype) : type_of_arguments(signature);
     for (int slot = SB_SLOT_OUTPUT; slot < SB_SLOT_ARGS && !call->dtype.bits; slot++) {
-        if (!sb_has_tensor(signature, slot)) {
+        if (!sb_has_tensor(signature, slot) ||
+            op->outputs[slot - SB_SLOT_OUTPUT]->extent == SB_EXTENT_TYPED) {
             continue;
         }
         /* A float32 loss goes with every narrower call too. */
@@ -57,7 +63,7 @@ sb_code sb_infer_type(const sb_call *call, sb_signature *signature) {
         }
     }
     if (type == SB_TYPE_COUNT || !sb_type_in(type, op->types)) {
-        return refuse(op, source, type);
+        return sb_refuse_type(op, source, type, op->types);
     }
     signature->type = type;
     return SB_OK;

@@ -78,37 +78,59 @@ static sb_code check_tensors(const sb_signature *signature, DLDevice *device) {
     return SB_OK;
 }
 
-/* Whether a slot's last axis holds columns, edges or key words, and so is not the loop's. */
+/* Whether a slot has an axis of columns, edges or key words, which is not the loop's. */
 static bool has_inner_axis(const sb_signature *signature, int slot) {
     const sb_op *op = signature->op;
     if (sb_is_joint(signature) && slot >= SB_SLOT_ARGS) {
-        return signature->layouts[slot].shape.rank > 0 &&
-               !(sb_param_in(signature, slot)->flags & SB_PARAM_PER_ROW);
+        return !(sb_param_in(signature, slot)->flags & SB_PARAM_PER_ROW);
     }
-    if (slot == SB_SLOT_KEYS || op->form == SB_FORM_ELEMENTS) {
+    if (slot == SB_SLOT_KEYS || (op->form != SB_FORM_ROWS && op->form != SB_FORM_KEYS)) {
         return slot == SB_SLOT_KEYS || sb_is_joint(signature);
     }
     if (slot >= SB_SLOT_ARGS) {
-        const uint32_t role = sb_param_in(signature, slot)->role;
-        return role == SB_ROLE_INPUT || role == SB_ROLE_EDGES;
+        const sb_param *param = sb_param_in(signature, slot);
+        return param->role == SB_ROLE_INPUT || sb_is_shared(param);
     }
     const uint32_t extent = op->outputs[slot - SB_SLOT_OUTPUT]->extent;
     return extent == SB_EXTENT_ELEMENTS || extent == SB_EXTENT_GRADIENT;
 }
 
+/* The strides of the axes that the loop follows, and how many there are. */
+static int outer_strides(const sb_signature *signature, int slot, int64_t *strides,
+                         int64_t *last_stride) {
+    const sb_layout *layout = &signature->layouts[slot];
+    const bool shared = slot >= SB_SLOT_ARGS && sb_is_shared(sb_param_in(signature, slot));
+    const int inner = sb_is_shaped(signature) ? signature->inner[slot].rank : 0;
+    const int columns = has_inner_axis(signature, slot)
+                            ? layout->shape.rank - 1 - (shared ? 0 : signature->axes_after_columns)
+                            : -1;
+    int rank = 0;
+    for (int axis = 0; axis < layout->shape.rank - inner; axis++) {
+        strides[rank] = layout->strides[axis];
+        rank += axis != columns;
+    }
+    const int last = inner > 0 ? layout->shape.rank - 1 : columns;
+    *last_stride = last >= 0 ? layout->strides[last] : 0;
+    return rank;
+}
+
 static void attach_tensor(sb_plan *plan, int slot) {
-    const sb_signature *signature = &plan->signature;
+    sb_signature *signature = &plan->signature;
     const sb_layout *layout = &signature->layouts[slot];
     const uint32_t form = signature->op->form;
-    sb_operand *operand = &plan->job.operands[slot];
-    const int rank = layout->shape.rank - has_inner_axis(signature, slot);
     const bool is_output = slot >= SB_SLOT_OUTPUT && slot < SB_SLOT_ARGS;
+    if (is_output && form == SB_FORM_SHAPED) {
+        sb_take_inner_axes(layout, signature->problem.outputs[slot - SB_SLOT_OUTPUT].rank,
+                           &signature->inner[slot]);
+    }
+    sb_operand *operand = &plan->job.operands[slot];
+    int64_t strides[SB_MAX_RANK];
+    const int rank = outer_strides(signature, slot, strides, &operand->last_stride);
     const int counted = form == SB_FORM_KEYS && signature->count >= 0;
     const bool leads = is_output || (slot == SB_SLOT_KEYS && form != SB_FORM_KEYS);
-    sb_loop_attach(&plan->loop, slot, layout, rank, leads ? 0 : plan->loop.rank - counted - rank);
+    sb_loop_attach(&plan->loop, slot, strides, rank, leads ? 0 : plan->loop.rank - counted - rank);
     operand->kind = SB_TENSOR;
     operand->type = (uint8_t)layout->type;
-    operand->last_stride = rank < layout->shape.rank ? layout->strides[rank] : 0;
 }
 
 static void build_loop(sb_plan *plan) {
@@ -126,7 +148,8 @@ static void build_loop(sb_plan *plan) {
     if (op->form == SB_FORM_KEYS && signature->count >= 0) {
         loop->axes[loop->rank - 1].stride[SB_SLOT_LOGICAL] = 1;
     }
-    for (int axis = 0; op->form == SB_FORM_ELEMENTS && axis < loop->rank; axis++) {
+    const bool has_shard = op->form == SB_FORM_ELEMENTS || op->form == SB_FORM_SHAPED;
+    for (int axis = 0; has_shard && axis < loop->rank; axis++) {
         if (loop->axes[axis].extent > 1) {
             loop->axes[axis].stride[SB_SLOT_LOGICAL] =
                 signature->shard.strides[axis] * signature->shard.steps[axis];
@@ -144,27 +167,54 @@ static int kernel_bits(const sb_signature *signature) {
     return always_wide || sb_type_size(signature->type) == 8 ? 64 : 32;
 }
 
+static uint8_t *slot_for(sb_row_slots *slots, uint32_t role) {
+    switch (role) {
+    case SB_ROLE_EDGES:
+        return &slots->edges;
+    case SB_ROLE_COLUMNS:
+        return &slots->shared;
+    case SB_ROLE_WEIGHTS:
+        return &slots->weights;
+    default:
+        return role == SB_ROLE_UPSTREAM ? &slots->upstream : NULL;
+    }
+}
+
+/* A backend sizes its workspace by all of this, before any scalar is bound. */
+static void describe_argument(sb_plan *plan, int slot) {
+    const sb_signature *signature = &plan->signature;
+    const sb_param *param = sb_param_in(signature, slot);
+    const bool given = signature->given >> slot & 1;
+    sb_job *job = &plan->job;
+    sb_operand *operand = &job->operands[slot];
+    sb_prepare_operand(param, kernel_bits(signature), operand);
+    if (given || !(param->flags & SB_PARAM_OPTIONAL)) {
+        operand->kind = operand->precision == SB_INT64 ? SB_INT : SB_FLOAT;
+    }
+    if (sb_is_option(param)) {
+        operand->scalar.words[0] = (uint64_t)signature->options[slot - SB_SLOT_ARGS];
+    }
+    job->varying |= sb_has_tensor(signature, slot) && param->role == SB_ROLE_PARAMETER;
+    uint8_t *role_slot = slot_for(&job->rows, param->role);
+    if (role_slot && given) {
+        *role_slot = (uint8_t)slot;
+    }
+}
+
 static void describe_slots(sb_plan *plan) {
     const sb_signature *signature = &plan->signature;
     const sb_op *op = signature->op;
-    sb_job *job = &plan->job;
+    sb_row_slots *rows = &plan->job.rows;
     for (int i = 0; op->outputs[i]; i++) {
         const uint8_t slot = (uint8_t)(SB_SLOT_OUTPUT + i);
+        const bool per_column =
+            op->outputs[i]->extent == SB_EXTENT_GRADIENT || has_inner_axis(signature, slot);
         if (sb_has_tensor(signature, slot)) {
-            *(has_inner_axis(signature, slot) ? &job->rows.per_column : &job->rows.per_row) = slot;
+            *(per_column ? &rows->per_column : &rows->per_row) = slot;
         }
     }
     for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
-        const sb_param *param = sb_param_in(signature, slot);
-        sb_prepare_operand(param, kernel_bits(signature), &job->operands[slot]);
-        job->varying |= sb_has_tensor(signature, slot) && param->role == SB_ROLE_PARAMETER;
-        uint8_t *role_slot = param->role == SB_ROLE_EDGES      ? &job->rows.edges
-                             : param->role == SB_ROLE_WEIGHTS  ? &job->rows.weights
-                             : param->role == SB_ROLE_UPSTREAM ? &job->rows.upstream
-                                                               : NULL;
-        if (role_slot && (signature->given >> slot & 1)) {
-            *role_slot = (uint8_t)slot;
-        }
+        describe_argument(plan, slot);
     }
 }
 
@@ -191,6 +241,8 @@ __attribute__((noinline)) sb_code sb_plan_init(sb_context *context, const sb_op 
     job->device_id = device.device_id;
     job->reduction = (uint8_t)signature->reduction;
     job->columns = signature->columns;
+    job->inner = sb_is_shaped(signature) ? signature->inner : NULL;
+    job->full_count = signature->full_count;
     job->tag = sb_tag_of(op);
     describe_slots(plan);
     build_loop(plan);

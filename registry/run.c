@@ -1,5 +1,7 @@
 /* Binds a call's pointers and scalars to a plan, checks them, and hands the job to the backend. */
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "lanes/float_mode.h"
 #include "plan.h"
@@ -45,12 +47,10 @@ static sb_code bind_scalar(binding *bound, int slot, sb_value value) {
     const sb_signature *signature = bound->signature;
     const sb_param *param = sb_param_in(signature, slot);
     sb_operand *operand = &bound->job.operands[slot];
-    SB_TRY(sb_bind_scalar(signature->op, param, value, operand));
-    const int64_t option = (int64_t)operand->scalar.words[0];
-    if (operand->kind != SB_NONE &&
-        ((param->role == SB_ROLE_COUNT && option != signature->count) ||
-         (param->role == SB_ROLE_REDUCTION && option != signature->reduction) ||
-         (param->role == SB_ROLE_GRADIENT && option != signature->gradient))) {
+    SB_TRY(sb_bind_scalar(signature, param, value, operand));
+    const bool is_free = param->role == SB_ROLE_FLAG || param->role == SB_ROLE_CHOICE;
+    if (operand->kind != SB_NONE && sb_is_option(param) && (!is_free || sb_is_shaped(signature)) &&
+        (int64_t)operand->scalar.words[0] != signature->options[slot - SB_SLOT_ARGS]) {
         return refuse_change(signature, param->name);
     }
     return SB_OK;
@@ -114,11 +114,17 @@ static bool may_share(const binding *bound, int output, int other) {
     if (signature->op->form == SB_FORM_KEYS || other < SB_SLOT_ARGS) {
         return signature->op->form == SB_FORM_KEYS && other == SB_SLOT_KEYS;
     }
-    if (output == job->rows.per_row && signature->op->form == SB_FORM_ROWS) {
-        return job->reduction == SB_REDUCE_NONE && other != job->rows.edges &&
-               sb_param_in(signature, other)->role != SB_ROLE_INPUT;
+    const uint32_t form = signature->op->form;
+    const sb_param *param = sb_param_in(signature, other);
+    if (form == SB_FORM_SHAPED) {
+        return output == job->rows.per_column && other == SB_SLOT_ARGS;
     }
-    return other != job->rows.edges;
+    if (output == job->rows.per_row && form != SB_FORM_ELEMENTS &&
+        (job->reduction != SB_REDUCE_NONE ||
+         (form == SB_FORM_ROWS && param->role == SB_ROLE_INPUT))) {
+        return false;
+    }
+    return !sb_is_shared(param);
 }
 
 static sb_code check_overlaps(binding *bound) {
@@ -206,12 +212,42 @@ sb_code sb_plan_run(const sb_plan *plan, const sb_call *call) {
     return code;
 }
 
+/* Faulting a large workspace in by small pages can take as long as the op. */
+static void *new_workspace(size_t size) {
+    enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+    const bool large = size >= (size_t)2 * HUGE_PAGE;
+    void *workspace = NULL;
+    if (posix_memalign(&workspace, large ? HUGE_PAGE : CACHE_LINE, size) != 0) {
+        return NULL;
+    }
+    if (large) {
+        madvise(workspace, size, MADV_HUGEPAGE);
+    }
+    return workspace;
+}
+
+static sb_code run_once(const sb_plan *plan, const sb_call *call) {
+    if (plan->workspace_size == 0 || call->workspace || plan->backend->device_type != kDLCPU) {
+        return bind_and_run(plan, call, true);
+    }
+    sb_call provided = *call;
+    provided.workspace_size = plan->workspace_size;
+    provided.workspace = new_workspace(plan->workspace_size);
+    if (!provided.workspace) {
+        return SB_FAIL(SB_NO_MEMORY, "%s: out of memory for a workspace of %zu bytes",
+                       plan->signature.op->name, plan->workspace_size);
+    }
+    const sb_code code = bind_and_run(plan, &provided, true);
+    free(provided.workspace);
+    return code;
+}
+
 sb_code sb_run(sb_context *context, const sb_op *op, const sb_call *call) {
     sb_plan plan;
     const sb_float_mode mode = sb_enter_float_mode();
     sb_code code = sb_plan_init(context, op, call, &plan);
     if (code == SB_OK) {
-        code = bind_and_run(&plan, call, true);
+        code = run_once(&plan, call);
     }
     sb_leave_float_mode(mode);
     return code;

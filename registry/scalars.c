@@ -56,10 +56,32 @@ static sb_code read_choice(const sb_op *op, const sb_param *param, sb_value valu
                   param, value, "one of ", known.text);
 }
 
-sb_code sb_read_option(const sb_op *op, const sb_param *param, sb_value value, int64_t *option) {
+/* One of the first input's axes, or of its inner ones; a negative axis counts from the last. */
+static sb_code read_axis(const sb_signature *signature, const sb_param *param, sb_value value,
+                         int64_t *option) {
+    const sb_op *op = signature->op;
+    const int inner = op->params[0]->inner_axes;
+    const int rank = inner > 0 ? inner : signature->layouts[SB_SLOT_ARGS].shape.rank;
+    const bool integral = value.kind == SB_NONE || is_integer(value);
+    if (!integral || *option < (value.kind == SB_UINT ? 0 : -rank) || *option >= rank) {
+        sb_text among = {""};
+        sb_append(&among, "%s, which has %d", op->params[0]->name, rank);
+        return refuse(integral ? SB_BAD_VALUE : SB_BAD_TYPE, op, param, value, "an axis of ",
+                      among.text);
+    }
+    *option += *option < 0 ? rank : 0;
+    return SB_OK;
+}
+
+sb_code sb_read_option(const sb_signature *signature, const sb_param *param, sb_value value,
+                       int64_t *option) {
+    const sb_op *op = signature->op;
     *option = value.kind == SB_NONE ? (int64_t)param->default_value : value.as.integer;
     if (param->role == SB_ROLE_CHOICE || param->role == SB_ROLE_REDUCTION) {
         return read_choice(op, param, value, option);
+    }
+    if (param->role == SB_ROLE_AXIS) {
+        return read_axis(signature, param, value, option);
     }
     const bool is_count = param->role == SB_ROLE_COUNT;
     const char *needs = is_count ? "an integer from 0 to 2^48" : "true or false";
@@ -72,12 +94,6 @@ sb_code sb_read_option(const sb_op *op, const sb_param *param, sb_value value, i
     return SB_OK;
 }
 
-static bool is_option(const sb_param *param) {
-    return param->role == SB_ROLE_COUNT || param->role == SB_ROLE_FLAG ||
-           param->role == SB_ROLE_CHOICE || param->role == SB_ROLE_REDUCTION ||
-           param->role == SB_ROLE_GRADIENT;
-}
-
 static double closed_bound(double bound, bool open, float inwards, sb_type precision) {
     if (precision == SB_FLOAT32) {
         return (double)(open ? nextafterf((float)bound, inwards) : (float)bound);
@@ -88,9 +104,9 @@ static double closed_bound(double bound, bool open, float inwards, sb_type preci
 void sb_prepare_operand(const sb_param *param, int kernel_bits, sb_operand *operand) {
     const sb_domain *domain = &param->domain;
     const bool wide = param->precision == SB_PRECISION_FLOAT64 || kernel_bits == 64;
-    operand->precision = param->precision == SB_PRECISION_INT64 || is_option(param) ? SB_INT64
-                         : wide                                                     ? SB_FLOAT64
-                                                                                    : SB_FLOAT32;
+    operand->precision = param->precision == SB_PRECISION_INT64 || sb_is_option(param) ? SB_INT64
+                         : wide                                                        ? SB_FLOAT64
+                                                                                       : SB_FLOAT32;
     operand->has_domain = domain->needs != NULL;
     if (operand->has_domain) {
         operand->low = closed_bound(domain->low, domain->low_open, INFINITY, operand->precision);
@@ -121,8 +137,9 @@ static sb_code bind_number(const sb_op *op, const sb_param *param, sb_value valu
     return SB_OK;
 }
 
-sb_code sb_bind_scalar(const sb_op *op, const sb_param *param, sb_value value,
+sb_code sb_bind_scalar(const sb_signature *signature, const sb_param *param, sb_value value,
                        sb_operand *operand) {
+    const sb_op *op = signature->op;
     const bool integral = operand->precision == SB_INT64;
     const bool takes_text = param->flags & SB_PARAM_TAKES_TEXT;
     operand->kind = integral ? SB_INT : SB_FLOAT;
@@ -130,8 +147,8 @@ sb_code sb_bind_scalar(const sb_op *op, const sb_param *param, sb_value value,
         operand->kind = SB_NONE;
         return SB_OK;
     }
-    if (is_option(param)) {
-        return sb_read_option(op, param, value, (int64_t *)operand->scalar.words);
+    if (sb_is_option(param)) {
+        return sb_read_option(signature, param, value, (int64_t *)operand->scalar.words);
     }
     if (value.kind == SB_TEXT && takes_text && (value.as.text.bytes || !value.as.text.length)) {
         operand->kind = SB_TEXT;
@@ -152,8 +169,14 @@ sb_code sb_refuse_together(const sb_signature *signature, const sb_call *call, c
         const sb_value value = sb_value_in(call, slot);
         if (value.kind != SB_NONE ||
             (param->role == SB_ROLE_PARAMETER && !(param->flags & SB_PARAM_OPTIONAL))) {
-            sb_append(&got, "%s is ", param->name);
-            append_value(&got, param, value);
+            if (sb_has_tensor(signature, slot) && sb_is_shaped(signature)) {
+                sb_append(&got, "%s is %s %s", param->name,
+                          sb_describe_type(signature->layouts[slot].type)->name,
+                          sb_format_shape(&signature->layouts[slot].shape).text);
+            } else {
+                sb_append(&got, "%s is ", param->name);
+                append_value(&got, param, value);
+            }
             sb_append(&got, ", ");
         }
     }
@@ -166,9 +189,7 @@ sb_code sb_check_together(const sb_signature *signature, const sb_call *call) {
         return SB_OK;
     }
     sb_value args[SB_MAX_PARAMS];
-    for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
-        args[slot - SB_SLOT_ARGS] = sb_value_in(call, slot);
-    }
+    sb_gather_args(signature, call, args);
     const char *needs = signature->op->check(args);
     return needs ? sb_refuse_together(signature, call, needs) : SB_OK;
 }

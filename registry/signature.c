@@ -44,6 +44,12 @@ sb_value sb_value_in(const sb_call *call, int slot) {
     return tensor ? sb_tensor_value(tensor) : none;
 }
 
+void sb_gather_args(const sb_signature *signature, const sb_call *call, sb_value *args) {
+    for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
+        args[slot - SB_SLOT_ARGS] = sb_value_in(call, slot);
+    }
+}
+
 const char *sb_name_of(const sb_signature *signature, int slot) {
     if (slot >= SB_SLOT_ARGS) {
         return sb_param_in(signature, slot)->name;
@@ -93,6 +99,10 @@ static sb_code read_tensor(sb_signature *signature, int slot, sb_value value) {
         return SB_FAIL(SB_BAD_TYPE, "%s: %s is %s; needs %s", op, name,
                        sb_describe_type(type)->name, needs);
     }
+    const uint32_t listed = slot >= SB_SLOT_ARGS ? sb_param_in(signature, slot)->types : 0;
+    if (listed && !sb_type_in(type, listed)) {
+        return sb_refuse_type(signature->op, name, type, listed);
+    }
     sb_layout *layout = &signature->layouts[slot];
     needs = sb_layout_set(layout, tensor, type);
     if (needs) {
@@ -110,30 +120,29 @@ static sb_code read_argument(sb_signature *signature, int slot, sb_value value) 
     if (value.kind == SB_NONE && (param->flags & SB_PARAM_REQUIRED)) {
         return SB_FAIL(SB_BAD_TYPE, "%s: %s is missing", op->name, param->name);
     }
+    int64_t *option = &signature->options[slot - SB_SLOT_ARGS];
+    *option = -1;
     if (value.kind == SB_NONE && (param->flags & SB_PARAM_OPTIONAL)) {
         return SB_OK;
     }
-    int64_t option = 0;
-    switch (param->role) {
-    case SB_ROLE_INPUT:
-    case SB_ROLE_EDGES:
-        return read_tensor(signature, slot, value);
-    case SB_ROLE_COUNT:
-        return sb_read_option(op, param, value, &signature->count);
-    case SB_ROLE_REDUCTION:
-        SB_TRY(sb_read_option(op, param, value, &option));
-        signature->reduction = (sb_reduction)option;
-        return SB_OK;
-    case SB_ROLE_GRADIENT:
-        SB_TRY(sb_read_option(op, param, value, &option));
-        signature->gradient = option;
-        return SB_OK;
-    case SB_ROLE_FLAG:
-    case SB_ROLE_CHOICE:
-        return sb_read_option(op, param, value, &option);
-    default:
-        return value.kind == SB_TENSOR ? read_tensor(signature, slot, value) : SB_OK;
+    if (!sb_is_option(param)) {
+        const bool needs_tensor =
+            param->role == SB_ROLE_INPUT || param->role == SB_ROLE_TENSOR || sb_is_shared(param);
+        return needs_tensor || value.kind == SB_TENSOR ? read_tensor(signature, slot, value)
+                                                       : SB_OK;
     }
+    SB_TRY(sb_read_option(signature, param, value, option));
+    if (param->role == SB_ROLE_COUNT) {
+        signature->count = *option;
+    } else if (param->role == SB_ROLE_REDUCTION) {
+        signature->reduction = (sb_reduction)*option;
+    } else if (param->role == SB_ROLE_GRADIENT) {
+        signature->gradient = *option;
+    } else if (param->role == SB_ROLE_AXIS && op->form == SB_FORM_ROWS) {
+        signature->axes_after_columns =
+            signature->layouts[SB_SLOT_ARGS].shape.rank - 1 - (int)*option;
+    }
+    return SB_OK;
 }
 
 static sb_code check_keys_and_status(const sb_signature *signature) {
@@ -162,7 +171,8 @@ sb_code sb_read_signature(const sb_op *op, const sb_call *call, sb_signature *si
     signature->op = op;
     signature->tensors = signature->weak = signature->given = 0;
     signature->count = -1;
-    signature->columns = 0;
+    signature->columns = signature->full_count = 0;
+    signature->axes_after_columns = 0;
     signature->reduction = SB_REDUCE_NONE;
     signature->gradient = false;
     int slot = 0;

@@ -11,9 +11,9 @@ void sb_loop_start(sb_loop *loop, const sb_shape *space) {
     }
 }
 
-void sb_loop_attach(sb_loop *loop, int slot, const sb_layout *layout, int rank, int first) {
+void sb_loop_attach(sb_loop *loop, int slot, const int64_t *strides, int rank, int first) {
     for (int axis = 0; axis < rank; axis++) {
-        loop->axes[first + axis].stride[slot] = layout->strides[axis];
+        loop->axes[first + axis].stride[slot] = strides[axis];
     }
 }
 

@@ -114,6 +114,7 @@ typedef struct sb_param {
     int32_t inner_axes;
     /* Their extents in an example, such as "n 7": numbers, or n for one that examples vary. */
     const char *example_axes;
+    uint32_t types; /* the set that a tensor may have; 0: all that its precision allows */
 } sb_param;
 
 typedef enum sb_extent {
@@ -133,7 +134,7 @@ typedef struct sb_output {
 enum {
     SB_OP_KEYED = 1,
     SB_OP_RAW_KEY = 2,     /* the op's name is not mixed into the seed */
-    SB_OP_WIDE = 4,        /* an element-wise op of integers, all made by its 64-bit kernel */
+    SB_OP_WIDE = 4,        /* a shaped op, or one of integer elements, with only a 64-bit kernel */
     SB_OP_BAD_RESULTS = 8, /* valid arguments can still give an element a bad value */
     SB_OP_CHAINED = 16,    /* an element-wise sampler that the chain driver runs */
     SB_OP_JOINT = 32,      /* a chained op whose last axis is one draw, flagged as one row */

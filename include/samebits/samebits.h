@@ -166,7 +166,7 @@ SB_EXPORT sb_code sb_plan_create(sb_context *context, const sb_op *op, const sb_
 SB_EXPORT size_t sb_plan_workspace_size(const sb_plan *plan);
 SB_EXPORT sb_code sb_plan_run(const sb_plan *plan, const sb_call *call);
 SB_EXPORT void sb_plan_destroy(sb_plan *plan);
-/* Plans and runs in one step. */
+/* Plans and runs in one step. On the CPU, it allocates a workspace if the call has none. */
 SB_EXPORT sb_code sb_run(sb_context *context, const sb_op *op, const sb_call *call);
 
 /* Every function above, for a host that dlopens the library. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "drivers.h"
+#include "tasks.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -45,21 +46,40 @@ static bool probe(char *detail, size_t size) {
     return true;
 }
 
-static sb_code run(const sb_kernel *kernel, const sb_job *job) {
+static const sb_cpu_driver *driver_for(const sb_kernel *kernel, const sb_job *job) {
     const bool chained = job->op->flags & SB_OP_CHAINED;
     for (size_t i = 0; i < SB_LIST_COUNT(sb_drivers); i++) {
         const sb_cpu_driver *driver = SB_LIST_ITEMS(sb_drivers)[i];
         if (driver->form == kernel->form && driver->chained == chained &&
             driver->bits == kernel->bits && strcmp(driver->isa, kernel->isa) == 0) {
-            return driver->run(kernel->entry, job);
+            return driver;
         }
     }
-    return host->fail(SB_PLUGIN_ERROR, "%s: the cpu backend has no %d-bit %s driver for its form",
-                      kernel->op_name, kernel->bits, kernel->isa);
+    return NULL;
+}
+
+static size_t workspace_size(const sb_kernel *kernel, const sb_job *job) {
+    if (kernel->form == SB_FORM_SHAPED) {
+        return ((const sb_shaped_entry *)kernel->entry)->workspace_size(job);
+    }
+    const sb_cpu_driver *driver = driver_for(kernel, job);
+    return driver && driver->workspace_size ? driver->workspace_size(kernel->entry, job) : 0;
+}
+
+static sb_code run(const sb_kernel *kernel, const sb_job *job) {
+    if (kernel->form == SB_FORM_SHAPED) {
+        return ((const sb_shaped_entry *)kernel->entry)->run(job, sb_run_ranges);
+    }
+    const sb_cpu_driver *driver = driver_for(kernel, job);
+    return driver ? driver->run(kernel->entry, job)
+                  : host->fail(SB_PLUGIN_ERROR,
+                               "%s: the cpu backend has no %d-bit %s driver for its form",
+                               kernel->op_name, kernel->bits, kernel->isa);
 }
 
 const sb_plugin *sb_plugin_entry(const sb_host *caller) {
-    static const sb_backend backend = {sizeof backend, "cpu", kDLCPU, isa_list, probe, NULL, run};
+    static const sb_backend backend = {sizeof backend, "cpu",          kDLCPU, isa_list,
+                                       probe,          workspace_size, run};
     static sb_plugin plugin = {sizeof plugin, SB_PLUGIN_ABI, "cpu", .backend = &backend};
     if (!host) {
         host = caller;

@@ -78,11 +78,4 @@ typedef struct sb_chain_entry {
     void (*draw_rows)(const sb_job *job, int64_t begin, int64_t end, sb_tally *bad);
 } sb_chain_entry;
 
-/* A shaped op's kernel brings its own driver. */
-typedef struct sb_shaped_entry {
-    size_t struct_size;
-    size_t (*workspace_size)(const sb_job *job);
-    sb_code (*run)(const sb_job *job, sb_range_runner *run_ranges);
-} sb_shaped_entry;
-
 #endif

@@ -28,4 +28,11 @@ typedef size_t sb_range_runner(const sb_job *job, int64_t items, int64_t item_si
                                sb_range_work *work, void *data);
 sb_range_runner sb_run_ranges;
 
+/* A shaped op's kernel brings its own driver. */
+typedef struct sb_shaped_entry {
+    size_t struct_size;
+    size_t (*workspace_size)(const sb_job *job);
+    sb_code (*run)(const sb_job *job, sb_range_runner *run_ranges);
+} sb_shaped_entry;
+
 #endif

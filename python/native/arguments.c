@@ -97,7 +97,8 @@ bool adopt_tensor(call_state *state, int slot, PyObject *tensor) {
 /* Whether an argument on the host is small by its nature, and so is copied to the device. */
 static bool follows_device(const call_state *state, int slot) {
     return state->on_device && is_array(state->given[slot]) &&
-           (slot == SLOT_KEY || slot == SLOT_ORIGIN || has_role(state, slot, SB_ROLE_EDGES));
+           (slot == SLOT_KEY || slot == SLOT_ORIGIN || has_role(state, slot, SB_ROLE_EDGES) ||
+            has_role(state, slot, SB_ROLE_COLUMNS));
 }
 
 static bool read_tensor(call_state *state, int slot, PyObject *place) {

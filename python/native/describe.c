@@ -28,11 +28,12 @@ static PyObject *convert_texts(const char *const *texts) {
 static PyObject *convert_param(const void *item) {
     const sb_param *param = item;
     const sb_domain *domain = &param->domain;
-    return Py_BuildValue("ssIIId(zddNN)N(dd)I", param->name, param->summary, param->role,
+    return Py_BuildValue("ssIIId(zddNN)N(dd)IzizI", param->name, param->summary, param->role,
                          param->precision, param->flags, param->default_value, domain->needs,
                          domain->low, domain->high, PyBool_FromLong(domain->low_open),
                          PyBool_FromLong(domain->high_open), convert_texts(param->choices),
-                         param->example_low, param->example_high, param->example_sets);
+                         param->example_low, param->example_high, param->example_sets,
+                         param->derivative, param->inner_axes, param->example_axes, param->types);
 }
 
 static PyObject *convert_output(const void *item) {

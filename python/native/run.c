@@ -60,10 +60,11 @@ static bool allocate_outputs(call_state *state) {
 /* The library judges scalars before it runs, so only some tensors and results can be bad. */
 static bool may_hold_bad_values(const call_state *state) {
     const sb_op *op = state->op;
+    const bool judges_inputs = op->form != SB_FORM_ELEMENTS && op->form != SB_FORM_KEYS;
     for (int slot = SLOT_PARAM; param_in(state, slot); slot++) {
         const sb_param *param = param_in(state, slot);
-        if (tensor_in(state, slot) && (op->form == SB_FORM_ROWS || param->domain.needs ||
-                                       (op->needs && param->role != SB_ROLE_INPUT))) {
+        if (tensor_in(state, slot) &&
+            (judges_inputs || param->domain.needs || (op->needs && param->role != SB_ROLE_INPUT))) {
             return true;
         }
     }
@@ -81,7 +82,7 @@ static bool is_small(const call_state *state) {
             return false;
         }
     }
-    return true;
+    return state->op->form != SB_FORM_SHAPED; /* its work may far outgrow its tensors */
 }
 
 static bool run_on_host(call_state *state, bad_values *bad) {

@@ -11,7 +11,11 @@ bool works_on_rows(const sb_op *op) {
 }
 
 bool has_rows(const sb_op *op) {
-    return works_on_rows(op) || is_joint(op);
+    return works_on_rows(op) || is_joint(op) || op->form == SB_FORM_SHAPED;
+}
+
+bool judges_inputs(const sb_op *op) {
+    return op->form != SB_FORM_ELEMENTS && op->form != SB_FORM_KEYS;
 }
 
 int find_role(const sb_op *op, sb_role role) {

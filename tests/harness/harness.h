@@ -40,8 +40,10 @@ typedef struct test_case {
 
 bool makes_elements(const sb_op *op);
 bool works_on_rows(const sb_op *op);
-/* Whether a recipe's space is rows: those of a row op, or of a joint one. */
+/* Whether a recipe's space is rows: those of a row op or a joint one, or a shaped op's problems. */
 bool has_rows(const sb_op *op);
+/* Whether the first input gives the space, and a NaN in an input is a bad value. */
+bool judges_inputs(const sb_op *op);
 /* The position of the first parameter with a role, or -1. */
 int find_role(const sb_op *op, sb_role role);
 /* Any set, options and mix of scalars and tensors. */

@@ -78,8 +78,11 @@ static void repeat_argument(test_case repeated, int param, int axis) {
     request placed = on_target(&repeated);
     placed.args[param].value = VALUE(view);
     expect_from(&repeated, &placed, "%s with stride 0 on axis %d", placed.args[param].name, axis);
-    /* The first parameter of a row op gives the shape, so it cannot shrink. */
-    if (param > 0 || !works_on_rows(repeated.from.op)) {
+    /* What gives the shape cannot shrink. */
+    const sb_op *op = repeated.from.op;
+    const bool inner =
+        is_shared(op->params[param]) || axis >= whole->shape.rank - op->params[param]->inner_axes;
+    if (!inner && (param > 0 || !judges_inputs(op))) {
         placed.args[param].value = VALUE(thin);
         expect_from(&repeated, &placed, "%s broadcast on axis %d", placed.args[param].name, axis);
     }
@@ -135,6 +138,11 @@ static void overwrite(const test_case *wanted, int param, int output) {
     }
 }
 
+static bool may_overwrite(const sb_op *op, int param, int output) {
+    return op->form != SB_FORM_SHAPED ||
+           (param == 0 && op->outputs[output]->extent == SB_EXTENT_GRADIENT);
+}
+
 OP_CHECK(in_place, NULL) {
     for (int size = 0; size < SIZES; size++) {
         test_case solved = new_case(layout_recipe(op, type, size));
@@ -143,7 +151,9 @@ OP_CHECK(in_place, NULL) {
         run_reference(&solved);
         for (int param = -1; param < SB_MAX_PARAMS; param++) {
             for (int output = 0; op->outputs[output]; output++) {
-                overwrite(&solved, param, output);
+                if (may_overwrite(op, param, output)) {
+                    overwrite(&solved, param, output);
+                }
             }
         }
     }

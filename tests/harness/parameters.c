@@ -15,10 +15,12 @@ static tensor *exactly_in(sb_type type, shape of, const double *values) {
 
 static void try_each_dtype(const test_case *wanted, int param, shape of, const double *values) {
     const bool integral = wanted->from.op->params[param]->precision == SB_PRECISION_INT64;
+    const uint32_t listed = wanted->from.op->params[param]->types;
     const size_t mark = scratch_mark();
     request placed = on_target(wanted);
     for (sb_type type = 0; type < SB_TYPE_COUNT; type++) {
-        const bool allowed = !integral || sb_type_in(type, SB_INTEGER_TYPES);
+        const bool allowed = (!integral || sb_type_in(type, SB_INTEGER_TYPES)) &&
+                             (!listed || sb_type_in(type, listed));
         const tensor *given = allowed && sampled() ? exactly_in(type, of, values) : NULL;
         if (given) {
             placed.args[param].value = VALUE(given);

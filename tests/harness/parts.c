@@ -19,7 +19,7 @@ static tensor *cut(const tensor *whole, part taken) {
 static test_case cut_case(test_case whole, const part *taken) {
     const sb_op *op = whole.from.op;
     for (int i = 0; op->params[i]; i++) {
-        if (tensor_argument(&whole, i) && op->params[i]->role != SB_ROLE_EDGES) {
+        if (tensor_argument(&whole, i) && !is_shared(op->params[i])) {
             whole.asked.args[i].value = VALUE(cut(tensor_argument(&whole, i), *taken));
         }
     }
@@ -184,7 +184,7 @@ static bool is_keyed(const sb_op *op) {
 }
 
 OP_CHECK(key_on_the_device, is_keyed) {
-    recipe from = random_recipe(op, type, op->form == SB_FORM_KEYS ? RANK_0 : SHAPE(3, 211), 5);
+    recipe from = random_recipe(op, type, has_space(op) ? SHAPE(3, 211) : RANK_0, 5);
     const test_case solved = solved_case(from);
     request placed = on_target(&solved);
     placed.key = KEY(0);
@@ -210,7 +210,7 @@ static void check_alone(const test_case *batch, int64_t index) {
 }
 
 static bool has_batches(const sb_op *op) {
-    return is_keyed(op) || works_on_rows(op);
+    return is_keyed(op) || (judges_inputs(op) && has_space(op));
 }
 
 OP_CHECK(alone_against_in_a_batch, has_batches) {

@@ -89,6 +89,7 @@ OP_CHECK(millions, can_afford_millions) {
     }
     const bool reduces = find_role(op, SB_ROLE_REDUCTION) >= 0;
     const int64_t count = makes_elements(op) && !is_joint(op) ? 3000017
+                          : op->form == SB_FORM_SHAPED        ? 70001
                           : reduces                           ? 1100003
                                                               : 270001;
     recipe from = recipe_of(op, type, 0, SHAPE(count), 2);

@@ -47,7 +47,11 @@ static bool runs_on_threads(const sb_op *op) {
 
 OP_CHECK(thread_counts, runs_on_threads) {
     const shape space = has_rows(op) ? SHAPE(2311) : SHAPE(3, 23003);
-    test_case clean = new_case(random_recipe(op, type, space, has_rows(op) ? 9 : 1));
+    const bool single = !has_space(op) && !(op->flags & SB_OP_KEYED);
+    test_case clean = new_case(random_recipe(op, type, space,
+                                             single         ? 70001
+                                             : has_rows(op) ? 9
+                                                            : 1));
     set_option(&clean, SB_ROLE_REDUCTION, 1 + random_below(SB_REDUCE_MEAN_NONZERO));
     run_reference(&clean);
     check_divisions(&clean);

@@ -84,14 +84,20 @@ static void check_beyond(const test_case *clean, int param, double end, bool ope
     }
 }
 
-OP_CHECK(bad_values, NULL) {
+/* Where there is no space to plant values in, the op's own test does it. */
+static bool can_plant(const sb_op *op) {
+    return has_space(op) || (op->flags & SB_OP_KEYED);
+}
+
+OP_CHECK(bad_values, can_plant) {
     for (uint32_t set = 1; set <= 2; set++) {
         test_case clean = unreduced_case(op, type, set, row_lengths[set - 1]);
         run_reference(&clean);
         for (int i = 0; op->params[i]; i++) {
             const sb_domain *domain = &op->params[i]->domain;
-            const bool is_row = works_on_rows(op) && op->params[i]->role == SB_ROLE_INPUT;
-            if (!tensor_argument(&clean, i) || !(domain->needs || is_row)) {
+            const bool is_row = judges_inputs(op) && op->params[i]->role == SB_ROLE_INPUT;
+            if (!tensor_argument(&clean, i) || is_shared(op->params[i]) ||
+                !(domain->needs || is_row)) {
                 continue;
             }
             if (op->params[i]->precision != SB_PRECISION_INT64) {
@@ -116,8 +122,7 @@ OP_CHECK(zero_weights_hide_their_rows, has_weights) {
         run_reference(&hidden);
         for (int i = 0; op->params[i]; i++) {
             const tensor *given = tensor_argument(&hidden, i);
-            if (given && op->params[i]->role != SB_ROLE_EDGES &&
-                sb_type_in(given->type, SB_FLOAT_TYPES)) {
+            if (given && !is_shared(op->params[i]) && sb_type_in(given->type, SB_FLOAT_TYPES)) {
                 plant(&hidden, i, i == weights ? 0 : (double)NAN);
             }
         }
@@ -149,7 +154,7 @@ static uint64_t special_bits(sb_type type) {
 static void check_specials(test_case unusual, int param) {
     const size_t mark = scratch_mark();
     tensor *values = copy_tensor(LAYOUT_DENSE, HOST, tensor_argument(&unusual, param));
-    const bool shared = unusual.from.op->params[param]->role == SB_ROLE_EDGES;
+    const bool shared = is_shared(unusual.from.op->params[param]);
     for (int64_t left = shared ? 1 : count_of(unusual.from.space); left > 0; left--) {
         store_element(values->type, values->dl.data, random_below(values->count),
                       special_bits(values->type));

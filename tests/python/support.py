@@ -26,33 +26,44 @@ def assert_same_bits(got, expected):
     assert got.tobytes() == expected.tobytes()
 
 
+def _example_tensor(op, param, space, rng):
+    low, high = (0, COLUMNS - 1) if ParamFlag.LABEL in param.flags else param.example_range
+    if param.role == Role.EDGES:
+        return np.linspace(low, high, COLUMNS + 1, dtype=np.float32)
+    axes = (param.example_axes or "").split()
+    if param.role == Role.COLUMNS or (param.role == Role.INPUT and op.form == Form.ROWS):
+        axes = ["n"]
+    outer = () if param.is_shared else space[:-1] if ParamFlag.PER_ROW in param.flags else space
+    values = rng.uniform(low, high, (*outer, *(COLUMNS if a == "n" else int(a) for a in axes)))
+    if ParamFlag.OFFSETS in param.flags:
+        values.sort()
+        values[..., 0], values[..., -1] = low, high
+    return np.asarray(values, np.int32 if param.precision == Precision.INT64 else np.float32)
+
+
 def example(op, example_set=2):
     """The keywords of a valid call with NumPy tensors wherever it takes one."""
     rng = np.random.default_rng(1)
-    space = (ROWS, COLUMNS) if op.form == Form.ELEMENTS else (ROWS,)
+    space = (ROWS, COLUMNS) if op.form in (Form.ELEMENTS, Form.TERMS) else (ROWS,)
+    inputs = [param for param in op.params if param.role == Role.INPUT]
     call = {"version": op.version}
     if OpFlag.KEYED in op.flags:
         call["keys" if op.form == Form.KEYS else "key"] = sb.key(3).split(ROWS)
-    if op.form == Form.ELEMENTS:
+    elif inputs and all(param.is_shared for param in inputs):
+        space = ()
+    if op.takes_shape:
         call["shape"] = space
     for param in op.params:
-        low, high = param.example_range
         if param.example_sets not in (0, example_set):
             continue
-        if param.role == Role.INPUT:
-            call[param.name] = rng.uniform(low, high, (ROWS, COLUMNS)).astype(np.float32)
-        elif param.role == Role.EDGES:
-            call[param.name] = np.linspace(low, high, COLUMNS + 1, dtype=np.float32)
-        elif param.role == Role.COUNT:
-            call[param.name] = COLUMNS
+        if param.role == Role.COUNT:
+            call[param.name] = (op.form == Form.SHAPED and int(param.example_range[1])) or COLUMNS
         elif param.role == Role.GRADIENT:
             call[param.name] = True
-        elif param.role in (Role.PARAMETER, Role.WEIGHTS, Role.UPSTREAM):
-            dtype = np.int32 if param.precision == Precision.INT64 else np.float32
-            shape = space[:-1] if ParamFlag.PER_ROW in param.flags else space
-            call[param.name] = rng.uniform(low, high, shape).astype(dtype)
-        else:
+        elif param.role in (Role.FLAG, Role.CHOICE, Role.REDUCTION, Role.AXIS):
             assert ParamFlag.REQUIRED not in param.flags
+        else:
+            call[param.name] = _example_tensor(op, param, space, rng)
     return call
 
 

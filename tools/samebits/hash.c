@@ -33,7 +33,7 @@ static sb_code add_example(uint64_t *hash, const target *on, recipe from, const 
 /* Long enough for rare branches, and for sums that span several of a driver's pieces. */
 static sb_code add_long_example(uint64_t *hash, const target *on, recipe from) {
     if (from.op->form != SB_FORM_ELEMENTS) {
-        from.space = SHAPE(3);
+        from.space.extents[0] = from.op->form == SB_FORM_TERMS ? 20011 : 3;
         from.columns = 4500;
         return add_example(hash, on, from, NULL);
     }

@@ -1,11 +1,12 @@
 """Explains what `check=True` found."""
 
 import contextlib
+import math
 from typing import Any
 
 import numpy as np
 
-from ._descriptors import Extent, Form, Op, Param, ParamFlag, Role
+from ._descriptors import Form, Op, Param, ParamFlag, Role
 from ._places import place_of
 
 
@@ -19,14 +20,27 @@ def _add_to_status(status: Any, count: int, first: int) -> None:
     status[1] = min(earlier_first, first) if earlier_count else first
 
 
-def _position(op: Op, tensors: dict[str, object], first: int) -> tuple[int, ...]:
-    """The index of the bad element or row along each axis."""
-    by_input = op.form == Form.ROWS and op.has_input
-    shape = tuple(_view(tensors[op.params[0].name if by_input else op.outputs[0].name]).shape)
-    makes_columns = op.form != Form.ELEMENTS and op.outputs[0].extent == Extent.ELEMENTS
-    if by_input or makes_columns or op.is_joint:
-        shape = shape[:-1]
-    return tuple(map(int, np.unravel_index(first, shape)))
+def _outer_shape(op: Op, param: Param, tensor: object) -> tuple[int, ...]:
+    """An argument's axes that run over elements, rows or problems."""
+    shape = tuple(_view(tensor).shape)
+    return () if param.is_shared else shape[: len(shape) - _inner_axes(op, param)]
+
+
+def _inner_axes(op: Op, param: Param) -> int:
+    if op.is_joint:
+        return ParamFlag.PER_ROW not in param.flags
+    return param.role == Role.INPUT if op.form == Form.ROWS else param.inner_axes
+
+
+def _space(op: Op, tensors: dict[str, object]) -> tuple[int, ...] | None:
+    """The shape of the elements, rows or problems, where the tensors show it."""
+    if op.form in (Form.ELEMENTS, Form.KEYS):
+        shape = tuple(_view(tensors[op.outputs[0].name]).shape)
+        return shape[:-1] if op.is_joint or op.form == Form.KEYS else shape
+    if op.takes_shape or any(param.role == Role.AXIS for param in op.params):
+        return None
+    given = [param for param in op.params if param.name in tensors]
+    return np.broadcast_shapes(*(_outer_shape(op, param, tensors[param.name]) for param in given))
 
 
 def _value_at(tensor: Any, position: tuple[int, ...]) -> float:
@@ -40,9 +54,8 @@ def _culprit(op: Op, tensors: dict[str, object], position: tuple[int, ...]) -> s
     outputs = [tensors.get(output.name) for output in op.outputs]
     for param in _bounded_params(op, tensors):
         tensor = tensors[param.name]
-        has_columns = op.form == Form.ROWS and param.role in (Role.INPUT, Role.EDGES)
-        has_columns |= op.is_joint and ParamFlag.PER_ROW not in param.flags
-        if has_columns or any(tensor is output for output in outputs):  # the latter is overwritten
+        overwritten = any(tensor is output for output in outputs)
+        if param.is_shared or _inner_axes(op, param) or overwritten:
             continue
         value = _value_at(_view(tensor), position)
         if not param.domain.holds(value):
@@ -69,10 +82,12 @@ def report_bad_values(op: Op, tensors: dict[str, object], count: int, first: int
     where = f"index {first}"
     # A tensor of another producer may be one that NumPy cannot view, such as bfloat16.
     with contextlib.suppress(BufferError, RuntimeError):
-        position = _position(op, tensors, first)
-        where += f" {list(position)}" if len(position) > 1 else ""
-        culprit = _culprit(op, tensors, position)
-    thing = "row" if op.form == Form.ROWS or op.is_joint else "element"
+        space = _space(op, tensors)
+        if space is not None and first < math.prod(space):
+            position = tuple(map(int, np.unravel_index(first, space)))
+            where += f" {list(position)}" if len(position) > 1 else ""
+            culprit = _culprit(op, tensors, position)
+    thing = "row" if op.form in (Form.ROWS, Form.SHAPED) or op.is_joint else "element"
     things = thing + ("s" if count > 1 else "")
     cause = culprit or _all_needs(op, tensors)
     return ValueError(f"{op.name}: {count} bad {things}, the first at {where}: {cause}")

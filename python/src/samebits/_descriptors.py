@@ -6,11 +6,16 @@ from typing import Any, NamedTuple
 
 from ._native import TYPE_NAMES
 
+WHOLE = -1
+"""As `Param.inner_axes`: all of them."""
+
 
 class Form(IntEnum):
     ELEMENTS = 0
     ROWS = 1
     KEYS = 2
+    TERMS = 3
+    SHAPED = 4
 
 
 class Role(IntEnum):
@@ -24,6 +29,9 @@ class Role(IntEnum):
     UPSTREAM = 7
     REDUCTION = 8
     GRADIENT = 9
+    COLUMNS = 10
+    AXIS = 11
+    TENSOR = 12
 
 
 class Precision(IntEnum):
@@ -37,6 +45,7 @@ class Extent(IntEnum):
     ROWS = 1
     LOSS = 2
     GRADIENT = 3
+    TYPED = 4
 
 
 class ParamFlag(IntFlag):
@@ -45,6 +54,8 @@ class ParamFlag(IntFlag):
     TAKES_TEXT = 4
     DIFFERENTIABLE = 8
     PER_ROW = 16
+    LABEL = 32
+    OFFSETS = 64
 
 
 class OpFlag(IntFlag):
@@ -54,6 +65,7 @@ class OpFlag(IntFlag):
     BAD_RESULTS = 8
     CHAINED = 16
     JOINT = 32
+    TAKES_SHAPE = 64
 
 
 class Domain(NamedTuple):
@@ -83,6 +95,16 @@ class Param:
     choices: tuple[str, ...]
     example_range: tuple[float, float]
     example_sets: int
+    derivative: str | None
+    inner_axes: int
+    example_axes: str | None
+    types: tuple[str, ...]
+    """Those that a tensor may have; empty where only the precision limits them."""
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether every row or problem sees the whole tensor."""
+        return self.role in (Role.EDGES, Role.COLUMNS) or self.inner_axes == WHOLE
 
 
 class Output(NamedTuple):
@@ -110,6 +132,11 @@ class Op:
         return any(param.role == Role.INPUT for param in self.params)
 
     @property
+    def takes_shape(self) -> bool:
+        """Whether a call may name a full tensor, and a part of it."""
+        return self.form == Form.ELEMENTS or OpFlag.TAKES_SHAPE in self.flags
+
+    @property
     def is_joint(self) -> bool:
         """Whether the last axis is one draw, which is made and flagged whole."""
         return OpFlag.JOINT in self.flags
@@ -117,12 +144,17 @@ class Op:
     @property
     def narrows(self) -> bool:
         """Whether the op turns its input into a type that cannot be float32."""
-        return self.has_input and "float32" not in self.types
+        return self.form == Form.ELEMENTS and self.has_input and "float32" not in self.types
+
+
+def _type_names(types: int) -> tuple[str, ...]:
+    return tuple(each for bit, each in enumerate(TYPE_NAMES) if types >> bit & 1)
 
 
 def _read_param(fields: tuple[Any, ...]) -> Param:
-    name, summary, role, precision, flags, default, domain, *rest = fields
+    name, summary, role, precision, flags, default, domain, *rest, types = fields
     kind = Role(role), Precision(precision), ParamFlag(flags)
+    rest.append(_type_names(types))
     return Param(name, summary, *kind, default, Domain(*domain), *rest)
 
 
@@ -135,7 +167,7 @@ def read_op(fields: tuple[Any, ...]) -> Op:
         summary,
         Form(form),
         OpFlag(flags),
-        tuple(each for bit, each in enumerate(TYPE_NAMES) if types >> bit & 1),
+        _type_names(types),
         TYPE_NAMES[default_type],
         tuple(map(_read_param, params)),
         tuple(Output(output, Extent(extent)) for output, extent in outputs),

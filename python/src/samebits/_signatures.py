@@ -54,9 +54,9 @@ def _annotation(param: Param) -> str:
         kinds = f"Literal[{', '.join(map(repr, param.choices))}]"
     elif param.role in (Role.FLAG, Role.GRADIENT):
         kinds = "bool"
-    elif param.role == Role.COUNT:
+    elif param.role in (Role.COUNT, Role.AXIS):
         kinds = "int"
-    elif param.role in (Role.INPUT, Role.EDGES):
+    elif param.role in (Role.INPUT, Role.EDGES, Role.COLUMNS, Role.TENSOR):
         kinds = "Tensor"
     else:
         kinds = "int | Tensor" if param.precision == Precision.INT64 else "float | Tensor"
@@ -75,7 +75,7 @@ def positional_arguments(op: Op) -> list[Argument]:
     if OpFlag.KEYED in op.flags:
         name = "keys" if op.form == Form.KEYS else "key"
         arguments.append(_convention("key")._replace(name=name))
-    if op.form == Form.ELEMENTS and not op.has_input:
+    if op.takes_shape and not op.has_input:
         arguments.append(_convention("shape"))
     for slot, param in enumerate(op.params, SLOTS["param"]):
         default = _default(param)
@@ -89,7 +89,7 @@ def positional_arguments(op: Op) -> list[Argument]:
 
 
 def _all_keywords(op: Op) -> Iterator[Argument]:
-    if op.form == Form.ELEMENTS:
+    if op.takes_shape:
         yield from map(_convention, ("shape", "at", "origin"))
     for slot, output in enumerate(op.outputs, SLOTS["output"]):
         content = "gradient, which it asks for" if output.extent == Extent.GRADIENT else "result"

@@ -1,6 +1,7 @@
 #include "example.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* What bfloat16 and float16 both hold: 8 significant bits, and nothing below 2^-24. */
 enum { EXACT_BITS = 8, LOWEST_EXPONENT = -24 };
@@ -25,6 +26,22 @@ bool is_numeric(const sb_param *param) {
 
 bool is_joint(const sb_op *op) {
     return op->flags & SB_OP_JOINT;
+}
+
+bool takes_shape(const sb_op *op) {
+    return op->form == SB_FORM_ELEMENTS || (op->flags & SB_OP_TAKES_SHAPE);
+}
+
+bool is_shared(const sb_param *param) {
+    return param->role == SB_ROLE_EDGES || param->role == SB_ROLE_COLUMNS ||
+           param->inner_axes == SB_WHOLE;
+}
+
+bool has_space(const sb_op *op) {
+    const sb_param *first = op->params[0];
+    return op->form != SB_FORM_KEYS &&
+           (op->form != SB_FORM_SHAPED || takes_shape(op) ||
+            (first && first->role == SB_ROLE_INPUT && !is_shared(first)));
 }
 
 shape shape_of(const recipe *from) {
@@ -54,6 +71,7 @@ uint32_t variant_count(const sb_op *op) {
 }
 
 recipe recipe_of(const sb_op *op, sb_type type, uint32_t variant, shape space, int64_t columns) {
+    space = has_space(op) || (op->flags & SB_OP_KEYED) ? space : RANK_0;
     return (recipe){op,
                     type,
                     space,
@@ -61,7 +79,7 @@ recipe recipe_of(const sb_op *op, sb_type type, uint32_t variant, shape space, i
                     .set = 1 + variant % 2,
                     .tensors = variant / 2 % 2 ? UINT32_MAX : 0,
                     .options = variant / 4,
-                    .key_rank = op->form == SB_FORM_KEYS ? space.rank : 0,
+                    .key_rank = has_space(op) ? 0 : space.rank,
                     .seed = variant};
 }
 
@@ -69,9 +87,12 @@ static double next_in_range(const sb_param *param, uint64_t *state) {
     return param->example_low + next_fraction(state) * (param->example_high - param->example_low);
 }
 
-static double next_value(const sb_param *param, uint64_t *state) {
+static double next_value(const recipe *from, const sb_param *param, uint64_t *state) {
     const double low = param->example_low, high = param->example_high;
-    if (param->precision == SB_PRECISION_INT64) {
+    if (param->flags & SB_PARAM_LABEL) {
+        return floor(next_fraction(state) * (double)from->columns);
+    }
+    if (param->precision == SB_PRECISION_INT64 || param->role == SB_ROLE_COUNT) {
         return low + floor(next_fraction(state) * (high - low + 1));
     }
     const double value = next_in_range(param, state);
@@ -80,18 +101,53 @@ static double next_value(const sb_param *param, uint64_t *state) {
     return below >= low ? below : fmin(below + step, high);
 }
 
+/* An op that makes no float32 narrows its input, which must then have bits to lose. */
+static bool is_narrowed(const sb_op *op, const sb_param *param) {
+    return param->role == SB_ROLE_INPUT && op->form == SB_FORM_ELEMENTS &&
+           !sb_type_in(SB_FLOAT32, op->types);
+}
+
+/* A shaped op's first input gives the call its type. */
+static sb_type type_for(const recipe *from, const sb_param *param) {
+    const bool integral = param->precision == SB_PRECISION_INT64;
+    const uint32_t fitting = integral ? 0 : SB_FLOAT_TYPES;
+    const bool leads = from->op->form == SB_FORM_SHAPED && param == from->op->params[0] &&
+                       param->role == SB_ROLE_INPUT;
+    const sb_type type = leads || (sb_type_in(from->type, fitting) && !is_narrowed(from->op, param))
+                             ? from->type
+                         : integral ? SB_INT64
+                                    : SB_FLOAT32;
+    return !param->types || sb_type_in(type, param->types) ? type
+                                                           : (sb_type)__builtin_ctz(param->types);
+}
+
+/* Each run along the last axis rises from example_low to example_high, in uneven steps. */
+static tensor *new_offsets(const sb_param *param, sb_type type, shape of, uint64_t *state) {
+    tensor *offsets = new_tensor(HOST, type, of);
+    const int64_t length = of.extents[of.rank - 1];
+    double offset = 0;
+    for (int64_t i = 0; i < offsets->count; i++) {
+        const double left = (double)(length - i % length);
+        const double step = floor(next_fraction(state) * 2 * (param->example_high - offset) / left);
+        offset = i % length == 0 ? param->example_low
+                 : left > 1      ? offset + step
+                                 : param->example_high;
+        store_element(type, offsets->dl.data, i, encode_element(type, offset));
+    }
+    return offsets;
+}
+
 static tensor *new_values(const recipe *from, const sb_param *param, shape of, uint64_t *state) {
-    /* An op that makes no float32 narrows its input, which must then have bits to lose. */
-    const bool narrowed = param->role == SB_ROLE_INPUT && !sb_type_in(SB_FLOAT32, from->op->types);
-    const bool in_own_type = sb_type_in(from->type, SB_FLOAT_TYPES) && !narrowed;
-    const sb_type type = param->precision == SB_PRECISION_INT64 ? SB_INT64
-                         : in_own_type                          ? from->type
-                                                                : SB_FLOAT32;
+    const bool narrowed = is_narrowed(from->op, param);
+    const sb_type type = type_for(from, param);
+    if (param->flags & SB_PARAM_OFFSETS) {
+        return new_offsets(param, type, of, state);
+    }
     tensor *values = new_tensor(HOST, type, of);
     uint64_t pool[POOL_SIZE];
     for (int i = 0; i < POOL_SIZE && i < values->count; i++) {
-        pool[i] =
-            encode_element(type, narrowed ? next_in_range(param, state) : next_value(param, state));
+        pool[i] = encode_element(type, narrowed ? next_in_range(param, state)
+                                                : next_value(from, param, state));
     }
     for (int64_t i = 0; i < values->count; i++) {
         store_element(type, values->dl.data, i,
@@ -124,33 +180,49 @@ static tensor *new_keys(const recipe *from, uint64_t *state) {
     return keys;
 }
 
+static shape shape_for(const recipe *from, const sb_param *param) {
+    const bool in_rows = param->role == SB_ROLE_INPUT && from->op->form == SB_FORM_ROWS;
+    shape of = is_shared(param)                  ? RANK_0
+               : param->flags & SB_PARAM_PER_ROW ? from->space
+                                                 : shape_of(from);
+    const char *axes = in_rows || param->role == SB_ROLE_COLUMNS ? "n" : param->example_axes;
+    while (axes && *(axes += strspn(axes, " ")) && of.rank < SB_MAX_RANK) {
+        of.extents[of.rank++] = *axes == 'n' ? from->columns : strtoll(axes, NULL, 10);
+        axes += strcspn(axes, " ");
+    }
+    return of;
+}
+
 static sb_value numeric_argument(const recipe *from, int index, uint64_t *state) {
     const sb_param *param = from->op->params[index];
     /* Where a row op has no input, its first parameter gives the rows. */
     if ((from->tensors >> index & 1) || (index == 0 && from->op->form == SB_FORM_ROWS)) {
-        const shape of = param->flags & SB_PARAM_PER_ROW ? from->space : shape_of(from);
-        return VALUE(new_values(from, param, of, state));
+        return VALUE(new_values(from, param, shape_for(from, param), state));
     }
     if ((param->flags & SB_PARAM_TAKES_TEXT) && from->set == 2) {
         return VALUE("a text that is longer than a block, with a µ");
     }
-    const double value = next_value(param, state);
+    const double value = next_value(from, param, state);
     return param->precision == SB_PRECISION_INT64 ? VALUE((int64_t)value) : VALUE(value);
 }
 
 static sb_value argument_of(const recipe *from, int index, uint32_t option, uint64_t *state) {
     const sb_param *param = from->op->params[index];
-    shape whole = from->space;
     switch (param->role) {
     case SB_ROLE_INPUT:
-        if (from->op->form == SB_FORM_ROWS) {
-            whole.extents[whole.rank++] = from->columns;
-        }
-        return VALUE(new_values(from, param, whole, state));
+    case SB_ROLE_COLUMNS:
+    case SB_ROLE_TENSOR:
+        return VALUE(new_values(from, param, shape_for(from, param), state));
     case SB_ROLE_EDGES:
         return VALUE(new_edges(param, from->columns, state));
     case SB_ROLE_COUNT:
-        return VALUE(from->columns);
+        /* A shaped op's count with a range of examples is no extent, but such as a number of steps.
+         */
+        return VALUE(from->op->form == SB_FORM_SHAPED && param->example_high > 0
+                         ? (int64_t)next_value(from, param, state)
+                         : from->columns);
+    case SB_ROLE_AXIS:
+        return VALUE((int64_t)param->default_value);
     default:
         return is_numeric(param) ? numeric_argument(from, index, state) : VALUE(option);
     }
@@ -159,7 +231,7 @@ static sb_value argument_of(const recipe *from, int index, uint32_t option, uint
 request make_example(const recipe *from) {
     const sb_op *op = from->op;
     request example = {op->name, .version = op->version, .dtype = DTYPE(from->type),
-                       .shape = op->form == SB_FORM_ELEMENTS ? shape_of(from) : RANK_0};
+                       .shape = takes_shape(op) ? shape_of(from) : RANK_0};
     uint64_t state = from->seed;
     for (int word = 0; word < 4; word++) {
         example.key.words[word] = (uint32_t)next_random(&state);

@@ -26,9 +26,13 @@ request make_example(const recipe *from);
 /* With copies of the tensor arguments and keys. */
 request move_request(layout order, DLDevice device, const request *from);
 
-/* Whether an op has SB_OP_JOINT. Its recipe's space is its rows, and its shape has the columns too.
- */
+/* Whether an op has SB_OP_JOINT. Its recipe's space is its rows; its shape has the columns too. */
 bool is_joint(const sb_op *op);
+bool takes_shape(const sb_op *op);
+/* Whether a call's tensors have a space. Where they do not, only a batch of keys can give one. */
+bool has_space(const sb_op *op);
+/* Whether every row or problem sees the whole of a parameter's tensor. */
+bool is_shared(const sb_param *param);
 shape shape_of(const recipe *from);
 /* Whether a parameter may be a scalar or a tensor that broadcasts. */
 bool is_numeric(const sb_param *param);
