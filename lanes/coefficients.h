@@ -70,6 +70,22 @@
     -0x1.7699139128ac7p-32, 0x1.7fbc61abcc70ep-27, 0x1.4ef7cc81fc53dp-29, \
     -0x1.30bf6edefb19cp-30, -0x1.b292a159bca97p-32
 
+/* The normal quantile of p = P(t) - r, r = sqrt(-2 ln p), t = (r - 2) / (r + 2) */
+#define SB_QUANTILE_FIT32 /* error 1.6e-08 */ \
+    0x1.cc059ep-1F, -0x1.f4cc7ap-1F, 0x1.3adc24p-2F, \
+    -0x1.f73a9ap-3F, 0x1.2448c2p-3F, -0x1.134ed4p-3F, \
+    0x1.838e76p-4F, -0x1.83108ap-4F, 0x1.231942p-4F, \
+    -0x1.5dcac8p-5F
+#define SB_QUANTILE_FIT64 /* error 2.5e-17 */ \
+    0x1.cc059e87643fap-1, -0x1.f4cc7a68a8b7fp-1, 0x1.3adb9b6957e0dp-2, \
+    -0x1.f738270848c26p-3, 0x1.246f040b6ace9p-3, -0x1.13d91da3ebf5p-3, \
+    0x1.80408cad1a548p-4, -0x1.6f5f977f4a05bp-4, 0x1.1a9d64b7f6daep-4, \
+    -0x1.11fefe8004b01p-4, 0x1.bb7d9d7c9d88cp-5, -0x1.b222d273d8165p-5, \
+    0x1.6bea68759130dp-5, -0x1.65446b7a63843p-5, 0x1.3360df2a056fdp-5, \
+    -0x1.36f7a1b4b8042p-5, 0x1.1ae4bd142205fp-5, -0x1.d2b2c1b873781p-6, \
+    0x1.173e1cabb911fp-7, -0x1.8d96182315193p-7, 0x1.4388910041e3ap-4, \
+    -0x1.5b31aaff6a0dfp-3, 0x1.46beaef8a86adp-3, -0x1.f698e79ac003ap-5
+
 /* ln k! = ln(sqrt(2 pi k) (k / e)^k) + P(1 / k^2) / k, k = 1, 2, ... */
 #define SB_STIRLING_FIT64 /* error 3.0e-16 */ \
     0x1.5555555555458p-4, -0x1.6c16c162c60c1p-9, 0x1.a019dc8dbdf82p-11, \

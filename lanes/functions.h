@@ -12,4 +12,5 @@
 #include "log.h"
 #include "trig.h"
 #include "erfc.h"
+#include "quantile.h"
 /* clang-format on */

@@ -40,6 +40,16 @@ def scaled_erfcx(t: Real) -> Real:
     return (z + ERFCX_SHIFT) * mp.erfc(z) * mp.exp(z * z)
 
 
+def quantile_gap(t: Real) -> Real:
+    radius = 2 * (1 + t) / (1 - t)
+    return radius + mp.sqrt(2) * mp.erfinv(2 * mp.exp(-(radius**2) / 2) - 1)
+
+
+def quantile_variable(p: Real) -> Real:
+    radius = mp.sqrt(-2 * mp.log(p))
+    return (radius - 2) / (radius + 2)
+
+
 def sin_pi_over_t(square: Real) -> Real:
     return mp.sinpi(mp.sqrt(square)) / mp.sqrt(square)
 
@@ -98,6 +108,15 @@ FITS = [
         -1,
         1,
         {32: 10, 64: 26},
+    ),
+    Fit(
+        "QUANTILE",
+        "The normal quantile of p = P(t) - r, r = sqrt(-2 ln p), t = (r - 2) / (r + 2)",
+        quantile_gap,
+        lambda _: 1,
+        quantile_variable(0.5),
+        quantile_variable(2**-33),
+        {32: 10, 64: 24},
     ),
 ]
 

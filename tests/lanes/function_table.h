@@ -15,6 +15,8 @@
     ROW(log1p, mpfr_log1p, log1p(x), 0, {0x1p-24 - 1, FLT_MAX, 2}, {0x1p-53 - 1, DBL_MAX, 2})      \
     ROW(sin_pi, mpfr_sinpi, sin(M_PI * x), 0, {-0.5, 0.5, 3}, {-0.5, 0.5, 3})                      \
     ROW(cos_pi, mpfr_cospi, cos(M_PI * x), 1, {-0.5, 0.5, 1.25}, {-0.5, 0.5, 1.25})                \
+    ROW(normal_quantile, exact_normal_quantile, libm_normal_quantile(x), 1,                        \
+        {0x1p-33, 0.5, 4}, {0x1p-33, 0.5, 4})                                                      \
     ROW(erfcx, exact_erfcx, libm_erfcx(x), 0, {0, HUGE_VAL, 8}, {0, HUGE_VAL, 8})
 /* clang-format on */
 

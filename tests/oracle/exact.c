@@ -29,6 +29,31 @@ int exact_erfcx(mpfr_ptr y, mpfr_srcptr x, mpfr_rnd_t rounding) {
     return mpfr_div(y, y, factor, rounding);
 }
 
+/* Newton's method on the logarithm of erfc, which is concave, so that it never overshoots. */
+double libm_normal_quantile(double p) {
+    double x = sqrt(-log(p));
+    for (double step = 1; fabs(step) > 1e-8; x += step) {
+        const double mass = erfc(x);
+        step = log(mass / (2 * p)) * mass * exp(x * x) / M_2_SQRTPI;
+    }
+    return -M_SQRT2 * x;
+}
+
+/* One more step of Newton's method squares the error of that, to about 2^-100. */
+int exact_normal_quantile(mpfr_ptr z, mpfr_srcptr p, mpfr_rnd_t rounding) {
+    MPFR_DECL_INIT(x, 110);
+    EXACT(root_two);
+    const double near = libm_normal_quantile(mpfr_get_d(p, rounding)) / -M_SQRT2;
+    mpfr_set_d(x, near, rounding);
+    mpfr_erfc(x, x, rounding);
+    mpfr_div_2ui(x, x, 1, rounding);
+    mpfr_sub(x, p, x, rounding);
+    mpfr_mul_d(x, x, 2 * exp(near * near) / M_2_SQRTPI, rounding);
+    mpfr_sub_d(x, x, near, rounding);
+    mpfr_sqrt_ui(root_two, 2, rounding);
+    return mpfr_mul(z, x, root_two, rounding);
+}
+
 /* In units of std sqrt(2), the argument of erfc. */
 static void standardize(mpfr_ptr z, long double point, mpfr_srcptr mean, double std) {
     EXACT(unit);

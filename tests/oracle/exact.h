@@ -13,6 +13,9 @@
 /* In the form of MPFR's own functions: e^-x, and e^(x^2) erfc(x) for x >= 0. */
 int exact_decay(mpfr_ptr y, mpfr_srcptr x, mpfr_rnd_t rounding);
 int exact_erfcx(mpfr_ptr y, mpfr_srcptr x, mpfr_rnd_t rounding);
+/* The z <= 0 below which a standard normal has the mass p; and nearly that, from libm. */
+int exact_normal_quantile(mpfr_ptr z, mpfr_srcptr p, mpfr_rnd_t rounding);
+double libm_normal_quantile(double p);
 
 /* A normal's mass in each of `count` intervals between count + 1 increasing points, which may be
  * infinite. With `normalize`, as shares of their sum, however far out they lie. */
