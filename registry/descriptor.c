@@ -25,6 +25,7 @@ static bool form_allows(uint32_t form, uint32_t role) {
     case SB_ROLE_AXIS:
         return form == SB_FORM_ROWS || form == SB_FORM_SHAPED;
     case SB_ROLE_TENSOR:
+    case SB_ROLE_SIZES:
         return form == SB_FORM_SHAPED;
     default:
         return role <= SB_ROLE_GRADIENT && form != SB_FORM_ELEMENTS && form != SB_FORM_KEYS;
@@ -51,9 +52,12 @@ static const char *fault_of_param(const sb_op *op, int index) {
     if ((param->flags & SB_PARAM_PER_ROW) && !(op->flags & SB_OP_JOINT)) {
         return "is for each row, which needs SB_OP_JOINT";
     }
-    if (param->inner_axes < SB_WHOLE || param->inner_axes > SB_MAX_RANK ||
+    if (param->inner_axes < SB_AFTER_KEYS || param->inner_axes > SB_MAX_RANK ||
         (param->inner_axes != 0 && op->form != SB_FORM_SHAPED)) {
-        return "has inner axes, which must be 1 to 32 or SB_WHOLE, in a shaped op";
+        return "has inner axes, which must be 1 to 32, SB_WHOLE or SB_AFTER_KEYS, in a shaped op";
+    }
+    if ((param->flags & SB_PARAM_COPIED) && (index > 0 || op->form != SB_FORM_SHAPED)) {
+        return "is copied, which needs it to be a shaped op's first";
     }
     if ((param->role == SB_ROLE_AXIS || op->form == SB_FORM_TERMS) &&
         op->params[0]->role != SB_ROLE_INPUT) {
@@ -98,6 +102,10 @@ static const char *fault_of_form(const sb_op *op) {
     }
     if (shaped ? !op->shapes : (op->flags & SB_OP_TAKES_SHAPE) != 0) {
         return "SB_FORM_SHAPED together with a shape rule";
+    }
+    if ((op->flags & SB_OP_COUNTS_SHAPE) && (!(op->flags & SB_OP_TAKES_SHAPE) || !op->params[0] ||
+                                             op->params[0]->role != SB_ROLE_COUNT)) {
+        return "SB_OP_TAKES_SHAPE and a count first, for SB_OP_COUNTS_SHAPE";
     }
     if ((op->flags & SB_OP_WIDE) && !shaped && (!elements || (op->types & ~SB_INTEGER_TYPES))) {
         return "an element-wise op of integers, or a shaped one, for SB_OP_WIDE";

@@ -12,13 +12,15 @@ void sb_take_inner_axes(const sb_layout *layout, int rank, sb_inner *inner) {
 
 static sb_code split_arguments(sb_signature *signature) {
     for (int slot = 0; slot < SB_MAX_SLOTS; slot++) {
-        signature->inner[slot].rank = 0;
+        if (slot < SB_SLOT_ARGS || slot >= signature->slot_count) {
+            signature->inner[slot].rank = 0;
+        }
         if (slot < SB_SLOT_ARGS || !sb_has_tensor(signature, slot)) {
             continue;
         }
         const sb_layout *layout = &signature->layouts[slot];
         const sb_param *param = sb_param_in(signature, slot);
-        const int rank = param->inner_axes == SB_WHOLE ? layout->shape.rank : param->inner_axes;
+        const int rank = sb_inner_rank(signature, slot);
         if (rank > layout->shape.rank) {
             return SB_FAIL(SB_BAD_VALUE, "%s: %s has shape %s; needs %d or more axes",
                            signature->op->name, param->name, sb_format_shape(&layout->shape).text,
@@ -75,13 +77,32 @@ static sb_code follow_output(const sb_call *call, sb_signature *signature) {
     return SB_OK;
 }
 
+/* The full tensor of an op with SB_OP_COUNTS_SHAPE. Without a region, the call makes all of it. */
+static sb_code follow_count(const sb_call *call, sb_signature *signature, const sb_shape *keys) {
+    const sb_shape *full = &signature->shard.full;
+    sb_shape counted = *keys;
+    const char *needs = sb_shape_append(&counted, signature->count);
+    if (needs) {
+        return sb_refuse_shape(signature, "the result", &counted, needs, NULL);
+    }
+    if (!call->region) {
+        signature->space = counted;
+    } else if (full->rank != counted.rank || full->extents[keys->rank] != signature->count) {
+        return sb_refuse_shape(signature, "the full tensor", full, "the rank and last extent of ",
+                               &counted);
+    }
+    return SB_OK;
+}
+
 sb_code sb_infer_problems(const sb_call *call, sb_signature *signature, const sb_shape *keys) {
+    const bool counted = signature->op->flags & SB_OP_COUNTS_SHAPE;
     const bool by_output = (signature->op->flags & SB_OP_TAKES_SHAPE) && !call->region &&
-                           sb_has_tensor(signature, SB_SLOT_OUTPUT);
-    const bool grow = !call->region && !by_output;
+                           !counted && sb_has_tensor(signature, SB_SLOT_OUTPUT);
+    const bool grow = !call->region && !by_output && !counted;
     SB_TRY(split_arguments(signature));
     SB_TRY(call->region ? sb_read_region(call->region, signature) : SB_OK);
     SB_TRY(by_output ? follow_output(call, signature) : SB_OK);
+    SB_TRY(counted ? follow_count(call, signature, keys) : SB_OK);
     SB_TRY(sb_broadcast_arguments(signature, grow));
     SB_TRY(grow ? lead_with_keys(signature, keys) : SB_OK);
     SB_TRY(sb_settle_shard(call->region, signature, keys));

@@ -30,8 +30,16 @@ static sb_type common_float(const sb_signature *signature, sb_role role) {
     return seen ? (sb_type)(31 - __builtin_clz(seen)) : SB_TYPE_COUNT;
 }
 
+static bool copies_a_tensor(const sb_signature *signature) {
+    return sb_has_tensor(signature, SB_SLOT_ARGS) &&
+           (sb_param_in(signature, SB_SLOT_ARGS)->flags & SB_PARAM_COPIED);
+}
+
 static sb_type type_of_arguments(const sb_signature *signature) {
     const sb_op *op = signature->op;
+    if (copies_a_tensor(signature)) {
+        return signature->layouts[SB_SLOT_ARGS].type;
+    }
     const bool has_input = op->params[0] && op->params[0]->role == SB_ROLE_INPUT;
     const sb_type type = common_float(signature, has_input ? SB_ROLE_INPUT : SB_ROLE_PARAMETER);
     if (op->form == SB_FORM_KEYS && sb_has_tensor(signature, SB_SLOT_KEYS)) {
@@ -64,6 +72,11 @@ sb_code sb_infer_type(const sb_call *call, sb_signature *signature) {
     }
     if (type == SB_TYPE_COUNT || !sb_type_in(type, op->types)) {
         return sb_refuse_type(op, source, type, op->types);
+    }
+    if (copies_a_tensor(signature) && type != signature->layouts[SB_SLOT_ARGS].type) {
+        return SB_FAIL(SB_BAD_TYPE, "%s: %s is %s; needs that of %s, %s", op->name, source,
+                       sb_describe_type(type)->name, op->params[0]->name,
+                       sb_describe_type(signature->layouts[SB_SLOT_ARGS].type)->name);
     }
     signature->type = type;
     return SB_OK;

@@ -43,10 +43,24 @@ static sb_code bind_tensor(binding *bound, int slot, sb_value value, bool just_p
                  : SB_OK;
 }
 
+static sb_code bind_sizes(const sb_signature *signature, int slot, sb_value value) {
+    const sb_param *param = sb_param_in(signature, slot);
+    const sb_inner *planned = &signature->inner[slot];
+    sb_inner given;
+    SB_TRY(sb_read_sizes(signature->op, param, value, &given));
+    const size_t size = (size_t)given.rank * sizeof *given.extents;
+    return given.rank == planned->rank && memcmp(given.extents, planned->extents, size) == 0
+               ? SB_OK
+               : refuse_change(signature, param->name);
+}
+
 static sb_code bind_scalar(binding *bound, int slot, sb_value value) {
     const sb_signature *signature = bound->signature;
     const sb_param *param = sb_param_in(signature, slot);
     sb_operand *operand = &bound->job.operands[slot];
+    if (param->role == SB_ROLE_SIZES && value.kind != SB_NONE) {
+        return bind_sizes(signature, slot, value);
+    }
     SB_TRY(sb_bind_scalar(signature, param, value, operand));
     const bool is_free = param->role == SB_ROLE_FLAG || param->role == SB_ROLE_CHOICE;
     if (operand->kind != SB_NONE && sb_is_option(param) && (!is_free || sb_is_shaped(signature)) &&

@@ -9,6 +9,11 @@
 
 enum { QUOTED_TEXT_LIMIT = 80 };
 
+static bool is_list(sb_value value) {
+    return value.kind == SB_SIZES && value.as.sizes.count <= SB_MAX_RANK &&
+           (value.as.sizes.extents || value.as.sizes.count == 0);
+}
+
 static void append_value(sb_text *text, const sb_param *param, sb_value value) {
     if (value.kind == SB_NONE || value.kind == SB_FLOAT) {
         sb_append_real(text, value.kind == SB_NONE ? param->default_value : value.as.real);
@@ -20,6 +25,12 @@ static void append_value(sb_text *text, const sb_param *param, sb_value value) {
         const size_t length = value.as.text.length;
         sb_append(text, "\"%.*s\"", length < QUOTED_TEXT_LIMIT ? (int)length : QUOTED_TEXT_LIMIT,
                   value.as.text.bytes);
+    } else if (is_list(value)) {
+        sb_append(text, "[");
+        for (size_t i = 0; i < value.as.sizes.count; i++) {
+            sb_append(text, "%s%" PRId64, i ? ", " : "", value.as.sizes.extents[i]);
+        }
+        sb_append(text, "]");
     } else {
         sb_append(text, value.kind == SB_TENSOR ? "a tensor" : "no valid value");
     }
@@ -61,11 +72,15 @@ static sb_code read_axis(const sb_signature *signature, const sb_param *param, s
                          int64_t *option) {
     const sb_op *op = signature->op;
     const int inner = op->params[0]->inner_axes;
-    const int rank = inner > 0 ? inner : signature->layouts[SB_SLOT_ARGS].shape.rank;
+    const int rank = inner != 0 ? sb_inner_rank(signature, SB_SLOT_ARGS)
+                                : signature->layouts[SB_SLOT_ARGS].shape.rank;
     const bool integral = value.kind == SB_NONE || is_integer(value);
     if (!integral || *option < (value.kind == SB_UINT ? 0 : -rank) || *option >= rank) {
         sb_text among = {""};
         sb_append(&among, "%s, which has %d", op->params[0]->name, rank);
+        if (inner == SB_AFTER_KEYS && rank < signature->layouts[SB_SLOT_ARGS].shape.rank) {
+            sb_append(&among, " for each key");
+        }
         return refuse(integral ? SB_BAD_VALUE : SB_BAD_TYPE, op, param, value, "an axis of ",
                       among.text);
     }
@@ -90,6 +105,20 @@ sb_code sb_read_option(const sb_signature *signature, const sb_param *param, sb_
     }
     if (*option < 0 || *option > (is_count ? SB_MAX_ELEMENTS : 1)) {
         return refuse(SB_BAD_VALUE, op, param, value, needs, "");
+    }
+    return SB_OK;
+}
+
+sb_code sb_read_sizes(const sb_op *op, const sb_param *param, sb_value value, sb_inner *sizes) {
+    if (!is_list(value)) {
+        return refuse(SB_BAD_TYPE, op, param, value, "a list of up to 32 integers", "");
+    }
+    sizes->rank = (int32_t)value.as.sizes.count;
+    for (int axis = 0; axis < sizes->rank; axis++) {
+        sizes->extents[axis] = value.as.sizes.extents[axis];
+        if (sizes->extents[axis] < 0) {
+            return refuse(SB_BAD_VALUE, op, param, value, "extents of 0 or more", "");
+        }
     }
     return SB_OK;
 }

@@ -70,8 +70,9 @@ static uint32_t types_for(const sb_signature *signature, int slot, const char **
         *words = "int64";
         return SB_TYPE_BIT(SB_INT64);
     }
+    const sb_param *param = slot >= SB_SLOT_ARGS ? sb_param_in(signature, slot) : NULL;
     if (slot == SB_SLOT_SHIFT ||
-        (slot >= SB_SLOT_ARGS && sb_param_in(signature, slot)->precision == SB_PRECISION_INT64)) {
+        (param && param->precision == SB_PRECISION_INT64 && !(param->flags & SB_PARAM_COPIED))) {
         *words = "an integer dtype";
         return SB_INTEGER_TYPES;
     }
@@ -122,8 +123,12 @@ static sb_code read_argument(sb_signature *signature, int slot, sb_value value) 
     }
     int64_t *option = &signature->options[slot - SB_SLOT_ARGS];
     *option = -1;
+    signature->inner[slot].rank = 0;
     if (value.kind == SB_NONE && (param->flags & SB_PARAM_OPTIONAL)) {
         return SB_OK;
+    }
+    if (param->role == SB_ROLE_SIZES) {
+        return sb_read_sizes(op, param, value, &signature->inner[slot]);
     }
     if (!sb_is_option(param)) {
         const bool needs_tensor =

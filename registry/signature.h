@@ -57,6 +57,17 @@ static inline bool sb_is_option(const sb_param *param) {
            param->role == SB_ROLE_GRADIENT || param->role == SB_ROLE_AXIS;
 }
 
+/* How many of a shaped op's tensor's last axes lie inside a problem. It may have fewer. */
+static inline int sb_inner_rank(const sb_signature *signature, int slot) {
+    const int inner = sb_param_in(signature, slot)->inner_axes;
+    const int rank = signature->layouts[slot].shape.rank;
+    if (inner != SB_AFTER_KEYS || !sb_has_tensor(signature, SB_SLOT_KEYS)) {
+        return inner < 0 ? rank : inner;
+    }
+    const int batch = signature->layouts[SB_SLOT_KEYS].shape.rank - 1;
+    return batch <= 0 ? rank : rank > batch ? rank - batch : 0;
+}
+
 /* Whether all rows share a parameter's tensor. */
 static inline bool sb_is_shared(const sb_param *param) {
     return param->role == SB_ROLE_EDGES || param->role == SB_ROLE_COLUMNS;
@@ -106,6 +117,7 @@ void sb_take_inner_axes(const sb_layout *layout, int rank, sb_inner *inner);
 /* The value of a count, flag, choice or axis. */
 sb_code sb_read_option(const sb_signature *signature, const sb_param *param, sb_value value,
                        int64_t *option);
+sb_code sb_read_sizes(const sb_op *op, const sb_param *param, sb_value value, sb_inner *sizes);
 /* Sets the precision and the range of valid values. */
 void sb_prepare_operand(const sb_param *param, int kernel_bits, sb_operand *operand);
 sb_code sb_bind_scalar(const sb_signature *signature, const sb_param *param, sb_value value,

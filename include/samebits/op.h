@@ -55,8 +55,9 @@ typedef enum sb_role {
     SB_ROLE_REDUCTION, /* a choice, in the order of sb_reduction */
     SB_ROLE_GRADIENT,  /* a flag that asks for the gradient output */
     SB_ROLE_COLUMNS,   /* a tensor [columns] that all rows share */
-    SB_ROLE_AXIS,  /* an axis of the first input: for a row op, the one that holds the columns */
-    SB_ROLE_TENSOR /* of a shaped op: like an input, but with no say in the call's type */
+    SB_ROLE_AXIS,   /* an axis of the first input: for a row op, the one that holds the columns */
+    SB_ROLE_TENSOR, /* of a shaped op: like an input, but with no say in the call's type */
+    SB_ROLE_SIZES   /* of a shaped op: a list of extents, which it sees as this slot's sb_inner */
 } sb_role;
 
 typedef enum sb_reduction {
@@ -80,11 +81,17 @@ enum {
     SB_PARAM_DIFFERENTIABLE = 8, /* the result has a derivative for it */
     SB_PARAM_PER_ROW = 16,       /* of an SB_OP_JOINT op: it lacks the last axis */
     SB_PARAM_LABEL = 32,         /* it names a column, so its examples lie in [0, columns) */
-    SB_PARAM_OFFSETS = 64        /* its examples rise, from example_low to example_high */
+    SB_PARAM_OFFSETS = 64,       /* its examples rise, from example_low to example_high */
+    /* Of a shaped op's first parameter: the result is made of a tensor's elements, bit for bit. So
+     * it may have any type, gives the call that type, and holds no bad value. */
+    SB_PARAM_COPIED = 128
 };
 
-/* As sb_param.inner_axes: all of them, so that every problem sees the whole tensor. */
-enum { SB_WHOLE = -1 };
+/* As sb_param.inner_axes. */
+enum {
+    SB_WHOLE = -1,     /* all of them, so that every problem sees the whole tensor */
+    SB_AFTER_KEYS = -2 /* all but as many leading ones as a batch of keys has */
+};
 
 /* The valid values of a parameter. NaN lies in no domain. */
 typedef struct sb_domain {
@@ -112,7 +119,8 @@ typedef struct sb_param {
     const char *derivative;
     /* Of a shaped op: how many of a tensor's last axes lie inside one problem. */
     int32_t inner_axes;
-    /* Their extents in an example, such as "n 7": numbers, or n for one that examples vary. */
+    /* Their extents in an example, such as "n 7": numbers, n for one that examples vary, or m for
+     * the larger of n and the batch's size. */
     const char *example_axes;
     uint32_t types; /* the set that a tensor may have; 0: all that its precision allows */
 } sb_param;
@@ -133,12 +141,13 @@ typedef struct sb_output {
 
 enum {
     SB_OP_KEYED = 1,
-    SB_OP_RAW_KEY = 2,     /* the op's name is not mixed into the seed */
-    SB_OP_WIDE = 4,        /* a shaped op, or one of integer elements, with only a 64-bit kernel */
-    SB_OP_BAD_RESULTS = 8, /* valid arguments can still give an element a bad value */
-    SB_OP_CHAINED = 16,    /* an element-wise sampler that the chain driver runs */
-    SB_OP_JOINT = 32,      /* a chained op whose last axis is one draw, flagged as one row */
-    SB_OP_TAKES_SHAPE = 64 /* a shaped op whose batch is a region, as an element-wise op's is */
+    SB_OP_RAW_KEY = 2,      /* the op's name is not mixed into the seed */
+    SB_OP_WIDE = 4,         /* a shaped op, or one of integer elements, with only a 64-bit kernel */
+    SB_OP_BAD_RESULTS = 8,  /* valid arguments can still give an element a bad value */
+    SB_OP_CHAINED = 16,     /* an element-wise sampler that the chain driver runs */
+    SB_OP_JOINT = 32,       /* a chained op whose last axis is one draw, flagged as one row */
+    SB_OP_TAKES_SHAPE = 64, /* a shaped op whose batch is a region, as an element-wise op's is */
+    SB_OP_COUNTS_SHAPE = 128 /* with that: the full tensor is the batch of keys, then the count */
 };
 
 struct sb_shaping;

@@ -43,7 +43,8 @@ typedef enum sb_kind {
     SB_UINT = 2,
     SB_FLOAT = 3,
     SB_TENSOR = 4,
-    SB_TEXT = 5
+    SB_TEXT = 5,
+    SB_SIZES = 6
 } sb_kind;
 
 enum {
@@ -64,6 +65,10 @@ typedef struct sb_value {
             const char *bytes; /* UTF-8 */
             size_t length;
         } text;
+        struct {
+            const int64_t *extents; /* in host memory */
+            size_t count;
+        } sizes;
     } as;
 } sb_value;
 
@@ -225,6 +230,13 @@ static inline sb_value sb_text_value(const char *bytes, size_t length) {
     sb_value value = {SB_TEXT, 0, {0}};
     value.as.text.bytes = bytes;
     value.as.text.length = length;
+    return value;
+}
+
+static inline sb_value sb_sizes_value(const int64_t *extents, size_t count) {
+    sb_value value = {SB_SIZES, 0, {0}};
+    value.as.sizes.extents = extents;
+    value.as.sizes.count = count;
     return value;
 }
 

@@ -108,10 +108,12 @@ static bool read_tensor(call_state *state, int slot, PyObject *place) {
         return hold(state, slot, object, place, is_written(slot));
     }
     const sb_param *param = param_in(state, slot);
-    const char *kind = slot == SLOT_KEY                                   ? "key"
-                       : param && state->op->form == SB_FORM_KEYS         ? "bits"
-                       : !param || param->precision == SB_PRECISION_INT64 ? "integer"
-                                                                          : "number";
+    const bool integral =
+        !param || (param->precision == SB_PRECISION_INT64 && !(param->flags & SB_PARAM_COPIED));
+    const char *kind = slot == SLOT_KEY                           ? "key"
+                       : param && state->op->form == SB_FORM_KEYS ? "bits"
+                       : integral                                 ? "integer"
+                                                                  : "number";
     PyObject *tensor =
         weak ? PyObject_CallFunction(hooks.host_array, "Os", object, kind) : Py_NewRef(object);
     if (tensor && state->on_device) {
@@ -144,6 +146,14 @@ static PyObject *find_place(call_state *state, PyObject *object) {
     return on_device ? place : NULL;
 }
 
+static bool read_sizes(call_state *state, int slot) {
+    int64_t *extents = state->sizes[slot - SLOT_PARAM];
+    int32_t count = 0;
+    const bool ok = read_extents(state, slot, extents, &count);
+    state->values[slot] = sb_sizes_value(extents, (size_t)count);
+    return ok;
+}
+
 /* Reads a key or a scalar at once. For a tensor it only sets `place`. */
 static bool survey(call_state *state, int slot, PyObject **place) {
     PyObject *object = state->given[slot];
@@ -157,6 +167,9 @@ static bool survey(call_state *state, int slot, PyObject **place) {
     }
     if (is_written(slot) && is_weak(object)) {
         return refuse_type(op, name_of(state, slot), object, "a writable tensor");
+    }
+    if (has_role(state, slot, SB_ROLE_SIZES)) {
+        return read_sizes(state, slot);
     }
     if (param_in(state, slot) && !has_role(state, slot, SB_ROLE_INPUT) && is_scalar(object)) {
         return read_scalar(state, slot, object) || blame(op, name_of(state, slot));

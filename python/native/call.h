@@ -36,6 +36,7 @@ typedef struct {
     sb_region region;
     /* The rest is too large to clear for each call. */
     int64_t shape[SB_MAX_RANK], origin[SB_MAX_RANK], extent[SB_MAX_RANK], step[SB_MAX_RANK];
+    int64_t sizes[SB_MAX_PARAMS][SB_MAX_RANK];
     held_tensor tensors[SLOT_COUNT];
 } call_state;
 
@@ -59,6 +60,8 @@ bool read_arguments(call_state *state);
 bool adopt_tensor(call_state *state, int slot, PyObject *tensor);
 
 /* region.c */
+/* Reads an integer or a sequence of them, such as shape=, from a slot. */
+bool read_extents(call_state *state, int slot, int64_t *extents, int32_t *rank);
 bool read_region(call_state *state);
 
 /* run.c */

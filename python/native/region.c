@@ -1,37 +1,51 @@
 /* Reads shape=, at= and origin=. */
 #include "call.h"
 
-static bool read_extent(const call_state *state, PyObject *item, int64_t *extent) {
+static bool read_extent(const call_state *state, int slot, PyObject *item, int64_t *extent) {
     if (!PyIndex_Check(item)) {
-        return refuse_type(state->op->name, "an extent of shape", item, "an integer");
+        char name[80];
+        (void)snprintf(name, sizeof name, "an extent of %s", name_of(state, slot));
+        return refuse_type(state->op->name, name, item, "an integer");
     }
     *extent = PyNumber_AsSsize_t(item, PyExc_ValueError);
-    return *extent != -1 || !PyErr_Occurred() || blame(state->op->name, "shape");
+    return *extent != -1 || !PyErr_Occurred() || blame(state->op->name, name_of(state, slot));
 }
 
-static bool read_shape(call_state *state, PyObject *shape) {
-    state->region.shape = state->shape;
-    state->region.rank = 1;
-    if (!PySequence_Check(shape)) {
-        return read_extent(state, shape, state->shape);
+bool read_extents(call_state *state, int slot, int64_t *extents, int32_t *rank) {
+    PyObject *given = state->given[slot];
+    *rank = 1;
+    if (!PySequence_Check(given)) {
+        return read_extent(state, slot, given, extents);
     }
-    PyObject *extents = state->made[SLOT_SHAPE] = PySequence_Tuple(shape);
-    if (!extents) {
+    PyObject *items = state->made[slot] = PySequence_Tuple(given);
+    if (!items) {
         PyErr_Clear(); /* an array of rank 0 only claims to be a sequence */
-        return read_extent(state, shape, state->shape);
+        return read_extent(state, slot, given, extents);
     }
-    const Py_ssize_t rank = PyTuple_Size(extents);
-    if (rank > SB_MAX_RANK) {
-        PyErr_Format(PyExc_ValueError, "%s: shape has rank %zd; needs at most %d", state->op->name,
-                     rank, SB_MAX_RANK);
+    const Py_ssize_t count = PyTuple_Size(items);
+    if (count > SB_MAX_RANK) {
+        PyErr_Format(PyExc_ValueError, "%s: %s has rank %zd; needs at most %d", state->op->name,
+                     name_of(state, slot), count, SB_MAX_RANK);
         return false;
     }
-    state->region.rank = (int32_t)rank;
-    for (Py_ssize_t axis = 0; axis < rank; axis++) {
-        if (!read_extent(state, PyTuple_GetItem(extents, axis), &state->shape[axis])) {
+    *rank = (int32_t)count;
+    for (Py_ssize_t axis = 0; axis < count; axis++) {
+        if (!read_extent(state, slot, PyTuple_GetItem(items, axis), &extents[axis])) {
             return false;
         }
     }
+    return true;
+}
+
+/* For an op whose arguments give the full tensor's shape. */
+static bool infer_shape(call_state *state) {
+    sb_output_spec spec;
+    spec.struct_size = sizeof spec;
+    if (!succeeded(sb_infer(state->op, &state->call, 0, &spec))) {
+        return false;
+    }
+    state->region.rank = spec.rank;
+    memcpy(state->shape, spec.shape, (size_t)spec.rank * sizeof *spec.shape);
     return true;
 }
 
@@ -87,19 +101,21 @@ bool read_region(call_state *state) {
     PyObject *shape = state->given[SLOT_SHAPE], *at = state->given[SLOT_AT];
     sb_region *region = &state->region;
     region->shift = tensor_in(state, SLOT_ORIGIN);
-    if (!shape && (at || region->shift)) {
+    if (!shape && !at && !region->shift) {
+        return true;
+    }
+    if (!shape && !(state->op->flags & SB_OP_COUNTS_SHAPE)) {
         PyErr_Format(PyExc_TypeError, "%s: shape is missing; %s needs that of the full tensor",
                      state->op->name, at ? "at" : "origin");
         return false;
     }
-    if (!shape) {
-        return true;
-    }
-    region->struct_size = sizeof *region;
-    state->call.region = region;
-    if (!read_shape(state, shape)) {
+    if (!(shape ? read_extents(state, SLOT_SHAPE, state->shape, &region->rank)
+                : infer_shape(state))) {
         return false;
     }
+    region->struct_size = sizeof *region;
+    region->shape = state->shape;
+    state->call.region = region;
     /* With an origin alone, the part is as large as the output, or else as the input. */
     const DLTensor *input = tensor_in(state, SLOT_PARAM);
     if (region->shift && !state->given[SLOT_OUTPUT] && input && input->ndim == region->rank &&

@@ -63,7 +63,7 @@ static bool may_hold_bad_values(const call_state *state) {
     const bool judges_inputs = op->form != SB_FORM_ELEMENTS && op->form != SB_FORM_KEYS;
     for (int slot = SLOT_PARAM; param_in(state, slot); slot++) {
         const sb_param *param = param_in(state, slot);
-        if (tensor_in(state, slot) &&
+        if (tensor_in(state, slot) && !(param->flags & SB_PARAM_COPIED) &&
             (judges_inputs || param->domain.needs || (op->needs && param->role != SB_ROLE_INPUT))) {
             return true;
         }

@@ -76,7 +76,7 @@ OP_CHECK(argument_dtypes, has_parameters) {
         const test_case solved = solved_case(from);
         for (int i = 0; op->params[i]; i++) {
             const tensor *given = tensor_argument(&solved, i);
-            if (given) {
+            if (given && !is_copied(op->params[i])) {
                 try_each_dtype(&solved, i, given->shape, download_doubles(given));
             }
         }

@@ -99,7 +99,9 @@ static test_case all_bad(test_case shard) {
     for (int64_t i = 0; i < bad->count; i++) {
         store_element(bad->type, bad->dl.data, i, bad_bits(bad->type));
     }
-    shard.expected.bad_count = bad->count / (is_joint(shard.from.op) ? shard.from.columns : 1);
+    shape draws = bad->shape;
+    draws.rank = shard.from.space.rank;
+    shard.expected.bad_count = count_of(draws);
     return shard;
 }
 
@@ -113,7 +115,7 @@ static void check_shard(test_case shard, shape full, part taken) {
     expect_when_shifted(all_bad(shard), &full, taken, (int)random_below(full.rank));
 }
 
-OP_CHECK(shards, makes_elements) {
+OP_CHECK(shards, takes_shape) {
     const shape fulls[] = {SHAPE(2999), SHAPE(9, 301), SHAPE(6, 5, 14), SHAPE(40, 128)};
     for (size_t i = 0; i < COUNT(fulls); i++) {
         recipe from = random_recipe(op, type, fulls[i], 3);
@@ -201,7 +203,9 @@ OP_CHECK(key_on_the_device, is_keyed) {
 
 static void check_alone(const test_case *batch, int64_t index) {
     test_case alone = cut_case(*batch, &(part){SHAPE(1), {index}, {1}});
-    if (alone.asked.keys) {
+    /* Without its key's axis, such a tensor's first one would become part of the problem. */
+    const sb_param *first = batch->from.op->params[0];
+    if (alone.asked.keys && !(first && first->inner_axes == SB_AFTER_KEYS)) {
         memcpy(alone.asked.key.words, download(alone.asked.keys), sizeof(sb_key));
         alone.asked.keys = NULL;
     }

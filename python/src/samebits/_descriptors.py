@@ -8,6 +8,8 @@ from ._native import TYPE_NAMES
 
 WHOLE = -1
 """As `Param.inner_axes`: all of them."""
+AFTER_KEYS = -2
+"""Likewise: all but as many leading ones as a batch of keys has."""
 
 
 class Form(IntEnum):
@@ -32,6 +34,7 @@ class Role(IntEnum):
     COLUMNS = 10
     AXIS = 11
     TENSOR = 12
+    SIZES = 13
 
 
 class Precision(IntEnum):
@@ -56,6 +59,7 @@ class ParamFlag(IntFlag):
     PER_ROW = 16
     LABEL = 32
     OFFSETS = 64
+    COPIED = 128
 
 
 class OpFlag(IntFlag):
@@ -66,6 +70,7 @@ class OpFlag(IntFlag):
     CHAINED = 16
     JOINT = 32
     TAKES_SHAPE = 64
+    COUNTS_SHAPE = 128
 
 
 class Domain(NamedTuple):

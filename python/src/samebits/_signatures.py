@@ -56,6 +56,8 @@ def _annotation(param: Param) -> str:
         kinds = "bool"
     elif param.role in (Role.COUNT, Role.AXIS):
         kinds = "int"
+    elif param.role == Role.SIZES:
+        kinds = "Shape"
     elif param.role in (Role.INPUT, Role.EDGES, Role.COLUMNS, Role.TENSOR):
         kinds = "Tensor"
     else:
@@ -75,7 +77,7 @@ def positional_arguments(op: Op) -> list[Argument]:
     if OpFlag.KEYED in op.flags:
         name = "keys" if op.form == Form.KEYS else "key"
         arguments.append(_convention("key")._replace(name=name))
-    if op.takes_shape and not op.has_input:
+    if op.takes_shape and not op.has_input and OpFlag.COUNTS_SHAPE not in op.flags:
         arguments.append(_convention("shape"))
     for slot, param in enumerate(op.params, SLOTS["param"]):
         default = _default(param)

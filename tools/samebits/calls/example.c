@@ -19,9 +19,13 @@ static double next_fraction(uint64_t *state) {
     return ldexp((double)(next_random(state) >> 40), -24);
 }
 
+bool is_copied(const sb_param *param) {
+    return param->flags & SB_PARAM_COPIED;
+}
+
 bool is_numeric(const sb_param *param) {
-    return param->role == SB_ROLE_PARAMETER || param->role == SB_ROLE_WEIGHTS ||
-           param->role == SB_ROLE_UPSTREAM;
+    return (param->role == SB_ROLE_PARAMETER && !is_copied(param)) ||
+           param->role == SB_ROLE_WEIGHTS || param->role == SB_ROLE_UPSTREAM;
 }
 
 bool is_joint(const sb_op *op) {
@@ -29,7 +33,8 @@ bool is_joint(const sb_op *op) {
 }
 
 bool takes_shape(const sb_op *op) {
-    return op->form == SB_FORM_ELEMENTS || (op->flags & SB_OP_TAKES_SHAPE);
+    return op->form == SB_FORM_ELEMENTS ||
+           ((op->flags & SB_OP_TAKES_SHAPE) && !(op->flags & SB_OP_COUNTS_SHAPE));
 }
 
 bool is_shared(const sb_param *param) {
@@ -41,7 +46,7 @@ bool has_space(const sb_op *op) {
     const sb_param *first = op->params[0];
     return op->form != SB_FORM_KEYS &&
            (op->form != SB_FORM_SHAPED || takes_shape(op) ||
-            (first && first->role == SB_ROLE_INPUT && !is_shared(first)));
+            (first && first->role == SB_ROLE_INPUT && first->inner_axes >= 0));
 }
 
 shape shape_of(const recipe *from) {
@@ -112,7 +117,7 @@ static sb_type type_for(const recipe *from, const sb_param *param) {
     const bool integral = param->precision == SB_PRECISION_INT64;
     const uint32_t fitting = integral ? 0 : SB_FLOAT_TYPES;
     const bool leads = from->op->form == SB_FORM_SHAPED && param == from->op->params[0] &&
-                       param->role == SB_ROLE_INPUT;
+                       (param->role == SB_ROLE_INPUT || is_copied(param));
     const sb_type type = leads || (sb_type_in(from->type, fitting) && !is_narrowed(from->op, param))
                              ? from->type
                          : integral ? SB_INT64
@@ -180,14 +185,21 @@ static tensor *new_keys(const recipe *from, uint64_t *state) {
     return keys;
 }
 
+static int64_t extent_named(const recipe *from, const char *name) {
+    if (*name == 'm' && count_of(from->space) > from->columns) {
+        return count_of(from->space);
+    }
+    return *name == 'm' || *name == 'n' ? from->columns : strtoll(name, NULL, 10);
+}
+
 static shape shape_for(const recipe *from, const sb_param *param) {
     const bool in_rows = param->role == SB_ROLE_INPUT && from->op->form == SB_FORM_ROWS;
-    shape of = is_shared(param)                  ? RANK_0
-               : param->flags & SB_PARAM_PER_ROW ? from->space
-                                                 : shape_of(from);
+    shape of = is_shared(param) || param->role == SB_ROLE_SIZES ? RANK_0
+               : param->flags & SB_PARAM_PER_ROW                ? from->space
+                                                                : shape_of(from);
     const char *axes = in_rows || param->role == SB_ROLE_COLUMNS ? "n" : param->example_axes;
     while (axes && *(axes += strspn(axes, " ")) && of.rank < SB_MAX_RANK) {
-        of.extents[of.rank++] = *axes == 'n' ? from->columns : strtoll(axes, NULL, 10);
+        of.extents[of.rank++] = extent_named(from, axes);
         axes += strcspn(axes, " ");
     }
     return of;
@@ -206,9 +218,28 @@ static sb_value numeric_argument(const recipe *from, int index, uint64_t *state)
     return param->precision == SB_PRECISION_INT64 ? VALUE((int64_t)value) : VALUE(value);
 }
 
+static sb_value sizes_argument(const recipe *from, const sb_param *param) {
+    shape *sizes = scratch(sizeof *sizes);
+    *sizes = shape_for(from, param);
+    return sb_sizes_value(sizes->extents, (size_t)sizes->rank);
+}
+
+/* An integer stands for that many indices, which need a type that holds them. */
+static sb_value copied_argument(const recipe *from, const sb_param *param, uint64_t *state) {
+    const shape of = shape_for(from, param);
+    const bool counts = !(from->tensors & 1) && sb_type_in(from->type, SB_INTEGER_TYPES) &&
+                        ilogb((double)of.extents[0] + 1) < 8 * sb_type_size(from->type) - 1;
+    return counts ? VALUE(of.extents[0]) : VALUE(new_values(from, param, of, state));
+}
+
 static sb_value argument_of(const recipe *from, int index, uint32_t option, uint64_t *state) {
     const sb_param *param = from->op->params[index];
+    if (param->role == SB_ROLE_PARAMETER && is_copied(param)) {
+        return copied_argument(from, param, state);
+    }
     switch (param->role) {
+    case SB_ROLE_SIZES:
+        return sizes_argument(from, param);
     case SB_ROLE_INPUT:
     case SB_ROLE_COLUMNS:
     case SB_ROLE_TENSOR:

@@ -33,6 +33,8 @@ bool takes_shape(const sb_op *op);
 bool has_space(const sb_op *op);
 /* Whether every row or problem sees the whole of a parameter's tensor. */
 bool is_shared(const sb_param *param);
+/* Whether a parameter has SB_PARAM_COPIED. */
+bool is_copied(const sb_param *param);
 shape shape_of(const recipe *from);
 /* Whether a parameter may be a scalar or a tensor that broadcasts. */
 bool is_numeric(const sb_param *param);
