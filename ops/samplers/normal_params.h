@@ -4,12 +4,13 @@
 
 #include <samebits/descriptor.h>
 
-#define NORMAL_MEAN                                                                                \
+#define NORMAL_MEAN(formula)                                                                       \
     SB_PARAM("mean", "The normal's mean.", .flags = SB_PARAM_DIFFERENTIABLE, .default_value = 0,   \
-             .domain = SB_FINITE, SB_EXAMPLE(-1, 1))
+             .domain = SB_FINITE, SB_EXAMPLE(-1, 1), .derivative = (formula))
 
-#define NORMAL_STD(...)                                                                            \
+#define NORMAL_STD(formula, ...)                                                                   \
     SB_PARAM("std", "The normal's standard deviation.", .flags = SB_PARAM_DIFFERENTIABLE,          \
-             .default_value = 1, .domain = __VA_ARGS__, SB_EXAMPLE(0.25, 2))
+             .default_value = 1, .domain = __VA_ARGS__, SB_EXAMPLE(0.25, 2),                       \
+             .derivative = (formula))
 
 #endif

@@ -6,7 +6,8 @@ static const sb_param rate = {sizeof(sb_param),
                               .flags = SB_PARAM_DIFFERENTIABLE,
                               .default_value = 1,
                               .domain = SB_POSITIVE,
-                              SB_EXAMPLE(0.25, 4)};
+                              SB_EXAMPLE(0.25, 4),
+                              .derivative = "grad * out / -rate"};
 
 SB_DEFINE_OP(.name = "exponential", .version = 1,
              .summary = "Exponential draws, always finite and above 0.", SB_FLOAT_SAMPLER,

@@ -6,9 +6,15 @@ static const sb_param scale = {sizeof(sb_param),
                                .flags = SB_PARAM_DIFFERENTIABLE,
                                .default_value = 1,
                                .domain = SB_POSITIVE,
-                               SB_EXAMPLE(0.25, 2)};
+                               SB_EXAMPLE(0.25, 2),
+                               .derivative = "(grad if log else grad * out) / scale"};
 
 SB_DEFINE_OP(.name = "gamma", .version = 1,
              .summary = "Gamma draws of mean alpha * scale, always finite and above 0.",
              SB_FLOAT_SAMPLER,
-             .params = SB_PARAMS(GAMMA_SHAPE("alpha", "The shape."), &scale, GAMMA_LOG));
+             .params = SB_PARAMS(
+                 GAMMA_SHAPE(
+                     "alpha", "The shape.",
+                     "log_x = self(scale=1, log=True); "
+                     "shape_slope(log_x, alpha) * (1 if log else scale * exp(log_x)) * grad"),
+                 &scale, GAMMA_LOG));

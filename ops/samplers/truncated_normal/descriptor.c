@@ -2,13 +2,16 @@
 
 enum { MEAN, STD, LOW, HIGH };
 
+#define SLOPE(wrt) "grad * truncated_normal_slope(self(), mean, std, low, high, '" wrt "')"
+
 static const sb_param low = {sizeof(sb_param),
                              "low",
                              "The lower bound; by default mean - 2 std.",
                              .flags = SB_PARAM_OPTIONAL | SB_PARAM_DIFFERENTIABLE,
                              .domain = SB_ANY_NUMBER,
                              SB_EXAMPLE(-3, -0.625),
-                             .example_sets = 2};
+                             .example_sets = 2,
+                             .derivative = SLOPE("low")};
 
 static const sb_param high = {sizeof(sb_param),
                               "high",
@@ -16,7 +19,8 @@ static const sb_param high = {sizeof(sb_param),
                               .flags = SB_PARAM_OPTIONAL | SB_PARAM_DIFFERENTIABLE,
                               .domain = SB_ANY_NUMBER,
                               SB_EXAMPLE(-0.5, 3),
-                              .example_sets = 2};
+                              .example_sets = 2,
+                              .derivative = SLOPE("high")};
 
 static const char *check(const sb_value *args) {
     return sb_scalar_of(args[LOW]) > sb_scalar_of(args[HIGH]) ? "low <= high" : NULL;
@@ -25,5 +29,6 @@ static const char *check(const sb_value *args) {
 SB_DEFINE_OP(.name = "truncated_normal", .version = 1,
              .summary = "Normal draws within [low, high], exact for any interval.",
              SB_FLOAT_SAMPLER,
-             .params = SB_PARAMS(NORMAL_MEAN, NORMAL_STD(SB_POSITIVE), &low, &high),
+             .params = SB_PARAMS(NORMAL_MEAN(SLOPE("mean")), NORMAL_STD(SLOPE("std"), SB_POSITIVE),
+                                 &low, &high),
              .needs = "a finite value of the dtype in [low, high]", .check = check);
