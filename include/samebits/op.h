@@ -84,7 +84,11 @@ enum {
     SB_PARAM_OFFSETS = 64,       /* its examples rise, from example_low to example_high */
     /* Of a shaped op's first parameter: the result is made of a tensor's elements, bit for bit. So
      * it may have any type, gives the call that type, and holds no bad value. */
-    SB_PARAM_COPIED = 128
+    SB_PARAM_COPIED = 128,
+    /* Of an optional count: the room in a shaped op's later outputs, into which the first holds
+     * offsets. Bad values are counted by the rows between those. A call without it makes the
+     * offsets alone, so a binding that may wait then runs again with the largest last one. */
+    SB_PARAM_FOUND_SIZE = 256
 };
 
 /* As sb_param.inner_axes. */

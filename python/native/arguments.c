@@ -94,6 +94,15 @@ bool adopt_tensor(call_state *state, int slot, PyObject *tensor) {
     return tensor && hold(state, slot, tensor, state->place, false);
 }
 
+void drop_tensor(call_state *state, int slot) {
+    if (state->held >> slot & 1) {
+        release_tensor(&state->tensors[slot]);
+    }
+    state->held &= ~(1U << slot);
+    state->values[slot].kind = SB_NONE;
+    Py_CLEAR(state->made[slot]);
+}
+
 /* Whether an argument on the host is small by its nature, and so is copied to the device. */
 static bool follows_device(const call_state *state, int slot) {
     return state->on_device && is_array(state->given[slot]) &&

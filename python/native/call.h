@@ -58,6 +58,8 @@ const char *name_of(const call_state *state, int slot);
 bool read_arguments(call_state *state);
 /* Takes over a tensor that the call's place has just made, or NULL where it failed to. */
 bool adopt_tensor(call_state *state, int slot, PyObject *tensor);
+/* Lets go of such a tensor, if the slot has one. */
+void drop_tensor(call_state *state, int slot);
 
 /* region.c */
 /* Reads an integer or a sequence of them, such as shape=, from a slot. */

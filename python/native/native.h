@@ -19,7 +19,7 @@
 /* What depends on a framework is written in Python: see _hooks.py. */
 typedef struct {
     PyObject *ndarray, *numpy_scalar, *known_types, *type_of, *host_array, *host, *place_of;
-    PyObject *report_bad_values;
+    PyObject *report_bad_values, *needed_size;
 } python_hooks;
 
 /* Attribute names, interned once. */

@@ -39,7 +39,7 @@ static bool allocate(call_state *state, int slot, int rank, const int64_t *exten
 static bool allocate_outputs(call_state *state) {
     uint32_t missing = 0;
     for (size_t i = 0; i < state->call.output_count; i++) {
-        const bool given = state->given[SLOT_OUTPUT + i] != NULL;
+        const bool given = tensor_in(state, SLOT_OUTPUT + (int)i) != NULL;
         const bool wanted =
             state->op->outputs[i]->extent != SB_EXTENT_GRADIENT || wants_gradient(state, given);
         missing |= (wanted && !given ? 1U : 0) << i;
@@ -195,6 +195,33 @@ static PyObject *gather_results(const call_state *state) {
                       : PyTuple_Pack(count, results[0], results[1], results[2], results[3]);
 }
 
+static bool run_anywhere(call_state *state, bad_values *bad) {
+    return state->on_device ? run_on_device(state, bad) : run_on_host(state, bad);
+}
+
+/* Supplies an SB_PARAM_FOUND_SIZE count that was left out. Bad values are for the second run. */
+static bool find_size(call_state *state) {
+    int slot = SLOT_PARAM;
+    while (param_in(state, slot) && !(param_in(state, slot)->flags & SB_PARAM_FOUND_SIZE)) {
+        slot++;
+    }
+    if (!param_in(state, slot) || state->given[slot]) {
+        return true;
+    }
+    const DLTensor *status = state->call.status;
+    state->call.status = NULL;
+    if (!allocate_outputs(state) || !run_anywhere(state, NULL)) {
+        return false;
+    }
+    state->call.status = status;
+    drop_tensor(state, SLOT_WORKSPACE);
+    PyObject *size =
+        PyObject_CallFunctionObjArgs(hooks.needed_size, result_in(state, SLOT_OUTPUT), NULL);
+    state->values[slot] = sb_int_value(size ? PyLong_AsLongLong(size) : 0);
+    Py_XDECREF(size);
+    return !PyErr_Occurred();
+}
+
 PyObject *run_call(call_state *state) {
     const int check = state->given[SLOT_CHECK] ? PyObject_IsTrue(state->given[SLOT_CHECK]) : 1;
     if (check < 0) {
@@ -203,8 +230,8 @@ PyObject *run_call(call_state *state) {
     }
     bad_values found = {0, 0};
     bad_values *bad = check && may_hold_bad_values(state) ? &found : NULL;
-    if (!allocate_outputs(state) || (bad && !vet_status(state)) ||
-        !(state->on_device ? run_on_device(state, bad) : run_on_host(state, bad))) {
+    if (!find_size(state) || !allocate_outputs(state) || (bad && !vet_status(state)) ||
+        !run_anywhere(state, bad)) {
         return NULL;
     }
     if (found.count > 0) {

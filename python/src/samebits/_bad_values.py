@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._descriptors import Form, Op, Param, ParamFlag, Role
+from ._offsets import end_of_row, needed_size
 from ._places import place_of
 
 
@@ -37,7 +38,7 @@ def _space(op: Op, tensors: dict[str, object]) -> tuple[int, ...] | None:
     if op.form in (Form.ELEMENTS, Form.KEYS):
         shape = tuple(_view(tensors[op.outputs[0].name]).shape)
         return shape[:-1] if op.is_joint or op.form == Form.KEYS else shape
-    if op.takes_shape or any(param.role == Role.AXIS for param in op.params):
+    if op.takes_shape or op.found_size or any(param.role == Role.AXIS for param in op.params):
         return None
     given = [param for param in op.params if param.name in tensors]
     return np.broadcast_shapes(*(_outer_shape(op, param, tensors[param.name]) for param in given))
@@ -61,6 +62,14 @@ def _culprit(op: Op, tensors: dict[str, object], position: tuple[int, ...]) -> s
         if not param.domain.holds(value):
             return f"{param.name} is {value}; needs {param.domain.needs}"
     return None
+
+
+def _lack_of_room(op: Op, size: Param, tensors: dict[str, object], row: int) -> str | None:
+    offsets, filled = (tensors[output.name] for output in op.outputs[:2])
+    room = _view(filled).shape[-1]
+    if end_of_row(offsets, row) <= room:
+        return None
+    return f"{size.name} is {room}; needs at least {needed_size(offsets)}"
 
 
 def _bounded_params(op: Op, tensors: dict[str, object]) -> list[Param]:
@@ -87,6 +96,8 @@ def report_bad_values(op: Op, tensors: dict[str, object], count: int, first: int
             position = tuple(map(int, np.unravel_index(first, space)))
             where += f" {list(position)}" if len(position) > 1 else ""
             culprit = _culprit(op, tensors, position)
+        elif op.found_size:
+            culprit = _lack_of_room(op, op.found_size, tensors, first)
     thing = "row" if op.form in (Form.ROWS, Form.SHAPED) or op.is_joint else "element"
     things = thing + ("s" if count > 1 else "")
     cause = culprit or _all_needs(op, tensors)

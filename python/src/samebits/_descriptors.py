@@ -60,6 +60,7 @@ class ParamFlag(IntFlag):
     LABEL = 32
     OFFSETS = 64
     COPIED = 128
+    FOUND_SIZE = 256
 
 
 class OpFlag(IntFlag):
@@ -145,6 +146,11 @@ class Op:
     def is_joint(self) -> bool:
         """Whether the last axis is one draw, which is made and flagged whole."""
         return OpFlag.JOINT in self.flags
+
+    @property
+    def found_size(self) -> Param | None:
+        """The count without which a call must wait for the size of its outputs."""
+        return next((param for param in self.params if ParamFlag.FOUND_SIZE in param.flags), None)
 
     @property
     def narrows(self) -> bool:

@@ -77,8 +77,8 @@ def positional_arguments(op: Op) -> list[Argument]:
     if OpFlag.KEYED in op.flags:
         name = "keys" if op.form == Form.KEYS else "key"
         arguments.append(_convention("key")._replace(name=name))
-    if op.takes_shape and not op.has_input and OpFlag.COUNTS_SHAPE not in op.flags:
-        arguments.append(_convention("shape"))
+        if op.takes_shape and not op.has_input and OpFlag.COUNTS_SHAPE not in op.flags:
+            arguments.append(_convention("shape"))
     for slot, param in enumerate(op.params, SLOTS["param"]):
         default = _default(param)
         # Python cannot spell a required argument after a default, so it shows as `...`.

@@ -259,6 +259,19 @@ static sb_value argument_of(const recipe *from, int index, uint32_t option, uint
     }
 }
 
+/* An op may allow a flag with only some of its choices. */
+static void clear_refused_flags(const sb_op *op, request *example) {
+    sb_value args[SB_MAX_PARAMS];
+    for (int i = 0; op->params[i]; i++) {
+        args[i] = example->args[i].value;
+    }
+    for (int i = 0; op->check && op->params[i]; i++) {
+        if (op->params[i]->role == SB_ROLE_FLAG && op->check(args)) {
+            args[i] = example->args[i].value = VALUE(0);
+        }
+    }
+}
+
 request make_example(const recipe *from) {
     const sb_op *op = from->op;
     request example = {op->name, .version = op->version, .dtype = DTYPE(from->type),
@@ -277,6 +290,7 @@ request make_example(const recipe *from) {
         }
         options /= radix_of(param);
     }
+    clear_refused_flags(op, &example);
     return example;
 }
 
