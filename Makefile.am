@@ -32,7 +32,7 @@ libsamebits_la_SOURCES = \
 	registry/loader.c registry/lock.c registry/plan.c registry/plan.h registry/run.c \
 	registry/scalars.c registry/signature.c registry/signature.h registry/table.c \
 	shape/layout.c shape/layout.h shape/loop.c shape/loop.h shape/overlap.c shape/overlap.h \
-	shape/shape.c shape/shape.h shape/shard.c shape/shard.h
+	shape/shape.c shape/shape.h shape/shape_info.c shape/shard.c shape/shard.h
 descriptors = $(patsubst %.c,objects/core/%.lo,$(call op_files,descriptor.c))
 libsamebits_la_LIBADD = $(descriptors) $(LTDL_LIBS) -ldl -lm
 EXTRA_libsamebits_la_DEPENDENCIES = $(descriptors)

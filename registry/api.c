@@ -29,6 +29,8 @@ const sb_api *sb_get_api(uint32_t version) {
         .plan_run = sb_plan_run,
         .plan_destroy = sb_plan_destroy,
         .run = sb_run,
+        .tensor_from_shape_info = sb_tensor_from_shape_info,
+        .tensor_to_shape_info = sb_tensor_to_shape_info,
     };
     return version <= SB_API_VERSION ? &api : NULL;
 }

@@ -211,7 +211,12 @@ __attribute__((noinline)) static sb_code bind_and_run(const sb_plan *plan, const
     job->key = call->key;
     job->workspace = call->workspace;
     job->stream = call->stream;
+    job->interrupt = call->interrupt;
+    job->interrupt_data = call->interrupt_data;
     const sb_code code = plan->backend->run(plan->kernel, job);
+    if (code == SB_INTERRUPTED) {
+        return SB_FAIL(SB_INTERRUPTED, "%s: interrupted by the host", job->op->name);
+    }
     return code == SB_BAD_VALUE ? sb_refuse_together(signature, call, job->op->needs) : code;
 }
 

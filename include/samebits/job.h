@@ -105,6 +105,8 @@ typedef struct sb_job {
     int32_t threads;
     sb_parallel_for *parallel_for; /* or NULL */
     void *parallel_host;
+    sb_interrupt *interrupt; /* or NULL */
+    void *interrupt_data;
 
     sb_operand operands[SB_MAX_SLOTS];
 } sb_job;

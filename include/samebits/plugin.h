@@ -34,7 +34,8 @@ typedef struct sb_backend {
     /* Optional. The job has no pointers yet. */
     size_t (*workspace_size)(const sb_kernel *kernel, const sb_job *job);
     /* Returns SB_BAD_VALUE, with nothing written and no message, where the kernel's set-up refuses
-     * the scalar parameters. Reports any other failure through sb_host.fail. */
+     * the scalar parameters. SB_INTERRUPTED needs no message either. Reports any other failure
+     * through sb_host.fail. */
     sb_code (*run)(const sb_kernel *kernel, const sb_job *job);
 } sb_backend;
 

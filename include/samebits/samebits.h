@@ -26,7 +26,8 @@ typedef enum sb_code {
     SB_NOT_FOUND = 3, /* no such op, version, backend or kernel */
     SB_PLUGIN_ERROR = 4,
     SB_DEVICE_ERROR = 5,
-    SB_NO_MEMORY = 6
+    SB_NO_MEMORY = 6,
+    SB_INTERRUPTED = 7 /* by sb_call.interrupt; the outputs are partly written */
 } sb_code;
 
 typedef struct sb_context sb_context;
@@ -84,6 +85,9 @@ typedef struct sb_region {
     const DLTensor *shift; /* optional integers [rank], read on the device when the op runs */
 } sb_region;
 
+/* Returns other than 0 to end the call that asks. It may call the library. */
+typedef int sb_interrupt(void *data);
+
 typedef struct sb_call {
     size_t struct_size;
     const sb_value *args; /* in the descriptor's order; missing ones at the end are SB_NONE */
@@ -100,6 +104,10 @@ typedef struct sb_call {
     void *workspace; /* device memory, aligned to 8 bytes; see sb_plan_workspace_size */
     size_t workspace_size;
     void *stream; /* a cudaStream_t */
+    /* Optional. On the CPU, an op whose work can far outgrow its tensors asks this on the calling
+     * thread, after every few milliseconds of work. */
+    sb_interrupt *interrupt;
+    void *interrupt_data;
 } sb_call;
 
 /* What sb_infer says of one output. */
@@ -174,6 +182,16 @@ SB_EXPORT void sb_plan_destroy(sb_plan *plan);
 /* Plans and runs in one step. On the CPU, it allocates a workspace if the call has none. */
 SB_EXPORT sb_code sb_run(sb_context *context, const sb_op *op, const sb_call *call);
 
+/* libnd4j's shapeInfo has 2 * rank + 4 words; a scalar's has 4 or 6. */
+enum { SB_MAX_SHAPE_INFO = 2 * SB_MAX_RANK + 4 };
+/* Sets the tensor's ndim, dtype, shape and strides, or on failure nothing. The last two point into
+ * `words`, of which there are exactly `count`. Its data, device and byte_offset are the caller's.
+ */
+SB_EXPORT sb_code sb_tensor_from_shape_info(const int64_t *words, size_t count, DLTensor *tensor);
+/* `count` gives the room in `words`, and gets their number. They describe the buffer that starts
+ * at data + byte_offset. */
+SB_EXPORT sb_code sb_tensor_to_shape_info(const DLTensor *tensor, int64_t *words, size_t *count);
+
 /* Every function above, for a host that dlopens the library. */
 typedef struct sb_api {
     size_t struct_size;
@@ -198,6 +216,8 @@ typedef struct sb_api {
     __typeof__(sb_plan_run) *plan_run;
     __typeof__(sb_plan_destroy) *plan_destroy;
     __typeof__(sb_run) *run;
+    __typeof__(sb_tensor_from_shape_info) *tensor_from_shape_info;
+    __typeof__(sb_tensor_to_shape_info) *tensor_to_shape_info;
 } sb_api;
 
 /* Pass SB_API_VERSION. NULL means that the library is older than the host's header. */

@@ -28,6 +28,12 @@ typedef size_t sb_range_runner(const sb_job *job, int64_t items, int64_t item_si
                                sb_range_work *work, void *data);
 sb_range_runner sb_run_ranges;
 
+/* A driver that may run long asks this between its calls of the above, never from a task, and on a
+ * yes returns SB_INTERRUPTED. */
+static inline bool sb_is_interrupted(const sb_job *job) {
+    return job->interrupt && job->interrupt(job->interrupt_data) != 0;
+}
+
 /* A shaped op's kernel brings its own driver. */
 typedef struct sb_shaped_entry {
     size_t struct_size;

@@ -1,6 +1,8 @@
 /* Allocates a call's results, runs it, and checks for bad values. */
 #include "call.h"
 
+#include <time.h>
+
 /* Below this many elements, handing the GIL over would cost more than the work. */
 enum { FEW_ELEMENTS = 2048 };
 
@@ -85,20 +87,45 @@ static bool is_small(const call_state *state) {
     return state->op->form != SB_FORM_SHAPED; /* its work may far outgrow its tensors */
 }
 
+/* The GIL, while a call works without it. */
+typedef struct {
+    PyThreadState *thread;
+    double next_look; /* in seconds */
+} released_gil;
+
+/* Runs Python's signal handlers, so that Ctrl-C ends a long call. Not every time: a busy thread
+ * keeps the GIL for milliseconds before it hands it over. */
+static int has_signal_raised(void *data) {
+    released_gil *gil = data;
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    const double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
+    if (now < gil->next_look) {
+        return 0;
+    }
+    gil->next_look = now + 0.1;
+    PyEval_RestoreThread(gil->thread);
+    const int raised = PyErr_CheckSignals();
+    gil->thread = PyEval_SaveThread();
+    return raised;
+}
+
 static bool run_on_host(call_state *state, bad_values *bad) {
     int64_t words[2] = {0, 0}, extent = 2;
     const DLTensor status = {words, {kDLCPU, 0}, 1, {kDLInt, 64, 1}, &extent};
     sb_call call = state->call;
     call.status = bad ? &status : call.status;
-    PyThreadState *thread = is_small(state) ? NULL : PyEval_SaveThread();
+    released_gil gil = {is_small(state) ? NULL : PyEval_SaveThread(), 0};
+    call.interrupt = gil.thread ? has_signal_raised : NULL;
+    call.interrupt_data = &gil;
     const sb_code code = sb_run(context, state->op, &call);
-    if (thread) {
-        PyEval_RestoreThread(thread);
+    if (gil.thread) {
+        PyEval_RestoreThread(gil.thread);
     }
     if (bad) {
         *bad = (bad_values){words[0], words[1]};
     }
-    return succeeded(code);
+    return code != SB_INTERRUPTED && succeeded(code); /* the handler's exception stands */
 }
 
 static bool provide_workspace(call_state *state, size_t size) {
