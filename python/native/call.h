@@ -69,4 +69,8 @@ bool read_region(call_state *state);
 /* run.c */
 PyObject *run_call(call_state *state);
 
+/* trace.c */
+/* The arguments by name, the region's lists or None, and each result's shape and dtype by name. */
+PyObject *trace_call(call_state *state, PyObject *weak_names);
+
 #endif

@@ -94,8 +94,9 @@ static bool sort_arguments(call_state *state, const op_function *function, PyObj
     return true;
 }
 
-static PyObject *call_op(PyObject *self, PyObject *const *args, Py_ssize_t count,
-                         PyObject *keywords) {
+/* With `weak_names`, it only traces the call. */
+static inline PyObject *serve(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                              PyObject *keywords, PyObject *weak_names) {
     const op_function *function = pick_version(PyModule_GetState(self), args + count, keywords);
     if (!function) {
         return NULL;
@@ -104,10 +105,11 @@ static PyObject *call_op(PyObject *self, PyObject *const *args, Py_ssize_t count
     memset(&state, 0, offsetof(call_state, shape));
     state.op = function->op;
     state.descriptor = function->descriptor;
-    PyObject *result = sort_arguments(&state, function, args, count, keywords) &&
-                               read_arguments(&state) && read_region(&state)
-                           ? run_call(&state)
-                           : NULL;
+    PyObject *result = NULL;
+    if (sort_arguments(&state, function, args, count, keywords) && read_arguments(&state) &&
+        read_region(&state)) {
+        result = weak_names ? trace_call(&state, weak_names) : run_call(&state);
+    }
     for (uint32_t rest = state.held; rest; rest &= rest - 1) {
         release_tensor(&state.tensors[__builtin_ctz(rest)]);
     }
@@ -115,6 +117,21 @@ static PyObject *call_op(PyObject *self, PyObject *const *args, Py_ssize_t count
         Py_XDECREF(state.made[slot]);
     }
     return result;
+}
+
+static PyObject *call_op(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                         PyObject *keywords) {
+    return serve(self, args, count, keywords, NULL);
+}
+
+PyObject *trace_op(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
+                   PyObject *keywords) {
+    if (count != 2 || !PyCFunction_Check(args[0]) || !PyDict_Check(args[1]) ||
+        PyCFunction_GetFunction(args[0]) != AS_METHOD(call_op)) {
+        PyErr_SetString(PyExc_TypeError, "trace needs an op's function and a dict of weak names");
+        return NULL;
+    }
+    return serve(PyCFunction_GetSelf(args[0]), args + 2, 0, keywords, args[1]);
 }
 
 PyObject *make_function(PyObject *Py_UNUSED(module), PyObject *args) {

@@ -73,14 +73,16 @@ static bool add_type_names(PyObject *module) {
 
 /* NOLINTNEXTLINE(readability-identifier-naming): Python fixes this name */
 __attribute__((visibility("default"))) PyObject *PyInit__native(void) {
-    static PyMethodDef methods[] = {{"describe_backend", describe_backend, METH_O, NULL},
-                                    {"describe_op", describe_op, METH_O, NULL},
-                                    {"load_plugin", load_plugin, METH_VARARGS, NULL},
-                                    {"make_function", make_function, METH_VARARGS, NULL},
-                                    {"set_hooks", set_hooks, METH_VARARGS, NULL},
-                                    {"set_isa", set_isa, METH_VARARGS, NULL},
-                                    {"set_threads", set_threads, METH_VARARGS, NULL},
-                                    {NULL}};
+    static PyMethodDef methods[] = {
+        {"describe_backend", describe_backend, METH_O, NULL},
+        {"describe_op", describe_op, METH_O, NULL},
+        {"load_plugin", load_plugin, METH_VARARGS, NULL},
+        {"make_function", make_function, METH_VARARGS, NULL},
+        {"set_hooks", set_hooks, METH_VARARGS, NULL},
+        {"set_isa", set_isa, METH_VARARGS, NULL},
+        {"set_threads", set_threads, METH_VARARGS, NULL},
+        {"trace", AS_METHOD(trace_op), METH_FASTCALL | METH_KEYWORDS, NULL},
+        {NULL}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "samebits._native",
                                      "The bridge to libsamebits.", -1, methods};
     if (!intern_names() || (!context && !succeeded(sb_context_create(&context)))) {
@@ -88,6 +90,7 @@ __attribute__((visibility("default"))) PyObject *PyInit__native(void) {
     }
     PyObject *module = PyModule_Create(&definition);
     if (module && !(add_key_type(module) && add_type_names(module) && add_slot_names(module) &&
+                    PyModule_AddIntConstant(module, "CONTEXT", (long)context) == 0 &&
                     PyModule_AddStringConstant(module, "VERSION", sb_version()) == 0)) {
         Py_CLEAR(module);
     }

@@ -53,5 +53,6 @@ const sb_key *key_in(PyObject *object);
 /* function.c */
 bool add_slot_names(PyObject *module);
 PyObject *make_function(PyObject *module, PyObject *args);
+PyObject *trace_op(PyObject *module, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
 
 #endif

@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 VERSION: str
+CONTEXT: int
 TYPE_NAMES: tuple[str, ...]
 SLOTS: dict[str, int]
 
@@ -33,3 +34,6 @@ def make_function(
 def set_hooks(*hooks: object) -> None: ...
 def set_isa(isa: str | None, /) -> None: ...
 def set_threads(threads: int, /) -> None: ...
+def trace(
+    function: Callable[..., Any], weak_names: dict[str, None], /, **arguments: Any
+) -> tuple[dict[str, Any], Any, dict[str, Any]]: ...
