@@ -68,9 +68,11 @@ void expect_bad_value(request asked, const char *parameter, double good, double 
     for (int i = 0; i < COUNT; i++) {
         values[i] = good;
     }
-    asked.shape = SHAPE(COUNT);
+    if (prepare_call(&test_target, &asked)->op->form != SB_FORM_TERMS) {
+        asked.shape = SHAPE(COUNT);
+    }
     expect_refused(with_argument(asked, (argument)ARG(parameter, bad)), "needs");
-    tensor *given = tensor_of_doubles(SB_FLOAT64, asked.shape, values);
+    tensor *given = tensor_of_doubles(SB_FLOAT64, SHAPE(COUNT), values);
     asked = with_argument(asked, (argument)ARG(parameter, given));
     const double *clean = download_doubles(run_clean(&asked));
 
