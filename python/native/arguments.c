@@ -198,6 +198,15 @@ static bool read_dtype(call_state *state, PyObject *dtype) {
     return true;
 }
 
+static bool start_place(call_state *state) {
+    PyObject *given = state->given[SLOT_PLACE];
+    state->place = given ? given : hooks.host;
+    PyObject *on_device = given ? PyObject_GetAttr(given, names.on_device) : NULL;
+    state->on_device = on_device == Py_True;
+    Py_XDECREF(on_device);
+    return !given || on_device;
+}
+
 bool read_arguments(call_state *state) {
     if ((state->op->flags & SB_OP_KEYED) && !state->given[SLOT_KEY]) {
         PyErr_Format(PyExc_TypeError, "%s: key is missing", state->op->name);
@@ -205,7 +214,9 @@ bool read_arguments(call_state *state) {
     }
     /* A tensor on a device is exported to the stream of the call's place, so that comes first. */
     PyObject *places[SLOT_SHAPE] = {NULL};
-    state->place = hooks.host;
+    if (!start_place(state)) {
+        return false;
+    }
     for (int slot = 0; slot < SLOT_SHAPE; slot++) {
         if (state->given[slot] && !survey(state, slot, &places[slot])) {
             return false;

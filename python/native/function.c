@@ -15,8 +15,8 @@ typedef struct {
     const char *positional_slots;
 } op_function;
 
-static const char *const slot_names[] = {"key", "origin", "status", "shape",
-                                         "at",  "dtype",  "check",  "version"};
+static const char *const slot_names[] = {"key",   "origin", "status",  "shape", "at",
+                                         "dtype", "check",  "version", "_place"};
 
 const char *name_of(const call_state *state, int slot) {
     return slot < SLOT_PARAM        ? state->op->outputs[slot - SLOT_OUTPUT]->name

@@ -97,6 +97,11 @@ static PyObject *get_stream(PyObject *self, void *Py_UNUSED(closure)) {
     return join_words(key_in(self)->words + 2);
 }
 
+static PyObject *get_words(PyObject *self, void *Py_UNUSED(closure)) {
+    const uint32_t *words = key_in(self)->words;
+    return Py_BuildValue("IIII", words[0], words[1], words[2], words[3]);
+}
+
 bool add_key_type(PyObject *module) {
     static PyMethodDef methods[] = {
         {"fold_in", AS_METHOD(fold_in), METH_VARARGS | METH_KEYWORDS,
@@ -106,6 +111,7 @@ bool add_key_type(PyObject *module) {
         {NULL}};
     static PyGetSetDef attributes[] = {{"seed", get_seed, NULL, "The first two words."},
                                        {"stream", get_stream, NULL, "The last two words."},
+                                       {"_words", get_words, NULL, "All four."},
                                        {NULL}};
     static PyType_Slot slots[] = {{Py_tp_new, (void *)new_key},
                                   {Py_tp_methods, methods},

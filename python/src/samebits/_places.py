@@ -127,6 +127,8 @@ class Torch(Place):
         return stream
 
     def _copy_in(self, array: NDArray[Any]) -> Any:
+        if array.ndim == 0 and array.dtype != np.uint64:  # a fill can be captured
+            return self.empty((), type_of(array.dtype)).fill_(array.item())
         if self._torch.cuda.is_current_stream_capturing():
             raise ValueError("a CUDA graph cannot capture host values; needs a device tensor")
         return self._torch.from_numpy(array).to(self._device, non_blocking=True)
@@ -202,7 +204,7 @@ class Jax(Place):
 
 
 HOST = NumPy()
-_torch_place = functools.cache(Torch)
+torch_place = functools.cache(Torch)
 _cupy_place = functools.cache(CuPy)
 _jax_place = functools.cache(Jax)
 
@@ -225,7 +227,7 @@ def _place_of_other_producer(tensor: Any) -> Place:
         if importlib.util.find_spec(name):
             if name == "cupy":
                 return _cupy_place(ordinal)
-            return _torch_place(importlib.import_module("torch").device("cuda", ordinal))
+            return torch_place(importlib.import_module("torch").device("cuda", ordinal))
     raise TypeError("got a CUDA tensor of an unknown framework; needs PyTorch or CuPy to allocate")
 
 
@@ -237,7 +239,7 @@ def _finder_for(kind: Any) -> Callable[[Any], Place]:
     if torch and issubclass(kind, torch.Tensor):
         if kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
             raise TypeError(f"got a {kind.__name__}; needs a tensor with memory of its own")
-        return lambda tensor: _torch_place(tensor.device)
+        return lambda tensor: torch_place(tensor.device)
     if cupy and issubclass(kind, cupy.ndarray):
         return lambda array: _cupy_place(array.device.id)
     if jax and issubclass(kind, jax.core.Tracer):

@@ -15,6 +15,7 @@ descriptors: list[Op] = []
 """Every version of every op, in the order of the library's table."""
 
 _versions: dict[str, dict[int, object]] = {}
+_followers: list[Callable[[Op], None]] = []
 _loading = threading.Lock()
 
 _hooks.install()
@@ -22,6 +23,7 @@ _hooks.install()
 
 def _make_function(op: Op) -> Callable[..., Any]:
     positional = _signatures.positional_arguments(op)
+    slots = {each.name: each.slot for each in positional + _signatures.keyword_arguments(op)}
     versions = _versions.setdefault(op.name, {})
     function = _native.make_function(
         op,
@@ -30,7 +32,7 @@ def _make_function(op: Op) -> Callable[..., Any]:
         f"{_signatures.signature(op)}\n--\n\n{_signatures.docstring(op)}",
         "samebits",
         bytes(argument.slot for argument in positional),
-        {each.name: each.slot for each in positional + _signatures.keyword_arguments(op)},
+        slots | {"_place": _native.SLOTS["_place"]},
         versions,
     )
     versions[op.version] = function.__self__  # type: ignore[attr-defined]
@@ -50,6 +52,16 @@ def publish_ops() -> None:
                 setattr(package, op.name, function)
                 package.__all__ += [] if op.name in ops else [op.name]  # type: ignore[attr-defined]
             ops[op.name] = function
+        for follower in _followers:
+            follower(op)
+
+
+def follow_ops(follower: Callable[[Op], None]) -> None:
+    """Tells an adapter of each op, now and whenever a plugin adds one."""
+    with _loading:
+        for op in descriptors:
+            follower(op)
+        _followers.append(follower)
 
 
 def load_plugin(path: str | os.PathLike[str]) -> None:
