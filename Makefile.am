@@ -61,5 +61,6 @@ uninstall-hook:
 
 include plugins/plugins.am
 include tools/tools.am
+include adapters/adapters.am
 include python/python.am
 include tests/tests.am

@@ -31,6 +31,7 @@ AC_CHECK_HEADER([dlpack/dlpack.h], [],
 SB_CHECK_LTDL
 SB_CHECK_CUDA
 SB_CHECK_PYTHON
+SB_CHECK_ADAPTERS
 SB_CHECK_TEST_LIBRARIES
 
 AS_CASE([$host_cpu], [x86_64], [ISAS="scalar avx2 avx512"], [ISAS=scalar])
@@ -43,4 +44,6 @@ AC_MSG_NOTICE([samebits $VERSION
   CPU backend:   $ISAS
   CUDA backend:  $cuda_summary
   Python:        $python_summary
+  JAX:           $jax_summary
+  ONNX Runtime:  $onnxruntime_summary
   Tests:         $tests_summary])

@@ -1,0 +1,71 @@
+/* A call that is put together by name, as the nodes of XLA's and ONNX's graphs describe one. Names
+ * outlive releases, where positions may not.
+ *
+ * A function that returns bool gives false with `code` and `message` set. */
+#ifndef SAMEBITS_ADAPTERS_NAMED_CALL_H
+#define SAMEBITS_ADAPTERS_NAMED_CALL_H
+
+#include <samebits/samebits.h>
+#include <samebits/types.h>
+
+typedef struct {
+    const char *bytes;
+    size_t length;
+} span;
+
+typedef struct {
+    const sb_op *op;
+    sb_call call;
+    sb_region region;
+    sb_value args[SB_MAX_PARAMS], outputs[SB_MAX_OUTPUTS];
+    DLTensor arg_tensors[SB_MAX_PARAMS], output_tensors[SB_MAX_OUTPUTS], keys, shift, status;
+    bool has_ranked_list;
+    sb_code code;
+    char message[1024];
+} named_call;
+
+/* Where a workspace comes from. `take` gives NULL if there is no memory. */
+typedef struct {
+    void *(*take)(void *host, size_t size);
+    void (*give_back)(void *host, void *memory, size_t size);
+    void *host;
+} workspace_source;
+
+extern const workspace_source heap_workspaces;
+
+/* Makes the adapter see the ops and settings of a context, which must never be destroyed. Until
+ * then it uses one of its own. */
+SB_EXPORT void sb_adapter_use_context(sb_context *context);
+/* NULL with sb_last_error set, where none could be made. */
+sb_context *adapter_context(void);
+
+span span_of(const char *text);
+bool span_is(span text, const char *other);
+/* Takes the first name off a list that spaces separate. Past the last, its length is 0. */
+span next_name(span *names);
+size_t count_names(span names);
+bool is_listed(span names, span name);
+/* The first element of a float64, int64 or uint64 tensor on the host; else SB_NONE. */
+sb_value scalar_in(const DLTensor *tensor);
+
+__attribute__((format(printf, 3, 4))) bool refuse_call(named_call *named, sb_code code,
+                                                       const char *format, ...);
+/* Takes over the library's last error, unless the code is SB_OK. */
+bool call_succeeded(named_call *named, sb_code code);
+
+bool start_call(named_call *named, span op, int64_t version);
+/* Whether the argument is a list of int64 on the host: shape, at_start, at_extent, at_step, or a
+ * parameter of sizes. */
+bool takes_list(named_call *named, span name);
+/* The name is a parameter's or a list's, or key, origin, status or dtype. A DLTensor is copied, but
+ * not what it points to. */
+bool set_argument(named_call *named, span name, sb_value value);
+/* The tensor has no say in the dtype if `weak_names` lists it. */
+bool set_tensor(named_call *named, span name, const DLTensor *tensor, span weak_names);
+/* The library would take a missing key for key 0, and would not see a part without its shape. */
+bool call_is_complete(named_call *named);
+void set_output(named_call *named, size_t output, DLTensor tensor);
+/* `source` may be NULL for a call that needs no workspace. */
+bool run_call(named_call *named, const workspace_source *source);
+
+#endif

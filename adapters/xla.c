@@ -1,0 +1,198 @@
+/* The XLA FFI handlers behind samebits.jax. Each runs any op, from these attributes:
+ *
+ *   op_name, version   the op
+ *   input_names        the name of each operand; a status is also the last result
+ *   weak_names         the operands that have no say in the dtype
+ *   output_names       the name of each result
+ *   any other          an argument: a text, or an array that holds a list or one scalar */
+#include <xla/ffi/api/c_api.h>
+
+#include "named_call.h"
+
+enum { WORKSPACE_ALIGNMENT = 256 };
+
+typedef struct {
+    XLA_FFI_CallFrame *frame;
+    DLDevice device;
+    named_call named;
+} xla_call;
+
+static DLDataType dtype_of(XLA_FFI_DataType xla_type) {
+    static const XLA_FFI_DataType xla_types[SB_TYPE_COUNT] = {
+        [SB_BOOL] = XLA_FFI_DataType_PRED,     [SB_INT8] = XLA_FFI_DataType_S8,
+        [SB_INT16] = XLA_FFI_DataType_S16,     [SB_INT32] = XLA_FFI_DataType_S32,
+        [SB_INT64] = XLA_FFI_DataType_S64,     [SB_UINT8] = XLA_FFI_DataType_U8,
+        [SB_UINT16] = XLA_FFI_DataType_U16,    [SB_UINT32] = XLA_FFI_DataType_U32,
+        [SB_UINT64] = XLA_FFI_DataType_U64,    [SB_FLOAT16] = XLA_FFI_DataType_F16,
+        [SB_BFLOAT16] = XLA_FFI_DataType_BF16, [SB_FLOAT32] = XLA_FFI_DataType_F32,
+        [SB_FLOAT64] = XLA_FFI_DataType_F64};
+    for (sb_type type = 0; type < SB_TYPE_COUNT; type++) {
+        if (xla_types[type] == xla_type) {
+            return sb_describe_type(type)->dtype;
+        }
+    }
+    return (DLDataType){0, 0, 0};
+}
+
+static DLTensor tensor_of(const xla_call *call, const XLA_FFI_Buffer *buffer) {
+    return (DLTensor){buffer->data, call->device, (int)buffer->rank, dtype_of(buffer->dtype),
+                      buffer->dims};
+}
+
+static span text_of(const XLA_FFI_ByteSpan *text) {
+    return (span){text->ptr, text->len};
+}
+
+/* NULL where there is none of that name and type. */
+static const void *attribute(const xla_call *call, const char *name, XLA_FFI_AttrType type) {
+    const XLA_FFI_Attrs *attrs = &call->frame->attrs;
+    for (int64_t i = 0; i < attrs->size; i++) {
+        if (attrs->types[i] == type && span_is(text_of(attrs->names[i]), name)) {
+            return attrs->attrs[i];
+        }
+    }
+    return NULL;
+}
+
+static span text_attribute(const xla_call *call, const char *name) {
+    const XLA_FFI_ByteSpan *text = attribute(call, name, XLA_FFI_AttrType_STRING);
+    return text ? text_of(text) : span_of("");
+}
+
+static bool read_array(xla_call *call, span name, const XLA_FFI_Array *array) {
+    int64_t length = (int64_t)array->size;
+    const DLTensor list = {array->data, {kDLCPU, 0}, 1, dtype_of(array->dtype), &length};
+    if (takes_list(&call->named, name)) {
+        return set_argument(&call->named, name, sb_tensor_value(&list));
+    }
+    const sb_value value = length == 1 ? scalar_in(&list) : (sb_value){SB_NONE};
+    return value.kind != SB_NONE
+               ? set_argument(&call->named, name, value)
+               : refuse_call(&call->named, SB_BAD_TYPE, "%.*s is no 64-bit scalar",
+                             (int)name.length, name.bytes);
+}
+
+static bool read_attributes(xla_call *call) {
+    static const char own[] = "op_name version input_names weak_names output_names";
+    const XLA_FFI_Attrs *attrs = &call->frame->attrs;
+    const XLA_FFI_Scalar *version = attribute(call, "version", XLA_FFI_AttrType_SCALAR);
+    bool ok = start_call(
+        &call->named, text_attribute(call, "op_name"),
+        version && version->dtype == XLA_FFI_DataType_S64 ? *(const int64_t *)version->value : 0);
+    for (int64_t i = 0; ok && i < attrs->size; i++) {
+        const span name = text_of(attrs->names[i]);
+        if (attrs->types[i] == XLA_FFI_AttrType_ARRAY) {
+            ok = read_array(call, name, attrs->attrs[i]);
+        } else if (attrs->types[i] == XLA_FFI_AttrType_STRING && !is_listed(span_of(own), name)) {
+            const span text = text_of(attrs->attrs[i]);
+            ok = set_argument(&call->named, name, sb_text_value(text.bytes, text.length));
+        }
+    }
+    return ok;
+}
+
+static bool read_buffers(xla_call *call) {
+    const XLA_FFI_CallFrame *frame = call->frame;
+    const span weak = text_attribute(call, "weak_names");
+    const span outputs = text_attribute(call, "output_names");
+    span inputs = text_attribute(call, "input_names");
+    for (int64_t i = 0; i < frame->args.size; i++) {
+        const DLTensor tensor = tensor_of(call, frame->args.args[i]);
+        if (!set_tensor(&call->named, next_name(&inputs), &tensor, weak)) {
+            return false;
+        }
+    }
+    int64_t result = 0;
+    for (size_t i = 0; i < call->named.call.output_count && result < frame->rets.size; i++) {
+        const char *name = call->named.op->outputs[i]->name;
+        if (is_listed(outputs, span_of(name))) {
+            set_output(&call->named, i, tensor_of(call, frame->rets.rets[result++]));
+        }
+    }
+    return true;
+}
+
+/* Whether XLA only asks about the handler. It loads one that claims 0.1 in every release. */
+static bool answer_query(XLA_FFI_CallFrame *frame, XLA_FFI_Handler_Traits traits) {
+    if (!frame->extension_start || frame->extension_start->type != XLA_FFI_Extension_Metadata) {
+        return false;
+    }
+    XLA_FFI_Metadata *metadata = ((XLA_FFI_Metadata_Extension *)frame->extension_start)->metadata;
+    metadata->api_version = (XLA_FFI_Api_Version){XLA_FFI_Api_Version_STRUCT_SIZE, NULL, 0, 1};
+    metadata->traits = traits;
+    return true;
+}
+
+static XLA_FFI_Error *execute(XLA_FFI_CallFrame *frame, DLDevice device, void *stream,
+                              const workspace_source *workspaces) {
+    xla_call call;
+    call.frame = frame;
+    call.device = device;
+    if (read_attributes(&call) && read_buffers(&call) && call_is_complete(&call.named)) {
+        call.named.call.stream = stream;
+        if (run_call(&call.named, workspaces)) {
+            return NULL;
+        }
+    }
+    const sb_code code = call.named.code;
+    XLA_FFI_Error_Create_Args error = {
+        XLA_FFI_Error_Create_Args_STRUCT_SIZE, NULL, call.named.message,
+        code == SB_BAD_VALUE || code == SB_BAD_TYPE ? XLA_FFI_Error_Code_INVALID_ARGUMENT
+        : code == SB_NOT_FOUND                      ? XLA_FFI_Error_Code_NOT_FOUND
+        : code == SB_NO_MEMORY                      ? XLA_FFI_Error_Code_RESOURCE_EXHAUSTED
+                                                    : XLA_FFI_Error_Code_INTERNAL};
+    return frame->api->XLA_FFI_Error_Create(&error);
+}
+
+static void discard(const XLA_FFI_CallFrame *frame, XLA_FFI_Error *error) {
+    XLA_FFI_Error_Destroy_Args args = {XLA_FFI_Error_Destroy_Args_STRUCT_SIZE, NULL, error};
+    if (error) {
+        frame->api->XLA_FFI_Error_Destroy(&args);
+    }
+}
+
+static void *take_from_xla(void *host, size_t size) {
+    const XLA_FFI_CallFrame *frame = host;
+    XLA_FFI_DeviceMemory_Allocate_Args args = {XLA_FFI_DeviceMemory_Allocate_Args_STRUCT_SIZE, NULL,
+                                               frame->ctx, size, WORKSPACE_ALIGNMENT};
+    XLA_FFI_Error *error = frame->api->XLA_FFI_DeviceMemory_Allocate(&args);
+    discard(frame, error);
+    return error ? NULL : args.data;
+}
+
+/* XLA's allocator follows the stream, so the kernel may still be running. */
+static void give_back_to_xla(void *host, void *memory, size_t size) {
+    const XLA_FFI_CallFrame *frame = host;
+    XLA_FFI_DeviceMemory_Free_Args args = {XLA_FFI_DeviceMemory_Free_Args_STRUCT_SIZE, NULL,
+                                           frame->ctx, size, memory};
+    discard(frame, frame->api->XLA_FFI_DeviceMemory_Free(&args));
+}
+
+static XLA_FFI_Error *execute_on_cuda(XLA_FFI_CallFrame *frame,
+                                      const workspace_source *workspaces) {
+    XLA_FFI_Stream_Get_Args stream = {XLA_FFI_Stream_Get_Args_STRUCT_SIZE, NULL, frame->ctx};
+    XLA_FFI_DeviceOrdinal_Get_Args device = {XLA_FFI_DeviceOrdinal_Get_Args_STRUCT_SIZE, NULL,
+                                             frame->ctx};
+    XLA_FFI_Error *error = frame->api->XLA_FFI_Stream_Get(&stream);
+    error = error ? error : frame->api->XLA_FFI_DeviceOrdinal_Get(&device);
+    return error ? error
+                 : execute(frame, (DLDevice){kDLCUDA, device.device_ordinal}, stream.stream,
+                           workspaces);
+}
+
+SB_EXPORT XLA_FFI_Error *sb_xla_cpu(XLA_FFI_CallFrame *frame) {
+    return answer_query(frame, 0) ? NULL
+                                  : execute(frame, (DLDevice){kDLCPU, 0}, NULL, &heap_workspaces);
+}
+
+SB_EXPORT XLA_FFI_Error *sb_xla_cuda(XLA_FFI_CallFrame *frame) {
+    const workspace_source workspaces = {take_from_xla, give_back_to_xla, frame};
+    return answer_query(frame, 0) ? NULL : execute_on_cuda(frame, &workspaces);
+}
+
+/* XLA may put this one in a CUDA graph, which would outlive a workspace. So it offers none. */
+SB_EXPORT XLA_FFI_Error *sb_xla_cuda_capturable(XLA_FFI_CallFrame *frame) {
+    return answer_query(frame, XLA_FFI_HANDLER_TRAITS_COMMAND_BUFFER_COMPATIBLE)
+               ? NULL
+               : execute_on_cuda(frame, NULL);
+}
