@@ -32,6 +32,8 @@ class Result:
 
 
 def block_length(shape: Shape) -> int:
+    if math.prod(shape) <= BLOCK_ELEMENTS:
+        return shape[0]
     return math.gcd(shape[0], max(1, BLOCK_ELEMENTS // math.prod(shape[1:])))
 
 
@@ -41,14 +43,15 @@ def make_work(row: Row, shape: Shape, device: Device) -> Work:
     blocks = [draw(rng, (length, *shape[1:])).astype(row.dtype) for draw in row.inputs]
     inputs = [device.repeat(block, shape[0] // length) for block in blocks]
     constants = [device.repeat(constant, 1) for constant in row.constants]
-    out = device.zeros(shape, row.out_dtype or row.dtype)
+    out = device.zeros(shape[1:] if row.reduces else shape, row.out_dtype or row.dtype)
     return Work(device, row.dtype, out, inputs + constants)
 
 
 def verifier(row: Row, work: Work) -> Callable[[Call], None]:
     """The sample reaches from the first row to the last, and holds each row of the inputs' block
     once. So a mean over it is the mean over the whole, and a reduced loss can be checked too."""
-    rows, length = len(work.out), block_length(tuple(work.out.shape))
+    shape = row.cases[work.device.kind].shape
+    rows, length = shape[0], block_length(shape)
     index = np.arange(length) + length * np.linspace(0, rows // length - 1, length).astype(int)
     inputs = [to_host(tensor[index]) for tensor in work.inputs[: len(row.inputs)]]
 
@@ -60,7 +63,8 @@ def verifier(row: Row, work: Work) -> Callable[[Call], None]:
             result = call.run()
             call.wait()
             outputs = result if isinstance(result, tuple) else (result,)
-            row.check([to_host(x[index] if x.ndim else x) for x in outputs], inputs, work)
+            samples = (x[index] if x.ndim and not row.reduces else x for x in outputs)
+            row.check([to_host(x) for x in samples], inputs, work)
 
     return verify
 

@@ -69,3 +69,4 @@ class Row:
     inputs: Sequence[Callable[[np.random.Generator, Shape], NDArray[Any]]] = ()
     constants: Sequence[NDArray[Any]] = ()
     out_dtype: str | None = None  # An integer dtype, where the output does not have `dtype`.
+    reduces: bool = False  # The output lacks the first axis of the case's shape.
