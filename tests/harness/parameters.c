@@ -13,6 +13,24 @@ static tensor *exactly_in(sb_type type, shape of, const double *values) {
     return tensor_of_doubles(type, of, values);
 }
 
+/* An output of a type of its own may take that of an argument. Its integers keep their low bits. */
+static test_case in_types_of(test_case wanted, const request *placed) {
+    const sb_op *op = wanted.from.op;
+    for (int i = 0; op->outputs[i]; i++) {
+        const tensor *old = wanted.expected.outputs[i];
+        if (old && old->type == SB_INT64 && op->outputs[i]->extent == SB_EXTENT_TYPED) {
+            const tensor *made = prepare_call(&test_target, placed)->outputs[i];
+            const int64_t *values = download(old);
+            tensor *retyped = new_tensor(HOST, made ? made->type : old->type, old->shape);
+            for (int64_t at = 0; at < old->count; at++) {
+                store_element(retyped->type, retyped->dl.data, at, (uint64_t)values[at]);
+            }
+            wanted.expected.outputs[i] = retyped;
+        }
+    }
+    return wanted;
+}
+
 static void try_each_dtype(const test_case *wanted, int param, shape of, const double *values) {
     const bool integral = wanted->from.op->params[param]->precision == SB_PRECISION_INT64;
     const uint32_t listed = wanted->from.op->params[param]->types;
@@ -24,7 +42,8 @@ static void try_each_dtype(const test_case *wanted, int param, shape of, const d
         const tensor *given = allowed && sampled() ? exactly_in(type, of, values) : NULL;
         if (given) {
             placed.args[param].value = VALUE(given);
-            expect_from(wanted, &placed, "%s as %s of rank %d", placed.args[param].name,
+            const test_case retyped = in_types_of(*wanted, &placed);
+            expect_from(&retyped, &placed, "%s as %s of rank %d", placed.args[param].name,
                         sb_describe_type(type)->name, of.rank);
         }
     }
