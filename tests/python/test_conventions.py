@@ -39,7 +39,7 @@ def test_every_op_binds_as_its_signature_says(op, example_set):
     results = expected if isinstance(expected, tuple) else (expected,)
     outputs = {o.name: np.empty_like(r) for o, r in zip(op.outputs, results, strict=False)}
     filled = function(**call, **outputs)
-    assert (filled[0] if isinstance(filled, tuple) else filled) is outputs["out"]
+    assert (filled[0] if isinstance(filled, tuple) else filled) is outputs[op.outputs[0].name]
     assert_same_bits(tuple(outputs.values()), results)
 
 
