@@ -1,0 +1,26 @@
+#include "../filter_params.h"
+
+enum { LOGPROB = 5 };
+enum { TOKENS, LOGPROBS };
+
+static const sb_param logprob = {sizeof(sb_param), "logprob",
+                                 "Also returns each draw's log-probability: True or \"filtered\" "
+                                 "under the filtered law, \"raw\" under the plain softmax.",
+                                 .role = SB_ROLE_CHOICE,
+                                 .choices = SB_CHOICES("none", "filtered", "raw")};
+
+static const char *shapes(sb_shaping *call) {
+    call->outputs[TOKENS].type = SB_INT64;
+    call->outputs[LOGPROBS].present = call->options[LOGPROB] != 0;
+    call->outputs[LOGPROBS].type = call->type == SB_FLOAT64 ? SB_FLOAT64 : SB_FLOAT32;
+    return check_classes(call);
+}
+
+SB_DEFINE_OP(.name = "categorical", .version = 1,
+             .summary = "An index for each row of the last axis, drawn from softmax(logits / "
+                        "temperature) after top-k, top-p and min-p. Ties go to the lower index.",
+             FILTER_OP, .flags = SB_OP_KEYED | SB_OP_TAKES_SHAPE,
+             .params = SB_PARAMS(FILTER_PARAMS, &logprob),
+             .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_TYPED),
+                                   SB_OUTPUT("logprob_out", SB_EXTENT_TYPED)),
+             .shapes = shapes);

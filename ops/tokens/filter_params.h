@@ -1,0 +1,51 @@
+/* The parameters that categorical and categorical_probs share. */
+#ifndef SAMEBITS_OPS_FILTER_PARAMS_H
+#define SAMEBITS_OPS_FILTER_PARAMS_H
+
+#include <samebits/descriptor.h>
+
+static const sb_param logits = {sizeof(sb_param),
+                                "logits",
+                                "A row of classes along the last axis; -inf rules a class out.",
+                                .role = SB_ROLE_INPUT,
+                                .flags = SB_PARAM_REQUIRED,
+                                SB_EXAMPLE(-8, 8),
+                                .inner_axes = 1,
+                                .example_axes = "n"};
+
+static const sb_param temperature = {sizeof(sb_param),
+                                     "temperature",
+                                     "Divides the logits; 0 keeps the first of the largest.",
+                                     .default_value = 1,
+                                     .domain = SB_NON_NEGATIVE,
+                                     SB_EXAMPLE(0.5, 4)};
+
+static const sb_param top_k = {sizeof(sb_param), "top_k",
+                               "Keeps so many of the largest logits; 0 or less keeps all.",
+                               .precision = SB_PRECISION_INT64, SB_EXAMPLE(0, 60)};
+
+static const sb_param top_p = {sizeof(sb_param),
+                               "top_p",
+                               "Then keeps the fewest of the largest that have this probability.",
+                               .precision = SB_PRECISION_FLOAT64,
+                               .default_value = 1,
+                               .domain = SB_PROBABILITY,
+                               SB_EXAMPLE(0.5, 1)};
+
+static const sb_param min_p = {sizeof(sb_param), "min_p",
+                               "Then keeps those at least this times as likely as the likeliest.",
+                               .domain = SB_PROBABILITY, SB_EXAMPLE(0, 0.25)};
+
+#define FILTER_PARAMS &logits, &temperature, &top_k, &top_p, &min_p
+
+#define FILTER_OP                                                                                  \
+    .form = SB_FORM_SHAPED, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,                   \
+    .needs = "a finite logit in each row, and none that is NaN or +inf"
+
+/* Weights keep 32 bits at this limit. */
+static const char *check_classes(const sb_shaping *call) {
+    const int64_t classes = call->inner[0].extents[0];
+    return classes >= 1 && classes <= 1 << 30 ? NULL : "logits with 1 to 2^30 classes";
+}
+
+#endif

@@ -1,0 +1,109 @@
+#include "tokens.h"
+
+#include <stdlib.h>
+
+request filtered_request(const char *op, const tensor *logits, filters by) {
+    return (request){op,
+                     {ARG("logits", logits), ARG("temperature", by.temperature),
+                      ARG("top_k", by.top_k), ARG("top_p", by.top_p), ARG("min_p", by.min_p)}};
+}
+
+typedef struct {
+    double logit;
+    int index;
+    long double log_odds, odds;
+} ranked;
+
+static int by_rank(const void *left, const void *right) {
+    const ranked *a = left, *b = right;
+    return a->logit > b->logit ? -1 : a->logit < b->logit ? 1 : a->index - b->index;
+}
+
+static const ranked *ranking_of(const double *logits, int classes, double temperature) {
+    ranked *all = scratch((size_t)classes * sizeof *all);
+    for (int i = 0; i < classes; i++) {
+        all[i] = (ranked){logits[i], i};
+    }
+    qsort(all, (size_t)classes, sizeof *all, by_rank);
+    for (int i = 0; i < classes; i++) {
+        all[i].log_odds = i == 0 ? 0 : ((long double)all[i].logit - all[0].logit) / temperature;
+        all[i].odds = expl(all[i].log_odds);
+    }
+    return all;
+}
+
+static long double odds_of_first(const ranked *all, int count) {
+    long double total = 0;
+    for (int i = count - 1; i >= 0; i--) {
+        total += all[i].odds;
+    }
+    return total;
+}
+
+void reference_law(const double *logits, int classes, double temperature, int kept, double *law) {
+    const ranked *all = ranking_of(logits, classes, temperature);
+    const long double total = odds_of_first(all, kept);
+    for (int i = 0; i < classes; i++) {
+        law[all[i].index] = i < kept ? (double)(all[i].odds / total) : 0;
+    }
+}
+
+int reference_kept(const double *logits, int classes, filters by, double leeway, double depth) {
+    const ranked *all = ranking_of(logits, classes, by.temperature);
+    const int top_k = by.temperature == 0                  ? 1
+                      : by.top_k > 0 && by.top_k < classes ? by.top_k
+                                                           : classes;
+    const long double nucleus = odds_of_first(all, top_k) * by.top_p * leeway;
+    long double ahead = 1;
+    int kept = 1;
+    while (kept < top_k && (by.top_p == 1 || ahead < nucleus) &&
+           all[kept].odds * leeway >= by.min_p && all[kept].log_odds >= -depth * leeway) {
+        ahead += all[kept++].odds;
+    }
+    return kept;
+}
+
+enum { SPREAD, FLAT, FEW_VALUES, NEARLY_FLAT, MASKED, RISING, FAR_TAIL, MANY_SCALES, KINDS };
+
+static double awkward_logit(int kind, int index, int classes) {
+    const double u = seeded_fraction((uint64_t)classes, (uint64_t)index * KINDS + (uint64_t)kind);
+    switch (kind) {
+    case SPREAD:
+        return -2 * log(1 - u);
+    case FLAT:
+        return u < 0.5 ? 0.0 : -0.0;
+    case FEW_VALUES:
+        return floor(3 * u) - 1;
+    case NEARLY_FLAT:
+        return (u - 0.5) * 1e-3;
+    case MASKED:
+        return u < 0.01 || index == classes - 1 ? 300 * u - 100 : -HUGE_VAL;
+    case RISING:
+        return 9.0 * index / classes;
+    case FAR_TAIL:
+        return index % 997 == 0 ? u : -60 - u;
+    default:
+        return copysign(exp(-80 * u), index % 2 - 0.5);
+    }
+}
+
+void for_each_awkward_case(sb_type type, void (*check)(const tensor *logits, filters by)) {
+    const filters all[] = {{1, 0, 1, 0},     {1, 20, 0.9, 0},   {0, 5, 0.5, 0.5},
+                           {0.9, 0, 0.8, 0}, {2, 2600, 0.7, 0}, {1, 1500, 1, 0},
+                           {3, -1, 0, 0},    {0.5, 3, 1, 0.25}, {1e30, 9, 0.99, 1}};
+    const int lengths[] = {1, 2, 7, 100, 1030, 9001};
+    for (int i = 0; i < SB_COUNT(lengths); i++) {
+        const int classes = lengths[i];
+        double *values = new_doubles((int64_t)KINDS * classes);
+        for (int at = 0; at < KINDS * classes; at++) {
+            values[at] = round_to(type, awkward_logit(at / classes, at % classes, classes));
+        }
+        const tensor *logits = tensor_of_doubles(type, SHAPE(KINDS, classes), values);
+        const bool affordable = classes < 2000 || (type >= SB_FLOAT32 && on_fast_target());
+        for (int by = 0; by < SB_COUNT(all) && affordable; by++) {
+            const size_t mark = scratch_mark();
+            check(logits, all[by]);
+            release_scratch(mark);
+        }
+    }
+}
