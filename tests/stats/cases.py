@@ -29,6 +29,7 @@ class Case:
     params: dict[str, Any]
     view: View | None = None
     column: int = 0
+    reduces: bool = False  # A row gives one draw.
 
     def __str__(self) -> str:
         params = ", ".join(f"{name}={value}" for name, value in self.params.items())
@@ -183,6 +184,20 @@ def compounds() -> Iterator[Case]:
     yield low_byte("negative_binomial", n=5, p=1e-17)
 
 
+def tokens() -> Iterator[Case]:
+    def draws(odds: tuple[int, ...], kept: tuple[int, ...], **params: Any) -> Case:
+        law = of(stats.rv_discrete(values=(range(len(kept)), [k / sum(kept) for k in kept]))())
+        logits = tuple(math.log(each) if each else -math.inf for each in odds)
+        return Case("categorical", "int64", law, {"logits": logits, **params}, reduces=True)
+
+    odds = (4, 1, 0, 9, 4, 16, 1)
+    yield draws(odds, odds, dtype="float32")
+    yield draws(odds, (2, 0, 0, 3, 0, 4, 0), temperature=2, top_k=3)
+    yield draws(odds, (4, 0, 0, 9, 4, 16, 0), top_p=0.9, dtype="float32")
+    yield draws(odds, (0, 0, 0, 9, 0, 16, 0), min_p=0.3)
+    yield draws((10**6, 1), (10**6, 1), dtype="float32")
+
+
 def by_op(*families: Callable[[], Iterator[Case]]) -> dict[str, list[Case]]:
     table: dict[str, list[Case]] = {}
     for family in families:
@@ -191,4 +206,4 @@ def by_op(*families: Callable[[], Iterator[Case]]) -> dict[str, list[Case]]:
     return table
 
 
-CASES = by_op(uniforms, normals, inversions, chances, gammas, counts, compounds)
+CASES = by_op(uniforms, normals, inversions, chances, gammas, counts, compounds, tokens)

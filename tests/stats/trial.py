@@ -50,9 +50,10 @@ def chunks(case: Case, key: Any, draws: int, device: Device) -> Iterator[Any]:
         stop = min(start + device.chunk, draws)
         part = (stop - start, *columns)
         params = case.params | {name: device.tensor(row, part) for name, row in rows.items()}
-        out = device.empty(part, case.dtype)
-        sb.ops[case.op](key, shape=(draws, *columns), at=np.s_[start:stop], out=out, **params)
-        values = device.widen(out[:, case.column] if columns else out)
+        kept = () if case.reduces else columns
+        out = device.empty((stop - start, *kept), case.dtype)
+        sb.ops[case.op](key, shape=(draws, *kept), at=np.s_[start:stop], out=out, **params)
+        values = device.widen(out[:, case.column] if kept else out)
         yield device.widen(case.view.apply(values)) if case.view else values
 
 
