@@ -46,8 +46,7 @@ pkginclude_HEADERS = $(addprefix $(srcdir)/,$(call find_sources,include/samebits
 driversdir = $(pkgincludedir)/drivers
 drivers_HEADERS = $(addprefix $(srcdir)/,$(call find_sources,include/samebits/drivers/*.h))
 kitdir = $(pkgincludedir)
-nobase_kit_HEADERS = $(call find_sources,lanes/*.h cuda/*.cuh plugins/cpu/*_loops.h) \
-	cuda/entry.h plugins/cpu/entries.h plugins/cpu/fetch.h plugins/cpu/tasks.h plugins/cpu/walk.h
+nobase_kit_HEADERS = $(call find_sources,lanes/*.h cuda/*.cuh plugins/cpu/*.h) cuda/entry.h
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = samebits.pc
