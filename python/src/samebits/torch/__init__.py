@@ -1,0 +1,35 @@
+"""Every samebits op as a PyTorch custom op, with autograd, torch.compile, vmap and DTensors.
+
+>>> import samebits as sb, samebits.torch as sbt
+>>> noise = sbt.normal(sb.key(42), (256, 256), std=0.02, device="cpu")
+
+The functions have the signatures that they have in `samebits`, with `device=`, and with
+`check=False` as the default. `ops` maps each name to its function.
+"""
+
+from typing import TYPE_CHECKING
+
+try:
+    import torch as _torch  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        f"samebits.torch needs PyTorch 2.10 or later: {error}", name=error.name
+    ) from error
+
+from . import init, nn
+from ._dropout import advance
+from ._functions import ops
+from ._kernel import ArgumentError
+from ._keys import key
+from ._library import publish_ops
+
+__all__ = ["ArgumentError", "advance", "init", "key", "nn", "ops"]
+
+publish_ops()
+del publish_ops
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    def __getattr__(name: str) -> Callable[..., Any]: ...

@@ -1,0 +1,55 @@
+"""torch.nn.CrossEntropyLoss, fused."""
+
+from typing import Any
+
+import torch
+
+from ._functions import ops
+
+
+class CrossEntropyLoss(torch.nn.Module):  # type: ignore[misc]
+    """As PyTorch's, with classes along axis 1, but a mean over no rows is 0 and not NaN."""
+
+    __module__ = "samebits.torch.nn"
+
+    def __init__(
+        self,
+        weight: torch.Tensor | None = None,
+        *,
+        ignore_index: int = -100,
+        reduction: str = "mean",
+        label_smoothing: float = 0.0,
+        z_loss: float = 0.0,
+        softcap: float | None = None,
+    ) -> None:
+        super().__init__()
+        self.register_buffer("weight", weight)
+        self.ignore_index, self.reduction = ignore_index, reduction
+        self.label_smoothing, self.z_loss, self.softcap = label_smoothing, z_loss, softcap
+
+    def forward(self, input: torch.Tensor, target: torch.Tensor) -> Any:
+        """The target holds labels, or with the input's shape each class's probability."""
+        axis = min(1, input.ndim - 1)
+        logits = input if axis == input.ndim - 1 else input.movedim(axis, -1)
+        if target.is_floating_point():
+            return self._against_probabilities(logits, target.movedim(axis, -1))
+        return ops["cross_entropy"](
+            logits,
+            target,
+            reduction=self.reduction,
+            ignore_index=self.ignore_index,
+            smoothing=self.label_smoothing,
+            class_weights=self.weight,
+            z_loss=self.z_loss,
+            softcap=self.softcap,
+        )
+
+    def _against_probabilities(self, logits: torch.Tensor, target: torch.Tensor) -> Any:
+        if self.z_loss or self.softcap is not None:
+            raise ValueError("CrossEntropyLoss: z_loss and softcap need integer labels")
+        smoothing = self.label_smoothing
+        if self.weight is not None:  # the classes are weighed after smoothing
+            target = (target * (1 - smoothing) + smoothing / target.shape[-1]) * self.weight
+            smoothing = 0
+        loss = ops["softmax_cross_entropy"]
+        return loss(logits, target, reduction=self.reduction, smoothing=smoothing)

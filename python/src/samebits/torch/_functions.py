@@ -1,0 +1,148 @@
+"""The function of each op. It goes through the custom op wherever PyTorch may be watching."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+from .. import _registry
+from .._descriptors import Extent, Form
+from ._kernel import ArgumentError, device_named, place_on
+from ._schema import Schema, pack
+
+ops: dict[str, Callable[..., Any]] = {}
+"""The function of each op, by name."""
+
+_PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
+_CPU = place_on("cpu")
+
+
+def _is_watched() -> bool:
+    """Whether a mode, transform or tracer needs to see the call."""
+    return bool(
+        torch._C._len_torch_dispatch_stack()
+        or torch._C._is_torch_function_mode_enabled()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._is_tracing()
+        or forward_ad._current_level >= 0
+    )
+
+
+def _are_plain(values: tuple[Any, ...], device: Any) -> bool:
+    for value in values:
+        if isinstance(value, torch.Tensor) and (
+            type(value) not in _PLAIN_TENSORS
+            or (value.requires_grad and torch.is_grad_enabled())
+            or value.is_meta
+            or (device is not None and value.device != device)
+        ):
+            return False
+    return device is None or device.type != "meta"
+
+
+def _bind(schema: Schema, args: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
+    op, most = schema.op.name, len(schema.positional)
+    if len(args) > most:
+        raise TypeError(f"{op}: got {len(args)} positional arguments; takes at most {most}")
+    arguments = dict(zip(schema.positional[: len(args)], args, strict=True))
+    for name, value in keywords.items():
+        if name in arguments:
+            raise TypeError(f"{op}: got two values for {name}")
+        if name not in schema.positional and name not in schema.keywords:
+            raise TypeError(f"{op}: got an unexpected keyword argument '{name}'")
+        arguments[name] = value
+    return {name: value for name, value in arguments.items() if value is not None}
+
+
+def _follow_outputs(schema: Schema, arguments: dict[str, Any], given: dict[str, Any]) -> None:
+    """What the outputs say about the call, which is made without them."""
+    op = schema.op
+    for output in op.outputs:
+        tensor = given.get(output.name)
+        if tensor is not None and output.extent not in (Extent.LOSS, Extent.TYPED):
+            arguments.setdefault("dtype", tensor.dtype)
+        if tensor is not None and output.extent == Extent.GRADIENT:
+            arguments[schema.gradient_flag] = True
+    first = given.get(schema.outputs[0])
+    if first is not None and op.form == Form.ELEMENTS:
+        arguments.setdefault("shape", first.shape)
+        if "origin" in arguments:
+            arguments.setdefault("at", tuple([slice(0, extent) for extent in first.shape]))
+
+
+def _store(op: str, name: str, target: torch.Tensor, result: torch.Tensor) -> torch.Tensor:
+    if torch.is_grad_enabled() and (target.requires_grad or result.requires_grad):
+        raise ArgumentError(f"{op}: {name}= has no gradient, but an argument requires one")
+    if target.shape != result.shape or target.dtype != result.dtype:
+        raise ArgumentError(f"{op}: {name} needs the result's shape and dtype")
+    return target.copy_(result)
+
+
+def _gather(status: torch.Tensor, found: torch.Tensor) -> None:
+    earlier = (status[0] > 0) & ((found[0] == 0) | (status[1] < found[1]))
+    status.copy_(torch.stack([status[0] + found[0], torch.where(earlier, status[1], found[1])]))
+
+
+def _device_for(arguments: dict[str, Any], tensors: list[torch.Tensor]) -> Any:
+    if "device" in arguments:
+        return torch.device(arguments["device"])
+    return next(
+        iter([each for each in tensors if each.is_meta] or tensors or [torch.empty(0)])
+    ).device
+
+
+def _through_custom_op(schema: Schema, arguments: dict[str, Any]) -> Any:
+    tensors = [each for each in arguments.values() if isinstance(each, torch.Tensor)]
+    if any(hasattr(each, "placements") for each in tensors):
+        from ._sharding import run_sharded  # not every build has torch.distributed
+
+        return run_sharded(schema, ops[schema.op.name], arguments)
+    given = {name: arguments[name] for name in schema.outputs if name in arguments}
+    if given:
+        _follow_outputs(schema, arguments, given)
+    fields = pack(schema, arguments, _device_for(arguments, [*given.values(), *tensors]))
+    fields["counts_bad"] = True if "status" in arguments else None
+    results = list(schema.call(fields))
+    if "status" in arguments:
+        _gather(arguments["status"], results.pop())
+    for place, name in enumerate(schema.outputs[: len(results)]):
+        if name in given:
+            results[place] = _store(schema.op.name, name, given[name], results[place])
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def _describe(function: Any, native: Any) -> None:
+    signature = inspect.signature(native)
+    parameters = [
+        each.replace(default=False) if each.name == "check" else each
+        for each in signature.parameters.values()
+    ]
+    device = inspect.Parameter("device", inspect.Parameter.KEYWORD_ONLY, default=None)
+    function.__signature__ = signature.replace(parameters=[*parameters, device])
+    function.__name__ = function.__qualname__ = native.__name__
+    function.__doc__, function.__module__ = native.__doc__, "samebits.torch"
+
+
+def make_function(name: str, versions: dict[int, Schema]) -> Callable[..., Any]:
+    native = _registry.ops[name]
+
+    def function(*args: Any, device: Any = None, check: bool = False, **keywords: Any) -> Any:
+        # The dispatcher costs more than a small call does.
+        if not torch.compiler.is_compiling() and not _is_watched():
+            named = device if device is None else device_named(device)
+            if _are_plain((*args, *keywords.values()), named):
+                place = _CPU if named is None else place_on(named)
+                try:
+                    return native(*args, check=check, _place=place, **keywords)
+                except ValueError as error:
+                    raise ArgumentError(*error.args) from None
+        version = keywords.get("version") or 1
+        if version not in versions:
+            raise ArgumentError(f"{name}: version is {version}; needs one of {list(versions)}")
+        keywords.update(device=device, check=check)
+        return _through_custom_op(versions[version], _bind(versions[version], args, keywords))
+
+    _describe(function, native)
+    return function

@@ -1,0 +1,77 @@
+"""Runs a call on real tensors."""
+
+import functools
+from typing import Any
+
+import torch
+
+from .._places import Place, torch_place
+from .._registry import ops
+from ._schema import Schema, unpack
+from ._shapes import empty_results
+
+
+class ArgumentError(ValueError, RuntimeError):
+    """A bad shape, device or value, which samebits calls one thing and PyTorch the other."""
+
+    __module__ = "samebits.torch"
+
+
+_parsed = functools.cache(torch.device)
+
+
+def device_named(device: Any) -> Any:
+    """With the index that a tensor made there would have."""
+    device = _parsed(device)
+    if device.index is None and device.type == "cuda":
+        return _parsed(torch.cuda.current_device())
+    return device if device.type == "cuda" else _parsed(device.type)
+
+
+def device_of(schema: Schema, fields: dict[str, Any]) -> Any:
+    """The one device of a call. Tensors from anywhere may take part in a call on meta."""
+    devices = {name: each.device for name, each in fields.items() if isinstance(each, torch.Tensor)}
+    if "device" in fields or not devices:
+        asked = torch.device(fields.get("device", "cpu"))
+        own = (each for each in devices.values() if asked.index is None and each.type == asked.type)
+        devices["the result"] = next(own, asked)
+    if any(each.type == "meta" for each in devices.values()):
+        return torch.device("meta")
+    (first, device), *others = devices.items()
+    for name, other in others:
+        if other != device:
+            raise ArgumentError(
+                f"{schema.op.name}: {first} is on {device}, but {name} is on {other}; "
+                "needs all tensors on the same device"
+            )
+    return device
+
+
+def place_on(device: Any) -> Place:
+    return torch_place(device_named(device))
+
+
+def run_fake(schema: Schema, *values: Any) -> list[torch.Tensor]:
+    fields = schema.given(values)
+    try:
+        return empty_results(schema, fields, device_of(schema, fields))
+    except ValueError as error:
+        raise ArgumentError(*error.args) from None
+
+
+def run(schema: Schema, *values: Any) -> list[torch.Tensor]:
+    fields = schema.given(values)
+    device = device_of(schema, fields)
+    if device.type == "meta":
+        return run_fake(schema, *values)
+    arguments = {"check": False} | unpack(schema, fields)
+    arguments.pop("device", None)
+    statuses = []
+    if arguments.pop("counts_bad", False):
+        statuses.append(torch.zeros(2, dtype=torch.int64, device=device))
+        arguments["status"] = statuses[0]
+    try:
+        results = ops[schema.op.name](**arguments, _place=place_on(device))
+    except ValueError as error:
+        raise ArgumentError(*error.args) from None
+    return [*results, *statuses] if isinstance(results, tuple) else [results, *statuses]

@@ -1,0 +1,259 @@
+"""The arguments of an op's custom op, and the way between them and those of its function.
+
+A parameter that is a scalar or a tensor has a field for each, since a schema has no unions.
+Dynamo traces `pack`, so that uses only plain Python.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from .. import _signatures
+from .._descriptors import Form, Op, OpFlag, Param, ParamFlag, Precision, Role
+from .._dtypes import type_of
+from .._keys import Key
+from .._native import TYPE_NAMES
+
+DTYPES = {name: getattr(torch, name) for name in TYPE_NAMES}
+_OPTION_TYPES = {
+    Role.COUNT: "SymInt",
+    Role.FLAG: "bool",
+    Role.GRADIENT: "bool",
+    Role.CHOICE: "str",
+    Role.REDUCTION: "str",
+    Role.AXIS: "int",
+    Role.SIZES: "SymInt[]",
+}
+_PART = ("at_start", "at_extent", "at_step")
+
+
+class Field(NamedTuple):
+    name: str
+    type: str
+    argument: str
+    """The function's argument that it carries."""
+
+
+def _fields_of_param(param: Param) -> Iterator[Field]:
+    yield Field(param.name, _OPTION_TYPES.get(param.role, "Tensor"), param.name)
+    if param.role not in _OPTION_TYPES:
+        yield Field(f"{param.name}_scalar", "Scalar", param.name)
+    if ParamFlag.TAKES_TEXT in param.flags:
+        yield Field(f"{param.name}_text", "str", param.name)
+
+
+def _fields_of(op: Op, key: str) -> Iterator[Field]:
+    if OpFlag.KEYED in op.flags:
+        yield from (Field("key", "Tensor", key), Field("key_words", "SymInt[]", key))
+    if op.takes_shape:
+        yield Field("shape", "SymInt[]", "shape")
+    for param in op.params:
+        yield from _fields_of_param(param)
+    if op.takes_shape:
+        yield from (Field(name, "SymInt[]", "at") for name in _PART)
+        yield Field("origin", "Tensor", "origin")
+    yield from (Field("dtype", "ScalarType", "dtype"), Field("device", "Device", "device"))
+    yield from (Field("check", "bool", "check"), Field("counts_bad", "bool", "counts_bad"))
+
+
+class Schema:
+    """Every field may be None. The results are a list of the outputs that the call asks for, and
+    with `counts_bad` then a new status."""
+
+    def __init__(self, op: Op) -> None:
+        self.op = op
+        self.name = op.name if op.version == 1 else f"{op.name}.v{op.version}"
+        self.key = "keys" if op.form == Form.KEYS else "key"
+        self.fields = tuple(_fields_of(op, self.key))
+        self.names = tuple(field.name for field in self.fields)
+        self.types = {field.name: field.type for field in self.fields}
+        self.params = {param.name: param for param in op.params}
+        self.outputs = tuple(output.name for output in op.outputs)
+        self.positional = tuple(each.name for each in _signatures.positional_arguments(op))
+        self.keywords = (*(each.name for each in _signatures.keyword_arguments(op)), "device")
+        self.wraps_integers = op.form == Form.KEYS
+        self.integers = tuple(each.name for each in op.params if each.precision == Precision.INT64)
+        follows = op.default_type.startswith(("float", "bfloat"))
+        deciding = Role.INPUT if op.has_input else Role.PARAMETER
+        self.typed_by = tuple(each.name for each in op.params if follows and each.role == deciding)
+        self.dtypes = tuple(DTYPES[name] for name in op.types)
+        counts = (each.name for each in op.params if each.role == Role.COUNT)
+        self.counted_by = next(counts) if OpFlag.COUNTS_SHAPE in op.flags else None
+        self.gradient_flag = next(
+            (each.name for each in op.params if each.role == Role.GRADIENT), ""
+        )
+        self.custom_op: Any = None
+
+    def __str__(self) -> str:
+        fields = ", ".join(f"{field.type}? {field.name}=None" for field in self.fields)
+        return f"{self.name}({fields}) -> Tensor[]"
+
+    def given(self, values: Sequence[Any]) -> dict[str, Any]:
+        """By name. The dispatcher leaves the last ones out where they are None."""
+        pairs = zip(self.names, values, strict=False)
+        return {name: value for name, value in pairs if value is not None}
+
+    def call(self, fields: dict[str, Any]) -> list[torch.Tensor]:
+        values = [fields.get(name) for name in self.names]
+        results: list[torch.Tensor] = self.custom_op(*values)
+        return results
+
+
+def key_of_words(words: Sequence[Any]) -> Any:
+    """A Key, unless the words are symbolic."""
+    if any(isinstance(word, torch.SymInt) for word in words):
+        return words
+    return Key(words[1] << 32 | words[0], words[3] << 32 | words[2])
+
+
+def slices_of(starts: Sequence[Any], extents: Sequence[Any], steps: Sequence[Any]) -> Any:
+    stops = (start + n * step for start, n, step in zip(starts, extents, steps, strict=True))
+    return tuple(
+        slice(start, stop if step > 0 or stop >= 0 else None, step)
+        for start, stop, step in zip(starts, stops, steps, strict=True)
+    )
+
+
+def unpack(schema: Schema, fields: dict[str, Any]) -> dict[str, Any]:
+    """The function's arguments, from the fields that are not None."""
+    arguments = {each.argument: fields[each.name] for each in schema.fields if each.name in fields}
+    if "key_words" in fields:
+        arguments[schema.key] = key_of_words(fields["key_words"])
+    if "at" in arguments:
+        arguments["at"] = slices_of(*(fields[name] for name in _PART))
+    arguments["version"] = schema.op.version
+    return arguments
+
+
+def dtype_of(dtype: Any) -> Any:
+    if dtype is None or isinstance(dtype, torch.dtype):
+        return dtype
+    return DTYPES[
+        dtype if isinstance(dtype, str) and dtype in DTYPES else TYPE_NAMES[type_of(dtype)]
+    ]
+
+
+def extents_of(shape: Any) -> list[Any]:
+    return list(shape) if isinstance(shape, (tuple, list, range)) or _has_axes(shape) else [shape]
+
+
+def _has_axes(value: Any) -> bool:
+    return isinstance(value, (np.ndarray, torch.Tensor)) and value.ndim > 0
+
+
+def _bound(index: Any, missing: Any, extent: Any, lowest: int) -> Any:
+    """As slice.indices, which would fix a symbolic extent."""
+    if index is None:
+        return missing
+    index = index + extent if index < 0 else index
+    return lowest if index < lowest else extent + lowest if index > extent + lowest else index
+
+
+def _part_of(op: str, at: Any, shape: list[Any]) -> dict[str, list[Any]]:
+    items = list(at) if isinstance(at, tuple) else [at]
+    gaps = [place for place, item in enumerate(items) if item is Ellipsis]
+    gap = gaps[0] if gaps else len(items)
+    before, after = items[:gap], items[gap + 1 :]
+    if len(before + after) > len(shape):
+        raise ValueError(f"{op}: at has too many slices; needs at most the shape's rank")
+    part: dict[str, list[Any]] = {name: [] for name in _PART}
+    whole = [slice(None)] * (len(shape) - len(before + after))
+    for item, extent in zip(before + whole + after, shape, strict=True):
+        if not isinstance(item, slice) or item.step == 0:
+            raise TypeError(f"{op}: at needs slices whose step is not 0, and at most one Ellipsis")
+        step = 1 if item.step is None else item.step
+        first, last, lowest = (0, extent, 0) if step > 0 else (extent - 1, -1, -1)
+        start = _bound(item.start, first, extent, lowest)
+        count = -((start - _bound(item.stop, last, extent, lowest)) // step)
+        for name, value in zip(
+            _PART, (start, count, step) if count > 0 else (0, 0, 1), strict=True
+        ):
+            part[name].append(value)
+    return part
+
+
+def _pack_key(schema: Schema, key: Any, device: Any) -> dict[str, Any]:
+    if isinstance(key, Key):
+        return {"key_words": list(key._words)}
+    if isinstance(key, (list, tuple)) and len(key) == 4 and isinstance(key[0], (int, torch.SymInt)):
+        return {"key_words": [word % 2**32 for word in key]}
+    if isinstance(key, (list, tuple, np.ndarray)):
+        return {"key": torch.as_tensor(np.asarray(key).astype(np.int32), device=device)}
+    if isinstance(key, torch.Tensor):
+        return {"key": key}
+    raise TypeError(f"{schema.op.name}: key needs to be samebits.key(seed), or words [..., 4]")
+
+
+def _pack_integer(schema: Schema, name: str, value: Any, device: Any) -> dict[str, Any]:
+    """A Scalar holds only int64."""
+    if -(2**63) <= value < 2**63:
+        return {f"{name}_scalar": value}
+    if name not in schema.integers:
+        return {f"{name}_scalar": float(value)}
+    if not schema.wraps_integers and not 0 <= value < 2**64:
+        raise ValueError(f"{schema.op.name}: {name} needs to be an integer from -2^63 to 2^64 - 1")
+    bits = torch.full((), (value + 2**63) % 2**64 - 2**63, dtype=torch.int64, device=device)
+    return {name: bits.view(torch.uint64)}
+
+
+def _pack_param(schema: Schema, name: str, value: Any, device: Any) -> dict[str, Any]:
+    kind, choices = schema.types[name], schema.params[name].choices
+    value = value.item() if isinstance(value, np.generic) else value
+    if choices and isinstance(value, int) and 0 <= value < len(choices):
+        return {name: choices[int(value)]}
+    if kind != "Tensor" or isinstance(value, torch.Tensor):
+        return {name: extents_of(value) if kind == "SymInt[]" else value}
+    if isinstance(value, str) and f"{name}_text" in schema.types:
+        return {f"{name}_text": value}
+    if isinstance(value, int):
+        return _pack_integer(schema, name, value, device)
+    if isinstance(value, (float, torch.SymFloat, torch.SymInt)):
+        return {f"{name}_scalar": value}
+    if isinstance(value, (list, tuple, range, np.ndarray)):
+        return {name: torch.as_tensor(np.array(value), device=device)}
+    raise TypeError(f"{schema.op.name}: {name} needs to be a number, a list or a PyTorch tensor")
+
+
+def _dtype_beside_lists(schema: Schema, arguments: dict[str, Any]) -> Any:
+    """A list has no say in the dtype, but the tensor that it becomes would have."""
+    values = [arguments.get(name) for name in schema.typed_by]
+    if not any(isinstance(value, (list, tuple)) for value in values):
+        return None
+    dtype = None
+    for value in values:
+        own = (
+            torch.as_tensor(value).dtype if isinstance(value, (np.ndarray, torch.Tensor)) else None
+        )
+        if own is not None and own.is_floating_point and own in schema.dtypes:
+            dtype = torch.promote_types(dtype or own, own)
+    return dtype or DTYPES[schema.op.default_type]
+
+
+def _pack_region(schema: Schema, arguments: dict[str, Any], fields: dict[str, Any]) -> None:
+    shape, at, origin = arguments.get("shape"), arguments.get("at"), arguments.get("origin")
+    if shape is None and at is not None and schema.counted_by:
+        shape = (*(fields["key"].shape[:-1] if "key" in fields else ()), fields[schema.counted_by])
+    if shape is not None:
+        fields["shape"] = extents_of(shape)
+    if at is not None and shape is None:
+        raise TypeError(f"{schema.op.name}: shape is missing; at needs that of the full tensor")
+    if at is not None:
+        fields.update(_part_of(schema.op.name, at, fields["shape"]))
+    if origin is not None:
+        moves = isinstance(origin, torch.Tensor)
+        fields["origin"] = origin if moves else torch.as_tensor(origin, device=fields["device"])
+
+
+def pack(schema: Schema, arguments: dict[str, Any], device: Any) -> dict[str, Any]:
+    """The fields of a call without outputs and status, from the arguments that are not None."""
+    dtype = dtype_of(arguments.get("dtype")) or _dtype_beside_lists(schema, arguments)
+    fields = {"device": device, "dtype": dtype, "check": True if arguments.get("check") else None}
+    if "key" in schema.types:
+        fields.update(_pack_key(schema, arguments.get(schema.key), device))
+    for name, value in arguments.items():
+        if name in schema.params:
+            fields.update(_pack_param(schema, name, value, device))
+    _pack_region(schema, arguments, fields)
+    return fields
