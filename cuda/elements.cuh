@@ -102,7 +102,7 @@ __global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS)
             return place;
         };
         sb_tally bad;
-        retry<false>(job, rejected, place_at, bad);
+        retry<false>(job, {rejected}, place_at, bad);
         sb_report(job.status, bad);
     }
 }
@@ -188,13 +188,22 @@ SB_DEVICE void write_results(const element_job &job, const block_place &place, u
     }
 }
 
-/* Returns the rejected elements. */
+/* Which lanes happen to run together changes only the speed. */
+SB_DEVICE bool try_quickest(const setup &own, const sb_element &element, sb_real &result,
+                            bool &settled) {
+    settled = true;
+    if (SHORTCUT && __popc(__ballot_sync(__activemask(), fits_shortcut(&own))) >= SB_WARP / 2) {
+        return try_shortcut(&own, &element, &result, &settled) && settled;
+    }
+    return try_first(&own, &element, &result);
+}
+
 template <bool Varying>
-SB_DEVICE unsigned try_strided(const element_job &job, const block_place &place, bool placed,
-                               sb_tally &bad) {
+SB_DEVICE unsettled try_strided(const element_job &job, const block_place &place, bool placed,
+                                sb_tally &bad) {
     sb_element elements[SB_PER_BLOCK];
     sb_real results[SB_PER_BLOCK];
-    unsigned rejected = 0, invalid = placed ? 0 : ALL_LIVE;
+    unsigned rejected = 0, put_off = 0, invalid = placed ? 0 : ALL_LIVE;
     sb_real reals[SB_PER_BLOCK][PARAMS + 1];
     double wides[SB_PER_BLOCK][PARAMS + 1];
     uint64_t integers[SB_PER_BLOCK][PARAMS + 1];
@@ -217,7 +226,9 @@ SB_DEVICE unsigned try_strided(const element_job &job, const block_place &place,
             invalid |= unsigned{!prepare_one<Varying>(
                            job, {nullptr, reals[i], wides[i], integers[i]}, own)}
                        << i;
-            rejected |= unsigned{!try_first(&own, &elements[i], &results[i])} << i;
+            bool settled;
+            rejected |= unsigned{!try_quickest(own, elements[i], results[i], settled)} << i;
+            put_off |= unsigned{!settled} << i;
             invalid |= unsigned{says_bad(job, results[i])} << i & ~rejected;
             results[i] = finished(results[i]);
         }
@@ -231,7 +242,7 @@ SB_DEVICE unsigned try_strided(const element_job &job, const block_place &place,
     }
     rejected &= place.live & ~invalid;
     write_results(job, place, place.live & ~(job.in_place ? rejected : 0), results);
-    return rejected;
+    return {rejected & ~put_off, rejected & put_off};
 }
 
 template <bool Varying>
@@ -242,13 +253,15 @@ __global__ void __launch_bounds__(SB_THREADS, Varying ? VARYING_BLOCKS : RESIDEN
     const bool placed = sb_apply_shift(&job.shift, &origin);
     uint64_t step = first + threadIdx.x % SB_WARP;
     int64_t offsets[SLOTS];
-    unsigned rejected = 0;
+    unsettled left;
     sb_tally bad;
     job.grid.locate(step, offsets);
 #pragma unroll 1
     for (int round = 0; round < job.rounds && step < job.grid.steps; round++) {
-        rejected |= try_strided<Varying>(job, place_of(job, origin, offsets), placed, bad)
-                    << round * SB_PER_BLOCK;
+        const unsettled own =
+            try_strided<Varying>(job, place_of(job, origin, offsets), placed, bad);
+        left.rejected |= own.rejected << round * SB_PER_BLOCK;
+        left.put_off |= own.put_off << round * SB_PER_BLOCK;
         leap_to(job, step += SB_WARP, offsets);
     }
     if constexpr (RETRY_WORDS > 0) {
@@ -256,7 +269,7 @@ __global__ void __launch_bounds__(SB_THREADS, Varying ? VARYING_BLOCKS : RESIDEN
             job.grid.locate(first + later, offsets);
             return place_of(job, origin, offsets);
         };
-        retry<Varying>(job, rejected, place_at, bad);
+        retry<Varying>(job, left, place_at, bad);
     }
     sb_report(job.status, bad);
 }

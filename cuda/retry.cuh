@@ -2,16 +2,27 @@
 
 namespace {
 
-/* Returns whether the element now has its result. */
-template <bool Varying>
-SB_DEVICE bool retry_one(const element_job &job, const block_place &place, int i, int attempt,
-                         sb_tally &bad) {
-    sb_element element{};
-    SB_UNROLL
-    for (int input = 0; input < INPUTS; input++) {
-        element.input[input] = input_of(job, place, input, i);
-    }
+/* The elements of a thread that have no result yet. Bit round * SB_PER_BLOCK + i is element i of
+ * the warp's step round * 32 + lane. */
+struct unsettled {
+    unsigned rejected = 0, put_off = 0;
+};
+
+SB_DEVICE void draw_again(const block_place &place, int i, int attempt, sb_element &element) {
     sb_word words[SB_PER_BLOCK];
+    if (SHORTCUT && attempt == 0) {
+        SB_UNROLL
+        for (int word = 0; word < RETRY_WORDS; word++) {
+            words_at(place.key,
+                     sb_counter(static_cast<uint64_t>(place.logical) / SB_PER_BLOCK, 0, word),
+                     words);
+            SB_UNROLL
+            for (int each = 0; each < SB_PER_BLOCK; each++) {
+                element.word[word] = each == i ? words[each] : element.word[word];
+            }
+        }
+        return;
+    }
     SB_UNROLL
     for (int word = 0; word < RETRY_WORDS; word++) {
         if (word % SB_PER_BLOCK == 0) {
@@ -19,61 +30,90 @@ SB_DEVICE bool retry_one(const element_job &job, const block_place &place, int i
         }
         element.word[word] = words[word % SB_PER_BLOCK];
     }
+}
+
+template <bool Varying>
+SB_DEVICE bool try_once(const element_job &job, const block_place &place, int i, int attempt,
+                        sb_real &result) {
+    sb_element element{};
+    SB_UNROLL
+    for (int input = 0; input < INPUTS; input++) {
+        element.input[input] = input_of(job, place, input, i);
+    }
+    draw_again(place, i, attempt, element);
     setup own;
-    sb_real result;
     int64_t offsets[SLOTS];
     SB_UNROLL
     for (int slot = 0; slot < SLOTS; slot++) {
         offsets[slot] = offset_of(job, place, slot, i);
     }
     prepare_one<Varying>(job, {offsets}, own);
-    const bool accepted = try_again(&own, &element, &result);
-    if (accepted || attempt == SB_LAST_ATTEMPT) {
-        const bool good = accepted && !says_bad(job, result);
-        write_one(job, place, i, good ? finished(result) : flag_bad(job, place, i, bad));
-    }
-    return accepted || attempt == SB_LAST_ATTEMPT;
+    return try_again(&own, &element, &result);
 }
 
-/* Bit round * SB_PER_BLOCK + i of `rejected` is element i of the warp's step round * 32 + lane.
- * `place_at` finds such a step. Every lane of the warp must call this. */
-template <bool Varying, class Places>
-SB_DEVICE void retry(const element_job &job, unsigned rejected, Places place_at, sb_tally &bad) {
-    __shared__ uint16_t lists[SB_THREADS / SB_WARP][SB_WARP * 32];
-    if (!__any_sync(SB_ALL_LANES, rejected != 0)) {
-        return;
-    }
-    uint16_t *list = lists[threadIdx.x / SB_WARP];
+/* Lists the set bits of the warp's `marks`, each times 32 plus its lane. Returns how many. */
+SB_DEVICE int list_marked(unsigned marks, uint16_t *list) {
     const int lane = threadIdx.x % SB_WARP;
-    int end = __popc(rejected);
+    int end = __popc(marks);
     SB_UNROLL
     for (int distance = 1; distance < SB_WARP; distance *= 2) {
         const int before = __shfl_up_sync(SB_ALL_LANES, end, distance);
         end += lane >= distance ? before : 0;
     }
-    int count = __shfl_sync(SB_ALL_LANES, end, SB_WARP - 1);
-    for (; rejected; rejected &= rejected - 1) {
-        list[--end] = static_cast<uint16_t>((__ffs(rejected) - 1) * SB_WARP + lane);
+    const int count = __shfl_sync(SB_ALL_LANES, end, SB_WARP - 1);
+    for (; marks; marks &= marks - 1) {
+        list[--end] = static_cast<uint16_t>((__ffs(marks) - 1) * SB_WARP + lane);
     }
-    for (int attempt = 1; count > 0; attempt++) {
-        int kept = 0;
-        for (int first = 0; first < count; first += SB_WARP) {
-            /* This also puts the first try's stores before ours. */
-            __syncwarp();
-            const bool busy = first + lane < count;
-            const unsigned entry = busy ? list[first + lane] : 0, bit = entry / SB_WARP;
-            const bool again =
-                busy &&
-                !retry_one<Varying>(job, place_at(bit / SB_PER_BLOCK * SB_WARP + entry % SB_WARP),
-                                    bit % SB_PER_BLOCK, attempt, bad);
-            const unsigned all_again = __ballot_sync(SB_ALL_LANES, again);
-            __syncwarp();
-            if (again) {
-                list[kept + __popc(all_again & ((1U << lane) - 1))] = static_cast<uint16_t>(entry);
-            }
-            kept += __popc(all_again);
+    return count;
+}
+
+/* Gives each listed element 2^spread attempts at once, on as many lanes. Returns how many stay. */
+template <bool Varying, class Places>
+SB_DEVICE int try_listed(const element_job &job, uint16_t *list, int count, int first_attempt,
+                         int spread, Places place_at, sb_tally &bad) {
+    const int lane = threadIdx.x % SB_WARP, leader = lane >> spread << spread;
+    const int attempt = first_attempt + lane - leader;
+    const unsigned team = SB_ALL_LANES >> (SB_WARP - (1 << spread)) << leader;
+    int kept = 0;
+    for (int at = lane >> spread; at - (lane >> spread) < count; at += SB_WARP) {
+        /* This also puts the first try's stores before ours. */
+        __syncwarp();
+        const bool busy = at < count && attempt <= SB_LAST_ATTEMPT;
+        const unsigned entry = busy ? list[at] : 0, bit = entry / SB_WARP, i = bit % SB_PER_BLOCK;
+        const block_place place = place_at(bit / SB_PER_BLOCK * SB_WARP + entry % SB_WARP);
+        sb_real result = 0;
+        const bool accepted = busy && try_once<Varying>(job, place, i, attempt, result);
+        const unsigned ended =
+            team & __ballot_sync(SB_ALL_LANES, accepted || (busy && attempt == SB_LAST_ATTEMPT));
+        const bool again = busy && lane == leader && !ended;
+        const unsigned all_again = __ballot_sync(SB_ALL_LANES, again);
+        __syncwarp();
+        if (lane == __ffs(ended) - 1) {
+            const bool good = accepted && !says_bad(job, result);
+            write_one(job, place, i, good ? finished(result) : flag_bad(job, place, i, bad));
         }
-        count = kept;
+        if (again) {
+            list[kept + __popc(all_again & ((1U << lane) - 1))] = static_cast<uint16_t>(entry);
+        }
+        kept += __popc(all_again);
+    }
+    return kept;
+}
+
+/* `place_at` finds one of the warp's steps. Every lane of the warp must call this. */
+template <bool Varying, class Places>
+SB_DEVICE void retry(const element_job &job, unsettled left, Places place_at, sb_tally &bad) {
+    __shared__ uint16_t lists[SB_THREADS / SB_WARP][SB_WARP * 32];
+    uint16_t *list = lists[threadIdx.x / SB_WARP];
+#pragma unroll 1
+    for (int first_attempt = SHORTCUT ? 0 : 1; first_attempt <= 1; first_attempt++) {
+        const unsigned marks = first_attempt == 0 ? left.put_off : left.rejected;
+        int count = __any_sync(SB_ALL_LANES, marks != 0) ? list_marked(marks, list) : 0;
+        for (int attempt = first_attempt; count > 0;) {
+            const int spread = attempt == 0 ? 0 : max(__clz(count - 1) - 27, 0);
+            count = try_listed<Varying>(job, list, count, attempt, spread, place_at, bad);
+            attempt += 1 << spread;
+        }
     }
 }
 

@@ -14,31 +14,27 @@ typedef struct {
     count_hat hat;
 } binomial_law;
 
-/* n p as whole + rest. Both parts of n are exact in float64, and fma recovers what their larger
- * product loses. */
-SB_INLINE void split_mean(sb_word n, sb_real p, count_hat *hat) {
-    const sb_real high = sb_real_of_int((sb_int)(n >> 11 << 11));
-    const sb_real low = sb_real_of_int((sb_int)(n & 0x7FF));
-    hat->whole = sb_floor(high * p);
-    hat->rest = sb_fma(low, p, sb_fma(high, p, -hat->whole));
-}
-
 /* For n in [0, 2^62]. The paper scales its hat by the mass at the mode. A normal's peak, which
- * costs nothing, keeps it above the mass too. */
+ * costs nothing, keeps it above the mass too; so does a line in place of its area's curve. */
 SB_INLINE binomial_law binomial_of(sb_word n, sb_real p) {
+    /* Both parts of n are exact in float64, and fma recovers what their larger product loses. */
+    const sb_real high = sb_real_of_int((sb_int)(n >> 11 << 11));
+    const sb_real low = sb_as_real((n & 0x7FF) | sb_as_word(sb_const(0x1p52))) - 0x1p52;
     binomial_law law;
     law.n = n;
     law.counts_failures = p > 0.5;
-    law.trials = sb_real_of_int((sb_int)n);
+    law.trials = high + low;
     law.p = sb_select(law.counts_failures, 1 - p, p);
     law.mean = law.trials * law.p;
-    law.hat.deviation = sb_sqrt(law.mean * (1 - law.p));
-    law.hat.b = sb_fma(law.hat.deviation, sb_const(2.53), sb_const(1.15));
+    law.hat.variance = sb_fma(-law.mean, law.p, law.mean);
+    const sb_real deviation = sb_sqrt(law.hat.variance);
+    law.hat.b = sb_fma(deviation, sb_const(2.53), sb_const(1.15));
     law.hat.a =
         sb_fma(law.hat.b, sb_const(0.0248), sb_fma(law.p, sb_const(0.01), sb_const(-0.0873)));
-    law.hat.shift = sb_const(0.5);
-    law.hat.area = 2.83 / ROOT_TWO_PI + 5.1 / ROOT_TWO_PI / law.hat.b;
-    split_mean(n, law.p, &law.hat);
+    law.hat.shift = sb_const(-0.0);
+    law.hat.area = sb_fma(deviation, sb_const(2.83), sb_const(5.1 / 2.53));
+    law.hat.whole = sb_floor(high * law.p);
+    law.hat.rest = sb_fma(low, law.p, sb_fma(high, law.p, -law.hat.whole));
     return law;
 }
 
@@ -53,32 +49,52 @@ SB_INLINE count_mass binomial_mass(const binomial_law *law, proposal at) {
     return mass;
 }
 
-SB_INLINE mass_estimate estimate_binomial_mass(const binomial_law *law, proposal at) {
-    const mass_estimate rare = estimate_poisson_mass(law->mean, at.excess);
-    const mass_estimate common = estimate_poisson_mass(law->trials - law->mean, -at.excess);
-    const mass_estimate estimate = {rare.exponent + (common.exponent - 1.0 / 12 / law->trials),
-                                    rare.error + common.error};
-    return estimate;
+/* One division serves four divisors. */
+SB_INLINE sb_mask squeeze_binomial(const binomial_law *law, proposal at, sb_mask *under) {
+    const ratio_parts ratio = split_ratio(at.height, at.slope);
+    const sb_real others = law->trials - law->mean;
+    const sb_real of_rare = estimate_divisor(law->mean, at.excess);
+    const sb_real of_common = estimate_divisor(others, -at.excess);
+    const sb_real of_both = of_rare * of_common, of_rest = law->trials * ratio.sum;
+    const sb_real inverse = 1 / (of_both * of_rest);
+    const sb_real by_both = inverse * of_rest, by_rest = inverse * of_both;
+    const mass_estimate rare = estimate_poisson_mass(law->mean, at.excess, by_both * of_common);
+    const mass_estimate common = estimate_poisson_mass(others, -at.excess, by_both * of_rare);
+    const mass_estimate estimate = {
+        sb_fma(by_rest, ratio.sum * (-1.0 / 12), rare.exponent + common.exponent),
+        rare.error + common.error};
+    return squeeze(ratio, by_rest * law->trials, estimate, under);
+}
+
+SB_INLINE hat_try squeeze_binomial_try(const binomial_law *law, const sb_word *words) {
+    hat_try made = {propose(&law->hat, words)};
+    const sb_mask possible = (made.at.k >= 0) & (made.at.k <= law->trials);
+    made.close = possible & squeeze_binomial(law, made.at, &made.accepted);
+    made.accepted &= possible;
+    return made;
 }
 
 SB_INLINE sb_mask try_binomial_hat(const binomial_law *law, sb_mask wanted, const sb_word *words,
                                    sb_word *count) {
-    const proposal at = propose(&law->hat, words);
-    const sb_mask possible = wanted & (at.k >= 0) & (at.k <= law->trials);
-    sb_mask under;
-    const sb_mask close =
-        possible & squeeze(&law->hat, at, estimate_binomial_mass(law, at), &under);
-    if (sb_any(close)) {
-        under = select_mask(close, is_under(at, binomial_mass(law, at)), under);
+    hat_try made = squeeze_binomial_try(law, words);
+    if (sb_any(wanted & made.close)) {
+        const count_mass mass = binomial_mass(law, made.at);
+        made.accepted = select_mask(made.close, is_under(&law->hat, made.at, mass), made.accepted);
     }
-    *count = at.count;
-    return possible & under;
+    *count = made.at.count;
+    return wanted & made.accepted;
+}
+
+SB_INLINE sb_word successes_of(const binomial_law *law, sb_word rare) {
+    return select_word(law->counts_failures, law->n - rare, rare);
 }
 
 SB_INLINE sb_mask invert_binomial(const binomial_law *law, sb_mask wanted, sb_word word,
                                   sb_word *count) {
-    const sb_real p = sb_select(wanted, law->p, sb_const(0)), odds = p / (1 - p);
-    const sb_real mass_at_zero = sb_moderate_exp(law->trials * sb_log1p(-p));
+    const sb_real p = sb_select(wanted, law->p, sb_const(0)), q = 1 - p, inverse = 1 / q;
+    /* ln(1 - p), with what rounding took from q */
+    const sb_real log_q = sb_fma((1 - q) - p, inverse, sb_log(q)), odds = p * inverse;
+    const sb_real mass_at_zero = sb_moderate_exp(law->trials * log_q);
     const sb_mask found = invert(wanted, word, mass_at_zero, law->trials * odds, odds, count);
     return found & (*count <= law->n);
 }
@@ -96,7 +112,7 @@ SB_INLINE sb_mask try_binomial(const binomial_law *law, const sb_word *words, sb
         accepted |= try_binomial_hat(law, sb_not(small), words, &proposed);
         rare = select_word(small, rare, proposed);
     }
-    *count = select_word(law->counts_failures, law->n - rare, rare);
+    *count = successes_of(law, rare);
     return accepted;
 }
 

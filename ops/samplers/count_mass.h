@@ -44,12 +44,16 @@ typedef struct {
     sb_real exponent, error;
 } mass_estimate;
 
-/* Stirling's formula at k + 1/2, for a mean from 10 on. The bound fails only upwards, and where
- * the estimate is over 100; no height that we draw is that low. */
-SB_INLINE mass_estimate estimate_poisson_mass(sb_real mean, sb_real excess) {
-    const sb_real shifted = excess + 0.5, sum = sb_fma(mean, sb_const(2), shifted);
-    const sb_real inverse = 1 / sum, v = shifted * inverse, square = v * v,
-                  fourth = square * square;
+/* The sum of the mean and k + 1/2, by which the estimate divides. */
+SB_INLINE sb_real estimate_divisor(sb_real mean, sb_real excess) {
+    return sb_fma(mean, sb_const(2), excess + 0.5);
+}
+
+/* Stirling's formula at k + 1/2, for a mean from 10 on; `inverse` is that of its divisor. The bound
+ * fails only upwards, and where the estimate is over 100; no height that we draw is that low. */
+SB_INLINE mass_estimate estimate_poisson_mass(sb_real mean, sb_real excess, sb_real inverse) {
+    const sb_real shifted = excess + 0.5, sum = estimate_divisor(mean, excess);
+    const sb_real v = shifted * inverse, square = v * v, fourth = square * square;
     const mass_estimate estimate = {
         sb_fma(inverse * (-1.0 / 12), (1 - v) + square, deviance_series(v, shifted, 3)),
         sb_fma(sum * 0.5, fourth * fourth, sb_const(0x1p-12))};

@@ -4,16 +4,24 @@
 
 #include <samebits/kernel.h>
 
-/* For a whole x of magnitude under 2^51, modulo 2^64. Unlike a cast, it is defined for any x. */
+/* Adding this rounds a number of magnitude under 2^51 to an integer, and leaves it in the low bits.
+ */
+#define ROUNDER 0x1.8p52
+
+/* The integer in such a sum, modulo 2^64. Unlike a cast, it is defined for any x. */
+SB_INLINE sb_word word_of_rounded(sb_real sum) {
+    return sb_as_word(sum) - sb_as_word(sb_const(ROUNDER));
+}
+
+/* For a whole x of magnitude under 2^51. */
 SB_INLINE sb_word word_of_small(sb_real x) {
-    const sb_real rounder = sb_const(0x1.8p52);
-    return sb_as_word(x + rounder) - sb_as_word(rounder);
+    return word_of_rounded(x + ROUNDER);
 }
 
 /* For a whole x in [0, 2^64). */
 SB_INLINE sb_word word_of_whole(sb_real x) {
-    const sb_real high = sb_floor(x * 0x1p-32);
-    return (word_of_small(high) << 32) + word_of_small(sb_fma(high, sb_const(-0x1p32), x));
+    const sb_real high = x + 0x1p84; /* rounded to a multiple of 2^32, which its low bits count */
+    return (sb_as_word(high) << 32) + word_of_small(x - (high - 0x1p84));
 }
 
 SB_INLINE sb_word select_word(sb_mask mask, sb_word yes, sb_word no) {

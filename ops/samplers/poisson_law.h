@@ -11,33 +11,47 @@ typedef struct {
     count_hat hat;
 } poisson_law;
 
-/* For a rate in [0, 2^62]. The shift is often given as 0.43, but that leaves the hat 0.6% under
- * the mass near a rate of 14. The area has 0.1% to spare. */
+/* For a rate in [0, 2^62]. The shift is often given as 0.43 before a floor, but that leaves the hat
+ * 0.6% under the mass near a rate of 14. The area is a line above the paper's curve, which spares a
+ * division. */
 SB_INLINE poisson_law poisson_of(sb_real rate) {
     poisson_law law;
-    law.rate = rate;
-    law.hat.deviation = sb_sqrt(rate);
-    law.hat.b = sb_fma(law.hat.deviation, sb_const(2.53), sb_const(0.931));
-    law.hat.a = sb_fma(law.hat.b, sb_const(0.02483), sb_const(-0.059));
-    law.hat.shift = sb_const(0.445);
-    law.hat.area = 1.125 + 1.1328 / (law.hat.b - 3.4);
+    const sb_real deviation = sb_sqrt(rate);
+    law.rate = law.hat.variance = rate;
+    law.hat.b = sb_fma(deviation, sb_const(2.53), sb_const(0.931));
+    law.hat.a = sb_fma(deviation, sb_const(2.53 * 0.02483), sb_const(0.931 * 0.02483 - 0.059));
+    law.hat.shift = sb_const(0.445 - 0.5);
+    law.hat.area = sb_fma(deviation, sb_const(1.125 * ROOT_TWO_PI), sb_const(0.648 * ROOT_TWO_PI));
     law.hat.whole = sb_floor(rate);
     law.hat.rest = rate - law.hat.whole;
     return law;
 }
 
+SB_INLINE sb_mask squeeze_poisson(const poisson_law *law, proposal at, sb_mask *under) {
+    const ratio_parts ratio = split_ratio(at.height, at.slope);
+    const sb_real divisor = estimate_divisor(law->rate, at.excess);
+    const sb_real inverse = 1 / (divisor * ratio.sum);
+    return squeeze(ratio, inverse * divisor,
+                   estimate_poisson_mass(law->rate, at.excess, inverse * ratio.sum), under);
+}
+
+SB_INLINE hat_try squeeze_poisson_try(const poisson_law *law, const sb_word *words) {
+    hat_try made = {propose(&law->hat, words)};
+    const sb_mask possible = made.at.k >= 0;
+    made.close = possible & squeeze_poisson(law, made.at, &made.accepted);
+    made.accepted &= possible;
+    return made;
+}
+
 SB_INLINE sb_mask try_poisson_hat(const poisson_law *law, sb_mask wanted, const sb_word *words,
                                   sb_word *count) {
-    const proposal at = propose(&law->hat, words);
-    const sb_mask possible = wanted & (at.k >= 0);
-    sb_mask under;
-    const sb_mask close =
-        possible & squeeze(&law->hat, at, estimate_poisson_mass(law->rate, at.excess), &under);
-    if (sb_any(close)) {
-        under = select_mask(close, is_under(at, poisson_mass(at.k, law->rate, at.excess)), under);
+    hat_try made = squeeze_poisson_try(law, words);
+    if (sb_any(wanted & made.close)) {
+        const count_mass mass = poisson_mass(made.at.k, law->rate, made.at.excess);
+        made.accepted = select_mask(made.close, is_under(&law->hat, made.at, mass), made.accepted);
     }
-    *count = at.count;
-    return possible & under;
+    *count = made.at.count;
+    return wanted & made.accepted;
 }
 
 /* Takes two words, and returns the lanes that accept: at least 74%. */

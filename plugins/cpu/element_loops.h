@@ -30,53 +30,140 @@ SB_INLINE sb_element element_at(const sb_element_tile *tile, int at, bool retry)
     return element;
 }
 
+/* What became of 64 elements, a bit for each. */
+typedef struct {
+    uint64_t bad, rejected, put_off;
+} marks;
+
 SB_INLINE void mark(uint64_t *bits, int at, sb_mask mask) {
-    bits[(unsigned)at / 64] |= (uint64_t)sb_mask_bits(mask) << (unsigned)at % 64;
+    *bits |= (uint64_t)sb_mask_bits(mask) << (unsigned)at % 64;
 }
 
-/* The tile comes by value, which tells the compiler that no store changes it. */
-SB_INLINE void run_tile(const sb_job *job, const sb_element_tile tile, const void *const *staged,
-                        bool varying, bool tame, bool retry) {
-    setup prepared = {0};
-    if (!varying) {
-        memcpy(&prepared, tile.prepared, sizeof prepared);
+/* A register of elements on its way through a try. */
+typedef struct {
+    setup prepared;
+    sb_mask valid, settled, accepted;
+    sb_real result;
+} trial;
+
+/* All that a loop reads. It is a copy, which tells the compiler that no store changes it. */
+typedef struct {
+    sb_element_tile tile;
+    int type;
+    bool varying, tame, retry;
+    setup prepared;
+    sb_operand operands[SB_SLOT_ARGS + PARAMS + 1];
+} tile_view;
+
+SB_INLINE void start_trial(const tile_view *view, int at, trial *made, marks *found) {
+    made->prepared = view->prepared;
+    made->valid = made->settled = sb_splat_mask(true);
+    if (view->varying) {
+        sb_args args =
+            sb_args_from(view->operands, view->type, 1, (sb_source){view->tile.args, at});
+        made->valid = prepare(&args, &made->prepared);
+        made->valid &= args.valid;
+        mark(&found->bad, at, sb_not(made->valid));
     }
-    for (int at = 0; at < tile.count; at += SB_LANES) {
-        sb_mask valid = sb_splat_mask(true);
-        if (varying) {
-            sb_args args =
-                sb_args_from(job->operands, job->type, job->columns, (sb_source){staged, at});
-            valid = prepare(&args, &prepared);
-            valid &= args.valid;
-            mark(tile.bad, at, sb_not(valid));
-        }
-        sb_element element = element_at(&tile, at, retry);
-        element.tame = tame;
-        sb_real result;
-        /* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only ops that retry read it. */
-        const sb_mask accepted = retry ? try_again(&prepared, &element, &result)
-                                       : try_first(&prepared, &element, &result);
-        sb_store((sb_scalar *)tile.results + at, INPUTS > 0 ? sb_canonical(result) : result);
-        if (RETRY_WORDS > 0) {
-            mark(tile.rejected, at, sb_not(accepted) & valid);
-        }
-        if (BAD_RESULTS) {
-            mark(tile.bad, at, accepted & sb_is_bad_result(job->type, result));
+}
+
+SB_INLINE void end_trial(const tile_view *view, int at, const trial *made, marks *found) {
+    const sb_real result = made->result;
+    sb_store((sb_scalar *)view->tile.results + at, INPUTS > 0 ? sb_canonical(result) : result);
+    if (RETRY_WORDS > 0) {
+        mark(&found->rejected, at, sb_not(made->accepted) & made->settled & made->valid);
+    }
+    if (BAD_RESULTS) {
+        mark(&found->bad, at,
+             made->accepted & made->settled & sb_is_bad_result((sb_type)view->type, result));
+    }
+}
+
+SB_INLINE void run_register(const tile_view *view, int at, marks *found) {
+    trial made;
+    start_trial(view, at, &made, found);
+    sb_element element = element_at(&view->tile, at, view->retry);
+    element.tame = view->tame;
+    made.accepted = view->retry ? try_again(&made.prepared, &element, &made.result)
+                                : try_first(&made.prepared, &element, &made.result);
+    end_trial(view, at, &made, found);
+}
+
+/* Two registers at once, since one try is a long chain. Returns false where too few lanes fit. */
+SB_INLINE bool run_shortcut(const tile_view *view, int at, marks *found) {
+    trial made[2];
+    int fitting = 0;
+    SB_UNROLL
+    for (int i = 0; i < 2; i++) {
+        start_trial(view, at + i * SB_LANES, &made[i], found);
+        fitting += __builtin_popcount(sb_mask_bits(fits_shortcut(&made[i].prepared)));
+    }
+    if (fitting < SB_LANES) {
+        return false;
+    }
+    SB_UNROLL
+    for (int i = 0; i < 2; i++) {
+        const sb_element element = element_at(&view->tile, at + i * SB_LANES, false);
+        made[i].accepted =
+            try_shortcut(&made[i].prepared, &element, &made[i].result, &made[i].settled);
+    }
+    SB_UNROLL
+    for (int i = 0; i < 2; i++) {
+        mark(&found->put_off, at + i * SB_LANES, sb_not(made[i].settled) & made[i].valid);
+        end_trial(view, at + i * SB_LANES, &made[i], found);
+    }
+    return true;
+}
+
+SB_INLINE marks run_group(const tile_view *view, int at, int end) {
+    marks found = {0};
+    while (SHORTCUT && SB_LANES > 1 && !view->retry && at + SB_LANES < end &&
+           run_shortcut(view, at, &found)) {
+        at += 2 * SB_LANES;
+    }
+    for (; at < end; at += SB_LANES) {
+        run_register(view, at, &found);
+    }
+    return found;
+}
+
+SB_INLINE void run_tile(const sb_job *job, const sb_element_tile *tile, bool tame, bool retry) {
+    tile_view view;
+    view.tile = *tile;
+    view.type = job->type;
+    view.varying = !tame && !tile->prepared;
+    view.tame = tame;
+    view.retry = retry;
+    view.prepared = (setup){0};
+    SB_UNROLL
+    for (int slot = SB_SLOT_ARGS; slot < SB_SLOT_ARGS + PARAMS; slot++) {
+        view.operands[slot] = job->operands[slot];
+    }
+    if (!view.varying) {
+        memcpy(&view.prepared, tile->prepared, sizeof view.prepared);
+    }
+    const int count = tile->count, group = tame && RETRY_WORDS == 0 && !BAD_RESULTS ? count : 64;
+    for (int at = 0; at < count; at += group) {
+        const marks found = run_group(&view, at, at + group < count ? at + group : count);
+        if (found.bad | found.rejected | found.put_off) {
+            tile->bad[at / 64] |= found.bad;
+            tile->rejected[at / 64] |= found.rejected;
+            tile->put_off[at / 64] |= found.put_off;
         }
     }
 }
 
 static void run_first(const sb_job *job, const sb_element_tile *tile) {
     if (tile->tame) {
-        run_tile(job, *tile, NULL, false, true, false);
+        run_tile(job, tile, true, false);
     } else {
-        run_tile(job, *tile, tile->args, !tile->prepared, false, false);
+        run_tile(job, tile, false, false);
     }
 }
 
 static void run_again(const sb_job *job, const sb_element_tile *tile) {
     if (RETRY_WORDS > 0) {
-        run_tile(job, *tile, tile->args, !tile->prepared, false, true);
+        run_tile(job, tile, false, true);
     }
 }
 

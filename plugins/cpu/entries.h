@@ -18,7 +18,7 @@ typedef struct sb_element_tile {
     const void *args[SB_MAX_PARAMS];
     const void *draws[SB_MAX_NORMALS + SB_MAX_WORDS];
     void *results;
-    uint64_t *bad, *rejected; /* one bit an element; they come cleared */
+    uint64_t *bad, *rejected, *put_off; /* one bit an element; they come cleared */
     bool tame;
 } sb_element_tile;
 

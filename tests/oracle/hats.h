@@ -23,25 +23,28 @@ static inline void expect_exact_mass(const count_law *law, proposal at, count_ma
 
 /* The hat is lowest at the end of a count's interval that is farther from its centre. */
 static inline void expect_under_hat(const count_hat *hat, proposal at, count_mass mass) {
-    const double x = fabs(at.excess + 0.5 - hat->shift) + 0.5, sum = 2 * hat->a + hat->b / 2 + x;
+    const double x = fabs(at.excess - hat->shift) + 0.5, sum = 2 * hat->a + hat->b / 2 + x;
     const double u = x / (sum + sqrt(sum * sum - 2 * hat->b * x));
-    const double height = hat->area / (hat->a / pow(0.5 - u, 2) + hat->b);
+    const double height =
+        hat->area / sqrt(TWO_PI * hat->variance) / (hat->a / pow(0.5 - u, 2) + hat->b);
     if (!(value_of_mass(mass) <= height)) {
         ck_abort_msg("mean %.17g: the hat is too low at %.17g", hat->whole + hat->rest, at.k);
     }
 }
 
-/* Heights just beside the mass must be left to the full test, or settled as it would. */
-static inline void expect_sound_squeeze(const count_hat *hat, proposal at, count_mass mass,
-                                        mass_estimate estimate) {
-    for (int side = -1; side <= 1 && mass.exponent < 100; side += 2) {
-        sb_mask under = false;
-        at.slope = hat->b;
-        at.height = value_of_mass(mass) * at.slope * (1 + side * 1e-9);
-        if (is_under(at, mass) != (side < 0) ||
-            (!squeeze(hat, at, estimate, &under) && under != (side < 0))) {
-            ck_abort_msg("mean %.17g: a wrong verdict at %.17g", hat->whole + hat->rest, at.k);
-        }
+/* A height just below the mass, or just above it. */
+static inline proposal beside_mass(const count_hat *hat, proposal at, count_mass mass, bool below) {
+    at.slope = hat->b;
+    at.height = value_of_mass(mass) * sqrt(TWO_PI * hat->variance) * at.slope *
+                (below ? 1 - 1e-9 : 1 + 1e-9);
+    return at;
+}
+
+/* It must be left to the full test, or settled as that would. */
+static inline void expect_verdict(const count_hat *hat, proposal at, count_mass mass, bool below,
+                                  bool close, bool under) {
+    if (mass.exponent < 100 && (is_under(hat, at, mass) != below || (!close && under != below))) {
+        ck_abort_msg("mean %.17g: a wrong verdict at %.17g", hat->whole + hat->rest, at.k);
     }
 }
 

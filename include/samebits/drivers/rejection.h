@@ -12,6 +12,14 @@
  * so drivers may retry in any order. An element that refuses all 4095 retries is a bad value: keep
  * the acceptance rate over 2% to put that under 2^-100.
  *
+ * A kernel whose try_again() is its try_first() may define SB_OP_SHORTCUT, and:
+ *
+ *   sb_mask fits_shortcut(const setup *);
+ *   sb_mask try_shortcut(const setup *, const sb_element *, sb_real *result, sb_mask *settled);
+ *       try_first() without its branches; it must agree with that in the lanes that it settles
+ *
+ * Drivers take it where most neighbours fit, and pack the unsettled ones for a full first try.
+ *
  * Where the descriptor has either of these flags, the kernel repeats them in SB_OP_FLAGS, so that
  * other ops carry no code for them:
  *
@@ -20,6 +28,23 @@
 
 #ifndef SB_OP_FLAGS
 #define SB_OP_FLAGS 0
+#endif
+
+#ifdef SB_OP_SHORTCUT
+enum { SHORTCUT = 1 };
+#else
+enum { SHORTCUT = 0 };
+
+SB_INLINE sb_mask fits_shortcut(const setup *prepared) {
+    (void)prepared;
+    return sb_splat_mask(false);
+}
+
+SB_INLINE sb_mask try_shortcut(const setup *prepared, const sb_element *element, sb_real *result,
+                               sb_mask *settled) {
+    *settled = sb_splat_mask(true);
+    return try_first(prepared, element, result);
+}
 #endif
 
 enum {

@@ -84,7 +84,12 @@ START_TEST(the_hat_and_the_squeeze_hold) {
             const proposal at = possible_at(&law, steps * step);
             const count_mass mass = binomial_mass(&law, at);
             expect_under_hat(&law.hat, at, mass);
-            expect_sound_squeeze(&law.hat, at, mass, estimate_binomial_mass(&law, at));
+            for (int below = 0; below < 2; below++) {
+                const proposal beside = beside_mass(&law.hat, at, mass, below);
+                bool under = false;
+                const bool close = squeeze_binomial(&law, beside, &under);
+                expect_verdict(&law.hat, beside, mass, below, close, under);
+            }
         }
     }
 }

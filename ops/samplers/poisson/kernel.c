@@ -2,6 +2,7 @@
 
 #define SB_OP "poisson"
 #define SB_OP_FLAGS (SB_OP_WIDE | SB_OP_BAD_RESULTS)
+#define SB_OP_SHORTCUT
 enum { RATE, PARAMS };
 enum { INPUTS = 0, NORMALS = 0, WORDS = 2, RETRY_WORDS = 2 };
 
@@ -14,6 +15,19 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *out) {
     out->law = poisson_of(sb_arg(args, RATE));
     out->largest = sb_splat_word(sb_largest_integer(args->type));
     return args->valid;
+}
+
+SB_INLINE sb_mask fits_shortcut(const setup *prepared) {
+    return prepared->law.rate >= SMALLEST_HAT_MEAN;
+}
+
+SB_INLINE sb_mask try_shortcut(const setup *prepared, const sb_element *element, sb_real *result,
+                               sb_mask *settled) {
+    const hat_try made = squeeze_poisson_try(&prepared->law, element->word);
+    const sb_word count = made.at.count;
+    *result = count_result(count, count <= prepared->largest);
+    *settled = fits_shortcut(prepared) & sb_not(made.close);
+    return made.accepted;
 }
 
 SB_INLINE sb_mask try_first(const setup *prepared, const sb_element *element, sb_real *result) {

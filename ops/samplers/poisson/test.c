@@ -54,13 +54,19 @@ END_TEST
 START_TEST(the_hat_and_the_squeeze_hold) {
     for (int i = 0; i < 3000; i++) {
         const double rate = i < 2800 ? 10 + i * 0.02 : exp2(6 + (i - 2800) * 0.28);
-        const count_hat hat = poisson_of(rate).hat;
+        const poisson_law law = poisson_of(rate);
+        const count_hat hat = law.hat;
         const double step = offset_step(sqrt(rate));
         for (int steps = -(int)(8 * sqrt(rate) / step); steps * step < 24 * sqrt(rate); steps++) {
             const proposal at = proposal_at(&hat, fmax(steps * step, -hat.whole));
             const count_mass mass = poisson_mass(at.k, rate, at.excess);
             expect_under_hat(&hat, at, mass);
-            expect_sound_squeeze(&hat, at, mass, estimate_poisson_mass(rate, at.excess));
+            for (int below = 0; below < 2; below++) {
+                const proposal beside = beside_mass(&hat, at, mass, below);
+                bool under = false;
+                const bool close = squeeze_poisson(&law, beside, &under);
+                expect_verdict(&hat, beside, mass, below, close, under);
+            }
         }
     }
 }

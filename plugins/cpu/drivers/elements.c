@@ -217,6 +217,7 @@ static void run_segments(void *data, size_t task, int64_t begin, int64_t end, sb
     tile.arrays.tame = work->tame;
     tile.arrays.bad = tile.bad;
     tile.arrays.rejected = tile.rejected;
+    tile.arrays.put_off = tile.put_off;
     sb_walk_start(&walk, job, work->piece, begin);
     while (begin < end) {
         begin += fill_tile(work, &walk, end - begin, &tile);
@@ -228,6 +229,7 @@ static void run_segments(void *data, size_t task, int64_t begin, int64_t end, sb
         if (can_fail) {
             memset(tile.bad, work->placed ? 0 : 0xFF, sizeof tile.bad);
             memset(tile.rejected, 0, sizeof tile.rejected);
+            memset(tile.put_off, 0, sizeof tile.put_off);
         }
         entry->try_first(job, &tile.arrays);
         if (entry->retry_words > 0) {

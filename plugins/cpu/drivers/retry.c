@@ -50,11 +50,17 @@ static void mark_bad(sb_tile *tile, sb_tile_element element) {
 static uint64_t try_batch(const sb_element_entry *entry, const sb_job *job, sb_tile *tile,
                           const sb_tile_element *elements, int count, int attempt) {
     packed batch;
-    uint64_t bad = 0, rejected = 0;
-    sb_element_tile arrays = {count, tile->arrays.prepared, .results = batch.results, &bad,
-                              &rejected};
-    draw_words(tile, elements, count, entry->retry_words, attempt, &batch);
+    uint64_t bad = 0, rejected = 0, put_off = 0;
+    sb_element_tile arrays = {
+        count, tile->arrays.prepared, .results = batch.results, &bad, &rejected, &put_off};
+    if (attempt > 0) {
+        draw_words(tile, elements, count, entry->retry_words, attempt, &batch);
+    }
     for (int word = 0; word < entry->retry_words; word++) {
+        if (attempt == 0) {
+            pack_argument(tile->arrays.draws[word], sizeof(sb_scalar), elements, count,
+                          batch.words[word]);
+        }
         arrays.draws[word] = batch.words[word];
     }
     for (int param = 0; param < job->slot_count - SB_SLOT_ARGS; param++) {
@@ -78,10 +84,11 @@ static uint64_t try_batch(const sb_element_entry *entry, const sb_job *job, sb_t
     return rejected & live;
 }
 
-void sb_retry(const sb_element_entry *entry, const sb_job *job, sb_tile *tile) {
+static void settle(const sb_element_entry *entry, const sb_job *job, sb_tile *tile,
+                   const uint64_t *marks, int attempt) {
     sb_tile_element pending[SB_TILE_ROOM];
-    int count = sb_list_marked(tile, tile->rejected, pending);
-    for (int attempt = 1; count > 0 && attempt <= SB_LAST_ATTEMPT; attempt++) {
+    int count = sb_list_marked(tile, marks, pending);
+    for (; count > 0 && attempt <= SB_LAST_ATTEMPT; attempt++) {
         int kept = 0;
         for (int first = 0; first < count; first += BATCH) {
             uint64_t rejected = try_batch(entry, job, tile, pending + first,
@@ -95,4 +102,9 @@ void sb_retry(const sb_element_entry *entry, const sb_job *job, sb_tile *tile) {
     for (int i = 0; i < count; i++) {
         mark_bad(tile, pending[i]);
     }
+}
+
+void sb_retry(const sb_element_entry *entry, const sb_job *job, sb_tile *tile) {
+    settle(entry, job, tile, tile->put_off, 0);
+    settle(entry, job, tile, tile->rejected, 1);
 }

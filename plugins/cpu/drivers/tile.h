@@ -25,7 +25,7 @@ typedef struct {
     sb_element_tile arrays;
     int segment_count;
     sb_segment segments[SB_MAX_SEGMENTS];
-    uint64_t bad[SB_TILE_MASKS], rejected[SB_TILE_MASKS];
+    uint64_t bad[SB_TILE_MASKS], rejected[SB_TILE_MASKS], put_off[SB_TILE_MASKS];
 } sb_tile;
 
 typedef struct {
@@ -50,7 +50,8 @@ static inline int sb_list_marked(const sb_tile *tile, const uint64_t *bits,
     return count;
 }
 
-/* Retries the rejected elements until each has a result, or is marked bad. */
+/* Tries the elements that were put off, then retries the rejected ones until each has a result, or
+ * is marked bad. */
 #define sb_retry SB_PER_BUILD(sb_retry)
 void sb_retry(const sb_element_entry *entry, const sb_job *job, sb_tile *tile);
 
