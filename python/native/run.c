@@ -235,6 +235,13 @@ static bool find_size(call_state *state) {
     if (!param_in(state, slot) || state->given[slot]) {
         return true;
     }
+    for (int output = SLOT_OUTPUT + 1; output < SLOT_PARAM; output++) {
+        const DLTensor *given = tensor_in(state, output);
+        if (given && given->ndim > 0) {
+            state->values[slot] = sb_int_value(given->shape[given->ndim - 1]);
+            return true;
+        }
+    }
     const DLTensor *status = state->call.status;
     state->call.status = NULL;
     if (!allocate_outputs(state) || !run_anywhere(state, NULL)) {
