@@ -46,7 +46,8 @@ pkginclude_HEADERS = $(addprefix $(srcdir)/,$(call find_sources,include/samebits
 driversdir = $(pkgincludedir)/drivers
 drivers_HEADERS = $(addprefix $(srcdir)/,$(call find_sources,include/samebits/drivers/*.h))
 kitdir = $(pkgincludedir)
-nobase_kit_HEADERS = $(call find_sources,lanes/*.h cuda/*.cuh plugins/cpu/*.h) cuda/entry.h
+nobase_kit_HEADERS = $(call find_sources,lanes/*.h cuda/*.cuh cuda/*/*.cuh plugins/cpu/*.h \
+	plugins/cpu/selection/*.h) cuda/entry.h
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = samebits.pc

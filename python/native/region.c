@@ -1,6 +1,8 @@
 /* Reads shape=, at= and origin=. */
 #include "call.h"
 
+#include <stdio.h>
+
 static bool read_extent(const call_state *state, int slot, PyObject *item, int64_t *extent) {
     if (!PyIndex_Check(item)) {
         char name[80];

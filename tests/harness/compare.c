@@ -29,15 +29,22 @@ uint64_t bad_bits(sb_type type) {
     return type == SB_BOOL ? 0 : sb_type_in(type, SB_FLOAT_TYPES) ? ones >> 1 : ones;
 }
 
-static void compare_output(const char *run, int output, const tensor *expected, const tensor *got) {
+/* An op that copies elements keeps their NaNs as they are. */
+static bool makes_its_nans(const sb_op *op) {
+    return !op->params[0] || !is_copied(op->params[0]);
+}
+
+static void compare_output(const char *run, const sb_op *op, int output, const tensor *expected,
+                           const tensor *got) {
     const sb_type type = expected->type;
     ck_assert_msg(got && got->type == type && got->count == expected->count,
                   "%s: output %d has the wrong type or size", run, output);
     const void *wanted = download(expected), *found = download(got);
     const uint64_t bad = bad_bits(type);
     /* Without its sign, a NaN's bits lie above infinity's. */
-    const uint64_t infinity =
-        sb_type_in(type, SB_FLOAT_TYPES) ? encode_element(type, __builtin_inf()) : UINT64_MAX;
+    const uint64_t infinity = sb_type_in(type, SB_FLOAT_TYPES) && makes_its_nans(op)
+                                  ? encode_element(type, __builtin_inf())
+                                  : UINT64_MAX;
     for (int64_t i = 0; i < got->count; i++) {
         const uint64_t bits = load_element(type, found, i);
         const uint64_t right =
@@ -64,7 +71,7 @@ void expect_from(const test_case *wanted, const request *placed, const char *for
     ck_assert_msg(got.code == SB_OK, "%s: %s", run.text, sb_last_error());
     for (int i = 0; i < SB_MAX_OUTPUTS; i++) {
         if (expected->outputs[i]) {
-            compare_output(run.text, i, expected->outputs[i], got.outputs[i]);
+            compare_output(run.text, wanted->from.op, i, expected->outputs[i], got.outputs[i]);
         }
     }
     ck_assert_msg(placed->without_status || (got.bad_count == expected->bad_count &&

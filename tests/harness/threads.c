@@ -46,7 +46,9 @@ static bool runs_on_threads(const sb_op *op) {
 }
 
 OP_CHECK(thread_counts, runs_on_threads) {
-    const shape space = has_rows(op) ? SHAPE(2311) : SHAPE(3, 23003);
+    const shape space = has_rows(op) && !(op->form == SB_FORM_SHAPED && takes_shape(op))
+                            ? SHAPE(2311)
+                            : SHAPE(3, 23003);
     const bool single = !has_space(op) && !(op->flags & SB_OP_KEYED);
     test_case clean = new_case(random_recipe(op, type, space,
                                              single         ? 70001

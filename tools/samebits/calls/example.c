@@ -218,6 +218,21 @@ static sb_value numeric_argument(const recipe *from, int index, uint64_t *state)
     return param->precision == SB_PRECISION_INT64 ? VALUE((int64_t)value) : VALUE(value);
 }
 
+/* Whether the call's type holds the indices below a count. */
+static bool can_index(const recipe *from, int64_t count) {
+    return sb_type_in(from->type, SB_INTEGER_TYPES) &&
+           ilogb((double)count + 1) < 8 * sb_type_size(from->type) - 1;
+}
+
+/* A shaped op's count with a range of examples is no extent, but such as a number of steps. */
+static int64_t count_argument(const recipe *from, const sb_param *param, uint64_t *state) {
+    if (from->op->form == SB_FORM_SHAPED && param->example_high > 0) {
+        return (int64_t)next_value(from, param, state);
+    }
+    const bool too_many = (from->op->flags & SB_OP_COUNTS_SHAPE) && !can_index(from, from->columns);
+    return too_many ? INT8_MAX : from->columns;
+}
+
 static sb_value sizes_argument(const recipe *from, const sb_param *param) {
     shape *sizes = scratch(sizeof *sizes);
     *sizes = shape_for(from, param);
@@ -227,8 +242,7 @@ static sb_value sizes_argument(const recipe *from, const sb_param *param) {
 /* An integer stands for that many indices, which need a type that holds them. */
 static sb_value copied_argument(const recipe *from, const sb_param *param, uint64_t *state) {
     const shape of = shape_for(from, param);
-    const bool counts = !(from->tensors & 1) && sb_type_in(from->type, SB_INTEGER_TYPES) &&
-                        ilogb((double)of.extents[0] + 1) < 8 * sb_type_size(from->type) - 1;
+    const bool counts = !(from->tensors & 1) && can_index(from, of.extents[0]);
     return counts ? VALUE(of.extents[0]) : VALUE(new_values(from, param, of, state));
 }
 
@@ -247,11 +261,7 @@ static sb_value argument_of(const recipe *from, int index, uint32_t option, uint
     case SB_ROLE_EDGES:
         return VALUE(new_edges(param, from->columns, state));
     case SB_ROLE_COUNT:
-        /* A shaped op's count with a range of examples is no extent, but such as a number of steps.
-         */
-        return VALUE(from->op->form == SB_FORM_SHAPED && param->example_high > 0
-                         ? (int64_t)next_value(from, param, state)
-                         : from->columns);
+        return VALUE(count_argument(from, param, state));
     case SB_ROLE_AXIS:
         return VALUE((int64_t)param->default_value);
     default:
