@@ -71,8 +71,11 @@ static bool read_scalar(call_state *state, int slot, PyObject *object) {
 static bool hold(call_state *state, int slot, PyObject *object, PyObject *place, bool written) {
     held_tensor *tensor = &state->tensors[slot];
     if (!Py_IS_TYPE(object, (PyTypeObject *)hooks.ndarray) || !hold_plain_array(tensor, object)) {
-        PyObject *exported = PyObject_CallMethodObjArgs(
-            place, names.export, object, written ? Py_True : Py_False, state->place, NULL);
+        PyObject *exported =
+            place == state->given[SLOT_PLACE] && !written
+                ? Py_NewRef(object)
+                : PyObject_CallMethodObjArgs(place, names.export, object,
+                                             written ? Py_True : Py_False, state->place, NULL);
         const bool held = exported && hold_export(tensor, exported);
         Py_XDECREF(exported);
         if (!held) {
@@ -143,6 +146,9 @@ static bool read_tensor(call_state *state, int slot, PyObject *place) {
 static PyObject *find_place(call_state *state, PyObject *object) {
     if (is_array(object) || is_weak(object)) {
         return hooks.host;
+    }
+    if (state->given[SLOT_PLACE]) {
+        return state->place;
     }
     PyObject *place = PyObject_CallFunctionObjArgs(hooks.place_of, object, NULL);
     PyObject *on_device = place ? PyObject_GetAttr(place, names.on_device) : NULL;

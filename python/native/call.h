@@ -17,7 +17,7 @@ enum {
     SLOT_DTYPE,
     SLOT_CHECK,
     SLOT_VERSION,
-    SLOT_PLACE,      /* for adapters: where the results go unless a tensor outranks it */
+    SLOT_PLACE,      /* by which an adapter vouches that all tensors are there, ready to be held */
     SLOT_OWN_STATUS, /* the first that a caller cannot give */
     SLOT_WORKSPACE,
     SLOT_COUNT

@@ -1,6 +1,8 @@
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -28,3 +30,16 @@ def run_python():
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture
+def between_plugin(tmp_path):
+    """The path of plugin.c, built."""
+    headers = Path(__file__).parents[2] / "include"
+    compiler = ["cc", f"-I{headers}", f"-idirafter{sys.prefix}/include"]
+    probe = [*compiler, "-E", "-include", "dlpack/dlpack.h", "-xc", "/dev/null"]
+    if not shutil.which("cc") or subprocess.run(probe, capture_output=True).returncode:
+        pytest.skip("there is no C compiler with dlpack.h")
+    source, plugin = Path(__file__).with_name("plugin.c"), tmp_path / "between.so"
+    subprocess.run([*compiler, "-shared", "-fPIC", source, "-o", plugin], check=True)
+    return plugin

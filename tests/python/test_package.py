@@ -3,7 +3,6 @@
 import ast
 import runpy
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -63,13 +62,7 @@ def test_backends_says_why_one_did_not_load(tmp_path, run_python):
     assert line.startswith("broken False None () plugin") and "did not load" in line
 
 
-def test_a_plugin_adds_functions(tmp_path, run_python):
-    compiler = ["cc", f"-I{ROOT / 'include'}", f"-idirafter{sys.prefix}/include"]
-    probe = [*compiler, "-E", "-include", "dlpack/dlpack.h", "-xc", "/dev/null"]
-    if not shutil.which("cc") or subprocess.run(probe, capture_output=True).returncode:
-        pytest.skip("there is no C compiler with dlpack.h")
-    source, plugin = Path(__file__).with_name("plugin.c"), tmp_path / "between.so"
-    subprocess.run([*compiler, "-shared", "-fPIC", source, "-o", plugin], check=True)
+def test_a_plugin_adds_functions(between_plugin, run_python):
     program = """
 import inspect, sys, samebits as sb
 sb.load_plugin(sys.argv[1])
@@ -81,7 +74,7 @@ for version in 1, 2:
     except Exception as error:
         print(repr(error))
 """
-    signature, first, second = run_python(program, plugin).splitlines()
+    signature, first, second = run_python(program, between_plugin).splitlines()
     assert signature.startswith("(key, shape=None, low=0, high=Ellipsis, *, ")
     assert first == "TypeError('between: high is missing')"
     assert second.startswith("RuntimeError('between: no 32-bit kernel is loaded")

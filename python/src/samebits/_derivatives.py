@@ -65,7 +65,7 @@ def _rule_of(op: Op, name: str) -> _Rule | None:
         formula = _formulas.parse(text)
     except SyntaxError as error:
         raise ValueError(f"{op.name}: the derivative for {name} is invalid: {error}") from None
-    repeated = frozenset(each.name for each in op.params).union(_PLACEMENT)
+    repeated = frozenset(_defaults_of(op))
     return _Rule(formula, frozenset(_formulas.names_in(formula, repeated)))
 
 
@@ -77,6 +77,19 @@ def names_read(op: Op, wanted: Collection[str]) -> frozenset[str]:
     """The arguments and outputs that `pull_back` needs for the gradients of `wanted`."""
     rules = (_rule_of(op, name) for name in wanted)
     return frozenset().union(*(rule.reads for rule in rules if rule))
+
+
+@functools.cache
+def _defaults_of(op: Op) -> dict[str, Any]:
+    """Of all that `self` repeats."""
+    defaults: dict[str, Any] = dict.fromkeys(_PLACEMENT)
+    for param in op.params:
+        value = (
+            int(param.default_value) if param.default_value.is_integer() else param.default_value
+        )
+        has_default = not param.flags & (ParamFlag.OPTIONAL | ParamFlag.REQUIRED)
+        defaults[param.name] = value if has_default else None
+    return defaults
 
 
 def _is_tensor(value: object) -> bool:
@@ -91,14 +104,10 @@ class _Backward(_formulas.Evaluator):
     ) -> None:
         super().__init__()
         self.framework, self.arrays, self.op, self.grads = framework, framework.arrays, op, grads
-        self.values = dict(values)
+        self.values = _defaults_of(op) | {n: v for n, v in values.items() if v is not None}
         for param in op.params:
-            value = values.get(param.name)
-            if value is None and not param.flags & (ParamFlag.OPTIONAL | ParamFlag.REQUIRED):
-                whole = param.role != Role.PARAMETER or param.default_value.is_integer()
-                value = int(param.default_value) if whole else param.default_value
-            is_position = param.choices and isinstance(value, int)
-            self.values[param.name] = param.choices[value] if is_position else value
+            if param.choices and isinstance(position := self.values[param.name], int):
+                self.values[param.name] = param.choices[position]
 
     def spellings(self, output: str) -> set[str]:
         return {f"grad_{output}", *(["grad"] if output == self.op.outputs[0].name else [])}
@@ -107,7 +116,7 @@ class _Backward(_formulas.Evaluator):
         for output in self.op.outputs:
             if name in self.spellings(output.name):
                 return self.grads.get(output.name, 0.0)
-        if name not in (*self.values, *_PLACEMENT, *(each.name for each in self.op.outputs)):
+        if name not in (*self.values, *(each.name for each in self.op.outputs)):
             raise ValueError(f"{self.op.name}: a derivative reads the unknown name {name}")
         return self.values.get(name)
 
@@ -131,8 +140,7 @@ class _Backward(_formulas.Evaluator):
 
     def call_self(self, **replaced: Any) -> Any:
         op = self.op
-        names = (*_PLACEMENT, *(param.name for param in op.params))
-        arguments = {name: self.values.get(name) for name in names} | replaced
+        arguments = {name: self.values[name] for name in _defaults_of(op)} | replaced
         grad = next(iter(self.grads.values()))
         inputs = (arguments[param.name] for param in op.params if param.role == Role.INPUT)
         if "dtype" not in replaced and not any(map(_is_tensor, inputs)):
@@ -181,6 +189,8 @@ class _Backward(_formulas.Evaluator):
     def fit(self, gradient: Any, spec: Spec) -> Any:
         """Sums over the axes along which the parameter was broadcast."""
         arrays, shape = self.arrays, tuple(spec.shape)
+        if tuple(gradient.shape) == shape:
+            return self.framework.cast(gradient, spec.dtype)
         extra = len(gradient.shape) - len(shape)
         axes = [axis for axis in range(-len(gradient.shape), 0) if axis < -len(shape)]
         axes += [

@@ -133,6 +133,9 @@ class Op:
     outputs: tuple[Output, ...]
     needs: str | None
 
+    def __hash__(self) -> int:
+        return hash((self.name, self.version))  # hashing all fields would slow each backward pass
+
     @property
     def has_input(self) -> bool:
         return any(param.role == Role.INPUT for param in self.params)

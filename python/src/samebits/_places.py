@@ -98,11 +98,12 @@ class Torch(Place):
         self._dtypes = [getattr(torch, name, None) for name in TYPE_NAMES]
         self._tensor_type = torch.Tensor
         self._exchanges = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
-        self._mark_changed = torch.autograd.graph.increment_version
+        self._mark_changed = torch._C._increment_version
         self.on_device = device.type == "cuda"
 
     def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
-        return self._torch.empty(shape, dtype=self._dtypes[type_number], device=self._device)
+        # A positional shape takes twice as long, since it could start another overload.
+        return self._torch.empty(size=shape, dtype=self._dtypes[type_number], device=self._device)
 
     def view(self, tensor: Any) -> Any:
         native = isinstance(tensor, self._tensor_type)
@@ -116,7 +117,7 @@ class Torch(Place):
                 raise ValueError("got a lazily negated view; needs a plain tensor")
             tensor = tensor.resolve_neg()
         if written:  # so that autograd notices if it saved the old values
-            self._mark_changed(tensor)
+            self._mark_changed((tensor,))
         if self._exchanges and (consumer is self or not self.on_device):
             return tensor
         return super().export(tensor.detach(), written, consumer)

@@ -18,10 +18,10 @@ except ModuleNotFoundError as error:
 
 from . import init, nn
 from ._dropout import advance
-from ._functions import ops
 from ._kernel import ArgumentError
 from ._keys import key
 from ._library import publish_ops
+from ._table import ops
 
 __all__ = ["ArgumentError", "advance", "init", "key", "nn", "ops"]
 

@@ -1,11 +1,11 @@
-"""The autograd kernel of every custom op.
+"""Autograd for every op, from the formulas in its descriptor.
 
 torch.library.register_autograd would not serve torch.func.grad. Like PyTorch's own operators, this
 records one level of differentiation and leaves the others to the dispatcher.
 """
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -14,9 +14,11 @@ from torch.autograd import forward_ad
 
 from .. import _derivatives
 from .._descriptors import Form
-from ._functions import ops
 from ._schema import Schema, unpack
 from ._shapes import output_names
+from ._table import ops
+
+Run = Callable[[], Sequence[torch.Tensor]]
 
 
 class _OpsOn(Mapping[str, Callable[..., Any]]):
@@ -39,9 +41,9 @@ def _cast(tensor: torch.Tensor, dtype: Any) -> torch.Tensor:
     return tensor if tensor.dtype == dtype else tensor.to(dtype)
 
 
-def _below_autograd(schema: Schema, keyset: Any, values: tuple[Any, ...]) -> Any:
-    with torch._C._AutoDispatchBelowAutograd():
-        return schema.custom_op.redispatch(keyset & torch._C._after_autograd_keyset, *values)
+@functools.cache
+def _framework_on(device: Any) -> _derivatives.Framework:
+    return _derivatives.Framework(torch, _OpsOn(device), _cast)
 
 
 @functools.cache
@@ -49,64 +51,70 @@ def _names_read(schema: Schema, wanted: tuple[str, ...]) -> frozenset[str]:
     return _derivatives.names_read(schema.op, wanted)
 
 
-def _keep(ctx: Any, schema: Schema, fields: dict[str, Any], results: list[torch.Tensor]) -> None:
+def _forward(ctx: Any, schema: Schema, arguments: dict[str, Any], run: Run, *_: Any) -> Any:
     """Saves the tensors that the wanted derivatives read, and no others."""
-    tensors = {name: each for name, each in fields.items() if isinstance(each, torch.Tensor)}
-    ctx.schema = schema
-    ctx.fields = {name: each for name, each in fields.items() if name not in tensors}
-    ctx.wanted = {
-        name: _derivatives.Spec(tuple(each.shape), each.dtype)
-        for name, each in tensors.items()
-        if each.requires_grad
-    }
-    ctx.outputs = schema.outputs[: len(results) - ("counts_bad" in fields)]
-    if schema.op.form == Form.SHAPED and len(ctx.outputs) < len(schema.outputs):
-        ctx.outputs = output_names(schema, fields)
-    tensors |= zip(ctx.outputs, results, strict=False)
-    ctx.saved = [name for name in tensors if name in _names_read(schema, tuple(ctx.wanted))]
-    ctx.save_for_backward(*(tensors[name] for name in ctx.saved))
+    results = tuple(run())
+    ctx.schema, ctx.constants, ctx.wanted, tensors = schema, {}, {}, {}
+    for name, value in arguments.items():
+        (tensors if isinstance(value, torch.Tensor) else ctx.constants)[name] = value
+    for name, tensor in tensors.items():
+        if tensor.requires_grad:
+            ctx.wanted[name] = _derivatives.Spec(tensor.shape, tensor.dtype)
+    ctx.inputs, ctx.outputs = tuple(tensors), schema.outputs
+    if schema.op.form == Form.SHAPED and len(schema.outputs) > 1:  # any may be left out
+        ctx.outputs = output_names(schema, arguments)
+    tensors.update(zip(ctx.outputs, results, strict=False))
+    ctx.saved = sorted(tensors.keys() & _names_read(schema, tuple(ctx.wanted)))
+    ctx.save_for_backward(*[tensors[name] for name in ctx.saved])
     ctx.set_materialize_grads(False)
-
-
-def _forward(ctx: Any, schema: Schema, keyset: Any, *values: Any) -> tuple[torch.Tensor, ...]:
-    if torch._C._are_functorch_transforms_active():  # outer levels need their modes back
-        with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
-            results = _below_autograd(schema, keyset, values)
-    else:
-        results = _below_autograd(schema, keyset, values)
-    _keep(ctx, schema, schema.given(values), results)
-    return tuple(results)
+    return results
 
 
 def _backward(ctx: Any, *arrived: Any) -> tuple[Any, ...]:
-    schema, gradients = ctx.schema, {}
+    gradients = {}
     pairs = zip(ctx.outputs, arrived, strict=False)
     if grads := {name: grad for name, grad in pairs if grad is not None}:
-        values = unpack(schema, ctx.fields) | dict(zip(ctx.saved, ctx.saved_tensors, strict=True))
-        framework = _derivatives.Framework(torch, _OpsOn(next(iter(grads.values())).device), _cast)
-        gradients = _derivatives.pull_back(framework, schema.op, values, grads, ctx.wanted)
-    return None, None, *map(gradients.get, schema.names[: len(ctx.needs_input_grad) - 2])
+        values = ctx.constants | dict(zip(ctx.saved, ctx.saved_tensors, strict=True))
+        framework = _framework_on(next(iter(grads.values())).device)
+        gradients = _derivatives.pull_back(framework, ctx.schema.op, values, grads, ctx.wanted)
+    return None, None, None, *map(gradients.get, ctx.inputs)
 
 
 def _refuse_tangents(ctx: Any, *tangents: Any) -> None:
     raise NotImplementedError(f"{ctx.schema.op.name}: there is no forward-mode derivative")
 
 
-def autograd_kernel(schema: Schema) -> Callable[..., Any]:
+@functools.cache
+def _function_for(name: str) -> Any:
+    """Its name shows in grad_fn and in profiles."""
     methods = {"forward": _forward, "backward": _backward, "jvp": _refuse_tangents}
-    function: Any = type(
-        "Samebits" + schema.op.name.title().replace("_", ""),
+    return type(
+        "Samebits" + name.title().replace("_", ""),
         (torch.autograd.function._SingleLevelFunction,),
         {name: staticmethod(method) for name, method in methods.items()},
     )
 
-    def kernel(keyset: Any, *values: Any) -> Any:
-        records = torch.is_grad_enabled() and torch._C._any_requires_grad(*values)
-        if not records and forward_ad._current_level < 0:
-            return _below_autograd(schema, keyset, values)
-        if not torch._C._are_functorch_transforms_active():
-            return list(function.apply(schema, keyset, *values))
-        with enable_single_level_autograd_function():
-            return list(function.apply(schema, keyset, *values))
 
-    return kernel
+def record(schema: Schema, arguments: dict[str, Any], run: Run) -> Any:
+    """Runs a call as a node of the autograd graph, and gives a tuple of its results."""
+    tensors = [value for value in arguments.values() if isinstance(value, torch.Tensor)]
+    return _function_for(schema.op.name).apply(schema, arguments, run, *tensors)
+
+
+def run_with_autograd(schema: Schema, keyset: Any, *values: Any) -> Any:
+    def run() -> Any:
+        with torch._C._AutoDispatchBelowAutograd():
+            return schema.custom_op.redispatch(keyset & torch._C._after_autograd_keyset, *values)
+
+    def run_for_outer_levels() -> Any:
+        with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+            return run()
+
+    records = torch.is_grad_enabled() and torch._C._any_requires_grad(*values)
+    if not records and forward_ad._current_level < 0:
+        return run()
+    arguments = unpack(schema, schema.given(values))
+    if not torch._C._are_functorch_transforms_active():
+        return list(record(schema, arguments, run))
+    with enable_single_level_autograd_function():
+        return list(record(schema, arguments, run_for_outer_levels))

@@ -19,9 +19,9 @@ def _needs_a_loop(schema: Schema, fields: dict[str, Any], mapped: dict[str, int]
         if param.role == Role.REDUCTION:
             if fields.get(name, param.choices[int(param.default_value)]) != "none":
                 return True
-        elif name in mapped and param.is_shared:
-            return True
-        elif ParamFlag.FOUND_SIZE in param.flags and name not in fields:
+        elif (name in mapped and param.is_shared) or (
+            ParamFlag.FOUND_SIZE in param.flags and name not in fields
+        ):
             return True
     return "origin" in fields or "counts_bad" in fields
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from ._functions import ops
+from ._table import ops
 
 
 class CrossEntropyLoss(torch.nn.Module):  # type: ignore[misc]

@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from ._functions import ops
 from ._keys import key as key_tensor
+from ._table import ops
 
 # A step may run a layer twice, as a GAN's does, before its first advance.
 _CALLS_BEFORE_WARNING = 3

@@ -5,41 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
 
 from .. import _registry
 from .._descriptors import Extent, Form
-from ._kernel import ArgumentError, device_named, place_on
+from .._places import Place
+from ._autograd import record
+from ._eager import survey
+from ._kernel import ArgumentError, run_at
 from ._schema import Schema, pack
-
-ops: dict[str, Callable[..., Any]] = {}
-"""The function of each op, by name."""
-
-_PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
-_CPU = place_on("cpu")
-
-
-def _is_watched() -> bool:
-    """Whether a mode, transform or tracer needs to see the call."""
-    return bool(
-        torch._C._len_torch_dispatch_stack()
-        or torch._C._is_torch_function_mode_enabled()
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._is_tracing()
-        or forward_ad._current_level >= 0
-    )
-
-
-def _are_plain(values: tuple[Any, ...], device: Any) -> bool:
-    for value in values:
-        if isinstance(value, torch.Tensor) and (
-            type(value) not in _PLAIN_TENSORS
-            or (value.requires_grad and torch.is_grad_enabled())
-            or value.is_meta
-            or (device is not None and value.device != device)
-        ):
-            return False
-    return device is None or device.type != "meta"
+from ._table import ops
 
 
 def _bind(schema: Schema, args: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
@@ -125,24 +100,41 @@ def _describe(function: Any, native: Any) -> None:
     function.__doc__, function.__module__ = native.__doc__, "samebits.torch"
 
 
+def _is_simple(schema: Schema, arguments: dict[str, Any]) -> bool:
+    """Whether it writes to no argument, and has no list in the place of a tensor."""
+    for name, value in arguments.items():
+        is_list = isinstance(value, (list, tuple)) and schema.types.get(name) == "Tensor"
+        if is_list or name in schema.outputs or name == "status":
+            return False
+    return True
+
+
+def _call(schema: Schema, arguments: dict[str, Any], place: Place | None) -> Any:
+    if place is None or not _is_simple(schema, arguments):
+        return _through_custom_op(schema, arguments)
+    arguments.pop("device", None)
+    results = record(schema, arguments, lambda: run_at(place, schema, arguments))
+    return results[0] if len(results) == 1 else results
+
+
 def make_function(name: str, versions: dict[int, Schema]) -> Callable[..., Any]:
     native = _registry.ops[name]
 
-    def function(*args: Any, device: Any = None, check: bool = False, **keywords: Any) -> Any:
-        # The dispatcher costs more than a small call does.
-        if not torch.compiler.is_compiling() and not _is_watched():
-            named = device if device is None else device_named(device)
-            if _are_plain((*args, *keywords.values()), named):
-                place = _CPU if named is None else place_on(named)
+    def function(*args: Any, device: Any = None, **keywords: Any) -> Any:
+        place = None
+        if not is_dynamo_compiling():
+            place, records = survey((*args, *keywords.values()), device)
+            if place is not None and not records:
+                keywords["_place"], keywords["check"] = place, keywords.get("check") or False
                 try:
-                    return native(*args, check=check, _place=place, **keywords)
+                    return native(*args, **keywords)
                 except ValueError as error:
                     raise ArgumentError(*error.args) from None
-        version = keywords.get("version") or 1
-        if version not in versions:
+        version = keywords.get("version")
+        schema = versions.get(1 if version is None else version)
+        if schema is None:
             raise ArgumentError(f"{name}: version is {version}; needs one of {list(versions)}")
-        keywords.update(device=device, check=check)
-        return _through_custom_op(versions[version], _bind(versions[version], args, keywords))
+        return _call(schema, _bind(schema, args, {**keywords, "device": device}), place)
 
     _describe(function, native)
     return function

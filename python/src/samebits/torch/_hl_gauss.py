@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from ._functions import ops
+from ._table import ops
 
 Transform = Callable[[torch.Tensor], torch.Tensor]
 

@@ -7,11 +7,12 @@ import torch
 
 from .. import _registry
 from .._descriptors import Op
-from ._autograd import autograd_kernel
+from ._autograd import run_with_autograd
 from ._batching import run_batched
-from ._functions import make_function, ops
+from ._functions import make_function
 from ._kernel import run, run_fake
 from ._schema import Schema
+from ._table import ops
 
 schemas: dict[str, dict[int, Schema]] = {}
 """Of each op, by version."""
@@ -25,7 +26,7 @@ def _register(schema: Schema) -> None:
     name, _, overload = schema.name.partition(".")
     schema.custom_op = getattr(getattr(torch.ops.samebits, name), overload or "default")
     _library.impl(schema.name, partial(run, schema), "CompositeExplicitAutograd")
-    _library.impl(schema.name, autograd_kernel(schema), "Autograd", with_keyset=True)
+    _library.impl(schema.name, partial(run_with_autograd, schema), "Autograd", with_keyset=True)
     torch.library.register_fake(schema.custom_op, partial(run_fake, schema), lib=_library)
     torch.library.register_vmap(schema.custom_op, partial(run_batched, schema), lib=_library)
 

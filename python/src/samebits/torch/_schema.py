@@ -84,6 +84,8 @@ class Schema:
         self.gradient_flag = next(
             (each.name for each in op.params if each.role == Role.GRADIENT), ""
         )
+        self.is_joint = op.is_joint
+        self.per_row = tuple(each.name for each in op.params if ParamFlag.PER_ROW in each.flags)
         self.custom_op: Any = None
 
     def __str__(self) -> str:
@@ -117,12 +119,14 @@ def slices_of(starts: Sequence[Any], extents: Sequence[Any], steps: Sequence[Any
 
 
 def unpack(schema: Schema, fields: dict[str, Any]) -> dict[str, Any]:
-    """The function's arguments, from the fields that are not None."""
+    """The arguments of the op's function in `samebits`, from the fields that are not None."""
     arguments = {each.argument: fields[each.name] for each in schema.fields if each.name in fields}
     if "key_words" in fields:
         arguments[schema.key] = key_of_words(fields["key_words"])
     if "at" in arguments:
         arguments["at"] = slices_of(*(fields[name] for name in _PART))
+    for name in ("device", "counts_bad"):
+        arguments.pop(name, None)
     arguments["version"] = schema.op.version
     return arguments
 

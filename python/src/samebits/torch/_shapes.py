@@ -16,7 +16,7 @@ from .._descriptors import ParamFlag
 from .._dtypes import known_types, numpy_dtype, type_of
 from .._registry import ops
 from .._tracing import stand_in
-from ._schema import DTYPES, Schema, unpack
+from ._schema import DTYPES, Schema, pack, unpack
 
 Sizes = dict[Any, int]
 """A value for each symbolic expression."""
@@ -39,7 +39,7 @@ def _hint(number: Any) -> Any:
 
 def _as_whole(schema: Schema, fields: dict[str, Any]) -> dict[str, Any]:
     """A part has the shapes of a full tensor of its size."""
-    whole = {name: value for name, value in fields.items() if not name.startswith("at_")}
+    whole = {n: v for n, v in fields.items() if v is not None and not n.startswith("at_")}
     if "at_extent" in fields:
         whole["shape"] = fields["at_extent"]
         whole |= {schema.counted_by: whole["shape"][-1]} if schema.counted_by else {}
@@ -75,10 +75,7 @@ class _Rule:
             return list(map(size, value)) if isinstance(value, (list, tuple)) else size(value)
 
         fields = {name: concrete(name, value) for name, value in self.fields.items()}
-        arguments = unpack(self.schema, fields)
-        for name in ("device", "check", "counts_bad"):
-            arguments.pop(name, None)
-        return _native.trace(ops[self.schema.op.name], {}, **arguments)[2]
+        return _native.trace(ops[self.schema.op.name], {}, **unpack(self.schema, fields))[2]
 
     def changes(self, moved: Sizes) -> list[int] | None:
         """How each extent differs once some symbols have these sizes; None if that is refused."""
@@ -131,9 +128,9 @@ class _Rule:
         return extents
 
 
-def output_names(schema: Schema, fields: dict[str, Any]) -> list[str]:
+def output_names(schema: Schema, arguments: dict[str, Any]) -> list[str]:
     """Of the outputs that a call gives."""
-    return list(_Rule(schema, fields).results)
+    return list(_Rule(schema, pack(schema, arguments, None)).results)
 
 
 def empty_results(schema: Schema, fields: dict[str, Any], device: Any) -> list[torch.Tensor]:

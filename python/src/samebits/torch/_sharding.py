@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.distributed.tensor import DTensor, Partial
 
-from .._descriptors import Form, ParamFlag, Role
+from .._descriptors import Form, Role
 from ._kernel import ArgumentError
 from ._schema import Schema, extents_of
 
@@ -68,8 +68,7 @@ class _Part:
     def of(self, name: str, tensor: Any) -> torch.Tensor:
         """What this rank needs of an argument, which is cut like the model or not at all."""
         local, cuts = self._local(name, tensor), _cuts(self.op, name, tensor)
-        param = self.schema.params.get(name)
-        per_row = param is not None and ParamFlag.PER_ROW in param.flags
+        per_row = name in self.schema.per_row
         first = 0 if name == self.schema.key else len(self.cuts) - per_row - tensor.ndim
         for axis in range(tensor.ndim - (name == self.schema.key)):
             follows = 0 <= first + axis < len(self.cuts) and name not in ("status", "origin")
@@ -127,7 +126,7 @@ def _region(schema: Schema, arguments: dict[str, Any], name: str, part: _Part) -
         raise ArgumentError(f"{op}: {name} is sharded, which takes the place of at and origin")
     if name == schema.key or extents_of(arguments.get("shape", shape)) != shape:
         raise ArgumentError(f"{op}: {name} is sharded; needs the result's shape, or a sharded out")
-    if schema.op.is_joint and part.cuts[-1]:
+    if schema.is_joint and part.cuts[-1]:
         raise ArgumentError(f"{op}: {name} is cut along its last axis, which is one draw")
     return {"shape": shape, "at": tuple(part.slices)} if schema.op.form == Form.ELEMENTS else {}
 

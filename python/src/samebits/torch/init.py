@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from ._functions import ops
+from ._table import ops
 
 __all__ = ["normal_", "truncated_normal_", "uniform_"]
 
@@ -38,5 +38,5 @@ def truncated_normal_(
     high: Any = None,
     **more: Any,
 ) -> torch.Tensor:
-    """The bounds are absolute, and by default mean ± 2 std. Further keywords are those of the op."""
+    """Bounds are absolute, by default mean ± 2 std. Further keywords are those of the op."""
     return _fill("truncated_normal", tensor, key, mean, std, low, high, **more)
