@@ -68,14 +68,24 @@ static bool read_scalar(call_state *state, int slot, PyObject *object) {
     return !PyErr_Occurred();
 }
 
+static PyObject *export_tensor(const call_state *state, PyObject *object, PyObject *place,
+                               bool written) {
+    if (place != state->given[SLOT_PLACE]) {
+        return PyObject_CallMethodObjArgs(place, names.export, object, written ? Py_True : Py_False,
+                                          state->place, NULL);
+    }
+    PyObject *tensors = written ? PyTuple_Pack(1, object) : NULL;
+    PyObject *marked =
+        tensors ? PyObject_CallMethodObjArgs(place, names.mark_changed, tensors, NULL) : NULL;
+    Py_XDECREF(tensors);
+    Py_XDECREF(marked);
+    return !written || marked ? Py_NewRef(object) : NULL;
+}
+
 static bool hold(call_state *state, int slot, PyObject *object, PyObject *place, bool written) {
     held_tensor *tensor = &state->tensors[slot];
     if (!Py_IS_TYPE(object, (PyTypeObject *)hooks.ndarray) || !hold_plain_array(tensor, object)) {
-        PyObject *exported =
-            place == state->given[SLOT_PLACE] && !written
-                ? Py_NewRef(object)
-                : PyObject_CallMethodObjArgs(place, names.export, object,
-                                             written ? Py_True : Py_False, state->place, NULL);
+        PyObject *exported = export_tensor(state, object, place, written);
         const bool held = exported && hold_export(tensor, exported);
         Py_XDECREF(exported);
         if (!held) {

@@ -51,6 +51,7 @@ static bool intern_names(void) {
            (names.export = PyUnicode_InternFromString("export")) &&
            (names.finish = PyUnicode_InternFromString("finish")) &&
            (names.item = PyUnicode_InternFromString("item")) &&
+           (names.mark_changed = PyUnicode_InternFromString("mark_changed")) &&
            (names.new_status = PyUnicode_InternFromString("new_status")) &&
            (names.on_device = PyUnicode_InternFromString("on_device")) &&
            (names.stream = PyUnicode_InternFromString("stream")) &&

@@ -25,7 +25,7 @@ typedef struct {
 /* Attribute names, interned once. */
 typedef struct {
     PyObject *dtype, *empty, *exchange_api, *export, *finish, *item, *new_status, *on_device;
-    PyObject *stream, *tolist, *upload, *version;
+    PyObject *mark_changed, *stream, *tolist, *upload, *version;
 } python_names;
 
 /* module.c */

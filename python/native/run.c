@@ -257,7 +257,9 @@ static bool find_size(call_state *state) {
 }
 
 PyObject *run_call(call_state *state) {
-    const int check = state->given[SLOT_CHECK] ? PyObject_IsTrue(state->given[SLOT_CHECK]) : 1;
+    /* An adapter waits for no device unless it is asked to. */
+    const int check = state->given[SLOT_CHECK] ? PyObject_IsTrue(state->given[SLOT_CHECK])
+                                               : !state->given[SLOT_PLACE];
     if (check < 0) {
         blame(state->op->name, "check");
         return NULL;

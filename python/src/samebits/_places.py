@@ -98,7 +98,7 @@ class Torch(Place):
         self._dtypes = [getattr(torch, name, None) for name in TYPE_NAMES]
         self._tensor_type = torch.Tensor
         self._exchanges = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
-        self._mark_changed = torch._C._increment_version
+        self.mark_changed = torch._C._increment_version
         self.on_device = device.type == "cuda"
 
     def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
@@ -117,7 +117,7 @@ class Torch(Place):
                 raise ValueError("got a lazily negated view; needs a plain tensor")
             tensor = tensor.resolve_neg()
         if written:  # so that autograd notices if it saved the old values
-            self._mark_changed((tensor,))
+            self.mark_changed((tensor,))
         if self._exchanges and (consumer is self or not self.on_device):
             return tensor
         return super().export(tensor.detach(), written, consumer)

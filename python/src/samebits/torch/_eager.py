@@ -19,8 +19,17 @@ _PLAIN_TENSORS = frozenset([torch.Tensor, torch.nn.Parameter])
 _NO_TENSORS = frozenset(
     [int, float, bool, str, type(None), Key, tuple, list, slice, torch.Size, torch.dtype]
 )
-_CPU = torch.device("cpu")
 _places: dict[Any, Place] = {}
+
+
+def _new_place(device: Any) -> Place | None:
+    named = device_named("cpu" if device is None else device)
+    if named.type == "meta":
+        return None
+    _places[named] = place = place_on(named)
+    if named.type == "cpu":  # what "cuda" means can change
+        _places[device] = place
+    return place
 
 
 def survey(values: tuple[Any, ...], device: Any) -> tuple[Place | None, bool]:
@@ -33,19 +42,19 @@ def survey(values: tuple[Any, ...], device: Any) -> tuple[Place | None, bool]:
         or forward_ad._current_level >= 0
     ):
         return None, False
-    device, records = device if device is None else device_named(device), False
+    records, found = False, None
     for value in values:
-        kind = type(value)
-        if kind in _NO_TENSORS:
+        if type(value) in _NO_TENSORS:
             continue
-        if kind not in _PLAIN_TENSORS or value.is_neg():
+        if type(value) not in _PLAIN_TENSORS or value.is_neg():
             return None, False
-        if device is None:
-            device = value.device
-        elif device != value.device:
+        if found is None:
+            found = value.device
+        elif found != value.device:
             return None, False
         records = records or value.requires_grad
-    place = _places.get(device)
-    if place is None and (device or _CPU).type != "meta":
-        place = _places[device] = place_on(device or _CPU)
+    wanted = found if device is None else device
+    place = _places.get(wanted) or _new_place(wanted)
+    if found is not None and wanted is not found and place is not _places.get(found):
+        return None, False
     return place, records and torch.is_grad_enabled()

@@ -125,7 +125,7 @@ def make_function(name: str, versions: dict[int, Schema]) -> Callable[..., Any]:
         if not is_dynamo_compiling():
             place, records = survey((*args, *keywords.values()), device)
             if place is not None and not records:
-                keywords["_place"], keywords["check"] = place, keywords.get("check") or False
+                keywords["_place"] = place
                 try:
                     return native(*args, **keywords)
                 except ValueError as error:

@@ -62,7 +62,7 @@ def run_fake(schema: Schema, *values: Any) -> list[torch.Tensor]:
 def run_at(place: Place, schema: Schema, arguments: dict[str, Any]) -> tuple[torch.Tensor, ...]:
     """Every tensor must be one of PyTorch's at that place, with memory of its own."""
     try:
-        results = ops[schema.op.name](**{"check": False, **arguments}, _place=place)
+        results = ops[schema.op.name](**arguments, _place=place)
     except ValueError as error:
         raise ArgumentError(*error.args) from None
     return results if isinstance(results, tuple) else (results,)
