@@ -4,10 +4,10 @@ enum { LOGPROB = 5 };
 enum { TOKENS, LOGPROBS };
 
 static const sb_param logprob = {sizeof(sb_param), "logprob",
-                                 "Also returns each draw's log-probability: True or \"filtered\" "
+                                 "Also returns each draw's log-probability: True "
                                  "under the filtered law, \"raw\" under the plain softmax.",
                                  .role = SB_ROLE_CHOICE,
-                                 .choices = SB_CHOICES("none", "filtered", "raw")};
+                                 .choices = SB_CHOICES("False", "True", "raw")};
 
 static const char *shapes(sb_shaping *call) {
     call->outputs[TOKENS].type = SB_INT64;

@@ -34,6 +34,11 @@ def _convention(name: str) -> Argument:
     return Argument(name, SLOTS[name], *_CONVENTIONS[name])
 
 
+def _spell_choices(param: Param) -> list[str]:
+    """A choice also goes by its position, so Python's booleans can stand for the first two."""
+    return [each if each in ("False", "True") else repr(each) for each in param.choices]
+
+
 def _default(param: Param) -> str | None:
     value = param.default_value
     if ParamFlag.REQUIRED in param.flags:
@@ -41,7 +46,7 @@ def _default(param: Param) -> str | None:
     if ParamFlag.OPTIONAL in param.flags:
         return "None"
     if param.choices:
-        return repr(param.choices[int(value)])
+        return _spell_choices(param)[int(value)]
     if param.role in (Role.FLAG, Role.GRADIENT):
         return repr(bool(value))
     if math.isinf(value):
@@ -51,7 +56,7 @@ def _default(param: Param) -> str | None:
 
 def _annotation(param: Param) -> str:
     if param.choices:
-        kinds = f"Literal[{', '.join(map(repr, param.choices))}]"
+        kinds = f"Literal[{', '.join(_spell_choices(param))}]"
     elif param.role in (Role.FLAG, Role.GRADIENT):
         kinds = "bool"
     elif param.role in (Role.COUNT, Role.AXIS):
@@ -67,7 +72,7 @@ def _annotation(param: Param) -> str:
 
 
 def _summary(param: Param) -> str:
-    needs = "one of " + ", ".join(map(repr, param.choices)) if param.choices else param.domain.needs
+    needs = "one of " + ", ".join(_spell_choices(param)) if param.choices else param.domain.needs
     return f"{param.summary} Needs {needs}." if needs else param.summary
 
 
