@@ -34,7 +34,7 @@ def _example_tensor(op, param, space, rng):
     if param.role == Role.COLUMNS or (param.role == Role.INPUT and op.form == Form.ROWS):
         axes = ["n"]
     outer = () if param.is_shared else space[:-1] if ParamFlag.PER_ROW in param.flags else space
-    values = rng.uniform(low, high, (*outer, *(COLUMNS if a == "n" else int(a) for a in axes)))
+    values = rng.uniform(low, high, (*outer, *(COLUMNS if a in "nm" else int(a) for a in axes)))
     if ParamFlag.OFFSETS in param.flags:
         values.sort()
         values[..., 0], values[..., -1] = low, high
@@ -51,13 +51,15 @@ def example(op, example_set=2):
         call["keys" if op.form == Form.KEYS else "key"] = sb.key(3).split(ROWS)
     elif inputs and all(param.is_shared for param in inputs):
         space = ()
-    if op.takes_shape:
+    if op.takes_shape and OpFlag.COUNTS_SHAPE not in op.flags:
         call["shape"] = space
     for param in op.params:
         if param.example_sets not in (0, example_set):
             continue
         if param.role == Role.COUNT:
             call[param.name] = (op.form == Form.SHAPED and int(param.example_range[1])) or COLUMNS
+        elif param.role == Role.SIZES:
+            call[param.name] = tuple(map(int, param.example_axes.split()))
         elif param.role == Role.GRADIENT:
             call[param.name] = True
         elif param.role in (Role.FLAG, Role.CHOICE, Role.REDUCTION, Role.AXIS):

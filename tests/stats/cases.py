@@ -30,6 +30,9 @@ class Case:
     view: View | None = None
     column: int = 0
     reduces: bool = False  # A row gives one draw.
+    # Such a case calls its op with a key for each draw. This gets the op, keys and parameters.
+    of_keys: Callable[..., Any] | None = None
+    shared: tuple[str, ...] = ()  # The parameters whose one row serves all draws.
 
     def __str__(self) -> str:
         params = ", ".join(f"{name}={value}" for name, value in self.params.items())
@@ -198,6 +201,43 @@ def tokens() -> Iterator[Case]:
     yield draws((10**6, 1), (10**6, 1), dtype="float32")
 
 
+def selections() -> Iterator[Case]:
+    def by_odds(odds: tuple[float, ...]) -> Law:
+        return of(stats.rv_discrete(values=(range(len(odds)), [k / sum(odds) for k in odds]))())
+
+    def order_of_three(op: Any, keys: Any, **params: Any) -> Any:
+        """Numbers the 6 orders of the first three items of each row."""
+        rows = op(keys, **params)
+        first, second, third = rows[:, 0], rows[:, 1], rows[:, 2]
+        return 2 * (1 * (first > second) + 1 * (first > third)) + 1 * (second > third)
+
+    def second_draw(op: Any, keys: Any, **params: Any) -> Any:
+        return op(keys, (len(keys), 2), replace=False, **params)[:, 1]
+
+    def corner(op: Any, keys: Any, **params: Any) -> Any:
+        return op(keys, size=3, **params)[:, 0]
+
+    for odds in ((4, 1, 0, 9, 4, 16, 1), (1e6, 1.0)):
+        yield Case("choice", "int64", by_odds(odds), {"weights": odds}, shared=("weights",))
+    for n in (1000, 3 * 2**46):
+        yield case("choice", "int64", laws.integers(0, n), source=n)
+    for n in (7, 1000):
+        yield Case("choice", "int64", laws.integers(0, n), {"source": n}, of_keys=second_draw)
+    weights = (1, 2, 0, 5)
+    odds = tuple(w * sum(v / (sum(weights) - v) for v in weights if v != w) for w in weights)
+    yield Case(
+        "choice",
+        "int64",
+        by_odds(odds),
+        {"weights": weights},
+        of_keys=second_draw,
+        shared=("weights",),
+    )
+    yield Case("permutation", "int64", laws.integers(0, 6), {"n": 3}, of_keys=order_of_three)
+    yield Case("shuffle", "int64", laws.integers(0, 6), {"x": (5, 1, 3)}, of_keys=order_of_three)
+    yield Case("random_crop", "int64", laws.integers(0, 5), {"x": tuple(range(7))}, of_keys=corner)
+
+
 def by_op(*families: Callable[[], Iterator[Case]]) -> dict[str, list[Case]]:
     table: dict[str, list[Case]] = {}
     for family in families:
@@ -206,4 +246,4 @@ def by_op(*families: Callable[[], Iterator[Case]]) -> dict[str, list[Case]]:
     return table
 
 
-CASES = by_op(uniforms, normals, inversions, chances, gammas, counts, compounds, tokens)
+CASES = by_op(uniforms, normals, inversions, chances, gammas, counts, compounds, tokens, selections)

@@ -44,12 +44,20 @@ def trials_of(op: str, draws: int) -> list[Trial]:
 def chunks(case: Case, key: Any, draws: int, device: Device) -> Iterator[Any]:
     """Consecutive parts of one tensor."""
     rows = {name: np.array(v) for name, v in case.params.items() if isinstance(v, tuple)}
+    shared = {name: rows.pop(name) for name in case.shared}
+    shared = {name: device.tensor(row, row.shape) for name, row in shared.items()}
     width = max(map(len, rows.values()), default=1)
     columns = (width,) if width > 1 else ()
     for start in range(0, draws, device.chunk):
         stop = min(start + device.chunk, draws)
         part = (stop - start, *columns)
-        params = case.params | {name: device.tensor(row, part) for name, row in rows.items()}
+        params = (
+            case.params | shared | {name: device.tensor(row, part) for name, row in rows.items()}
+        )
+        if case.of_keys:
+            keys = sb.fold_in(key, device.tensor(np.arange(start, stop), part[:1]))
+            yield device.widen(case.of_keys(sb.ops[case.op], keys, **params))
+            continue
         kept = () if case.reduces else columns
         out = device.empty((stop - start, *kept), case.dtype)
         sb.ops[case.op](key, shape=(draws, *kept), at=np.s_[start:stop], out=out, **params)

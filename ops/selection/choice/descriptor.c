@@ -1,0 +1,76 @@
+#include "ops/selection/selection_params.h"
+
+enum { SOURCE, WEIGHTS, REPLACE };
+
+static const sb_param source = {sizeof(sb_param),
+                                "source",
+                                "An integer n, to draw from range(n), or a tensor, to draw from "
+                                "its first axis. By default, the number of weights.",
+                                .precision = SB_PRECISION_INT64,
+                                .flags = SB_PARAM_OPTIONAL | SB_PARAM_COPIED,
+                                .inner_axes = SB_WHOLE,
+                                .example_axes = "m 2",
+                                SB_EXAMPLE(0, 120)};
+
+static const sb_param weights = {
+    sizeof(sb_param),
+    "weights",
+    "One for each item, which need not sum to 1, or their choice_table.",
+    .role = SB_ROLE_TENSOR,
+    .flags = SB_PARAM_OPTIONAL,
+    .example_axes = "m",
+    .example_sets = 2,
+    WEIGHTS_FIELDS};
+
+static const sb_param replace = {
+    sizeof(sb_param), "replace",
+    "Whether an item may come again. If not, a key's draws follow each other in row-major order.",
+    .role = SB_ROLE_FLAG, .default_value = 1};
+
+/* How many weights a tensor or a table has, or -1 where it is neither. */
+static int64_t count_weights(const DLTensor *given) {
+    const bool is_table = given->ndim == 3 && given->shape[0] == 2 && given->shape[2] == 2 &&
+                          sb_type_of(given->dtype) == SB_INT32;
+    return is_table ? given->shape[1] : given->ndim == 1 ? given->shape[0] : -1;
+}
+
+static const char *check(const sb_value *args) {
+    const DLTensor *items = args[SOURCE].kind == SB_TENSOR ? args[SOURCE].as.tensor : NULL;
+    if (items && items->ndim == 0) {
+        return "a source that is an integer, or a tensor with an axis";
+    }
+    const double n = items ? (double)items->shape[0] : sb_scalar_of(args[SOURCE]);
+    if (n < 0 || n > (double)SB_MAX_ELEMENTS) {
+        return "a source from 0 to 2^48";
+    }
+    if (args[WEIGHTS].kind != SB_TENSOR) {
+        return args[SOURCE].kind == SB_NONE ? "a source or weights" : NULL;
+    }
+    const int64_t count = count_weights(args[WEIGHTS].as.tensor);
+    if (count < 0 || count > MOST_ITEMS) {
+        return "one axis of fewer than 2^32 weights, or a choice_table";
+    }
+    return n < (double)count || n > (double)count ? "as many weights as the source has items"
+                                                  : NULL;
+}
+
+static const char *shapes(sb_shaping *call) {
+    if (call->inner[SOURCE].rank == 0 && !sb_type_in(call->type, SB_INTEGER_TYPES)) {
+        return "an integer dtype, or a tensor as the source";
+    }
+    take_axes(&call->outputs[0], &call->inner[SOURCE], 1);
+    return !call->options[REPLACE] && call->full_count > MOST_ITEMS
+               ? "fewer than 2^32 draws without replacement"
+               : NULL;
+}
+
+SB_DEFINE_OP(.name = "choice", .version = 1,
+             .summary =
+                 "Draws of items, evenly or by weight. The result has the draws' shape, then "
+                 "that of an item. A zero weight is never drawn.",
+             .form = SB_FORM_SHAPED, .check = check, .shapes = shapes,
+             .flags = SB_OP_KEYED | SB_OP_WIDE | SB_OP_TAKES_SHAPE, .types = ALL_TYPES,
+             .default_type = SB_INT64, .outputs = ONE_OUTPUT,
+             .params = SB_PARAMS(&source, &weights, &replace),
+             .needs = "an item that can be drawn (without replacement, one for each draw), and a "
+                      "dtype that holds every index");
