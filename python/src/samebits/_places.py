@@ -6,6 +6,7 @@ A framework is imported only once one of its tensors has been seen.
 import functools
 import importlib
 import importlib.util
+import math
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -89,6 +90,11 @@ class NumPy(Place):
         return array.astype(dtype)
 
 
+@functools.lru_cache(256)
+def _dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
 class Torch(Place):
     def __init__(self, device: Any) -> None:
         if device.type not in ("cpu", "cuda"):
@@ -100,8 +106,13 @@ class Torch(Place):
         self._exchanges = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
         self.mark_changed = torch._C._increment_version
         self.on_device = device.type == "cuda"
+        # What compiled code allocates with. torch.empty costs more than a small op.
+        quick = getattr(torch._C._dynamo.guards, "_empty_strided_cpu", None)
+        self._allocate_on_host = None if self.on_device else quick
 
     def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
+        if self._allocate_on_host and 0 not in shape:
+            return self._allocate_on_host(shape, _dense_strides(shape), self._dtypes[type_number])
         # A positional shape takes twice as long, since it could start another overload.
         return self._torch.empty(size=shape, dtype=self._dtypes[type_number], device=self._device)
 

@@ -1,5 +1,6 @@
 """Eager calls that nothing watches. They skip the dispatcher, which costs more than a small op."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -10,51 +11,61 @@ from torch._C import (
     _len_torch_dispatch_stack,
 )
 from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
 
 from .._keys import Key
 from .._places import Place
-from ._kernel import device_named, place_on
+from ._kernel import ArgumentError, device_named, place_on
 
 _PLAIN_TENSORS = frozenset([torch.Tensor, torch.nn.Parameter])
 _NO_TENSORS = frozenset(
     [int, float, bool, str, type(None), Key, tuple, list, slice, torch.Size, torch.dtype]
 )
-_places: dict[Any, Place] = {}
+_CPU = place_on("cpu")
+_ELSEWHERE = object()  # meta, or several devices
+_places: dict[Any, Any] = {}
+
+General = Callable[[tuple[Any, ...], dict[str, Any], Any, Place | None], Any]
+"""Takes a call's arguments, keywords and device, and its place if only autograd needs to see it."""
 
 
-def _new_place(device: Any) -> Place | None:
-    named = device_named("cpu" if device is None else device)
-    if named.type == "meta":
-        return None
-    _places[named] = place = place_on(named)
-    if named.type == "cpu":  # what "cuda" means can change
+def _new_place(device: Any) -> Any:
+    named = device_named(device)
+    place = _ELSEWHERE if named.type == "meta" else place_on(named)
+    if named == device or named.type != "cuda":  # the current GPU can change
         _places[device] = place
     return place
 
 
-def survey(values: tuple[Any, ...], device: Any) -> tuple[Place | None, bool]:
-    """The call's place, or None if it needs the dispatcher; and whether autograd records it."""
-    if (
-        _len_torch_dispatch_stack()
-        or _is_torch_function_mode_enabled()
-        or _are_functorch_transforms_active()
-        or _is_tracing()
-        or forward_ad._current_level >= 0
-    ):
-        return None, False
-    records, found = False, None
-    for value in values:
-        if type(value) in _NO_TENSORS:
-            continue
-        if type(value) not in _PLAIN_TENSORS or value.is_neg():
-            return None, False
-        if found is None:
-            found = value.device
-        elif found != value.device:
-            return None, False
-        records = records or value.requires_grad
-    wanted = found if device is None else device
-    place = _places.get(wanted) or _new_place(wanted)
-    if found is not None and wanted is not found and place is not _places.get(found):
-        return None, False
-    return place, records and torch.is_grad_enabled()
+def with_shortcut(native: Callable[..., Any], general: General) -> Callable[..., Any]:
+    """An op's function. Every call and loop in it counts on 256 elements, so it is in one piece."""
+
+    def function(*args: Any, device: Any = None, **keywords: Any) -> Any:
+        if (
+            is_dynamo_compiling()
+            or _len_torch_dispatch_stack()
+            or _is_torch_function_mode_enabled()
+            or _are_functorch_transforms_active()
+            or _is_tracing()
+            or forward_ad._current_level >= 0
+        ):
+            return general(args, keywords, device, None)
+        place = None if device is None else _places.get(device) or _new_place(device)
+        records = False
+        for value in (*args, *keywords.values()) if keywords else args:
+            if type(value) in _NO_TENSORS:
+                continue
+            if type(value) not in _PLAIN_TENSORS or value.is_neg():
+                return general(args, keywords, device, None)
+            own = _places.get(value.device) or _new_place(value.device)
+            place = own if place is None or place is own else _ELSEWHERE
+            records = records or value.requires_grad
+        if place is _ELSEWHERE or (records and torch.is_grad_enabled()):
+            return general(args, keywords, device, None if place is _ELSEWHERE else place)
+        keywords["_place"] = place or _CPU
+        try:
+            return native(*args, **keywords)
+        except ValueError as error:
+            raise ArgumentError(*error.args) from None
+
+    return function

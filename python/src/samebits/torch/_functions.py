@@ -5,13 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.compiler import is_dynamo_compiling
 
 from .. import _registry
 from .._descriptors import Extent, Form
 from .._places import Place
 from ._autograd import record
-from ._eager import survey
+from ._eager import with_shortcut
 from ._kernel import ArgumentError, run_at
 from ._schema import Schema, pack
 from ._table import ops
@@ -60,15 +59,12 @@ def _gather(status: torch.Tensor, found: torch.Tensor) -> None:
     status.copy_(torch.stack([status[0] + found[0], torch.where(earlier, status[1], found[1])]))
 
 
-def _device_for(arguments: dict[str, Any], tensors: list[torch.Tensor]) -> Any:
-    if "device" in arguments:
-        return torch.device(arguments["device"])
-    return next(
-        iter([each for each in tensors if each.is_meta] or tensors or [torch.empty(0)])
-    ).device
+def _device_of(tensors: list[torch.Tensor]) -> Any:
+    """With no tensor it is the default device, in a way that Dynamo follows."""
+    return ([each for each in tensors if each.is_meta] or tensors or [torch.empty(0)])[0].device
 
 
-def _through_custom_op(schema: Schema, arguments: dict[str, Any]) -> Any:
+def _through_custom_op(schema: Schema, arguments: dict[str, Any], device: Any) -> Any:
     tensors = [each for each in arguments.values() if isinstance(each, torch.Tensor)]
     if any(hasattr(each, "placements") for each in tensors):
         from ._sharding import run_sharded  # not every build has torch.distributed
@@ -77,7 +73,8 @@ def _through_custom_op(schema: Schema, arguments: dict[str, Any]) -> Any:
     given = {name: arguments[name] for name in schema.outputs if name in arguments}
     if given:
         _follow_outputs(schema, arguments, given)
-    fields = pack(schema, arguments, _device_for(arguments, [*given.values(), *tensors]))
+    device = _device_of([*given.values(), *tensors]) if device is None else torch.device(device)
+    fields = pack(schema, arguments, device)
     fields["counts_bad"] = True if "status" in arguments else None
     results = list(schema.call(fields))
     if "status" in arguments:
@@ -109,32 +106,20 @@ def _is_simple(schema: Schema, arguments: dict[str, Any]) -> bool:
     return True
 
 
-def _call(schema: Schema, arguments: dict[str, Any], place: Place | None) -> Any:
-    if place is None or not _is_simple(schema, arguments):
-        return _through_custom_op(schema, arguments)
-    arguments.pop("device", None)
-    results = record(schema, arguments, lambda: run_at(place, schema, arguments))
-    return results[0] if len(results) == 1 else results
-
-
 def make_function(name: str, versions: dict[int, Schema]) -> Callable[..., Any]:
-    native = _registry.ops[name]
-
-    def function(*args: Any, device: Any = None, **keywords: Any) -> Any:
-        place = None
-        if not is_dynamo_compiling():
-            place, records = survey((*args, *keywords.values()), device)
-            if place is not None and not records:
-                keywords["_place"] = place
-                try:
-                    return native(*args, **keywords)
-                except ValueError as error:
-                    raise ArgumentError(*error.args) from None
+    def general(
+        args: tuple[Any, ...], keywords: dict[str, Any], device: Any, place: Place | None
+    ) -> Any:
         version = keywords.get("version")
         schema = versions.get(1 if version is None else version)
         if schema is None:
             raise ArgumentError(f"{name}: version is {version}; needs one of {list(versions)}")
-        return _call(schema, _bind(schema, args, {**keywords, "device": device}), place)
+        arguments = _bind(schema, args, keywords)
+        if place is None or not _is_simple(schema, arguments):
+            return _through_custom_op(schema, arguments, device)
+        results = record(schema, arguments, lambda: run_at(place, schema, arguments))
+        return results[0] if len(results) == 1 else results
 
-    _describe(function, native)
+    function = with_shortcut(_registry.ops[name], general)
+    _describe(function, _registry.ops[name])
     return function

@@ -72,7 +72,7 @@ class Schema:
         self.params = {param.name: param for param in op.params}
         self.outputs = tuple(output.name for output in op.outputs)
         self.positional = tuple(each.name for each in _signatures.positional_arguments(op))
-        self.keywords = (*(each.name for each in _signatures.keyword_arguments(op)), "device")
+        self.keywords = tuple(each.name for each in _signatures.keyword_arguments(op))
         self.wraps_integers = op.form == Form.KEYS
         self.integers = tuple(each.name for each in op.params if each.precision == Precision.INT64)
         follows = op.default_type.startswith(("float", "bfloat"))
