@@ -1,0 +1,19 @@
+/* The term driver: a loss for each element, weighted and reduced, and its gradient.
+ *
+ * A kernel includes <samebits/term.h>, defines SB_OP as its name and
+ *
+ *   sb_term term(sb_term_args *at);
+ *
+ * and then includes this. Arguments go by their roles in the descriptor: one or two inputs, at most
+ * one further parameter or flag, the roles of a loss, and a choice that names the input whose
+ * gradient is wanted. All but the maths is the driver's business: see term_job.h. */
+
+#include "register.h"
+
+#ifdef __CUDACC__
+#include "cuda/terms.cuh"
+#else
+#include "plugins/cpu/term_loops.h"
+#endif
+
+SB_REGISTER_KERNEL(SB_FORM_TERMS, entry);

@@ -1,0 +1,16 @@
+/* What the descriptors of the confidences share. */
+#ifndef SAMEBITS_OPS_CONFIDENCE_PARAMS_H
+#define SAMEBITS_OPS_CONFIDENCE_PARAMS_H
+
+#include <samebits/descriptor.h>
+
+#define CONFIDENCE_OP                                                                              \
+    .version = 1, .form = SB_FORM_ELEMENTS, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,   \
+    .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ELEMENTS))
+
+#define CONFIDENCE_INPUT(formula)                                                                  \
+    SB_PARAM("s", "A sum of exponentials, such as a ray's density.", SB_ROLE_INPUT,                \
+             .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, SB_EXAMPLE(0, 6),               \
+             .derivative = (formula))
+
+#endif

@@ -1,0 +1,25 @@
+/* With odds = e^-|logit|, which cannot overflow: 1 / (1 + odds) above 0, and odds times that below.
+ */
+#include "../../logistic.h"
+
+#define SB_OP "confidence_sigmoid"
+enum { S, SCALE, BIAS, PARAMS };
+enum { INPUTS = 1, NORMALS = 0, WORDS = 0 };
+
+typedef struct {
+    sb_real scale, bias;
+} setup;
+
+SB_INLINE sb_mask prepare(sb_args *args, setup *line) {
+    line->scale = sb_arg(args, SCALE);
+    line->bias = sb_arg(args, BIAS);
+    return args->valid;
+}
+
+SB_INLINE sb_real compute(const setup *line, const sb_element *element) {
+    const sb_real logit = sb_fma(line->scale, element->input[S], line->bias);
+    const sb_real odds = sb_decay(sb_abs(logit)), larger = larger_chance(odds);
+    return sb_select(logit < 0, odds * larger, larger);
+}
+
+#include <samebits/drivers/map.h>

@@ -1,0 +1,10 @@
+#include "../difference.h"
+
+#define SB_OP "absolute_loss"
+
+SB_INLINE sb_term term(sb_term_args *at) {
+    const sb_real error = at->pred - at->target;
+    return term_of_difference(sb_abs(error), sign_of(error));
+}
+
+#include <samebits/drivers/terms.h>

@@ -1,0 +1,16 @@
+/* For the losses that depend on pred - target alone. */
+#ifndef SAMEBITS_OPS_DIFFERENCE_H
+#define SAMEBITS_OPS_DIFFERENCE_H
+
+#include <samebits/term.h>
+
+SB_INLINE sb_term term_of_difference(sb_real value, sb_real slope) {
+    return sb_make_term(value, slope, -slope);
+}
+
+/* -1, 0 or 1. */
+SB_INLINE sb_real sign_of(sb_real x) {
+    return sb_select(x == 0, sb_const(0), sb_flip_sign(sb_const(1), sb_as_word(x)));
+}
+
+#endif

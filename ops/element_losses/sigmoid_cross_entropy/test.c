@@ -1,0 +1,58 @@
+#include "tests/oracle/terms.h"
+
+static void formula(mpfr_t *addends, mpfr_srcptr p, mpfr_srcptr y, double setting) {
+    /* ln(1 + e^p) is max(p, 0) + ln(1 + e^-|p|), and t is y + smoothing (1/2 - y). */
+    mpfr_abs(addends[0], p, MPFR_RNDN);
+    exact_decay(addends[0], addends[0], MPFR_RNDN);
+    mpfr_log1p(addends[0], addends[0], MPFR_RNDN);
+    mpfr_ui_sub(addends[1], mpfr_sgn(p) > 0, y, MPFR_RNDN);
+    mpfr_mul(addends[1], addends[1], p, MPFR_RNDN);
+    mpfr_sub_d(addends[2], y, 0.5, MPFR_RNDN);
+    mpfr_mul_d(addends[2], addends[2], setting, MPFR_RNDN);
+    mpfr_mul(addends[2], addends[2], p, MPFR_RNDN);
+}
+
+static const term_loss loss = {"sigmoid_cross_entropy", "smoothing", formula, -20, 20, 0, 1, 3};
+
+START_TEST(follows_its_formula) {
+    expect_formula(&loss, FLOAT_TYPE, 0);
+    expect_formula(&loss, FLOAT_TYPE, 0.1);
+    expect_formula(&loss, FLOAT_TYPE, 1);
+}
+END_TEST
+
+START_TEST(extremes_give_their_limits) {
+    const known_term known[] = {
+        {0, 1, log(2), -0.5}, {-0.0, 0, log(2), 0.5},     {HUGE_VAL, 1, 0, 0},
+        {-HUGE_VAL, 0, 0, 0}, {HUGE_VAL, 0, HUGE_VAL, 1}, {-HUGE_VAL, 1, HUGE_VAL, -1},
+        {32768, 0, 32768, 1}, {-32768, 0, 0, 0},          {100, 1, exp(-100), -exp(-100)},
+        {NAN, 0, NAN, NAN},   {0, NAN, NAN, NAN}};
+    expect_known(&loss, FLOAT_TYPE, 0, known, SB_COUNT(known));
+}
+END_TEST
+
+START_TEST(matches_libnd4j) {
+    expect_loss((request){"sigmoid_cross_entropy",
+                          {ARG("pred", counting_tensor(FLOAT_TYPE, 0.1)),
+                           ARG("target", label_tensor(FLOAT_TYPE)), ARG("weights", 0.5),
+                           ARG("reduction", "sum")}},
+                11.218797);
+}
+END_TEST
+
+START_TEST(a_bad_smoothing_is_flagged) {
+    const tensor *zeros =
+        tensor_of_doubles(SB_FLOAT32, SHAPE(BAD_VALUE_ELEMENTS), new_doubles(BAD_VALUE_ELEMENTS));
+    const request asked = {"sigmoid_cross_entropy",
+                           {ARG("pred", zeros), ARG("target", zeros), ARG("reduction", "none")}};
+    expect_bad_value(asked, "smoothing", 0.1, -0.5);
+    expect_bad_value(asked, "smoothing", 0.1, 1.5);
+}
+END_TEST
+
+TEST_SUITE(sigmoid_cross_entropy) {
+    add_float_test(tests, follows_its_formula);
+    add_float_test(tests, extremes_give_their_limits);
+    tcase_add_loop_test(tests, matches_libnd4j, SB_FLOAT32, SB_FLOAT64 + 1);
+    tcase_add_test(tests, a_bad_smoothing_is_flagged);
+}

@@ -1,0 +1,30 @@
+/* What the descriptors of the element-wise losses share. */
+#ifndef SAMEBITS_OPS_TERM_PARAMS_H
+#define SAMEBITS_OPS_TERM_PARAMS_H
+
+#include "../loss_params.h"
+
+#define TERM_OP                                                                                    \
+    .version = 1, .form = SB_FORM_TERMS, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,      \
+    .outputs = LOSS_OUTPUTS
+
+#define TERM_INPUT(name, summary, low, high)                                                       \
+    SB_PARAM(name, summary, SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,   \
+             SB_EXAMPLE(low, high))
+
+#define REGRESSION_INPUTS                                                                          \
+    TERM_INPUT("pred", "The predictions, p.", -4, 4),                                              \
+        TERM_INPUT("target", "The targets, y, which broadcast to the predictions.", -4, 4)
+
+#define BINARY_TARGET                                                                              \
+    TERM_INPUT("target", "The labels, y, from 0 to 1, which broadcast to the predictions.", 0, 1)
+
+/* These two follow the op's own parameter. */
+#define TERM_GRADIENT_PARAMS                                                                       \
+    LOSS_UPSTREAM,                                                                                 \
+        SB_PARAM("wrt", "The input that the gradient is for. It has the shape of pred.",           \
+                 SB_ROLE_CHOICE, .choices = SB_CHOICES("pred", "target"))
+
+#define DIFFERENCE_NEED "no NaN, and no equal infinities in pred and target"
+
+#endif

@@ -1,0 +1,282 @@
+/* The term driver. A piece of a span is staged, evaluated, weighed and summed while it is in the
+ * first-level cache. */
+#include "../tasks.h"
+#include "../term_entry.h"
+#include "lanes/shuffle.h"
+#include "stretch.h"
+
+enum { PIECE = SB_SHORTEST_SPAN, ROOM = PIECE + 16 };
+enum { LOSSES, SHARES, SUMS };
+
+typedef struct {
+    const sb_term_entry *entry;
+    const sb_job *job;
+    sb_term_call call;
+    sb_lines lines[SB_TERM_OPERANDS];
+    int64_t span;
+    sb_divisor divisor;
+    bool wanted[SUMS];
+    bool weights_only;
+    double totals[SUMS][SB_MAX_TASKS];
+} term_work;
+
+typedef struct {
+    sb_scalar staged[SB_TERM_OPERANDS][ROOM], values[PIECE], slopes[PIECE];
+    double accumulators[SUMS][SB_TERM_PARTIALS];
+} __attribute__((aligned(64))) scratch;
+
+typedef struct {
+    int64_t first;
+    int count;
+    sb_scalar *arrays[SB_TERM_OPERANDS];
+} piece;
+
+static bool has_tensor(const term_work *work, int operand) {
+    return work->call.slots[operand] != SB_NO_SLOT;
+}
+
+static bool varies(const term_work *work, int arg) {
+    return has_tensor(work, arg) && (work->lines[arg].rank > 1 || work->lines[arg].strides[0]);
+}
+
+static void fill(sb_scalar *array, int count, sb_scalar value) {
+    for (int at = 0; at < count; at += SB_LANES) {
+        sb_store(array + at, sb_splat(value));
+    }
+}
+
+static void stage_constants(const term_work *work, scratch *room) {
+    for (int arg = 0; arg < SB_TERM_ARGS; arg++) {
+        if (!varies(work, arg)) {
+            fill(room->staged[arg], sb_fewer(work->job->loop->count, PIECE),
+                 has_tensor(work, arg) ? sb_row_factor(work->lines[arg].operand, 0)
+                                       : work->call.scalars[arg]);
+        }
+    }
+}
+
+static void find_array(const term_work *work, int operand, piece *part, scratch *room) {
+    const bool is_arg = operand < SB_TERM_ARGS;
+    const sb_lines *lines = &work->lines[operand];
+    part->arrays[operand] = room->staged[operand];
+    if (is_arg ? !varies(work, operand) : !has_tensor(work, operand)) {
+        return;
+    }
+    sb_scalar *in_place = sb_stretch_in_place(lines, part->first, part->count);
+    if (in_place) {
+        part->arrays[operand] = in_place;
+    } else if (is_arg) {
+        sb_move_stretch(lines, false, part->first, part->count, room->staged[operand]);
+        fill(room->staged[operand] + part->count, 1, 0);
+    }
+}
+
+/* The next piece, if the tensor goes on as it does here. */
+static const sb_scalar *upcoming(const piece *part, int operand, const scratch *room) {
+    const sb_scalar *array = part->arrays[operand];
+    return array == room->staged[operand] ? array : array + PIECE;
+}
+
+static void evaluate(const term_work *work, const piece *part, scratch *room) {
+    const sb_scalar *settings = part->arrays[SB_TERM_SETTING];
+    const int output = has_tensor(work, SB_TERM_GRADIENT) ? SB_TERM_GRADIENT : SB_TERM_LOSS;
+    const sb_term_piece arrays = {sb_round_up(part->count, SB_LANES),
+                                  work->call.by_target,
+                                  part->arrays[SB_TERM_PRED],
+                                  part->arrays[SB_TERM_TARGET],
+                                  settings,
+                                  room->values,
+                                  output == SB_TERM_GRADIENT ? room->slopes : NULL,
+                                  {upcoming(part, SB_TERM_PRED, room),
+                                   upcoming(part, SB_TERM_TARGET, room),
+                                   upcoming(part, output, room)}};
+    work->entry->evaluate(&arrays);
+    for (int at = 0; has_tensor(work, SB_TERM_SETTING) && at < part->count; at += SB_LANES) {
+        const sb_real setting = sb_load(settings + at);
+        const sb_mask valid = (setting >= work->call.lowest) & (setting <= work->call.highest);
+        sb_store(room->values + at, sb_select(valid, sb_load(room->values + at), sb_nan()));
+    }
+}
+
+static void tally_lanes(uint32_t lanes, int at, const piece *part, sb_tally *bad) {
+    lanes &= (1U << sb_fewer(part->count - at, SB_LANES)) - 1;
+    if (lanes) {
+        sb_tally_add(bad, __builtin_popcount(lanes), part->first + at + __builtin_ctz(lanes));
+    }
+}
+
+/* `uniform`: all elements have one weight and one upstream. */
+SB_INLINE void weigh_as(const piece *part, sb_divisor divisor, bool uniform, bool with_gradient,
+                        const scratch *room, sb_tally *bad) {
+    const sb_scalar *weights = part->arrays[SB_TERM_WEIGHT];
+    const sb_scalar *upstreams = part->arrays[SB_TERM_UPSTREAM];
+    sb_scalar *losses = part->arrays[SB_TERM_LOSS], *gradients = part->arrays[SB_TERM_GRADIENT];
+    const sb_real first_weight = sb_load(weights), first_upstream = sb_load(upstreams);
+    for (int at = 0, count = part->count; at < count; at += SB_LANES) {
+        const sb_real weight = uniform ? first_weight : sb_load(weights + at);
+        const sb_real upstream = uniform ? first_upstream : sb_load(upstreams + at);
+        sb_real value = sb_load(room->values + at);
+        sb_real slope = with_gradient ? sb_load(room->slopes + at) : value;
+        const sb_mask flawed =
+            sb_weigh_term(weight, sb_term_scale(weight, upstream, divisor), &value, &slope);
+        if (__builtin_expect(sb_any(flawed | sb_is_nan(slope)), false)) {
+            tally_lanes(sb_mask_bits(flawed), at, part, bad);
+            value = sb_select(flawed, sb_nan(), value);
+            slope = sb_select(flawed | sb_is_nan(slope), sb_nan(), slope);
+        }
+        sb_store(losses + at, value);
+        if (with_gradient) {
+            sb_store(gradients + at, slope);
+        }
+    }
+}
+
+static void weigh(const term_work *work, const piece *part, const scratch *room, sb_tally *bad) {
+    const bool with_gradient = has_tensor(work, SB_TERM_GRADIENT);
+    if (varies(work, SB_TERM_WEIGHT) || varies(work, SB_TERM_UPSTREAM)) {
+        weigh_as(part, work->divisor, false, with_gradient, room, bad);
+    } else if (with_gradient) {
+        weigh_as(part, work->divisor, true, true, room, bad);
+    } else {
+        weigh_as(part, work->divisor, true, false, room, bad);
+    }
+}
+
+/* The array must have room for whole steps. */
+static void add_steps(sb_scalar *terms, int count, double *restrict accumulators) {
+    memset(terms + count, 0, (size_t)(sb_round_up(count, SB_TERM_STEP) - count) * sizeof *terms);
+    for (const sb_scalar *step = terms; step < terms + count; step += SB_TERM_STEP) {
+        sb_scalar partials[SB_TERM_PARTIALS];
+        for (int j = 0; j < SB_TERM_PARTIALS; j += SB_LANES) {
+            sb_real tree[SB_PER_BLOCK];
+            SB_UNROLL
+            for (int i = 0; i < SB_PER_BLOCK; i++) {
+                const sb_scalar *at = step + (j * SB_PER_BLOCK + i * SB_LANES);
+                tree[i] = sb_load(at) + sb_load(at + SB_TERM_RUN);
+            }
+            SB_UNROLL
+            for (int i = 0; i < SB_PER_BLOCK - 1; i++) {
+                tree[i] =
+                    sb_add_neighbours(tree[2 * i % SB_PER_BLOCK], tree[(2 * i + 1) % SB_PER_BLOCK]);
+            }
+            sb_store(partials + j, tree[SB_PER_BLOCK - 2]);
+        }
+        for (int j = 0; j < SB_TERM_PARTIALS; j++) {
+            accumulators[j] += (double)partials[j];
+        }
+    }
+}
+
+static void add_shares(const term_work *work, const piece *part, scratch *room) {
+    const sb_scalar *weights = part->arrays[SB_TERM_WEIGHT];
+    const int reduction = work->job->reduction;
+    for (int at = 0, count = part->count; at < count; at += SB_LANES) {
+        sb_store(room->values + at, sb_term_share(reduction, sb_load(weights + at)));
+    }
+    add_steps(room->values, part->count, room->accumulators[SHARES]);
+}
+
+static void run_piece(const term_work *work, piece *part, scratch *room, sb_tally *bad) {
+    find_array(work, SB_TERM_WEIGHT, part, room);
+    if (work->wanted[SHARES]) {
+        add_shares(work, part, room);
+    }
+    if (work->weights_only) {
+        return;
+    }
+    for (int operand = 0; operand < SB_TERM_OPERANDS; operand++) {
+        if (operand != SB_TERM_WEIGHT) {
+            find_array(work, operand, part, room);
+        }
+    }
+    evaluate(work, part, room);
+    weigh(work, part, room, bad);
+    if (work->wanted[LOSSES]) {
+        add_steps(room->staged[SB_TERM_LOSS], part->count, room->accumulators[LOSSES]);
+    }
+    for (int output = SB_TERM_ARGS; output < SB_TERM_OPERANDS; output++) {
+        if (has_tensor(work, output) && part->arrays[output] == room->staged[output]) {
+            sb_move_stretch(&work->lines[output], true, part->first, part->count,
+                            room->staged[output]);
+        }
+    }
+}
+
+static double add_accumulators(double *accumulators) {
+    for (ptrdiff_t left = SB_TERM_PARTIALS / 2; left > 0; left /= 2) {
+        for (ptrdiff_t i = 0; i < left; i++) {
+            accumulators[i] = accumulators[2 * i] + accumulators[2 * i + 1];
+        }
+    }
+    return accumulators[0];
+}
+
+static void run_spans(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
+    term_work *work = data;
+    const int64_t count = work->job->loop->count;
+    scratch room;
+    sb_pairwise totals[SUMS];
+    totals[LOSSES].count = totals[SHARES].count = 0;
+    stage_constants(work, &room);
+    for (int64_t span = begin; span < end; span++) {
+        piece part;
+        part.first = span * work->span;
+        memset(room.accumulators, 0, sizeof room.accumulators);
+        for (; part.first < (span + 1) * work->span && part.first < count; part.first += PIECE) {
+            part.count = sb_fewer(count - part.first, PIECE);
+            run_piece(work, &part, &room, bad);
+        }
+        for (int sum = 0; sum < SUMS; sum++) {
+            if (work->wanted[sum]) {
+                sb_pairwise_add(&totals[sum], add_accumulators(room.accumulators[sum]), false);
+            }
+        }
+    }
+    for (int sum = 0; sum < SUMS; sum++) {
+        work->totals[sum][task] = sb_pairwise_total(&totals[sum], false);
+    }
+}
+
+/* One pass over the tensors, which sets the sums that are wanted. */
+static void run_pass(term_work *work, double sums[SUMS]) {
+    const int64_t spans = (work->job->loop->count + work->span - 1) / work->span;
+    const size_t tasks = sb_run_ranges(work->job, spans, work->span, run_spans, work);
+    for (int sum = 0; sum < SUMS; sum++) {
+        sb_pairwise total;
+        total.count = 0;
+        for (size_t task = 0; task < tasks; task++) {
+            sb_pairwise_add(&total, work->totals[sum][task], false);
+        }
+        sums[sum] = work->wanted[sum] ? sb_pairwise_total(&total, false) : sums[sum];
+    }
+}
+
+static sb_code run_terms(const void *entry, const sb_job *job) {
+    term_work work;
+    work.entry = entry;
+    work.job = job;
+    work.call = sb_read_term_call(job);
+    work.span = sb_term_span(job->loop->count);
+    for (int operand = 0; operand < SB_TERM_OPERANDS; operand++) {
+        sb_find_lines(job, work.call.slots[operand], &work.lines[operand]);
+    }
+    const bool with_gradient = has_tensor(&work, SB_TERM_GRADIENT);
+    double sums[SUMS] = {0, sb_plain_denominator(job)};
+    work.wanted[LOSSES] = false;
+    work.wanted[SHARES] = sb_divides_by_weights(job);
+    work.weights_only = work.wanted[SHARES] && with_gradient;
+    if (work.weights_only) {
+        run_pass(&work, sums);
+        work.weights_only = work.wanted[SHARES] = false;
+    }
+    work.wanted[LOSSES] = job->reduction != SB_REDUCE_NONE;
+    work.divisor = sb_divisor_of(with_gradient ? sums[SHARES] : 1);
+    run_pass(&work, sums);
+    if (work.wanted[LOSSES]) {
+        sb_write_scalar(&job->operands[job->rows.per_row], 0,
+                        sb_reduced_loss(sums[LOSSES], sums[SHARES]));
+    }
+    return SB_OK;
+}
+
+SB_REGISTER_DRIVER(SB_FORM_TERMS, run_terms);

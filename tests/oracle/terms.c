@@ -1,0 +1,149 @@
+#include "terms.h"
+
+enum { POINTS = 301, CASE_SIZE = 24 };
+
+typedef struct {
+    double value, size; /* the latter is the largest of it and its addends */
+} exact_sum;
+
+static void evaluate(const term_loss *loss, const double point[2], int moved, double by,
+                     double setting, mpfr_t addends[MAX_ADDENDS]) {
+    EXACT(p);
+    EXACT(y);
+    mpfr_set_d(p, point[0], MPFR_RNDN);
+    mpfr_set_d(y, point[1], MPFR_RNDN);
+    mpfr_add_d(moved ? y : p, moved ? y : p, by, MPFR_RNDN);
+    for (int i = 0; i < MAX_ADDENDS; i++) {
+        mpfr_init2(addends[i], mpfr_get_prec(p));
+        mpfr_set_zero(addends[i], 1);
+    }
+    loss->formula(addends, p, y, setting);
+}
+
+/* Clears the addends. */
+static exact_sum add_up(mpfr_t addends[MAX_ADDENDS]) {
+    EXACT(sum);
+    double size = 0;
+    mpfr_set_zero(sum, 1);
+    for (int i = 0; i < MAX_ADDENDS; i++) {
+        mpfr_add(sum, sum, addends[i], MPFR_RNDN);
+        size = fmax(size, fabs(mpfr_get_d(addends[i], MPFR_RNDN)));
+        mpfr_clear(addends[i]);
+    }
+    const double value = mpfr_get_d(sum, MPFR_RNDN);
+    return (exact_sum){value, fmax(size, fabs(value))};
+}
+
+/* A central difference, so narrow that float64 cannot tell it from the derivative. */
+static exact_sum exact_slope(const term_loss *loss, const double point[2], int by, double setting) {
+    mpfr_t above[MAX_ADDENDS], below[MAX_ADDENDS];
+    evaluate(loss, point, by, 0x1p-81, setting, above);
+    evaluate(loss, point, by, -0x1p-81, setting, below);
+    for (int i = 0; i < MAX_ADDENDS; i++) {
+        mpfr_sub(above[i], above[i], below[i], MPFR_RNDN);
+        mpfr_mul_2si(above[i], above[i], 80, MPFR_RNDN);
+        mpfr_clear(below[i]);
+    }
+    return add_up(above);
+}
+
+static outcome run(const term_loss *loss, sb_type type, double setting, int count,
+                   const double *preds, const double *targets, int by) {
+    request asked = {loss->op,
+                     {ARG("pred", tensor_of_doubles(type, SHAPE(count), preds)),
+                      ARG("target", tensor_of_doubles(type, SHAPE(count), targets)),
+                      ARG("reduction", "none"), ARG("grad", true), ARG("wrt", by)}};
+    if (loss->setting) {
+        /* A flag takes only an integer. */
+        const sb_value value = setting == 0 || setting == 1 ? VALUE((int)setting) : VALUE(setting);
+        asked = with_argument(asked, (argument){loss->setting, value});
+    }
+    return run_accepted(&asked);
+}
+
+/* Evenly spread by an irrational stride; every third is shrunk, by up to 2^-15. */
+static double *spread(sb_type type, double low, double high, double stride) {
+    double *points = new_doubles(POINTS);
+    for (int i = 0; i < POINTS; i++) {
+        const double point = low + (high - low) * fmod((i + 1) * stride, 1);
+        points[i] = round_to(type, ldexp(point, i % 3 ? 0 : -(i % 16)));
+    }
+    return points;
+}
+
+static void expect_sum(const term_loss *loss, sb_type type, double found, exact_sum exact,
+                       const char *what, int index) {
+    expect_near(type, found, exact.value, loss->ulps * ulp_at(compute_type(type), exact.size), what,
+                index);
+}
+
+void expect_formula(const term_loss *loss, sb_type type, double setting) {
+    const double *preds = spread(type, loss->pred_low, loss->pred_high, sqrt(2));
+    double *targets = spread(type, loss->target_low, loss->target_high, sqrt(3));
+    for (int i = 0; i < POINTS; i += 5) {
+        targets[i] = i % 2 ? loss->target_low : loss->target_high;
+    }
+    setting = round_to(compute_type(type), setting);
+    for (int by = 0; by < 2; by++) {
+        const outcome result = run(loss, type, setting, POINTS, preds, targets, by);
+        ck_assert(result.bad_count == 0 && result.outputs[0]->type == compute_type(type));
+        const double *values = download_doubles(result.outputs[0]);
+        const double *slopes = download_doubles(result.outputs[1]);
+        for (int i = 0; i < POINTS; i++) {
+            const double point[] = {preds[i], targets[i]};
+            mpfr_t addends[MAX_ADDENDS];
+            evaluate(loss, point, 0, 0, setting, addends);
+            expect_sum(loss, compute_type(type), values[i], add_up(addends), "loss", i);
+            expect_sum(loss, type, slopes[i], exact_slope(loss, point, by, setting),
+                       by ? "gradient for target" : "gradient for pred", i);
+        }
+    }
+}
+
+static void expect_rounded(sb_type type, double found, double exact, const char *what, int index) {
+    if (isfinite(exact)) {
+        expect_near(type, found, exact, 2 * ulp_at(compute_type(type), exact) * (exact != 0), what,
+                    index);
+    } else {
+        expect_same(found, exact, index);
+    }
+}
+
+void expect_known(const term_loss *loss, sb_type type, double setting, const known_term *known,
+                  int count) {
+    double *preds = new_doubles(count), *targets = new_doubles(count);
+    int64_t bad_count = 0;
+    for (int i = 0; i < count; i++) {
+        preds[i] = known[i].pred;
+        targets[i] = known[i].target;
+        bad_count += isnan(known[i].value) != 0;
+    }
+    const outcome result = run(loss, type, setting, count, preds, targets, 0);
+    const double *values = download_doubles(result.outputs[0]);
+    const double *slopes = download_doubles(result.outputs[1]);
+    for (int i = 0; i < count; i++) {
+        expect_rounded(compute_type(type), values[i], known[i].value, "loss", i);
+        expect_rounded(type, slopes[i], known[i].slope, "gradient", i);
+    }
+    ck_assert_int_eq(result.bad_count, bad_count);
+}
+
+tensor *counting_tensor(sb_type type, double factor) {
+    double values[CASE_SIZE];
+    for (int i = 0; i < CASE_SIZE; i++) {
+        values[i] = (i + 1) * factor;
+    }
+    return tensor_of_doubles(type, SHAPE(2, 3, 4), values);
+}
+
+tensor *label_tensor(sb_type type) {
+    return TENSOR(type, SHAPE(2, 3, 4), 0, 1, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 0, 1,
+                  1, 0, 1, 0);
+}
+
+void expect_loss(request asked, double expected) {
+    const tensor *loss = run_clean(&asked);
+    ck_assert_int_eq(loss->count, 1);
+    const double slack = loss->type == SB_FLOAT64 ? 5e-8 : 4e-7;
+    expect_near(loss->type, download_doubles(loss)[0], expected, slack * fabs(expected), "loss", 0);
+}

@@ -1,0 +1,40 @@
+/* For the tests of element-wise losses. */
+#ifndef SAMEBITS_ORACLE_TERMS_H
+#define SAMEBITS_ORACLE_TERMS_H
+
+#include "exact.h"
+#include "expect.h"
+
+/* A loss by its textbook formula, as a sum of terms. They come as zeros. */
+enum { MAX_ADDENDS = 5 };
+typedef void loss_formula(mpfr_t addends[MAX_ADDENDS], mpfr_srcptr p, mpfr_srcptr y,
+                          double setting);
+
+typedef struct {
+    const char *op;
+    const char *setting; /* its name, or NULL */
+    loss_formula *formula;
+    double pred_low, pred_high, target_low, target_high;
+    double ulps; /* the error allowed, in ulps of the largest addend or of the sum */
+} term_loss;
+
+/* Values must match the formula, and both gradients its finite differences. */
+void expect_formula(const term_loss *loss, sb_type type, double setting);
+
+/* NaN marks a bad element. */
+typedef struct {
+    double pred, target, value, slope;
+} known_term;
+
+/* The results must be these, to within rounding. */
+void expect_known(const term_loss *loss, sb_type type, double setting, const known_term *known,
+                  int count);
+
+/* The tensors of libnd4j's tests: 1 to 24 times a factor, and its labels, in shape [2, 3, 4]. */
+tensor *counting_tensor(sb_type type, double factor);
+tensor *label_tensor(sb_type type);
+
+/* The call's only loss must be this one, which is known to 8 digits. */
+void expect_loss(request asked, double expected);
+
+#endif
