@@ -1,0 +1,63 @@
+#include "../../loss_params.h"
+
+enum { LOGITS, LABELS, LOGIT_LENGTHS, LABEL_LENGTHS, BLANK };
+enum { MAX_EXTENT = 1 << 24 };
+
+static const char *shapes(sb_shaping *call) {
+    const int64_t *logits = call->inner[LOGITS].extents;
+    const bool fits = logits[0] <= MAX_EXTENT && logits[1] <= MAX_EXTENT &&
+                      call->inner[LABELS].extents[0] <= MAX_EXTENT;
+    return logits[1] == 0 ? "logits with a class for the blank"
+           : fits         ? NULL
+                          : "at most 2^24 frames, classes and labels";
+}
+
+/* The extent of a tensor's axis, counted from the last, or infinity if it has none. */
+static double extent_of(sb_value value, int from_last) {
+    const bool has_axis = value.kind == SB_TENSOR && value.as.tensor->ndim > from_last;
+    return has_axis ? (double)value.as.tensor->shape[value.as.tensor->ndim - 1 - from_last]
+                    : HUGE_VAL;
+}
+
+static const char *check(const sb_value *args) {
+    if (sb_scalar_of(args[LOGIT_LENGTHS]) > extent_of(args[LOGITS], 1)) {
+        return "logit_lengths within the frames of logits";
+    }
+    if (sb_scalar_of(args[LABEL_LENGTHS]) > extent_of(args[LABELS], 0)) {
+        return "label_lengths within the last axis of labels";
+    }
+    return sb_scalar_of(args[BLANK]) >= extent_of(args[LOGITS], 0) ? "a blank among the classes"
+                                                                   : NULL;
+}
+
+#define INDEX_PARAM(name, summary, ...)                                                            \
+    SB_PARAM(name, summary, SB_ROLE_PARAMETER, SB_PRECISION_INT64,                                 \
+             .domain = {"an integer from 0 to 2^24", 0, MAX_EXTENT, 0, 0}, __VA_ARGS__)
+
+SB_DEFINE_OP(
+        .name = "ctc_loss", .version = 1,
+        .summary =
+            "Connectionist temporal classification: minus the log of the chance that the "
+            "frames, with repeats and blanks removed, spell the labels. It is infinite, with a "
+            "gradient of 0, where they cannot.",
+        .form = SB_FORM_SHAPED, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,
+        .params = SB_PARAMS(
+            SB_PARAM("logits", "[..., frames, classes], before the softmax.", SB_ROLE_INPUT,
+                     .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, SB_EXAMPLE(-4, 4),
+                     .inner_axes = 2, .example_axes = "7 5"),
+            SB_PARAM("labels", "[..., labels], padded with anything.", SB_ROLE_TENSOR,
+                     SB_PRECISION_INT64, SB_PARAM_REQUIRED, SB_EXAMPLE(1, 4), .inner_axes = 1,
+                     .example_axes = "3"),
+            INDEX_PARAM("logit_lengths", "The frames of each sequence.", .flags = SB_PARAM_REQUIRED,
+                        SB_EXAMPLE(5, 7)),
+            INDEX_PARAM("label_lengths", "The labels of each sequence.", .flags = SB_PARAM_REQUIRED,
+                        SB_EXAMPLE(0, 3)),
+            INDEX_PARAM("blank", "The class that stands for no label.", SB_EXAMPLE(0, 0)),
+            LOSS_PARAMS,
+            SB_PARAM("zero_infinity", "Whether an infinite loss becomes 0.", SB_ROLE_FLAG),
+            LOSS_UPSTREAM),
+        .outputs = LOSS_OUTPUTS,
+        .needs =
+            "lengths within the tensors, labels among the classes but for the blank, and frames "
+            "with a finite logit and no NaN or +inf",
+        .check = check, .shapes = shapes);
