@@ -10,6 +10,7 @@ import samebits as sb
 
 # JAX would otherwise take most of a GPU's memory from PyTorch and CuPy.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ.setdefault("JAX_NUM_CPU_DEVICES", "8")
 
 
 @pytest.fixture

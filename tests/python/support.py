@@ -69,6 +69,19 @@ def example(op, example_set=2):
     return call
 
 
+def as_tuple(results):
+    return results if isinstance(results, tuple) else (results,)
+
+
+def split_example(op):
+    """The tensors of the op's example, and its other arguments."""
+    call = example(op)
+    if op.default_type == "bfloat16":  # which ONNX Runtime cannot hand to NumPy
+        call["dtype"] = "float16"
+    tensors = {name: value for name, value in call.items() if isinstance(value, np.ndarray)}
+    return tensors, {name: value for name, value in call.items() if name not in tensors}
+
+
 def to_numpy(tensor):
     package = type(tensor).__module__.partition(".")[0]
     if package == "cupy":

@@ -52,12 +52,18 @@ def stand_in(shape: Shape, dtype: DTypeLike) -> NDArray[Any]:
     return np.ndarray(shape, dtype, bytes(dtype.itemsize), strides=(0,) * len(shape))
 
 
-@functools.cache
-def _argument_names(name: str, version: object) -> tuple[Op, list[str], set[str]]:
+def find_op(name: str, version: int) -> Op:
     versions = {op.version: op for op in descriptors if op.name == name}
+    if not versions:
+        raise ValueError(f"there is no op named {name!r}")
     if version not in versions:
         raise ValueError(f"{name}: version is {version!r}; needs one of {list(versions)}")
-    op = versions[version]  # type: ignore[index]
+    return versions[version]
+
+
+@functools.cache
+def _argument_names(name: str, version: int) -> tuple[Op, list[str], set[str]]:
+    op = find_op(name, version)
     positional = [argument.name for argument in _signatures.positional_arguments(op)]
     return op, positional, {*positional, *(each.name for each in _signatures.keyword_arguments(op))}
 

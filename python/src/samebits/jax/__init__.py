@@ -1,0 +1,30 @@
+"""Every op as a JAX function, for jit, grad, vmap, scan and sharded arrays. See docs/jax.md.
+
+>>> import samebits.jax as sj
+>>> weights = sj.normal(sj.key(42).fold_in("layer0.weight"), (256, 256), std=0.02)
+
+`ops` maps the name of each op to its function, which is also an attribute of this module.
+"""
+
+import importlib.util
+from collections.abc import Callable
+from typing import Any
+
+if not importlib.util.find_spec("jax"):
+    raise ModuleNotFoundError("samebits.jax needs JAX: pip install jax", name="jax")
+
+from ._functions import ops
+from ._keys import Key, key
+
+__all__ = ["Key", "key", "ops"]
+__all__ += ops
+
+
+def __getattr__(name: str) -> Callable[..., Any]:
+    if name not in ops:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return ops[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *ops})

@@ -1,0 +1,233 @@
+"""samebits.jax on one device: keys, jit, vmap, scan, dtypes and misuse."""
+
+import inspect
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from jax_support import device, jax, jnp, sj  # noqa: F401
+from support import OPS, as_tuple, assert_same_bits, op_id, split_example
+
+import samebits as sb
+
+pytestmark = pytest.mark.usefixtures("device")
+LANES = 3
+
+
+def stacked(lanes):
+    return tuple(map(np.stack, zip(*map(as_tuple, lanes), strict=True)))
+
+
+def lanes_of(name, tensor):
+    """Valid values that differ from lane to lane."""
+    if name in ("key", "keys"):
+        return np.stack([sb.fold_in(tensor, lane) for lane in range(LANES)])
+    if tensor.dtype.kind == "f":
+        return np.stack([tensor + (tensor.mean() - tensor) * (lane / 8) for lane in range(LANES)])
+    return np.stack([tensor] * LANES)
+
+
+@pytest.mark.parametrize("op", OPS, ids=op_id)
+def test_vmap_gives_each_lane_the_bits_of_its_own_call(op):
+    """Each tensor is mapped alone, and then all together. All run in one compiled program."""
+    tensors, rest = split_example(op)
+    lanes = {name: lanes_of(name, tensor) for name, tensor in tensors.items()}
+    cases = [{name: lanes[name]} for name in lanes] + [lanes] * (len(lanes) > 1)
+    mapped = jax.vmap(lambda some: sj.ops[op.name](**tensors | some, **rest))
+    with jax.enable_x64(True):
+        results = jax.jit(lambda cases: list(map(mapped, cases)))(cases)
+    for case, got in zip(cases, results, strict=True):
+        calls = [tensors | {name: case[name][lane] for name in case} for lane in range(LANES)]
+        expected = [sb.ops[op.name](**call, **rest, check=False) for call in calls]
+        assert_same_bits(as_tuple(got), stacked(expected))
+
+
+def custom_calls(function, *args):
+    text = jax.jit(function).lower(*args).as_text()
+    return text.count("custom_call @samebits"), "while" in text
+
+
+def test_nested_vmap_is_one_call_on_any_axis(key):
+    keys, std = key.split(2), np.arange(1, 16, dtype=np.float32).reshape(5, 3)
+
+    def draw(key, std):
+        return sj.normal(key, (8, 5), std=std, at=np.s_[6:1:-2], origin=jnp.array([1, 0]))
+
+    nested = jax.vmap(jax.vmap(draw, (None, 1)), (0, None))
+    expected = [[sb.normal(k, (8, 5), std=s)[7:2:-2] for s in std.T] for k in keys]
+    assert_same_bits(nested(keys, std), np.array(expected))
+    assert custom_calls(nested, keys, std) == (1, False)
+
+
+def test_vmap_over_an_origin_and_over_no_lanes(key):
+    parts = jax.vmap(lambda origin: sj.uniform(key, 6, at=np.s_[:2], origin=origin))
+    assert_same_bits(parts(jnp.array([[0], [2], [4]])).ravel(), sb.uniform(key, 6))
+    assert jax.vmap(lambda key: sj.uniform(key, 6))(key.split(0)).shape == (0, 6)
+
+
+def test_vmap_of_a_loss_for_each_example_is_one_call(key):
+    logits, targets = sb.normal(key, (4, 8)), sb.uniform(key, 4)
+
+    def loss(module):
+        return lambda *row: module.hl_gauss_loss(*row, low=0, high=1, grad=True)
+
+    assert_same_bits(jax.vmap(loss(sj))(logits, targets), stacked(map(loss(sb), logits, targets)))
+    assert custom_calls(jax.vmap(loss(sj)), logits, targets) == (1, False)
+
+
+def test_scan_carries_a_key(key):
+    def step(key, index):
+        carried, used = key.split(2)
+        return carried, sj.normal(used.fold_in(index).fold_in("noise"), 5)
+
+    last, draws = jax.jit(lambda key: jax.lax.scan(step, key, jnp.arange(4)))(key)
+    for index, draw in enumerate(draws):
+        key, used = sb.split(key, 2)
+        assert_same_bits(draw, sb.normal(sb.fold_in(sb.fold_in(used, index), "noise"), 5))
+    assert_same_bits(last.words, key)
+
+
+def test_jaxs_keys_are_ours():
+    expected = sb.normal(sb.key(42), 5)
+    for key in jax.random.key(42), jax.random.PRNGKey(42), sj.key(42), np.asarray(sb.key(42)):
+        assert_same_bits(jax.jit(lambda key: sj.normal(key, 5))(key), expected)
+    keys = jax.random.split(jax.random.key(1), 3)
+    ours = [sb.key(int(high) << 32 | int(low)) for high, low in jax.random.key_data(keys)]
+    assert_same_bits(sj.bits(keys, (3, 2)), np.stack([sb.bits(key, 2) for key in ours]))
+
+
+def test_a_batch_of_keys():
+    seeds = np.array([[5, -1, 2**40 + 1]])
+    keys = sj.key(seeds, 9)
+    assert keys.shape == (1, 3) and len(keys[0]) == 3
+    assert_same_bits(keys[0].words, np.array([sb.key(int(seed), 9) for seed in seeds[0]]))
+    assert_same_bits(keys[..., 1].words[0], jax.jit(lambda seed: sj.key(seed, 9))(-1).words)
+    assert_same_bits(pickle.loads(pickle.dumps(keys)).words, keys.words)
+    with pytest.raises(IndexError):
+        keys[0, 0, 0]
+
+
+@pytest.mark.parametrize("x64", [False, True])
+def test_scalars_and_lists_lose_nothing(key, x64):
+    """Each of these changes once it is rounded to 32 bits."""
+    near_one = 1 - 2.0**-30
+    x = np.ones(4, np.float32)
+    calls = [
+        lambda m: m.dropout(key, x, near_one),
+        lambda m: m.dropout(key, x, [0.1, near_one, 0.3, 0.7]),
+        lambda m: m.dropout(key, x, np.array([0.1, near_one, 0.3, 0.7])),
+        lambda m: m.randint(key, 9, 2**32 - 7, 2**32, dtype="uint32"),
+        lambda m: m.fold_in(np.asarray(key), 2**64 - 2**40),
+        lambda m: m.fold_in(np.asarray(key), np.array([2**40, -(2**50)])),
+        lambda m: m.normal(key, 9, 0.0, 0.0),
+        lambda m: m.normal(key, 9, -0.0, 0.0),
+    ]
+    with jax.enable_x64(x64):
+        together = jax.jit(lambda: [call(sj) for call in calls])()
+        for call, compiled in zip(calls, together, strict=True):
+            assert_same_bits(call(sj), call(sb))
+            assert_same_bits(compiled, call(sb))
+
+
+def test_dtypes_follow_x64(key):
+    assert_same_bits(sj.randint(key, 9, high=99), sb.randint(key, 9, high=99).astype(np.int32))
+    assert sj.normal(key, mean=np.zeros(3)).dtype == np.float32
+    assert_same_bits(sj.normal(key, 9, dtype=jnp.bfloat16), sb.normal(key, 9, dtype="bfloat16"))
+    with pytest.raises(TypeError, match=r"normal: dtype is float64; needs .* jax_enable_x64"):
+        sj.normal(key, 9, dtype="float64")
+    with pytest.raises(ValueError, match=r"randint: .*high is 1099511627776"):
+        sj.randint(key, 9, high=2**40)
+    with jax.enable_x64(True):
+        for call in {"high": 2**40}, {"low": 2**63, "high": 2**64 - 1, "dtype": "uint64"}:
+            assert_same_bits(sj.randint(key, 9, **call), sb.randint(key, 9, **call))
+        assert_same_bits(sj.normal(key, mean=jnp.zeros(3)), sb.normal(key, mean=np.zeros(3)))
+        traced_scalar = jax.jit(lambda std: sj.normal(key, 9, std=std))(0.1)
+        assert_same_bits(traced_scalar, sb.normal(key, 9, std=0.1))
+
+
+def test_subnormals_survive_xlas_float_mode(key):
+    expected = sb.normal(key, 64, std=1e-40)
+    assert expected.view(np.uint32).all()
+    assert_same_bits(sj.normal(key, 64, std=1e-40), expected)
+
+
+def test_a_workspace_lasts_as_long_as_its_kernel(key):
+    logits, targets = sb.normal(key, (6, 4096, 16)), sb.uniform(key, (6, 4096))
+
+    def loss(module):
+        return lambda batch: module.hl_gauss_loss(*batch, low=0, high=1)
+
+    compiled = jax.jit(lambda *batches: jax.lax.map(loss(sj), batches))
+    expected = np.array(list(map(loss(sb), zip(logits, targets, strict=True))))
+    for _ in range(3):
+        assert_same_bits(compiled(logits, targets), expected)
+
+
+def test_a_replayed_program_follows_its_key(key, device):  # noqa: F811
+    """On a GPU, XLA makes a CUDA graph of this."""
+    options = {"xla_gpu_graph_min_graph_size": 1} if device.platform == "gpu" else {}
+
+    def draw(module):
+        return lambda key: [module.gamma(module.fold_in(key, i), 999, 0.5) for i in range(4)]
+
+    compiled = jax.jit(draw(sj), compiler_options=options)
+    for each in key.split(4):
+        assert_same_bits(tuple(compiled(each)), tuple(draw(sb)(each)))
+
+
+def test_bad_values_are_nan_or_counted_or_raised(key):
+    std = jnp.array([1, -1, 1, -2.0])
+    assert np.isnan(sj.normal(key, std=std)).tolist() == [False, True, False, True]
+    status = jax.new_ref(jnp.zeros(2, jnp.int32))
+    count = jax.jit(lambda std: sj.normal(key, std=std, status=status))
+    for each in abs(std), std, std[::-1], abs(std):
+        count(each)
+    assert status[...].tolist() == [4, 0]
+
+    def checked(std):
+        return sj.normal(key, std=std, check=True)
+
+    message = "normal: 2 bad elements, the first at index 1: std is -1.0"
+    with pytest.raises(ValueError, match=message):
+        checked(std)
+    assert jax.jit(jax.grad(lambda std: checked(std).sum()))(abs(std)).shape == (4,)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda k: sj.normal(k, 3, std=-1), ValueError, "normal: std is -1; needs a finite"),
+        (lambda k: sj.uniform(k, 3, 2, 1), ValueError, "uniform: low is 2, high is 1"),
+        (lambda k: sj.normal(k.words[:3], 3), ValueError, r"key has shape \[3\]; needs"),
+        (lambda k: sj.normal(k.words * 1.0, 3), TypeError, "key is float32; needs uint32"),
+        (lambda k: sj.normal(42, 3), TypeError, "key has type int"),
+        (lambda k: sj.normal(jax.random.key(0, impl="rbg")), TypeError, "key of two words"),
+        (lambda k: sj.normal(k, 3, jnp.zeros(4)), ValueError, r"mean has shape \[4\]"),
+        (lambda k: sj.normal(k, 3, jnp.zeros(3, complex)), TypeError, "mean: got dtype complex"),
+        (lambda k: sj.normal(k, 3, out=jnp.zeros(3)), TypeError, "immutable"),
+        (lambda k: sj.normal(k, 3, status=jnp.zeros(2)), TypeError, "needs a jax.new_ref"),
+        (lambda k: sj.normal(k, 3, sigma=1), TypeError, "unexpected keyword argument 'sigma'"),
+        (lambda k: sj.normal(k, 3, version=9), ValueError, "version is 9"),
+        (lambda k: sj.normal(k, 3, out_sharding="x"), TypeError, "needs a NamedSharding"),
+        (lambda k: sj.normal(k, k.words[0]), jax.errors.ConcretizationTypeError, "shape"),
+        (lambda k: sj.normal(k, (k.words[0],)), TypeError, "normal: shape"),
+        (lambda k: sj.split(k, k.words[0]), jax.errors.ConcretizationTypeError, "split: n"),
+    ],
+)
+def test_misuse_raises_while_tracing(key, call, error, message):
+    with pytest.raises(error, match=message):
+        jax.eval_shape(call, key)
+
+
+def test_functions_look_like_the_plain_ones():
+    assert set(sj.ops) == set(sb.ops) <= set(dir(sj))
+    parameters = inspect.signature(sj.normal).parameters
+    assert list(parameters) == [*inspect.signature(sb.normal).parameters, "out_sharding"]
+    assert parameters["check"].default is False
+    assert pickle.loads(pickle.dumps(sj.normal)) is sj.normal
+
+
+def test_the_manuals_example_runs():
+    page = Path(__file__).parents[2] / "docs/jax.md"
+    exec(page.read_text().split("```python")[1].split("```")[0], {})

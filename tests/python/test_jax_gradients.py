@@ -1,0 +1,127 @@
+"""The gradients of samebits.jax, against PyTorch's."""
+
+import numpy as np
+import pytest
+from jax_support import device, jax, jnp, sj  # noqa: F401
+from support import OPS, as_tuple, assert_same_bits, op_id, split_example
+
+import samebits as sb
+from samebits._derivatives import has_derivative
+from samebits._descriptors import Role
+
+pytestmark = pytest.mark.usefixtures("device")
+DRAWS = 20_000
+
+LAWS = {
+    "uniform": ("Uniform", {"low": -1, "high": 3}),
+    "normal": ("Normal", {"mean": 1, "std": 2}),
+    "lognormal": ("LogNormal", {"mean": 0.5, "std": 0.7}),
+    "exponential": ("Exponential", {"rate": 3}),
+    "gumbel": ("Gumbel", {"loc": 1, "scale": 2}),
+    "laplace": ("Laplace", {"loc": 1, "scale": 2}),
+    "cauchy": ("Cauchy", {"loc": 1, "scale": 2}),
+    "gamma": ("Gamma", {"alpha": 2.5}),
+    "chisquare": ("Chi2", {"df": 1.5}),
+    "beta": ("Beta", {"a": 0.8, "b": 3}),
+    "dirichlet": ("Dirichlet", {"alpha": [0.8, 3]}),
+    "student_t": ("StudentT", {"df": 5}),
+}
+
+
+def first_share(draws):
+    return draws[:, 0] if draws.ndim == 2 else draws
+
+
+def draws_and_slopes(name, key):
+    """Ours and rsample's: draws, and each draw's derivative for each parameter."""
+    torch = pytest.importorskip("torch")
+    law, values = LAWS[name]
+    tiled = {each: np.array([value] * DRAWS, np.float32) for each, value in values.items()}
+    draws, back = jax.vjp(lambda given: first_share(sj.ops[name](key, **given)), tiled)
+    [slopes] = back(jnp.ones(DRAWS))
+    leaves = [
+        torch.tensor(each, dtype=torch.float64, requires_grad=True) for each in tiled.values()
+    ]
+    torch.manual_seed(0)
+    theirs = getattr(torch.distributions, law)(*leaves, *[1] * (law == "Gamma")).rsample()
+    first_share(theirs).sum().backward()
+    return (
+        (np.asarray(draws), np.column_stack([slopes[each] for each in tiled])),
+        (first_share(theirs).detach().numpy(), np.column_stack([leaf.grad for leaf in leaves])),
+    )
+
+
+@pytest.mark.parametrize("name", [name for name in LAWS if name in sb.ops and name != "student_t"])
+def test_a_draw_moves_as_an_equal_one_of_rsample(key, name):
+    (draws, slopes), (their_draws, their_slopes) = draws_and_slopes(name, key)
+    order = their_draws.argsort()
+    low, high = np.quantile(their_draws, [0.01, 0.99])
+    inside = (draws > low) & (draws < high)
+    assert inside.mean() > 0.97
+    for ours, theirs in zip(slopes.T, their_slopes.T, strict=True):
+        expected = np.interp(draws[inside], their_draws[order], theirs[order])
+        # PyTorch's implicit gradients are approximations.
+        tolerance = 5e-3 if name in ("gamma", "chisquare", "beta", "dirichlet") else 1e-5
+        np.testing.assert_allclose(ours[inside], expected, rtol=tolerance, atol=1e-5)
+
+
+def test_student_t_has_the_mean_gradient_of_rsample(key):
+    """Its draws are made of two, so the derivative is no function of the draw alone."""
+    ours, theirs = (np.sign(x) * slopes[:, 0] for x, slopes in draws_and_slopes("student_t", key))
+    error = np.hypot(ours.std(), theirs.std()) / np.sqrt(DRAWS)
+    assert abs(ours.mean() - theirs.mean()) < 4 * error < abs(theirs.mean()) / 4
+
+
+def differentiable(op):
+    return [name for name in split_example(op)[0] if has_derivative(op, name)]
+
+
+@pytest.mark.parametrize("op", list(filter(differentiable, OPS)), ids=op_id)
+def test_every_gradient_is_that_of_samebits_torch(op):
+    torch, st = pytest.importorskip("torch"), pytest.importorskip("samebits.torch")
+    tensors, rest = split_example(op)
+    rest |= {param.name: False for param in op.params if param.role == Role.GRADIENT}
+    theirs = {name: torch.from_numpy(tensor) for name, tensor in tensors.items()}
+    leaves = [theirs[name].requires_grad_() for name in differentiable(op)]
+    result = as_tuple(st.ops[op.name](**theirs, **rest))[0]
+    if not result.is_floating_point():
+        pytest.skip("the example's first result is an integer")
+    upstream = sb.uniform(sb.key(1), tuple(result.shape), 1, 2)
+    expected = torch.autograd.grad((result * torch.from_numpy(upstream)).sum(), leaves)
+
+    def total(leaves):
+        given = tensors | dict(zip(differentiable(op), leaves, strict=True))
+        return (as_tuple(sj.ops[op.name](**given, **rest))[0] * upstream).sum()
+
+    got = jax.jit(jax.grad(total))([tensors[name] for name in differentiable(op)])
+    for ours, gradient in zip(got, expected, strict=True):
+        np.testing.assert_allclose(ours, gradient, rtol=1e-4, atol=1e-5 * gradient.abs().max())
+
+
+def test_dropout_draws_its_mask_again_and_stores_none(key):
+    x = sb.normal(key, (64, 64), dtype="bfloat16")
+    _, back = jax.vjp(lambda x: sj.dropout(key, x, 0.3), x)
+    assert sum(np.size(each) for each in jax.tree.leaves(back)) <= 4
+    assert_same_bits(back(x)[0], sb.dropout(key, x, 0.3))
+
+
+def test_gradients_pass_through_vmap_scan_and_checkpoint(key):
+    def total(std, key):
+        step = jax.checkpoint(lambda x, i: (x + sj.normal(key.fold_in(i), 5, std=std), None))
+        return jax.lax.scan(step, jnp.zeros(5), jnp.arange(3))[0].sum()
+
+    got = jax.jit(jax.vmap(jax.grad(total), (None, 0)))(2.0, sj.key(1).split(2))
+    keys = sb.fold_in(sb.key(1).split(2)[:, None], np.arange(3))
+    np.testing.assert_allclose(got, sb.normal(keys, (2, 3, 5)).sum((1, 2)), rtol=1e-5)
+
+
+def test_a_second_derivative(key):
+    got = jax.grad(jax.grad(lambda rate: sj.exponential(key, (), rate)))(2.0)
+    np.testing.assert_allclose(got, 2 * sb.exponential(key, ()) / 2.0**3, rtol=1e-5)
+
+
+def test_a_missing_derivative_raises(key):
+    with pytest.raises(NotImplementedError, match="dropout: there is no derivative for p"):
+        jax.grad(lambda p: sj.dropout(key, jnp.ones(3), p).sum())(0.5)
+    with pytest.raises(TypeError, match="forward-mode"):
+        jax.jvp(lambda std: sj.normal(key, 3, std=std), (1.0,), (1.0,))

@@ -1,0 +1,159 @@
+"""samebits.jax on 8 CPU devices: the bits of one device, with each computing only its part."""
+
+import re
+
+import numpy as np
+import pytest
+from jax_support import jax, jnp, sj
+from support import OPS, ROWS, as_tuple, assert_same_bits, op_id, split_example
+
+import samebits as sb
+from samebits._descriptors import Role
+
+P, NamedSharding = jax.sharding.PartitionSpec, jax.sharding.NamedSharding
+SHAPE = (8, 24)
+
+
+def make_mesh(sizes=(2, 4), kind="Auto"):
+    devices = np.array(jax.devices("cpu")[::-1][: np.prod(sizes)]).reshape(sizes)
+    return jax.sharding.Mesh(devices, ("a", "b"), (getattr(jax.sharding.AxisType, kind),) * 2)
+
+
+def run_compiled(function, *args, **options):
+    """The results, the first shape that each of our calls makes, and the collectives."""
+    compiled = jax.jit(function, **options).lower(*args).compile()
+    text = compiled.as_text()
+    shapes = re.findall(r'= \(?\w+\[([\d,]*)\].*custom_call_target="samebits', text)
+    collectives = re.findall(r" (all-\w+(?:-all)?|collective-\w+)(?:-start)?\(", text)
+    return (
+        compiled(*args),
+        [tuple(map(int, re.findall(r"\d+", each))) for each in shapes],
+        collectives,
+    )
+
+
+def has_rows(op):
+    tensors, rest = split_example(op)
+    return "shape" in rest or any(each.shape[:1] == (ROWS,) for each in tensors.values())
+
+
+@pytest.mark.parametrize("op", list(filter(has_rows, OPS)), ids=op_id)
+def test_each_device_computes_its_own_rows(op):
+    tensors, rest = split_example(op)
+    rest |= {param.name: "none" for param in op.params if param.role == Role.REDUCTION}
+    rows = NamedSharding(make_mesh((ROWS, 1)), P("a"))
+    placed = {
+        name: jax.device_put(each, rows) if each.shape[:1] == (ROWS,) else each
+        for name, each in tensors.items()
+    }
+    with jax.enable_x64(True):
+        got, [part], collectives = run_compiled(
+            lambda tensors: sj.ops[op.name](**tensors, **rest), placed, out_shardings=rows
+        )
+    assert_same_bits(as_tuple(got), as_tuple(sb.ops[op.name](**tensors, **rest)))
+    assert (part[0], collectives) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("sizes", "spec", "part"),
+    [
+        ((2, 4), P("a", "b"), (4, 6)),
+        ((2, 4), P("b", "a"), (2, 12)),
+        ((2, 4), P(None, ("b", "a")), (8, 3)),
+        ((2, 4), P("a"), (4, 24)),
+        ((2, 3), P("a", "b"), (4, 8)),
+        ((3, 2), P(None, ("b", "a")), (8, 4)),
+    ],
+)
+def test_a_sharded_output_is_drawn_in_parts(key, sizes, spec, part):
+    std = np.arange(1, 25, dtype=np.float32)
+    sharding = NamedSharding(make_mesh(sizes), spec)
+    got, *program = run_compiled(
+        lambda key, std: sj.normal(key, SHAPE, std=std),
+        np.asarray(key),
+        std,
+        out_shardings=sharding,
+    )
+    assert_same_bits(got, sb.normal(key, SHAPE, std=std))
+    assert program == [[part], []]
+
+
+def test_a_part_of_a_huge_tensor_is_cut_again(key):
+    call = {"shape": (2**23, 2**24), "at": np.s_[: -(2**23) : -(2**20), :: 2**20]}
+    origin = np.array([-5, 7], np.int32)
+    sharding = NamedSharding(make_mesh(), P("a", "b"))
+    got, *program = run_compiled(
+        lambda origin: sj.uniform(key, **call, origin=origin), origin, out_shardings=sharding
+    )
+    assert_same_bits(got, sb.uniform(key, **call, origin=origin))
+    assert program == [[(4, 4)], []]
+    long = {"shape": 2**40, "at": np.s_[:: 2**36]}
+    got = sj.uniform(key, **long, out_sharding=NamedSharding(make_mesh(), P(("a", "b"))))
+    assert_same_bits(got, sb.uniform(key, **long))
+
+
+def test_axes_that_cannot_be_cut_stay_whole(key):
+    sharding = NamedSharding(make_mesh(), P("a", "b"))
+    got, parts, _ = run_compiled(lambda: sj.dirichlet(key, SHAPE, 0.5), out_shardings=sharding)
+    assert_same_bits(got, sb.dirichlet(key, SHAPE, 0.5))
+    assert parts == [(4, 24)]
+    got, parts, _ = run_compiled(
+        lambda: jax.lax.with_sharding_constraint(sj.normal(key, (8, 15)), sharding)
+    )
+    assert_same_bits(got, sb.normal(key, (8, 15)))
+    assert parts == [(4, 15)]
+
+
+@pytest.mark.parametrize("kind", ["Auto", "Explicit"])
+def test_dropout_and_its_gradient_follow_their_input(key, kind):
+    x = sb.normal(key, SHAPE)
+    with jax.set_mesh(make_mesh(kind=kind)):
+        placed = jax.device_put(x, P("a", "b"))
+        assert sj.dropout(key, placed, 0.3).sharding == placed.sharding
+        got, parts, collectives = run_compiled(
+            lambda x: jax.vjp(lambda x: sj.dropout(key, x, 0.3), x)[1](x)[0], placed
+        )
+    assert_same_bits(got, sb.dropout(key, x, 0.3))
+    assert (parts, collectives) == ([(4, 6)], [])
+
+
+@pytest.mark.parametrize("kind", ["Auto", "Explicit"])
+def test_vmap_over_sharded_keys_with_out_sharding(key, kind):
+    with jax.set_mesh(make_mesh(kind=kind)):
+        keys = jax.device_put(key.split(8), P("b"))
+        draw = jax.vmap(lambda key: sj.normal(key, 24, out_sharding=P("a")))
+        got, *program = run_compiled(draw, keys)
+    assert_same_bits(got, sb.normal(key.split(8), SHAPE))
+    assert program == [[(2, 12)], []] and got.sharding.spec == P("b", "a")
+
+
+@pytest.mark.parametrize("kind", ["Auto", "Explicit"])
+def test_a_reduced_loss_keeps_the_bits_of_one_device(key, kind):
+    logits, targets = sb.normal(key, SHAPE), sb.uniform(key, 8)
+    bins = {"weights": 3, "low": 0, "high": 1}
+    loss = jax.value_and_grad(lambda *rows: sj.hl_gauss_loss(*rows, **bins))
+    with jax.set_mesh(make_mesh(kind=kind)):
+        placed = jax.device_put((logits, targets), P("b"))
+        whole, (by_row, _) = jax.jit(loss)(*placed), jax.jit(jax.vmap(loss))(*placed)
+    assert_same_bits(whole, sb.hl_gauss_loss(logits, targets, **bins, grad=True))
+    assert_same_bits(np.asarray(by_row)[5], sb.hl_gauss_loss(logits[5], targets[5], **bins))
+
+
+def test_shard_map_with_an_origin(key):
+    mesh, std = make_mesh(), jnp.float32(2)
+
+    @jax.shard_map(mesh=mesh, in_specs=(P("a"), P()), out_specs=P("a"))
+    def noisy(mean, std):
+        origin = jnp.array([4 * jax.lax.axis_index("a"), 0])
+        return sj.normal(key, SHAPE, mean, std, at=np.s_[:4], origin=origin)
+
+    x = sb.uniform(key, SHAPE)
+    gradient = jax.jit(jax.grad(lambda std: noisy(x, std).sum()))(std)
+    np.testing.assert_allclose(gradient, sb.normal(key, SHAPE).sum(), rtol=1e-5)
+    # JAX has no one mesh to offer for the second call, which is still cut.
+    got, *program = run_compiled(
+        lambda x: sj.dropout(key, noisy(x, std), 0.5),
+        jax.device_put(x, NamedSharding(mesh, P("a"))),
+    )
+    assert_same_bits(got, sb.dropout(key, sb.normal(key, SHAPE, x, 2), 0.5))
+    assert program == [[(4, 24)] * 2, []]
