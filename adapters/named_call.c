@@ -76,18 +76,6 @@ bool is_listed(span names, span name) {
     return false;
 }
 
-sb_value scalar_in(const DLTensor *tensor) {
-    const sb_type type = sb_type_of(tensor->dtype);
-    sb_value value = {type == SB_FLOAT64  ? SB_FLOAT
-                      : type == SB_INT64  ? SB_INT
-                      : type == SB_UINT64 ? SB_UINT
-                                          : SB_NONE};
-    if (value.kind != SB_NONE) {
-        memcpy(&value.as, tensor->data, sizeof(int64_t));
-    }
-    return value;
-}
-
 bool refuse_call(named_call *named, sb_code code, const char *format, ...) {
     const int used =
         named->op ? snprintf(named->message, sizeof named->message, "%.99s: ", named->op->name) : 0;
@@ -154,7 +142,7 @@ static const int64_t **list_named(sb_region *region, span name) {
 }
 
 /* -1 where the op has none of that name. */
-static int param_named(const named_call *named, span name) {
+static int index_of(const named_call *named, span name) {
     int index = (int)named->call.arg_count - 1;
     while (index >= 0 && !span_is(name, named->op->params[index]->name)) {
         index--;
@@ -162,10 +150,14 @@ static int param_named(const named_call *named, span name) {
     return index;
 }
 
+const sb_param *param_named(const named_call *named, span name) {
+    const int index = index_of(named, name);
+    return index < 0 ? NULL : named->op->params[index];
+}
+
 bool takes_list(named_call *named, span name) {
-    const int index = param_named(named, name);
-    return index < 0 ? list_named(&named->region, name) != NULL
-                     : named->op->params[index]->role == SB_ROLE_SIZES;
+    const sb_param *param = param_named(named, name);
+    return param ? param->role == SB_ROLE_SIZES : list_named(&named->region, name) != NULL;
 }
 
 static bool set_list(named_call *named, span name, const DLTensor *list) {
@@ -177,7 +169,7 @@ static bool set_list(named_call *named, span name, const DLTensor *list) {
     }
     const int32_t count = (int32_t)list->shape[0];
     const int64_t *items = count > 0 ? list->data : empty_list;
-    const int index = param_named(named, name);
+    const int index = index_of(named, name);
     sb_region *region = &named->region;
     if (index >= 0) {
         named->args[index] = sb_sizes_value(items, (size_t)count);
@@ -217,7 +209,7 @@ static bool set_shared_tensor(named_call *named, span name, const DLTensor *tens
 
 bool set_argument(named_call *named, span name, sb_value value) {
     const DLTensor *tensor = value.kind == SB_TENSOR ? value.as.tensor : NULL;
-    const int index = param_named(named, name);
+    const int index = index_of(named, name);
     if (index >= 0 && named->args[index].kind != SB_NONE) {
         return refuse_call(named, SB_BAD_TYPE, "got two values for %s",
                            named->op->params[index]->name);

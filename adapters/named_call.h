@@ -45,8 +45,6 @@ bool span_is(span text, const char *other);
 span next_name(span *names);
 size_t count_names(span names);
 bool is_listed(span names, span name);
-/* The first element of a float64, int64 or uint64 tensor on the host; else SB_NONE. */
-sb_value scalar_in(const DLTensor *tensor);
 
 __attribute__((format(printf, 3, 4))) bool refuse_call(named_call *named, sb_code code,
                                                        const char *format, ...);
@@ -54,6 +52,8 @@ __attribute__((format(printf, 3, 4))) bool refuse_call(named_call *named, sb_cod
 bool call_succeeded(named_call *named, sb_code code);
 
 bool start_call(named_call *named, span op, int64_t version);
+/* NULL where the op has none of that name. */
+const sb_param *param_named(const named_call *named, span name);
 /* Whether the argument is a list of int64 on the host: shape, at_start, at_extent, at_step, or a
  * parameter of sizes. */
 bool takes_list(named_call *named, span name);

@@ -1,29 +1,23 @@
 #include "onnx_node.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
-/* Beside the parameters, a node may have a key, an origin and four lists as inputs. */
-enum { MAX_INPUTS = SB_MAX_PARAMS + 6, MAX_NAME = 128 };
+/* Beside the parameters there are a key, an origin, a dtype and the four lists of a region. */
+enum { MAX_ARGUMENTS = SB_MAX_PARAMS + 7 };
 
 /* A node owns its texts. */
 typedef struct {
     const char *op;
     int64_t version, check;
-    span input_names, scalar_names, weak_names, dtype;
-    sb_value scalars[SB_MAX_PARAMS]; /* in the order of their names */
+    span input_names, attribute_names, weak_names;
+    size_t attribute_count;
+    onnx_attribute attributes[MAX_ARGUMENTS]; /* in the order of their names */
 } onnx_node;
 
 typedef struct {
     named_call named;
-    int64_t input_shapes[MAX_INPUTS][SB_MAX_RANK], output_shapes[SB_MAX_OUTPUTS][SB_MAX_RANK];
+    int64_t input_shapes[MAX_ARGUMENTS][SB_MAX_RANK], output_shapes[SB_MAX_OUTPUTS][SB_MAX_RANK];
 } node_run;
-
-static bool succeeded(OrtStatus *status) {
-    const bool ok = status == NULL;
-    ort->ReleaseStatus(status);
-    return ok;
-}
 
 static bool runtime_succeeded(named_call *named, OrtStatus *status) {
     if (status) {
@@ -77,93 +71,43 @@ static OrtStatus *view(const OrtValue *value, DLTensor *tensor) {
     return status;
 }
 
-/* Leaves `text` alone where there is no such attribute. False means no memory. */
-static bool read_text(const OrtKernelInfo *info, const char *name, span *text) {
-    size_t size = 0;
-    if (!succeeded(ort->KernelInfoGetAttribute_string(info, name, NULL, &size))) {
-        return true;
-    }
-    char *bytes = malloc(size);
-    *text = (span){bytes, size - 1};
-    return bytes && succeeded(ort->KernelInfoGetAttribute_string(info, name, bytes, &size));
-}
-
-/* ONNX's own float attributes have 32 bits, so a double or a uint64 comes as a tensor of rank 0. */
-static sb_value read_wide_scalar(const OrtKernelInfo *info, const char *name) {
-    OrtAllocator *allocator = NULL;
-    OrtValue *holder = NULL;
-    int64_t shape[SB_MAX_RANK];
-    DLTensor tensor = {.shape = shape};
-    const bool found =
-        succeeded(ort->GetAllocatorWithDefaultOptions(&allocator)) &&
-        succeeded(ort->KernelInfoGetAttribute_tensor(info, name, allocator, &holder)) &&
-        succeeded(view(holder, &tensor)) && tensor.ndim == 0;
-    const sb_value value = found ? scalar_in(&tensor) : (sb_value){SB_NONE};
-    ort->ReleaseValue(holder);
-    return value;
-}
-
-/* SB_NONE where the attribute is missing or holds no scalar. */
-static sb_value read_scalar(const OrtKernelInfo *info, const char *name) {
-    int64_t integer = 0;
-    float real = 0;
-    span text = {NULL, 0};
-    if (succeeded(ort->KernelInfoGetAttribute_int64(info, name, &integer))) {
-        return sb_int_value(integer);
-    }
-    if (succeeded(ort->KernelInfoGetAttribute_float(info, name, &real))) {
-        return sb_float_value((double)real);
-    }
-    (void)read_text(info, name, &text);
-    return text.bytes ? sb_text_value(text.bytes, text.length) : read_wide_scalar(info, name);
-}
-
-static bool read_scalars(named_call *named, const OrtKernelInfo *info, onnx_node *node) {
-    span names = node->scalar_names;
-    for (int i = 0; i < SB_MAX_PARAMS; i++) {
-        const span name = next_name(&names);
-        char attribute[MAX_NAME];
-        if (name.length == 0) {
-            return true;
-        }
-        (void)snprintf(attribute, sizeof attribute, "%.*s", (int)name.length, name.bytes);
-        node->scalars[i] = read_scalar(info, attribute);
-        if (node->scalars[i].kind == SB_NONE) {
-            return refuse_call(named, SB_BAD_TYPE,
-                               "scalar_names lists %s; needs an attribute of that name, with a "
-                               "number, a text, or a 64-bit tensor of rank 0",
-                               attribute);
-        }
-    }
-    return count_names(names) == 0 ||
-           refuse_call(named, SB_BAD_TYPE, "scalar_names lists more than any op takes");
-}
-
 static bool check_input_count(named_call *named, const OrtKernelInfo *info, span names) {
     size_t count = 0;
     return runtime_succeeded(named, ort->KernelInfo_GetInputCount(info, &count)) &&
-           ((count == count_names(names) && count <= MAX_INPUTS) ||
+           ((count == count_names(names) && count <= MAX_ARGUMENTS) ||
             refuse_call(named, SB_BAD_TYPE,
                         "input_names lists %zu for %zu inputs; needs a name for each, at most %d",
-                        count_names(names), count, MAX_INPUTS));
+                        count_names(names), count, MAX_ARGUMENTS));
 }
 
-static bool set_scalars(named_call *named, const onnx_node *node) {
-    span names = node->scalar_names;
-    bool ok =
-        !node->dtype.bytes ||
-        set_argument(named, span_of("dtype"), sb_text_value(node->dtype.bytes, node->dtype.length));
-    for (int i = 0; ok && i < SB_MAX_PARAMS && node->scalars[i].kind != SB_NONE; i++) {
-        ok = set_argument(named, next_name(&names), node->scalars[i]);
+static bool has_its_size(named_call *named, span input_names) {
+    for (size_t i = 0; i < named->call.arg_count; i++) {
+        const sb_param *param = named->op->params[i];
+        if ((param->flags & SB_PARAM_FOUND_SIZE) && named->args[i].kind == SB_NONE &&
+            !is_listed(input_names, span_of(param->name))) {
+            return refuse_call(named, SB_BAD_TYPE, "%s is missing; a node needs it", param->name);
+        }
+    }
+    return true;
+}
+
+static bool set_attributes(named_call *named, const onnx_node *node) {
+    span names = node->attribute_names;
+    bool ok = true;
+    for (size_t i = 0; ok && i < node->attribute_count; i++) {
+        ok = set_argument(named, next_name(&names), node->attributes[i].value);
     }
     return ok;
 }
 
-static bool has_its_size(named_call *named) {
-    for (size_t i = 0; i < named->call.arg_count; i++) {
-        const sb_param *param = named->op->params[i];
-        if ((param->flags & SB_PARAM_FOUND_SIZE) && named->args[i].kind == SB_NONE) {
-            return refuse_call(named, SB_BAD_TYPE, "%s is missing; a node needs it", param->name);
+static bool read_attributes(named_call *named, const OrtKernelInfo *info, onnx_node *node) {
+    span names = node->attribute_names;
+    for (span name = next_name(&names); name.length > 0; name = next_name(&names)) {
+        if (node->attribute_count == MAX_ARGUMENTS) {
+            return refuse_call(named, SB_BAD_TYPE, "attribute_names lists more than any op takes");
+        }
+        if (!read_attribute(named, info, name, &node->attributes[node->attribute_count++])) {
+            return false;
         }
     }
     return true;
@@ -172,20 +116,17 @@ static bool has_its_size(named_call *named) {
 OrtStatus *create_node(const char *op, const OrtKernelInfo *info, void **made) {
     onnx_node *node = calloc(1, sizeof *node);
     if (!node || !read_text(info, "input_names", &node->input_names) ||
-        !read_text(info, "scalar_names", &node->scalar_names) ||
-        !read_text(info, "weak_names", &node->weak_names) ||
-        !read_text(info, "dtype", &node->dtype)) {
+        !read_text(info, "attribute_names", &node->attribute_names) ||
+        !read_text(info, "weak_names", &node->weak_names)) {
         destroy_node(node);
         return ort->CreateStatus(ORT_FAIL, "samebits: out of memory");
     }
     node->op = op;
-    if (!succeeded(ort->KernelInfoGetAttribute_int64(info, "version", &node->version))) {
-        node->version = 1;
-    }
-    (void)succeeded(ort->KernelInfoGetAttribute_int64(info, "check", &node->check));
+    node->version = read_integer(info, "op_version", 1);
+    node->check = read_integer(info, "check", 0);
     named_call named;
-    if (start_call(&named, span_of(op), node->version) && read_scalars(&named, info, node) &&
-        set_scalars(&named, node) && has_its_size(&named) &&
+    if (start_call(&named, span_of(op), node->version) && read_attributes(&named, info, node) &&
+        set_attributes(&named, node) && has_its_size(&named, node->input_names) &&
         check_input_count(&named, info, node->input_names)) {
         *made = node;
         return NULL;
@@ -199,14 +140,25 @@ void destroy_node(void *node) {
     if (!own) {
         return;
     }
-    for (int i = 0; i < SB_MAX_PARAMS; i++) {
-        free(own->scalars[i].kind == SB_TEXT ? (void *)own->scalars[i].as.text.bytes : NULL);
+    for (size_t i = 0; i < own->attribute_count; i++) {
+        free((void *)own->attributes[i].text.bytes);
     }
     free((void *)own->input_names.bytes);
-    free((void *)own->scalar_names.bytes);
+    free((void *)own->attribute_names.bytes);
     free((void *)own->weak_names.bytes);
-    free((void *)own->dtype.bytes);
     free(own);
+}
+
+/* A count decides a shape, which here may change from run to run. */
+static bool set_input(named_call *named, span name, const DLTensor *tensor, span weak_names) {
+    const sb_param *param = param_named(named, name);
+    const bool is_count = param && param->role == SB_ROLE_COUNT && tensor->ndim == 0 &&
+                          sb_type_of(tensor->dtype) == SB_INT64;
+    if (span_is(name, "status")) {
+        return refuse_call(named, SB_BAD_TYPE, "an input cannot be a status; use check");
+    }
+    return is_count ? set_argument(named, name, sb_int_value(*(const int64_t *)tensor->data))
+                    : set_tensor(named, name, tensor, weak_names);
 }
 
 static bool set_inputs(node_run *state, const onnx_node *node, const OrtKernelContext *run) {
@@ -216,12 +168,9 @@ static bool set_inputs(node_run *state, const onnx_node *node, const OrtKernelCo
     for (span name = next_name(&names); name.length > 0; name = next_name(&names), i++) {
         const OrtValue *input = NULL;
         DLTensor tensor = {.shape = state->input_shapes[i]};
-        if (span_is(name, "status")) {
-            return refuse_call(named, SB_BAD_TYPE, "an input cannot be a status; use check");
-        }
         if (!runtime_succeeded(named, ort->KernelContext_GetInput(run, i, &input)) ||
             (input && !(runtime_succeeded(named, view(input, &tensor)) &&
-                        set_tensor(named, name, &tensor, node->weak_names)))) {
+                        set_input(named, name, &tensor, node->weak_names)))) {
             return false;
         }
     }
@@ -287,9 +236,9 @@ OrtStatus *run_node(void *node, OrtKernelContext *run) {
     const onnx_node *own = node;
     node_run state;
     named_call *named = &state.named;
-    const bool ran = start_call(named, span_of(own->op), own->version) && set_scalars(named, own) &&
-                     set_inputs(&state, own, run) && call_is_complete(named) &&
-                     make_outputs(&state, run) &&
+    const bool ran = start_call(named, span_of(own->op), own->version) &&
+                     set_attributes(named, own) && set_inputs(&state, own, run) &&
+                     call_is_complete(named) && make_outputs(&state, run) &&
                      (own->check ? run_checked(named) : run_call(named, &heap_workspaces));
     return ran ? NULL : failure_of(named);
 }

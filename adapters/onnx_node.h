@@ -2,11 +2,7 @@
 #ifndef SAMEBITS_ADAPTERS_ONNX_NODE_H
 #define SAMEBITS_ADAPTERS_ONNX_NODE_H
 
-#include <onnxruntime_c_api.h>
-
-#include "named_call.h"
-
-extern const OrtApi *ort;
+#include "onnx_attribute.h"
 
 OrtStatus *create_node(const char *op, const OrtKernelInfo *info, void **made);
 /* Changes nothing in the node, so runs may share it. */

@@ -5,6 +5,7 @@
  *   weak_names         the operands that have no say in the dtype
  *   output_names       the name of each result
  *   any other          an argument: a text, or an array that holds a list or one scalar */
+#include <string.h>
 #include <xla/ffi/api/c_api.h>
 
 #include "named_call.h"
@@ -65,11 +66,15 @@ static bool read_array(xla_call *call, span name, const XLA_FFI_Array *array) {
     if (takes_list(&call->named, name)) {
         return set_argument(&call->named, name, sb_tensor_value(&list));
     }
-    const sb_value value = length == 1 ? scalar_in(&list) : (sb_value){SB_NONE};
-    return value.kind != SB_NONE
-               ? set_argument(&call->named, name, value)
-               : refuse_call(&call->named, SB_BAD_TYPE, "%.*s is no 64-bit scalar",
-                             (int)name.length, name.bytes);
+    if (length != 1 || list.dtype.bits != 64) {
+        return refuse_call(&call->named, SB_BAD_TYPE, "%.*s is no 64-bit scalar", (int)name.length,
+                           name.bytes);
+    }
+    sb_value value = {list.dtype.code == kDLFloat  ? SB_FLOAT
+                      : list.dtype.code == kDLUInt ? SB_UINT
+                                                   : SB_INT};
+    memcpy(&value.as, array->data, sizeof(int64_t));
+    return set_argument(&call->named, name, value);
 }
 
 static bool read_attributes(xla_call *call) {

@@ -14,6 +14,7 @@ from torch.autograd import forward_ad
 
 from .. import _derivatives
 from .._descriptors import Form
+from ._onnx import export_node, is_exporting
 from ._schema import Schema, unpack
 from ._shapes import output_names
 from ._table import ops
@@ -110,6 +111,8 @@ def run_with_autograd(schema: Schema, keyset: Any, *values: Any) -> Any:
         with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
             return run()
 
+    if is_exporting():  # a program that torch.export made earlier
+        return export_node(schema, schema.given(values))
     records = torch.is_grad_enabled() and torch._C._any_requires_grad(*values)
     if not records and forward_ad._current_level < 0:
         return run()

@@ -12,6 +12,7 @@ from .._places import Place
 from ._autograd import record
 from ._eager import with_shortcut
 from ._kernel import ArgumentError, run_at
+from ._onnx import export_node, is_exporting
 from ._schema import Schema, pack
 from ._table import ops
 
@@ -76,7 +77,7 @@ def _through_custom_op(schema: Schema, arguments: dict[str, Any], device: Any) -
     device = _device_of([*given.values(), *tensors]) if device is None else torch.device(device)
     fields = pack(schema, arguments, device)
     fields["counts_bad"] = True if "status" in arguments else None
-    results = list(schema.call(fields))
+    results = list(export_node(schema, fields) if is_exporting() else schema.call(fields))
     if "status" in arguments:
         _gather(arguments["status"], results.pop())
     for place, name in enumerate(schema.outputs[: len(results)]):

@@ -1,0 +1,27 @@
+/* Reads the attributes of an ONNX node. */
+#ifndef SAMEBITS_ADAPTERS_ONNX_ATTRIBUTE_H
+#define SAMEBITS_ADAPTERS_ONNX_ATTRIBUTE_H
+
+#include <onnxruntime_c_api.h>
+
+#include "named_call.h"
+
+extern const OrtApi *ort;
+
+/* An argument's value, and the storage that it points into. Free `text`, also after a failure. */
+typedef struct {
+    sb_value value;
+    span text;
+    DLTensor list;
+    int64_t length, items[SB_MAX_RANK];
+} onnx_attribute;
+
+/* Releases the status. */
+bool succeeded(OrtStatus *status);
+
+int64_t read_integer(const OrtKernelInfo *info, const char *name, int64_t otherwise);
+/* Allocates the text, or leaves it alone where there is none. False means no memory. */
+bool read_text(const OrtKernelInfo *info, const char *name, span *text);
+bool read_attribute(named_call *named, const OrtKernelInfo *info, span name, onnx_attribute *into);
+
+#endif

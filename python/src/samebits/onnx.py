@@ -1,0 +1,89 @@
+"""The custom-op library for ONNX Runtime, and the nodes that it runs. See docs/onnx.md.
+
+>>> options = onnxruntime.SessionOptions()
+>>> options.register_custom_ops_library(samebits.onnx.library_path())
+"""
+
+import importlib
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._adapters import adapter_path, open_adapter
+from ._descriptors import Op, ParamFlag
+from ._dtypes import type_of
+from ._native import TYPE_NAMES
+from ._tracing import find_op
+
+__all__ = ["DOMAIN", "OPSET", "library_path", "make_node"]
+
+DOMAIN = "ai.samebits"
+OPSET = 1
+"""The version of the format of nodes. Each node names its own op's version."""
+
+
+def library_path() -> str:
+    """The file to register with a session's options. In this process, the library then follows
+    `samebits.load_plugin` and `samebits.set_threads`. Raises ImportError if it was not built."""
+    open_adapter("onnxruntime", "onnxruntime")
+    return str(adapter_path("onnxruntime"))
+
+
+def _spelled(op: Op, name: str, value: Any) -> int | str | list[int]:
+    """ONNX's float attributes have 32 bits, so a float is written in decimal."""
+    value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    if name == "dtype":
+        return TYPE_NAMES[type_of(value)]
+    if isinstance(value, int):
+        if any(each.name == name and ParamFlag.TAKES_TEXT in each.flags for each in op.params):
+            return (value + 2**63) % 2**64 - 2**63  # a text would mean something else
+        return int(value) if -(2**63) <= value < 2**63 else str(value)
+    if isinstance(value, float | str):
+        return str(value)
+    if isinstance(value, Sequence) and all(isinstance(item, int | np.integer) for item in value):
+        return list(map(int, value))
+    raise TypeError(
+        f"{op.name}: {name} has type {type(value).__name__}; "
+        "needs a number, a text or a list of integers, or to be an input"
+    )
+
+
+def attributes_of(
+    op: Op,
+    inputs: Collection[str],
+    arguments: Mapping[str, Any],
+    check: bool,
+    weak: Collection[str],
+) -> dict[str, int | str | list[int]]:
+    """All attributes of a node, from the names of its inputs and its other arguments."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    own: dict[str, int | str] = {
+        "op_version": op.version,
+        "input_names": " ".join(inputs),
+        "attribute_names": " ".join(given),
+        "weak_names": " ".join(weak),
+        "check": int(check),
+    }
+    attributes = {name: _spelled(op, name, value) for name, value in given.items()}
+    return {name: value for name, value in own.items() if value} | attributes
+
+
+def make_node(
+    op: str,
+    inputs: Mapping[str, str],
+    outputs: Sequence[str],
+    /,
+    *,
+    version: int = 1,
+    check: bool = False,
+    weak: Collection[str] = (),
+    **arguments: Any,
+) -> Any:
+    """An onnx.NodeProto. `inputs` maps arguments, such as key, to the graph's values."""
+    helper = importlib.import_module("onnx.helper")
+    node = helper.make_node(op, list(inputs.values()), list(outputs), domain=DOMAIN)
+    for name, value in attributes_of(find_op(op, version), inputs, arguments, check, weak).items():
+        kind = helper.AttributeProto.INTS if isinstance(value, list) else None
+        node.attribute.append(helper.make_attribute(name, value, attr_type=kind))
+    return node

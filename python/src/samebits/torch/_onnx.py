@@ -1,0 +1,67 @@
+"""While torch.onnx.export traces a custom op, it becomes a node of the domain ai.samebits."""
+
+import sys
+from typing import Any
+
+import torch
+
+from ..onnx import DOMAIN, OPSET, attributes_of
+from ._kernel import run_fake
+from ._schema import Schema
+
+
+def is_exporting() -> bool:
+    if torch.compiler.is_dynamo_compiling():
+        return False
+    return "torch.onnx" in sys.modules and torch.onnx.is_in_onnx_export()
+
+
+def _computed(value: Any) -> torch.Tensor:
+    """A scalar or a list as a value of the graph, where it may depend on the inputs' shapes."""
+    if not isinstance(value, list | tuple):
+        is_float = isinstance(value, float | torch.SymFloat)
+        return torch.scalar_tensor(value, dtype=torch.float64 if is_float else torch.int64)
+    items = list(map(_computed, value))
+    return torch.stack(items) if items else torch.zeros(0, dtype=torch.int64)
+
+
+def _is_fixed(value: Any) -> bool:
+    """PyTorch cannot write an empty list as an attribute."""
+    if isinstance(value, list | tuple):
+        return bool(value) and all(map(_is_fixed, value))
+    return not isinstance(value, torch.SymInt | torch.SymFloat)
+
+
+def export_node(schema: Schema, given: dict[str, Any]) -> list[torch.Tensor]:
+    fields = {name: value for name, value in given.items() if value is not None}
+    if fields.pop("counts_bad", False):
+        raise NotImplementedError(f"{schema.op.name}: status cannot be exported; use check=True")
+    check = fields.pop("check", False)
+    fields.pop("device", None)
+    parameter_of = {each.name: each.argument for each in schema.fields if each.argument != "at"}
+    inputs, attributes, weak = {}, {}, []
+    for field, value in fields.items():
+        name = "key" if field in ("key", "key_words") else parameter_of.get(field, field)
+        if isinstance(value, torch.Tensor):
+            inputs[name] = value
+        elif name == "key":
+            signed = [(word + 2**31) % 2**32 - 2**31 for word in value]
+            inputs[name] = _computed(signed).to(torch.int32)
+        elif _is_fixed(value):
+            attributes[name] = value
+        else:
+            inputs[name] = _computed(value)
+            weak.append(name)
+    results = run_fake(schema, *map(given.get, schema.names))
+    if "key_words" in fields and schema.wraps_integers:  # these would follow the key's int32
+        attributes["dtype"] = results[0].dtype
+    return list(
+        torch.onnx.ops.symbolic_multi_out(
+            f"{DOMAIN}::{schema.op.name}",
+            list(inputs.values()),
+            attributes_of(schema.op, inputs, attributes, check, weak),
+            dtypes=[each.dtype for each in results],
+            shapes=[each.shape for each in results],
+            version=OPSET,
+        )
+    )

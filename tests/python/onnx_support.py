@@ -1,0 +1,40 @@
+"""Builds and runs ONNX models. Importing it skips a module where that is not possible."""
+
+import numpy as np
+import pytest
+
+import samebits.onnx
+from samebits._adapters import adapter_path
+
+onnx = pytest.importorskip("onnx")
+ort = pytest.importorskip("onnxruntime")
+if not adapter_path("onnxruntime").exists():
+    pytest.skip("the library for ONNX Runtime was not built", allow_module_level=True)
+
+
+def session_of(model):
+    options = ort.SessionOptions()
+    options.log_severity_level = 4
+    options.register_custom_ops_library(samebits.onnx.library_path())
+    source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
+    return ort.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+
+
+def model_of(nodes, inputs, outputs):
+    """`inputs` and `outputs` map names to dtypes. Their shapes are left open."""
+
+    def declare(dtypes):
+        kinds = {n: onnx.helper.np_dtype_to_tensor_dtype(np.dtype(t)) for n, t in dtypes.items()}
+        return [onnx.helper.make_tensor_value_info(n, kind, None) for n, kind in kinds.items()]
+
+    graph = onnx.helper.make_graph(nodes, "test", declare(inputs), declare(outputs))
+    opsets = [onnx.helper.make_opsetid(*each) for each in [("", 18), ("ai.samebits", 1)]]
+    return onnx.helper.make_model(graph, opset_imports=opsets, ir_version=8)
+
+
+def run_node(op, tensors, dtypes, /, **attributes):
+    """The results of one node, whose outputs have some dtypes."""
+    outputs = {f"output{number}": dtype for number, dtype in enumerate(dtypes)}
+    node = samebits.onnx.make_node(op, {name: name for name in tensors}, outputs, **attributes)
+    model = model_of([node], {name: each.dtype for name, each in tensors.items()}, outputs)
+    return tuple(session_of(model).run(None, tensors))

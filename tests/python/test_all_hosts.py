@@ -1,0 +1,71 @@
+"""Every op gives the same bits through C, NumPy, PyTorch, JAX and ONNX Runtime."""
+
+from pathlib import Path
+
+import c_host
+import numpy as np
+import pytest
+from jax_support import device, jax, sj  # noqa: F401
+from onnx_support import run_node
+from support import OPS, as_tuple, assert_same_bits, op_id, split_example, torch_on
+
+import samebits as sb
+from samebits._tracing import bind, trace
+
+
+def through_c(op, call):
+    specs = trace(*bind(op.name, (), call)).results
+    outputs = {name: np.full(shape, 77, dtype) for name, (shape, dtype) in specs.items()}
+    args = [call.get(param.name) for param in op.params]
+    keys = call.get("key", call.get("keys"))
+    c_host.run(op.name, op.version, keys, args, [outputs.get(each.name) for each in op.outputs])
+    return tuple(outputs.values())
+
+
+def through_torch(op, tensors, rest, place):
+    torch, sbt = torch_on(place), pytest.importorskip("samebits.torch")
+    tensors = {name: torch.tensor(each, device=place) for name, each in tensors.items()}
+    with torch.device(place):  # a mode, so the call goes through the registered custom op
+        return sbt.ops[op.name](**tensors, **rest)
+
+
+def through_jax(op, tensors, rest):
+    with jax.enable_x64(True):
+        return jax.jit(lambda tensors: sj.ops[op.name](**tensors, **rest))(tensors)
+
+
+def through_onnx_runtime(op, tensors, rest, dtypes):
+    inputs = {"key" if name == "keys" else name: each for name, each in tensors.items()}
+    return run_node(op.name, inputs, dtypes, **rest)
+
+
+@pytest.mark.parametrize("op", OPS, ids=op_id)
+def test_all_hosts_draw_the_same_bits(op, device):  # noqa: F811
+    """PyTorch and JAX work on the device, and the others on the CPU."""
+    tensors, rest = split_example(op)
+    expected = through_c(op, tensors | rest)
+    for got in (
+        sb.ops[op.name](**tensors, **rest),
+        through_torch(op, tensors, rest, "cpu" if device.platform == "cpu" else "cuda"),
+        through_jax(op, tensors, rest),
+        through_onnx_runtime(op, tensors, rest, [each.dtype for each in expected]),
+    ):
+        assert_same_bits(as_tuple(got), expected)
+
+
+def test_a_plugin_that_is_loaded_late_reaches_jax_and_onnx_runtime(run_python):
+    plugin = Path(sb.__file__).parents[2] / "tests/fixtures/ops.so"
+    if not plugin.exists():
+        pytest.skip("make check-programs has not built the plugin")
+    program = """
+import sys; sys.path.append(sys.argv[2])
+import jax, numpy as np, samebits as sb, samebits.jax as sj
+from onnx_support import run_node
+key, x = np.asarray(sb.key(1)), np.ones((3, 5), np.float32)
+run_node("normal", {"key": key}, ["float32"])
+sb.load_plugin(sys.argv[1])
+mapped = jax.vmap(sj.jitter, (None, 0))(key, x)
+print(np.array_equal(mapped[2], sb.jitter(key, x[2])), end=" ")
+print(np.array_equal(*run_node("jitter", {"key": key, "x": x}, ["float32"]), sb.jitter(key, x)))
+"""
+    assert run_python(program, plugin, Path(__file__).parent, JAX_PLATFORMS="cpu") == "True True"
