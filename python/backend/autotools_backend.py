@@ -57,13 +57,17 @@ def _run(folder: Path, *command: str) -> None:
     subprocess.run(command, cwd=folder, check=True)
 
 
+def _given_options(settings: Settings) -> list[str]:
+    given = (settings or {}).get("configure", [])
+    return shlex.split(given if isinstance(given, str) else " ".join(given))
+
+
 def _configure_options(settings: Settings) -> list[str]:
     options = ["--with-python", f"PYTHON={sys.executable}"]
     carrier = importlib.util.find_spec("tvm_ffi")
     if carrier and carrier.origin:
         options.append(f"--with-dlpack={Path(carrier.origin).parent}")
-    given = (settings or {}).get("configure", [])
-    return options + shlex.split(given if isinstance(given, str) else " ".join(given))
+    return options + _given_options(settings)
 
 
 @contextlib.contextmanager
@@ -78,6 +82,13 @@ def _made(target: str, settings: Settings) -> Iterator[Path]:
         _run(build, "../source/configure", *_configure_options(settings))
         _run(build, "make", f"-j{len(os.sched_getaffinity(0))}", target)
         yield build
+
+
+def get_requires_for_build_wheel(config_settings: Settings = None) -> list[str]:
+    """jaxlib carries the header of XLA's handlers. The wheel does not depend on it."""
+    options = _given_options(config_settings)
+    is_settled = any(each.startswith(("--with-jax=", "--without-jax")) for each in options)
+    return [] if is_settled else ["jaxlib>=0.10"]
 
 
 def prepare_metadata_for_build_wheel(
