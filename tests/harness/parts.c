@@ -94,12 +94,14 @@ static void expect_when_shifted(test_case shard, const shape *full, part taken, 
 }
 
 static test_case all_bad(test_case shard) {
-    const tensor *good = shard.expected.outputs[0];
-    tensor *bad = shard.expected.outputs[0] = new_tensor(HOST, good->type, good->shape);
-    for (int64_t i = 0; i < bad->count; i++) {
-        store_element(bad->type, bad->dl.data, i, bad_bits(bad->type));
+    for (int output = 0; output < SB_MAX_OUTPUTS && shard.expected.outputs[output]; output++) {
+        const tensor *good = shard.expected.outputs[output];
+        tensor *bad = shard.expected.outputs[output] = new_tensor(HOST, good->type, good->shape);
+        for (int64_t i = 0; i < bad->count; i++) {
+            store_element(bad->type, bad->dl.data, i, bad_bits(bad->type));
+        }
     }
-    shape draws = bad->shape;
+    shape draws = shard.expected.outputs[0]->shape;
     draws.rank = shard.from.space.rank;
     shard.expected.bad_count = count_of(draws);
     return shard;
