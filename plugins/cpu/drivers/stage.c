@@ -42,6 +42,17 @@ SB_INLINE void convert(sb_type type, sb_type precision, const char *source, int6
     }
 }
 
+/* In runs of a fixed length, which the compiler turns into vector code. */
+static void convert_mask(const char *restrict source, int count, float *restrict staged) {
+    enum { RUN = 32 };
+    for (; count >= RUN; count -= RUN, source += RUN, staged += RUN) {
+        for (int i = 0; i < RUN; i++) {
+            staged[i] = (float)(source[i] != 0);
+        }
+    }
+    convert(SB_BOOL, SB_FLOAT32, source, 1, 0, count, staged);
+}
+
 void sb_stage_in(const sb_operand *operand, int64_t offset, int64_t stride, int count,
                  void *staged) {
     const char *source = operand->data + offset;
@@ -52,6 +63,10 @@ void sb_stage_in(const sb_operand *operand, int64_t offset, int64_t stride, int 
         convert(SB_FLOAT32, precision, source, stride, 0, count, staged);
     } else if (type == SB_FLOAT64) {
         convert(SB_FLOAT64, precision, source, stride, 0, count, staged);
+    } else if (type == SB_INT64) {
+        convert(SB_INT64, precision, source, stride, 0, count, staged);
+    } else if (type == SB_BOOL && stride == 1 && precision == SB_FLOAT32) {
+        convert_mask(source, count, staged);
     } else {
         int done = 0;
         if (stride == 2 && precision == SB_FLOAT32 && type == SB_FLOAT16) {
