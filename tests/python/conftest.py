@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import torch_on
 
 import samebits as sb
 
@@ -44,3 +45,10 @@ def between_plugin(tmp_path):
     source, plugin = Path(__file__).with_name("plugin.c"), tmp_path / "between.so"
     subprocess.run([*compiler, "-shared", "-fPIC", source, "-o", plugin], check=True)
     return plugin
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """Each of PyTorch's devices that is there."""
+    torch_on(request.param)
+    return request.param

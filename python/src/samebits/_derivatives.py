@@ -10,7 +10,12 @@ from . import _formulas
 from ._descriptors import Form, Op, Param, ParamFlag, Role
 
 _PLACEMENT = ("key", "shape", "at", "origin", "dtype", "version")
-_ELEMENT_WISE = {"abs": abs, "exp": math.exp, "expm1": math.expm1, "log": math.log}
+_ELEMENT_WISE: dict[str, Callable[[float], float]] = {
+    "abs": abs,
+    "exp": math.exp,
+    "expm1": math.expm1,
+    "log": math.log,
+}
 
 
 class Framework(NamedTuple):
@@ -147,6 +152,8 @@ class _Backward(_formulas.Evaluator):
             arguments["dtype"] = self.wide_type(grad.dtype)
         if op.form == Form.ELEMENTS and arguments["shape"] is None:
             arguments["shape"] = tuple(grad.shape)  # a replaced tensor may have given it
+        if op.form == Form.ELEMENTS and arguments["origin"] is not None and not arguments["at"]:
+            arguments["at"] = tuple(slice(0, extent) for extent in grad.shape)  # likewise
         given = {name: value for name, value in arguments.items() if value is not None}
         return self.framework.ops[op.name](**given)
 

@@ -55,7 +55,8 @@ def _names_read(schema: Schema, wanted: tuple[str, ...]) -> frozenset[str]:
 def _forward(ctx: Any, schema: Schema, arguments: dict[str, Any], run: Run, *_: Any) -> Any:
     """Saves the tensors that the wanted derivatives read, and no others."""
     results = tuple(run())
-    ctx.schema, ctx.constants, ctx.wanted, tensors = schema, {}, {}, {}
+    ctx.schema, ctx.constants, ctx.wanted = schema, {}, {}
+    tensors: dict[str, torch.Tensor] = {}
     for name, value in arguments.items():
         (tensors if isinstance(value, torch.Tensor) else ctx.constants)[name] = value
     for name, tensor in tensors.items():

@@ -9,6 +9,7 @@ import torch
 
 from .._descriptors import AFTER_KEYS, Form, Param, ParamFlag, Role
 from ._kernel import device_of
+from ._keys import signed
 from ._schema import Schema
 from ._shapes import empty_results
 
@@ -47,9 +48,9 @@ def _add_axis(schema: Schema, fields: dict[str, Any], mapped: dict[str, int], si
     ranks = [fields[name].ndim - (name in mapped) - count for name, count in inner.items()]
     rank = max(key_rank, len(fields.get("shape", ())), *ranks)
     if "key_words" in fields:
-        words = [(word + 2**31) % 2**32 - 2**31 for word in fields.pop("key_words")]
-        key = torch.tensor(words, dtype=torch.int32, device=device_of(schema, fields))
-        fields["key"] = key.view(torch.uint32)
+        fill = {"dtype": torch.int32, "device": device_of(schema, fields)}  # a graph can capture it
+        words = [torch.full((), signed(word, 32), **fill) for word in fields.pop("key_words")]
+        fields["key"] = torch.stack(words).view(torch.uint32)
     if "key" in fields:  # a batch of keys leads the shape, but broadcasts in an op on keys
         inner["key"] = 1 if schema.op.form == Form.KEYS else key_rank + 1 - rank
     for name, count in inner.items():

@@ -57,7 +57,7 @@ def with_shortcut(native: Callable[..., Any], general: General) -> Callable[...,
                 continue
             if type(value) not in _PLAIN_TENSORS or value.is_neg():
                 return general(args, keywords, device, None)
-            own = _places.get(value.device) or _new_place(value.device)
+            own = _CPU if value.is_cpu else _places.get(value.device) or _new_place(value.device)
             place = own if place is None or place is own else _ELSEWHERE
             records = records or value.requires_grad
         if place is _ELSEWHERE or (records and torch.is_grad_enabled()):

@@ -7,13 +7,19 @@ import torch
 from .._keys import Key
 
 
-def _words_of(name: str, integers: Any, like: torch.Tensor) -> torch.Tensor:
-    if not isinstance(integers, torch.Tensor):
-        bits = Key(integers).seed if integers else 0
-        return torch.full_like(like, bits - 2**64 * (bits >= 2**63), dtype=torch.int64)
-    if integers.is_floating_point() or integers.is_complex():
-        raise TypeError(f"key: {name} is {integers.dtype}; needs integers")
-    return integers.view(torch.int64) if integers.dtype == torch.uint64 else integers.long()
+def signed(integer: Any, bits: int) -> Any:
+    """The integer modulo 2^bits, as two's complement reads it."""
+    return (integer + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
+
+
+def _as_int64(name: str, value: Any, device: Any) -> torch.Tensor:
+    if not isinstance(value, torch.Tensor):
+        if not isinstance(value, (int, torch.SymInt)) or not -(2**63) <= value < 2**63:
+            value = signed(getattr(Key(**{"seed": 0, name: value}), name), 64)
+        return torch.full((), value, dtype=torch.int64, device=device)
+    if value.is_floating_point() or value.is_complex():
+        raise TypeError(f"key: {name} is {value.dtype}; needs integers")
+    return (value.view(torch.int64) if value.dtype == torch.uint64 else value.long()).to(device)
 
 
 def key(seed: Any, stream: Any = 0, *, device: Any = None) -> torch.Tensor:
@@ -21,11 +27,11 @@ def key(seed: Any, stream: Any = 0, *, device: Any = None) -> torch.Tensor:
 
     A tensor of seeds or streams gives a batch [..., 4], on its own device unless `device` is given.
     """
-    tensors = [each for each in (seed, stream) if isinstance(each, torch.Tensor)]
-    if not tensors:
-        words = (seed if isinstance(seed, Key) else Key(seed, stream))._words
-        signed = [(word + 2**31) % 2**32 - 2**31 for word in words]
-        return torch.tensor(signed, dtype=torch.int32, device=device)
-    halves = _words_of("seed", seed, tensors[0]), _words_of("stream", stream, tensors[0])
+    if isinstance(seed, Key):
+        seed, stream = seed.seed, seed.stream
+    for each in (seed, stream):
+        if device is None and isinstance(each, torch.Tensor):
+            device = each.device
+    halves = _as_int64("seed", seed, device), _as_int64("stream", stream, device)
     low, high = torch.broadcast_tensors(*halves)
-    return torch.stack([low, low >> 32, high, high >> 32], -1).to(device, torch.int32)
+    return torch.stack([low, low >> 32, high, high >> 32], -1).to(torch.int32)

@@ -15,6 +15,7 @@ from .._descriptors import Form, Op, OpFlag, Param, ParamFlag, Precision, Role
 from .._dtypes import type_of
 from .._keys import Key
 from .._native import TYPE_NAMES
+from ._keys import signed
 
 DTYPES = {name: getattr(torch, name) for name in TYPE_NAMES}
 _OPTION_TYPES = {
@@ -198,7 +199,7 @@ def _pack_integer(schema: Schema, name: str, value: Any, device: Any) -> dict[st
         return {f"{name}_scalar": float(value)}
     if not schema.wraps_integers and not 0 <= value < 2**64:
         raise ValueError(f"{schema.op.name}: {name} needs to be an integer from -2^63 to 2^64 - 1")
-    bits = torch.full((), (value + 2**63) % 2**64 - 2**63, dtype=torch.int64, device=device)
+    bits = torch.full((), signed(value, 64), dtype=torch.int64, device=device)
     return {name: bits.view(torch.uint64)}
 
 

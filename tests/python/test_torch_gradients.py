@@ -1,0 +1,243 @@
+"""Gradients, against finite differences, SciPy's quantiles and PyTorch's rsample."""
+
+import numpy as np
+import pytest
+from support import OPS, assert_same_bits, op_id
+from torch_support import Calls, as_tuple, sbt, torch, torch_example
+
+from samebits._descriptors import ParamFlag, Role
+
+stats = pytest.importorskip("scipy.stats")
+distributions = torch.distributions
+
+# With its key fixed, a draw of these jumps as the parameters change.
+NOT_SMOOTH = {"gamma", "beta", "dirichlet", "chisquare", "student_t", "truncated_normal"}
+NOT_SMOOTH.add("stochastic_round")
+
+
+def leaf(values, device="cpu", dtype=torch.float64):
+    return torch.tensor(values, dtype=dtype, device=device, requires_grad=True)
+
+
+def differentiable(op):
+    return [param.name for param in op.params if ParamFlag.DIFFERENTIABLE in param.flags]
+
+
+def variants(op):
+    """The default call, and one for each other value of each flag and choice."""
+    yield {}
+    for param in op.params:
+        if param.role == Role.FLAG:
+            yield {param.name: not param.default_value}
+        elif param.choices and param.name != "wrt":
+            others = set(param.choices) - {param.choices[int(param.default_value)]}
+            yield from ({param.name: choice} for choice in sorted(others))
+
+
+@pytest.mark.parametrize(
+    "op", [op for op in OPS if differentiable(op) and op.name not in NOT_SMOOTH], ids=op_id
+)
+@pytest.mark.parametrize("example_set", [1, 2])
+def test_gradients_are_the_finite_differences(op, example_set, device):
+    call = torch_example(op, device, example_set)
+    for param in op.params:
+        if param.role in (Role.GRADIENT, Role.UPSTREAM):
+            call.pop(param.name, None)
+    floats = {n: v for n, v in call.items() if torch.is_tensor(v) and v.is_floating_point()}
+    call |= {name: value.double() for name, value in floats.items()}
+    names = [name for name in differentiable(op) if name in floats]
+    inputs = [call[name].requires_grad_() for name in names]
+    for variant in variants(op) if names else ():
+
+        def run(*inputs, variant=variant):
+            results = sbt.ops[op.name](**call | variant | dict(zip(names, inputs, strict=True)))
+            return tuple(each for each in as_tuple(results) if each.is_floating_point())
+
+        if run(*inputs):
+            torch.autograd.gradcheck(run, inputs, atol=1e-7, rtol=1e-4, fast_mode=True)
+
+
+def test_a_broadcast_parameter_gets_the_sum(key):
+    mean, std = leaf([[0.5], [1.5]]), leaf(2.0)
+    part = {"shape": (3, 4, 5), "at": np.s_[:, 2:, ::-1]}
+    assert torch.autograd.gradcheck(
+        lambda *both: sbt.normal(key, mean=both[0], std=both[1], **part), (mean, std)
+    )
+
+
+def test_a_part_that_an_origin_moves_has_its_gradient(key):
+    def draw(x):
+        return sbt.alpha_dropout(key, x, 0.5, shape=(20,), origin=torch.tensor([9]))
+
+    assert torch.autograd.gradcheck(draw, leaf([0.5] * 6))
+
+
+def test_second_derivatives_follow_from_the_formulas(key):
+    inputs = leaf([0.5, -1.0]), leaf([0.5, 2.0])
+    assert torch.autograd.gradgradcheck(lambda *both: sbt.lognormal(key, 2, *both), inputs)
+
+
+def truncated(mean, std, low=None, high=None):
+    a, b = -2 if low is None else (low - mean) / std, 2 if high is None else (high - mean) / std
+    return stats.truncnorm(a, b, mean, std)
+
+
+@pytest.mark.parametrize(
+    ("name", "law", "parameters", "log"),
+    [
+        ("gamma", lambda alpha, scale: stats.gamma(alpha, 0, scale), (0.3, 2.0), False),
+        ("gamma", lambda alpha, scale: stats.gamma(alpha, 0, scale), (40.0, 0.5), True),
+        ("beta", stats.beta, (0.7, 3.0), False),
+        ("beta", stats.beta, (5.0, 0.9), True),
+        ("chisquare", stats.chi2, (3.0,), False),
+        ("student_t", stats.t, (2.5,), False),
+        ("truncated_normal", truncated, (0.5, 2.0), False),
+        ("truncated_normal", truncated, (0.5, 2.0, -1.0), False),
+        ("truncated_normal", truncated, (0.0, 1.0, 5.5, 6.5), False),
+    ],
+)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_a_draw_moves_as_its_quantile_does(name, law, parameters, log, dtype, key, device):
+    inputs = [leaf([value] * 32, device, dtype) for value in parameters]
+    draws = sbt.ops[name](key, 32, *inputs, **({"log": True} if log else {}))
+    gradients = torch.autograd.grad(draws.sum(), inputs)
+    values = draws.detach().cpu().double().numpy()
+    shares = law(*parameters).cdf(np.exp(values) if log else values)
+    for step, gradient in zip(np.eye(len(parameters)) * 1e-5, gradients, strict=True):
+        ends = np.array([law(*(parameters + each)).ppf(shares) for each in (-step, step)])
+        expected = np.diff(np.log(ends) if log else ends, axis=0)[0] / 2e-5
+        tolerance = 1e-6 if dtype == torch.float64 else 2e-5
+        np.testing.assert_allclose(gradient.cpu(), expected, rtol=tolerance, atol=tolerance / 4)
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_dirichlet_has_pytorchs_gradient_at_the_same_draw(log, key):
+    alpha = leaf([[0.5, 2, 7, 1.5]] * 64)
+    draws, grad = (
+        sbt.dirichlet(key, alpha=alpha, log=log),
+        sbt.normal(key, (64, 4), dtype=alpha.dtype),
+    )
+    shares = draws.detach().exp() if log else draws.detach()
+    theirs = distributions.dirichlet._Dirichlet_backward(
+        shares, alpha.detach(), grad / shares if log else grad
+    )
+    # PyTorch's is a fit with a few digits.
+    torch.testing.assert_close(
+        torch.autograd.grad(draws, alpha, grad)[0], theirs, rtol=5e-3, atol=0
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "law", "parameters"),
+    [
+        ("normal", distributions.Normal, (0.5, 2.0)),
+        ("lognormal", distributions.LogNormal, (0.5, 0.7)),
+        ("uniform", distributions.Uniform, (-1.0, 2.0)),
+        ("exponential", distributions.Exponential, (1.5,)),
+        ("gumbel", distributions.Gumbel, (0.5, 2.0)),
+        ("laplace", distributions.Laplace, (0.5, 2.0)),
+        ("cauchy", distributions.Cauchy, (0.5, 2.0)),
+        ("gamma", lambda alpha, scale: distributions.Gamma(alpha, 1 / scale), (0.6, 2.0)),
+        ("beta", distributions.Beta, (0.6, 2.0)),
+        ("dirichlet", distributions.Dirichlet, ([0.6, 2.0, 1.0],)),
+        ("chisquare", distributions.Chi2, (3.0,)),
+        ("student_t", distributions.StudentT, (1.5,)),
+    ],
+)
+def test_the_mean_gradient_is_that_of_rsample(name, law, parameters, key):
+    count = 2**15
+    inputs = [leaf(value).expand(count, *np.shape(value)) for value in parameters]
+    torch.manual_seed(0)
+    both = sbt.ops[name](key, None, *inputs), law(*inputs).rsample()
+    ours, theirs = (torch.autograd.grad((1 / (1 + (x - 0.7) ** 2)).sum(), inputs) for x in both)
+    for a, b in zip(ours, theirs, strict=True):
+        error = ((a.var(0) + b.var(0)) / count).sqrt()
+        assert ((a.mean(0) - b.mean(0)).abs() < 4.5 * error).all()
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+def test_tiny_shapes_have_finite_gradients(dtype, key):
+    alpha = leaf([[0, 1e-15, 1e-5, 1e-3]] * 64, dtype=torch.float32)
+    positive = alpha[:, 1:]
+    for draws in (
+        sbt.gamma(key, alpha=positive, dtype=dtype),
+        sbt.beta(key, a=positive, b=positive, dtype=dtype),
+        sbt.dirichlet(key, alpha=alpha, dtype=dtype),
+    ):
+        (gradient,) = torch.autograd.grad(draws[:, -1].sum(), alpha, retain_graph=True)
+        assert gradient.isfinite().all() and not gradient[:, 0].any()
+        assert gradient.abs().median() < 1e-6
+
+
+def saved_by(function):
+    saved = []
+    with torch.autograd.graph.saved_tensors_hooks(lambda x: saved.append(x) or x, lambda x: x):
+        return function(), saved
+
+
+def test_dropout_stores_no_mask(device):
+    x, key = leaf([1.0] * 512, device, torch.bfloat16), sbt.key(5, device=device)
+    y, saved = saved_by(lambda: sbt.dropout(key, x, 0.25))
+    assert [each.shape for each in saved] == [key.shape]
+    with Calls() as calls:
+        y.backward(torch.ones_like(y))
+    assert calls.names() == ["dropout"]
+    assert_same_bits(x.grad, y)
+
+
+def test_a_loss_stores_only_its_arguments_and_its_gradient_is_the_fused_one(device):
+    logits = torch.randn(6, 9, device=device, dtype=torch.bfloat16, requires_grad=True)
+    call = {"targets": torch.randn(6, device=device), "low": -3, "high": 3}
+    loss, saved = saved_by(lambda: sbt.hl_gauss_loss(logits, **call))
+    assert {each.data_ptr() for each in saved} == {logits.data_ptr(), call["targets"].data_ptr()}
+    (loss * 3).backward()
+    assert_same_bits(
+        logits.grad, sbt.hl_gauss_loss(logits.detach(), grad=True, upstream=3, **call)[1]
+    )
+
+
+def test_a_zero_weight_hides_its_row_from_every_gradient():
+    logits, weights = leaf([[0, 1], [np.nan, 0], [2, 1]]), leaf([1, 0, 2])
+    sbt.hl_gauss_loss(logits, 0.3, weights, low=0, high=1).backward()
+    assert logits.grad.isfinite().all() and weights.grad.isfinite().all()
+
+
+def test_stochastic_rounding_passes_the_gradient_through(key):
+    x = leaf([0.1, 0.2], dtype=torch.float32)
+    sbt.stochastic_round(key, x, torch.bfloat16).backward(torch.tensor([2, 3.0]))
+    assert x.grad.tolist() == [2, 3]
+
+
+def test_a_derivative_that_we_lack_raises(key):
+    x = leaf([0.5, 0.25])
+    with pytest.raises(NotImplementedError, match="dropout: there is no derivative for p"):
+        sbt.dropout(key, x, x).sum().backward()
+    with pytest.raises(NotImplementedError, match="bernoulli: there is no derivative for p"):
+        sbt.bernoulli(key, p=x, dtype="float32").sum().backward()
+    with pytest.raises(NotImplementedError, match="grad_out has no derivative for logits"):
+        sbt.hl_gauss_loss(x, 0.5, low=0, high=1, grad=True)[1].sum().backward()
+    (first,) = torch.autograd.grad(sbt.gamma(key, alpha=x).sum(), x, create_graph=True)
+    with pytest.raises(NotImplementedError, match="shape_slope: there is no derivative"):
+        first.sum().backward()
+    with pytest.raises(NotImplementedError, match="dropout: there is no forward-mode"):
+        torch.func.jvp(lambda x: sbt.dropout(key, x, 0.5), (x,), (x,))
+
+
+def test_torch_func_gives_each_examples_gradient(key):
+    keys, logits = torch.tensor(key.split(3)), torch.randn(3, 8)
+
+    def loss(logits, key):
+        return sbt.hl_gauss_loss(sbt.dropout(key, logits, 0.25), 0.5, low=0, high=1)
+
+    found = torch.vmap(torch.func.grad(loss))(logits, keys)
+    logits.requires_grad_()
+    sum(map(loss, logits, keys)).backward()
+    assert_same_bits(found, logits.grad)
+
+
+def test_torch_func_nests(key):
+    def draw(mean):
+        return sbt.lognormal(key, mean=mean)
+
+    mean = torch.tensor(0.5)
+    assert_same_bits(torch.func.grad(torch.func.grad(draw))(mean), draw(mean))

@@ -1,0 +1,130 @@
+"""What each rank runs for test_torch_dtensor.py."""
+
+import datetime
+import itertools
+import multiprocessing
+
+import pytest
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.fsdp import fully_shard
+from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor, empty
+from torch.distributed.tensor.parallel import ColwiseParallel, parallelize_module
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import samebits as sb
+import samebits.torch as sbt
+
+KEY = sb.key(7)
+SHAPE = (5, 7)  # On four ranks the last gets no row.
+X = sbt.normal(KEY, SHAPE)
+
+
+class LocalOnly(TorchDispatchMode):
+    """Fails on any collective, and on a plain tensor of more than `limit` elements."""
+
+    def __init__(self, limit):
+        super().__init__()
+        self.limit = limit
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        assert "c10d" not in function.namespace, function
+        results = function(*args, **kwargs or {})
+        for each in results if isinstance(results, list) else [results]:
+            assert type(each) is not torch.Tensor or each.numel() <= self.limit, function
+        return results
+
+
+def spread(tensor, mesh, placements):
+    return distribute_tensor(tensor, mesh, placements, src_data_rank=None)
+
+
+def expect_whole(found, expected):
+    assert isinstance(found, DTensor) and found.shape == expected.shape
+    assert torch.equal(found.full_tensor(), expected)
+
+
+def check_layout(mesh, placements):
+    x, blank = spread(X, mesh, placements), empty(SHAPE, device_mesh=mesh, placements=placements)
+    calls = [
+        lambda x, out: sbt.init.truncated_normal_(out, KEY, std=0.02),
+        lambda x, out: sbt.nn.Dropout(0.5, KEY)(x),
+        lambda x, out: sbt.stochastic_round(KEY, x, torch.bfloat16),
+    ]
+    for call in calls:
+        expected = call(X, torch.empty(SHAPE))
+        expect_whole(call(x, blank), expected)
+        with LocalOnly(max(4, x.to_local().numel())):
+            found = call(x, blank.zero_())
+        assert found.placements == x.placements
+        expect_whole(found, expected)
+    keys, rates = torch.tensor(KEY.split(5)), torch.arange(1.0, 8)
+    expect_whole(sbt.exponential(keys, rate=rates, out=blank), sbt.exponential(keys, SHAPE, rates))
+
+
+def check_gradients(mesh, placements):
+    def gradients(x, std):
+        y = sbt.dropout(KEY, sbt.normal(KEY, None, x.requires_grad_(), std.requires_grad_()), 0.5)
+        return torch.autograd.grad(y.sum(), (x, std))
+
+    std = torch.linspace(1, 2, 7)
+    found = gradients(spread(X, mesh, placements), spread(std, mesh, [Replicate()] * mesh.ndim))
+    torch.testing.assert_close([each.full_tensor() for each in found], gradients(X.clone(), std))
+
+
+def check_misuse(mesh):
+    rows, columns = spread(X, mesh, [Shard(0)]), spread(X, mesh, [Shard(1)])
+    for call, words in [
+        (lambda: sbt.merge(KEY, rows, columns, 0.5), "b needs the result's placements"),
+        (lambda: sbt.dropout(KEY, DTensor.from_local(X, mesh, [Partial()]), 0.5), "x is Partial"),
+        (lambda: sbt.dirichlet(KEY, alpha=columns), "last axis"),
+        (lambda: sbt.hl_gauss_mean(rows, low=0, high=1), "only element-wise"),
+        (lambda: sbt.normal(KEY, (2, *SHAPE), rows), "the result's shape"),
+    ]:
+        with pytest.raises(RuntimeError, match=words):
+            call()
+
+
+def check_fsdp_over_tensor_parallelism(mesh):
+    layer = parallelize_module(torch.nn.Linear(7, 10), mesh["model"], ColwiseParallel())
+    fully_shard(layer, mesh=mesh["data"])
+    expect_whole(sbt.init.normal_(layer.weight, KEY), sbt.normal(KEY, (10, 7)))
+
+
+def check_compiled(mesh):
+    layer = sbt.nn.Dropout(0.5, KEY)
+    compiled = torch.compile(layer, fullgraph=True, backend="aot_eager")
+    expect_whole(compiled(spread(X, mesh, [Shard(1)])), layer(X))
+
+
+def run_rank(rank, size, folder):
+    store = dist.FileStore(f"{folder}/{size}", size)
+    wait = datetime.timedelta(seconds=60)
+    dist.init_process_group("gloo", store=store, rank=rank, world_size=size, timeout=wait)
+    meshes = [init_device_mesh("cpu", (size,))]
+    check_misuse(meshes[0])
+    if size == 2:
+        check_compiled(meshes[0])
+    if size == 4:
+        meshes.append(init_device_mesh("cpu", (2, 2), mesh_dim_names=("data", "model")))
+        check_fsdp_over_tensor_parallelism(meshes[1])
+    for mesh in meshes:
+        for placements in itertools.product([Shard(0), Shard(1), Replicate()], repeat=mesh.ndim):
+            check_layout(mesh, placements)
+            check_gradients(mesh, placements)
+    dist.barrier()
+    dist.destroy_process_group()
+
+
+def main(folder):
+    """Ranks are forked, so that PyTorch is imported once."""
+    start = multiprocessing.get_context("fork").Process
+    for size in 1, 2, 3, 4:
+        ranks = [start(target=run_rank, args=(rank, size, folder)) for rank in range(size)]
+        for process in ranks:
+            process.start()
+        for rank, process in enumerate(ranks):
+            process.join()
+            assert process.exitcode == 0
+            print(f"passed {rank}/{size}", flush=True)
