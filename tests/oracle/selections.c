@@ -50,7 +50,7 @@ tensor *split_keys(sb_key key, int64_t count) {
     return tensor_of_elements(SB_UINT32, SHAPE(count, 4), keys);
 }
 
-tensor *counting_tensor(sb_type type, shape of) {
+tensor *numbered_tensor(sb_type type, shape of) {
     double *values = new_doubles(count_of(of));
     for (int64_t i = 0; i < count_of(of); i++) {
         values[i] = (double)i;

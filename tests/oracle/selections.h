@@ -11,7 +11,7 @@ int64_t reference_bounded(sb_key key, uint64_t element, int64_t bound);
 /* The keys of a split, as a tensor on the test's target. */
 tensor *split_keys(sb_key key, int64_t count);
 /* A tensor whose elements count from 0, in row-major order. */
-tensor *counting_tensor(sb_type type, shape of);
+tensor *numbered_tensor(sb_type type, shape of);
 
 /* Like expect_refused, for a dtype or the kind of an argument. */
 void expect_mistyped(request asked, const char *words);

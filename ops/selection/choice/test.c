@@ -110,6 +110,21 @@ START_TEST(a_table_and_a_few_draws_change_nothing) {
 }
 END_TEST
 
+/* A GPU has a kernel of its own for long, dense runs. */
+START_TEST(a_long_run_equals_a_spaced_one) {
+    const tensor *weights[] = {NULL, scaled_weights(1), scaled_weights(-1)};
+    request asked = {"choice",
+                     {ARG("source", 6), ARG("weights", weights[_i / 2])},
+                     .dtype = DTYPE(_i % 2 ? SB_INT32 : SB_INT64),
+                     .shape = SHAPE(300001)};
+    const outcome dense = run_accepted(&asked);
+    asked.output_layout = LAYOUT_SPACED;
+    const outcome spaced = run_accepted(&asked);
+    assert_same_bits(dense.outputs[0], spaced.outputs[0]);
+    ck_assert(dense.bad_count == spaced.bad_count && dense.first_bad == spaced.first_bad);
+}
+END_TEST
+
 /* The row is a list of the places that hold another's item, newest last. */
 static int64_t item_at(int64_t place, const int64_t *places, const int64_t *items, int count) {
     while (count-- > 0) {
@@ -196,7 +211,7 @@ START_TEST(a_tensor_gives_the_items_of_the_same_draws) {
                            .key = KEY(6),
                            .shape = SHAPE(DRAWS)};
     const request of_items =
-        with_argument(asked, (argument)ARG("source", counting_tensor(SB_BFLOAT16, SHAPE(6, 3, 4))));
+        with_argument(asked, (argument)ARG("source", numbered_tensor(SB_BFLOAT16, SHAPE(6, 3, 4))));
     const tensor *items = run_clean(&of_items);
     const double *picks = download_doubles(run_clean(&asked)), *found = download_doubles(items);
     ck_assert(items->type == SB_BFLOAT16 && items->shape.rank == 3);
@@ -229,7 +244,7 @@ START_TEST(bad_weights_spoil_every_draw) {
         expect_all_bad(table, replace, 5);
     }
     const outcome got = RUN_ALL(
-        "choice", {ARG("source", counting_tensor(SB_FLOAT16, SHAPE(1, 9))), WEIGHTS(flaws[_i])},
+        "choice", {ARG("source", numbered_tensor(SB_FLOAT16, SHAPE(1, 9))), WEIGHTS(flaws[_i])},
         .shape = SHAPE(2));
     const uint16_t *halves = download(got.outputs[0]);
     ck_assert(got.bad_count == 2 && halves[0] == 0x7FFF && halves[17] == 0x7FFF);
@@ -257,11 +272,11 @@ START_TEST(bad_calls_are_refused) {
     expect_refused((request){"choice", {ARG("source", 3), WEIGHTS(1, 2)}, .shape = three},
                    "as many weights");
     expect_refused((request){"choice",
-                             {ARG("weights", counting_tensor(SB_FLOAT32, SHAPE(2, 3, 2)))},
+                             {ARG("weights", numbered_tensor(SB_FLOAT32, SHAPE(2, 3, 2)))},
                              .shape = three},
                    "or a choice_table");
     expect_refused(
-        (request){"choice", {ARG("source", counting_tensor(SB_INT64, RANK_0))}, .shape = three},
+        (request){"choice", {ARG("source", numbered_tensor(SB_INT64, RANK_0))}, .shape = three},
         "with an axis");
     expect_refused(
         (request){"choice", {ARG("source", 257)}, .shape = three, .dtype = DTYPE(SB_UINT8)},
@@ -280,6 +295,7 @@ TEST_SUITE(choice) {
         tcase_add_test(tests, millions_of_weights_all_count);
     }
     tcase_add_loop_test(tests, a_table_and_a_few_draws_change_nothing, 0, 2);
+    tcase_add_loop_test(tests, a_long_run_equals_a_spaced_one, 0, 6);
     tcase_add_loop_test(tests, even_draws_without_replacement_are_fisher_and_yates, 0, 5);
     tcase_add_loop_test(tests, weighted_draws_without_replacement_are_a_race, 0, 6);
     tcase_add_loop_test(tests, the_order_is_that_of_successive_draws, 0, COUNT(scales) + 1);

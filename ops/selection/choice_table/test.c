@@ -105,10 +105,10 @@ END_TEST
 
 START_TEST(weights_have_one_axis) {
     expect_refused(
-        (request){"choice_table", {ARG("weights", counting_tensor(SB_FLOAT32, SHAPE(2, 2)))}},
+        (request){"choice_table", {ARG("weights", numbered_tensor(SB_FLOAT32, SHAPE(2, 2)))}},
         "one axis");
     expect_refused(
-        (request){"choice_table", {ARG("weights", counting_tensor(SB_FLOAT32, SHAPE(0)))}},
+        (request){"choice_table", {ARG("weights", numbered_tensor(SB_FLOAT32, SHAPE(0)))}},
         "one axis");
 }
 END_TEST

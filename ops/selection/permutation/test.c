@@ -6,7 +6,7 @@ static int64_t *order_for(sb_key key, int64_t n) {
 }
 
 START_TEST(indices_line_up_by_their_words) {
-    static const int64_t sizes[] = {1, 2, 3, 5, 1023, 1025, 3072, 3073, 9728, 9729, 20001};
+    static const int64_t sizes[] = {1, 2, 3, 5, 96, 97, 1023, 1025, 3072, 3073, 5120, 5121, 20001};
     for (size_t i = 0; i < COUNT(sizes); i++) {
         const tensor *found = RUN("permutation", {ARG("n", sizes[i])}, .key = KEY(i));
         ck_assert(found->count == sizes[i] && found->type == SB_INT64);
@@ -26,6 +26,17 @@ START_TEST(ties_draw_again_on_any_number_of_threads) {
         ck_assert(!memcmp(download(found), expected, N * sizeof *expected));
     }
     ck_assert_int_eq(sb_set_threads(test_target.context, 0), SB_OK);
+}
+END_TEST
+
+/* The seed was found by a search. */
+START_TEST(a_short_order_can_tie_too) {
+    enum { N = 96, SEED = 1670945 };
+    int ties = 0;
+    const int64_t *expected = reference_order(reference_op_key(KEY(SEED), "permutation"), N, &ties);
+    ck_assert_int_eq(ties, 1);
+    ck_assert_mem_eq(download(RUN("permutation", {ARG("n", N)}, .key = KEY(SEED))), expected,
+                     N * sizeof *expected);
 }
 END_TEST
 
@@ -76,7 +87,7 @@ END_TEST
 START_TEST(place_and_index_are_independent) {
     enum { N = 1 << 17 };
     const double *order = RESULTS("permutation", {ARG("n", N)}, .key = KEY(3));
-    expect_likely(independence_p(order, download_doubles(counting_tensor(SB_INT32, SHAPE(N))), N),
+    expect_likely(independence_p(order, download_doubles(numbered_tensor(SB_INT32, SHAPE(N))), N),
                   "place and index");
     expect_independent_neighbours(order, N);
 }
@@ -133,6 +144,7 @@ END_TEST
 TEST_SUITE(permutation) {
     tcase_add_test(tests, indices_line_up_by_their_words);
     tcase_add_test(tests, ties_draw_again_on_any_number_of_threads);
+    tcase_add_test(tests, a_short_order_can_tie_too);
     tcase_add_loop_test(tests, all_orders_are_as_likely, 2, 7);
     tcase_add_test(tests, long_orders_have_no_structure);
     tcase_add_test(tests, place_and_index_are_independent);

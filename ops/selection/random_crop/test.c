@@ -6,7 +6,7 @@
 START_TEST(a_window_starts_where_its_words_say) {
     enum { KEYS = 6, DEPTH = 3, HEIGHT = 20, WIDTH = 300, HIGH = 7, WIDE = 260 };
     const tensor *x = copy_tensor((layout)_i, test_target.device,
-                                  counting_tensor(SB_INT32, SHAPE(KEYS, DEPTH, HEIGHT, WIDTH)));
+                                  numbered_tensor(SB_INT32, SHAPE(KEYS, DEPTH, HEIGHT, WIDTH)));
     const tensor *keys = split_keys(KEY(8), KEYS);
     const tensor *crop = RUN("random_crop", {ARG("x", x), SIZE(HIGH, WIDE)}, .keys = keys);
     const double *found = download_doubles(crop);
@@ -27,10 +27,20 @@ START_TEST(a_window_starts_where_its_words_say) {
 }
 END_TEST
 
+/* Their windows start at any address. */
+START_TEST(bytes_are_cropped_like_wider_elements) {
+    const tensor *keys = split_keys(KEY(10), 5), *x = numbered_tensor(SB_UINT8, SHAPE(5, 3, 17));
+    const double *bytes = RESULTS("random_crop", {ARG("x", x), SIZE(2, _i)}, .keys = keys);
+    const double *wider = RESULTS(
+        "random_crop", {ARG("x", numbered_tensor(SB_INT64, x->shape)), SIZE(2, _i)}, .keys = keys);
+    ck_assert_mem_eq(bytes, wider, (size_t)_i * 5 * 2 * sizeof *bytes);
+}
+END_TEST
+
 START_TEST(all_places_are_as_likely) {
     enum { KEYS = 12000, PLACES = 2 * 3 * 4 };
     const tensor *x =
-        broadcast_tensor(counting_tensor(SB_UINT8, SHAPE(1, 2, 3, 4)), SHAPE(KEYS, 2, 3, 4));
+        broadcast_tensor(numbered_tensor(SB_UINT8, SHAPE(1, 2, 3, 4)), SHAPE(KEYS, 2, 3, 4));
     const double *corners =
         RESULTS("random_crop", {ARG("x", x), SIZE(1, 1, 1)}, .keys = split_keys(KEY(9), KEYS));
     expect_successive_draws(corners, KEYS, 1, NULL, PLACES);
@@ -38,7 +48,7 @@ START_TEST(all_places_are_as_likely) {
 END_TEST
 
 START_TEST(a_size_must_fit) {
-    const tensor *x = counting_tensor(SB_FLOAT64, SHAPE(2, 3));
+    const tensor *x = numbered_tensor(SB_FLOAT64, SHAPE(2, 3));
     assert_same_bits(RUN("random_crop", {ARG("x", x), SIZE(2, 3)}), x);
     ck_assert_int_eq(RUN("random_crop", {ARG("x", x), SIZE(0)})->count, 0);
     expect_refused((request){"random_crop", {ARG("x", x), SIZE(2, 4)}}, "size is [2, 4]");
@@ -52,7 +62,7 @@ START_TEST(a_size_must_fit) {
 END_TEST
 
 START_TEST(a_plan_fixes_the_size) {
-    const request asked = {"random_crop", {ARG("x", counting_tensor(SB_INT8, SHAPE(5))), SIZE(2)}};
+    const request asked = {"random_crop", {ARG("x", numbered_tensor(SB_INT8, SHAPE(5))), SIZE(2)}};
     prepared_call *prepared = prepare_call(&test_target, &asked);
     sb_plan *plan = NULL;
     ck_assert_int_eq(plan_call(&test_target, prepared, &plan), SB_OK);
@@ -64,6 +74,7 @@ END_TEST
 
 TEST_SUITE(random_crop) {
     tcase_add_loop_test(tests, a_window_starts_where_its_words_say, 0, LAYOUT_COUNT);
+    tcase_add_loop_test(tests, bytes_are_cropped_like_wider_elements, 10, 13);
     tcase_add_test(tests, all_places_are_as_likely);
     tcase_add_test(tests, a_size_must_fit);
     tcase_add_test(tests, a_plan_fixes_the_size);

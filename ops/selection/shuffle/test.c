@@ -16,7 +16,7 @@ START_TEST(slices_move_whole_along_any_axis) {
     const int axis = (_i + 3) % 3;
     const int64_t after = axis == 0 ? 131 * 12 : axis == 1 ? 12 : 1, n = of.extents[axis];
     for (layout order = 0; order < LAYOUT_COUNT; order++) {
-        const tensor *x = copy_tensor(order, test_target.device, counting_tensor(SB_INT16, of));
+        const tensor *x = copy_tensor(order, test_target.device, numbered_tensor(SB_INT16, of));
         const double *found = RESULTS("shuffle", {ARG("x", x), ARG("axis", _i)}, .key = KEY(5));
         expect_shuffled(found, KEY(5), 0, x->count / n / after, n, after);
     }
@@ -25,7 +25,7 @@ END_TEST
 
 START_TEST(each_key_shuffles_its_part_as_if_alone) {
     enum { KEYS = 3, ROWS = 2, N = 10001 };
-    const tensor *x = counting_tensor(SB_FLOAT32, SHAPE(KEYS, ROWS, N));
+    const tensor *x = numbered_tensor(SB_FLOAT32, SHAPE(KEYS, ROWS, N));
     const double *found =
         RESULTS("shuffle", {ARG("x", x), ARG("axis", 1)}, .keys = split_keys(KEY(6), KEYS));
     for (int64_t key = 0; key < KEYS; key++) {
@@ -37,7 +37,7 @@ END_TEST
 
 START_TEST(all_orders_are_as_likely) {
     enum { KEYS = 12000, N = 5 };
-    const tensor *x = broadcast_tensor(counting_tensor(SB_UINT8, SHAPE(1, N)), SHAPE(KEYS, N));
+    const tensor *x = broadcast_tensor(numbered_tensor(SB_UINT8, SHAPE(1, N)), SHAPE(KEYS, N));
     const double *orders = RESULTS("shuffle", {ARG("x", x)}, .keys = split_keys(KEY(7), KEYS));
     expect_successive_draws(orders, KEYS, N, NULL, N);
 }
@@ -51,9 +51,9 @@ START_TEST(a_nan_is_copied_like_any_value) {
 END_TEST
 
 START_TEST(bad_calls_are_refused) {
-    tensor *x = counting_tensor(SB_FLOAT32, SHAPE(2, 3));
+    tensor *x = numbered_tensor(SB_FLOAT32, SHAPE(2, 3));
     const tensor *vast =
-        broadcast_tensor(counting_tensor(SB_INT8, SHAPE(1)), SHAPE(INT64_C(1) << 32));
+        broadcast_tensor(numbered_tensor(SB_INT8, SHAPE(1)), SHAPE(INT64_C(1) << 32));
     expect_refused((request){"shuffle", {ARG("x", x), ARG("axis", 2)}}, "axis is 2");
     expect_refused(
         (request){"shuffle", {ARG("x", x), ARG("axis", 1)}, .keys = split_keys(KEY(0), 2)},
