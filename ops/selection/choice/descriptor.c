@@ -2,15 +2,17 @@
 
 enum { SOURCE, WEIGHTS, REPLACE };
 
-static const sb_param source = {sizeof(sb_param),
-                                "source",
-                                "An integer n, to draw from range(n), or a tensor, to draw from "
-                                "its first axis. By default, the number of weights.",
-                                .precision = SB_PRECISION_INT64,
-                                .flags = SB_PARAM_OPTIONAL | SB_PARAM_COPIED,
-                                .inner_axes = SB_WHOLE,
-                                .example_axes = "m 2",
-                                SB_EXAMPLE(0, 120)};
+static const sb_param source = {
+    sizeof(sb_param),
+    "source",
+    "An integer n, to draw from range(n), or a tensor, to draw from "
+    "its first axis. By default, the number of weights.",
+    .precision = SB_PRECISION_INT64,
+    .flags = SB_PARAM_OPTIONAL | SB_PARAM_COPIED | SB_PARAM_DIFFERENTIABLE,
+    .derivative = "scatter(grad, self(source=positions(source), dtype=None), source)",
+    .inner_axes = SB_WHOLE,
+    .example_axes = "m 2",
+    SB_EXAMPLE(0, 120)};
 
 static const sb_param weights = {
     sizeof(sb_param),
@@ -72,5 +74,5 @@ SB_DEFINE_OP(.name = "choice", .version = 1,
              .flags = SB_OP_KEYED | SB_OP_WIDE | SB_OP_TAKES_SHAPE, .types = ALL_TYPES,
              .default_type = SB_INT64, .outputs = ONE_OUTPUT,
              .params = SB_PARAMS(&source, &weights, &replace),
-             .needs = "an item that can be drawn (without replacement, one for each draw), and a "
-                      "dtype that holds every index");
+             .needs = "an item that can be drawn (a zero weight cannot); without replacement, one "
+                      "for each draw; and a dtype that holds every index");

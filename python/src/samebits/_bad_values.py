@@ -98,7 +98,8 @@ def report_bad_values(op: Op, tensors: dict[str, object], count: int, first: int
             culprit = _culprit(op, tensors, position)
         elif op.found_size:
             culprit = _lack_of_room(op, op.found_size, tensors, first)
-    thing = "row" if op.form in (Form.ROWS, Form.SHAPED) or op.is_joint else "element"
+    has_rows = op.form in (Form.ROWS, Form.SHAPED) and not op.takes_shape
+    thing = "row" if has_rows or op.is_joint else "element"
     things = thing + ("s" if count > 1 else "")
     cause = culprit or _all_needs(op, tensors)
     return ValueError(f"{op.name}: {count} bad {things}, the first at {where}: {cause}")

@@ -25,6 +25,8 @@ class Framework(NamedTuple):
     """Each op's function, with the signature that it has in `samebits`."""
     cast: Callable[[Any, Any], Any]
     """From a tensor and a dtype."""
+    add_at: Callable[[Any, Any, Any], Any]
+    """A copy of a vector, given indices and the values to add there."""
 
 
 class Spec(NamedTuple):
@@ -167,6 +169,17 @@ class _Backward(_formulas.Evaluator):
 
     def call_shape(self, x: Any) -> Any:
         return tuple(x.shape)
+
+    def call_positions(self, x: Any) -> Any:
+        ones = self.arrays.ones_like(x, dtype=int).reshape(-1)
+        if ones.shape[0] > self.arrays.iinfo(ones.dtype).max:
+            raise ValueError(f"{self.op.name}: a gradient this large needs 64-bit indices")
+        return (ones.cumsum(0) - 1).reshape(x.shape)
+
+    def call_scatter(self, values: Any, positions: Any, x: Any) -> Any:
+        values = self.arrays.where(positions < 0, 0, self.widen(values)).reshape(-1)
+        zeros = self.arrays.zeros_like(x, dtype=values.dtype).reshape(-1)
+        return self.framework.add_at(zeros, positions.reshape(-1), values).reshape(x.shape)
 
     def call_weights_gradient(self, grad: Any, loss: Any, weights: Any, terms: Any) -> Any:
         arrays = self.arrays

@@ -23,6 +23,10 @@ def _as_array(value: Any) -> Any:
     return value if hasattr(value, "shape") else jnp.asarray(value)
 
 
+def _add_at(vector: jax.Array, indices: jax.Array, values: jax.Array) -> jax.Array:
+    return vector.at[indices].add(values)
+
+
 def with_gradients(
     op: Op,
     compute: Callable[[Tensors], Tensors],
@@ -54,7 +58,7 @@ def with_gradients(
         wanted = {name: spec for name, spec in specs.items() if spec is not None}
         lists = {n: np.asarray(v) for n, v in constants.items() if n in specs and n not in kept}
         values = {**constants, **lists, **kept}
-        framework = Framework(jnp, ops, jnp.astype)
+        framework = Framework(jnp, ops, jnp.astype, _add_at)
         gradients = pull_back(framework, op, values, grads, wanted) if grads else {}
         return (dict.fromkeys(specs) | gradients,)
 

@@ -42,9 +42,13 @@ def _cast(tensor: torch.Tensor, dtype: Any) -> torch.Tensor:
     return tensor if tensor.dtype == dtype else tensor.to(dtype)
 
 
+def _add_at(vector: torch.Tensor, indices: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+    return vector.index_put((indices,), values, accumulate=True)
+
+
 @functools.cache
 def _framework_on(device: Any) -> _derivatives.Framework:
-    return _derivatives.Framework(torch, _OpsOn(device), _cast)
+    return _derivatives.Framework(torch, _OpsOn(device), _cast, _add_at)
 
 
 @functools.cache
