@@ -10,12 +10,24 @@ constexpr int SLOT_POSITION = SB_GATHER_SLOTS; /* along the last axis */
 struct gather_job {
     sb_copy copy;
     int word_size;
+    bool by_bytes;                     /* words of 4 bytes are read a byte at a time */
     int64_t extent;                    /* of the last axis */
     int64_t leap[SB_GATHER_SLOTS + 1]; /* from round to round */
     sb_grid<SB_GATHER_SLOTS + 1> grid;
 };
 
-template <class Word>
+template <class Word, class Piece> SB_DEVICE Word read_in_pieces(const char *from) {
+    Piece pieces[sizeof(Word) / sizeof(Piece)];
+    SB_UNROLL
+    for (int i = 0; i < SB_COUNT(pieces); i++) {
+        pieces[i] = reinterpret_cast<const Piece *>(from)[i];
+    }
+    Word word;
+    memcpy(&word, pieces, sizeof word);
+    return word;
+}
+
+template <class Word, class Piece = Word>
 SB_DEVICE void copy_words(const gather_job &job, const int64_t (&first)[SB_GATHER_SLOTS + 1]) {
     const sb_copy &copy = job.copy;
     const auto at = [&](int slot, int round) { return first[slot] + round * job.leap[slot]; };
@@ -31,8 +43,8 @@ SB_DEVICE void copy_words(const gather_job &job, const int64_t (&first)[SB_GATHE
     for (int round = 0; round < COPY_ROUNDS; round++) {
         memcpy(&words[round], bad, sizeof(Word));
         if (static_cast<uint64_t>(picks[round]) < copy.limit) {
-            words[round] = *reinterpret_cast<const Word *>(copy.from + at(SB_GATHER_FROM, round) +
-                                                           picks[round] * copy.pick_stride);
+            words[round] = read_in_pieces<Word, Piece>(copy.from + at(SB_GATHER_FROM, round) +
+                                                       picks[round] * copy.pick_stride);
         }
     }
     SB_UNROLL
@@ -56,7 +68,8 @@ __global__ void __launch_bounds__(SB_THREADS)
     case 2:
         return copy_words<uint16_t>(job, first);
     case 4:
-        return copy_words<uint32_t>(job, first);
+        return job.by_bytes ? copy_words<uint32_t, uint8_t>(job, first)
+                            : copy_words<uint32_t>(job, first);
     case 8:
         return copy_words<uint64_t>(job, first);
     default:
@@ -64,13 +77,11 @@ __global__ void __launch_bounds__(SB_THREADS)
     }
 }
 
-int widest_word(const sb_gather *gather) {
-    const sb_loop &loop = gather->steps.loop;
-    int64_t bits = WIDEST_WORD | gather->unit | gather->copy.pick_stride |
-                   reinterpret_cast<intptr_t>(gather->copy.from) |
-                   reinterpret_cast<intptr_t>(gather->copy.to);
-    for (int i = 0; i < loop.rank; i++) {
-        bits |= loop.axes[i].stride[SB_GATHER_FROM] | loop.axes[i].stride[SB_GATHER_TO];
+/* Of a slot's addresses, and of one more step. */
+int alignment_of(const sb_gather *gather, int slot, const char *data, int64_t step) {
+    int64_t bits = WIDEST_WORD | reinterpret_cast<intptr_t>(data) | step;
+    for (int i = 0; i < gather->steps.loop.rank; i++) {
+        bits |= gather->steps.loop.axes[i].stride[slot];
     }
     return static_cast<int>(bits & -bits);
 }
@@ -78,14 +89,18 @@ int widest_word(const sb_gather *gather) {
 int sb_run_gather(sb_gather *gather, sb_runner) {
     sb_loop &loop = gather->steps.loop;
     sb_merge_gather(gather);
-    const int word = widest_word(gather);
+    const int written = alignment_of(gather, SB_GATHER_TO, gather->copy.to, gather->unit);
+    const int read =
+        alignment_of(gather, SB_GATHER_FROM, gather->copy.from, gather->copy.pick_stride);
+    const bool by_bytes = read < 4 && written >= 4;
+    const int word = by_bytes ? 4 : sb_lesser(read, written);
     if (gather->unit > word || loop.rank == 0) {
         const sb_axis words = {gather->unit / word, {0, word, word}};
         sb_append_axis(&loop, &words);
     }
     sb_axis &last = loop.axes[loop.rank - 1];
     last.stride[SLOT_POSITION] = 1;
-    gather_job described = {gather->copy, word, last.extent};
+    gather_job described = {gather->copy, word, by_bytes, last.extent};
     const uint64_t team = sb_divide_up(last.extent, COPY_ROUNDS * SB_WARP) * SB_WARP;
     described.grid.set(&gather->steps.job);
     described.grid.resize(loop.rank - 1, sb_lesser(team, last.extent));

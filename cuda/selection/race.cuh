@@ -157,7 +157,9 @@ int sb_draw_by_race(const sb_job *job, const sb_weights *weights, sb_runner) {
         race.keys.set(job);
         error = sort_group(job, race, room + group * most_arrivals(items));
         const race_draws draws = {race.from, items.kept, static_cast<uint64_t>(batch.each)};
-        error = error ? error : fill_region(job, draws, first * batch.each, keys * batch.each);
+        error = error ? error
+                      : launch_region(job, describe_region(job, draws, first * batch.each,
+                                                           keys * batch.each));
     }
     return error;
 }

@@ -42,6 +42,15 @@ SB_DEVICE void draw_pair(const sb_keyed_grid &keys, const region_offsets (&at)[2
     pair[1].word = pair[1].logical & 1 ? block.word[1] : block.word[0];
 }
 
+SB_DEVICE void count_bad(uint64_t step, int64_t pick, int64_t next, sb_tally &bad) {
+    if (pick < 0) {
+        bad.add(step);
+    }
+    if (next < 0) {
+        bad.add(step + 1);
+    }
+}
+
 template <class Method>
 SB_DEVICE void fill_pair(const region_job<Method> &job, uint64_t step, sb_tally &bad) {
     /* An odd step out is done twice. */
@@ -71,12 +80,7 @@ SB_DEVICE void fill_pair(const region_job<Method> &job, uint64_t step, sb_tally 
         sb_write_integer(sb_type(job.type), first, picks[0]);
         sb_write_integer(sb_type(job.type), second, picks[1]);
     }
-    if (picks[0] < 0) {
-        bad.add(job.first_step + step);
-    }
-    if (picks[1] < 0 && two) {
-        bad.add(job.first_step + step + 1);
-    }
+    count_bad(job.first_step + step, picks[0], two ? picks[1] : 0, bad);
 }
 
 template <class Method>
@@ -90,7 +94,8 @@ __global__ void __launch_bounds__(SB_THREADS)
 }
 
 template <class Method>
-int fill_region(const sb_job *job, const Method &method, uint64_t first_step, uint64_t steps) {
+region_job<Method> describe_region(const sb_job *job, const Method &method, uint64_t first_step,
+                                   uint64_t steps) {
     region_job<Method> described = {method,
                                     first_step,
                                     steps,
@@ -99,7 +104,12 @@ int fill_region(const sb_job *job, const Method &method, uint64_t first_step, ui
                                     sb_status::of(job)};
     described.origin.set(job);
     described.keys.set(job);
-    return sb_launch(region_kernel<Method>, sb_divide_up(steps, 2 * SB_THREADS), job, described);
+    return described;
+}
+
+template <class Method> int launch_region(const sb_job *job, region_job<Method> described) {
+    return sb_launch(region_kernel<Method>, sb_divide_up(described.steps, 2 * SB_THREADS), job,
+                     described);
 }
 
 } // namespace

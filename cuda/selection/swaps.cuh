@@ -54,7 +54,8 @@ int sb_draw_by_swaps(const sb_job *job, int64_t n, sb_runner) {
     described.keys.set(job);
     int error = sb_fill_bytes(job, heads, 0xFF, swaps * sizeof *heads);
     error = error ? error : sb_launch(swap_kernel, sb_divide_up(swaps, SB_THREADS), job, described);
-    return error ? error : fill_region(job, described.draws, 0, job->loop->count);
+    return error ? error
+                 : launch_region(job, describe_region(job, described.draws, 0, job->loop->count));
 }
 
 } // namespace

@@ -76,21 +76,29 @@ SB_INLINE sb_balance balance_of(uint64_t mass, uint64_t capacity) {
     return balance;
 }
 
+SB_INLINE bool is_within(const sb_balance *running, bool of_excess, uint64_t value) {
+    return (of_excess ? running->excess : running->deficit) <= value;
+}
+
 /* A search for the first item whose running deficit or excess is above a value. It starts at -1,
- * to bisect. From there it walks on, so later values may be no lower. */
+ * to bisect. From there it walks on, in strides that seldom branch, so later values may be no
+ * lower. */
 SB_INLINE int64_t first_above(const sb_weight_sums *sums, bool of_excess, uint64_t value,
                               int64_t *search) {
-    const sb_balance *running = sums->running;
     int64_t at = *search;
     if (at < 0) {
         at = 0;
         for (int64_t left = sums->n; left > 1; left -= left / 2) {
-            const sb_balance *middle = &running[at + left / 2 - 1];
-            at += (of_excess ? middle->excess : middle->deficit) <= value ? left / 2 : 0;
+            at += is_within(&sums->running[at + left / 2 - 1], of_excess, value) ? left / 2 : 0;
         }
     } else {
-        while ((of_excess ? running[at].excess : running[at].deficit) <= value) {
-            at++;
+        while (is_within(&sums->running[at + SB_SEARCH_STRIDE - 1], of_excess, value)) {
+            at += SB_SEARCH_STRIDE;
+        }
+        const sb_balance *stride = &sums->running[at];
+        SB_UNROLL
+        for (int i = 0; i < SB_SEARCH_STRIDE - 1; i++) {
+            at += is_within(&stride[i], of_excess, value);
         }
     }
     *search = at;

@@ -113,10 +113,9 @@ static inline void sb_append_axis(sb_loop *loop, const sb_axis *axis) {
     loop->count *= axis->extent;
 }
 
-/* Turns a job into one that writes its picks, dense and as int64, at the start of the workspace,
- * and leaves the rest of that to its driver. With a `length`, each step of the loop becomes a full
- * tensor of so many. Returns the size of the picks. */
-static inline size_t sb_start_picks(sb_subjob *picks, const sb_job *job, int64_t length) {
+/* Turns a job into one that writes its picks, dense and as int64, and returns their size. With a
+ * `length`, each step of the loop becomes a full tensor of so many. */
+static inline size_t sb_plan_picks(sb_subjob *picks, const sb_job *job, int64_t length) {
     sb_start_subjob(picks, job);
     for (int i = 0; i < job->loop->rank; i++) {
         if (job->loop->axes[i].extent > 1 || length == 0) {
@@ -135,9 +134,14 @@ static inline size_t sb_start_picks(sb_subjob *picks, const sb_job *job, int64_t
         size *= picks->loop.axes[i].extent;
     }
     picks->job.type = picks->job.operands[SB_SLOT_OUTPUT].type = SB_INT64;
-    picks->job.operands[SB_SLOT_OUTPUT].data = (char *)job->workspace;
-    picks->job.workspace = job->workspace ? (char *)job->workspace + size : NULL;
     return (size_t)size;
+}
+
+/* They go at the start of the workspace, and leave the rest of it to their driver. */
+static inline void sb_start_picks(sb_subjob *picks, const sb_job *job, int64_t length) {
+    const size_t size = sb_plan_picks(picks, job, length);
+    picks->job.operands[SB_SLOT_OUTPUT].data = (char *)job->workspace;
+    picks->job.workspace = (char *)job->workspace + size;
 }
 
 #endif

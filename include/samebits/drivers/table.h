@@ -21,7 +21,7 @@ static inline sb_plane sb_plane_of(const sb_job *job, int slot, int plane) {
     return found;
 }
 
-static inline sb_plane sb_dense_plane(uint64_t *words) {
+static inline sb_plane sb_dense_plane(void *words) {
     const sb_plane plane = {(char *)words, 8, 4, true};
     return plane;
 }
@@ -102,6 +102,9 @@ typedef struct {
 typedef struct {
     uint64_t deficit, excess;
 } sb_balance;
+
+/* A backend whose searches walk puts so many of the largest balance after the running sums. */
+enum { SB_SEARCH_STRIDE = 8 };
 
 typedef struct {
     int64_t n;

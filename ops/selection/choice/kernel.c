@@ -63,8 +63,7 @@ static int pick_by_alias(const sb_job *job, sb_runner runner) {
     table.sums = sb_weight_sums_at(job->workspace, weights.n);
     int error = sb_sum_weights(job, &weights, &table.sums, runner);
     if (!error && is_worth_a_table(job)) {
-        table.columns =
-            sb_dense_plane((uint64_t *)((char *)job->workspace + sb_weight_sums_size(weights.n)));
+        table.columns = sb_dense_plane((char *)job->workspace + sb_weight_sums_size(weights.n));
         error = sb_write_table(job, &table, runner);
     }
     return error ? error : sb_draw_by_alias(job, &table, runner);

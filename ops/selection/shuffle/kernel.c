@@ -13,7 +13,7 @@ static int axis_of(const sb_job *job) {
 
 static size_t size_selection(const sb_job *job) {
     sb_subjob order;
-    const size_t picks = sb_start_picks(&order, job, job->inner[X].extents[axis_of(job)]);
+    const size_t picks = sb_plan_picks(&order, job, job->inner[X].extents[axis_of(job)]);
     return picks + sb_order_size(&order.job);
 }
 

@@ -1,7 +1,11 @@
 /* The alias driver on the CPU. Each pass has the same ranges, and leaves a result for each. */
 #include "weights.h"
 
-enum { SUMS_SCRATCH = 0, WEIGHT_COST = 1, COLUMN_COST = 8 /* in elements */ };
+enum {
+    SUMS_SCRATCH = SB_SEARCH_STRIDE * sizeof(sb_balance),
+    WEIGHT_COST = 1,
+    COLUMN_COST = 8 /* in elements */
+};
 
 typedef struct {
     const sb_weights *weights;
@@ -123,18 +127,48 @@ static int sb_sum_weights(const sb_job *job, const sb_weights *weights, const sb
         before = (sb_balance){before.deficit + own.deficit, before.excess + own.excess};
     }
     runner(job, n, WEIGHT_COST, run_balances, &work);
+    memset(sums->running + n, 0xFF, SUMS_SCRATCH);
     return 0;
+}
+
+/* Those with a deficit go first, or the branch between the two kinds would often be mispredicted.
+ */
+static void list_by_kind(const sb_balance *running, int64_t first, int count,
+                         int kinds[2][SB_WEIGHT_TILE], int *lacking) {
+    uint64_t before = first > 0 ? running[first - 1].deficit : 0;
+    int found = 0;
+    for (int i = 0; i < count; i++) {
+        kinds[0][found] = kinds[1][i - found] = i;
+        found += running[first + i].deficit > before;
+        before = running[first + i].deficit;
+    }
+    *lacking = found;
+}
+
+static void make_columns(const sb_table_job *job, int64_t begin, int64_t end) {
+    const sb_table_job table = *job;
+    const capacities columns = capacities_of(table.sums.totals, table.sums.n);
+    searches found = new_searches();
+    int kinds[2][SB_WEIGHT_TILE], lacking = 0;
+    for (; begin < end; begin += SB_WEIGHT_TILE) {
+        const int count = sb_fewer(end - begin, SB_WEIGHT_TILE);
+        list_by_kind(table.sums.running, begin, count, kinds, &lacking);
+        for (int at = 0; at < count; at++) {
+            const int64_t i = begin + (at < lacking ? kinds[0][at] : kinds[1][at - lacking]);
+            sb_write_word(table.columns, i, column_of(&table.sums, &columns, i, &found));
+        }
+    }
 }
 
 static void write_columns(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     const sb_table_job table = *(const sb_table_job *)data;
     const bool valid = can_draw_from(table.sums.totals);
-    const capacities columns = capacities_of(table.sums.totals, table.sums.n);
-    searches found = new_searches();
     (void)task;
-    for (int64_t i = begin; i < end; i++) {
-        sb_write_word(table.columns, i,
-                      valid ? column_of(&table.sums, &columns, i, &found) : BAD_WORD);
+    if (valid) {
+        make_columns(&table, begin, end);
+    }
+    for (int64_t i = begin; !valid && i < end; i++) {
+        sb_write_word(table.columns, i, BAD_WORD);
     }
     for (int64_t i = begin; table.copy.data && i < end; i++) {
         sb_write_word(table.copy, i,

@@ -3,9 +3,10 @@
 #include "words.h"
 
 enum {
-    BUCKET_MEAN = 8192,
-    BUCKET_ROOM = 9728, /* by Chernoff's bound, a bucket outgrows it with a chance under 2^-190 */
+    BUCKET_MEAN = 4096,
+    BUCKET_ROOM = 5120, /* by Chernoff's bound, a bucket outgrows it with a chance under 2^-170 */
     BINS_PER_ENTRY = 2,
+    FEW_INDICES = 96,
     MOST_CHUNKS = 64,
     TILE_WORDS = 4 * SB_TILE_BLOCKS,
     SORT_COST = 8 /* in elements */
@@ -26,9 +27,14 @@ static char *slice_of_key(const order_work *work, int64_t key) {
            sb_offset_of_key(work->job, key, SB_SLOT_OUTPUT);
 }
 
+/* Out of line, or the compiler draws a tie's words before it knows of one. */
+__attribute__((noinline, cold)) static bool wins_rare_tie(sb_key key, uint64_t entry,
+                                                          uint64_t other) {
+    return wins_tie(key, (uint32_t)entry, (uint32_t)other);
+}
+
 static bool precedes(sb_key key, uint64_t entry, uint64_t other) {
-    return entry >> 32 == other >> 32 ? wins_tie(key, (uint32_t)entry, (uint32_t)other)
-                                      : entry < other;
+    return entry >> 32 == other >> 32 ? wins_rare_tie(key, entry, other) : entry < other;
 }
 
 SB_INLINE uint32_t bin_of(uint64_t entry, uint32_t bins) {
@@ -40,8 +46,10 @@ static void sort_entries(sb_key key, const uint64_t *entries, int count, uint64_
     uint16_t starts[BINS_PER_ENTRY * BUCKET_ROOM + 4];
     const uint32_t bins = BINS_PER_ENTRY * (uint32_t)count;
     memset(starts, 0, (bins + 4) * sizeof *starts);
+    /* Stores have loops of their own, since a load may wait for an earlier store's address. */
+    uint16_t places[BUCKET_ROOM];
     for (int i = 0; i < count; i++) {
-        starts[bin_of(entries[i], bins)]++;
+        places[i] = starts[bin_of(entries[i], bins)]++;
     }
     /* One multiply gives the running sums of four counts, which never carry. */
     const uint64_t ones = 0x0001000100010001;
@@ -54,7 +62,10 @@ static void sort_entries(sb_key key, const uint64_t *entries, int count, uint64_
         memcpy(starts + bin, &four, sizeof four);
     }
     for (int i = 0; i < count; i++) {
-        sorted[starts[bin_of(entries[i], bins)]++] = entries[i];
+        places[i] += starts[bin_of(entries[i], bins)];
+    }
+    for (int i = 0; i < count; i++) {
+        sorted[places[i]] = entries[i];
     }
     for (int i = 1; i < count; i++) {
         const uint64_t entry = sorted[i];
@@ -96,20 +107,47 @@ static int draw_tile(sb_key key, int64_t first, int64_t end, sb_word_tile *words
     return count;
 }
 
+/* A few indices find their places soonest by counting the lower words. Returns false for a tie. */
+static bool place_by_counting(const uint32_t *words, int n, uint64_t *sorted) {
+    typedef uint32_t some_words __attribute__((vector_size(SB_LANES > 1 ? 32 : 16)));
+    enum { WIDTH = sizeof(some_words) / sizeof *words };
+    uint32_t places[FEW_INDICES + WIDTH], sum = 0;
+    for (int first = 0; first < n; first += WIDTH) {
+        some_words own, lower = {0};
+        memcpy(&own, words + first, sizeof own);
+        for (int other = 0; other < n; other++) {
+            lower -= (some_words)(words[other] < own);
+        }
+        memcpy(places + first, &lower, sizeof lower);
+    }
+    for (int i = 0; i < n; i++) {
+        sorted[places[i]] = (uint64_t)i;
+        sum += places[i];
+    }
+    return 2 * sum == (uint32_t)(n * (n - 1));
+}
+
+static void sort_short_order(sb_key key, int n, uint64_t *sorted) {
+    uint64_t entries[BUCKET_ROOM];
+    sb_word_tile words;
+    for (int first = 0; first < n; first += TILE_WORDS) {
+        const int count = draw_tile(key, first, n, &words);
+        if (n <= FEW_INDICES && place_by_counting(words.narrow, n, sorted)) {
+            return;
+        }
+        for (int i = 0; i < count; i++) {
+            entries[first + i] = sb_entry_of(words.narrow[i], (uint32_t)(first + i));
+        }
+    }
+    sort_entries(key, entries, n, sorted);
+}
+
 static void sort_short_orders(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     const order_work *work = data;
-    uint64_t entries[BUCKET_ROOM], sorted[BUCKET_ROOM];
-    sb_word_tile words;
+    uint64_t sorted[BUCKET_ROOM];
     (void)task, (void)bad;
     for (int64_t number = begin; number < end; number++) {
-        const sb_key key = sb_key_numbered(work->job, number);
-        for (int first = 0; first < work->n; first += TILE_WORDS) {
-            const int count = draw_tile(key, first, work->n, &words);
-            for (int i = 0; i < count; i++) {
-                entries[first + i] = sb_entry_of(words.narrow[i], (uint32_t)(first + i));
-            }
-        }
-        sort_entries(key, entries, (int)work->n, sorted);
+        sort_short_order(sb_key_numbered(work->job, number), (int)work->n, sorted);
         write_order(work, slice_of_key(work, number), sorted, 0, (int)work->n);
     }
 }
@@ -118,7 +156,7 @@ static uint64_t *entries_of_key(const order_work *work, int64_t key) {
     return work->entries ? work->entries + key * work->n : (uint64_t *)slice_of_key(work, key);
 }
 
-/* Advances each index's cursor, and with `entries`, leaves its entry there. Drawing the words again
+/* Advances each index's cursor, and with `stores`, leaves its entry there. Drawing the words again
  * costs less than storing them. */
 SB_INLINE void deal_chunk(const order_work *work, int64_t chunk, bool stores) {
     const sb_key key = sb_key_numbered(work->job, chunk / work->chunks);
@@ -130,12 +168,13 @@ SB_INLINE void deal_chunk(const order_work *work, int64_t chunk, bool stores) {
     for (const int64_t end = sb_lesser(first + work->chunk_length, work->n); first < end;
          first += TILE_WORDS) {
         const int count = draw_tile(key, first, end, &words);
+        uint32_t places[TILE_WORDS];
         for (int i = 0; i < count; i++) {
-            const uint32_t word = words.narrow[i], at = cursors[sb_part_of(word, buckets)]++;
-            if (stores) {
-                __builtin_prefetch(entries + at + SB_CACHE_LINE / sizeof *entries, 1, 2);
-                entries[at] = sb_entry_of(word * buckets, (uint32_t)(first + i));
-            }
+            places[i] = cursors[sb_part_of(words.narrow[i], buckets)]++;
+        }
+        for (int i = 0; stores && i < count; i++) {
+            __builtin_prefetch(entries + places[i] + SB_CACHE_LINE / sizeof *entries, 1, 2);
+            entries[places[i]] = sb_entry_of(words.narrow[i] * buckets, (uint32_t)(first + i));
         }
     }
 }

@@ -45,25 +45,24 @@ static int sb_draw_evenly(const sb_job *job, int64_t n, sb_runner runner) {
     return fill_region(job, pick_evenly, &n, runner);
 }
 
-/* The reads have a loop of their own, so short that many of their misses overlap. */
 static void pick_from_table(const sb_job *job, const void *method, pick_tile *tile) {
-    const sb_table_job table = *(const sb_table_job *)method;
-    const int64_t n = table.weights.n;
+    enum { AHEAD = 48 };
+    const sb_table_job *table = method;
+    const sb_plane columns = table->columns;
+    const int64_t n = table->weights.n;
     const int count = tile->count;
     tile_blocks blocks;
-    uint64_t columns[TILE];
     const uint64_t *words = draw_words(job, tile, &blocks);
-    if (table.columns.packed) {
-        for (int i = 0; i < count; i++) {
-            columns[i] = sb_read_word(table.columns, column_for(words[i], n));
-        }
-    } else {
-        for (int i = 0; i < count; i++) {
-            columns[i] = sb_column_at(method, words[i]);
-        }
+    for (int i = 0; !columns.packed && i < count; i++) {
+        tile->picks[i] = item_for(words[i], n, sb_column_at(table, words[i]));
     }
-    for (int i = 0; i < count; i++) {
-        tile->picks[i] = item_for(words[i], n, columns[i]);
+    for (int i = -AHEAD; columns.packed && i < count; i++) {
+        if (i + AHEAD < count) {
+            __builtin_prefetch(columns.data + column_for(words[i + AHEAD], n) * columns.stride);
+        }
+        if (i >= 0) {
+            tile->picks[i] = item_for(words[i], n, sb_read_word(columns, column_for(words[i], n)));
+        }
     }
 }
 
