@@ -27,7 +27,10 @@ static DLTensor read_info(const shape_info *info) {
 static void assert_written_as(const DLTensor *described, const shape_info *expected) {
     shape_info written = {expected->count};
     ck_assert_int_eq(sb_tensor_to_shape_info(described, written.words, &written.count), SB_OK);
-    ck_assert_mem_eq(&written, expected, sizeof written);
+    ck_assert_uint_eq(written.count, expected->count);
+    for (size_t i = 0; i < COUNT(written.words); i++) {
+        ck_assert_int_eq(written.words[i], expected->words[i]);
+    }
 }
 
 START_TEST(layouts_survive_a_round_trip) {
