@@ -152,8 +152,8 @@ void destroy_node(void *node) {
 /* A count decides a shape, which here may change from run to run. */
 static bool set_input(named_call *named, span name, const DLTensor *tensor, span weak_names) {
     const sb_param *param = param_named(named, name);
-    const bool is_count = param && param->role == SB_ROLE_COUNT && tensor->ndim == 0 &&
-                          sb_type_of(tensor->dtype) == SB_INT64;
+    const bool is_count = param && param->role == SB_ROLE_COUNT && tensor->data &&
+                          tensor->ndim == 0 && sb_type_of(tensor->dtype) == SB_INT64;
     if (span_is(name, "status")) {
         return refuse_call(named, SB_BAD_TYPE, "an input cannot be a status; use check");
     }

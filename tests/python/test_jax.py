@@ -146,6 +146,32 @@ def test_dtypes_follow_x64(key):
         assert_same_bits(traced_scalar, sb.normal(key, 9, std=0.1))
 
 
+def test_copies_and_indices_have_32_bits_without_x64(key):
+    items = np.array([7, 2**40, -3])
+    assert sorted(sj.shuffle(key, items).tolist()) == [-3, -1, 7]
+    for op, args in (
+        ("shuffle", [items / 3]),
+        ("categorical", [np.zeros((9, 5))]),
+        ("choice", [9, 5]),
+    ):
+        got, wide = sj.ops[op](key, *args), sb.ops[op](key, *args)
+        assert_same_bits(got, wide.astype(wide.dtype.name.replace("64", "32")))
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_an_axis_keeps_its_meaning_under_vmap(key, axis):
+    keys, x = key.split(6).reshape(3, 2, 4), sb.normal(key, (3, 2, 4, 5))
+    got = jax.vmap(lambda keys, x: sj.shuffle(keys, x, axis))(keys, x)
+    assert_same_bits(got, sb.shuffle(keys, x, axis))
+
+
+def test_only_a_call_outside_jit_can_wait_for_its_size():
+    graph = np.array([0, 3, 5], np.int32), np.arange(5, dtype=np.int32), np.array([1, 0], np.int32)
+    assert_same_bits(sj.labor_sample(*graph, 2, 7), sb.labor_sample(*graph, 2, 7))
+    with pytest.raises(TypeError, match="labor_sample: capacity is missing"):
+        jax.jit(lambda graph: sj.labor_sample(*graph, 2, 7))(graph)
+
+
 def test_subnormals_survive_xlas_float_mode(key):
     expected = sb.normal(key, 64, std=1e-40)
     assert expected.view(np.uint32).all()
@@ -226,6 +252,18 @@ def test_functions_look_like_the_plain_ones():
     assert list(parameters) == [*inspect.signature(sb.normal).parameters, "out_sharding"]
     assert parameters["check"].default is False
     assert pickle.loads(pickle.dumps(sj.normal)) is sj.normal
+
+
+def test_without_jax_only_its_module_is_missing(run_python):
+    program = """
+import sys; sys.modules["jax"] = None
+import samebits
+try:
+    import samebits.jax
+except ModuleNotFoundError as error:
+    print(error)
+"""
+    assert run_python(program).startswith("samebits.jax needs JAX")
 
 
 def test_the_manuals_example_runs():

@@ -104,6 +104,14 @@ def test_axes_that_cannot_be_cut_stay_whole(key):
     assert parts == [(4, 15)]
 
 
+@pytest.mark.parametrize(("size", "part"), [((5,), (4, 5)), ((8, 5), (8, 5))])
+def test_sizes_may_name_the_batch(key, size, part):
+    keys, x, rows = key.split(8), sb.normal(key, SHAPE), NamedSharding(make_mesh(), P("a"))
+    got, parts, _ = run_compiled(lambda: sj.random_crop(keys, x, size), out_shardings=rows)
+    assert_same_bits(got, sb.random_crop(keys, x, size))
+    assert parts == [part]
+
+
 @pytest.mark.parametrize("kind", ["Auto", "Explicit"])
 def test_dropout_and_its_gradient_follow_their_input(key, kind):
     x = sb.normal(key, SHAPE)
@@ -137,6 +145,12 @@ def test_a_reduced_loss_keeps_the_bits_of_one_device(key, kind):
         whole, (by_row, _) = jax.jit(loss)(*placed), jax.jit(jax.vmap(loss))(*placed)
     assert_same_bits(whole, sb.hl_gauss_loss(logits, targets, **bins, grad=True))
     assert_same_bits(np.asarray(by_row)[5], sb.hl_gauss_loss(logits[5], targets[5], **bins))
+
+
+def test_arguments_on_two_devices_are_refused(key):
+    mean, std = (jax.device_put(jnp.ones(3), each) for each in jax.devices("cpu")[:2])
+    with pytest.raises(ValueError, match="incompatible devices"):
+        sj.normal(key, 3, mean, std)
 
 
 def test_shard_map_with_an_origin(key):

@@ -36,7 +36,10 @@ def _spelled(op: Op, name: str, value: Any) -> int | str | list[int]:
     if name == "dtype":
         return TYPE_NAMES[type_of(value)]
     if isinstance(value, int):
-        if any(each.name == name and ParamFlag.TAKES_TEXT in each.flags for each in op.params):
+        param = next((each for each in op.params if each.name == name), None)
+        if param and 0 <= value < len(param.choices):
+            return param.choices[value]
+        if param and ParamFlag.TAKES_TEXT in param.flags:
             return (value + 2**63) % 2**64 - 2**63  # a text would mean something else
         return int(value) if -(2**63) <= value < 2**63 else str(value)
     if isinstance(value, float | str):

@@ -17,31 +17,31 @@ from ._call import Call, Tensors, batch_of, column_axis, param_named, param_with
 _STATIC_ROLES = (Role.COUNT, Role.FLAG, Role.CHOICE, Role.REDUCTION, Role.GRADIENT, Role.AXIS)
 
 
-def is_tensor_slot(op: Op, name: str) -> bool:
+def _is_tensor_slot(op: Op, name: str) -> bool:
     param = param_named(op, name)
     if not param:
         return name in ("key", "origin")
     return param.role not in (*_STATIC_ROLES, Role.SIZES)
 
 
-def is_native(dtype: Any) -> bool:
+def _is_native(dtype: Any) -> bool:
     """Whether JAX keeps the dtype, which without x64 it does for none of 64 bits."""
     return bool(jax.dtypes.canonicalize_dtype(dtype) == dtype)
 
 
 def _is_weak(value: Any) -> bool:
     if isinstance(value, jax.Array | np.ndarray):
-        return getattr(value, "weak_type", False) or not is_native(value.dtype.newbyteorder("="))
+        return getattr(value, "weak_type", False) or not _is_native(value.dtype.newbyteorder("="))
     return True
 
 
 def _for_tracing(op: Op, name: str, value: Any) -> Any:
-    if isinstance(value, jax.Array) and is_tensor_slot(op, name):
+    if isinstance(value, jax.Array) and _is_tensor_slot(op, name):
         return stand_in(value.shape, value.dtype)
     if isinstance(value, jax.Array):
         cause = f"{op.name}: {name} is traced; needs a value that is known beforehand."
         return concrete_or_error(np.asarray, value, cause).tolist()
-    if op.form == Form.KEYS and is_tensor_slot(op, name) and isinstance(value, int | np.integer):
+    if op.form == Form.KEYS and _is_tensor_slot(op, name) and isinstance(value, int | np.integer):
         # As a tensor, a step counter does not cost a compilation for each of its values.
         return np.array(operator.index(value) % 2**64, np.uint64) if name != "key" else value
     return value
@@ -52,7 +52,7 @@ def _trace_in_native_type(op: Op, arguments: dict[str, Any], weak: list[str]) ->
     traced = trace(op, arguments, weak)
     typed = {output.name for output in op.outputs if output.extent == Extent.TYPED}
     dtypes = [result.dtype for name, result in traced.results.items() if name not in typed]
-    wide = next((name for name in dtypes if name.endswith("64") and not is_native(name)), None)
+    wide = next((name for name in dtypes if name.endswith("64") and not _is_native(name)), None)
     if wide and "dtype" in arguments:
         raise TypeError(f"{op.name}: dtype is {wide}; needs a narrower one, or jax_enable_x64")
     if wide == op.default_type == "int64" and "int32" in op.types and _has_free_type(op, traced):
@@ -67,7 +67,7 @@ def _has_free_type(op: Op, traced: Trace) -> bool:
 
 def _with_axis_from_end(op: Op, traced: Trace) -> dict[str, Scalar]:
     param, first = param_with(op, Role.AXIS), op.params[0].name if op.params else ""
-    if not param or first not in traced.tensors:
+    if not param or op.params[0].inner_axes:  # it then counts inside one problem
         return traced.scalars
     axis = operator.index(traced.scalars.get(param.name, int(param.default_value)))  # type: ignore[arg-type]
     return traced.scalars | {param.name: axis - traced.tensors[first].ndim if axis >= 0 else axis}
@@ -75,7 +75,7 @@ def _with_axis_from_end(op: Op, traced: Trace) -> dict[str, Scalar]:
 
 def _without_loss(array: Any) -> Any:
     array = np.asarray(array, array.dtype.newbyteorder("="))
-    if is_native(array.dtype):
+    if _is_native(array.dtype):
         return array
     with jax.enable_x64(True):
         return jnp.asarray(array)

@@ -130,4 +130,4 @@ class Call:
 
 def column_axis(op: Op, scalars: Mapping[str, Any]) -> int:
     param = param_with(op, Role.AXIS)
-    return int(scalars[param.name]) if param else -1
+    return int(scalars[param.name]) if param and op.form == Form.ROWS else -1

@@ -14,7 +14,7 @@ from .._descriptors import Form, Op
 from .._offsets import needed_size
 from .._tracing import bind
 from . import _checks
-from ._arguments import is_native, read_call
+from ._arguments import read_call
 from ._batching import run
 from ._call import Call, Tensors
 from ._gradients import with_gradients
@@ -28,11 +28,15 @@ In JAX, `check` is False unless given, `status` is a jax.new_ref, there is no `o
 
 
 def _narrowed(result: Any) -> Any:
-    """Without x64, an int64 becomes an int32, or -1 where it does not fit."""
-    if is_native(result.dtype) or result.dtype != np.int64:
+    """Without x64, a 64-bit result gets 32. An integer that does not fit becomes all ones."""
+    dtype = jax.dtypes.canonicalize_dtype(result.dtype)
+    if dtype == result.dtype:
         return result
     with jax.enable_x64(True):
-        return jnp.where(result.astype(jnp.int32) == result, result, -1).astype(jnp.int32)
+        narrow = result.astype(dtype)
+        if dtype.kind == "f":
+            return narrow
+        return jnp.where(narrow.astype(result.dtype) == result, narrow, ~dtype.type(0))
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1), inline=True)

@@ -12,14 +12,25 @@ import numpy as np
 from jax.experimental.custom_partitioning import custom_partitioning
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from .._descriptors import Role
 from .._tracing import Result
-from ._call import Axes, Call, Cuts, Tensors, keys_lead
+from ._call import Axes, Call, Cuts, Tensors, inner_rank, keys_lead, param_with
 from ._ffi import custom_call
+
+
+def _has_sizes_of_batch(call: Call, tensors: Tensors) -> bool:
+    param = param_with(call.op, Role.SIZES)
+    sizes, first = call.scalars.get(param.name) if param else None, call.op.params[:1]
+    if not isinstance(sizes, tuple) or first[0].name not in tensors:
+        return False
+    return len(sizes) > (inner_rank(call.op, first[0].name, tensors) or len(sizes))
 
 
 def divisible_axes(call: Call, tensors: Tensors) -> range:
     """The axes of the batch along which a part has the bits that it has in the whole."""
     if call.reduction != "none" or "status" in tensors:  # a sum has one order, and one owner
+        return range(0)
+    if _has_sizes_of_batch(call, tensors):
         return range(0)
     if "key" in tensors and keys_lead(call.op) and not call.region:  # no way to place a part
         return range(tensors["key"].ndim - 1)
