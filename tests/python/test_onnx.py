@@ -10,7 +10,7 @@ from onnx_support import model_of, onnx, run_node, session_of
 from support import OPS, as_tuple, assert_same_bits, split_example
 
 import samebits as sb
-from samebits.onnx import make_node
+from samebits.onnx import library_path, make_node
 
 SAVED = Path(__file__).with_name("saved-0.1.0.onnx")
 SAVED_INPUTS = {
@@ -35,6 +35,20 @@ def test_a_model_saved_by_the_first_release_keeps_its_bits():
     assert_same_bits(got, expected)
     digest = hashlib.sha256(b"".join(each.tobytes() for each in got[:5])).hexdigest()
     assert digest[:16] == "553bd3be910bb5dc"
+
+
+def test_the_library_serves_a_host_that_knows_nothing_else_of_ours(run_python):
+    program = """
+import sys, numpy as np, onnxruntime as ort
+inputs = {"key": np.uint32([42, 0, 0, 0]), "x": np.zeros((3, 4), np.float32)}
+for _ in range(2):  # the first session's end closes the library
+    options = ort.SessionOptions()
+    options.register_custom_ops_library(sys.argv[1])
+    [keys] = ort.InferenceSession(sys.argv[2], options).run(["keys"], inputs)
+    del options
+print(keys.tolist(), "samebits" in sys.modules)
+"""
+    assert run_python(program, library_path(), SAVED) == f"{sb.key(42).split(3).tolist()} False"
 
 
 def test_scalars_lose_nothing(key):

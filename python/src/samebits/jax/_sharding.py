@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.experimental.custom_partitioning import custom_partitioning
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.sharding import AbstractMesh, Mesh, NamedSharding, PartitionSpec
 
 from .._descriptors import Role
 from .._tracing import Result
@@ -88,7 +88,8 @@ def _part_of(call: Call, parts: dict[int, int]) -> Call:
 def _run_part(part: Call, cuts: Cuts, tensors: Tensors) -> Tensors:
     if not part.region or not cuts:
         return custom_call(part, tensors)
-    with jax.enable_x64(True):
+    # Under the caller's explicit mesh, JAX would annotate what is already one device's own.
+    with jax.enable_x64(True), jax.sharding.use_abstract_mesh(AbstractMesh((), ())):
         strides = zip(part.region.extent, part.region.step, strict=True)
         offsets = [
             jnp.int64(jax.lax.axis_index(cuts[axis]) if axis in cuts else 0) * (extent * step)
