@@ -1,0 +1,41 @@
+/* Parts of a matrix in registers, for the CPU's drivers. */
+#ifndef SAMEBITS_LANES_MATRIX_H
+#define SAMEBITS_LANES_MATRIX_H
+
+#include "shuffle.h"
+
+/* The lanes from `count` on are zero, and their memory is not touched. */
+SB_INLINE sb_real sb_load_first(const sb_scalar *source, int count) {
+    if (__builtin_constant_p(count) && count == SB_LANES) {
+        return sb_load(source);
+    }
+#if SB_LANES == 1
+    return count > 0 ? *source : 0;
+#elif SB_REGISTER_BITS == 512
+    return SB_BY_WIDTH(_mm512_maskz_loadu_ps, _mm512_maskz_loadu_pd)((1U << count) - 1, source);
+#else
+    const sb_mask wanted = sb_count_from(0) < sb_const(count);
+    return SB_BY_WIDTH(_mm256_maskload_ps, _mm256_maskload_pd)(source, (__m256i)wanted);
+#endif
+}
+
+/* Each round moves one bit of an element's lane number into its register number, and one back. */
+SB_INLINE void sb_transpose(sb_real square[SB_LANES]) {
+    SB_UNROLL
+    for (int round = 1; round < SB_LANES; round *= 2) {
+        sb_real moved[SB_LANES];
+#if SB_LANES > 1
+        SB_UNROLL
+        for (int i = 0; i < SB_LANES; i += 2) {
+            moved[i / 2] = __builtin_shufflevector(square[i], square[i + 1], SB_EVENS);
+            moved[(i + SB_LANES) / 2] = __builtin_shufflevector(square[i], square[i + 1], SB_ODDS);
+        }
+#endif
+        SB_UNROLL
+        for (int i = 0; i < SB_LANES; i++) {
+            square[i] = moved[i];
+        }
+    }
+}
+
+#endif
