@@ -142,6 +142,7 @@ def test_dtypes_follow_x64(key):
         for call in {"high": 2**40}, {"low": 2**63, "high": 2**64 - 1, "dtype": "uint64"}:
             assert_same_bits(sj.randint(key, 9, **call), sb.randint(key, 9, **call))
         assert_same_bits(sj.normal(key, mean=jnp.zeros(3)), sb.normal(key, mean=np.zeros(3)))
+        assert sj.dropout(key, jnp.full(3, 0.1), 0.5).dtype == np.float64  # though weakly typed
         traced_scalar = jax.jit(lambda std: sj.normal(key, 9, std=std))(0.1)
         assert_same_bits(traced_scalar, sb.normal(key, 9, std=0.1))
 

@@ -80,12 +80,11 @@ def differentiable(op):
 def test_every_gradient_is_that_of_samebits_torch(op):
     torch, st = pytest.importorskip("torch"), pytest.importorskip("samebits.torch")
     tensors, rest = split_example(op)
+    tensors |= {name: tensors[name].astype(np.float32) for name in differentiable(op)}
     rest |= {param.name: False for param in op.params if param.role == Role.GRADIENT}
     theirs = {name: torch.from_numpy(tensor) for name, tensor in tensors.items()}
     leaves = [theirs[name].requires_grad_() for name in differentiable(op)]
     result = as_tuple(st.ops[op.name](**theirs, **rest))[0]
-    if not result.is_floating_point():
-        pytest.skip("the example's first result is an integer")
     upstream = sb.uniform(sb.key(1), tuple(result.shape), 1, 2)
     expected = torch.autograd.grad((result * torch.from_numpy(upstream)).sum(), leaves)
 
@@ -113,6 +112,15 @@ def test_gradients_pass_through_vmap_scan_and_checkpoint(key):
     got = jax.jit(jax.vmap(jax.grad(total), (None, 0)))(2.0, sj.key(1).split(2))
     keys = sb.fold_in(sb.key(1).split(2)[:, None], np.arange(3))
     np.testing.assert_allclose(got, sb.normal(keys, (2, 3, 5)).sum((1, 2)), rtol=1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+def test_lists_and_float64_constants_take_part_in_a_gradient(key):
+    def gradient(scale):
+        return jax.grad(lambda alpha: sj.gamma(key, 2, alpha, scale).sum())(jnp.ones(2))
+
+    for scale in [2, 4], np.array([2.0, 4.0]):
+        np.testing.assert_allclose(gradient(scale), gradient(1) * np.array([2, 4]), rtol=1e-5)
 
 
 def test_a_second_derivative(key):

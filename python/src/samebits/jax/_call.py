@@ -48,12 +48,19 @@ def keys_lead(op: Op) -> bool:
     return op.form != Form.KEYS
 
 
-def batch_of(op: Op, tensors: Tensors, region: Region | None, column_axis: int) -> Shape:
+def _column_axis(op: Op, scalars: Mapping[str, Any]) -> int:
+    param = param_with(op, Role.AXIS)
+    return int(scalars[param.name]) if param and op.form == Form.ROWS else -1
+
+
+def batch_of(
+    op: Op, tensors: Tensors, region: Region | None, scalars: Mapping[str, Scalar]
+) -> Shape:
     if region:
         return region.extent[:-1] if op.is_joint else region.extent
     if op.form == Form.ROWS and op.has_input:
         rows = list(tensors[op.params[0].name].shape)
-        del rows[column_axis]
+        del rows[_column_axis(op, scalars)]
         return tuple(rows)
     ranks = {name: inner_rank(op, name, tensors) for name in tensors}
     outer = {
@@ -102,7 +109,7 @@ class Call:
 
     def _around_columns(self) -> Axes:
         axes: list[int | None] = list(range(len(self.batch)))
-        axes.insert(len(axes) + 1 + column_axis(self.op, self.scalars), None)
+        axes.insert(len(axes) + 1 + _column_axis(self.op, self.scalars), None)
         return tuple(axes)
 
     def tensor_axes(self, name: str, tensors: Tensors) -> Axes:
@@ -126,8 +133,3 @@ class Call:
         if self.op.form == Form.ROWS and rank > len(self.batch):
             return self._around_columns()
         return (*range(len(self.batch)), *[None] * (rank - len(self.batch)))
-
-
-def column_axis(op: Op, scalars: Mapping[str, Any]) -> int:
-    param = param_with(op, Role.AXIS)
-    return int(scalars[param.name]) if param and op.form == Form.ROWS else -1

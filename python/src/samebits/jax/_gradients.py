@@ -23,6 +23,10 @@ def _as_array(value: Any) -> Any:
     return value if hasattr(value, "shape") else jnp.asarray(value)
 
 
+def _cast(tensor: Any, dtype: Any) -> Any:
+    return jnp.astype(tensor, jax.dtypes.canonicalize_dtype(dtype))
+
+
 def _add_at(vector: jax.Array, indices: jax.Array, values: jax.Array) -> jax.Array:
     return vector.at[indices].add(values)
 
@@ -44,7 +48,7 @@ def with_gradients(
             for name, tensor in tensors.items()
             if primals[name].perturbed and jnp.issubdtype(tensor.dtype, jnp.floating)
         }
-        read = names_read(op, wanted)
+        read = names_read(op, wanted).difference(constants)
         kept = {name: value for name, value in (tensors | results).items() if name in read}
         return results, (kept, dict.fromkeys(tensors) | wanted)
 
@@ -56,9 +60,9 @@ def with_gradients(
             if not isinstance(grad, SymbolicZero) and grad.dtype != jax.dtypes.float0
         }
         wanted = {name: spec for name, spec in specs.items() if spec is not None}
-        lists = {n: np.asarray(v) for n, v in constants.items() if n in specs and n not in kept}
+        lists = {name: np.asarray(value) for name, value in constants.items() if name in specs}
         values = {**constants, **lists, **kept}
-        framework = Framework(jnp, ops, jnp.astype, _add_at)
+        framework = Framework(jnp, ops, _cast, _add_at)
         gradients = pull_back(framework, op, values, grads, wanted) if grads else {}
         return (dict.fromkeys(specs) | gradients,)
 
