@@ -32,6 +32,26 @@ static bool form_allows(uint32_t form, uint32_t role) {
     }
 }
 
+/* What a parameter says of shapes must suit its op. */
+static const char *fault_of_shape(const sb_op *op, int index) {
+    const sb_param *param = op->params[index];
+    if ((param->flags & SB_PARAM_PER_ROW) && !(op->flags & SB_OP_JOINT)) {
+        return "is for each row, which needs SB_OP_JOINT";
+    }
+    if (param->inner_axes < SB_AFTER_KEYS || param->inner_axes > SB_MAX_RANK ||
+        (param->inner_axes != 0 && op->form != SB_FORM_SHAPED)) {
+        return "has inner axes, which must be 1 to 32, SB_WHOLE or SB_AFTER_KEYS, in a shaped op";
+    }
+    if ((param->flags & SB_PARAM_COPIED) && (index > 0 || op->form != SB_FORM_SHAPED)) {
+        return "is copied, which needs it to be a shaped op's first";
+    }
+    if ((param->role == SB_ROLE_AXIS || op->form == SB_FORM_TERMS) &&
+        op->params[0]->role != SB_ROLE_INPUT) {
+        return "needs the op to have an input";
+    }
+    return NULL;
+}
+
 static const char *fault_of_param(const sb_op *op, int index) {
     const sb_param *param = op->params[index];
     if (param->struct_size < sizeof *param || !is_identifier(param->name) || !param->summary) {
@@ -49,26 +69,12 @@ static const char *fault_of_param(const sb_op *op, int index) {
         (!param->choices || !param->choices[0])) {
         return "lists no choices";
     }
-    if ((param->flags & SB_PARAM_PER_ROW) && !(op->flags & SB_OP_JOINT)) {
-        return "is for each row, which needs SB_OP_JOINT";
-    }
-    if (param->inner_axes < SB_AFTER_KEYS || param->inner_axes > SB_MAX_RANK ||
-        (param->inner_axes != 0 && op->form != SB_FORM_SHAPED)) {
-        return "has inner axes, which must be 1 to 32, SB_WHOLE or SB_AFTER_KEYS, in a shaped op";
-    }
-    if ((param->flags & SB_PARAM_COPIED) && (index > 0 || op->form != SB_FORM_SHAPED)) {
-        return "is copied, which needs it to be a shaped op's first";
-    }
-    if ((param->role == SB_ROLE_AXIS || op->form == SB_FORM_TERMS) &&
-        op->params[0]->role != SB_ROLE_INPUT) {
-        return "needs the op to have an input";
-    }
     for (int earlier = 0; earlier < index; earlier++) {
         if (strcmp(op->params[earlier]->name, param->name) == 0) {
             return "has the name of an earlier one";
         }
     }
-    return NULL;
+    return fault_of_shape(op, index);
 }
 
 static const char *fault_of_outputs(const sb_op *op) {

@@ -38,7 +38,8 @@ def _example_tensor(op, param, space, rng):
     if ParamFlag.OFFSETS in param.flags:
         values.sort()
         values[..., 0], values[..., -1] = low, high
-    return np.asarray(values, np.int32 if param.precision == Precision.INT64 else np.float32)
+    integral = param.precision == Precision.INT64 and ParamFlag.COPIED not in param.flags
+    return np.asarray(values, np.int32 if integral else np.float32)
 
 
 def example(op, example_set=2):

@@ -169,7 +169,7 @@ START_TEST(weighted_draws_without_replacement_are_a_race) {
     for (int i = 0; i < n; i++) {
         const long double u =
             ((reference_word(drawing_key(5), 64, (uint64_t)i) & INT64_MAX) + 0.5L) / 0x1p63L;
-        runners[i] = (runner){logl(-log1pl(-u)) - logl(weights[i]), i};
+        runners[i] = (runner){logl(-log1pl(-u)) - logl((long double)weights[i]), i};
     }
     qsort(runners, (size_t)n, sizeof *runners, compare_runners);
     const double *found =
