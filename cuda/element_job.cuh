@@ -1,5 +1,8 @@
-/* An element-wise job on the device. A step of its grid is one Philox block: SB_PER_BLOCK
- * neighbours along the run axis, of which those outside the line are not live. */
+/* An element-wise job on the device. A step is one Philox block: SB_PER_BLOCK neighbours along the
+ * run axis, of which those outside the line are not live.
+ *
+ * The grid gives each thread its first step. It then walks along one axis in equal leaps, which
+ * keep its key, its place within a Philox block and the alignment of its addresses. */
 #include <samebits/drivers/place.h>
 
 #include "packs.cuh"
@@ -9,29 +12,35 @@ namespace {
 
 constexpr int SLOTS = SB_SLOT_ARGS + PARAMS;
 /* There is one output, so two slots are free. One counts elements along the run axis, and the
- * other steps along the fastest axis, with those along the next above bit 32 if they fit. */
-constexpr int SLOT_RUN = SB_SLOT_OUTPUT + 1, SLOT_STEPS = SB_SLOT_OUTPUT + 2;
+ * other steps along the axis that threads walk. */
+constexpr int SLOT_RUN = SB_SLOT_OUTPUT + 1, SLOT_WALK = SB_SLOT_OUTPUT + 2;
 constexpr unsigned ALL_LIVE = (1U << SB_PER_BLOCK) - 1;
 /* A thread takes at most so many steps: one bit for each of their elements fills a word. */
 constexpr int MAX_ROUNDS = 32 / SB_PER_BLOCK;
+
+/* A plain sampler that neither loads nor retries takes more, to spread the cost of its set-up. */
+constexpr int PLAIN_ROUNDS = RETRY_WORDS > 0 || INPUTS > 0 ? MAX_ROUNDS : 32;
+/* For each multiprocessor. These leave a thread 64 registers, or 80 where it sets up each element.
+ */
+constexpr int RESIDENT_BLOCKS = 4, VARYING_BLOCKS = 3;
 
 struct element_job {
     setup prepared; /* where no parameter is a tensor */
     sb_key key;
     uint64_t tag;
     int64_t origin;
-    uint64_t first_step;
+    uint64_t first_thread;
     int rounds;
     int type;
     bool in_place;
     bool ragged; /* lines may start inside a Philox block */
-    bool packed[SLOTS];
+    /* The bytes of a slot's elements in a step, where they can move at once; else 0. */
+    uint8_t pack_size[SLOTS];
     int64_t run_extent;
+    uint64_t whole_steps_end; /* a step that starts before this element is all live */
     int64_t run_stride[SLOTS];
-    /* To go 32 steps on: add `leap`, and `wrap` too past the end of the fastest axis. That holds
-     * while inside the second fastest. */
-    uint32_t fastest_steps, second_steps;
-    int64_t leap[SLOTS], wrap[SLOTS];
+    int64_t walk_extent;
+    int64_t leap[SLOTS];
     sb_status status;
     sb_shift shift; /* of rank 0 where there is none */
     sb_grid<SLOTS> grid;
@@ -39,8 +48,7 @@ struct element_job {
 
 struct block_place {
     sb_block key;
-    int64_t logical;
-    int64_t offsets[SLOTS]; /* of its first element, live or not */
+    int64_t offsets[SLOTS]; /* of its first element, live or not; the origin is added */
     unsigned live;
 };
 
@@ -49,45 +57,41 @@ SB_DEVICE sb_block key_at(const element_job &job, int64_t offset) {
                         job.tag);
 }
 
-/* Turns the offsets of `step` - 32 into those of `step`, mostly without a multiplication. */
-SB_DEVICE void leap_to(const element_job &job, uint64_t step, int64_t (&offsets)[SLOTS]) {
-    SB_UNROLL
-    for (int slot = 0; slot < SLOTS; slot++) {
-        offsets[slot] += job.leap[slot];
-    }
-    if (static_cast<uint32_t>(offsets[SLOT_STEPS]) >= job.fastest_steps) {
-        SB_UNROLL
-        for (int slot = 0; slot < SLOTS; slot++) {
-            offsets[slot] += job.wrap[slot];
-        }
-    }
-    if (static_cast<uint32_t>(offsets[SLOT_STEPS] >> 32) >= job.second_steps) {
-        job.grid.locate(step, offsets);
-    }
-}
-
-SB_DEVICE block_place place_of(const element_job &job, int64_t origin,
-                               const int64_t (&offsets)[SLOTS]) {
+/* A thread's first step, but for `live`. */
+SB_DEVICE block_place first_place(const element_job &job, uint64_t thread, int64_t origin) {
     block_place place;
-    memcpy(place.offsets, offsets, sizeof offsets);
+    job.grid.locate(thread, place.offsets);
+    place.offsets[SB_SLOT_LOGICAL] += origin;
     if (job.ragged) {
-        const int lead = (origin + offsets[SB_SLOT_LOGICAL]) & (SB_PER_BLOCK - 1);
+        const int lead = place.offsets[SB_SLOT_LOGICAL] & (SB_PER_BLOCK - 1);
         SB_UNROLL
         for (int slot = 0; slot < SLOTS; slot++) {
             place.offsets[slot] -= lead * job.run_stride[slot];
         }
     }
-    const int64_t position = place.offsets[SLOT_RUN];
     place.key = key_at(job, place.offsets[SB_SLOT_KEYS]);
-    place.logical = origin + place.offsets[SB_SLOT_LOGICAL];
-    place.live = ALL_LIVE;
-    if (position < 0 || position + SB_PER_BLOCK > job.run_extent) {
-        SB_UNROLL
-        for (int i = 0; i < SB_PER_BLOCK; i++) {
-            place.live ^= unsigned{position + i < 0 || position + i >= job.run_extent} << i;
-        }
-    }
     return place;
+}
+
+SB_DEVICE void leap(const element_job &job, block_place &place, int rounds) {
+    SB_UNROLL
+    for (int slot = 0; slot < SLOTS; slot++) {
+        place.offsets[slot] += rounds * job.leap[slot];
+    }
+}
+
+SB_DEVICE unsigned live_in(const element_job &job, const block_place &place) {
+    const int64_t position = place.offsets[SLOT_RUN];
+    if (static_cast<uint64_t>(position) < job.whole_steps_end) {
+        return ALL_LIVE;
+    }
+    const int before = position < 0 ? -static_cast<int>(position) : 0;
+    const int within = static_cast<int>(min(job.run_extent - position, int64_t{SB_PER_BLOCK}));
+    return ((1U << max(within, 0)) - 1) >> before << before;
+}
+
+SB_DEVICE uint64_t block_of(const block_place &place) {
+    return static_cast<uint64_t>(place.offsets[SB_SLOT_LOGICAL]) / SB_PER_BLOCK;
 }
 
 SB_DEVICE int64_t offset_of(const element_job &job, const block_place &place, int slot, int i) {
@@ -98,6 +102,16 @@ SB_DEVICE sb_real input_of(const element_job &job, const block_place &place, int
     const sb_operand &operand = job.grid.operands[SB_SLOT_ARGS + input];
     return sb_read_as<sb_real>(operand.type,
                                operand.data + offset_of(job, place, SB_SLOT_ARGS + input, i));
+}
+
+template <class Read>
+SB_DEVICE void take_input(sb_element (&elements)[SB_PER_BLOCK], int input, Read read) {
+    sb_real values[SB_PER_BLOCK];
+    read(values);
+    SB_UNROLL
+    for (int i = 0; i < SB_PER_BLOCK; i++) {
+        elements[i].input[input] = values[i];
+    }
 }
 
 SB_DEVICE void write_one(const element_job &job, const block_place &place, int i, sb_real result) {
@@ -113,14 +127,15 @@ SB_DEVICE bool says_bad(const element_job &job, sb_real result) {
     return BAD_RESULTS && sb_is_bad_result(sb_type(job.type), result);
 }
 
-SB_DEVICE sb_real flag_bad(const element_job &job, const block_place &place, int i, sb_tally &bad) {
-    bad.add(offset_of(job, place, SB_SLOT_INDEX, i));
+SB_DEVICE sb_real flag_bad(const element_job &job, int64_t index, sb_tally &bad) {
+    bad.add(index);
     return sb_as_real(sb_bad_result(sb_type(job.type)));
 }
 
-template <bool Varying>
+/* A plain job has tame scalars for parameters. */
+template <bool Plain>
 SB_DEVICE bool prepare_one(const element_job &job, sb_source source, setup &own) {
-    if (!Varying) {
+    if (Plain) {
         own = job.prepared;
         return true;
     }
@@ -130,18 +145,16 @@ SB_DEVICE bool prepare_one(const element_job &job, sb_source source, setup &own)
 }
 
 /* A key with its round keys at hand. They come through a shuffle, or the compiler would save
- * registers by working them out again for every block. A whole warp must share the key. */
+ * registers by working them out again for every block. A whole warp must make these together. */
 struct expanded_key {
     sb_block key;
     uint32_t rounds[SB_PHILOX_ROUNDS][2];
 
-    __device__ __forceinline__ explicit expanded_key(sb_block shared) : key(shared) {
-        const int half = threadIdx.x % 2;
-        const uint32_t own =
-            sb_round_key(half ? key.limb[1] : key.limb[0], half, threadIdx.x % SB_WARP / 2);
+    __device__ __forceinline__ explicit expanded_key(sb_block own) : key(own) {
         SB_UNROLL
-        for (int lane = 0; lane < 2 * SB_PHILOX_ROUNDS; lane++) {
-            rounds[lane / 2][lane % 2] = __shfl_sync(SB_ALL_LANES, own, lane);
+        for (int i = 0; i < 2 * SB_PHILOX_ROUNDS; i++) {
+            rounds[i / 2][i % 2] =
+                __shfl_xor_sync(SB_ALL_LANES, sb_round_key(key.limb[i % 2], i % 2, i / 2), 0);
         }
     }
 };

@@ -17,7 +17,7 @@ struct sb_source {
 };
 
 /* Out of line, or every read would carry a copy of the switch over all types. */
-SB_RARE double sb_read_rare_type(sb_type type, const char *at) {
+SB_RARE __attribute__((pure)) double sb_read_rare_type(sb_type type, const char *at) {
     return sb_read_double(type, at);
 }
 
@@ -30,7 +30,7 @@ template <class Real> SB_INLINE Real sb_read_as(int type, const char *at) {
                                  : sb_read_rare_type(static_cast<sb_type>(type), at));
 }
 
-SB_RARE int64_t sb_read_rare_integer(sb_type type, const char *at) {
+SB_RARE __attribute__((pure)) int64_t sb_read_rare_integer(sb_type type, const char *at) {
     return sb_read_integer(type, at);
 }
 

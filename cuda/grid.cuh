@@ -22,7 +22,7 @@ template <int Slots> struct sb_grid {
     int rank;
     uint64_t steps;
     sb_operand operands[Slots];
-    axis axes[SB_MAX_RANK + 1];
+    axis axes[SB_MAX_RANK + 2]; /* a loop's, and one for split() */
 
     /* The job must not be empty. */
     void set(const sb_job *job) {
@@ -44,6 +44,19 @@ template <int Slots> struct sb_grid {
         steps = steps / axes[i].steps * new_steps;
         axes[i].steps = new_steps;
         axes[i].reciprocal = UINT64_MAX / new_steps;
+    }
+
+    /* Makes two axes of one: groups of `group` steps, and the first `lanes` steps of each. */
+    void split(int i, uint64_t group, uint64_t lanes) {
+        const uint64_t groups = (axes[i].steps + group - 1) / group;
+        memmove(&axes[i + 1], &axes[i], (rank++ - i) * sizeof(axis));
+        resize(i + 1, lanes);
+        steps *= groups;
+        axes[i].steps = groups;
+        axes[i].reciprocal = UINT64_MAX / groups;
+        for (int64_t &stride : axes[i].stride) {
+            stride *= static_cast<int64_t>(group);
+        }
     }
 
     /* The compiler drops the sums of slots that the caller never reads. */

@@ -3,7 +3,7 @@
 namespace {
 
 /* The elements of a thread that have no result yet. Bit round * SB_PER_BLOCK + i is element i of
- * the warp's step round * 32 + lane. */
+ * its step in that round. */
 struct unsettled {
     unsigned rejected = 0, put_off = 0;
 };
@@ -13,9 +13,7 @@ SB_DEVICE void draw_again(const block_place &place, int i, int attempt, sb_eleme
     if (SHORTCUT && attempt == 0) {
         SB_UNROLL
         for (int word = 0; word < RETRY_WORDS; word++) {
-            words_at(place.key,
-                     sb_counter(static_cast<uint64_t>(place.logical) / SB_PER_BLOCK, 0, word),
-                     words);
+            words_at(place.key, sb_counter(block_of(place), 0, word), words);
             SB_UNROLL
             for (int each = 0; each < SB_PER_BLOCK; each++) {
                 element.word[word] = each == i ? words[each] : element.word[word];
@@ -26,13 +24,15 @@ SB_DEVICE void draw_again(const block_place &place, int i, int attempt, sb_eleme
     SB_UNROLL
     for (int word = 0; word < RETRY_WORDS; word++) {
         if (word % SB_PER_BLOCK == 0) {
-            words_at(place.key, sb_counter(place.logical + i, attempt, word / SB_PER_BLOCK), words);
+            words_at(place.key,
+                     sb_counter(place.offsets[SB_SLOT_LOGICAL] + i, attempt, word / SB_PER_BLOCK),
+                     words);
         }
         element.word[word] = words[word % SB_PER_BLOCK];
     }
 }
 
-template <bool Varying>
+template <bool Plain>
 SB_DEVICE bool try_once(const element_job &job, const block_place &place, int i, int attempt,
                         sb_real &result) {
     sb_element element{};
@@ -47,7 +47,7 @@ SB_DEVICE bool try_once(const element_job &job, const block_place &place, int i,
     for (int slot = 0; slot < SLOTS; slot++) {
         offsets[slot] = offset_of(job, place, slot, i);
     }
-    prepare_one<Varying>(job, {offsets}, own);
+    prepare_one<Plain>(job, {offsets}, own);
     return try_again(&own, &element, &result);
 }
 
@@ -68,7 +68,7 @@ SB_DEVICE int list_marked(unsigned marks, uint16_t *list) {
 }
 
 /* Gives each listed element 2^spread attempts at once, on as many lanes. Returns how many stay. */
-template <bool Varying, class Places>
+template <bool Plain, class Places>
 SB_DEVICE int try_listed(const element_job &job, uint16_t *list, int count, int first_attempt,
                          int spread, Places place_at, sb_tally &bad) {
     const int lane = threadIdx.x % SB_WARP, leader = lane >> spread << spread;
@@ -80,9 +80,9 @@ SB_DEVICE int try_listed(const element_job &job, uint16_t *list, int count, int 
         __syncwarp();
         const bool busy = at < count && attempt <= SB_LAST_ATTEMPT;
         const unsigned entry = busy ? list[at] : 0, bit = entry / SB_WARP, i = bit % SB_PER_BLOCK;
-        const block_place place = place_at(bit / SB_PER_BLOCK * SB_WARP + entry % SB_WARP);
+        const block_place place = place_at(entry % SB_WARP, bit / SB_PER_BLOCK);
         sb_real result = 0;
-        const bool accepted = busy && try_once<Varying>(job, place, i, attempt, result);
+        const bool accepted = busy && try_once<Plain>(job, place, i, attempt, result);
         const unsigned ended =
             team & __ballot_sync(SB_ALL_LANES, accepted || (busy && attempt == SB_LAST_ATTEMPT));
         const bool again = busy && lane == leader && !ended;
@@ -90,7 +90,9 @@ SB_DEVICE int try_listed(const element_job &job, uint16_t *list, int count, int 
         __syncwarp();
         if (lane == __ffs(ended) - 1) {
             const bool good = accepted && !says_bad(job, result);
-            write_one(job, place, i, good ? finished(result) : flag_bad(job, place, i, bad));
+            write_one(job, place, i,
+                      good ? finished(result)
+                           : flag_bad(job, offset_of(job, place, SB_SLOT_INDEX, i), bad));
         }
         if (again) {
             list[kept + __popc(all_again & ((1U << lane) - 1))] = static_cast<uint16_t>(entry);
@@ -100,8 +102,9 @@ SB_DEVICE int try_listed(const element_job &job, uint16_t *list, int count, int 
     return kept;
 }
 
-/* `place_at` finds one of the warp's steps. Every lane of the warp must call this. */
-template <bool Varying, class Places>
+/* `place_at` finds a lane's step in a round, with the whole warp's help. Every lane must call this.
+ */
+template <bool Plain, class Places>
 SB_DEVICE void retry(const element_job &job, unsettled left, Places place_at, sb_tally &bad) {
     __shared__ uint16_t lists[SB_THREADS / SB_WARP][SB_WARP * 32];
     uint16_t *list = lists[threadIdx.x / SB_WARP];
@@ -111,7 +114,7 @@ SB_DEVICE void retry(const element_job &job, unsettled left, Places place_at, sb
         int count = __any_sync(SB_ALL_LANES, marks != 0) ? list_marked(marks, list) : 0;
         for (int attempt = first_attempt; count > 0;) {
             const int spread = attempt == 0 ? 0 : max(__clz(count - 1) - 27, 0);
-            count = try_listed<Varying>(job, list, count, attempt, spread, place_at, bad);
+            count = try_listed<Plain>(job, list, count, attempt, spread, place_at, bad);
             attempt += 1 << spread;
         }
     }

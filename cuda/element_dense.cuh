@@ -1,0 +1,96 @@
+/* The element kernel for the bulk of a large, contiguous, plain job. */
+
+namespace {
+
+/* It loads the inputs of DENSE_UNROLL steps before it uses any. */
+constexpr int DENSE_UNROLL = 32 / sizeof(sb_real) / (INPUTS > 1 ? 2 : 1);
+
+/* Type is that of the output and of every input. Returns the rejected elements. */
+template <sb_type Type>
+SB_DEVICE unsigned try_dense(const element_job &job, const expanded_key &key, uint64_t step,
+                             sb_element (&elements)[SB_PER_BLOCK]) {
+    const int size = sb_packed_size(Type);
+    char *target = job.grid.operands[SB_SLOT_OUTPUT].data + step * (size * SB_PER_BLOCK);
+    sb_real results[SB_PER_BLOCK];
+    unsigned rejected = 0;
+    /* No dense job carries into the counter's high limb, so its multiply leaves the loop. */
+    const uint64_t first = static_cast<uint64_t>(job.origin) / SB_PER_BLOCK;
+    const uint32_t low = static_cast<uint32_t>(first) + static_cast<uint32_t>(step);
+    draw_block(key, sb_join_limbs(low, sb_high_limb(first)), true, elements);
+    SB_UNROLL
+    for (int i = 0; i < SB_PER_BLOCK; i++) {
+        rejected |= unsigned{!try_first(&job.prepared, &elements[i], &results[i])} << i;
+        results[i] = finished(results[i]);
+    }
+    /* A retry reads its inputs again, which may lie where the results go. */
+    if (INPUTS == 0 || rejected == 0) {
+        sb_store_pack(Type, target, results);
+        return rejected;
+    }
+    SB_UNROLL
+    for (int i = 0; i < SB_PER_BLOCK; i++) {
+        if (!(rejected >> i & 1)) {
+            sb_write_result(Type, target + i * size, sb_as_word(results[i]));
+        }
+    }
+    return rejected;
+}
+
+template <sb_type Type>
+__global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS)
+    dense_kernel(const __grid_constant__ element_job job) {
+    if (BAD_RESULTS) {
+        return; /* never launched, so its body is left out of the binary */
+    }
+    const int pack_bytes = sb_packed_size(Type) * SB_PER_BLOCK;
+    const uint64_t first =
+        (uint64_t{blockIdx.x} * SB_THREADS + threadIdx.x / SB_WARP * SB_WARP) * PLAIN_ROUNDS;
+    const expanded_key key(key_at(job, 0));
+    unsigned rejected = 0;
+#pragma unroll 1
+    for (int round = 0; round < PLAIN_ROUNDS; round += DENSE_UNROLL) {
+        const uint64_t step = first + round * SB_WARP + threadIdx.x % SB_WARP;
+        sb_element elements[DENSE_UNROLL][SB_PER_BLOCK];
+        SB_UNROLL
+        for (int i = 0; i < DENSE_UNROLL * INPUTS; i++) {
+            const int ahead = i % DENSE_UNROLL, input = i / DENSE_UNROLL;
+            const char *source = job.grid.operands[SB_SLOT_ARGS + input].data + step * pack_bytes;
+            take_input(elements[ahead], input, [&](sb_real *values) {
+                sb_load_pack(Type, source + ahead * SB_WARP * pack_bytes, values);
+            });
+        }
+        SB_UNROLL
+        for (int ahead = 0; ahead < DENSE_UNROLL; ahead++) {
+            rejected |= try_dense<Type>(job, key, step + ahead * SB_WARP, elements[ahead])
+                        << (round + ahead) % MAX_ROUNDS * SB_PER_BLOCK;
+        }
+    }
+    if constexpr (RETRY_WORDS > 0) {
+        const auto place_at = [&](unsigned lane, unsigned round) {
+            const int64_t position =
+                static_cast<int64_t>(first + round * SB_WARP + lane) * SB_PER_BLOCK;
+            block_place place{key.key};
+            SB_UNROLL
+            for (int slot = 0; slot < SLOTS; slot++) {
+                place.offsets[slot] = position * (slot == SB_SLOT_INDEX ? 1 : sb_packed_size(Type));
+            }
+            place.offsets[SB_SLOT_LOGICAL] = job.origin + position;
+            return place;
+        };
+        sb_tally bad;
+        retry<true>(job, {rejected}, place_at, bad);
+        sb_report(job.status, bad);
+    }
+}
+
+auto dense_kernel_for(int type) {
+    if constexpr (SB_BITS == 32) {
+        if (sb_is_half(type)) {
+            return type == SB_FLOAT16 ? dense_kernel<SB_BY_WIDTH(SB_FLOAT16, SB_OWN_TYPE)>
+                                      : dense_kernel<SB_BY_WIDTH(SB_BFLOAT16, SB_OWN_TYPE)>;
+        }
+    }
+    return dense_kernel<SB_OWN_TYPE>;
+}
+
+} // namespace
