@@ -51,6 +51,7 @@ def check_layout(mesh, placements):
         lambda x, out: sbt.init.truncated_normal_(out, KEY, std=0.02),
         lambda x, out: sbt.nn.Dropout(0.5, KEY)(x),
         lambda x, out: sbt.stochastic_round(KEY, x, torch.bfloat16),
+        lambda x, out: sbt.huber_loss(x, 0.25, reduction="none"),
     ]
     for call in calls:
         expected = call(X, torch.empty(SHAPE))
@@ -78,6 +79,7 @@ def check_misuse(mesh):
     for call, words in [
         (lambda: sbt.merge(KEY, rows, columns, 0.5), "b needs the result's placements"),
         (lambda: sbt.dropout(KEY, DTensor.from_local(X, mesh, [Partial()]), 0.5), "x is Partial"),
+        (lambda: sbt.dropout(KEY, rows, 0.5, out=torch.empty(SHAPE)), "out is plain"),
         (lambda: sbt.dirichlet(KEY, alpha=columns), "last axis"),
         (lambda: sbt.hl_gauss_mean(rows, low=0, high=1), "only element-wise"),
         (lambda: sbt.normal(KEY, (2, *SHAPE), rows), "the result's shape"),

@@ -1,11 +1,13 @@
 """What the tests of samebits.torch share. Importing it skips them where PyTorch is missing."""
 
+import importlib
+
 import numpy as np
 import pytest
 from support import example
 
 torch = pytest.importorskip("torch")
-sbt = pytest.importorskip("samebits.torch")
+sbt = importlib.import_module("samebits.torch")
 
 
 def tensors_of(call, device="cpu"):

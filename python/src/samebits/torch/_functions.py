@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from types import NoneType
 from typing import Any
 
 import torch
@@ -28,7 +29,8 @@ def _bind(schema: Schema, args: tuple[Any, ...], keywords: dict[str, Any]) -> di
         if name not in schema.positional and name not in schema.keywords:
             raise TypeError(f"{op}: got an unexpected keyword argument '{name}'")
         arguments[name] = value
-    return {name: value for name, value in arguments.items() if value is not None}
+    # Dynamo would fix the bounds of a slice in order to compare it with None.
+    return {name: value for name, value in arguments.items() if not isinstance(value, NoneType)}
 
 
 def _follow_outputs(schema: Schema, arguments: dict[str, Any], given: dict[str, Any]) -> None:

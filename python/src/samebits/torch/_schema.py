@@ -5,6 +5,7 @@ Dynamo traces `pack`, so that uses only plain Python.
 """
 
 from collections.abc import Iterator, Sequence
+from types import EllipsisType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -158,7 +159,7 @@ def _bound(index: Any, missing: Any, extent: Any, lowest: int) -> Any:
 
 def _part_of(op: str, at: Any, shape: list[Any]) -> dict[str, list[Any]]:
     items = list(at) if isinstance(at, tuple) else [at]
-    gaps = [place for place, item in enumerate(items) if item is Ellipsis]
+    gaps = [place for place, item in enumerate(items) if isinstance(item, EllipsisType)]
     gap = gaps[0] if gaps else len(items)
     before, after = items[:gap], items[gap + 1 :]
     if len(before + after) > len(shape):
@@ -237,15 +238,15 @@ def _dtype_beside_lists(schema: Schema, arguments: dict[str, Any]) -> Any:
 
 
 def _pack_region(schema: Schema, arguments: dict[str, Any], fields: dict[str, Any]) -> None:
-    shape, at, origin = arguments.get("shape"), arguments.get("at"), arguments.get("origin")
-    if shape is None and at is not None and schema.counted_by:
+    shape, origin = arguments.get("shape"), arguments.get("origin")
+    if shape is None and "at" in arguments and schema.counted_by:
         shape = (*(fields["key"].shape[:-1] if "key" in fields else ()), fields[schema.counted_by])
     if shape is not None:
         fields["shape"] = extents_of(shape)
-    if at is not None and shape is None:
+    if "at" in arguments and shape is None:
         raise TypeError(f"{schema.op.name}: shape is missing; at needs that of the full tensor")
-    if at is not None:
-        fields.update(_part_of(schema.op.name, at, fields["shape"]))
+    if "at" in arguments:
+        fields.update(_part_of(schema.op.name, arguments["at"], fields["shape"]))
     if origin is not None:
         moves = isinstance(origin, torch.Tensor)
         fields["origin"] = origin if moves else torch.as_tensor(origin, device=fields["device"])

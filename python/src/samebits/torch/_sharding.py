@@ -56,6 +56,8 @@ class _Part:
 
     def _local(self, name: str, tensor: Any) -> torch.Tensor:
         if not isinstance(tensor, DTensor):
+            if name in self.schema.outputs and any(self.cuts):
+                raise ArgumentError(f"{self.op}: {name} is plain; needs to be a DTensor too")
             if tensor.requires_grad and torch.is_grad_enabled() and any(self.cuts):
                 raise ArgumentError(f"{self.op}: {name} has a gradient; needs to be a DTensor too")
             return tensor
@@ -138,6 +140,8 @@ def run_sharded(schema: Schema, function: Callable[..., Any], arguments: dict[st
     region = _region(schema, arguments, name, part) if any(part.cuts) else {}
     local = {name: part.of(name, each) for name, each in tensors.items()}
     results = function(**(arguments | local | region))
+    if not torch.compiler.is_compiling():  # a DTensor counts its changes apart from its shard's
+        torch.autograd.graph.increment_version([tensors[n] for n in schema.outputs if n in tensors])
     several = isinstance(results, tuple)
     wholes = [
         arguments[output] if output in arguments else part.whole(result)
