@@ -10,7 +10,13 @@
 
 #include "named_call.h"
 
-enum { WORKSPACE_ALIGNMENT = 256 };
+/* The most that XLA will promise. */
+enum { WORKSPACE_ALIGNMENT = 16 };
+
+typedef struct {
+    const XLA_FFI_CallFrame *frame;
+    XLA_FFI_Error *refusal;
+} xla_allocator;
 
 typedef struct {
     XLA_FFI_CallFrame *frame;
@@ -157,17 +163,17 @@ static void discard(const XLA_FFI_CallFrame *frame, XLA_FFI_Error *error) {
 }
 
 static void *take_from_xla(void *host, size_t size) {
-    const XLA_FFI_CallFrame *frame = host;
+    xla_allocator *allocator = host;
+    const XLA_FFI_CallFrame *frame = allocator->frame;
     XLA_FFI_DeviceMemory_Allocate_Args args = {XLA_FFI_DeviceMemory_Allocate_Args_STRUCT_SIZE, NULL,
                                                frame->ctx, size, WORKSPACE_ALIGNMENT};
-    XLA_FFI_Error *error = frame->api->XLA_FFI_DeviceMemory_Allocate(&args);
-    discard(frame, error);
-    return error ? NULL : args.data;
+    allocator->refusal = frame->api->XLA_FFI_DeviceMemory_Allocate(&args);
+    return allocator->refusal ? NULL : args.data;
 }
 
 /* XLA's allocator follows the stream, so the kernel may still be running. */
 static void give_back_to_xla(void *host, void *memory, size_t size) {
-    const XLA_FFI_CallFrame *frame = host;
+    const XLA_FFI_CallFrame *frame = ((const xla_allocator *)host)->frame;
     XLA_FFI_DeviceMemory_Free_Args args = {XLA_FFI_DeviceMemory_Free_Args_STRUCT_SIZE, NULL,
                                            frame->ctx, size, memory};
     discard(frame, frame->api->XLA_FFI_DeviceMemory_Free(&args));
@@ -191,8 +197,14 @@ SB_EXPORT XLA_FFI_Error *sb_xla_cpu(XLA_FFI_CallFrame *frame) {
 }
 
 SB_EXPORT XLA_FFI_Error *sb_xla_cuda(XLA_FFI_CallFrame *frame) {
-    const workspace_source workspaces = {take_from_xla, give_back_to_xla, frame};
-    return answer_query(frame, 0) ? NULL : execute_on_cuda(frame, &workspaces);
+    xla_allocator allocator = {frame, NULL};
+    const workspace_source workspaces = {take_from_xla, give_back_to_xla, &allocator};
+    XLA_FFI_Error *error = answer_query(frame, 0) ? NULL : execute_on_cuda(frame, &workspaces);
+    if (allocator.refusal) { /* it has the real cause */
+        discard(frame, error);
+        return allocator.refusal;
+    }
+    return error;
 }
 
 /* XLA may put this one in a CUDA graph, which would outlive a workspace. So it offers none. */
