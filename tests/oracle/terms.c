@@ -128,7 +128,7 @@ void expect_known(const term_loss *loss, sb_type type, double setting, const kno
     ck_assert_int_eq(result.bad_count, bad_count);
 }
 
-tensor *counting_tensor(sb_type type, double factor) {
+tensor *case_multiples(sb_type type, double factor) {
     double values[CASE_SIZE];
     for (int i = 0; i < CASE_SIZE; i++) {
         values[i] = (i + 1) * factor;
@@ -136,7 +136,7 @@ tensor *counting_tensor(sb_type type, double factor) {
     return tensor_of_doubles(type, SHAPE(2, 3, 4), values);
 }
 
-tensor *label_tensor(sb_type type) {
+tensor *case_labels(sb_type type) {
     return TENSOR(type, SHAPE(2, 3, 4), 0, 1, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 0, 1,
                   1, 0, 1, 0);
 }

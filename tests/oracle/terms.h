@@ -31,8 +31,8 @@ void expect_known(const term_loss *loss, sb_type type, double setting, const kno
                   int count);
 
 /* The tensors of libnd4j's tests: 1 to 24 times a factor, and its labels, in shape [2, 3, 4]. */
-tensor *counting_tensor(sb_type type, double factor);
-tensor *label_tensor(sb_type type);
+tensor *case_multiples(sb_type type, double factor);
+tensor *case_labels(sb_type type);
 
 /* The call's only loss must be this one, which is known to 8 digits. */
 void expect_loss(request asked, double expected);

@@ -33,8 +33,8 @@ END_TEST
 
 START_TEST(matches_libnd4j) {
     expect_loss((request){"hinge_loss",
-                          {ARG("pred", counting_tensor(FLOAT_TYPE, 1)),
-                           ARG("target", label_tensor(FLOAT_TYPE)), ARG("weights", 0.5)}},
+                          {ARG("pred", case_multiples(FLOAT_TYPE, 1)),
+                           ARG("target", case_labels(FLOAT_TYPE)), ARG("weights", 0.5)}},
                 6.9166667);
 }
 END_TEST

@@ -39,8 +39,8 @@ START_TEST(matches_libnd4j) {
         some[i] = i < 4 ? 0 : 0.5;
     }
     request asked = {"huber_loss",
-                     {ARG("pred", counting_tensor(FLOAT_TYPE, 1)),
-                      ARG("target", counting_tensor(FLOAT_TYPE, 0.1)), ARG("delta", 0.1),
+                     {ARG("pred", case_multiples(FLOAT_TYPE, 1)),
+                      ARG("target", case_multiples(FLOAT_TYPE, 0.1)), ARG("delta", 0.1),
                       ARG("weights", 0.5), ARG("reduction", "sum")}};
     expect_loss(asked, 13.44);
     asked = with_argument(

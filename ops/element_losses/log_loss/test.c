@@ -40,8 +40,8 @@ END_TEST
 
 START_TEST(matches_libnd4j) {
     expect_loss((request){"log_loss",
-                          {ARG("pred", counting_tensor(FLOAT_TYPE, 0.04)),
-                           ARG("target", counting_tensor(FLOAT_TYPE, 1)), ARG("weights", 0.5),
+                          {ARG("pred", case_multiples(FLOAT_TYPE, 0.04)),
+                           ARG("target", case_multiples(FLOAT_TYPE, 1)), ARG("weights", 0.5),
                            ARG("reduction", "sum")}},
                 -113.88643);
 }

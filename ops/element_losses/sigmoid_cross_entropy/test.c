@@ -33,8 +33,8 @@ END_TEST
 
 START_TEST(matches_libnd4j) {
     expect_loss((request){"sigmoid_cross_entropy",
-                          {ARG("pred", counting_tensor(FLOAT_TYPE, 0.1)),
-                           ARG("target", label_tensor(FLOAT_TYPE)), ARG("weights", 0.5),
+                          {ARG("pred", case_multiples(FLOAT_TYPE, 0.1)),
+                           ARG("target", case_labels(FLOAT_TYPE)), ARG("weights", 0.5),
                            ARG("reduction", "sum")}},
                 11.218797);
 }

@@ -27,13 +27,13 @@ END_TEST
 
 START_TEST(matches_libnd4j) {
     expect_loss((request){"squared_loss",
-                          {ARG("pred", counting_tensor(FLOAT_TYPE, 0.5)),
-                           ARG("target", counting_tensor(FLOAT_TYPE, 1)), ARG("weights", 0.5),
+                          {ARG("pred", case_multiples(FLOAT_TYPE, 0.5)),
+                           ARG("target", case_multiples(FLOAT_TYPE, 1)), ARG("weights", 0.5),
                            ARG("reduction", "sum")}},
                 612.5);
     expect_loss((request){"squared_loss",
-                          {ARG("pred", counting_tensor(FLOAT_TYPE, 0.5)),
-                           ARG("target", counting_tensor(FLOAT_TYPE, 1)), ARG("weights", 0.5)}},
+                          {ARG("pred", case_multiples(FLOAT_TYPE, 0.5)),
+                           ARG("target", case_multiples(FLOAT_TYPE, 1)), ARG("weights", 0.5)}},
                 51.041667);
 }
 END_TEST
