@@ -23,7 +23,7 @@ class Device(Protocol):
     probe_bytes: int  # Enough to measure memory and not a cache.
 
     def zeros(self, shape: tuple[int, ...], dtype: str) -> Any: ...
-    def repeat(self, block: NDArray[Any], times: int) -> Any: ...
+    def repeat(self, block: NDArray[Any], times: int, dtype: str | None = None) -> Any: ...
     def wait(self) -> None: ...
 
 
@@ -44,8 +44,8 @@ class Cpu:
         start = -memory.ctypes.data % 64
         return memory[start : start + size].view(dtype).reshape(shape)
 
-    def repeat(self, block: NDArray[Any], times: int) -> Any:
-        out = self.zeros((times * len(block), *block.shape[1:]), block.dtype.name)
+    def repeat(self, block: NDArray[Any], times: int, dtype: str | None = None) -> Any:
+        out = self.zeros((times * len(block), *block.shape[1:]), dtype or block.dtype.name)
         return np.concatenate([block] * times, out=out)
 
     def wait(self) -> None:
@@ -66,8 +66,9 @@ class Cuda:
     def zeros(self, shape: tuple[int, ...], dtype: str) -> Any:
         return self.torch.zeros(shape, dtype=getattr(self.torch, dtype), device="cuda")
 
-    def repeat(self, block: NDArray[Any], times: int) -> Any:
-        return self.torch.from_numpy(block).cuda().repeat(times, *[1] * (block.ndim - 1))
+    def repeat(self, block: NDArray[Any], times: int, dtype: str | None = None) -> Any:
+        tensor = self.torch.from_numpy(block).to("cuda", dtype and getattr(self.torch, dtype))
+        return tensor.repeat(times, *[1] * (block.ndim - 1))
 
     def wait(self) -> None:
         self.torch.cuda.synchronize()

@@ -40,8 +40,9 @@ def block_length(shape: Shape) -> int:
 def make_work(row: Row, shape: Shape, device: Device) -> Work:
     rng = np.random.default_rng(0)
     length = block_length(shape)
-    blocks = [draw(rng, (length, *shape[1:])).astype(row.dtype) for draw in row.inputs]
-    inputs = [device.repeat(block, shape[0] // length) for block in blocks]
+    blocks = [draw(rng, (length, *shape[1:])) for draw in row.inputs]
+    times = shape[0] // length
+    inputs = [device.repeat(x, times, row.dtype if x.dtype.kind == "f" else None) for x in blocks]
     constants = [device.repeat(constant, 1) for constant in row.constants]
     out = device.zeros(shape[1:] if row.reduces else shape, row.out_dtype or row.dtype)
     return Work(device, row.dtype, out, inputs + constants)

@@ -65,7 +65,8 @@ class Row:
     peers: Sequence[Sequence[Contender]]
     check: Check
     dtype: str = "float32"
-    # Each draws a block of the given shape, which is repeated along the first axis.
+    # Each draws a block of the given shape, which is repeated along the first axis. Floats are
+    # converted to `dtype`.
     inputs: Sequence[Callable[[np.random.Generator, Shape], NDArray[Any]]] = ()
     constants: Sequence[NDArray[Any]] = ()
     out_dtype: str | None = None  # An integer dtype, where the output does not have `dtype`.
