@@ -1,9 +1,5 @@
-/* A row job on the device, and one thread's share of a row.
- *
- * Eight threads hold a group of 128 columns: each has 4 neighbours in every quarter of it. So a
- * thread adds its own 16 terms first, and a team's reduction continues the order of drivers/rows.h.
- */
-#include <samebits/drivers/loss.h>
+/* A row job on the device, and the steps that one thread takes for a whole row. */
+#include <samebits/drivers/labels.h>
 
 #include "packs.cuh"
 #include "status.cuh"
@@ -12,18 +8,35 @@
 namespace {
 
 constexpr int SLOTS = SB_SLOT_ARGS + PARAMS;
-constexpr int QUARTERS = 4, RUN = 4, QUARTER_COLUMNS = 32, GROUP_THREADS = 8;
-constexpr int GROUP_COLUMNS = QUARTERS * QUARTER_COLUMNS;
-constexpr int THREAD_COLUMNS = QUARTERS * RUN, BLOCK_COLUMNS = SB_THREADS * THREAD_COLUMNS;
-constexpr int INPUT_ROOM = INPUTS > 0 ? INPUTS : 1;
+constexpr int INPUT_ROOM = INPUTS > 0 ? INPUTS : 1, PEAK_ROOM = PEAKS > 0 ? PEAKS : 1;
+constexpr bool LABELLED = SB_ROW_LABELS >= 0;
+
+/* A job's own slots for these vary, so on the device they take the places of the outputs. */
+enum { PER_ROW = SB_SLOT_OUTPUT, PER_COLUMN, ROW_WEIGHT, ROW_UPSTREAM };
+
+/* How the columns of an input or output lie. Only the types that have packs count as adjacent. */
+struct row_tensor {
+    enum { PACKED, ADJACENT, SCATTERED } layout;
+    int type;
+    int prefetch_stride; /* 0 for scattered columns */
+    int64_t stride;
+};
 
 struct row_job {
     int64_t columns;
     int type, reduction;
-    int team;           /* threads for a row */
-    int rows_per_block; /* a power of two */
+    int team, team_bits; /* threads for a short row, and the log of that */
+    int rows_per_block;  /* a power of two */
+    int parts;           /* blocks for a long row */
+    int whole_type;      /* that of all inputs and the output, if all are packed; or -1 */
     sb_row_slots slots;
-    bool packed[SLOTS];
+    row_tensor inputs[INPUT_ROOM], output;
+    int warp_tiles; /* see resident_rows.cuh */
+                    /* See streamed_rows.cuh. */
+    int first_step, last_step;
+    int64_t part_columns;
+    char *notes;
+    /* See row_totals.cuh. */
     double denominator;
     double *summed_denominator; /* replaces it, where not null */
     double *block_sums;
@@ -35,216 +48,119 @@ struct row_job {
 /* What a team needs of its row. */
 struct row_place {
     setup prepared;
-    int64_t inputs[INPUT_ROOM], output; /* offsets */
-    sb_real weight, scale;
+    sb_real weight, scale, label_input, label_shared;
+    const char *inputs[INPUT_ROOM];
+    char *output;
+    int64_t label;
     bool valid, tame;
 };
 
-/* Whole: all its columns exist, move in packs and have the edges 0, 1, 2, ... */
-template <bool Whole> struct share {
-    int64_t first; /* column */
-    int left;      /* columns from there to the row's end, up to a group's */
-    int turn;      /* see ahead() */
-    sb_real inputs[INPUT_ROOM][QUARTERS][RUN];
-    sb_real terms[QUARTERS][RUN][SUMS];
-
-    __device__ __forceinline__ share(const row_job &job, const row_place &row, int64_t chunk) {
-        const int member = threadIdx.x & (job.team - 1);
-        first = chunk + (member / GROUP_THREADS * GROUP_COLUMNS + member % GROUP_THREADS * RUN);
-        left = static_cast<int>(min(job.columns - first, int64_t{GROUP_COLUMNS}));
-        turn = 0;
-        if (EDGES &&
-            (Whole || (job.slots.edges == SB_NO_SLOT && left >= GROUP_COLUMNS - QUARTER_COLUMNS))) {
-            /* Two threads that share a 32-byte sector turn alike. */
-            const int last_edge = static_cast<int>(first | RUN) + RUN;
-            const sb_real idle = busy_edges(&row.prepared).low - static_cast<sb_real>(last_edge);
-            turn =
-                (static_cast<int>(sb_max(sb_min(idle, GROUP_COLUMNS), 0)) + QUARTER_COLUMNS - 1) &
-                -QUARTER_COLUMNS;
-        }
-    }
-
-    /* The columns from `first` to a quarter's run. A thread takes its quarters in a cycle that
-     * starts at the first busy one, so that a warp's rows do their costly edges together and skip
-     * the rest together. No such turn changes the sum (0 + 2) + (1 + 3). */
-    __device__ __forceinline__ int ahead(int quarter) const {
-        return (quarter * QUARTER_COLUMNS + turn) & (GROUP_COLUMNS - 1);
-    }
-
-    __device__ __forceinline__ bool has(int quarter, int i) const {
-        return Whole || ahead(quarter) + i < left;
-    }
-
-    __device__ __forceinline__ void load(const row_job &job, const row_place &row) {
-        SB_UNROLL
-        for (int input = 0; input < INPUTS; input++) {
-            const sb_operand &operand = job.grid.operands[SB_SLOT_ARGS + input];
-            const char *start = operand.data + row.inputs[input] + first * operand.last_stride;
-            const bool packed = job.packed[SB_SLOT_ARGS + input];
-            if (operand.type == SB_OWN_TYPE && (Whole || operand.last_stride == sizeof(sb_real))) {
-                load_as(SB_OWN_TYPE, sizeof(sb_real), packed, start, inputs[input]);
-            } else {
-                load_as(operand.type, operand.last_stride, packed, start, inputs[input]);
-            }
-        }
-    }
-
-    __device__ __forceinline__ sb_real raise_peak(sb_real peak) const {
-        SB_UNROLL
-        for (int at = 0; at < THREAD_COLUMNS * PEAK; at++) {
-            peak = sb_max(inputs[0][at / RUN][at % RUN], peak);
-        }
-        return peak;
-    }
-
-    __device__ __forceinline__ void make_terms(const row_job &job, const row_place &row,
-                                               sb_real peak) {
-        SB_UNROLL
-        for (int quarter = 0; quarter < QUARTERS; quarter++) {
-            memset(terms[quarter], 0, sizeof terms[quarter]);
-            if (has(quarter, 0)) {
-                make_run(job, row, peak, quarter);
-            }
-        }
-    }
-
-    __device__ __forceinline__ void add_terms(sb_real (&sums)[SUMS]) const {
-        SB_UNROLL
-        for (int sum = 0; sum < SUMS; sum++) {
-            sb_real partials[RUN];
-            SB_UNROLL
-            for (int i = 0; i < RUN; i++) {
-                partials[i] =
-                    (terms[0][i][sum] + terms[2][i][sum]) + (terms[1][i][sum] + terms[3][i][sum]);
-            }
-            sums[sum] = (partials[0] + partials[1]) + (partials[2] + partials[3]);
-        }
-    }
-
-    __device__ __forceinline__ void write(const row_job &job, const row_place &row,
-                                          sb_row_fate fate, const sb_real *factors) const {
-        sb_real results[QUARTERS][RUN];
-        SB_UNROLL
-        for (int at = 0; at < THREAD_COLUMNS; at++) {
-            results[at / RUN][at % RUN] = emit(terms[at / RUN][at % RUN], factors) * row.scale;
-        }
-        const sb_operand &output = job.grid.operands[job.slots.per_column];
-        char *start = output.data + row.output + first * output.last_stride;
-        const bool packed = job.packed[job.slots.per_column];
-        if (job.type == SB_OWN_TYPE && (Whole || output.last_stride == sizeof(sb_real)) &&
-            fate == SB_ROW_GOOD) {
-            store_as(SB_OWN_TYPE, sizeof(sb_real), packed, start, results);
-            return;
-        }
-        SB_UNROLL
-        for (int at = 0; at < THREAD_COLUMNS; at++) {
-            results[at / RUN][at % RUN] =
-                fate == SB_ROW_GOOD ? results[at / RUN][at % RUN] : sb_filler_for(fate);
-        }
-        store_as(job.type, output.last_stride, packed, start, results);
-    }
-
-  private:
-    __device__ __forceinline__ void load_as(int type, int64_t stride, bool packed,
-                                            const char *start,
-                                            sb_real (&values)[QUARTERS][RUN]) const {
-        SB_UNROLL
-        for (int quarter = 0; quarter < QUARTERS; quarter++) {
-            const bool in_packs = Whole || (packed && has(quarter, RUN - 1));
-            const char *at = start + ahead(quarter) * stride;
-            SB_UNROLL
-            for (int i = 0; i < RUN && in_packs; i += SB_PER_BLOCK) {
-                sb_load_pack(type, at + i * stride, values[quarter] + i);
-            }
-            SB_UNROLL
-            for (int i = 0; i < RUN && !in_packs; i++) {
-                values[quarter][i] =
-                    has(quarter, i) ? sb_read_as<sb_real>(type, at + i * stride) : -SB_INFINITY;
-            }
-        }
-    }
-
-    __device__ __forceinline__ void store_as(int type, int64_t stride, bool packed, char *start,
-                                             const sb_real (&values)[QUARTERS][RUN]) const {
-        SB_UNROLL
-        for (int quarter = 0; quarter < QUARTERS; quarter++) {
-            const bool in_packs = Whole || (packed && has(quarter, RUN - 1));
-            char *at = start + ahead(quarter) * stride;
-            SB_UNROLL
-            for (int i = 0; i < RUN; i++) {
-                if (in_packs && i % SB_PER_BLOCK == 0) {
-                    sb_store_pack(type, at + i * stride, values[quarter] + i);
-                } else if (!in_packs && has(quarter, i)) {
-                    sb_write_result(sb_type(type), at + i * stride, sb_as_word(values[quarter][i]));
-                }
-            }
-        }
-    }
-
-    SB_DEVICE void fill_edges(const row_place &row, const sb_real (&edges)[RUN + 1],
-                              sb_real (&at_edges)[RUN + 1]) {
-        const sb_range busy = busy_edges(&row.prepared);
-        const bool below = edges[RUN] < busy.low;
-        SB_UNROLL
-        for (int i = 0; i <= RUN; i++) {
-            at_edges[i] = below ? sb_const(-0.0) : 0;
-        }
-        if (!below && !(edges[0] > busy.high)) {
-            SB_UNROLL
-            for (int i = 0; i <= RUN; i++) {
-                at_edges[i] = at_edge(&row.prepared, edges[i]);
-            }
-        }
-    }
-
-    __device__ __forceinline__ void make_run(const row_job &job, const row_place &row, sb_real peak,
-                                             int quarter) {
-        const sb_operand &table = job.grid.operands[job.slots.edges];
-        const bool listed = !Whole && job.slots.edges != SB_NO_SLOT;
-        sb_real edges[RUN + 1], at_edges[RUN + 1];
-        SB_UNROLL
-        for (int i = 0; i <= RUN && EDGES; i++) {
-            edges[i] = static_cast<sb_real>(static_cast<int>(first) + ahead(quarter)) +
-                       static_cast<sb_real>(i);
-            if (listed) {
-                const int64_t edge = first + min(ahead(quarter) + i, left);
-                edges[i] = sb_read_as<sb_real>(table.type, table.data + edge * table.last_stride);
-            }
-        }
-        if (EDGES) {
-            fill_edges(row, edges, at_edges);
-        }
-        if (row.tame && !listed) {
-            fill_columns(row, peak, quarter, edges, at_edges, false, true);
-        } else {
-            fill_columns(row, peak, quarter, edges, at_edges, listed, false);
-        }
-    }
-
-    __device__ __forceinline__ void fill_columns(const row_place &row, sb_real peak, int quarter,
-                                                 const sb_real *edges, const sb_real *at_edges,
-                                                 bool listed, bool tame) {
-        SB_UNROLL
-        for (int i = 0; i < RUN; i++) {
-            sb_column column{};
-            column.tame = tame;
-            column.peak = peak;
-            SB_UNROLL
-            for (int input = 0; input < INPUTS; input++) {
-                column.input[input] = inputs[input][quarter][i];
-            }
-            if (EDGES) {
-                column.left = edges[i];
-                column.width = listed ? edges[i + 1] - edges[i] : 1;
-                column.at_left = at_edges[i];
-                column.at_right = at_edges[i + 1];
-            }
-            add_up(&row.prepared, &column, terms[quarter][i]);
-            for (sb_real &term : terms[quarter][i]) {
-                term = has(quarter, i) ? term : 0;
-            }
-        }
-    }
+struct row_peaks {
+    sb_real of[PEAK_ROOM];
 };
+
+struct row_result {
+    sb_real value, factors[SB_MAX_FACTORS];
+};
+
+SB_DEVICE sb_real factor_at(const row_job &job, int slot, const int64_t (&offsets)[SLOTS]) {
+    const sb_operand &factor = job.grid.operands[slot];
+    return factor.data              ? sb_read_as<sb_real>(factor.type, factor.data + offsets[slot])
+           : factor.kind == SB_NONE ? 1
+                                    : SB_BY_WIDTH(factor.real32, factor.scalar.real);
+}
+
+SB_DEVICE int64_t label_at(const row_job &job, const int64_t (&offsets)[SLOTS]) {
+    constexpr int LABEL = SB_SLOT_ARGS + SB_ROW_LABELS, IGNORED = SB_SLOT_ARGS + SB_ROW_IGNORED;
+    return sb_place_label(sb_row_integer(&job.grid.operands[LABEL], offsets[LABEL]),
+                          sb_row_integer(&job.grid.operands[IGNORED], offsets[IGNORED]),
+                          job.columns);
+}
+
+SB_DEVICE double denominator_of(const row_job &job) {
+    return job.summed_denominator ? *job.summed_denominator : job.denominator;
+}
+
+SB_DEVICE void prepare_row(const row_job &job, uint64_t index, row_place &row) {
+    const sb_operand *operands = job.grid.operands;
+    int64_t offsets[SLOTS];
+    job.grid.locate(index, offsets);
+    sb_args args = sb_args_from(operands, job.type, job.columns, {offsets});
+    const bool valid = prepare(&args, &row.prepared);
+    row.valid = valid && args.valid;
+    row.tame = args.tame && job.slots.edges == SB_NO_SLOT && job.slots.shared == SB_NO_SLOT;
+    SB_UNROLL
+    for (int input = 0; input < INPUTS; input++) {
+        row.inputs[input] = operands[SB_SLOT_ARGS + input].data + offsets[SB_SLOT_ARGS + input];
+    }
+    row.output = operands[PER_COLUMN].data + offsets[PER_COLUMN];
+    row.weight = factor_at(job, ROW_WEIGHT, offsets);
+    row.scale =
+        sb_gradient_scale(row.weight, factor_at(job, ROW_UPSTREAM, offsets), denominator_of(job));
+    if (LABELLED) {
+        row.label = label_at(job, offsets);
+        row.label_input = sb_at_label(&operands[SB_SLOT_ARGS], offsets[SB_SLOT_ARGS], row.label);
+        row.label_shared = sb_at_label(&operands[job.slots.shared], 0, row.label);
+        row.valid &= row.label >= 0;
+        row.weight = row.label == SB_LABEL_IGNORED ? 0 : row.weight;
+    }
+}
+
+SB_DEVICE row_peaks no_peaks() {
+    row_peaks peaks;
+    for (sb_real &peak : peaks.of) {
+        peak = -SB_INFINITY;
+    }
+    return peaks;
+}
+
+SB_DEVICE void join_peaks(int team, row_peaks &peaks) {
+    if (PEAKS > 0) {
+        sb_team_reduce(team, peaks.of, [](sb_real a, sb_real b) { return sb_max(a, b); });
+    }
+}
+
+/* From the largest values to what the kernel is told. */
+SB_DEVICE void settle_peaks(const row_place &row, row_peaks &peaks) {
+    for (sb_real &peak : peaks.of) {
+        peak = SB_ROW_PEAK(&row.prepared, peak + 0);
+    }
+}
+
+template <int Sums>
+SB_DEVICE row_result finish_row(const row_place &row, const row_peaks &peaks,
+                                const sb_real (&sums)[Sums]) {
+    sb_row_totals totals{};
+    row_result result{};
+    SB_UNROLL
+    for (int sum = 0; sum < Sums; sum++) {
+        totals.sums[sum] = sums[sum] + 0;
+    }
+    memcpy(totals.peak, peaks.of, sizeof peaks.of);
+    totals.label_input = row.label_input;
+    totals.label_shared = row.label_shared;
+    result.value = finish(&row.prepared, &totals, result.factors);
+    return result;
+}
+
+SB_DEVICE sb_row_fate fate_of(const row_place &row, sb_real value) {
+    return sb_fate_of(row.valid, value, row.weight, row.scale);
+}
+
+/* Returns the row's term of a reduced loss. */
+SB_DEVICE double close_row(const row_job &job, uint64_t index, const row_place &row, sb_real value,
+                           sb_tally &bad) {
+    const sb_row_fate fate = fate_of(row, value);
+    value = sb_weighted(fate, value, row.weight);
+    if (fate == SB_ROW_BAD) {
+        bad.add(static_cast<int64_t>(index));
+    }
+    if (job.reduction == SB_REDUCE_NONE && job.slots.per_row != SB_NO_SLOT) {
+        int64_t offsets[SLOTS];
+        job.grid.locate(index, offsets);
+        sb_write_scalar(&job.grid.operands[PER_ROW], offsets[PER_ROW], value);
+    }
+    return value;
+}
 
 } // namespace

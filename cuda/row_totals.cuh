@@ -2,35 +2,35 @@
 
 namespace {
 
-SB_DEVICE sb_real factor_at(const row_job &job, int slot, const int64_t (&offsets)[SLOTS]) {
-    int64_t offset = 0;
-    SB_UNROLL
-    for (int each = SB_SLOT_ARGS; each < SLOTS; each++) {
-        offset = each == slot ? offsets[each] : offset;
-    }
-    return sb_row_factor(&job.grid.operands[slot], offset);
-}
-
-SB_DEVICE double denominator_of(const row_job &job) {
-    return job.summed_denominator ? *job.summed_denominator : job.denominator;
-}
-
 template <bool OfWeights> SB_DEVICE void write_total(const row_job &job, double total) {
     if (OfWeights) {
         *job.summed_denominator = total;
     } else {
-        sb_write_scalar(&job.grid.operands[job.slots.per_row], 0,
+        sb_write_scalar(&job.grid.operands[PER_ROW], 0,
                         sb_reduced_loss(total, denominator_of(job)));
     }
 }
 
-/* Every thread of the block must call this. */
-template <bool OfWeights> SB_DEVICE void add_block(const row_job &job, double term) {
+/* Every thread of the block must call these two. */
+template <bool OfWeights>
+SB_DEVICE void add_block(const row_job &job, unsigned block, double term) {
     const double sum = sb_block_sum(term);
-    if (threadIdx.x == 0 && gridDim.x == 1) {
+    if (threadIdx.x == 0 && job.block_count == 1) {
         write_total<OfWeights>(job, sum);
     } else if (threadIdx.x == 0) {
-        job.block_sums[blockIdx.x] = sum;
+        job.block_sums[block] = sum;
+    }
+}
+
+SB_DEVICE void close_rows(const row_job &job, unsigned block, unsigned count, const row_place *rows,
+                          const sb_real *values) {
+    const uint64_t index = uint64_t{block} * job.rows_per_block + threadIdx.x;
+    const unsigned own = threadIdx.x;
+    sb_tally bad;
+    const double term = own < count ? close_row(job, index, rows[own], values[own], bad) : 0;
+    sb_report(job.status, bad);
+    if (job.reduction != SB_REDUCE_NONE) {
+        add_block<false>(job, block, term);
     }
 }
 
@@ -69,17 +69,20 @@ __global__ void __launch_bounds__(SB_THREADS) weights_kernel(const __grid_consta
     if (row < job.grid.steps) {
         int64_t offsets[SLOTS];
         job.grid.locate(row, offsets);
-        term = sb_denominator_term(job.reduction, factor_at(job, job.slots.weights, offsets));
+        const sb_real weight = factor_at(job, ROW_WEIGHT, offsets);
+        term = LABELLED
+                   ? sb_labelled_term(job.reduction, weight, &job.grid.operands[job.slots.shared],
+                                      label_at(job, offsets))
+                   : sb_denominator_term(job.reduction, weight);
     }
-    add_block<true>(job, term);
+    add_block<true>(job, blockIdx.x, term);
 }
 
-/* Launches a kernel that ends in add_block, and the one that finishes its sum. */
-template <bool OfWeights>
-int launch_sum(void (*kernel)(row_job), uint64_t blocks, const sb_job *job, row_job &described) {
-    described.block_count = blocks;
-    const int error = sb_launch(kernel, blocks, job, described);
-    return error || blocks == 1 ? error : sb_launch(total_kernel<OfWeights>, 1, job, described);
+/* Follows a kernel whose blocks end in add_block, unless that gave an error. */
+template <bool OfWeights> int launch_total(int error, const sb_job *job, row_job &described) {
+    return error || described.block_count == 1
+               ? error
+               : sb_launch(total_kernel<OfWeights>, 1, job, described);
 }
 
 } // namespace

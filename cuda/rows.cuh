@@ -1,220 +1,88 @@
-/* The row driver. A block prepares its rows, one to a thread; its teams then take them in turn.
- * A row of up to BLOCK_COLUMNS stays in registers from its one read to its one write. A longer one
- * takes a pass for its peak, one for its sums and one to emit. */
+/* The row driver: describes a job, and picks a kernel by the length of its rows. */
+#include <type_traits>
 
 /* clang-format off */
 #include "row_job.cuh"
 #include "row_totals.cuh"
+#include "row_runs.cuh"
+#include "row_moves.cuh"
+#include "row_share.cuh"
+#include "short_rows.cuh"
+#include "streamed_rows.cuh"
 /* clang-format on */
+
+/* In float64 the arithmetic outweighs the passes. */
+#if SB_BITS == 32 && SB_ROW_OFTEN_LONG
+#include "resident_rows.cuh"
+#else
+#define launch_long_rows launch_streamed_rows
+#endif
 
 namespace {
 
-enum row_kind { WHOLE_ROWS, SHORT_ROWS, LONG_ROWS };
-
-/* Rows are spread over about this many blocks, so that the last wave of them is short. */
-constexpr uint64_t ENOUGH_BLOCKS = 4096;
-
-SB_DEVICE sb_real team_peak(const row_job &job, sb_real own) {
-    sb_real peak[] = {own};
-    if (PEAK) {
-        sb_team_reduce(job.team, peak, [](sb_real a, sb_real b) { return sb_max(a, b); });
-    }
-    return peak[0] + 0;
-}
-
-SB_DEVICE sb_real finish_row(const row_place &row, sb_real (&sums)[SUMS], sb_real *factors) {
-    SB_UNROLL
-    for (int sum = 0; sum < SUMS; sum++) {
-        sums[sum] += 0;
-    }
-    return finish(&row.prepared, sums, factors);
-}
-
-/* Both return the row's value. */
-template <bool Whole>
-SB_DEVICE sb_real do_short_row(const row_job &job, const row_place &row, bool writes) {
-    share<Whole> own(job, row, 0);
-    sb_real sums[SUMS], factors[SB_MAX_FACTORS];
-    own.load(job, row);
-    own.make_terms(job, row, team_peak(job, own.raise_peak(-SB_INFINITY)));
-    own.add_terms(sums);
-    sb_team_sum(job.team, sums);
-    const sb_real value = finish_row(row, sums, factors);
-    if (writes) {
-        own.write(job, row, sb_fate_of(row.valid, value, row.weight, row.scale), factors);
-    }
-    return value;
-}
-
-SB_DEVICE sb_real do_long_row(const row_job &job, const row_place &row, bool writes) {
-    sb_real peak = -SB_INFINITY, value = 0, sums[SUMS], factors[SB_MAX_FACTORS];
-    for (int64_t chunk = 0; PEAK && chunk < job.columns; chunk += BLOCK_COLUMNS) {
-        share<false> own(job, row, chunk);
-        own.load(job, row);
-        peak = own.raise_peak(peak);
-    }
-    peak = team_peak(job, peak);
-    __shared__ sb_pairwise totals[SUMS];
-    __syncthreads();
-    if (threadIdx.x < SUMS) {
-        totals[threadIdx.x].count = 0;
-    }
-    /* One loop serves both passes, so that the kernel holds one copy of the terms' code. */
-#pragma unroll 1
-    for (int emitting = 0; emitting <= writes; emitting++) {
-        for (int64_t chunk = 0; chunk < job.columns; chunk += BLOCK_COLUMNS) {
-            share<false> own(job, row, chunk);
-            own.load(job, row);
-            own.make_terms(job, row, peak);
-            if (emitting) {
-                own.write(job, row, sb_fate_of(row.valid, value, row.weight, row.scale), factors);
-                continue;
-            }
-            own.add_terms(sums);
-            sb_team_sum(SB_THREADS, sums);
-            SB_UNROLL
-            for (int sum = 0; sum < SUMS; sum++) {
-                if (threadIdx.x == sum) {
-                    sb_pairwise_add(&totals[sum], sums[sum], true);
-                }
-            }
-        }
-        __syncthreads();
-        SB_UNROLL
-        for (int sum = 0; sum < SUMS; sum++) {
-            sums[sum] = static_cast<sb_real>(sb_pairwise_total(&totals[sum], true));
-        }
-        value = finish_row(row, sums, factors);
-    }
-    return value;
-}
-
-SB_DEVICE int64_t output_offset(int slot, const int64_t (&offsets)[SLOTS]) {
-    return slot == SB_SLOT_OUTPUT ? offsets[SB_SLOT_OUTPUT] : offsets[SB_SLOT_OUTPUT + 1];
-}
-
-SB_DEVICE void prepare_row(const row_job &job, uint64_t index, row_place &row) {
-    const sb_operand *operands = job.grid.operands;
-    int64_t offsets[SLOTS];
-    job.grid.locate(index, offsets);
-    sb_args args = sb_args_from(operands, job.type, job.columns, {offsets});
-    const bool valid = prepare(&args, &row.prepared);
-    row.valid = valid && args.valid;
-    row.tame = args.tame;
-    SB_UNROLL
-    for (int input = 0; input < INPUTS; input++) {
-        row.inputs[input] = offsets[SB_SLOT_ARGS + input];
-    }
-    row.output = output_offset(job.slots.per_column, offsets);
-    row.weight = factor_at(job, job.slots.weights, offsets);
-    row.scale = sb_gradient_scale(row.weight, factor_at(job, job.slots.upstream, offsets),
-                                  denominator_of(job));
-}
-
-/* Returns the row's term of a reduced loss. */
-SB_DEVICE double close_row(const row_job &job, uint64_t index, const row_place &row, sb_real value,
-                           sb_tally &bad) {
-    const sb_row_fate fate = sb_fate_of(row.valid, value, row.weight, row.scale);
-    value = sb_weighted(fate, value, row.weight);
-    if (fate == SB_ROW_BAD) {
-        bad.add(static_cast<int64_t>(index));
-    }
-    if (job.reduction == SB_REDUCE_NONE && job.slots.per_row != SB_NO_SLOT) {
-        int64_t offsets[SLOTS];
-        job.grid.locate(index, offsets);
-        sb_write_scalar(&job.grid.operands[job.slots.per_row],
-                        output_offset(job.slots.per_row, offsets), value);
-    }
-    return value;
-}
-
-/* Starts a team's next row on its way to the cache. */
-SB_DEVICE void prefetch_row(const row_job &job, const row_place &row) {
-    const int column = (threadIdx.x & (job.team - 1)) * THREAD_COLUMNS;
-    SB_UNROLL
-    for (int input = 0; input < INPUTS && column < job.columns; input++) {
-        const sb_operand &operand = job.grid.operands[SB_SLOT_ARGS + input];
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(operand.data + row.inputs[input] +
-                                                      column * operand.last_stride));
-    }
-}
-
-template <row_kind Kind>
-__global__ void __launch_bounds__(SB_THREADS, SB_BITS == 64       ? 1
-                                              : Kind == LONG_ROWS ? 2
-                                                                  : 3)
-    row_kernel(const __grid_constant__ row_job job) {
-    __shared__ row_place rows[SB_THREADS];
-    __shared__ sb_real values[SB_THREADS];
-    const uint64_t first = uint64_t{blockIdx.x} * job.rows_per_block;
-    const unsigned count = min(job.grid.steps - first, static_cast<uint64_t>(job.rows_per_block));
-    const unsigned teams = SB_THREADS / job.team, team = threadIdx.x / job.team;
-    if (threadIdx.x < count) {
-        prepare_row(job, first + threadIdx.x, rows[threadIdx.x]);
-    }
-    __syncthreads();
-#pragma unroll 1
-    for (unsigned index = team; index - team < count; index += teams) {
-        /* A team without a row goes through the motions on the last, for its warp's sake. */
-        const row_place row = rows[min(index, count - 1)];
-        if (Kind != LONG_ROWS && index + teams < count) {
-            prefetch_row(job, rows[index + teams]);
-        }
-        const bool writes = index < count && job.slots.per_column != SB_NO_SLOT;
-        const sb_real value = Kind == LONG_ROWS
-                                  ? do_long_row(job, row, writes)
-                                  : do_short_row<Kind == WHOLE_ROWS>(job, row, writes);
-        if ((threadIdx.x & (job.team - 1)) == 0) {
-            values[index] = value;
-        }
-    }
-    __syncthreads();
-    sb_tally bad;
-    const unsigned own = threadIdx.x;
-    const double term = own < count ? close_row(job, first + own, rows[own], values[own], bad) : 0;
-    sb_report(job.status, bad);
-    if (job.reduction != SB_REDUCE_NONE) {
-        add_block<false>(job, term);
-    }
-}
-
-int team_for(int64_t columns) {
-    int team = 1;
-    while (team < SB_THREADS && columns > team * (team < GROUP_THREADS ? RUN : THREAD_COLUMNS)) {
-        team *= 2;
-    }
-    return team;
-}
-
-int rows_per_block(const sb_job *job) {
-    int rows = SB_THREADS / team_for(job->columns);
-    while (rows<SB_THREADS &&static_cast<uint64_t>(job->loop->count)> rows * ENOUGH_BLOCKS) {
-        rows *= 2;
-    }
-    return rows;
-}
-
-uint64_t blocks_for(const sb_job *job) {
-    return sb_divide_up(job->loop->count, rows_per_block(job));
-}
-
-/* The denominator, then a sum for each block. */
-size_t workspace_size(const sb_job *job) {
+/* The denominator, and then a sum for each block or long row. */
+size_t totals_size(const sb_job *job) {
+    const int rows_per_block = job->columns > BLOCK_COLUMNS ? 1 : short_rows_per_block(job);
+    const uint64_t blocks = sb_divide_up(job->loop->count, rows_per_block);
     const bool needed =
-        sb_divides_by_weights(job) || (job->reduction != SB_REDUCE_NONE && blocks_for(job) > 1);
-    return needed ? (1 + blocks_for(job)) * sizeof(double) : 0;
+        sb_sums_denominator(job, LABELLED) || (job->reduction != SB_REDUCE_NONE && blocks > 1);
+    return needed ? (1 + blocks) * sizeof(double) : 0;
 }
 
-auto row_kernel_for(const sb_job *job, const row_job &described) {
-    bool whole = described.team >= GROUP_THREADS &&
-                 job->columns == described.team * THREAD_COLUMNS && job->rows.edges == SB_NO_SLOT &&
-                 (job->rows.per_column == SB_NO_SLOT || described.packed[job->rows.per_column]);
-    for (int input = 0; input < INPUTS; input++) {
-        whole &= described.packed[SB_SLOT_ARGS + input];
+size_t workspace_size(const sb_job *job) {
+    return totals_size(job) + streamed_notes_size(job);
+}
+
+row_tensor describe_tensor(const sb_job *job, int slot) {
+    const sb_operand &operand = job->operands[slot];
+    const int size = sb_packed_size(operand.type);
+    if ((operand.type != SB_OWN_TYPE && !sb_is_half(operand.type)) ||
+        (operand.last_stride != size && job->columns > 1)) {
+        return {row_tensor::SCATTERED, operand.type, 0, operand.last_stride};
     }
-    return whole                          ? row_kernel<WHOLE_ROWS>
-           : job->columns > BLOCK_COLUMNS ? row_kernel<LONG_ROWS>
-                                          : row_kernel<SHORT_ROWS>;
+    const bool packed = sb_moves_in_packs(job, slot, size, -1) &&
+                        (job->columns % RUN == 0 || job->columns > BLOCK_COLUMNS);
+    return {packed ? row_tensor::PACKED : row_tensor::ADJACENT, operand.type, size, size};
+}
+
+void describe_tensors(const sb_job *job, row_job &described) {
+    described.whole_type = job->type;
+    const auto describe = [&](int slot, row_tensor &tensor) {
+        tensor = describe_tensor(job, slot);
+        if (slot != SB_NO_SLOT &&
+            (tensor.layout != row_tensor::PACKED || tensor.type != job->type)) {
+            described.whole_type = -1;
+        }
+    };
+    for (int input = 0; input < INPUTS; input++) {
+        describe(SB_SLOT_ARGS + input, described.inputs[input]);
+    }
+    describe(job->rows.per_column, described.output);
+}
+
+void move_slot(const sb_job *job, int from, int to, row_job &described) {
+    described.grid.operands[to] = job->operands[from];
+    for (int axis = 0; axis < job->loop->rank; axis++) {
+        described.grid.axes[axis].stride[to] = job->loop->axes[axis].stride[from];
+    }
+}
+
+void describe(const sb_job *job, row_job &described) {
+    described.columns = job->columns;
+    described.type = job->type;
+    described.reduction = job->reduction;
+    described.slots = job->rows;
+    describe_tensors(job, described);
+    described.notes = static_cast<char *>(job->workspace) + totals_size(job);
+    described.denominator = sb_plain_denominator(job);
+    described.summed_denominator = nullptr;
+    described.block_sums = static_cast<double *>(job->workspace) + 1;
+    described.status = sb_status::of(job);
+    described.grid.set(job);
+    move_slot(job, job->rows.per_row, PER_ROW, described);
+    move_slot(job, job->rows.per_column, PER_COLUMN, described);
+    move_slot(job, job->rows.weights, ROW_WEIGHT, described);
+    move_slot(job, job->rows.upstream, ROW_UPSTREAM, described);
 }
 
 int launch_rows(const sb_job *job) {
@@ -225,32 +93,18 @@ int launch_rows(const sb_job *job) {
                                           static_cast<cudaStream_t>(job->stream));
     }
     row_job described;
-    described.columns = job->columns;
-    described.type = job->type;
-    described.reduction = job->reduction;
-    described.team = team_for(job->columns);
-    described.rows_per_block = rows_per_block(job);
-    described.slots = job->rows;
-    described.denominator = sb_plain_denominator(job);
-    described.summed_denominator = nullptr;
-    described.block_sums = static_cast<double *>(job->workspace) + 1;
-    described.status = sb_status::of(job);
-    described.grid.set(job);
-    for (int slot = 0; slot < SLOTS; slot++) {
-        const sb_operand &operand = job->operands[slot];
-        described.packed[slot] =
-            operand.data && sb_moves_in_packs(job, slot, operand.last_stride, -1);
-    }
-    if (sb_divides_by_weights(job)) {
+    describe(job, described);
+    if (sb_sums_denominator(job, LABELLED)) {
         described.summed_denominator = static_cast<double *>(job->workspace);
-        const uint64_t blocks = sb_divide_up(job->loop->count, SB_THREADS);
-        if (const int error = launch_sum<true>(weights_kernel, blocks, job, described)) {
-            return error;
+        described.block_count = sb_divide_up(job->loop->count, SB_THREADS);
+        const int error = sb_launch(weights_kernel, described.block_count, job, described);
+        if (const int either = launch_total<true>(error, job, described)) {
+            return either;
         }
     }
-    const auto kernel = row_kernel_for(job, described);
-    return reduced ? launch_sum<false>(kernel, blocks_for(job), job, described)
-                   : sb_launch(kernel, blocks_for(job), job, described);
+    const int error = job->columns > BLOCK_COLUMNS ? launch_long_rows(job, described)
+                                                   : launch_short_rows(job, described);
+    return reduced ? launch_total<false>(error, job, described) : error;
 }
 
 const sb_cuda_entry entry = {sizeof entry, workspace_size, launch_rows};

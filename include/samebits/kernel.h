@@ -18,8 +18,6 @@ enum {
     SB_MAX_INPUTS = 2,
     SB_MAX_NORMALS = 2,
     SB_MAX_WORDS = 4,
-    SB_MAX_SUMS = 4,
-    SB_MAX_FACTORS = 4,
     SB_PER_BLOCK = 128 / SB_BITS /* the words in a Philox block, and so its elements */
 };
 
@@ -120,16 +118,5 @@ SB_INLINE sb_real sb_integer_result(sb_word word) {
 SB_INLINE sb_mask sb_is_bad_result(sb_type type, sb_real result) {
     return sb_as_word(result) == sb_bad_result(type);
 }
-
-/* What the row driver knows of a column. */
-typedef struct {
-    sb_real input[SB_MAX_INPUTS];
-    sb_real peak; /* the largest value of the row's first input */
-    /* Edges come from the SB_ROLE_EDGES tensor, or else are 0, 1, 2, ... These are the column's
-     * left one, the way to its right one, and what the op's at_edge() gave for each. */
-    sb_real left, width;
-    sb_real at_left, at_right;
-    bool tame; /* as in sb_element; never true with an SB_ROLE_EDGES tensor */
-} sb_column;
 
 #endif

@@ -2,8 +2,7 @@
 #ifndef SAMEBITS_OPS_BIN_PARAMS_H
 #define SAMEBITS_OPS_BIN_PARAMS_H
 
-#include <samebits/descriptor.h>
-
+#include "../loss_params.h"
 #include "bin_order.h"
 
 #define BIN_BOUND(name, summary, ...)                                                              \
@@ -29,15 +28,31 @@
                  .precision = SB_PRECISION_FLOAT64, .default_value = 2, .domain = SB_POSITIVE,     \
                  SB_EXAMPLE(0.5, 3))
 
-#define HISTOGRAM_LOGITS                                                                           \
+#define HISTOGRAM_LOGITS(formula)                                                                  \
     SB_PARAM("logits", "One for each bin, along the last axis.", SB_ROLE_INPUT,                    \
-             .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, SB_EXAMPLE(-8, 8))
+             .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, SB_EXAMPLE(-8, 8),              \
+             .derivative = (formula))
 
-#define HISTOGRAM_VALUES(name)                                                                     \
+#define HISTOGRAM_NUMBERS(name, formula)                                                           \
     SB_PARAM(name, "One for each row. One beyond the bins goes to the nearest.",                   \
              .precision = SB_PRECISION_FLOAT64,                                                    \
              .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, .domain = SB_ANY_NUMBER,        \
-             SB_EXAMPLE(-6, 6))
+             SB_EXAMPLE(-6, 6), .derivative = (formula))
+
+#define HISTOGRAM_VALUES HISTOGRAM_NUMBERS("values", "sum(grad * self(slope=True))[..., 0]")
+
+/* The chain rule through the op `probs`. A zero on either side hides the other, which may be NaN
+ * under a zero weight, or infinite under a logit of -inf. */
+#define HISTOGRAM_TARGETS(probs, keywords)                                                         \
+    HISTOGRAM_NUMBERS(                                                                             \
+        "targets", "slopes = " probs "(targets * 1, support=support, low=low, high=high, "         \
+                   "bins=shape(logits)[-1], transform=transform, " keywords "slope=True); "        \
+                   "costs = softmax_cross_entropy(logits, slopes, weights, reduction, grad=True, " \
+                   "upstream=grad, wrt='target')[1]; "                                             \
+                   "sum(where(costs == 0, 0, slopes) * where(slopes == 0, 0, costs))[..., 0]")
+
+#define HISTOGRAM_SLOPE                                                                            \
+    SB_PARAM("slope", "Whether to give each bin's derivative for the value instead.", SB_ROLE_FLAG)
 
 #define HISTOGRAM_OP .form = SB_FORM_ROWS, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32
 #define BINS_NEED "edges that increase"
@@ -50,6 +65,13 @@ static inline const char *check_bins(const sb_value *bins) {
         return "either support, or low and high";
     }
     return sb_scalar_of(bins[BIN_LOW]) >= sb_scalar_of(bins[BIN_HIGH]) ? "low < high" : NULL;
+}
+
+/* Where no logits imply their number. */
+static inline const char *check_counted_bins(const sb_value *bins) {
+    const char *needs = check_bins(bins);
+    const bool counted = bins[BIN_SUPPORT].kind != SB_NONE || bins[BIN_COUNT].kind != SB_NONE;
+    return needs || counted ? needs : "bins with low and high";
 }
 
 #endif

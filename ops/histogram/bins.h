@@ -3,9 +3,11 @@
 #ifndef SAMEBITS_OPS_BINS_H
 #define SAMEBITS_OPS_BINS_H
 
-#include <samebits/kernel.h>
+#include <samebits/row_kernel.h>
 
 #include "bin_order.h"
+
+#define SB_ROW_BINS 1
 
 typedef struct {
     sb_real64 start, unit;
@@ -41,6 +43,21 @@ SB_INLINE sb_real64 symlog(sb_real64 y) {
 
 SB_INLINE sb_real symexp(sb_real y) {
     return sb_flip_sign(sb_expm1(sb_abs(y)), sb_as_word(y));
+}
+
+/* In edge units. */
+SB_INLINE sb_real64 position_among(const bins *all, sb_real64 value) {
+    return ((all->symlog ? symlog(value) : value) - all->start) / all->unit;
+}
+
+/* Its derivative. */
+SB_INLINE sb_real64 position_slope(const bins *all, sb_real64 value) {
+    return 1 / (all->symlog ? all->unit * (sb_abs64(value) + 1) : all->unit);
+}
+
+/* 1 / (the mass in all bins), or NaN where sigma is so wide that it has underflowed. */
+SB_INLINE sb_real normaliser_of(sb_real total) {
+    return sb_select(total >= SB_SMALLEST_NORMAL, sb_const(1) / total, sb_nan());
 }
 
 #endif

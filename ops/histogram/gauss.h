@@ -8,6 +8,8 @@
 
 #include "bins.h"
 
+#define TWO_OVER_ROOT_PI 0x1.20dd750429b6dp0
+
 /* See mend_narrow_bins. */
 #define NARROW_BIN SB_BY_WIDTH(0x1p-3F, 0x1p-7)
 
@@ -22,8 +24,7 @@ typedef struct {
 /* `at` is the position of the first of BIN_PARAMS. */
 SB_INLINE gauss read_gauss(sb_args *args, int value_param, int at) {
     const bins all = read_bins(args, at);
-    const sb_real64 value = sb_arg64(args, value_param);
-    const sb_real64 position = ((all.symlog ? symlog(value) : value) - all.start) / all.unit;
+    const sb_real64 position = position_among(&all, sb_arg64(args, value_param));
     const sb_real64 anchor = sb_min64(sb_max64(position, all.first), all.last) + 0.0;
     const sb_real64 mean_width = (all.last - all.first) / (double)args->columns;
     const sb_real64 ratio = sb_arg64(args, at + GAUSS_SIGMA_RATIO);
@@ -56,11 +57,24 @@ SB_INLINE sb_real exponent_at(const gauss *row, sb_real distance) {
     return sb_abs(distance) * sb_fma(row->beyond, sb_const(2), sb_abs(distance));
 }
 
+/* 1 / x within 1 ulp, for x >= 1; past 2^62 it stays there. A GPU's float32 quotient has a branch,
+ * which keeps the edges from overlapping, so a guess from the bits is refined twice instead. */
+SB_INLINE sb_real reciprocal(sb_real x) {
+    if (SB_BITS == 64) {
+        return 1 / x;
+    }
+    x = sb_min(x, sb_const(0x1p62));
+    const sb_real guess = sb_as_real(0x7EF311C7 - sb_as_word(x));
+    const sb_real error = sb_fma(-x, guess, sb_const(1));
+    const sb_real better = sb_fma(guess, sb_fma(error, error, error), guess);
+    return sb_fma(better, sb_fma(-x, better, sb_const(1)), better);
+}
+
 /* The tail beyond an edge, negative on the left of the value. */
 SB_INLINE sb_real signed_tail(const gauss *row, sb_real edge) {
     const sb_real distance = distance_to(row, edge);
-    const sb_real tail =
-        sb_erfcx(row->beyond + sb_abs(distance)) * sb_decay(exponent_at(row, distance));
+    const sb_real shifted = (row->beyond + sb_const(SB_ERFCX_SHIFT)) + sb_abs(distance);
+    const sb_real tail = sb_erfcx_from(reciprocal(shifted)) * sb_decay(exponent_at(row, distance));
     return sb_select(distance < row->turn, -tail, tail);
 }
 
@@ -73,7 +87,7 @@ SB_RARE sb_real mend_narrow_bins(gauss row, sb_real left, sb_real edge_width, sb
     const sb_real a = wz * wz, b = width * width;
     const sb_real second = (a * 2 - b) * sb_const(1.0 / 12);
     const sb_real fourth = (a * (a * 4 - b * 12) + b * b * 3) * sb_const(1.0 / 480);
-    const sb_real series = width * sb_const(0x1.20dd750429b6dp0) *
+    const sb_real series = width * sb_const(TWO_OVER_ROOT_PI) *
                            sb_decay(exponent_at(&row, middle)) * (second + fourth + 1);
     mass = sb_select(sb_fma(wz, sb_const(2), width) < NARROW_BIN, series, mass);
     return sb_select(edge_width > 0, mass, sb_nan());
@@ -91,9 +105,14 @@ SB_INLINE sb_real mass_of(const gauss *row, const sb_column *bin) {
                                               : mass;
 }
 
-/* 1 / (the mass in all bins), or NaN where sigma is so wide that it has underflowed. */
-SB_INLINE sb_real normaliser_of(sb_real total) {
-    return sb_select(total >= SB_SMALLEST_NORMAL, sb_const(1) / total, sb_nan());
+/* e^-z^2 at a bin's left edge less that at its right, scaled as the masses are. It is the larger
+ * one times an expm1, so that a narrow bin's does not cancel. */
+SB_RARE sb_real density_drop(gauss row, sb_real left, sb_real width) {
+    const sb_real from = distance_to(&row, left), to = distance_to(&row, left + width);
+    const sb_real nearer = sb_min(exponent_at(&row, from), exponent_at(&row, to));
+    const sb_real both = sb_fma(row.beyond, sb_const(2), sb_abs(from + to));
+    const sb_real drop = sb_decay(nearer) * sb_expm1(-both * (width * row.scale));
+    return sb_select(nearer < SB_DECAY_LIMIT, sb_select(from + to < 0, drop, -drop), sb_const(0));
 }
 
 #endif

@@ -7,10 +7,7 @@
 
 #include "tasks.h"
 
-enum {
-    SB_MAX_SETUP_FIELDS = 32, /* in units of sb_real */
-    SB_ROW_BATCH = 16         /* rows that are prepared and finished together, one to a lane */
-};
+enum { SB_MAX_SETUP_FIELDS = 32 }; /* in units of sb_real */
 
 typedef struct sb_element_tile {
     int32_t count;
@@ -29,41 +26,6 @@ typedef struct sb_element_entry {
     void (*try_first)(const sb_job *job, const sb_element_tile *tile);
     void (*try_again)(const sb_job *job, const sb_element_tile *tile);
 } sb_element_entry;
-
-/* Arrays over a batch of rows are [field][row]. */
-typedef sb_scalar sb_row_values[SB_ROW_BATCH];
-
-/* One bit for each row of a batch. */
-typedef struct {
-    uint32_t valid, tame;
-} sb_row_flags;
-
-/* Adjacent columns of one row. */
-typedef struct sb_row_piece {
-    int32_t row, count;
-    int64_t first_column;
-    sb_scalar peak;
-    bool tame;
-    const sb_scalar *inputs[SB_MAX_INPUTS];
-    const sb_scalar *edges; /* count + 1 of them, or NULL */
-    sb_scalar *at_edges;    /* room for as many */
-    sb_scalar *terms[SB_MAX_SUMS];
-    /* To prefetch while the terms are made; any addresses will do. */
-    const sb_scalar *upcoming_inputs[SB_MAX_INPUTS], *upcoming_output;
-} sb_row_piece;
-
-typedef struct sb_row_entry {
-    size_t struct_size;
-    int32_t inputs, sums;
-    bool peak;
-    sb_row_flags (*prepare)(const sb_job *job, const void *const *args, int rows,
-                            sb_row_values *setups);
-    void (*add_up)(sb_row_values *setups, const sb_row_piece *piece);
-    void (*finish)(sb_row_values *setups, sb_row_values *sums, int begin, int end,
-                   sb_scalar *values, sb_row_values *factors);
-    void (*emit)(sb_row_values *factors, const sb_row_piece *piece, sb_scalar scale,
-                 sb_scalar *results);
-} sb_row_entry;
 
 typedef struct sb_key_entry {
     size_t struct_size;

@@ -1,33 +1,61 @@
 /* Wraps a row kernel in the loops of an sb_row_entry. */
-#include "entries.h"
+#include "row_entry.h"
 
-enum { SETUP_FIELDS = sizeof(setup) / sizeof(sb_real) };
+enum { SETUP_FIELDS = sizeof(setup) / sizeof(sb_real), QUARTERS = 4 };
 _Static_assert((int)SETUP_FIELDS <= SB_MAX_SETUP_FIELDS, "the setup is too large");
 
-typedef union {
-    setup named;
-    sb_real fields[SETUP_FIELDS];
-} setup_fields;
+/* Each edge is one long chain of arithmetic, so this many registers go side by side. */
+enum { EDGE_CHAINS = SB_LANES > 1 ? 2 + (SB_LANES < 16) : 1 };
 
-/* Each term and edge is one long chain of arithmetic, so this many registers go side by side. */
-enum { COLUMN_CHAINS = SB_LANES > 1 ? 4 : 1, EDGE_CHAINS = SB_LANES > 1 ? 2 + (SB_LANES < 16) : 1 };
+/* One row in all lanes, or a row in each. The compiler drops the fields that a loop never reads. */
+typedef struct {
+    union {
+        setup named;
+        sb_real fields[SETUP_FIELDS];
+    };
+    sb_real peak[SB_MAX_INPUTS], factors[SB_MAX_FACTORS], scale;
+} row_lanes;
 
-static sb_row_flags prepare_rows(const sb_job *job, const void *const *staged, int rows,
-                                 sb_row_values *setups) {
-    sb_row_flags flags = {0, 0};
-    for (int row = 0; row < rows; row += SB_LANES) {
+SB_INLINE sb_real read_rows(const sb_scalar *values, int row, bool each) {
+    return each ? sb_load(values + row) : sb_splat(values[row]);
+}
+
+SB_INLINE row_lanes lanes_of(const sb_row_batch *batch, int row, bool each) {
+    row_lanes lanes = {.scale = read_rows(batch->scales, row, each)};
+    SB_UNROLL
+    for (int field = 0; field < SETUP_FIELDS; field++) {
+        lanes.fields[field] = read_rows(batch->setups[field], row, each);
+    }
+    SB_UNROLL
+    for (int i = 0; i < PEAKS; i++) {
+        lanes.peak[i] = SB_ROW_PEAK(&lanes.named, read_rows(batch->peaks[i], row, each));
+    }
+    SB_UNROLL
+    for (int i = 0; i < SB_MAX_FACTORS; i++) {
+        lanes.factors[i] = read_rows(batch->factors[i], row, each);
+    }
+    return lanes;
+}
+
+static void prepare_rows(const sb_job *job, const void *const *staged, sb_row_batch *batch) {
+    batch->valid = batch->tame = 0;
+    for (int row = 0; row < batch->count; row += SB_LANES) {
         sb_args args =
             sb_args_from(job->operands, job->type, job->columns, (sb_source){staged, row});
-        setup_fields prepared = {0};
-        const sb_mask accepted = prepare(&args, &prepared.named);
-        flags.valid |= sb_mask_bits(accepted & args.valid) << row;
-        flags.tame |= sb_mask_bits(args.tame) << row;
+        row_lanes lanes = {0};
+        const sb_mask accepted = prepare(&args, &lanes.named);
+        batch->valid |= sb_mask_bits(accepted & args.valid) << row;
+        batch->tame |= sb_mask_bits(args.tame) << row;
         SB_UNROLL
         for (int field = 0; field < SETUP_FIELDS; field++) {
-            sb_store(&setups[field][row], prepared.fields[field]);
+            sb_store(&batch->setups[field][row], lanes.fields[field]);
         }
     }
-    return flags;
+}
+
+/* The edges that a piece's groups read, and a register more. */
+SB_INLINE int edge_count(const sb_row_piece *piece) {
+    return ((piece->count - 1) | (QUARTERS * piece->quarter - 1)) + 1 + SB_LANES;
 }
 
 SB_INLINE void visit_listed_edges(const setup *row, const sb_row_piece *piece) {
@@ -52,7 +80,7 @@ SB_INLINE int position_of(sb_real bound, const sb_row_piece *piece) {
 SB_INLINE void visit_counted_edges(const setup *row, const sb_row_piece *piece) {
     const sb_range busy = busy_edges(row);
     sb_real edges = sb_count_from((sb_scalar)piece->first_column);
-    for (int at = 0; at < piece->count + SB_LANES; at += SB_LANES) {
+    for (int at = 0; at < edge_count(piece); at += SB_LANES) {
         sb_store(piece->at_edges + at, sb_select(edges < busy.low, sb_const(-0.0), sb_const(0)));
         edges += (int)SB_LANES;
     }
@@ -66,101 +94,187 @@ SB_INLINE void visit_counted_edges(const setup *row, const sb_row_piece *piece) 
     }
 }
 
-/* All loads come before all stores, which the compiler could not know to be apart. */
-SB_INLINE void visit_columns(const setup *row, const sb_row_piece *piece, int first, int chains,
-                             bool tame) {
-    sb_real terms[COLUMN_CHAINS][SUMS];
+SB_INLINE sb_column column_in(const row_lanes *row, const sb_row_piece *piece, int at, bool tame) {
+    sb_column column = {.shared = sb_const(1), .width = sb_const(1), .tame = tame};
     SB_UNROLL
-    for (int chain = 0; chain < chains; chain++) {
-        const int at = first + chain * SB_LANES;
-        sb_column column = {.peak = sb_splat(piece->peak), .tame = tame};
-        SB_UNROLL
-        for (int i = 0; i < INPUTS; i++) {
-            column.input[i] = sb_load(piece->inputs[i] + at);
-        }
-        if (chain * sizeof(sb_real) % SB_CACHE_LINE == 0) {
-            SB_UNROLL
-            for (int i = 0; i < INPUTS; i++) {
-                __builtin_prefetch(piece->upcoming_inputs[i] + at);
-            }
-            __builtin_prefetch(piece->upcoming_output + at);
-        }
-        if (EDGES) {
-            const bool listed = !tame && piece->edges;
-            column.left = listed ? sb_load(piece->edges + at)
-                                 : sb_count_from((sb_scalar)(piece->first_column + at));
-            column.width = listed ? sb_load(piece->edges + at + 1) - column.left : sb_const(1);
-            column.at_left = sb_load(piece->at_edges + at);
-            column.at_right = sb_load(piece->at_edges + at + 1);
-        }
-        add_up(row, &column, terms[chain]);
+    for (int i = 0; i < INPUTS; i++) {
+        column.input[i] = sb_load(piece->inputs[i] + at);
+        column.peak[i] = row->peak[i];
     }
+    return column;
+}
+
+SB_INLINE void visit_columns(const row_lanes *row, const sb_row_piece *piece, int at, bool tame,
+                             sb_real *terms, sb_real *kept) {
+    sb_column column = column_in(row, piece, at, tame);
+    column.left = sb_count_from((sb_scalar)(piece->first_column + at));
+    if (!tame && piece->shared) {
+        column.shared = sb_load(piece->shared + at);
+    }
+    if (SB_ROW_BINS && !tame && piece->edges) {
+        column.left = sb_load(piece->edges + at);
+        column.width = sb_load(piece->edges + at + 1) - column.left;
+    }
+    if (SB_ROW_TAILS) {
+        column.at_left = sb_load(piece->at_edges + at);
+        column.at_right = sb_load(piece->at_edges + at + 1);
+    }
+    add_up(&row->named, &column, terms, kept);
+}
+
+SB_INLINE int kept_count(bool tame) {
+    return tame ? SB_TAME_KEPT : KEPT;
+}
+
+SB_INLINE void store_kept(const sb_row_piece *piece, int at, bool tame, const sb_real *kept) {
     SB_UNROLL
-    for (int i = 0; i < chains * SUMS; i++) {
-        sb_store(piece->terms[i % SUMS] + (first + i / SUMS * SB_LANES), terms[i / SUMS][i % SUMS]);
+    for (int i = 0; i < kept_count(tame); i++) {
+        sb_store(piece->kept[i] + at, kept[i]);
     }
 }
 
-static void add_up_piece(sb_row_values *setups, const sb_row_piece *shared) {
-    const sb_row_piece piece = *shared;
-    setup_fields row;
-    SB_UNROLL
-    for (int field = 0; field < SETUP_FIELDS; field++) {
-        row.fields[field] = sb_splat(setups[field][piece.row]);
+/* The terms at `first`, and at the same place in each later quarter. In a tame row they go side by
+ * side, since each is one long chain of arithmetic. */
+SB_INLINE void visit_quarters(const row_lanes *row, const sb_row_piece *piece, int first, bool tame,
+                              sb_real terms[QUARTERS][SUMS]) {
+    sb_real kept[QUARTERS][KEPT];
+    if (!tame) {
+        memset(terms, 0, QUARTERS * sizeof *terms);
+        for (int at = first; at < piece->count && at < first + QUARTERS * piece->quarter;
+             at += piece->quarter) {
+            visit_columns(row, piece, at, false, *terms++, kept[0]);
+            store_kept(piece, at, false, kept[0]);
+        }
+        return;
     }
-    if (EDGES && piece.edges) {
+    SB_UNROLL
+    for (int i = 0; i < QUARTERS; i++) {
+        visit_columns(row, piece, first + i * piece->quarter, true, terms[i], kept[i]);
+    }
+    SB_UNROLL
+    for (int i = 0; i < QUARTERS; i++) {
+        store_kept(piece, first + i * piece->quarter, true, kept[i]);
+    }
+}
+
+SB_INLINE void make_partials(const row_lanes *row, const sb_row_piece *piece, int first,
+                             int partial, bool tame) {
+    const int sums = tame ? SB_TAME_SUMS : SUMS;
+    sb_real terms[QUARTERS][SUMS];
+    visit_quarters(row, piece, first, tame, terms);
+    if (SB_LANES > 1 && first + (QUARTERS - 1) * piece->quarter + SB_LANES > piece->count) {
+        SB_UNROLL
+        for (int i = 0; i < QUARTERS * SUMS; i++) {
+            const int left = piece->count - first - i / SUMS * piece->quarter;
+            sb_real *term = &terms[i / SUMS][i % SUMS];
+            *term = sb_select(sb_count_from(0) < (sb_scalar)left, *term, sb_const(0));
+        }
+    }
+    SB_UNROLL
+    for (int i = 0; i < sums; i++) {
+        sb_store(piece->partials[i] + partial,
+                 (terms[0][i] + terms[2][i]) + (terms[1][i] + terms[3][i]));
+    }
+}
+
+SB_INLINE void prefetch(const sb_row_piece *piece, int column) {
+    SB_UNROLL
+    for (int i = 0; i <= INPUTS; i++) {
+        const char *start = piece->upcoming[i] + (ptrdiff_t)column * piece->upcoming_size;
+        SB_UNROLL
+        for (size_t at = 0; at < QUARTERS * sizeof(sb_real); at += SB_CACHE_LINE) {
+            __builtin_prefetch(start + at, 0, 2);
+        }
+    }
+}
+
+SB_INLINE void visit_groups(const row_lanes *row, const sb_row_piece *piece, bool tame) {
+    for (int group = 0; QUARTERS * group < piece->count; group += piece->quarter) {
+        for (int j = 0; j < piece->quarter; j += SB_LANES) {
+            prefetch(piece, QUARTERS * (group + j));
+            make_partials(row, piece, QUARTERS * group + j, group + j, tame);
+        }
+    }
+}
+
+/* The piece is copied, since the compiler could not know that no store changes it. */
+static void add_up_piece(const sb_row_batch *batch, const sb_row_piece *given) {
+    const sb_row_piece piece = *given;
+    const row_lanes row = lanes_of(batch, piece.row, false);
+    if (SB_ROW_TAILS && piece.edges) {
         visit_listed_edges(&row.named, &piece);
-    } else if (EDGES) {
+    } else if (SB_ROW_TAILS) {
         visit_counted_edges(&row.named, &piece);
     }
-    int at = 0;
-    for (; piece.tame && at + (COLUMN_CHAINS - 1) * SB_LANES < piece.count;
-         at += COLUMN_CHAINS * SB_LANES) {
-        visit_columns(&row.named, &piece, at, COLUMN_CHAINS, true);
-    }
-    for (; at < piece.count; at += SB_LANES) {
-        visit_columns(&row.named, &piece, at, 1, false);
+    if (SB_LANES > 1 && piece.tame) {
+        visit_groups(&row, &piece, true);
+    } else {
+        visit_groups(&row, &piece, false);
     }
 }
 
-static void finish_rows(sb_row_values *setups, sb_row_values *sums, int begin, int end,
-                        sb_scalar *values, sb_row_values *factors) {
+static void finish_rows(sb_row_batch *batch, int begin, int end) {
     for (int row = begin - begin % SB_LANES; row < end; row += SB_LANES) {
-        setup_fields prepared;
-        sb_real own_sums[SUMS], own_factors[SB_MAX_FACTORS] = {0};
-        SB_UNROLL
-        for (int field = 0; field < SETUP_FIELDS; field++) {
-            prepared.fields[field] = sb_load(&setups[field][row]);
-        }
+        const row_lanes rows = lanes_of(batch, row, true);
+        sb_row_totals totals = {.label_input = sb_load(batch->label_inputs + row),
+                                .label_shared = sb_load(batch->label_shared + row)};
+        sb_real factors[SB_MAX_FACTORS] = {0};
+        memcpy(totals.peak, rows.peak, sizeof totals.peak);
         SB_UNROLL
         for (int i = 0; i < SUMS; i++) {
-            own_sums[i] = sb_load(&sums[i][row]) + 0;
+            totals.sums[i] = sb_load(&batch->sums[i][row]) + 0;
         }
-        sb_store(values + row, finish(&prepared.named, own_sums, own_factors));
+        sb_store(batch->values + row, finish(&rows.named, &totals, factors));
         SB_UNROLL
         for (int i = 0; i < SB_MAX_FACTORS; i++) {
-            sb_store(&factors[i][row], own_factors[i]);
+            sb_store(&batch->factors[i][row], factors[i]);
         }
     }
 }
 
-static void emit_piece(sb_row_values *factors, const sb_row_piece *shared, sb_scalar scale,
-                       sb_scalar *results) {
-    const sb_row_piece piece = *shared;
-    sb_real own_factors[SB_MAX_FACTORS];
+SB_INLINE sb_real emit_at(const row_lanes *row, const sb_row_piece *piece, int at, bool tame,
+                          sb_mask at_label) {
+    sb_real kept[KEPT] = {0};
     SB_UNROLL
-    for (int i = 0; i < SB_MAX_FACTORS; i++) {
-        own_factors[i] = sb_splat(factors[i][piece.row]);
+    for (int i = 0; i < kept_count(tame); i++) {
+        kept[i] = sb_load(piece->kept[i] + at);
     }
-    for (int at = 0; at < piece.count; at += SB_LANES) {
-        sb_real terms[SUMS];
-        SB_UNROLL
-        for (int i = 0; i < SUMS; i++) {
-            terms[i] = sb_load(piece.terms[i] + at);
-        }
-        sb_store(results + at, emit(terms, own_factors) * scale);
+    sb_real result = emit(&row->named, kept, row->factors, tame);
+    if (SB_ROW_LABELS >= 0) {
+        result = sb_select(at_label, result + row->factors[SB_AT_LABEL], result);
+    }
+    return sb_canonical(result * row->scale);
+}
+
+/* The results may replace the kept values, so the label's register is made before the rest. */
+SB_INLINE void emit_columns(const row_lanes *row, const sb_row_piece *piece, int64_t label,
+                            bool tame, sb_scalar *results) {
+    const bool labelled = SB_ROW_LABELS >= 0 && label >= 0 && label < piece->count;
+    const int lane = (int)(label % SB_LANES), start = labelled ? (int)label - lane : 0;
+    const sb_real around_label =
+        emit_at(row, piece, start, tame, sb_count_from(0) == (sb_scalar)lane);
+    for (int at = 0; at < piece->count; at += SB_LANES) {
+        sb_store(results + at, emit_at(row, piece, at, tame, sb_splat_mask(false)));
+    }
+    if (labelled) {
+        sb_store(results + start, around_label);
     }
 }
 
-static const sb_row_entry entry = {sizeof entry, INPUTS,       SUMS,        PEAK,
-                                   prepare_rows, add_up_piece, finish_rows, emit_piece};
+static void emit_piece(const sb_row_batch *batch, const sb_row_piece *given, sb_scalar *results) {
+    const sb_row_piece piece = *given;
+    const row_lanes row = lanes_of(batch, piece.row, false);
+    const int64_t label = batch->labels[piece.row] - piece.first_column;
+    if (SB_LANES > 1 && piece.tame) {
+        emit_columns(&row, &piece, label, true, results);
+    } else {
+        emit_columns(&row, &piece, label, false, results);
+    }
+}
+
+#include "narrow_row_loops.h"
+
+static const sb_row_entry entry = {sizeof entry,  INPUTS,       PEAKS,         SUMS,
+                                   SB_TAME_SUMS,  SB_TAME_KEPT, SB_ROW_LABELS, SB_ROW_IGNORED,
+                                   prepare_rows,  add_up_piece, finish_rows,   emit_piece,
+                                   add_up_narrow, emit_narrow};

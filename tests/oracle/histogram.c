@@ -17,7 +17,7 @@ double value_at(histogram of, double place) {
     return of.symlog ? copysign(expm1(fabs(place)), place) : place;
 }
 
-request with_histogram(request asked, histogram of) {
+request with_bins(request asked, histogram of) {
     if (of.uneven) {
         double *edges = new_doubles(of.bins + 1);
         for (int i = 0; i <= of.bins; i++) {
@@ -33,8 +33,13 @@ request with_histogram(request asked, histogram of) {
     if (of.symlog) {
         asked = with_argument(asked, (argument)ARG("transform", "symlog"));
     }
-    return with_argument(asked, of.sigma > 0 ? (argument)ARG("sigma", of.sigma)
-                                             : (argument)ARG("sigma_ratio", of.sigma_ratio));
+    return asked;
+}
+
+request with_histogram(request asked, histogram of) {
+    return with_argument(with_bins(asked, of), of.sigma > 0
+                                                   ? (argument)ARG("sigma", of.sigma)
+                                                   : (argument)ARG("sigma_ratio", of.sigma_ratio));
 }
 
 double *reference_probs(histogram of, double value, bool normalize) {
@@ -50,6 +55,22 @@ double *reference_probs(histogram of, double value, bool normalize) {
     mpfr_setsign(mean, mean, value < 0, MPFR_RNDN);
     double *probs = new_doubles(of.bins);
     exact_normal_masses(mean, sigma_of(of), edges, of.bins, normalize, probs);
+    return probs;
+}
+
+double *reference_two_hot(histogram of, double value) {
+    const long double wide = (long double)value;
+    const long double place = of.symlog ? copysignl(log1pl(fabsl(wide)), wide) : wide;
+    double *probs = new_doubles(of.bins);
+    long double left = 1; /* the mass that the earlier bins have not taken */
+    for (int bin = 0; bin < of.bins; bin++) {
+        const long double centre = (edge_of(of, bin) + edge_of(of, bin + 1)) / 2;
+        const long double next = (edge_of(of, bin + 1) + edge_of(of, bin + 2)) / 2;
+        const long double beyond =
+            bin + 1 < of.bins ? fminl(fmaxl((place - centre) / (next - centre), 0), 1) : 0;
+        probs[bin] = (double)(left - beyond);
+        left = beyond;
+    }
     return probs;
 }
 
@@ -88,7 +109,7 @@ void expect_nan_rows(const tensor *output, int first, int count) {
     }
 }
 
-static void expect_bad_support(request asked) {
+void expect_bad_support(request asked) {
     const double supports[][5] = {{0, 1, 1, 2, 3},     {0, 2, 1, 3, 4},        {4, 3, 2, 1, 0},
                                   {0, 1, NAN, 3, 4},   {0, 1, 2, 3, INFINITY}, {NAN, 1, 2, 3, 4},
                                   {0, 1, 2, 900, 900}, {0, 1, INFINITY, 3, 4}};

@@ -1,4 +1,3 @@
-#include "../../loss_params.h"
 #include "../bin_params.h"
 
 enum { LOGITS, TARGETS, WEIGHTS, REDUCTION, GRAD, BINS };
@@ -11,6 +10,8 @@ SB_DEFINE_OP(.name = "hl_gauss_loss", .version = 1,
              .summary = "The cross entropy of logits against hl_gauss_probs(targets), which are "
                         "never stored.",
              HISTOGRAM_OP,
-             .params = SB_PARAMS(HISTOGRAM_LOGITS, HISTOGRAM_VALUES("targets"), LOSS_PARAMS,
-                                 BIN_PARAMS, GAUSS_PARAMS, LOSS_UPSTREAM),
+             .params = SB_PARAMS(HISTOGRAM_LOGITS(NULL),
+                                 HISTOGRAM_TARGETS("hl_gauss_probs",
+                                                   "sigma=sigma, sigma_ratio=sigma_ratio, "),
+                                 LOSS_PARAMS, BIN_PARAMS, GAUSS_PARAMS, LOSS_UPSTREAM),
              .outputs = LOSS_OUTPUTS, .needs = LOGITS_NEED, .check = check);

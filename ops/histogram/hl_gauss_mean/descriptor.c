@@ -10,6 +10,13 @@ SB_DEFINE_OP(.name = "hl_gauss_mean", .version = 1,
              .summary = "The prediction: the expected bin centre under softmax(logits). Sigma has "
                         "no effect, and is accepted so that one set of keywords serves all three "
                         "HL-Gauss ops.",
-             HISTOGRAM_OP, .params = SB_PARAMS(HISTOGRAM_LOGITS, BIN_PARAMS, GAUSS_PARAMS),
-             .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ROWS)), .needs = LOGITS_NEED,
-             .check = check);
+             HISTOGRAM_OP,
+             .params = SB_PARAMS(HISTOGRAM_LOGITS("self(grad=True, upstream=grad)[1]"), BIN_PARAMS,
+                                 GAUSS_PARAMS,
+                                 SB_PARAM("grad",
+                                          "Whether to give the gradient for the logits too.",
+                                          SB_ROLE_GRADIENT),
+                                 LOSS_UPSTREAM),
+             .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ROWS),
+                                   SB_OUTPUT("grad_out", SB_EXTENT_GRADIENT)),
+             .needs = LOGITS_NEED, .check = check);

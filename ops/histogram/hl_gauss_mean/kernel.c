@@ -1,11 +1,13 @@
-/* sum(softmax * centre). Centres are measured from the edge nearest to the value 0, so that a
- * prediction near 0 keeps its digits. */
+/* mean = sum(softmax centre),   gradient = softmax (centre - mean).
+ * Centres are measured from the edge nearest to the value 0, so that a prediction near 0 keeps its
+ * digits. */
 #include "../bins.h"
 
 #define SB_OP "hl_gauss_mean"
-enum { LOGITS, BINS, PARAMS = BINS + GAUSS_PARAM_COUNT };
+enum { LOGITS, BINS, GRAD = BINS + GAUSS_PARAM_COUNT, UPSTREAM, PARAMS };
+enum { INPUTS = 1, PEAKS = 1 };
 enum { ODDS, ODDS_TIMES_CENTRE, SUMS };
-enum { INPUTS = 1, PEAK = 1, EDGES = 1 };
+enum { CENTRE = ODDS + 1, KEPT };
 
 typedef struct {
     sb_real pivot, pivot_value, unit, symlog;
@@ -25,32 +27,28 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *row) {
     return args->valid;
 }
 
-SB_INLINE sb_range busy_edges(const setup *row) {
-    (void)row;
-    return sb_finite_range(SB_FLOAT64);
+SB_INLINE void add_up(const setup *row, const sb_column *bin, sb_real *terms, sb_real *kept) {
+    const sb_real centre = sb_fma(bin->width, sb_const(0.5), bin->left - row->pivot);
+    kept[CENTRE] = sb_select(bin->width > 0, centre, sb_nan());
+    kept[ODDS] = terms[ODDS] = sb_odds(bin->peak[LOGITS] - bin->input[LOGITS]);
+    terms[ODDS_TIMES_CENTRE] = terms[ODDS] * kept[CENTRE];
 }
 
-SB_INLINE sb_real at_edge(const setup *row, sb_real edge) {
-    return (edge - row->pivot) * sb_const(0.5);
+SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, sb_real *factors) {
+    const sb_real *sums = totals->sums;
+    factors[CENTRE] = sums[ODDS_TIMES_CENTRE] / sums[ODDS];
+    factors[ODDS] = row->unit / sums[ODDS];
+    sb_real mean = sb_fma(factors[CENTRE], row->unit, row->pivot_value);
+    if (sb_any(row->symlog != 0)) {
+        mean = symexp(mean);
+        factors[ODDS] *= sb_abs(mean) + 1;
+    }
+    return mean;
 }
 
-SB_INLINE void add_up(const setup *row, const sb_column *bin, sb_real *terms) {
-    (void)row;
-    const sb_real centre = sb_select(bin->width > 0, bin->at_left + bin->at_right, sb_nan());
-    terms[ODDS] = sb_decay(bin->peak - bin->input[LOGITS]);
-    terms[ODDS_TIMES_CENTRE] = terms[ODDS] * centre;
-}
-
-SB_INLINE sb_real finish(const setup *row, const sb_real *sums, const sb_real *factors) {
-    (void)factors;
-    const sb_real mean = sb_fma(sums[ODDS_TIMES_CENTRE] / sums[ODDS], row->unit, row->pivot_value);
-    return sb_any(row->symlog != 0) ? symexp(mean) : mean;
-}
-
-/* The op has no output for each column. */
-SB_INLINE sb_real emit(const sb_real *terms, const sb_real *factors) {
-    (void)factors;
-    return terms[ODDS];
+SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors, bool tame) {
+    (void)row, (void)tame;
+    return kept[ODDS] * factors[ODDS] * (kept[CENTRE] - factors[CENTRE]);
 }
 
 #include <samebits/drivers/rows.h>

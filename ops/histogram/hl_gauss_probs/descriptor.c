@@ -7,15 +7,13 @@ static const sb_param normalize = {sizeof(sb_param), "normalize",
 enum { VALUES, NORMALIZE, BINS };
 
 static const char *check(const sb_value *args) {
-    const sb_value *bins = args + BINS;
-    const char *needs = check_bins(bins);
-    const bool counted = bins[BIN_SUPPORT].kind != SB_NONE || bins[BIN_COUNT].kind != SB_NONE;
-    return needs || counted ? needs : "bins with low and high";
+    return check_counted_bins(args + BINS);
 }
 
 SB_DEFINE_OP(.name = "hl_gauss_probs", .version = 1,
              .summary = "The mass of Normal(value, sigma) in each bin, along a new last axis.",
              HISTOGRAM_OP,
-             .params = SB_PARAMS(HISTOGRAM_VALUES("values"), &normalize, BIN_PARAMS, GAUSS_PARAMS),
+             .params = SB_PARAMS(HISTOGRAM_VALUES, &normalize, BIN_PARAMS, GAUSS_PARAMS,
+                                 HISTOGRAM_SLOPE),
              .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ELEMENTS)), .needs = BINS_NEED,
              .check = check);

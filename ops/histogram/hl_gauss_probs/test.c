@@ -181,6 +181,41 @@ START_TEST(the_default_is_normalised_at_two_bins) {
 }
 END_TEST
 
+static void expect_slopes(sb_type type, histogram of, double place, bool normalize) {
+    const double value = value_at(of, place), unit = value_at(of, place + sigma_of(of)) - value;
+    const double step = 1e-5 * fmin(unit, 1);
+    const request asked = with_histogram(
+        (request){"hl_gauss_probs",
+                  {ARG("values", value), ARG("normalize", normalize), ARG("slope", 1)},
+                  .dtype = DTYPE(type)},
+        of);
+    const double *found = download_doubles(run_clean(&asked));
+    const double *below = reference_probs(of, value - step, normalize);
+    const double *above = reference_probs(of, value + step, normalize);
+    for (int bin = 0; bin < of.bins; bin++) {
+        expect_near(type, found[bin], (above[bin] - below[bin]) / (2 * step),
+                    (type == SB_FLOAT64 ? 1e-9 : 4e-6) / unit, "slope", bin);
+    }
+}
+
+START_TEST(slopes_match_differences) {
+    const histogram all[] = {{10, -5, 5, 0.75},
+                             {40, -5, 5, 30},
+                             {9, -5, 5, 1, .uneven = true},
+                             {33, -5, 5, 0.75, .symlog = true}};
+    const double places[] = {-5.5, -5, 1, 1.234, 6};
+    for (int i = 0; i < SB_COUNT(all); i++) {
+        for (int j = 0; j < 2 * SB_COUNT(places); j++) {
+            expect_slopes(FLOAT_TYPE, all[i], places[j / 2], j % 2);
+        }
+    }
+    const double *far =
+        RESULTS("hl_gauss_probs", {ARG("values", TENSOR(FLOAT_TYPE, SHAPE(2), 1e4, -HUGE_VAL)),
+                                   ARG("low", 0), ARG("high", 4), ARG("bins", 4), ARG("slope", 1)});
+    expect_within(far, 8, 0, 0);
+}
+END_TEST
+
 /* The second is a sigma so wide that the mass in all bins underflows. */
 START_TEST(bad_rows_are_flagged) {
     const request asked = {"hl_gauss_probs",
@@ -226,6 +261,7 @@ TEST_SUITE(hl_gauss_probs) {
     add_float_test(tests, a_far_value_goes_to_the_edge_bin);
     add_float_test(tests, known_values_hold);
     add_float_test(tests, the_default_is_normalised_at_two_bins);
+    tcase_add_loop_test(tests, slopes_match_differences, SB_FLOAT32, SB_FLOAT64 + 1);
     add_float_test(tests, bad_rows_are_flagged);
     add_float_test(tests, a_bad_edge_counts_however_far_from_the_value);
 }

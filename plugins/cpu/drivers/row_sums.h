@@ -5,48 +5,18 @@
 #include "../drivers.h"
 #include "lanes/shuffle.h"
 
-enum { SB_GROUP = 128, SB_PARTIALS = 32 };
-
-/* The largest of `peak` and `count` values, NaNs aside, with a zero as +0. */
+/* The largest of `peak` and `count` values, NaNs aside, with a zero as +0. The values go on to a
+ * multiple of 64. */
 SB_INLINE sb_scalar sb_raise_peak(sb_scalar peak, const sb_scalar *values, int count) {
     enum { CHAINS = 4 };
     sb_real peaks[CHAINS] = {sb_splat(peak), sb_splat(peak), sb_splat(peak), sb_splat(peak)};
-    int at = 0;
-    for (; at + CHAINS * SB_LANES <= count; at += CHAINS * SB_LANES) {
+    for (int at = 0; at < count; at += CHAINS * SB_LANES) {
         SB_UNROLL
         for (int i = 0; i < CHAINS; i++) {
             peaks[i] = sb_max(sb_load(values + at + (ptrdiff_t)i * SB_LANES), peaks[i]);
         }
     }
-    for (; at + SB_LANES <= count; at += SB_LANES) {
-        peaks[0] = sb_max(sb_load(values + at), peaks[0]);
-    }
-    peak = sb_largest_lane(sb_max(sb_max(peaks[0], peaks[1]), sb_max(peaks[2], peaks[3])));
-    for (; at < count; at++) {
-        peak = values[at] > peak ? values[at] : peak;
-    }
-    return peak + 0;
-}
-
-/* Turns `count` terms, in an array with room for `span`, a power of two from 32, into
- * max(span / 4, 32) partials. */
-SB_INLINE void sb_make_partials(sb_scalar *terms, int count, int span, sb_scalar *partials) {
-    if (count < span) {
-        memset(terms + count, 0, (size_t)(span - count) * sizeof *terms);
-    }
-    if (span < SB_GROUP) {
-        for (int j = 0; j < SB_PARTIALS; j += SB_LANES) {
-            const sb_real first = sb_load(terms + j);
-            sb_store(partials + j, span > SB_PARTIALS ? first + sb_load(terms + j + 32) : first);
-        }
-    }
-    for (; span >= SB_GROUP; span -= SB_GROUP, terms += SB_GROUP, partials += SB_PARTIALS) {
-        SB_UNROLL
-        for (int j = 0; j < SB_PARTIALS; j += SB_LANES) {
-            sb_store(partials + j, (sb_load(terms + j) + sb_load(terms + j + 64)) +
-                                       (sb_load(terms + j + 32) + sb_load(terms + j + 96)));
-        }
-    }
+    return sb_largest_lane(sb_max(sb_max(peaks[0], peaks[1]), sb_max(peaks[2], peaks[3]))) + 0;
 }
 
 /* Adds neighbours until `count` values are `left`. Values past either are not kept. */

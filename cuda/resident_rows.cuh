@@ -1,0 +1,266 @@
+/* Long rows that fit in the shared memory of a cluster, where they stay from their one read to
+ * their one write. Each warp takes a few of a row's tiles, and posts each one's sums to all
+ * blocks. A tame row's kept values replace its inputs, so nothing is worked out twice. */
+#include "clusters.cuh"
+
+namespace {
+
+constexpr int CLUSTER_ROWS = 8, MOST_TILES = SB_WARP * THREAD_COLUMNS;
+constexpr int PLANES = int{INPUTS} > int{SB_TAME_KEPT} ? int{INPUTS} : int{SB_TAME_KEPT};
+
+using tile_planes = warp_stage[PLANES];
+
+/* Peaks and sums alternate, and each warp posts one only once it has read the other. So a round of
+ * either also frees the other's board. */
+struct cluster_boards {
+    sb_mailbox peak_mail, sum_mail;
+    float peaks[PEAK_ROOM][SB_LARGEST_CLUSTER * WARPS];
+    /* A lane reads 16 tiles' sums, and a spare run keeps lanes in different banks. */
+    run_values sums[SUMS][SB_WARP][QUARTERS + 1];
+
+    __device__ __forceinline__ void open() {
+        for (unsigned at = threadIdx.x; at < sizeof sums / sizeof(run_values); at += SB_THREADS) {
+            reinterpret_cast<run_values *>(sums)[at] = {};
+        }
+        if (threadIdx.x == 0) {
+            peak_mail.open();
+            sum_mail.open();
+        }
+    }
+
+    template <int Count>
+    __device__ __forceinline__ void post_sums(int blocks, unsigned tile,
+                                              const sb_real (&own)[Count]) {
+        float *first = reinterpret_cast<float *>(sums) + (tile + tile / THREAD_COLUMNS * RUN);
+        sum_mail.post(blocks, first, sizeof sums[0] / sizeof(float), own);
+    }
+
+    template <int Count> __device__ __forceinline__ void add_up(sb_real (&totals)[Count]) const {
+        SB_UNROLL
+        for (int sum = 0; sum < Count; sum++) {
+            sb_real partials[QUARTERS];
+            SB_UNROLL
+            for (int run = 0; run < QUARTERS; run++) {
+                const run_values own = sums[sum][threadIdx.x % SB_WARP][run];
+                partials[run] = (own.at[0] + own.at[1]) + (own.at[2] + own.at[3]);
+            }
+            totals[sum] = (partials[0] + partials[1]) + (partials[2] + partials[3]);
+        }
+        sb_team_sum(SB_WARP, totals);
+    }
+};
+
+struct resident_row {
+    const row_job &job;
+    cluster_boards &boards;
+    const row_place &row;
+    int warp;       /* in the cluster */
+    unsigned round; /* of the boards */
+
+    __device__ __forceinline__ int warps() const {
+        return job.parts * WARPS;
+    }
+
+    __device__ __forceinline__ int tiles() const {
+        return (static_cast<unsigned>(job.columns) + WARP_COLUMNS - 1) / WARP_COLUMNS;
+    }
+
+    template <class Share, int Unroll, class Step>
+    __device__ __forceinline__ void each_tile_to(int end, int &tile, tile_planes *&planes,
+                                                 Step step) const {
+#pragma unroll Unroll
+        for (; tile < end; tile++, planes++) {
+            Share own(job, threadIdx.x % SB_WARP, tile * WARP_COLUMNS);
+            step(tile, own, *planes);
+        }
+    }
+
+    /* With `Typed`, whole tiles get a loop for their type, unrolled so that loads overlap. */
+    template <bool Typed, int Unroll = 1, class Step>
+    __device__ __forceinline__ void each_tile(Step step) const {
+        extern __shared__ tile_planes stash[];
+        tile_planes *planes = stash + warp % WARPS * job.warp_tiles;
+        int tile = warp * job.warp_tiles;
+        const int end = min(tile + job.warp_tiles, tiles());
+        if constexpr (Typed) {
+            const int whole = min(end, static_cast<int>(job.columns) / WARP_COLUMNS);
+            if (job.whole_type == SB_BFLOAT16) {
+                each_tile_to<share<WHOLE_ROW, int, SB_BFLOAT16>, Unroll>(whole, tile, planes, step);
+            } else if (job.whole_type == SB_FLOAT16) {
+                each_tile_to<share<WHOLE_ROW, int, SB_FLOAT16>, Unroll>(whole, tile, planes, step);
+            } else if (job.whole_type == SB_FLOAT32) {
+                each_tile_to<share<WHOLE_ROW, int, SB_FLOAT32>, (Unroll + 1) / 2>(whole, tile,
+                                                                                  planes, step);
+            }
+        }
+        each_tile_to<share<LONG_ROW>, 1>(end, tile, planes, step);
+    }
+
+    template <class Share>
+    SB_DEVICE run_values &stashed(const Share &own, warp_stage &plane, int run) {
+        return *reinterpret_cast<run_values *>(plane.columns + own.staged_at(run));
+    }
+
+    __device__ __forceinline__ row_peaks read() const {
+        const row_place held = row;
+        row_peaks peaks = no_peaks();
+        each_tile<true, 4 / PLANES>([&](int, auto &own, tile_planes &planes) {
+            own.read(job, held, planes[0]);
+            own.raise(peaks);
+            SB_UNROLL
+            for (int at = 0; at < INPUTS * QUARTERS; at++) {
+                stashed(own, planes[at / QUARTERS], at % QUARTERS) =
+                    own.inputs[at % QUARTERS].of[at / QUARTERS];
+            }
+        });
+        join_peaks(SB_WARP, peaks);
+        boards.peak_mail.post(job.parts, boards.peaks[0] + warp, SB_COUNT(boards.peaks[0]),
+                              peaks.of);
+        boards.peak_mail.wait(job.parts, PEAK_ROOM * warps(), round);
+        return gather_peaks(row, boards.peaks[0], SB_COUNT(boards.peaks[0]), warps());
+    }
+
+    template <row_care Care, class Share>
+    __device__ __forceinline__ void make_terms(Share &own, tile_planes &planes,
+                                               const row_peaks &peaks) const {
+        SB_UNROLL
+        for (int at = 0; at < INPUTS * QUARTERS; at++) {
+            own.inputs[at % QUARTERS].of[at / QUARTERS] =
+                stashed(own, planes[at / QUARTERS], at % QUARTERS);
+        }
+        own.template make_terms<Care>(job, row, peaks);
+    }
+
+    template <row_care Care>
+    __device__ __forceinline__ row_result add_up(const row_peaks &peaks,
+                                                 const row_place &next) const {
+        sb_real sums[Care == ANY_ROW ? SUMS : SB_TAME_SUMS];
+        const row_place upcoming = next;
+        each_tile<false>([&](int tile, auto &own, tile_planes &planes) {
+            const int lane = threadIdx.x % SB_WARP;
+            prefetch_row(job, upcoming.inputs, tile * WARP_COLUMNS + lane * THREAD_COLUMNS);
+            make_terms<Care>(own, planes, peaks);
+            SB_UNROLL
+            for (int at = 0; at < SB_TAME_KEPT * QUARTERS && Care != ANY_ROW; at++) {
+                const int plane = at / QUARTERS;
+                const auto &kept = own.runs[at % QUARTERS].kept;
+                stashed(own, planes[plane], at % QUARTERS) = {kept[0][plane], kept[1][plane],
+                                                              kept[2][plane], kept[3][plane]};
+            }
+            own.add_terms(sums);
+            sb_team_sum(SB_WARP, sums);
+            boards.post_sums(job.parts, tile, sums);
+        });
+        boards.sum_mail.wait(job.parts, SB_COUNT(sums) * tiles(), round);
+        boards.add_up(sums);
+        return finish_row(row, peaks, sums);
+    }
+
+    __device__ __forceinline__ void write_tame(const row_result &result) const {
+        const row_place held = row;
+        each_tile<true>([&](int, auto &own, tile_planes &planes) {
+            SB_UNROLL
+            for (int at = 0; at < SB_TAME_KEPT * QUARTERS; at++) {
+                const run_values kept = stashed(own, planes[at / QUARTERS], at % QUARTERS);
+                SB_UNROLL
+                for (int i = 0; i < RUN; i++) {
+                    own.runs[at % QUARTERS].kept[i][at / QUARTERS] = kept.at[i];
+                }
+            }
+            own.make_results(held, result, true);
+            own.write(job, held, result, planes[0]);
+        });
+    }
+
+    __device__ __forceinline__ void write_any(const row_peaks &peaks,
+                                              const row_result &result) const {
+        each_tile<false>([&](int, auto &own, tile_planes &planes) {
+            make_terms<ANY_ROW>(own, planes, peaks);
+            own.make_results(row, result, false);
+            own.write(job, row, result, planes[0]);
+        });
+    }
+
+    /* Returns the row's value. A hidden row is not even read. */
+    __device__ __forceinline__ sb_real work_out(bool tame, bool hidden,
+                                                const row_place &next) const {
+        row_peaks peaks{};
+        row_result result{};
+        if (!hidden) {
+            peaks = read();
+            result = tame ? add_up<TAME_ROW>(peaks, next) : add_up<ANY_ROW>(peaks, next);
+        }
+        if (job.slots.per_column != SB_NO_SLOT) {
+            tame || hidden ? write_tame(result) : write_any(peaks, result);
+        }
+        return result.value;
+    }
+};
+
+__global__ void __launch_bounds__(SB_THREADS, 3)
+    resident_kernel(const __grid_constant__ row_job job) {
+    __shared__ row_place rows[CLUSTER_ROWS];
+    __shared__ sb_real values[CLUSTER_ROWS];
+    __shared__ cluster_boards boards;
+    const unsigned cluster = blockIdx.x / job.parts, part = blockIdx.x % job.parts;
+    const uint64_t first = uint64_t{cluster} * job.rows_per_block;
+    const unsigned count = min(job.grid.steps - first, static_cast<uint64_t>(job.rows_per_block));
+    /* The shuffle tells the compiler that a warp stays together. */
+    const int warp = __shfl_sync(SB_ALL_LANES, part * WARPS + threadIdx.x / SB_WARP, 0);
+    if (threadIdx.x < count) {
+        prepare_row(job, first + threadIdx.x, rows[threadIdx.x]);
+    }
+    boards.open();
+    const bool tame = __syncthreads_and(threadIdx.x >= count || rows[threadIdx.x].tame);
+    sb_cluster_sync(job.parts);
+#pragma unroll 1
+    for (unsigned index = 0, round = 0; index < count; index++) {
+        const bool hidden = __any_sync(SB_ALL_LANES, rows[index].weight == 0);
+        const resident_row own{job, boards, rows[index], warp, round};
+        const sb_real value = own.work_out(tame, hidden, rows[min(index + 1, count - 1)]);
+        round += !hidden;
+        if (threadIdx.x == 0) {
+            values[index] = value;
+        }
+    }
+    __syncthreads();
+    if (part == 0) {
+        close_rows(job, cluster, count, rows, values);
+    }
+}
+
+static int tune(const char *name, int value) {
+    const char *text = getenv(name);
+    return text ? atoi(text) : value;
+}
+
+/* A cluster is as small as lets three blocks share a multiprocessor, so that one computes while
+ * another waits; it is larger where the rows would not fill the machine. */
+sb_cluster_launch<row_job> resident_launch_for(const sb_job *job) {
+    constexpr uint64_t ENOUGH_BLOCKS = 256, ROUND_BYTES = WARPS * sizeof(tile_planes);
+    const uint64_t BLOCK_BYTES = tune("KB", 64) << 10;
+    const uint64_t rounds = sb_divide_up(job->columns, BLOCK_COLUMNS);
+    const uint64_t wanted =
+        max(sb_divide_up(rounds * ROUND_BYTES, BLOCK_BYTES), ENOUGH_BLOCKS / job->loop->count);
+    const uint64_t each = sb_divide_up(rounds, min(wanted, uint64_t{SB_LARGEST_CLUSTER}));
+    return {resident_kernel, static_cast<int>(sb_divide_up(rounds, each)), each * ROUND_BYTES};
+}
+
+int launch_long_rows(const sb_job *job, row_job &described) {
+    const int64_t ENOUGH_BLOCKS = tune("BLOCKS", 4096);
+    const auto launch = resident_launch_for(job);
+    if (tune("STREAM", 0) || job->columns > MOST_TILES * WARP_COLUMNS || !launch.fits(job)) {
+        return launch_streamed_rows(job, described);
+    }
+    described.parts = launch.blocks;
+    described.warp_tiles = static_cast<int>(launch.bytes / sizeof(tile_planes) / WARPS);
+    described.rows_per_block = CLUSTER_ROWS;
+    while (described.rows_per_block > 1 &&
+           job->loop->count * launch.blocks < described.rows_per_block * ENOUGH_BLOCKS) {
+        described.rows_per_block /= 2;
+    }
+    described.block_count = sb_divide_up(job->loop->count, described.rows_per_block);
+    return launch.run(described.block_count, job, described);
+}
+
+} // namespace

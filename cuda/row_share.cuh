@@ -1,0 +1,192 @@
+/* What one thread does with its share of a row. */
+
+namespace {
+
+/* A lean row is tame, and after turn_to_busy_edges() only a thread's first run can be busy. */
+enum row_care { ANY_ROW, TAME_ROW, LEAN_ROW };
+
+SB_DEVICE bool is_lean(const row_job &job, const row_place &row) {
+    const sb_range busy = busy_edges(&row.prepared);
+    return job.team >= GROUP_THREADS && busy.high - busy.low < GROUP_THREADS * RUN - 2 * RUN - 1;
+}
+
+/* Out of line, or the compiler would spend 16 predicated moves on every good row. */
+__device__ __noinline__ sb_real filler_for(sb_row_fate fate) {
+    return sb_filler_for(fate);
+}
+
+/* A Type other than -1 is that of all inputs and the output. */
+template <row_kind Kind, class Column = int, int Type = -1>
+struct share : share_place<Kind, Column> {
+    using place = share_place<Kind, Column>;
+    using place::ahead, place::first, place::has, place::left, place::place, place::quarter;
+
+    run_inputs inputs[QUARTERS];
+    run_terms runs[QUARTERS];
+    run_values results[QUARTERS];
+
+    __device__ __forceinline__ void read(const row_job &job, const row_place &row,
+                                         warp_stage &stage) {
+        SB_UNROLL
+        for (int input = 0; input < INPUTS; input++) {
+            const row_tensor &from = job.inputs[input];
+            const int type = Type < 0 ? from.type : Type;
+            const char *start = row.inputs[input];
+            run_values values[QUARTERS];
+            half_run halves[QUARTERS];
+            if (place::is_scattered(from)) {
+                SB_UNROLL
+                for (int run = 0; run < QUARTERS; run++) {
+                    values[run] =
+                        read_run(type, from.stride, start + (first + ahead(run)) * from.stride,
+                                 left - ahead(run));
+                }
+            } else if (sb_is_half(type)) {
+                const uint16_t minus_infinity = type == SB_FLOAT16 ? 0xFC00 : 0xFF80;
+                place::load(from, reinterpret_cast<const uint16_t *>(start), minus_infinity, stage,
+                            halves);
+                type == SB_FLOAT16 ? widen(SB_FLOAT16, halves, values)
+                                   : widen(SB_BFLOAT16, halves, values);
+            } else {
+                place::load(from, reinterpret_cast<const sb_real *>(start), -SB_INFINITY, stage,
+                            values);
+            }
+            SB_UNROLL
+            for (int run = 0; run < QUARTERS; run++) {
+                inputs[run].of[input] = values[run];
+            }
+        }
+    }
+
+    __device__ __forceinline__ void raise(row_peaks &peaks) const {
+        SB_UNROLL
+        for (int input = 0; input < PEAKS; input++) {
+            SB_UNROLL
+            for (int at = 0; at < THREAD_COLUMNS; at++) {
+                peaks.of[input] = sb_max(inputs[at / RUN].of[input].at[at % RUN], peaks.of[input]);
+            }
+        }
+    }
+
+    template <row_care Care>
+    __device__ __forceinline__ void make_terms(const row_job &job, const row_place &row,
+                                               const row_peaks &peaks) {
+        SB_UNROLL
+        for (int run = 0; run < QUARTERS; run++) {
+            if ((Care == ANY_ROW || Kind == SHORT_ROW) && !has(run, 0)) {
+                runs[run] = {};
+            } else if (Care != ANY_ROW) {
+                make_tame_run(row, peaks, run, Care == LEAN_ROW);
+            } else {
+                runs[run] = add_up_any_run(job, row, peaks, inputs[run], first + ahead(run));
+            }
+        }
+        if (Care != ANY_ROW && Kind == LONG_ROW && !place::is_full()) {
+            SB_UNROLL
+            for (int run = 0; run < QUARTERS; run++) {
+                runs[run].clear_past(left - ahead(run));
+            }
+        }
+    }
+
+    template <int Sums> __device__ __forceinline__ void add_terms(sb_real (&sums)[Sums]) const {
+        SB_UNROLL
+        for (int sum = 0; sum < Sums; sum++) {
+            sb_real partials[RUN];
+            SB_UNROLL
+            for (int i = 0; i < RUN; i++) {
+                partials[i] = (runs[0].terms[i][sum] + runs[2].terms[i][sum]) +
+                              (runs[1].terms[i][sum] + runs[3].terms[i][sum]);
+            }
+            sums[sum] = (partials[0] + partials[1]) + (partials[2] + partials[3]);
+        }
+    }
+
+    __device__ __forceinline__ void make_results(const row_place &row, const row_result &result,
+                                                 bool tame) {
+        SB_UNROLL
+        for (int at = 0; at < THREAD_COLUMNS; at++) {
+            results[at / RUN].at[at % RUN] =
+                emit(&row.prepared, runs[at / RUN].kept[at % RUN], result.factors, tame);
+        }
+    }
+
+    __device__ __forceinline__ void write(const row_job &job, const row_place &row,
+                                          const row_result &result, warp_stage &stage) {
+        scale_results(row, result);
+        const row_tensor &to = job.output;
+        const int type = Type < 0 ? to.type : Type;
+        if (place::is_scattered(to)) {
+            SB_UNROLL
+            for (int run = 0; run < QUARTERS; run++) {
+                write_run(type, to.stride, row.output + (first + ahead(run)) * to.stride,
+                          left - ahead(run), results[run]);
+            }
+        } else if (sb_is_half(type)) {
+            half_run halves[QUARTERS];
+            type == SB_FLOAT16 ? narrow(SB_FLOAT16, halves) : narrow(SB_BFLOAT16, halves);
+            place::store(to, reinterpret_cast<uint16_t *>(row.output), stage, halves);
+        } else {
+            place::store(to, reinterpret_cast<sb_real *>(row.output), stage, results);
+        }
+    }
+
+  private:
+    SB_DEVICE void widen(sb_type type, const half_run *halves, run_values *values) {
+        SB_UNROLL
+        for (int at = 0; at < THREAD_COLUMNS; at++) {
+            const uint32_t pair = halves[at / RUN].pairs[at % RUN / 2];
+            values[at / RUN].at[at % RUN] =
+                type == SB_FLOAT16 ? sb_from_float16(at % 2 ? pair >> 16 : pair)
+                                   : sb_float_of_bits(at % 2 ? pair & 0xFFFF0000 : pair << 16);
+        }
+    }
+
+    __device__ __forceinline__ void narrow(sb_type type, half_run *halves) const {
+        SB_UNROLL
+        for (int at = 0; at < THREAD_COLUMNS; at += 2) {
+            const sb_real *pair = &results[at / RUN].at[at % RUN];
+            halves[at / RUN].pairs[at % RUN / 2] = sb_to_half_pair(type, pair[0], pair[1]);
+        }
+    }
+
+    __device__ __forceinline__ void make_tame_run(const row_place &row, const row_peaks &peaks,
+                                                  int run, bool lean) {
+        run_edges bins = run_edges::counted_from(static_cast<int>(first) + ahead(run));
+        if (SB_ROW_TAILS && (lean ? run == 0 : !bins.are_idle(row))) {
+            bins.visit(row);
+        }
+        runs[run] = add_up_run(row, peaks, inputs[run], bins, {}, true);
+        if (Kind == SHORT_ROW && !has(run, RUN - 1)) {
+            runs[run].clear_past(left - ahead(run));
+        }
+    }
+
+    __device__ __forceinline__ void scale_results(const row_place &row, const row_result &result) {
+        const std::make_unsigned_t<Column> label = static_cast<Column>(row.label) - first;
+        if (LABELLED && label < QUARTERS * quarter && (label & (quarter - 1)) < RUN) {
+            SB_UNROLL
+            for (int at = 0; at < THREAD_COLUMNS; at++) {
+                if (static_cast<int>(label) == ahead(at / RUN) + at % RUN) {
+                    results[at / RUN].at[at % RUN] += result.factors[SB_AT_LABEL];
+                }
+            }
+        }
+        const sb_row_fate fate = fate_of(row, result.value);
+        SB_UNROLL
+        for (int at = 0; at < THREAD_COLUMNS; at++) {
+            /* Every NaN that a GPU's float32 product makes is ours already. */
+            sb_real &value = results[at / RUN].at[at % RUN];
+            value = SB_BITS == 32 ? value * row.scale : sb_canonical(value * row.scale);
+        }
+        if (fate != SB_ROW_GOOD) {
+            const sb_real filler = filler_for(fate);
+            SB_UNROLL
+            for (int at = 0; at < THREAD_COLUMNS; at++) {
+                results[at / RUN].at[at % RUN] = filler;
+            }
+        }
+    }
+};
+
+} // namespace

@@ -1,0 +1,29 @@
+/* The rest of a kernel for the cross entropy of logits against a histogram, given its `setup` and
+ * its mass_of(). With gap = peak - logit and p = mass / sum(mass):
+ *     loss = ln sum(e^-gap) + sum(p gap),   gradient = softmax - p.
+ * Neither sum of the loss has a negative term, so nothing cancels. */
+
+enum { INPUTS = 1, PEAKS = 1 };
+enum { ODDS, MASS, MASS_TIMES_GAP, SUMS, KEPT = MASS + 1 };
+
+SB_INLINE void add_up(const setup *row, const sb_column *bin, sb_real *terms, sb_real *kept) {
+    const sb_real gap = bin->peak[0] - bin->input[0];
+    kept[ODDS] = terms[ODDS] = sb_odds(gap);
+    kept[MASS] = terms[MASS] = mass_of(row, bin);
+    /* A logit of -inf costs nothing where there is no mass. */
+    terms[MASS_TIMES_GAP] = sb_select(terms[MASS] > 0, terms[MASS] * gap, sb_const(0));
+}
+
+SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, sb_real *factors) {
+    const sb_real *sums = totals->sums;
+    (void)row;
+    factors[ODDS] = sb_const(1) / sums[ODDS];
+    factors[MASS] = normaliser_of(sums[MASS]);
+    const sb_real loss = sb_fma(sums[MASS_TIMES_GAP], factors[MASS], sb_log(sums[ODDS]));
+    return sb_select(sb_is_nan(sums[ODDS]), sb_nan(), loss);
+}
+
+SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors, bool tame) {
+    (void)row, (void)tame;
+    return sb_fma(kept[ODDS], factors[ODDS], -(kept[MASS] * factors[MASS]));
+}

@@ -1,0 +1,15 @@
+#include "../two_hot.h"
+
+#define SB_OP "two_hot_loss"
+enum { LOGITS, TARGETS, WEIGHTS, REDUCTION, GRAD, BINS, UPSTREAM = BINS + BIN_PARAM_COUNT, PARAMS };
+
+typedef two_hot setup;
+
+SB_INLINE sb_mask prepare(sb_args *args, setup *row) {
+    *row = read_two_hot(args, TARGETS, BINS, false);
+    return args->valid;
+}
+
+#include "../histogram_loss.h"
+
+#include <samebits/drivers/rows.h>

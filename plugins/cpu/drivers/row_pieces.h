@@ -1,0 +1,170 @@
+/* For the row driver: moves pieces of rows between their tensors and a kernel. */
+#ifndef SAMEBITS_CPU_ROW_PIECES_H
+#define SAMEBITS_CPU_ROW_PIECES_H
+
+#include <samebits/drivers/labels.h>
+
+#include "../row_entry.h"
+#include "stage.h"
+
+enum { CHUNK = 4096 / sizeof(sb_scalar), ROOM = CHUNK + 4 * 16, WIDEST_GROUP = 128 };
+
+typedef struct {
+    const sb_row_entry *entry;
+    const sb_job *job;
+    int span;    /* the room for a row in a chunk: a power of two */
+    int group;   /* columns, as in drivers/rows.h */
+    int at_once; /* rows in a chunk */
+    bool splits; /* threads share out each row, and not the rows */
+    double denominator;
+    double totals[SB_MAX_TASKS];
+} row_work;
+
+/* Neighbours along the loop's last axis. */
+typedef struct {
+    sb_row_batch lanes;
+    sb_row_values weights;
+    sb_row_fate fates[SB_ROW_BATCH];
+    const row_work *work;
+    const int64_t *offsets, *strides; /* for each slot */
+} __attribute__((aligned(64))) row_batch;
+
+typedef struct {
+    sb_scalar kept[SB_MAX_KEPT][ROOM], partials[SB_MAX_SUMS][ROOM / 4 + 2 * 16];
+    sb_scalar inputs[SB_MAX_INPUTS][ROOM], results[ROOM];
+    sb_scalar shared[ROOM], edges[ROOM], at_edges[ROOM];
+    int64_t staged_column; /* the first of `shared` and `edges`, or -1 */
+} __attribute__((aligned(64))) scratch;
+
+static inline int64_t offset_of(const row_batch *batch, int slot, int row) {
+    return batch->offsets[slot] + row * batch->strides[slot];
+}
+
+static inline int64_t piece_offset(const row_batch *batch, int slot, const sb_row_piece *piece) {
+    return offset_of(batch, slot, piece->row) +
+           piece->first_column * batch->work->job->operands[slot].last_stride;
+}
+
+/* To the end of a register at least. */
+static inline void fill(sb_scalar *values, int count, sb_scalar value) {
+    for (int at = 0; at < count; at += SB_LANES) {
+        sb_store(values + at, sb_splat(value));
+    }
+}
+
+/* Stages `count` entries of a tensor that all rows share, unless they are there. */
+static const sb_scalar *shared_by_rows(const sb_job *job, int slot, const sb_row_piece *piece,
+                                       int count, const scratch *room, sb_scalar *staged) {
+    const sb_operand *operand = &job->operands[slot];
+    if (slot != SB_NO_SLOT && room->staged_column != piece->first_column) {
+        sb_stage_in(operand, piece->first_column * operand->last_stride, operand->last_stride,
+                    count, staged);
+        fill(staged + count, 2 * SB_LANES, SB_INFINITY);
+    }
+    return slot == SB_NO_SLOT ? NULL : staged;
+}
+
+static inline void read_shared(const sb_job *job, sb_row_piece *piece, scratch *room) {
+    piece->shared = shared_by_rows(job, job->rows.shared, piece, piece->count, room, room->shared);
+    piece->edges = shared_by_rows(job, job->rows.edges, piece, piece->count + 1, room, room->edges);
+    room->staged_column = piece->first_column;
+}
+
+/* Where in a chunk a row's arrays start. */
+static inline ptrdiff_t place_of(const row_work *work, int row) {
+    return (ptrdiff_t)(row & (work->at_once - 1)) * work->span;
+}
+
+SB_INLINE void find_piece(const row_batch *batch, int row, int64_t first_column, scratch *room,
+                          sb_row_piece *piece) {
+    const row_work *work = batch->work;
+    piece->row = row;
+    piece->count = sb_fewer(work->job->columns - first_column, CHUNK);
+    piece->quarter = work->group / 4;
+    piece->first_column = first_column;
+    piece->tame = batch->lanes.tame >> row & 1;
+    piece->at_edges = room->at_edges;
+    for (int i = 0; i < SB_MAX_KEPT; i++) {
+        piece->kept[i] = room->kept[i] + place_of(work, row);
+    }
+    for (int i = 0; i < SB_MAX_SUMS; i++) {
+        piece->partials[i] = room->partials[i] + place_of(work, row) / 4;
+    }
+}
+
+static const sb_scalar *input_of(const row_batch *batch, int input, const sb_row_piece *piece,
+                                 scratch *room) {
+    const sb_operand *operand = &batch->work->job->operands[SB_SLOT_ARGS + input];
+    const int64_t offset = piece_offset(batch, SB_SLOT_ARGS + input, piece);
+    const int missing = -piece->count & (batch->work->group - 1);
+    if (missing == 0 && sb_needs_no_staging(operand, operand->last_stride)) {
+        return (const sb_scalar *)(operand->data + offset);
+    }
+    sb_scalar *staged = room->inputs[input] + place_of(batch->work, piece->row);
+    const int padding = sb_round_up(missing, SB_LANES);
+    fill(staged + (piece->count + missing - padding), padding, -SB_INFINITY);
+    sb_stage_in(operand, offset, operand->last_stride, piece->count, staged);
+    return staged;
+}
+
+/* Gathers what a piece's terms are made from. Its output is the next to be needed, and the inputs
+ * of the row that follows those in the chunk. */
+SB_INLINE void read_piece(const row_batch *batch, sb_row_piece *piece, scratch *room) {
+    const row_work *work = batch->work;
+    const sb_job *job = work->job;
+    const int inputs = work->entry->inputs, output = job->rows.per_column;
+    for (int i = 0, slot = SB_SLOT_ARGS; i < inputs; i++, slot++) {
+        piece->inputs[i] = input_of(batch, i, piece, room);
+        piece->upcoming[i] = job->operands[slot].data + piece_offset(batch, slot, piece) +
+                             work->at_once * batch->strides[slot];
+    }
+    piece->upcoming[inputs] = output == SB_NO_SLOT
+                                  ? (const char *)room->results
+                                  : job->operands[output].data + piece_offset(batch, output, piece);
+    piece->upcoming_size = sb_type_size((sb_type)job->type);
+    read_shared(job, piece, room);
+}
+
+/* Where a kernel can write a piece's results in the output itself, or NULL. */
+static inline sb_scalar *output_of(const row_batch *batch, const sb_row_piece *piece) {
+    const int slot = batch->work->job->rows.per_column;
+    const sb_operand *output = &batch->work->job->operands[slot];
+    return slot != SB_NO_SLOT && piece->count % SB_LANES == 0 &&
+                   sb_takes_results(output, output->last_stride)
+               ? (sb_scalar *)(output->data + piece_offset(batch, slot, piece))
+               : NULL;
+}
+
+static void emit_piece(const row_batch *batch, const sb_row_piece *piece, scratch *room) {
+    const sb_job *job = batch->work->job;
+    const sb_operand *output = &job->operands[job->rows.per_column];
+    sb_scalar *direct = output_of(batch, piece), *results = direct ? direct : room->results;
+    if (batch->fates[piece->row] == SB_ROW_GOOD) {
+        batch->work->entry->emit(&batch->lanes, piece, results);
+    } else {
+        fill(results, piece->count, sb_filler_for(batch->fates[piece->row]));
+    }
+    if (!direct) {
+        sb_stage_out(output, piece_offset(batch, job->rows.per_column, piece), output->last_stride,
+                     piece->count, results);
+    }
+}
+
+/* Of a tame row, finish() heeds only the first few. */
+static inline int sums_of(const row_batch *batch, int row) {
+    const sb_row_entry *entry = batch->work->entry;
+    return batch->lanes.tame >> row & 1 ? entry->tame_sums : entry->sums;
+}
+
+/* Leaves a partial for every 4 columns of the span. */
+static inline void add_up_piece(const row_batch *batch, const sb_row_piece *piece) {
+    const row_work *work = batch->work;
+    const int made = (((piece->count - 1) | (work->group - 1)) + 1) / 4;
+    work->entry->add_up(&batch->lanes, piece);
+    for (int sum = 0; sum < work->entry->sums; sum++) {
+        const int first = sum < sums_of(batch, piece->row) ? made : 0;
+        fill(piece->partials[sum] + first, work->span / 4 - first, 0);
+    }
+}
+
+#endif

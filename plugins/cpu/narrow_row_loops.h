@@ -1,0 +1,68 @@
+/* The loops of row_loops.h for rows too narrow to fill registers: each lane has a row. */
+
+SB_INLINE void find_narrow_peaks(sb_row_batch *batch, const sb_row_piece *piece, int row) {
+    for (int i = 0; i < PEAKS; i++) {
+        sb_real peak = sb_splat(-SB_INFINITY);
+        for (int column = 0; column < piece->count; column++) {
+            peak = sb_max(sb_load(piece->inputs[i] + (column * SB_ROW_BATCH + row)), peak);
+        }
+        sb_store(&batch->peaks[i][row], peak + 0);
+    }
+}
+
+SB_INLINE sb_real narrow_edge(const sb_row_piece *piece, int edge) {
+    return sb_splat(piece->edges ? piece->edges[edge] : (sb_scalar)edge);
+}
+
+SB_INLINE void visit_narrow_columns(const row_lanes *rows, const sb_row_piece *piece, int row,
+                                    sb_real terms[][SUMS]) {
+    sb_real at_left = at_edge(&rows->named, narrow_edge(piece, 0)), kept[KEPT];
+    for (int index = 0; index < piece->count; index++) {
+        sb_column column = column_in(rows, piece, index * SB_ROW_BATCH + row, false);
+        column.shared = sb_splat(piece->shared ? piece->shared[index] : 1);
+        column.left = narrow_edge(piece, index);
+        column.width = narrow_edge(piece, index + 1) - column.left;
+        column.at_left = at_left;
+        column.at_right = at_left = at_edge(&rows->named, narrow_edge(piece, index + 1));
+        add_up(&rows->named, &column, terms[index], kept);
+        store_kept(piece, index * SB_ROW_BATCH + row, false, kept);
+    }
+}
+
+static void add_up_narrow(sb_row_batch *batch, const sb_row_piece *given) {
+    const sb_row_piece piece = *given;
+    const int quarter = piece.quarter;
+    sb_real terms[SB_NARROW_ROW][SUMS];
+    memset(terms + piece.count, 0, (size_t)(QUARTERS * quarter - piece.count) * sizeof *terms);
+    for (int row = 0; row < batch->count; row += SB_LANES) {
+        find_narrow_peaks(batch, &piece, row);
+        const row_lanes rows = lanes_of(batch, row, true);
+        visit_narrow_columns(&rows, &piece, row, terms);
+        for (int i = 0; i < SUMS; i++) {
+            sb_real partials[SB_NARROW_ROW / QUARTERS] = {0};
+            for (int j = 0; j < quarter; j++) {
+                partials[j] = (terms[j][i] + terms[j + 2 * quarter][i]) +
+                              (terms[j + quarter][i] + terms[j + 3 * quarter][i]);
+            }
+            sb_store(&batch->sums[i][row],
+                     ((partials[0] + partials[1]) + (partials[2] + partials[3])) +
+                         ((partials[4] + partials[5]) + (partials[6] + partials[7])));
+        }
+    }
+}
+
+static void emit_narrow(const sb_row_batch *batch, const sb_row_piece *given, sb_scalar *results) {
+    const sb_row_piece piece = *given;
+    for (int row = 0; row < batch->count; row += SB_LANES) {
+        const row_lanes rows = lanes_of(batch, row, true);
+        sb_scalar labels[SB_LANES];
+        for (int lane = 0; lane < SB_LANES; lane++) {
+            labels[lane] = (sb_scalar)batch->labels[row + lane];
+        }
+        for (int column = 0; column < piece.count; column++) {
+            const int at = column * SB_ROW_BATCH + row;
+            sb_store(results + at,
+                     emit_at(&rows, &piece, at, false, sb_load(labels) == (sb_scalar)column));
+        }
+    }
+}

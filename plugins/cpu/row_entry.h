@@ -1,0 +1,52 @@
+/* What the CPU's row driver expects behind sb_kernel.entry. */
+#ifndef SAMEBITS_CPU_ROW_ENTRY_H
+#define SAMEBITS_CPU_ROW_ENTRY_H
+
+#include <samebits/row_kernel.h>
+
+#include "entries.h"
+
+enum {
+    SB_ROW_BATCH = 16, /* rows that are prepared and finished together, one to a lane */
+    SB_NARROW_ROW = 32 /* rows of up to this many columns stay one to a lane throughout */
+};
+
+typedef sb_scalar sb_row_values[SB_ROW_BATCH];
+
+typedef struct {
+    sb_row_values setups[SB_MAX_SETUP_FIELDS], peaks[SB_MAX_INPUTS], sums[SB_MAX_SUMS];
+    sb_row_values label_inputs, label_shared, factors[SB_MAX_FACTORS], values, scales;
+    int64_t labels[SB_ROW_BATCH]; /* negative for none */
+    uint32_t valid, tame;         /* one bit for each row */
+    int count;
+} sb_row_batch;
+
+/* Adjacent columns of one row, in arrays that go on to the end of a group. Or else all columns of
+ * a batch of narrow rows, where inputs, kept values and results are [column][row]. */
+typedef struct {
+    int32_t row, count;
+    int32_t quarter; /* of a group */
+    int64_t first_column;
+    bool tame;
+    const sb_scalar *inputs[SB_MAX_INPUTS];
+    const sb_scalar *shared, *edges; /* or NULL */
+    sb_scalar *at_edges, *kept[SB_MAX_KEPT], *partials[SB_MAX_SUMS];
+    /* To prefetch while the terms are made; any addresses will do. */
+    const char *upcoming[SB_MAX_INPUTS + 1];
+    int32_t upcoming_size; /* bytes for each column */
+} sb_row_piece;
+
+typedef struct {
+    size_t struct_size;
+    int32_t inputs, peaks, sums, tame_sums, tame_kept;
+    int32_t labels, ignored; /* positions of parameters, or -1 */
+    void (*prepare)(const sb_job *job, const void *const *args, sb_row_batch *batch);
+    void (*add_up)(const sb_row_batch *batch, const sb_row_piece *piece);
+    void (*finish)(sb_row_batch *batch, int begin, int end);
+    void (*emit)(const sb_row_batch *batch, const sb_row_piece *piece, sb_scalar *results);
+    /* For narrow rows. The first finds the peaks and the sums. */
+    void (*add_up_narrow)(sb_row_batch *batch, const sb_row_piece *piece);
+    void (*emit_narrow)(const sb_row_batch *batch, const sb_row_piece *piece, sb_scalar *results);
+} sb_row_entry;
+
+#endif

@@ -1,0 +1,28 @@
+/* Rows that a driver shares out over threads, blocks or launches. */
+#include "harness.h"
+
+static void check_case(recipe from) {
+    const size_t mark = scratch_mark();
+    test_case wanted = new_case(from);
+    set_option(&wanted, SB_ROLE_GRADIENT, 1);
+    run_reference(&wanted);
+    expect_in(LAYOUT_DENSE, &wanted, "long rows");
+    request placed = on_target(&wanted);
+    if (wanted.expected.outputs[1]) {
+        placed.outputs[1] = tensor_in(placed.args[0].value);
+        expect_from(&wanted, &placed, "long rows in place");
+    }
+    release_scratch(mark);
+}
+
+/* Only a GPU changes its way among the later sizes. */
+OP_CHECK(long_rows, works_on_rows) {
+    static const int64_t sizes[][2] = {
+        {1, 140001}, {3, 262144}, {2, 300004}, {300, 4100}, {40, 50257}};
+    const size_t count = on_gpu() && !quick ? COUNT(sizes) : type == op->default_type;
+    ck_assert_int_eq(sb_set_threads(test_target.context, 5), SB_OK);
+    for (size_t i = 0; i < count && type != SB_FLOAT16; i++) {
+        check_case(random_recipe(op, type, SHAPE(sizes[i][0]), sizes[i][1]));
+    }
+    ck_assert_int_eq(sb_set_threads(test_target.context, 0), SB_OK);
+}
