@@ -1,0 +1,86 @@
+"""Cross entropy with its gradient.
+
+Two peers get the gradient as a training script does, through autograd, into a tensor of their own.
+One has it in closed form, and writes it where we do.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+import samebits as sb
+
+from ..checks import ROUNDING, require_close
+from ..model import Case, Row, Sample, Shape, Work
+from ..peers.jax import jax_jit
+from ..peers.ours import ours_checked
+from ..peers.pytorch import torch_compiled, torch_eager
+
+
+def draw_labels(rng: np.random.Generator, shape: Shape) -> NDArray[np.int64]:
+    return rng.integers(shape[-1], size=shape[:-1])
+
+
+def check(outputs: Sequence[Sample], inputs: Sequence[Sample], work: Work) -> None:
+    (loss, gradient), (logits, labels) = outputs, inputs
+    log_softmax = special.log_softmax(logits, -1)
+    chosen = labels[:, None] == np.arange(logits.shape[-1])
+    tolerance = ROUNDING.get(work.dtype, 1e-4)
+    require_close("loss", loss, -log_softmax[chosen].mean(), tolerance)
+    exact = (np.exp(log_softmax) - chosen) / len(work.out)
+    require_close("gradient at the labels", gradient[chosen], exact[chosen], tolerance)
+    require_close("gradient elsewhere", gradient[~chosen], exact[~chosen], tolerance)
+
+
+def torch_loss(torch: Any, out: Any, logits: Any, labels: Any) -> Any:
+    wide, labels = logits.float(), labels[:, None]
+    lse = torch.logsumexp(wide, -1, keepdim=True)
+    chosen = labels == torch.arange(logits.shape[-1], device=logits.device)
+    gradient = ((wide - lse).exp() - chosen.float()) * (1 / len(logits))
+    return (lse - wide.gather(-1, labels)).mean(), out.copy_(gradient)
+
+
+def torch_autograd_loss(torch: Any, _out: Any, logits: Any, labels: Any) -> Any:
+    def loss_of(x: Any) -> Any:
+        return torch.nn.functional.cross_entropy(x.float(), labels)
+
+    gradient, loss = torch.func.grad_and_value(loss_of)(logits)
+    return loss, gradient
+
+
+def jax_loss(jax: Any, _out: Any, logits: Any, labels: Any) -> Any:
+    def loss_of(x: Any) -> Any:
+        wide = x.astype("float32")
+        chosen = jax.numpy.take_along_axis(wide, labels[:, None], -1)[:, 0]
+        return (jax.nn.logsumexp(wide, -1) - chosen).mean()
+
+    return jax.value_and_grad(loss_of)(logits)
+
+
+def our_loss(out: Any, logits: Any, labels: Any, **checks: Any) -> Any:
+    return sb.cross_entropy(logits, labels, grad=True, grad_out=out, **checks)
+
+
+ROWS = [
+    Row(
+        name,
+        cases,
+        ours_checked(our_loss),
+        [
+            torch_eager(torch_autograd_loss),
+            torch_compiled(torch_loss),
+            torch_compiled(torch_autograd_loss, "torch.compile, autograd"),
+            jax_jit(jax_loss),
+        ],
+        check,
+        dtype,
+        inputs=[lambda rng, shape: rng.normal(size=shape), draw_labels],
+    )
+    for name, dtype, cases in [
+        ("cross_entropy", "float32", {"cpu": Case((256, 32768), 2)}),
+        ("cross_entropy_bfloat16", "bfloat16", {"cuda": Case((4096, 131072), 1.4)}),
+    ]
+]

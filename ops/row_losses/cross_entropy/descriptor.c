@@ -1,0 +1,27 @@
+#include "../row_loss_params.h"
+
+SB_DEFINE_OP(.name = "cross_entropy", .version = 1,
+             .summary =
+                 "-ln softmax(pred)[target] for integer labels, as PyTorch has it. An ignored row "
+                 "has the weight 0, and the mean divides by the sum of weights times "
+                 "class_weights[target].",
+             ROW_LOSS_OP,
+             .params = SB_PARAMS(
+                 ROW_LOGITS,
+                 SB_PARAM("target", "Each row's class.", .precision = SB_PRECISION_INT64,
+                          .flags = SB_PARAM_REQUIRED | SB_PARAM_LABEL),
+                 LOSS_PARAMS,
+                 SB_PARAM("ignore_index", "The label of rows that do not count.",
+                          .precision = SB_PRECISION_INT64, .default_value = -100,
+                          SB_EXAMPLE(-100, -1)),
+                 ROW_SMOOTHING,
+                 SB_PARAM("class_weights", "A weight for each class.", SB_ROLE_COLUMNS,
+                          .flags = SB_PARAM_OPTIONAL, SB_EXAMPLE(0.25, 2), .example_sets = 2),
+                 SB_PARAM("z_loss", "Adds this times the square of ln sum(e^pred).",
+                          .domain = SB_NON_NEGATIVE, SB_EXAMPLE(0, 0.125)),
+                 SB_PARAM("softcap", "Replaces each logit x by softcap tanh(x / softcap).",
+                          .flags = SB_PARAM_OPTIONAL, .domain = SB_POSITIVE, SB_EXAMPLE(2, 30),
+                          .example_sets = 2),
+                 LOSS_UPSTREAM),
+             .needs = "a target in [0, classes) or equal to ignore_index, finite class weights, "
+                      "and " ROW_LOGITS_NEED);

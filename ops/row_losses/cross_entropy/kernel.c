@@ -1,0 +1,109 @@
+/* With gap = peak - logit, class weights c, smoothing s and the label y, the target is
+ *     t = (1 - s) c onehot(y) + s c / classes,
+ *     loss = sum(t (ln sum(e^-gap) + gap)) + z lse^2,   lse = peak + ln sum(e^-gap),
+ *     gradient = softmax (sum(t) + 2 z lse) - t.
+ * A soft cap applies to the logits first, and its slope to the gradient last. */
+#include "../weighed.h"
+
+#define SB_OP "cross_entropy"
+enum {
+    LOGITS,
+    LABELS,
+    WEIGHTS,
+    REDUCTION,
+    GRAD,
+    IGNORE_INDEX,
+    SMOOTHING,
+    CLASS_WEIGHTS,
+    Z_LOSS,
+    SOFTCAP,
+    UPSTREAM,
+    PARAMS
+};
+enum { INPUTS = 1, PEAKS = 1 };
+enum { ODDS, WEIGHTED_GAP, CLASS_WEIGHT, SUMS };
+enum { KEPT_ODDS, KEPT_CLASS_WEIGHT, KEPT_SLOPE, KEPT };
+
+#define SB_ROW_LABELS LABELS
+#define SB_ROW_IGNORED IGNORE_INDEX
+#define SB_ROW_PEAK capped
+#define SB_TAME_SUMS 2
+#define SB_ROW_OFTEN_LONG 1
+#define SB_TAME_KEPT 1
+
+typedef struct {
+    sb_real hard, soft;          /* 1 - s, and s / classes */
+    sb_real smoothing, weighted; /* the latter is 1 with class weights */
+    sb_real z_loss;
+    sb_real cap, inverse_cap; /* both 0 for none */
+} setup;
+
+SB_INLINE sb_mask prepare(sb_args *args, setup *row) {
+    row->smoothing = sb_arg(args, SMOOTHING);
+    row->hard = 1 - row->smoothing;
+    row->soft = row->smoothing / (sb_scalar)args->columns;
+    row->weighted = sb_const(sb_given(args, CLASS_WEIGHTS));
+    row->z_loss = sb_arg(args, Z_LOSS);
+    row->cap = row->inverse_cap = sb_const(0);
+    if (sb_given(args, SOFTCAP)) {
+        row->cap = sb_arg(args, SOFTCAP);
+        row->inverse_cap = sb_min(1 / row->cap, sb_splat(SB_LARGEST));
+        args->tame = sb_splat_mask(false);
+    }
+    return args->valid;
+}
+
+/* With e = e^-2x, tanh(x) is (1 - e) / (1 + e); nearer to 1, it errs less as 1 - 2e / (1 + e). */
+SB_INLINE sb_real capped(const setup *row, sb_real logit) {
+    if (!sb_any(row->cap != 0)) {
+        return logit;
+    }
+    const sb_real x = sb_abs(logit) * row->inverse_cap;
+    const sb_exp_parts parts = sb_split_exp(sb_select(x > 20, sb_const(-40), x * -2));
+    const sb_real scale = sb_power_of_two(parts.n);
+    const sb_mask far = x > sb_const(0.5);
+    const sb_real less = sb_select(far, sb_const(0), sb_const(1));
+    const sb_real above = sb_abs(sb_fma(parts.slope * parts.rest, scale, scale - less));
+    const sb_real share = above / sb_fma(parts.slope * parts.rest, scale, scale + 1);
+    const sb_real size = sb_select(far, sb_fma(share * -2, row->cap, row->cap), share * row->cap);
+    return sb_flip_sign(size, sb_as_word(logit));
+}
+
+SB_INLINE sb_real slope_at(const setup *row, sb_real capped_logit) {
+    const sb_real share = capped_logit * row->inverse_cap;
+    const sb_real slope = sb_max(sb_fma(-share, share, sb_const(1)), sb_const(0));
+    return sb_select(row->cap != 0, slope, sb_const(1));
+}
+
+SB_INLINE void add_up(const setup *row, const sb_column *column, sb_real *terms, sb_real *kept) {
+    const bool tame = column->tame;
+    const sb_real logit = tame ? column->input[LOGITS] : capped(row, column->input[LOGITS]);
+    const sb_real gap = column->peak[LOGITS] - logit;
+    kept[KEPT_ODDS] = terms[ODDS] = sb_odds(gap);
+    terms[WEIGHTED_GAP] = tame ? gap : weighed(column->shared, gap);
+    kept[KEPT_CLASS_WEIGHT] = terms[CLASS_WEIGHT] = column->shared;
+    kept[KEPT_SLOPE] = tame ? sb_const(1) : slope_at(row, logit);
+}
+
+SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, sb_real *factors) {
+    const sb_real *sums = totals->sums;
+    const sb_real logit = capped(row, totals->label_input), peak = totals->peak[LOGITS];
+    const sb_real log_odds = sb_log(sums[ODDS]), lse = peak + log_odds;
+    const sb_real hard = row->hard * totals->label_shared;
+    const sb_real spread =
+        sb_select(row->weighted != 0, row->soft * sums[CLASS_WEIGHT], row->smoothing);
+    const sb_real z_slope = row->z_loss * lse;
+    factors[ODDS] = sb_fma(z_slope, sb_const(2), hard + spread) / sums[ODDS];
+    factors[SB_AT_LABEL] = -hard * slope_at(row, logit);
+    const sb_real evenly = sb_fma(spread, log_odds, weighed(row->soft, sums[WEIGHTED_GAP]));
+    const sb_real loss = weighed(hard, (peak - logit) + log_odds) + sb_fma(z_slope, lse, evenly);
+    return sb_select(sb_is_finite(factors[ODDS]), loss, sb_nan());
+}
+
+SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors, bool tame) {
+    const sb_real even_share = tame ? row->soft : row->soft * kept[KEPT_CLASS_WEIGHT];
+    const sb_real gradient = sb_fma(kept[KEPT_ODDS], factors[ODDS], -even_share);
+    return tame ? gradient : gradient * kept[KEPT_SLOPE];
+}
+
+#include <samebits/drivers/rows.h>

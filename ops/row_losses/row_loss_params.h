@@ -1,0 +1,27 @@
+/* What the descriptors of the losses over rows share. */
+#ifndef SAMEBITS_OPS_ROW_LOSS_PARAMS_H
+#define SAMEBITS_OPS_ROW_LOSS_PARAMS_H
+
+#include "../loss_params.h"
+
+#define ROW_INPUT(name, summary, low, high)                                                        \
+    SB_PARAM(name, summary, SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,   \
+             SB_EXAMPLE(low, high))
+
+#define ROW_LOGITS ROW_INPUT("pred", "Logits, with the classes along the last axis.", -8, 8)
+
+#define ROW_SMOOTHING                                                                              \
+    SB_PARAM("smoothing", "The share of the target that is spread evenly over all classes.",       \
+             .domain = SB_PROBABILITY, SB_EXAMPLE(0, 0.5), .example_sets = 1)
+
+#define ROW_WRT                                                                                    \
+    SB_PARAM("wrt", "The input that the gradient is for. It has the shape of pred either way.",    \
+             SB_ROLE_CHOICE, .choices = SB_CHOICES("pred", "target"))
+
+#define ROW_LOSS_OP                                                                                \
+    .form = SB_FORM_ROWS, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,                     \
+    .outputs = LOSS_OUTPUTS
+
+#define ROW_LOGITS_NEED "logits without NaN or +inf and not all -inf"
+
+#endif
