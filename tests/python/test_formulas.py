@@ -11,7 +11,7 @@ import samebits as sb
 from samebits._derivatives import Framework, has_derivative, names_read, pull_back
 from samebits._descriptors import ParamFlag
 
-NUMPY = Framework(SimpleNamespace(**vars(np), bfloat16="float16"), sb.ops, np.asarray)
+NUMPY = Framework(SimpleNamespace(**vars(np), bfloat16="float16"), sb.ops, np.asarray, None)
 NORMAL = next(op for op in OPS if op.name == "normal")
 STD = np.array([[1.0], [2.0]])
 
