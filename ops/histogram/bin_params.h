@@ -39,7 +39,8 @@
              .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, .domain = SB_ANY_NUMBER,        \
              SB_EXAMPLE(-6, 6), .derivative = (formula))
 
-#define HISTOGRAM_VALUES HISTOGRAM_NUMBERS("values", "sum(grad * self(slope=True))[..., 0]")
+#define HISTOGRAM_VALUES                                                                           \
+    HISTOGRAM_NUMBERS("values", "None if slope else sum(grad * self(slope=True))[..., 0]")
 
 /* The chain rule through the op `probs`. A zero on either side hides the other, which may be NaN
  * under a zero weight, or infinite under a logit of -inf. */

@@ -53,7 +53,10 @@ def test_gradients_are_the_finite_differences(op, example_set, device):
             results = sbt.ops[op.name](**call | variant | dict(zip(names, inputs, strict=True)))
             return tuple(each for each in as_tuple(results) if each.is_floating_point())
 
-        if run(*inputs):
+        if variant.get("slope"):  # that would be a second derivative
+            with pytest.raises(NotImplementedError):
+                run(*inputs)[0].sum().backward()
+        elif run(*inputs):
             torch.autograd.gradcheck(run, inputs, atol=1e-7, rtol=1e-4, fast_mode=True)
 
 
