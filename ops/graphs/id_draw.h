@@ -1,5 +1,5 @@
 /* A uniform on (0, 1] that depends on an id and the seeds alone. Both seeds' draws are turned into
- * normals and rotated into each other, as in Balin, LaSalle and Catalyurek (2023). */
+ * normals and rotated into each other, as for the batch dependency of DGL's GraphBolt. */
 #ifndef SAMEBITS_OPS_ID_DRAW_H
 #define SAMEBITS_OPS_ID_DRAW_H
 

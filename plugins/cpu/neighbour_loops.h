@@ -45,6 +45,26 @@ static void open_span(const graph_work *work, int64_t row, int64_t begin, int64_
     span->held = -1;
 }
 
+static void gather_edges(const graph_layout *layout, const graph_problem *graph, int64_t first,
+                         int count, int64_t *neighbours, float *weights) {
+    const char *source = address_of(layout, graph, IN_INDICES, first);
+    const int64_t stride = layout->strides[IN_INDICES];
+    if (layout->types[IN_INDICES] == SB_INT32) {
+        for (int i = 0; i < count; i++) {
+            neighbours[i] = *(const int32_t *)(source + i * stride);
+        }
+    } else {
+        for (int i = 0; i < count; i++) {
+            neighbours[i] = integer_at(layout, graph, IN_INDICES, first + i);
+        }
+    }
+    for (int i = 0; layout->weighted && i < count; i++) {
+        weights[i] = weight_at(layout, graph, first + i);
+    }
+    memset(neighbours + count, 0, SB_LANES * sizeof *neighbours);
+    memset(weights + count, 0, SB_LANES * sizeof *weights);
+}
+
 /* Returns the length of the tile. */
 static int hold_ranks(edge_span *span, int64_t at) {
     const int count = span->end - at < TILE ? (int)(span->end - at) : TILE;
@@ -53,17 +73,13 @@ static int hold_ranks(edge_span *span, int64_t at) {
     }
     int64_t neighbours[TILE + SB_LANES];
     float weights[TILE + SB_LANES];
-    for (int i = 0; i < count; i++) {
-        neighbours[i] = integer_at(span->layout, span->graph, IN_INDICES, at + i);
-        weights[i] = weight_at(span->layout, span->graph, at + i);
-    }
-    memset(neighbours + count, 0, SB_LANES * sizeof *neighbours);
-    memset(weights + count, 0, SB_LANES * sizeof *weights);
+    gather_edges(span->layout, span->graph, at, count, neighbours, weights);
     for (int i = 0; i < count; i += SB_LANES) {
         sb_word64 ids;
         memcpy(&ids, neighbours + i, sizeof ids);
+        const sb_real weight = span->layout->weighted ? sb_load(weights + i) : sb_const(1);
         const sb_word ranks =
-            ranks_of(span->layout, &span->graph->prepared, span->row, ids, sb_load(weights + i));
+            ranks_of(span->layout, &span->graph->prepared, span->row, ids, weight);
         sb_store(span->ranks + i, sb_as_real(ranks));
     }
     span->held = at;
@@ -120,17 +136,19 @@ static int64_t start_of(const graph_work *work, int64_t row) {
 static void write_span(edge_span *span, int64_t row_start, uint64_t sum) {
     const graph_row row = *span->row;
     int64_t place = row_start + kept_of(&row, sum);
+    uint32_t ties = (uint32_t)(sum >> 32);
+    const uint32_t highest = row.cut - (row.ties == 0);
     for (int64_t at = span->begin; at < span->end; at += TILE) {
-        uint16_t kept[TILE];
+        uint16_t within[TILE]; /* the cut */
         int found = 0;
         for (int i = 0, count = hold_ranks(span, at); i < count; i++) {
-            const uint32_t before = kept_of(&row, sum);
-            sum += count_of_rank(&row, span->ranks[i]);
-            kept[found] = (uint16_t)i;
-            found += kept_of(&row, sum) > before;
+            within[found] = (uint16_t)i;
+            found += span->ranks[i] <= highest;
         }
         for (int i = 0; i < found && place < span->layout->capacity; i++) {
-            put_edge(span->layout, span->graph, place++, at + kept[i], row.scale);
+            if (span->ranks[within[i]] < row.cut || ties++ < row.ties) {
+                put_edge(span->layout, span->graph, place++, at + within[i], row.scale);
+            }
         }
     }
 }

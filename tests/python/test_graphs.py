@@ -119,6 +119,12 @@ def test_a_batch_has_room_for_its_largest_problem():
     assert [each.tolist() for each in sb.labor_sample([0], [], [], 3, 0)] == [[0], [], []]
 
 
+def test_an_output_gives_the_capacity():
+    neighbours = np.zeros(5, np.int32)
+    edge_ids = sb.labor_sample(INDPTR, INDICES, [0], -1, 0, neighbours=neighbours)[2]
+    assert (neighbours.tolist(), edge_ids.tolist()) == ([5, 1, 8, -1, -1], [0, 1, 2, -1, -1])
+
+
 def test_bad_values_are_explained_and_counted_once():
     with pytest.raises(ValueError, match="1 bad row, the first at index 1: needs each of nodes"):
         sb.labor_sample(INDPTR, INDICES, [0, 3], 2, 42)

@@ -60,7 +60,11 @@ SB_INLINE int64_t problem_of(const graph_layout *layout, int64_t row) {
 
 SB_INLINE char *address_of(const graph_layout *layout, const graph_problem *graph, int slot,
                            int64_t index) {
-    return graph->data[slot] + index * layout->strides[slot];
+    char *at = graph->data[slot] + index * layout->strides[slot];
+#ifdef __CUDA_ARCH__
+    __builtin_assume(__isGlobal(at)); /* unknown of a pointer that was read from memory */
+#endif
+    return at;
 }
 
 /* Every integer tensor has 32 or 64 bits. */

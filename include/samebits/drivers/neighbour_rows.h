@@ -14,6 +14,7 @@ enum {
     READY
 };
 enum { DIGIT_BITS = 8, DIGITS = 32 / DIGIT_BITS, BINS = 1 << DIGIT_BITS };
+enum { FIRST_SHIFT = 32 - DIGIT_BITS };
 
 /* The rank of an edge that is not to be kept, and the peak of a bad weight. */
 #define NEVER UINT32_MAX
@@ -53,7 +54,7 @@ SB_INLINE int64_t plan_row(const graph_layout *layout, int64_t fanout, uint32_t 
         return 0;
     }
     row->stage = SELECTING;
-    row->shift = 32 - DIGIT_BITS;
+    row->shift = FIRST_SHIFT;
     row->cut = 0;
     row->ties = (uint32_t)fanout;
     return fanout;
@@ -77,7 +78,7 @@ SB_INLINE int64_t open_row(const graph_layout *layout, const graph_problem *grap
     row->degree = (uint32_t)(end - first);
     row->stage = WEIGHING;
     row->bad = false;
-    return layout->weighted ? 0 : plan_row(layout, graph->fanout, row->degree, row);
+    return layout->weighted && end > first ? 0 : plan_row(layout, graph->fanout, row->degree, row);
 }
 
 /* The power of two that brings the largest weight times the degree to [2^62, 2^63). */

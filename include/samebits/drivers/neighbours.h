@@ -11,13 +11,12 @@
  *   sb_real draw(const setup *, sb_word64 neighbour);
  *   sb_word rank_of(sb_real draw);
  *   sb_word weighted_rank_of(sb_real draw, sb_real weight);
- *       method 0 keeps the edges of lowest rank, and of equals the first; ranks are below 255 *
- * 2^24 sb_real chance_of(sb_real weight, double scale); method 1 keeps an edge whose draw is at
- * most this; `scale` is the fanout over the row's total weight, or infinite where every edge is
- * kept
+ *       method 0 keeps the lowest ranks, and of equals the first; all must be below 255 * 2^24
+ *   sb_real chance_of(sb_real weight, double scale);
+ *       method 1 keeps an edge whose draw is at most this; `scale` is the fanout over the row's
+ *       total weight, or infinite where every edge is kept
  *
- * An edge of weight 0 is never kept, whatever these give for it. The kernel is built for 32 bits.
- */
+ * An edge of weight 0 is never kept, whatever these give for it. There is no 64-bit build. */
 
 #include "neighbour_rows.h"
 

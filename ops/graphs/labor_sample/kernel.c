@@ -28,9 +28,13 @@ SB_INLINE sb_real draw(const setup *seeds, sb_word64 neighbour) {
                          sb_splat(seeds->r));
 }
 
-/* -ln(1 - u) rises with u, whose bits span 67 binades. */
+/* -ln(1 - u) rises with u. Ranks are even in u from 2^-8 up and in its 59 binades below, so that
+ * their top bits tell a row's edges apart at any degree. */
 SB_INLINE sb_word rank_of(sb_real u) {
-    return (sb_as_word(u) - sb_as_word(sb_const(0x1p-67))) << 2;
+    const sb_word by_binade = (sb_as_word(u) - sb_as_word(sb_const(0x1p-67))) << 2;
+    const sb_real steps = sb_fma(u, sb_const(0x1p31), sb_const(-0x1p23));
+    const sb_word by_value = (sb_word)SB_CONVERT(steps, sb_int) + (59U << (SB_FRACTION_BITS + 2));
+    return sb_as_word(sb_select(steps < 0, sb_as_real(by_binade), sb_as_real(by_value)));
 }
 
 /* -ln(1 - u) / w as a float with no sign and 9 bits of exponent, which no weight can overflow. */

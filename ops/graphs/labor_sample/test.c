@@ -6,7 +6,7 @@
 enum { OFFSETS, NEIGHBOURS, EDGE_IDS, PROBS };
 
 /* On both sides of the drivers' seams. */
-static const int degrees[] = {0, 1, 3, 10, 11, 32, 33, 0, 100, 512, 513, 1024, 1025, 5000, 66000};
+static const int degrees[] = {0, 1, 3, 10, 11, 32, 33, 0, 129, 512, 513, 1024, 1025, 5000, 66000};
 static const double nodes[] = {14, 3, 0, 1, 2, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 4, 10};
 enum { ROWS = SB_COUNT(degrees), NODES = SB_COUNT(nodes) };
 
@@ -41,6 +41,7 @@ static double weight_of(int binades, int edge) {
 }
 
 static graph graph_for(const sampling *how) {
+    const double lowest = how->ids == SB_INT32 || how->ids == SB_INT64 ? -0x1p29 : 0x1p31;
     graph made = {{0}};
     for (int row = 0; row < ROWS; row++) {
         made.indptr[row + 1] = made.edges += degrees[row];
@@ -48,7 +49,7 @@ static graph graph_for(const sampling *how) {
     made.indices = new_doubles(made.edges);
     made.weights = new_doubles(made.edges);
     for (int edge = 0; edge < made.edges; edge++) {
-        made.indices[edge] = (double)(seeded_bits(1, edge) % how->distinct) *
+        made.indices[edge] = ((double)(seeded_bits(1, edge) % how->distinct) + lowest) *
                              (sb_type_size(how->ids) == 8 ? 0x1p20 : 1);
         made.weights[edge] = how->binades ? weight_of(how->binades, edge) : 1;
     }

@@ -12,15 +12,23 @@ SB_DEVICE unsigned own_lane() {
     return threadIdx.x % SB_WARP;
 }
 
-/* A lane reads only the ranks that it wrote. */
-SB_DEVICE uint32_t *warp_ranks() {
-    __shared__ uint32_t ranks[WARPS][TILE];
-    return ranks[threadIdx.x / SB_WARP];
+/* Through a shuffle, which tells the compiler that the lanes agree on all that follows from it. */
+SB_DEVICE unsigned warp_in_block() {
+    return __shfl_sync(SB_ALL_LANES, threadIdx.x / SB_WARP, 0);
 }
 
-SB_DEVICE uint32_t *warp_bins() {
-    __shared__ __align__(16) uint32_t bins[WARPS][BINS];
-    return bins[threadIdx.x / SB_WARP];
+struct __align__(16) warp_memory {
+    uint32_t bins[BINS];
+    uint32_t ranks[TILE]; /* a lane reads only those that it wrote */
+};
+
+SB_DEVICE warp_memory *block_memory() {
+    __shared__ warp_memory of_warps[WARPS];
+    return of_warps;
+}
+
+SB_DEVICE warp_memory *own_memory() {
+    return &block_memory()[warp_in_block()];
 }
 
 SB_DEVICE edge_tally merge_lanes(edge_tally tally) {
@@ -35,38 +43,52 @@ SB_DEVICE edge_tally merge_lanes(edge_tally tally) {
 struct edge_span {
     const graph_layout *layout;
     const graph_problem *graph;
+    warp_memory *memory;
     graph_row row;
     uint32_t begin, end;
-    uint32_t held = NEVER; /* where the tile in warp_ranks() begins */
+    uint32_t held = NEVER; /* where the tile of ranks begins */
 };
 
-/* One load from each lane covers a tile, so that its later rounds find their edges in the cache. */
-SB_DEVICE void prefetch_tile(const edge_span &span, uint32_t at, int slot) {
-    const uint32_t own = at + own_lane() * (TILE / SB_WARP);
-    if (own < span.end) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(
-            address_of(span.layout, span.graph, slot, span.row.first + own)));
+SB_DEVICE void prefetch_edge(const graph_layout *layout, const graph_problem *graph, int64_t edge) {
+    asm volatile("prefetch.L2 [%0];" ::"l"(address_of(layout, graph, IN_INDICES, edge)));
+    if (layout->weighted) {
+        asm volatile("prefetch.L2 [%0];" ::"l"(address_of(layout, graph, IN_WEIGHTS, edge)));
     }
 }
 
+/* Each neighbour is loaded a round ahead, as halves that nothing touches until then. */
 SB_DEVICE void hold_ranks(edge_span &span, uint32_t at, uint32_t count) {
     if (span.held == at) {
         return;
     }
     span.held = at;
-    if (count > SB_WARP) {
-        prefetch_tile(span, at, IN_INDICES);
-        if (span.layout->weighted) {
-            prefetch_tile(span, at, IN_WEIGHTS);
-        }
+    const graph_layout *layout = span.layout;
+    const int64_t first = span.row.first + at;
+    if (count > 2 * SB_WARP && own_lane() * (TILE / SB_WARP) < count) {
+        prefetch_edge(layout, span.graph, first + own_lane() * (TILE / SB_WARP));
     }
     const setup prepared = span.graph->prepared;
+    const bool wide = is_wide(layout, IN_INDICES);
+    const uint32_t sign = layout->types[IN_INDICES] == SB_INT32 ? UINT32_MAX : 0;
+    const char *source = address_of(layout, span.graph, IN_INDICES, first + own_lane());
+    uint32_t low = 0, high = 0;
+    const auto load = [&](uint32_t i) {
+        if (i < count) {
+            low = __ldg(reinterpret_cast<const uint32_t *>(source));
+        }
+        if (i < count && wide) {
+            high = __ldg(reinterpret_cast<const uint32_t *>(source) + 1);
+        }
+        source += SB_WARP * layout->strides[IN_INDICES];
+    };
+    load(own_lane());
 #pragma unroll 1
-    for (uint32_t i = own_lane(); i < count; i += SB_WARP) {
-        const int64_t edge = span.row.first + at + i;
-        warp_ranks()[i] = ranks_of(span.layout, &prepared, &span.row,
-                                   integer_at(span.layout, span.graph, IN_INDICES, edge),
-                                   weight_at(span.layout, span.graph, edge));
+    for (uint32_t round = 0; round < count; round += SB_WARP) {
+        const uint32_t i = round + own_lane();
+        const uint64_t neighbour = sb_join_limbs(low, high | (sign & (0 - (low >> 31))));
+        load(i + SB_WARP);
+        const float weight = i < count ? weight_at(layout, span.graph, first + i) : 0;
+        span.memory->ranks[i] = ranks_of(layout, &prepared, &span.row, neighbour, weight);
     }
 }
 
@@ -78,23 +100,27 @@ template <class Visit> SB_DEVICE void visit_ranks(edge_span &span, Visit visit) 
         hold_ranks(span, at, count);
 #pragma unroll 1
         for (uint32_t round = 0; round < count; round += SB_WARP) {
-            const uint32_t i = round + own_lane();
-            visit(at + i, i < count ? warp_ranks()[i] : NEVER);
+            visit(at + round + own_lane(), span.memory->ranks[round + own_lane()]);
         }
     }
 }
 
-/* For any stage but SELECTING. A row that is READY is counted. */
-SB_DEVICE edge_tally tally_span(edge_span &span) {
+SB_DEVICE uint64_t count_span(edge_span &span) {
     edge_tally tally = {0, 0};
-    if (span.row.stage >= COUNTING) {
-        visit_ranks(span,
-                    [&](uint32_t, uint32_t rank) { tally.sum += count_of_rank(&span.row, rank); });
-    } else {
+    visit_ranks(span,
+                [&](uint32_t, uint32_t rank) { tally.sum += count_of_rank(&span.row, rank); });
+    return merge_lanes(tally).sum;
+}
+
+/* For the stages before SELECTING. */
+SB_DEVICE edge_tally tally_span(edge_span &span) {
+    if (span.row.stage == COUNTING) {
+        return {count_span(span), 0};
+    }
+    edge_tally tally = {0, 0};
 #pragma unroll 2
-        for (uint32_t i = span.begin + own_lane(); i < span.end; i += SB_WARP) {
-            tally_weight(&span.row, weight_at(span.layout, span.graph, span.row.first + i), &tally);
-        }
+    for (uint32_t i = span.begin + own_lane(); i < span.end; i += SB_WARP) {
+        tally_weight(&span.row, weight_at(span.layout, span.graph, span.row.first + i), &tally);
     }
     return merge_lanes(tally);
 }
@@ -102,7 +128,7 @@ SB_DEVICE edge_tally tally_span(edge_span &span) {
 /* Each lane gets adjacent bins. */
 SB_DEVICE void fill_bins(edge_span &span, uint32_t (&bins)[BINS_PER_LANE]) {
     uint32_t *own = static_cast<uint32_t *>(
-        __builtin_assume_aligned(warp_bins() + own_lane() * BINS_PER_LANE, 16));
+        __builtin_assume_aligned(span.memory->bins + own_lane() * BINS_PER_LANE, 16));
     SB_UNROLL
     for (int i = 0; i < BINS_PER_LANE; i++) {
         own[i] = 0;
@@ -110,7 +136,7 @@ SB_DEVICE void fill_bins(edge_span &span, uint32_t (&bins)[BINS_PER_LANE]) {
     __syncwarp();
     visit_ranks(span, [&](uint32_t, uint32_t rank) {
         if (rank != NEVER && bin_of(&span.row, rank) < BINS) {
-            atomicAdd(warp_bins() + bin_of(&span.row, rank), 1);
+            atomicAdd(span.memory->bins + bin_of(&span.row, rank), 1);
         }
     });
     __syncwarp();
