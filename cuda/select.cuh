@@ -15,29 +15,28 @@ namespace {
 constexpr int64_t MOST_CREWS = 512;
 
 #if SB_DRAWS
-SB_DEVICE void finish_long_row(const select_job &job, const row_places &places, line *row,
-                               bool good) {
+SB_DEVICE void finish_long_row(const select_job &job, line *row, bool good) {
     int column = -1;
     uint64_t total = 0;
     if (good) {
         const span_sums sums = add_up_kept(row);
         const sb_law law = row->law;
-        column = locate(row, sums, target_of(job, places, sums.total),
+        column = locate(sums, target_of(job, span.places, sums.total),
                         [&](sb_real value, int at) { return kept_weight(law, value, at); });
         total = rescores(job, row->law) ? add_up_kept(row).total : sums.total;
     }
     if (threadIdx.x == 0 && (good ? column >= 0 && column < job.columns : row->blocks.rank == 0)) {
-        write_draw(job, places, row->law, column, total);
+        write_draw(job, span.places, row->law, column, total);
     }
 }
 #else
-SB_DEVICE void finish_long_row(const select_job &, const row_places &places, line *row, bool good) {
+SB_DEVICE void finish_long_row(const select_job &, line *row, bool good) {
     const uint64_t total = good ? add_up_kept(row).total : 0;
     const sb_law law = row->law;
     sweep(
         row, -SB_INFINITY,
         [&](const sb_real(&held)[HELD], int first, int count) {
-            write_shares(places.output, law, total, first, SB_WARP, count, held);
+            write_shares(span.places.output, law, total, first, SB_WARP, count, held);
         },
         [](int) {});
 }
@@ -49,17 +48,20 @@ __global__ void __launch_bounds__(SB_THREADS, 4)
     row_places places;
     line row;
     bool good = open_row(job, index, places, row.law);
-    row.values = places.values;
     row.blocks = crew::of(job, index);
-    row.take_span(job.columns);
+    row.backwards = true;
+    if (threadIdx.x == 0) {
+        span.places = places;
+        span.take(job.columns, row.blocks);
+    }
     const bounds found = find_peak(&row);
     row.law.peak = found.high;
     good &= sb_is_good_peak(found.high);
     if (good && sb_has_quota(&row.law)) {
         row.law.cut = sb_find_cut(&row, found.low);
     }
-    finish_long_row(job, places, &row, good);
-    report_if(!good && row.blocks.rank == 0 && threadIdx.x == 0, job, places);
+    finish_long_row(job, &row, good);
+    report_if(!good && row.blocks.rank == 0 && threadIdx.x == 0, job, span.places);
 }
 
 /* Every warp gets a whole step at least. */
@@ -118,7 +120,9 @@ int launch(const sb_job *job) {
     described.status = sb_status::of(job);
     described.type = job->type;
     described.columns = static_cast<int>(job->inner[SB_SLOT_VALUES].extents[0]);
-    described.scale = sb_weight_scale(described.columns);
+    described.varying = job->varying;
+    sb_args scalars = sb_args_from(job->operands, job->type, described.columns, sb_source{});
+    sb_start_law(&scalars, sb_weight_scale(described.columns), &described.law);
     described.workspace = job->workspace;
     described.shift = job->shift ? *job->shift : sb_shift{};
     described.grid.set(job);

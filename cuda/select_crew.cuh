@@ -71,7 +71,7 @@ struct bounds {
 
 SB_DEVICE bounds block_bounds(bounds own) {
     sb_real largest[] = {own.high, -own.low};
-    team_max(SB_THREADS, largest);
+    sb_team_reduce(SB_THREADS, largest, [](sb_real a, sb_real b) { return max(a, b); });
     return {largest[0], -largest[1]};
 }
 

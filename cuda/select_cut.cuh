@@ -2,6 +2,8 @@
 
 namespace {
 
+#define SB_SEARCH SB_DEVICE
+
 /* Thread i has bin i. */
 using histogram = sb_amount;
 static_assert(SB_BINS == SB_THREADS);
@@ -108,12 +110,11 @@ SB_DEVICE sb_amount fetch_survey(const page &from) {
 }
 
 SB_DEVICE sb_amount block_amount(sb_amount own) {
-    uint64_t sums[] = {own.count, own.weight};
-    sb_team_sum(SB_THREADS, sums);
-    return {sums[0], sums[1]};
+    return {team_total(SB_THREADS, static_cast<unsigned>(own.count)),
+            team_total(SB_THREADS, own.weight)};
 }
 
-SB_SEARCH sb_census survey(line *row, const sb_window *window, histogram *bin) {
+SB_DEVICE sb_census survey(line *row, const sb_window *window, histogram *bin) {
     bounds seen = survey_span(row, *window);
     page &shared = row->blocks.open_page();
     *bin = surveyed.own_bin();
@@ -134,27 +135,22 @@ SB_DEVICE int find_bin(const histogram *own, sb_goal goal, sb_amount *ahead) {
 }
 
 struct listed_columns {
-    int team;
-
-    __device__ __forceinline__ sb_place place(int member, int slot) const {
-        return surveyed.list[(member + slot * team) % SB_LISTED];
+    SB_DEVICE sb_place place(int member, int slot) {
+        return surveyed.list[member + slot * SB_THREADS];
     }
 
-    __device__ __forceinline__ int column(int member, int slot) const {
+    SB_DEVICE int column(int member, int slot) {
         return place(member, slot).column;
     }
 };
 
-/* Where a warp can hold the list, each one finds the cut for itself, and none waits for another. */
-SB_SEARCH sb_prefix pick_listed(line *row, int count, sb_goal goal) {
-    constexpr int EACH = 8;
-    const sb_law law = row->law;
-    const int team = count <= EACH * SB_WARP ? SB_WARP : SB_THREADS,
-              member = threadIdx.x & (team - 1);
-    hand<EACH, listed_columns> own = {{team}, team, member, (count - 1) / team + 1};
-    each_slot<EACH>(own.slots, [&](int i) {
+SB_DEVICE sb_prefix pick_among_many(const sb_law &law, int count, sb_goal goal) {
+    constexpr int EACH = SB_LISTED / SB_THREADS;
+    const int member = threadIdx.x;
+    hand<EACH, listed_columns> own = {{}, SB_THREADS, member, EACH};
+    each_slot<EACH>(EACH, [&](int i) {
         own.values[i] =
-            member + i * team < count ? own.source.place(member, i).value : -SB_INFINITY;
+            member + i * SB_THREADS < count ? own.source.place(member, i).value : -SB_INFINITY;
     });
     own.weigh(law);
     const unsigned open = own.within(law.cut);
@@ -163,9 +159,40 @@ SB_SEARCH sb_prefix pick_listed(line *row, int count, sb_goal goal) {
     return {cut, own.team_weight(own.within(cut))};
 }
 
-SB_SEARCH int32_t find_tie(line *row, sb_real value, uint64_t skipped) {
+/* With a thread for each column, comparing all pairs is quickest. */
+SB_DEVICE sb_prefix pick_among_few(const sb_law &law, int count, sb_goal goal) {
+    __shared__ uint64_t weights[SB_THREADS];
+    __shared__ sb_prefix found;
+    const sb_place own = surveyed.list[threadIdx.x];
+    const uint64_t weight = weights[threadIdx.x] = sb_weight_of(&law, sb_odds_at(&law, own.value));
+    __syncthreads();
+    if (threadIdx.x < count) {
+        unsigned rank = 0;
+        uint64_t through = 0;
+#pragma unroll 4
+        for (int at = 0; at < count; at++) {
+            const bool within =
+                sb_is_within(own, surveyed.list[at].value, surveyed.list[at].column);
+            rank += within;
+            through += within ? weights[at] : 0;
+        }
+        if (goal.weighted ? through - weight < goal.need && goal.need <= through
+                          : rank == goal.need) {
+            found = {own, through};
+        }
+    }
+    __syncthreads();
+    return found;
+}
+
+SB_DEVICE sb_prefix pick_listed(line *row, int count, sb_goal goal) {
+    return count <= SB_THREADS ? pick_among_few(row->law, count, goal)
+                               : pick_among_many(row->law, count, goal);
+}
+
+SB_DEVICE int32_t find_tie(line *row, sb_real value, uint64_t skipped) {
     const auto is_tie = [&](sb_real other, int) { return unsigned{other == value}; };
-    return locate(row, add_up(row, value, is_tie), skipped, is_tie);
+    return locate(add_up(row, value, is_tie), skipped, is_tie);
 }
 
 } // namespace

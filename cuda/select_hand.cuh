@@ -49,11 +49,11 @@ template <int Count, class Source> struct hand {
             const unsigned turn = scatter / SEATS % Count;
             const unsigned slot = (__ffs((open | open << Count) >> turn) - 1 + turn) % Count;
             const unsigned bid = (scatter | SEATS) / SEATS * SEATS + member * Count + slot;
-            const unsigned best = team_largest(team, open ? bid : 0);
+            const unsigned best = team_largest(team, open ? bid : 0U);
             const sb_place pivot = source.place(best % SEATS / Count, best % Count);
             const unsigned ahead = within(pivot);
             const uint64_t reached =
-                Weighted ? team_weight(ahead) : team_total(team, __popc(ahead));
+                Weighted ? team_weight(ahead) : team_total(team, unsigned(__popc(ahead)));
             cut = best && reached >= need ? pivot : cut;
             open &= reached > need || (Weighted && reached == need) ? ahead
                     : reached < need                                ? ~ahead

@@ -3,8 +3,8 @@
 
 #include "packs.cuh"
 #include "scan.cuh"
+#include "select_teams.cuh"
 #include "status.cuh"
-#include "teams.cuh"
 
 namespace {
 
@@ -17,8 +17,9 @@ struct select_job {
     int64_t origin;
     sb_status status;
     int type, columns;
-    sb_real scale;
-    int team; /* the threads of a short row, or the blocks of a long one */
+    bool varying;
+    sb_law law; /* where no parameter is a tensor; else just its scale */
+    int team;   /* the threads of a short row, or the blocks of a long one */
     void *workspace;
     sb_shift shift; /* of rank 0 where there is none */
     sb_grid<SLOTS> grid;
@@ -34,8 +35,15 @@ struct strip {
         return {data + first * stride, step * stride, type};
     }
 
+    /* A row is never read after it is written, even in place. */
+    template <class Element> __device__ __forceinline__ Element first() const {
+        return __ldg(reinterpret_cast<const Element *>(data));
+    }
+
     __device__ __forceinline__ sb_real operator[](int index) const {
-        return sb_read_as<sb_real>(type, data + index * stride);
+        const strip at = from(index);
+        return type == SB_OWN_TYPE ? at.first<sb_real>()
+                                   : static_cast<sb_real>(sb_read_double(sb_type(type), at.data));
     }
 };
 
@@ -56,32 +64,49 @@ template <int Count, class Visit> SB_DEVICE void each_slot(int slots, Visit visi
     }
 }
 
+template <class Element>
+SB_DEVICE void load_each(strip from, int slots, int count, Element filler, Element (&held)[HELD]) {
+    each_slot<HELD>(slots, [&](int i) {
+        held[i] = i < count ? from.first<Element>() : filler;
+        from.data += from.stride;
+    });
+}
+
+SB_DEVICE void load_halves(strip from, int slots, int count, sb_real (&held)[HELD]) {
+    uint16_t halves[HELD];
+    load_each<uint16_t>(from, slots, count, from.type == SB_FLOAT16 ? 0xFC00 : 0xFF80, halves);
+    each_slot<HELD>(slots, [&](int i) {
+        held[i] =
+            from.type == SB_FLOAT16 ? sb_from_float16(halves[i]) : sb_from_bfloat16(halves[i]);
+    });
+}
+
 /* Reads `count` elements, and fills the other slots with -inf. */
-SB_DEVICE void load_held(strip from, int slots, int count, sb_real (&values)[HELD]) {
+SB_DEVICE void load_held(strip from, int slots, int count, sb_real (&held)[HELD]) {
     if (from.type == SB_OWN_TYPE) {
-        each_slot<HELD>(slots, [&](int i) {
-            values[i] = i < count ? *reinterpret_cast<const sb_real *>(from.data + i * from.stride)
-                                  : -SB_INFINITY;
-        });
+        load_each(from, slots, count, -SB_INFINITY, held);
     } else if (sb_is_half(from.type)) {
-        const uint16_t filler = from.type == SB_FLOAT16 ? 0xFC00 : 0xFF80;
-        uint16_t halves[HELD];
-        each_slot<HELD>(slots, [&](int i) {
-            halves[i] = i < count ? *reinterpret_cast<const uint16_t *>(from.data + i * from.stride)
-                                  : filler;
-        });
-        each_slot<HELD>(slots, [&](int i) {
-            values[i] =
-                from.type == SB_FLOAT16 ? sb_from_float16(halves[i]) : sb_from_bfloat16(halves[i]);
-        });
+        load_halves(from, slots, count, held);
     } else {
 #pragma unroll 1
         for (int i = 0; i < HELD; i++) {
             const sb_real value = i < count ? from[i] : -SB_INFINITY;
-            each_slot<HELD>(HELD,
-                            [&](int slot) { values[slot] = slot == i ? value : values[slot]; });
+            each_slot<HELD>(HELD, [&](int slot) { held[slot] = slot == i ? value : held[slot]; });
         }
     }
+}
+
+/* The same if the elements lie `Step` apart, in one instruction each; false if they do not. */
+template <int Step>
+SB_DEVICE bool load_spaced(strip from, int slots, int count, sb_real (&held)[HELD]) {
+    if (from.type == SB_OWN_TYPE && from.stride == Step * sizeof(sb_real)) {
+        load_each({from.data, Step * sizeof(sb_real)}, slots, count, -SB_INFINITY, held);
+    } else if (sb_is_half(from.type) && from.stride == Step * 2) {
+        load_halves({from.data, Step * 2, from.type}, slots, count, held);
+    } else {
+        return false;
+    }
+    return true;
 }
 
 /* +inf where some value is NaN. */
@@ -95,22 +120,6 @@ SB_DEVICE sb_real peak_of(const sb_real (&values)[HELD], int slots) {
     return spoiled ? SB_INFINITY : peak;
 }
 
-template <class Value, int Count> SB_DEVICE void team_max(int team, Value (&values)[Count]) {
-    sb_team_reduce(team, values, [](Value a, Value b) { return max(a, b); });
-}
-
-template <class Value> SB_DEVICE Value team_largest(int team, Value own) {
-    Value values[] = {own};
-    team_max(team, values);
-    return values[0];
-}
-
-template <class Value> SB_DEVICE Value team_total(int team, Value own) {
-    Value values[] = {own};
-    sb_team_sum(team, values);
-    return values[0];
-}
-
 SB_DEVICE sb_real kept_odds(const sb_law &law, sb_real value, int column) {
     return sb_kept_odds(&law, sb_odds_at(&law, value), sb_is_within(law.cut, value, column));
 }
@@ -121,17 +130,28 @@ SB_DEVICE uint64_t kept_weight(const sb_law &law, sb_real value, int column) {
 
 /* False for bad arguments. */
 SB_DEVICE bool open_row(const select_job &job, uint64_t row, row_places &places, sb_law &law) {
-    int64_t offsets[SLOTS], origin = job.origin;
-    job.grid.locate(row, offsets);
-    const auto strip_in = [&](int slot) {
-        const sb_operand &operand = job.grid.operands[slot];
-        return strip{operand.data + offsets[slot], operand.last_stride, operand.type};
+    const auto find_places = [&](int64_t(&offsets)[SLOTS]) {
+        job.grid.locate(row, offsets);
+        const auto strip_in = [&](int slot) {
+            const sb_operand &operand = job.grid.operands[slot];
+            return strip{operand.data + offsets[slot], operand.last_stride, operand.type};
+        };
+        places = {strip_in(SB_SLOT_VALUES),
+                  strip_in(SB_SLOT_OUTPUT),
+                  offsets[SB_SLOT_SCORE],
+                  offsets[SB_SLOT_KEYS],
+                  job.origin + offsets[SB_SLOT_LOGICAL],
+                  offsets[SB_SLOT_INDEX]};
+        return job.shift.rank == 0 || sb_apply_shift(&job.shift, &places.logical);
     };
-    const bool placed = sb_apply_shift(&job.shift, &origin);
-    places = {strip_in(SB_SLOT_VALUES), strip_in(SB_SLOT_OUTPUT),          offsets[SB_SLOT_SCORE],
-              offsets[SB_SLOT_KEYS],    origin + offsets[SB_SLOT_LOGICAL], offsets[SB_SLOT_INDEX]};
+    int64_t offsets[SLOTS];
+    law = job.law;
+    if (!job.varying) {
+        return find_places(offsets);
+    }
+    const bool placed = find_places(offsets);
     sb_args args = sb_args_from(job.grid.operands, job.type, job.columns, sb_source{offsets});
-    return sb_start_law(&args, job.scale, &law) && placed;
+    return sb_start_law(&args, law.scale, &law) && placed;
 }
 
 /* Every lane of the warp must call this. */
@@ -169,17 +189,26 @@ SB_DEVICE void write_draw(const select_job &job, const row_places &places, const
 SB_DEVICE void write_shares(strip output, const sb_law &law, uint64_t total, int first, int step,
                             int count, const sb_real (&values)[HELD]) {
     const sb_real factor = sb_share_factor(&law, total);
-    const strip to = output.from(first, step);
+    sb_real shares[HELD];
     each_slot<HELD>(count, [&](int i) {
-        const sb_real share =
-            total ? kept_odds(law, values[i], first + i * step) * factor : sb_nan();
-        if (i < count && sb_is_half(to.type)) {
-            *reinterpret_cast<uint16_t *>(to.data + i * to.stride) =
-                to.type == SB_FLOAT16 ? sb_to_float16(share) : sb_to_bfloat16(share);
-        } else if (i < count) {
-            *reinterpret_cast<sb_real *>(to.data + i * to.stride) = share;
-        }
+        shares[i] = total ? kept_odds(law, values[i], first + i * step) * factor : sb_nan();
     });
+    const auto store = [&](auto convert) {
+        strip to = output.from(first, step);
+        each_slot<HELD>(count, [&](int i) {
+            if (i < count) {
+                __stwb(reinterpret_cast<decltype(convert(0)) *>(to.data), convert(shares[i]));
+            }
+            to.data += to.stride;
+        });
+    };
+    if (sb_is_half(output.type)) {
+        store([&](float x) {
+            return static_cast<uint16_t>(sb_to_half_pair(sb_type(output.type), x, x));
+        });
+    } else {
+        store([](sb_real x) { return x; });
+    }
 }
 #endif
 

@@ -89,7 +89,10 @@ __global__ void __launch_bounds__(SB_THREADS, 3)
     short_hand own = {{places.values, slots, team}, team, member, slots};
     const int first = own.source.column(member, 0), left = present ? job.columns - first : 0;
     const int count = SB_DRAWS ? min(left, slots) : (left + team - 1) >> team_bits;
-    load_held(places.values.from(first, step), slots, count, own.values);
+    const strip columns = places.values.from(first, step);
+    if (!load_spaced<1>(columns, slots, count, own.values)) {
+        load_held(columns, slots, count, own.values);
+    }
     law.peak = team_largest(team, peak_of(own.values, slots));
     good &= sb_is_good_peak(law.peak);
     if (any_nearby(team, good && sb_has_quota(&law))) {
@@ -108,7 +111,8 @@ __global__ void __launch_bounds__(SB_THREADS, 3)
 
 int launch_short(const sb_job *job, select_job &described) {
     described.team = 1;
-    while (described.team * HELD < described.columns) {
+    /* Narrow teams would store shares in parts of sectors. */
+    while (described.team * (SB_DRAWS || described.team >= 8 ? HELD : 4) < described.columns) {
         described.team *= 2;
     }
     const uint64_t blocks = sb_divide_up(described.grid.steps, SB_THREADS / described.team);

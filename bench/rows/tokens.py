@@ -27,7 +27,7 @@ def check(
     top_k: int, top_p: float, outputs: Sequence[Sample], inputs: Sequence[Sample], _work: Work
 ) -> None:
     """The mass of the kept tokens that are likelier than the drawn one is nearly uniform."""
-    ranks = []
+    ranks: list[float] = []
     for token, logits in zip(outputs[0].astype(int), inputs[0], strict=True):
         require(0 <= token < CLASSES, "a token is out of range")
         probs = special.softmax(-np.sort(-logits)[:top_k])

@@ -44,7 +44,7 @@ SB_INLINE void stage_as(sb_type type, line *row, const char *source, int from, i
 static void stage_tile(line *row, const char *source, int count) {
     const sb_type own = SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64);
     int done = 0;
-    sb_store(row->staged + (count - 1) / SB_LANES * SB_LANES, sb_splat(-SB_INFINITY));
+    sb_store(row->staged + ((count - 1) & -SB_LANES), sb_splat(-SB_INFINITY));
 #if SB_BITS == 32 && SB_LANES > 1
     if (row->stride == 2 && (row->type == SB_FLOAT16 || row->type == SB_BFLOAT16)) {
         for (; done + SB_LANES <= count; done += SB_LANES) {
@@ -107,8 +107,8 @@ static void find_odds(line *row, int first, bool filtered, sb_scalar *restrict o
     for (int at = 0; at < count; at += SB_LANES) {
         sb_store(odds + at, sb_odds_at(law, sb_load(values + at)));
     }
-    sb_real past_cut = sb_count_from((sb_scalar)(first - law->cut.column));
-    for (int at = 0; at < count && filtered; at += SB_LANES, past_cut += SB_LANES) {
+    for (int at = 0; at < count && filtered; at += SB_LANES) {
+        const sb_real past_cut = sb_count_from((sb_scalar)(first + at - law->cut.column));
         const sb_real x = sb_load(values + at);
         const sb_mask within = (x > law->cut.value) | ((x == law->cut.value) & (past_cut <= 0));
         sb_store(odds + at, sb_kept_odds(law, sb_load(odds + at), within));

@@ -26,7 +26,8 @@ static const ranked *ranking_of(const double *logits, int classes, double temper
     }
     qsort(all, (size_t)classes, sizeof *all, by_rank);
     for (int i = 0; i < classes; i++) {
-        all[i].log_odds = i == 0 ? 0 : ((long double)all[i].logit - all[0].logit) / temperature;
+        const long double gap = (long double)all[0].logit - (long double)all[i].logit;
+        all[i].log_odds = i == 0 ? 0 : -gap / (long double)temperature;
         all[i].odds = expl(all[i].log_odds);
     }
     return all;
@@ -53,11 +54,12 @@ int reference_kept(const double *logits, int classes, filters by, double leeway,
     const int top_k = by.temperature == 0                  ? 1
                       : by.top_k > 0 && by.top_k < classes ? by.top_k
                                                            : classes;
-    const long double nucleus = odds_of_first(all, top_k) * by.top_p * leeway;
+    const long double nucleus = odds_of_first(all, top_k) * (long double)(by.top_p * leeway);
     long double ahead = 1;
     int kept = 1;
     while (kept < top_k && (by.top_p == 1 || ahead < nucleus) &&
-           all[kept].odds * leeway >= by.min_p && all[kept].log_odds >= -depth * leeway) {
+           (double)all[kept].odds * leeway >= by.min_p &&
+           (double)all[kept].log_odds >= -depth * leeway) {
         ahead += all[kept++].odds;
     }
     return kept;

@@ -23,23 +23,33 @@ SB_SEARCH sb_prefix sb_pick_tied(line *row, const sb_census *ties, sb_goal goal)
     return prefix;
 }
 
-/* Goes on from a survey of a window that reaches the goal. */
-SB_SEARCH sb_prefix sb_descend(line *row, sb_window window, sb_census found, const histogram *bins,
-                               sb_goal goal) {
-    histogram inner;
-    uint64_t weight_ahead = 0;
-    while (found.total.count > SB_LISTED && found.high > found.low) {
+/* A search's state: the last window that it surveyed, and what it still needs of that. */
+typedef struct {
+    sb_window window;
+    sb_census found;
+    sb_goal goal;
+    uint64_t weight_ahead;
+} sb_search;
+
+SB_SEARCH bool sb_is_narrow(const sb_census *found) {
+    return found->total.count <= SB_LISTED || found->high <= found->low;
+}
+
+SB_SEARCH sb_prefix sb_descend(line *row, sb_search search, const histogram *first_bins) {
+    histogram bins;
+    for (bool first = true; !sb_is_narrow(&search.found); first = false) {
         sb_amount ahead;
-        window = sb_window_of_bin(&window, &found, find_bin(bins, goal, &ahead));
-        goal.need -= sb_measure(ahead, goal);
-        weight_ahead += ahead.weight;
-        found = survey(row, &window, &inner);
-        bins = &inner;
+        const int bin = first ? find_bin(first_bins, search.goal, &ahead)
+                              : find_bin(&bins, search.goal, &ahead);
+        search.goal.need -= sb_measure(ahead, search.goal);
+        search.weight_ahead += ahead.weight;
+        search.window = sb_window_of_bin(&search.window, &search.found, bin);
+        search.found = survey(row, &search.window, &bins);
     }
-    sb_prefix prefix = found.total.count > SB_LISTED
-                           ? sb_pick_tied(row, &found, goal)
-                           : pick_listed(row, (int)found.total.count, goal);
-    prefix.weight += weight_ahead;
+    sb_prefix prefix = search.found.total.count > SB_LISTED
+                           ? sb_pick_tied(row, &search.found, search.goal)
+                           : pick_listed(row, (int)search.found.total.count, search.goal);
+    prefix.weight += search.weight_ahead;
     return prefix;
 }
 
@@ -48,13 +58,15 @@ SB_SEARCH sb_place sb_find_cut(line *row, sb_scalar low) {
     histogram bins;
     const sb_window window = sb_first_window(&row->law, low);
     const sb_census found = survey(row, &window, &bins);
-    const sb_goal counted = {false, (uint64_t)row->law.count};
+    sb_search search = {window, found, {false, (uint64_t)row->law.count}, 0};
     sb_prefix prefix = {sb_cut_under(low), found.total.weight};
-    if (counted.need > 0 && counted.need < found.total.count) {
-        prefix = sb_descend(row, window, found, &bins, counted);
-    }
-    if (sb_weighs(&row->law)) {
-        prefix = sb_descend(row, window, found, &bins, sb_share_goal(&row->law, prefix.weight));
+    /* The count, then the share: a loop, so that a GPU inlines the descent only once. */
+    const bool counts = search.goal.need > 0 && search.goal.need < found.total.count;
+    for (int quota = !counts; quota <= (int)sb_weighs(&row->law); quota++) {
+        if (quota > 0) {
+            search.goal = sb_share_goal(&row->law, prefix.weight);
+        }
+        prefix = sb_descend(row, search, &bins);
     }
     return prefix.cut;
 }

@@ -5,7 +5,7 @@ static const char op[] = "categorical";
 static double raw_logprob(const double *logits, int classes, int token) {
     long double total = 0;
     for (int i = 0; i < classes; i++) {
-        total += expl((long double)logits[i] - logits[token]);
+        total += expl((long double)logits[i] - (long double)logits[token]);
     }
     return (double)-logl(total);
 }
