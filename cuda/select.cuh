@@ -126,8 +126,10 @@ int launch(const sb_job *job) {
     described.workspace = job->workspace;
     described.shift = job->shift ? *job->shift : sb_shift{};
     described.grid.set(job);
-    return described.columns <= SHORT_ROW ? launch_short(job, described)
-                                          : launch_long(job, described);
+    /* A whole block finds a cut sooner by counting than by pivots. */
+    const bool cuts = job->varying || sb_has_quota(&described.law);
+    return described.columns <= SHORT_ROW >> cuts ? launch_short(job, described)
+                                                  : launch_long(job, described);
 }
 
 } // namespace

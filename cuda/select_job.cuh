@@ -53,11 +53,11 @@ struct row_places {
     int64_t score, key, logical, index;
 };
 
-/* Calls `visit` for the first `slots` registers of an array, and perhaps a few more. */
+/* Calls `visit` for the first `slots` registers of an array, and perhaps one more. */
 template <int Count, class Visit> SB_DEVICE void each_slot(int slots, Visit visit) {
     SB_UNROLL
     for (int slot = 0; slot < Count; slot++) {
-        if (slot % 4 == 0 && slot >= slots) {
+        if (slot % 2 == 0 && slot >= slots) {
             break;
         }
         visit(slot);
@@ -144,11 +144,12 @@ SB_DEVICE bool open_row(const select_job &job, uint64_t row, row_places &places,
                   offsets[SB_SLOT_INDEX]};
         return job.shift.rank == 0 || sb_apply_shift(&job.shift, &places.logical);
     };
-    int64_t offsets[SLOTS];
     law = job.law;
     if (!job.varying) {
-        return find_places(offsets);
+        int64_t few_offsets[SLOTS];
+        return find_places(few_offsets);
     }
+    int64_t offsets[SLOTS];
     const bool placed = find_places(offsets);
     sb_args args = sb_args_from(job.grid.operands, job.type, job.columns, sb_source{offsets});
     return sb_start_law(&args, law.scale, &law) && placed;

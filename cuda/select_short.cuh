@@ -33,12 +33,12 @@ SB_DEVICE sb_place cut_short_row(const short_hand &own, const sb_law &law, bool 
     return cut;
 }
 
-/* Leaves the weights that the law keeps, and returns their sum in this thread. */
+/* Returns the weight that the law keeps in this thread, and leaves its running sums. */
 SB_DEVICE uint64_t keep_weights(short_hand &own, const sb_law &law) {
     uint64_t sum = 0;
     each_slot<HELD>(own.slots, [&](int i) {
-        own.weights[i] = kept_weight(law, own.values[i], own.source.column(own.member, i));
-        sum += own.weights[i];
+        sum += kept_weight(law, own.values[i], own.source.column(own.member, i));
+        own.weights[i] = sum;
     });
     return sum;
 }
@@ -62,11 +62,7 @@ SB_DEVICE void draw_short_row(const select_job &job, const row_places &places, s
     const uint64_t before = team_scan(own.team, own.member, sum, total);
     const uint64_t target = target_of(job, places, total) - before;
     int column = own.source.column(own.member, 0);
-    uint64_t running = 0;
-    each_slot<HELD>(own.slots, [&](int i) {
-        running += own.weights[i];
-        column += running <= target;
-    });
+    each_slot<HELD>(own.slots, [&](int i) { column += own.weights[i] <= target; });
     if (rescores(job, law)) {
         total = team_total(own.team, keep_weights(own, law));
     }
