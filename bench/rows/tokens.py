@@ -104,7 +104,7 @@ def filtered_row(name: str, case: Case) -> Row:
 ROWS = [
     Row(
         "categorical",
-        {"cpu": Case((32,), 10, against=("PyTorch",)), "cuda": Case((256,), 2)},
+        {"cpu": Case((32,), 10), "cuda": Case((256,), 2)},
         ours_checked(our_tokens),
         [
             torch_eager(torch_multinomial),
@@ -119,5 +119,6 @@ ROWS = [
         out_dtype="int64",
     ),
     filtered_row("categorical_filtered", Case((256,), 3, against=("PyTorch sort",))),
+    # The same work, against FlashInfer or whichever peer is fastest.
     filtered_row("categorical_filtered_best", Case((256,), 1)),
 ]
