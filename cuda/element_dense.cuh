@@ -19,7 +19,9 @@ SB_DEVICE unsigned try_dense(const element_job &job, const expanded_key &key, ui
     draw_block(key, sb_join_limbs(low, sb_high_limb(first)), true, elements);
     SB_UNROLL
     for (int i = 0; i < SB_PER_BLOCK; i++) {
-        rejected |= unsigned{!try_first(&job.prepared, &elements[i], &results[i])} << i;
+        bool settled;
+        rejected |= unsigned{!try_other_way(&job.prepared, &elements[i], &results[i], &settled)}
+                    << i;
         results[i] = finished(results[i]);
     }
     /* A retry reads its inputs again, which may lie where the results go. */
@@ -39,7 +41,7 @@ SB_DEVICE unsigned try_dense(const element_job &job, const expanded_key &key, ui
 template <sb_type Type>
 __global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS)
     dense_kernel(const __grid_constant__ element_job job) {
-    if (BAD_RESULTS) {
+    if (BAD_RESULTS || SHORTCUTS) {
         return; /* never launched, so its body is left out of the binary */
     }
     const int pack_bytes = sb_packed_size(Type) * SB_PER_BLOCK;

@@ -16,11 +16,12 @@ namespace {
 /* Which lanes happen to run together changes only the speed. */
 SB_DEVICE bool try_quickest(const setup &own, const sb_element &element, sb_real &result,
                             bool &settled) {
-    settled = true;
-    if (SHORTCUT && __popc(__ballot_sync(__activemask(), fits_shortcut(&own))) >= SB_WARP / 2) {
-        return try_shortcut(&own, &element, &result, &settled) && settled;
-    }
-    return try_first(&own, &element, &result);
+    const unsigned together = SHORTCUTS ? __activemask() : 0;
+    const bool main_way =
+        SHORTCUTS && 2 * __popc(__ballot_sync(together, takes_main_way(&own))) >= __popc(together);
+    const bool accepted = main_way ? try_main_way(&own, &element, &result, &settled)
+                                   : try_other_way(&own, &element, &result, &settled);
+    return accepted && settled;
 }
 
 template <bool Plain, class Key>

@@ -8,27 +8,34 @@ struct unsettled {
     unsigned rejected = 0, put_off = 0;
 };
 
+/* Attempt 0 keeps the words of the first try, and draws the rest from the next sub-draws. */
 SB_DEVICE void draw_again(const block_place &place, int i, int attempt, sb_element &element) {
+    const bool first = SHORTCUTS && attempt == 0;
+    const int64_t logical = place.offsets[SB_SLOT_LOGICAL] + i;
     sb_word words[SB_PER_BLOCK];
-    if (SHORTCUT && attempt == 0) {
-        SB_UNROLL
-        for (int word = 0; word < RETRY_WORDS; word++) {
-            words_at(place.key, sb_counter(block_of(place), 0, word), words);
-            SB_UNROLL
-            for (int each = 0; each < SB_PER_BLOCK; each++) {
-                element.word[word] = each == i ? words[each] : element.word[word];
-            }
-        }
-        return;
-    }
     SB_UNROLL
     for (int word = 0; word < RETRY_WORDS; word++) {
         if (word % SB_PER_BLOCK == 0) {
             words_at(place.key,
-                     sb_counter(place.offsets[SB_SLOT_LOGICAL] + i, attempt, word / SB_PER_BLOCK),
+                     sb_counter(logical, attempt, (first ? WORDS : 0) + word / SB_PER_BLOCK),
                      words);
         }
         element.word[word] = words[word % SB_PER_BLOCK];
+    }
+    if (!first) {
+        return;
+    }
+    SB_UNROLL
+    for (int word = RETRY_WORDS - 1; word >= WORDS; word--) {
+        element.word[word] = element.word[word - WORDS];
+    }
+    SB_UNROLL
+    for (int word = 0; word < WORDS; word++) {
+        words_at(place.key, sb_counter(block_of(place), 0, word), words);
+        SB_UNROLL
+        for (int each = 0; each < SB_PER_BLOCK; each++) {
+            element.word[word] = each == i ? words[each] : element.word[word];
+        }
     }
 }
 
@@ -109,7 +116,7 @@ SB_DEVICE void retry(const element_job &job, unsettled left, Places place_at, sb
     __shared__ uint16_t lists[SB_THREADS / SB_WARP][SB_WARP * 32];
     uint16_t *list = lists[threadIdx.x / SB_WARP];
 #pragma unroll 1
-    for (int first_attempt = SHORTCUT ? 0 : 1; first_attempt <= 1; first_attempt++) {
+    for (int first_attempt = SHORTCUTS ? 0 : 1; first_attempt <= 1; first_attempt++) {
         const unsigned marks = first_attempt == 0 ? left.put_off : left.rejected;
         int count = __any_sync(SB_ALL_LANES, marks != 0) ? list_marked(marks, list) : 0;
         for (int attempt = first_attempt; count > 0;) {

@@ -50,7 +50,7 @@ SB_INLINE count_mass binomial_mass(const binomial_law *law, proposal at) {
 }
 
 /* One division serves four divisors. */
-SB_INLINE sb_mask squeeze_binomial(const binomial_law *law, proposal at, sb_mask *under) {
+SB_INLINE squeeze squeeze_binomial(const binomial_law *law, proposal at) {
     const ratio_parts ratio = split_ratio(at.height, at.slope);
     const sb_real others = law->trials - law->mean;
     const sb_real of_rare = estimate_divisor(law->mean, at.excess);
@@ -63,26 +63,30 @@ SB_INLINE sb_mask squeeze_binomial(const binomial_law *law, proposal at, sb_mask
     const mass_estimate estimate = {
         sb_fma(by_rest, ratio.sum * (-1.0 / 12), rare.exponent + common.exponent),
         rare.error + common.error};
-    return squeeze(ratio, by_rest * law->trials, estimate, under);
-}
-
-SB_INLINE hat_try squeeze_binomial_try(const binomial_law *law, const sb_word *words) {
-    hat_try made = {propose(&law->hat, words)};
-    const sb_mask possible = (made.at.k >= 0) & (made.at.k <= law->trials);
-    made.close = possible & squeeze_binomial(law, made.at, &made.accepted);
-    made.accepted &= possible;
-    return made;
+    return squeeze_of(ratio, by_rest * law->trials, estimate);
 }
 
 SB_INLINE sb_mask try_binomial_hat(const binomial_law *law, sb_mask wanted, const sb_word *words,
                                    sb_word *count) {
-    hat_try made = squeeze_binomial_try(law, words);
-    if (sb_any(wanted & made.close)) {
-        const count_mass mass = binomial_mass(law, made.at);
-        made.accepted = select_mask(made.close, is_under(&law->hat, made.at, mass), made.accepted);
+    const proposal at = propose(&law->hat, words[0], sb_positive_uniform(words[1]));
+    const squeeze rough = squeeze_binomial(law, at);
+    const sb_mask possible = wanted & (at.k >= 0) & (at.k <= law->trials),
+                  close = possible & is_close(rough);
+    sb_mask under = rough.gap < 0;
+    if (sb_any(close)) {
+        under = select_mask(close, is_under(&law->hat, at, binomial_mass(law, at)), under);
     }
-    *count = made.at.count;
-    return wanted & made.accepted;
+    *count = at.count;
+    return possible & under;
+}
+
+/* What that gives whatever its second word is, in the lanes that this settles. */
+SB_INLINE sb_mask foresee_binomial_hat(const binomial_law *law, sb_word word, sb_word *count,
+                                       sb_mask *settled) {
+    const proposal at = propose(&law->hat, word, sb_const(1));
+    *count = at.count;
+    return is_step_under(squeeze_binomial(law, at), word, (at.k >= 0) & (at.k <= law->trials),
+                         settled);
 }
 
 SB_INLINE sb_word successes_of(const binomial_law *law, sb_word rare) {

@@ -27,31 +27,40 @@ SB_INLINE poisson_law poisson_of(sb_real rate) {
     return law;
 }
 
-SB_INLINE sb_mask squeeze_poisson(const poisson_law *law, proposal at, sb_mask *under) {
+SB_INLINE squeeze squeeze_poisson(const poisson_law *law, proposal at) {
     const ratio_parts ratio = split_ratio(at.height, at.slope);
     const sb_real divisor = estimate_divisor(law->rate, at.excess);
     const sb_real inverse = 1 / (divisor * ratio.sum);
-    return squeeze(ratio, inverse * divisor,
-                   estimate_poisson_mass(law->rate, at.excess, inverse * ratio.sum), under);
-}
-
-SB_INLINE hat_try squeeze_poisson_try(const poisson_law *law, const sb_word *words) {
-    hat_try made = {propose(&law->hat, words)};
-    const sb_mask possible = made.at.k >= 0;
-    made.close = possible & squeeze_poisson(law, made.at, &made.accepted);
-    made.accepted &= possible;
-    return made;
+    return squeeze_of(ratio, inverse * divisor,
+                      estimate_poisson_mass(law->rate, at.excess, inverse * ratio.sum));
 }
 
 SB_INLINE sb_mask try_poisson_hat(const poisson_law *law, sb_mask wanted, const sb_word *words,
                                   sb_word *count) {
-    hat_try made = squeeze_poisson_try(law, words);
-    if (sb_any(wanted & made.close)) {
-        const count_mass mass = poisson_mass(made.at.k, law->rate, made.at.excess);
-        made.accepted = select_mask(made.close, is_under(&law->hat, made.at, mass), made.accepted);
+    const proposal at = propose(&law->hat, words[0], sb_positive_uniform(words[1]));
+    const squeeze rough = squeeze_poisson(law, at);
+    const sb_mask possible = wanted & (at.k >= 0), close = possible & is_close(rough);
+    sb_mask under = rough.gap < 0;
+    if (sb_any(close)) {
+        under = select_mask(
+            close, is_under(&law->hat, at, poisson_mass(at.k, law->rate, at.excess)), under);
     }
-    *count = made.at.count;
-    return wanted & made.accepted;
+    *count = at.count;
+    return possible & under;
+}
+
+/* What that gives whatever its second word is, in the lanes that this settles. */
+SB_INLINE sb_mask foresee_poisson_hat(const poisson_law *law, sb_word word, sb_word *count,
+                                      sb_mask *settled) {
+    const proposal at = propose(&law->hat, word, sb_const(1));
+    *count = at.count;
+    return is_step_under(squeeze_poisson(law, at), word, at.k >= 0, settled);
+}
+
+SB_INLINE sb_mask invert_poisson(const poisson_law *law, sb_mask wanted, sb_word word,
+                                 sb_word *count) {
+    const sb_real rate = sb_select(wanted, law->rate, sb_const(0));
+    return invert(wanted, word, sb_moderate_exp(-rate), rate, sb_const(0), count);
 }
 
 /* Takes two words, and returns the lanes that accept: at least 74%. */
@@ -60,8 +69,7 @@ SB_INLINE sb_mask try_poisson(const poisson_law *law, const sb_word *words, sb_w
     sb_mask accepted = sb_splat_mask(false);
     *count = sb_splat_word(0);
     if (sb_any(small)) {
-        const sb_real rate = sb_select(small, law->rate, sb_const(0));
-        accepted = invert(small, words[0], sb_moderate_exp(-rate), rate, sb_const(0), count);
+        accepted = invert_poisson(law, small, words[0], count);
     }
     if (sb_any(sb_not(small))) {
         sb_word proposed;

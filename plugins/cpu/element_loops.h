@@ -73,6 +73,9 @@ SB_INLINE void end_trial(const tile_view *view, int at, const trial *made, marks
     if (RETRY_WORDS > 0) {
         mark(&found->rejected, at, sb_not(made->accepted) & made->settled & made->valid);
     }
+    if (SHORTCUTS) {
+        mark(&found->put_off, at, sb_not(made->settled) & made->valid);
+    }
     if (BAD_RESULTS) {
         mark(&found->bad, at,
              made->accepted & made->settled & sb_is_bad_result((sb_type)view->type, result));
@@ -84,45 +87,48 @@ SB_INLINE void run_register(const tile_view *view, int at, marks *found) {
     start_trial(view, at, &made, found);
     sb_element element = element_at(&view->tile, at, view->retry);
     element.tame = view->tame;
-    made.accepted = view->retry ? try_again(&made.prepared, &element, &made.result)
-                                : try_first(&made.prepared, &element, &made.result);
+    made.accepted = view->retry
+                        ? try_again(&made.prepared, &element, &made.result)
+                        : try_other_way(&made.prepared, &element, &made.result, &made.settled);
     end_trial(view, at, &made, found);
 }
 
-/* Two registers at once, since one try is a long chain. Returns false where too few lanes fit. */
-SB_INLINE bool run_shortcut(const tile_view *view, int at, marks *found) {
+/* Two registers at once, since one try is a long chain. Returns false where too few lanes take it.
+ */
+SB_INLINE bool run_main_way(const tile_view *view, int at, marks *found) {
     trial made[2];
-    int fitting = 0;
+    int taking = 0;
     SB_UNROLL
     for (int i = 0; i < 2; i++) {
         start_trial(view, at + i * SB_LANES, &made[i], found);
-        fitting += __builtin_popcount(sb_mask_bits(fits_shortcut(&made[i].prepared)));
+        taking += __builtin_popcount(sb_mask_bits(takes_main_way(&made[i].prepared)));
     }
-    if (fitting < SB_LANES) {
+    if (taking < SB_LANES) {
         return false;
     }
     SB_UNROLL
     for (int i = 0; i < 2; i++) {
         const sb_element element = element_at(&view->tile, at + i * SB_LANES, false);
         made[i].accepted =
-            try_shortcut(&made[i].prepared, &element, &made[i].result, &made[i].settled);
+            try_main_way(&made[i].prepared, &element, &made[i].result, &made[i].settled);
     }
     SB_UNROLL
     for (int i = 0; i < 2; i++) {
-        mark(&found->put_off, at + i * SB_LANES, sb_not(made[i].settled) & made[i].valid);
         end_trial(view, at + i * SB_LANES, &made[i], found);
     }
     return true;
 }
 
+/* The scalar build takes no main way, so that the other builds are held to the full try. */
 SB_INLINE marks run_group(const tile_view *view, int at, int end) {
     marks found = {0};
-    while (SHORTCUT && SB_LANES > 1 && !view->retry && at + SB_LANES < end &&
-           run_shortcut(view, at, &found)) {
-        at += 2 * SB_LANES;
-    }
     for (; at < end; at += SB_LANES) {
-        run_register(view, at, &found);
+        if (SHORTCUTS && SB_LANES > 1 && !view->retry && at + SB_LANES < end &&
+            run_main_way(view, at, &found)) {
+            at += SB_LANES;
+        } else {
+            run_register(view, at, &found);
+        }
     }
     return found;
 }

@@ -42,8 +42,9 @@ static inline proposal beside_mass(const count_hat *hat, proposal at, count_mass
 
 /* It must be left to the full test, or settled as that would. */
 static inline void expect_verdict(const count_hat *hat, proposal at, count_mass mass, bool below,
-                                  bool close, bool under) {
-    if (mass.exponent < 100 && (is_under(hat, at, mass) != below || (!close && under != below))) {
+                                  squeeze rough) {
+    if (mass.exponent < 100 &&
+        (is_under(hat, at, mass) != below || (!is_close(rough) && (rough.gap < 0) != below))) {
         ck_abort_msg("mean %.17g: a wrong verdict at %.17g", hat->whole + hat->rest, at.k);
     }
 }

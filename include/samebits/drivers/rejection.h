@@ -12,13 +12,15 @@
  * so drivers may retry in any order. An element that refuses all 4095 retries is a bad value: keep
  * the acceptance rate over 2% to put that under 2^-100.
  *
- * A kernel whose try_again() is its try_first() may define SB_OP_SHORTCUT, and:
+ * A kernel whose try has rare, costly branches may define SB_OP_SHORTCUTS. Its first try is then
+ * try_again() too: on the WORDS of the first, and the rest of its words from attempt 0 of the
+ * element's own block. In place of try_first() it has two ways to foresee that from WORDS alone:
  *
- *   sb_mask fits_shortcut(const setup *);
- *   sb_mask try_shortcut(const setup *, const sb_element *, sb_real *result, sb_mask *settled);
- *       try_first() without its branches; it must agree with that in the lanes that it settles
+ *   sb_mask takes_main_way(const setup *);
+ *   sb_mask try_main_way(const setup *, const sb_element *, sb_real *result, sb_mask *settled);
+ *   sb_mask try_other_way(const setup *, const sb_element *, sb_real *result, sb_mask *settled);
  *
- * Drivers take it where most neighbours fit, and pack the unsettled ones for a full first try.
+ * Drivers take the way of most neighbours, and later pack the lanes that it left unsettled.
  *
  * Where the descriptor has either of these flags, the kernel repeats them in SB_OP_FLAGS, so that
  * other ops carry no code for them:
@@ -30,21 +32,23 @@
 #define SB_OP_FLAGS 0
 #endif
 
-#ifdef SB_OP_SHORTCUT
-enum { SHORTCUT = 1 };
+#ifdef SB_OP_SHORTCUTS
+enum { SHORTCUTS = 1 };
 #else
-enum { SHORTCUT = 0 };
+enum { SHORTCUTS = 0 };
 
-SB_INLINE sb_mask fits_shortcut(const setup *prepared) {
+SB_INLINE sb_mask takes_main_way(const setup *prepared) {
     (void)prepared;
     return sb_splat_mask(false);
 }
 
-SB_INLINE sb_mask try_shortcut(const setup *prepared, const sb_element *element, sb_real *result,
-                               sb_mask *settled) {
+SB_INLINE sb_mask try_other_way(const setup *prepared, const sb_element *element, sb_real *result,
+                                sb_mask *settled) {
     *settled = sb_splat_mask(true);
     return try_first(prepared, element, result);
 }
+
+#define try_main_way try_other_way
 #endif
 
 enum {

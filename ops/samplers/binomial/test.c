@@ -86,9 +86,7 @@ START_TEST(the_hat_and_the_squeeze_hold) {
             expect_under_hat(&law.hat, at, mass);
             for (int below = 0; below < 2; below++) {
                 const proposal beside = beside_mass(&law.hat, at, mass, below);
-                bool under = false;
-                const bool close = squeeze_binomial(&law, beside, &under);
-                expect_verdict(&law.hat, beside, mass, below, close, under);
+                expect_verdict(&law.hat, beside, mass, below, squeeze_binomial(&law, beside));
             }
         }
     }
@@ -136,6 +134,27 @@ START_TEST(each_element_keeps_its_own_p) {
 }
 END_TEST
 
+START_TEST(a_first_word_foresees_its_try) {
+    int settled_count = 0;
+    for (uint64_t i = 0; i < MANY_DRAWS; i++) {
+        const double mean = 10 * exp2(seeded_fraction(4, i) * (i % 4 ? 3 : 40));
+        const binomial_law law = binomial_of((uint64_t)(mean * 4) + 1, 0.25);
+        const uint64_t word = seeded_bits(5, i);
+        uint64_t foreseen = 0, count = 0;
+        bool settled = false;
+        const bool accepts = foresee_binomial_hat(&law, word, &foreseen, &settled);
+        settled_count += settled;
+        for (uint64_t top = 0; top < 2 && settled; top++) {
+            if (try_binomial(&law, (uint64_t[]){word, -top}, &count) != accepts ||
+                count != foreseen) {
+                ck_abort_msg("mean %.17g: draw %d is foreseen wrongly", mean, (int)i);
+            }
+        }
+    }
+    ck_assert_int_gt(settled_count, MANY_DRAWS / 100 * 98);
+}
+END_TEST
+
 START_TEST(a_count_that_does_not_fit_is_flagged) {
     const trials ends[] = {{130, 0.98}, {510, 0.5}, {131070, 0.5}, {INT64_C(1) << 33, 0.5}};
     for (int i = 0; i < SB_COUNT(ends); i++) {
@@ -172,6 +191,7 @@ TEST_SUITE(binomial) {
     tcase_add_test(tests, few_successes_have_their_mean);
     tcase_add_loop_test(tests, huge_counts_have_random_low_bits, 0, 2);
     tcase_add_test(tests, each_element_keeps_its_own_p);
+    tcase_add_test(tests, a_first_word_foresees_its_try);
     tcase_add_test(tests, a_count_that_does_not_fit_is_flagged);
     tcase_add_test(tests, bad_parameters_are_flagged);
 }

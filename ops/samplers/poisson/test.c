@@ -63,9 +63,7 @@ START_TEST(the_hat_and_the_squeeze_hold) {
             expect_under_hat(&hat, at, mass);
             for (int below = 0; below < 2; below++) {
                 const proposal beside = beside_mass(&hat, at, mass, below);
-                bool under = false;
-                const bool close = squeeze_poisson(&law, beside, &under);
-                expect_verdict(&hat, beside, mass, below, close, under);
+                expect_verdict(&hat, beside, mass, below, squeeze_poisson(&law, beside));
             }
         }
     }
@@ -117,6 +115,27 @@ START_TEST(neighbours_are_independent) {
 }
 END_TEST
 
+START_TEST(a_first_word_foresees_its_try) {
+    int settled_count = 0;
+    for (uint64_t i = 0; i < MANY_DRAWS; i++) {
+        const double mean = 10 * exp2(seeded_fraction(4, i) * (i % 4 ? 3 : 40));
+        const poisson_law law = poisson_of(mean);
+        const uint64_t word = seeded_bits(5, i);
+        uint64_t foreseen = 0, count = 0;
+        bool settled = false;
+        const bool accepts = foresee_poisson_hat(&law, word, &foreseen, &settled);
+        settled_count += settled;
+        for (uint64_t top = 0; top < 2 && settled; top++) {
+            if (try_poisson(&law, (uint64_t[]){word, -top}, &count) != accepts ||
+                count != foreseen) {
+                ck_abort_msg("mean %.17g: draw %d is foreseen wrongly", mean, (int)i);
+            }
+        }
+    }
+    ck_assert_int_gt(settled_count, MANY_DRAWS / 100 * 98);
+}
+END_TEST
+
 START_TEST(a_count_that_does_not_fit_is_flagged) {
     const double ends[] = {127, 255, 32767, 65535, 0x1p31, 0x1p32};
     for (int i = 0; i < SB_COUNT(ends); i++) {
@@ -143,6 +162,7 @@ TEST_SUITE(poisson) {
     tcase_add_test(tests, a_huge_rate_keeps_its_variance_and_low_bits);
     tcase_add_test(tests, each_element_keeps_its_own_rate);
     tcase_add_loop_test(tests, neighbours_are_independent, 0, 2);
+    tcase_add_test(tests, a_first_word_foresees_its_try);
     tcase_add_test(tests, a_count_that_does_not_fit_is_flagged);
     tcase_add_test(tests, bad_rates_are_flagged);
 }

@@ -13,8 +13,8 @@ typedef struct {
 } __attribute__((aligned(64))) packed;
 
 /* In both, lanes past `count` repeat the last element. */
-static void draw_words(const sb_tile *tile, const sb_tile_element *elements, int count, int words,
-                       int attempt, packed *batch) {
+static void draw_words(const sb_tile *tile, const sb_tile_element *elements, int count, int first,
+                       int words, int attempt, packed *batch) {
     const int padded = sb_round_up(count, SB_SCATTERED_STEP);
     for (int i = 0; i < padded; i++) {
         const sb_tile_element element = elements[i < count ? i : count - 1];
@@ -23,13 +23,14 @@ static void draw_words(const sb_tile *tile, const sb_tile_element *elements, int
         batch->streams[i] = segment->key.stream;
         batch->counters[i] = (uint64_t)(segment->logical + (element.position - segment->start));
     }
-    for (int word = 0; word < words; word++) {
+    for (int word = 0; word < words - first; word++) {
         if (word % SB_PER_BLOCK == 0) {
             sb_draw_scattered(batch->seeds, batch->streams, batch->counters,
-                              sb_counter(0, attempt, word / SB_PER_BLOCK), count, batch->blocks);
+                              sb_counter(0, attempt, first + word / SB_PER_BLOCK), count,
+                              batch->blocks);
         }
         for (int i = 0; i < padded; i++) {
-            batch->words[word][i] = batch->blocks[i][word % SB_PER_BLOCK];
+            batch->words[first + word][i] = batch->blocks[i][word % SB_PER_BLOCK];
         }
     }
 }
@@ -53,11 +54,11 @@ static uint64_t try_batch(const sb_element_entry *entry, const sb_job *job, sb_t
     uint64_t bad = 0, rejected = 0, put_off = 0;
     sb_element_tile arrays = {
         count, tile->arrays.prepared, .results = batch.results, &bad, &rejected, &put_off};
-    if (attempt > 0) {
-        draw_words(tile, elements, count, entry->retry_words, attempt, &batch);
-    }
+    /* Attempt 0 keeps the words of the first try, and draws the rest from the next sub-draws. */
+    const int kept = attempt == 0 ? entry->words : 0;
+    draw_words(tile, elements, count, kept, entry->retry_words, attempt, &batch);
     for (int word = 0; word < entry->retry_words; word++) {
-        if (attempt == 0) {
+        if (word < kept) {
             pack_argument(tile->arrays.draws[word], sizeof(sb_scalar), elements, count,
                           batch.words[word]);
         }
