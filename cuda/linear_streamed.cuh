@@ -5,8 +5,7 @@
 namespace {
 
 constexpr int ROWS = SB_BY_WIDTH(4, 2); /* of a strand, loaded together */
-
-constexpr int RADIX = 32; /* lines of sums that a thread adds at once */
+constexpr int RADIX = 32;               /* lines of sums that a thread adds at once */
 
 struct progress {
     int64_t latest_step; /* that the problem has reached */
@@ -17,8 +16,7 @@ struct progress {
 /* A problem's part of the workspace, at some step. */
 struct problem_state {
     progress *so_far;
-    iterate
-        now; /* its totals are the first of the lines of sums, one for each block along the rows */
+    iterate now;          /* its totals head a line of sums for each block */
     sb_real *predictions; /* only for rows longer than a slab */
 
     __device__ __forceinline__ problem_state(const linear_job &job, uint64_t index, int64_t step)
@@ -132,8 +130,8 @@ template <bool LongRows>
 SB_DEVICE void add_block(const linear_job &job, const problem &one, const problem_state &state,
                          int64_t step, uint64_t task, sb_real *memory) {
     const sb_linear &plan = job.plan;
-    const int64_t block = LongRows ? task / job.slabs : task,
-                  slab = LongRows ? task % job.slabs : 0;
+    const int64_t block = LongRows ? task / job.slabs : task;
+    const int64_t slab = LongRows ? task % job.slabs : 0;
     if (!LongRows) {
         stage_theta(job, 0, memory, [&](int64_t j) {
             return step == 0 ? one.start_of(job, j) : state.now.theta[j];
@@ -175,16 +173,14 @@ SB_DEVICE level add_lines(const linear_job &job, int64_t step) {
     const uint64_t entries = job.plan.columns + SB_SQUARES;
     level below = {static_cast<uint64_t>(job.blocks), entries};
     for (; below.nodes() > 1; below = {below.nodes(), below.pitch * RADIX}) {
-        for_each_task(job, step, sb_divide_up(below.nodes() * entries, SB_THREADS),
-                      [&](const problem &, const problem_state &state, uint64_t task) {
-                          const uint64_t thread = task * SB_THREADS + threadIdx.x,
-                                         node = thread / entries;
-                          sb_real *at =
-                              state.now.totals + node * RADIX * below.pitch + thread % entries;
-                          if (node < below.nodes()) {
-                              *at = below.add(at, node);
-                          }
-                      });
+        const auto add_node = [&](const problem &, const problem_state &state, uint64_t task) {
+            const uint64_t thread = task * SB_THREADS + threadIdx.x, node = thread / entries;
+            sb_real *at = state.now.totals + node * RADIX * below.pitch + thread % entries;
+            if (node < below.nodes()) {
+                *at = below.add(at, node);
+            }
+        };
+        for_each_task(job, step, sb_divide_up(below.nodes() * entries, SB_THREADS), add_node);
         sync_grid();
     }
     return below;

@@ -36,11 +36,11 @@ typedef struct {
 } wave;
 
 typedef struct {
+    setup rule;
+    bool valid;
     const wave *in;
     const int64_t *offsets;
     matrix x, y;
-    setup rule;
-    bool valid;
     progress *state;
     sb_scalar *theta, *sums;
     int64_t range_length; /* of the bands that one thread has added up */
