@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import json
 import sys
 from fnmatch import fnmatch
 from pathlib import Path
@@ -23,6 +24,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--skip", action="append", default=[], metavar="PEER", help="the start of a peer's name")
     add("--json", type=Path, metavar="FILE", help="write every figure here")
     add("--markdown", type=Path, metavar="FILE", help="write the closing table here")
+    add("--chart", type=Path, metavar="FILE", help="draw the ratios here; needs Matplotlib")
     return parser
 
 
@@ -55,7 +57,8 @@ def main() -> int:
     limit = measure_limit(device, args.repeats)
     print(f"{device.description}. {report.show_limit(limit)}\n", flush=True)
     results = []
-    for row in rows:
+    for number, row in enumerate(rows, 1):
+        print(f"[{number}/{len(rows)}] {row.name}", file=sys.stderr, flush=True)
         results.append(measure(row, device, limit, args.repeats, tuple(args.skip)))
         print(report.show_row(results[-1]), end="\n\n", flush=True)
         # Written after each row, so that a run which is cut short keeps what it has.
@@ -63,6 +66,10 @@ def main() -> int:
             if path:
                 path.write_text(render(device.description, limit, results), encoding="utf-8")
     print(report.markdown(device.description, limit, results), end="")
+    if args.chart:
+        from .chart import draw
+
+        draw([json.loads(report.to_json(device.description, limit, results))], args.chart)
     return int(any(result.broken for result in results))
 
 
