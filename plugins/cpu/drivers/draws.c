@@ -4,7 +4,7 @@
 
 /* A round is a chain of multiply, shift and XOR, and a normal one long chain too, so several must
  * be in flight to fill the ports. */
-enum { CHAINS = SB_LANES > 1 ? 4 : 2, NORMAL_CHAINS = 2, BLOCK_BYTES = 16 };
+enum { CHAINS = SB_RUN_CHAINS, NORMAL_CHAINS = 2, BLOCK_BYTES = 16 };
 
 SB_INLINE void run_chains(sb_block *blocks, const sb_block *keys, int chains, char *target) {
     SB_UNROLL

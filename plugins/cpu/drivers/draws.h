@@ -14,6 +14,7 @@ typedef struct {
 
 /* The blocks at counter, counter + 1, ... As many bytes at `upcoming` are prefetched along the way:
  * Philox leaves the memory system idle. */
+enum { SB_RUN_CHAINS = SB_LANES > 1 ? 4 : 2, SB_RUN_STEP = SB_RUN_CHAINS * SB_LIMBS };
 #define sb_draw_run SB_PER_BUILD(sb_draw_run)
 void sb_draw_run(sb_draw_key key, uint64_t counter, int count, void *blocks, const void *upcoming);
 

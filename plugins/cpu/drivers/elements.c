@@ -8,8 +8,6 @@
 enum {
     /* A segment this long is a tile by itself; shorter ones share tiles and registers. */
     LONG_SEGMENT = 32 * SB_PER_BLOCK,
-    /* Where the output's memory runs across the segments, a tile is this many deep. */
-    CROSSWISE_SEGMENTS = 16,
     TILE_BLOCKS = SB_TILE_ROOM / SB_PER_BLOCK
 };
 
@@ -95,14 +93,28 @@ static void draw_many_segments(const sb_tile *tile, int draw_count, draw_array *
     }
 }
 
+/* In order, since a run may write past its end. */
+static void draw_each_segment(const sb_tile *tile, int sub_draw, sb_scalar *draws) {
+    for (int i = 0; i < tile->segment_count; i++) {
+        const sb_segment *segment = &tile->segments[i];
+        sb_scalar *own = draws + (segment->start - lead_of(segment));
+        sb_draw_run(segment->key,
+                    sb_counter((uint64_t)segment->logical / SB_PER_BLOCK, 0, sub_draw),
+                    blocks_of(segment), own, own);
+    }
+}
+
 static void draw_tile(const element_work *work, sb_tile *tile, draw_array *draws) {
     const bool alone = tile->segment_count == 1;
-    if (!alone && work->draw_count > 0) {
+    const bool in_runs = work->piece >= SB_RUN_STEP * SB_PER_BLOCK;
+    if (!alone && !in_runs && work->draw_count > 0) {
         draw_many_segments(tile, work->draw_count, draws);
     }
     for (int draw = 0; draw < work->draw_count; draw++) {
         if (alone) {
             draw_lone_segment(work, tile->segments, draw, draws[draw].values);
+        } else if (in_runs) {
+            draw_each_segment(tile, draw, draws[draw].values);
         }
         if (draw < work->entry->normals) {
             sb_make_normals(draws[draw].values, tile->arrays.count / SB_PER_BLOCK);
@@ -157,47 +169,6 @@ static void flag_bad(const element_work *work, const sb_tile *tile, sb_tally *ta
     }
 }
 
-/* Whether the segments are equally long and evenly spaced in the output. */
-static bool is_rectangle(const sb_tile *tile, int64_t spacing) {
-    const sb_segment *first = tile->segments;
-    for (int i = 1; i < tile->segment_count; i++) {
-        if (first[i].length != first->length ||
-            first[i].offset[SB_SLOT_OUTPUT] != first->offset[SB_SLOT_OUTPUT] + i * spacing) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static void write_tile(const element_work *work, const sb_tile *tile) {
-    const sb_job *job = work->job;
-    const sb_operand *output = &job->operands[SB_SLOT_OUTPUT];
-    const sb_scalar *results = tile->arrays.results;
-    const sb_segment *segments = tile->segments;
-    const int64_t stride = work->strides[SB_SLOT_OUTPUT];
-    const int64_t spacing = job->loop->axes[job->loop->rank - 1].stride[SB_SLOT_OUTPUT];
-    if (!work->crosswise || !is_rectangle(tile, spacing)) {
-        for (int i = 0; i < tile->segment_count; i++) {
-            sb_stage_out(output, segments[i].offset[SB_SLOT_OUTPUT], stride, segments[i].length,
-                         results + segments[i].start);
-        }
-        return;
-    }
-    for (int column = 0; column < segments->length; column++) {
-        sb_scalar across[CROSSWISE_SEGMENTS];
-        const int64_t offset = segments->offset[SB_SLOT_OUTPUT] + column * stride;
-        const bool direct = sb_takes_results(output, spacing);
-        sb_scalar *target = direct ? (sb_scalar *)(output->data + offset) : across;
-        __builtin_prefetch(output->data + offset + spacing * (2 * CROSSWISE_SEGMENTS - 1));
-        for (int i = 0; i < tile->segment_count; i++) {
-            memcpy(target + i, results + segments[i].start + column, sizeof *target);
-        }
-        if (!direct) {
-            sb_stage_out(output, offset, spacing, tile->segment_count, across);
-        }
-    }
-}
-
 static void run_segments(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     const element_work *work = data;
     const sb_element_entry *entry = work->entry;
@@ -239,7 +210,7 @@ static void run_segments(void *data, size_t task, int64_t begin, int64_t end, sb
             flag_bad(work, &tile, bad);
         }
         if (!write_through) {
-            write_tile(work, &tile);
+            sb_write_tile(job, &tile);
         }
     }
 }
@@ -257,8 +228,8 @@ static sb_code run_elements(const void *entry, const sb_job *job) {
     }
     work.placed = !job->shift || sb_apply_shift(job->shift, &work.origin);
     work.crosswise = loop->run_axis != loop->rank - 1;
-    work.piece = sb_fewer(run->extent, work.crosswise ? SB_TILE / CROSSWISE_SEGMENTS : SB_TILE);
-    work.segments_in_tile = work.crosswise              ? CROSSWISE_SEGMENTS
+    work.piece = sb_fewer(run->extent, work.crosswise ? SB_TILE / SB_CROSSWISE_SEGMENTS : SB_TILE);
+    work.segments_in_tile = work.crosswise              ? SB_CROSSWISE_SEGMENTS
                             : work.piece < LONG_SEGMENT ? SB_MAX_SEGMENTS
                                                         : 1;
     work.draw_count = work.entry->normals + work.entry->words;

@@ -11,7 +11,9 @@ enum {
     SB_TILE = 4096 / sizeof(sb_scalar), /* a few such arrays stay in the first-level cache */
     SB_TILE_ROOM = SB_TILE + (SB_DRAW_SLACK + 4) * SB_PER_BLOCK,
     SB_TILE_MASKS = SB_TILE_ROOM / 64 + 1,
-    SB_MAX_SEGMENTS = 64
+    SB_MAX_SEGMENTS = 64,
+    /* Where the output's memory runs across the segments, a tile is this many deep. */
+    SB_CROSSWISE_SEGMENTS = 16
 };
 
 typedef struct {
@@ -54,5 +56,9 @@ static inline int sb_list_marked(const sb_tile *tile, const uint64_t *bits,
  * is marked bad. */
 #define sb_retry SB_PER_BUILD(sb_retry)
 void sb_retry(const sb_element_entry *entry, const sb_job *job, sb_tile *tile);
+
+/* Moves the results to the output. */
+#define sb_write_tile SB_PER_BUILD(sb_write_tile)
+void sb_write_tile(const sb_job *job, const sb_tile *tile);
 
 #endif
