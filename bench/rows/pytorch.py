@@ -21,26 +21,21 @@ def ours_in_torch(function: Function) -> list[Contender]:
     return [Contender("samebits.torch", ready)]
 
 
+def small(name: str, like: Row, own: Function, theirs: Function) -> Row:
+    return Row(f"small_torch_{name}", SMALL, ours_in_torch(own), [torch_eager(theirs)], like.check)
+
+
+def new_tensor(op: str, like: Row, peer: str) -> Row:
+    return small(
+        op,
+        like,
+        lambda sbt, out: sbt.ops[op](KEY, 256, device=out.device),
+        lambda torch, out: getattr(torch, peer)(256, device=out.device),
+    )
+
+
 ROWS = [
-    Row(
-        "small_torch_uniform",
-        SMALL,
-        ours_in_torch(lambda sbt, out: sbt.uniform(KEY, 256, device=out.device)),
-        [torch_eager(lambda torch, out: torch.rand(256, device=out.device))],
-        UNIFORM.check,
-    ),
-    Row(
-        "small_torch_normal",
-        SMALL,
-        ours_in_torch(lambda sbt, out: sbt.normal(KEY, 256, device=out.device)),
-        [torch_eager(lambda torch, out: torch.randn(256, device=out.device))],
-        NORMAL.check,
-    ),
-    Row(
-        "small_torch_fill",
-        SMALL,
-        ours_in_torch(lambda sbt, out: sbt.normal(KEY, out=out)),
-        [torch_eager(lambda _, out: out.normal_())],
-        NORMAL.check,
-    ),
+    new_tensor("uniform", UNIFORM, "rand"),
+    new_tensor("normal", NORMAL, "randn"),
+    small("fill", NORMAL, lambda sbt, out: sbt.normal(KEY, out=out), lambda _, out: out.normal_()),
 ]

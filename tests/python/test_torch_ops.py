@@ -157,6 +157,14 @@ def test_the_default_device_is_heeded(key):
         assert sbt.dropout(key, torch.ones(2, device="cpu"), 0.5).is_cpu
 
 
+def test_a_default_device_costs_no_copy(key):
+    out = torch.empty(4096)
+    with torch.device("meta"), torch.profiler.profile(profile_memory=True) as profile:
+        sbt.init.normal_(out, key)
+    assert not any(event.cpu_memory_usage for event in profile.events())
+    assert_same_bits(out, sb.normal(key, 4096))
+
+
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [

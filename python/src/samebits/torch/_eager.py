@@ -12,6 +12,7 @@ from torch._C import (
 )
 from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
+from torch.utils._device import DeviceContext
 
 from .._keys import Key
 from .._places import Place
@@ -37,6 +38,13 @@ def _new_place(device: Any) -> Any:
     return place
 
 
+def _mode_matters(values: tuple[Any, ...]) -> bool:
+    """A default device is a mode too, but has no say beside a tensor."""
+    modes = torch.overrides._get_current_function_mode_stack()
+    sets_device = all(type(mode) is DeviceContext for mode in modes)
+    return not (sets_device and any(type(value) in _PLAIN_TENSORS for value in values))
+
+
 def with_shortcut(native: Callable[..., Any], general: General) -> Callable[..., Any]:
     """An op's function. Every call and loop in it counts on 256 elements, so it is in one piece."""
 
@@ -44,7 +52,7 @@ def with_shortcut(native: Callable[..., Any], general: General) -> Callable[...,
         if (
             is_dynamo_compiling()
             or _len_torch_dispatch_stack()
-            or _is_torch_function_mode_enabled()
+            or (_is_torch_function_mode_enabled() and _mode_matters((*args, *keywords.values())))
             or _are_functorch_transforms_active()
             or _is_tracing()
             or forward_ad._current_level >= 0
