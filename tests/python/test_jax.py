@@ -67,10 +67,10 @@ def test_vmap_over_an_origin_and_over_no_lanes(key):
 
 
 def test_vmap_of_a_loss_for_each_example_is_one_call(key):
-    logits, targets = sb.normal(key, (4, 8)), sb.uniform(key, 4)
+    logits, targets = sb.normal(key, (4, 8)), np.array([7, -100, 0, 3], np.int32)
 
     def loss(module):
-        return lambda *row: module.hl_gauss_loss(*row, low=0, high=1, grad=True)
+        return lambda *row: module.cross_entropy(*row, smoothing=0.1, grad=True)
 
     assert_same_bits(jax.vmap(loss(sj))(logits, targets), stacked(map(loss(sb), logits, targets)))
     assert custom_calls(jax.vmap(loss(sj)), logits, targets) == (1, False)
@@ -164,6 +164,11 @@ def test_an_axis_keeps_its_meaning_under_vmap(key, axis):
     keys, x = key.split(6).reshape(3, 2, 4), sb.normal(key, (3, 2, 4, 5))
     got = jax.vmap(lambda keys, x: sj.shuffle(keys, x, axis))(keys, x)
     assert_same_bits(got, sb.shuffle(keys, x, axis))
+
+    def loss(module):
+        return lambda x: module.cosine_loss(x, x[0, 0], reduction="none", axis=axis, grad=True)
+
+    assert_same_bits(jax.vmap(loss(sj))(x), stacked(map(loss(sb), x)))
 
 
 def test_only_a_call_outside_jit_can_wait_for_its_size():

@@ -121,6 +121,21 @@ def test_lists_and_float64_constants_take_part_in_a_gradient(key):
 
     for scale in [2, 4], np.array([2.0, 4.0]):
         np.testing.assert_allclose(gradient(scale), gradient(1) * np.array([2, 4]), rtol=1e-5)
+    ones, chances = np.ones(4, np.float32), [0.1, 0.3, 0.7, 1 - 2.0**-30]
+    masks = jax.grad(lambda x: sj.dropout(key, x, chances).sum())(ones)
+    assert_same_bits(masks, sb.dropout(key, ones, chances))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_mean_over_float64_class_weights_has_a_gradient_for_its_row_weights(key):
+    torch = pytest.importorskip("torch")
+    logits, labels, classes = sb.normal(key, (3, 2)), np.array([1, 0, 1]), np.array([0.2, 0.9])
+    weights = torch.tensor([1.0, 2, 3], requires_grad=True)
+    rows = torch.nn.functional.cross_entropy(*map(torch.tensor, (logits, labels)), reduction="none")
+    shares = weights * torch.tensor(classes[labels])
+    ((shares * rows).sum() / shares.sum()).backward()
+    loss = jax.grad(lambda w: sj.cross_entropy(logits, labels, w, class_weights=classes))
+    np.testing.assert_allclose(jax.jit(loss)(weights.detach().numpy()), weights.grad, atol=1e-6)
 
 
 def test_a_second_derivative(key):

@@ -104,6 +104,14 @@ def test_axes_that_cannot_be_cut_stay_whole(key):
     assert parts == [(4, 15)]
 
 
+def test_rows_may_lie_along_the_first_axis(key):
+    x, call = sb.normal(key, SHAPE), {"reduction": "none", "axis": 0, "grad": True}
+    placed = jax.device_put(x, NamedSharding(make_mesh(), P(None, "b")))
+    got, *program = run_compiled(lambda x: sj.cosine_loss(x, 2 * x, **call), placed)
+    assert_same_bits(got, sb.cosine_loss(x, 2 * x, **call))
+    assert program == [[(6,)], []]
+
+
 @pytest.mark.parametrize(("size", "part"), [((5,), (4, 5)), ((8, 5), (8, 5))])
 def test_sizes_may_name_the_batch(key, size, part):
     keys, x, rows = key.split(8), sb.normal(key, SHAPE), NamedSharding(make_mesh(), P("a"))

@@ -54,7 +54,8 @@ def _compute(call: Call, tensors: Tensors, arguments: dict[str, Any], out_shardi
     if not any(isinstance(tensor, jax.core.Tracer) for tensor in tensors.values()):
         return compute(tensors)
     tensors = vary_alike(tensors)
-    constants = {n: v for n, v in arguments.items() if not isinstance(v, jax.Array)}
+    arrays = {name for name in tensors if isinstance(arguments.get(name), jax.Array)}
+    constants = {name: value for name, value in arguments.items() if name not in arrays}
     return with_gradients(call.op, compute, constants, ops)(tensors)
 
 

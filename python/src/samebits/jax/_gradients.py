@@ -1,6 +1,7 @@
 """Reverse-mode derivatives, from the formulas in the descriptors."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import jax
@@ -18,17 +19,20 @@ class _Wanted(Spec):
     """A residual that holds no array."""
 
 
-def _as_array(value: Any) -> Any:
-    """JAX hands over a Python scalar as it is."""
-    return value if hasattr(value, "shape") else jnp.asarray(value)
-
-
-def _cast(tensor: Any, dtype: Any) -> Any:
-    return jnp.astype(tensor, jax.dtypes.canonicalize_dtype(dtype))
-
-
 def _add_at(vector: jax.Array, indices: jax.Array, values: jax.Array) -> jax.Array:
     return vector.at[indices].add(values)
+
+
+def _framework(ops: Mapping[str, Callable[..., Any]], originals: dict[int, Any]) -> Framework:
+    """Its ops take `originals` in place of the arrays that have those ids."""
+
+    def call(name: str, /, *args: Any, **keywords: Any) -> Any:
+        return ops[name](
+            *(originals.get(id(value), value) for value in args),
+            **{keyword: originals.get(id(value), value) for keyword, value in keywords.items()},
+        )
+
+    return Framework(jnp, {name: partial(call, name) for name in ops}, jnp.astype, _add_at)
 
 
 def with_gradients(
@@ -37,16 +41,16 @@ def with_gradients(
     constants: Mapping[str, Any],
     ops: Mapping[str, Callable[..., Any]],
 ) -> Callable[[Tensors], Tensors]:
-    """`constants` holds the call's arguments that are no JAX arrays."""
+    """`constants` holds the call's arguments but for the tensors that came as JAX arrays."""
     differentiable = jax.custom_vjp(compute)
 
     def forward(primals: dict[str, Any]) -> tuple[Tensors, Any]:
-        tensors = {name: _as_array(primal.value) for name, primal in primals.items()}
+        tensors = {name: primal.value for name, primal in primals.items()}
         results = differentiable(tensors)
         wanted = {
-            name: _Wanted(tensor.shape, tensor.dtype)
+            name: _Wanted(jax.typeof(tensor).shape, jax.typeof(tensor).dtype)
             for name, tensor in tensors.items()
-            if primals[name].perturbed and jnp.issubdtype(tensor.dtype, jnp.floating)
+            if primals[name].perturbed and jnp.issubdtype(jax.typeof(tensor).dtype, jnp.floating)
         }
         read = names_read(op, wanted).difference(constants)
         kept = {name: value for name, value in (tensors | results).items() if name in read}
@@ -60,9 +64,11 @@ def with_gradients(
             if not isinstance(grad, SymbolicZero) and grad.dtype != jax.dtypes.float0
         }
         wanted = {name: spec for name, spec in specs.items() if spec is not None}
-        lists = {name: np.asarray(value) for name, value in constants.items() if name in specs}
-        values = {**constants, **lists, **kept}
-        framework = Framework(jnp, ops, _cast, _add_at)
+        # Arithmetic needs JAX's arrays, but without x64 those would cost an op its precision.
+        listed = names_read(op, wanted).intersection(constants, specs)
+        arrays = kept | {name: np.asarray(constants[name]) for name in listed}
+        values = {**constants, **{name: jnp.asarray(value) for name, value in arrays.items()}}
+        framework = _framework(ops, {id(values[name]): constants[name] for name in listed})
         gradients = pull_back(framework, op, values, grads, wanted) if grads else {}
         return (dict.fromkeys(specs) | gradients,)
 
