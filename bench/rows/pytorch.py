@@ -1,11 +1,11 @@
 """samebits.torch against PyTorch's own calls, on 256 elements."""
 
+from functools import partial
 from importlib import import_module
-from typing import Any
 
-from ..model import Case, Contender, Function, Row
+from ..model import Call, Case, Contender, Function, Row, Work
 from ..peers.ours import KEY
-from ..peers.pytorch import prepare, torch_eager
+from ..peers.pytorch import torch_eager
 from .samplers import NORMAL, UNIFORM
 
 SMALL = dict.fromkeys(("cpu", "cuda"), Case((256,), 1 / 2))
@@ -14,11 +14,11 @@ SMALL = dict.fromkeys(("cpu", "cuda"), Case((256,), 1 / 2))
 def ours_in_torch(function: Function) -> list[Contender]:
     """The function takes samebits.torch and the output."""
 
-    def ready(work: Any) -> Any:
-        adapter = import_module("samebits.torch")
-        return prepare(lambda _, out: function(adapter, out), work, compiled=False)
+    def prepare(work: Work) -> Call:
+        out = import_module("torch").as_tensor(work.out)
+        return Call(partial(function, import_module("samebits.torch"), out), work.device.wait)
 
-    return [Contender("samebits.torch", ready)]
+    return [Contender("samebits.torch", prepare)]
 
 
 def small(name: str, like: Row, own: Function, theirs: Function) -> Row:

@@ -52,6 +52,11 @@ static bool intern_names(void) {
            (names.finish = PyUnicode_InternFromString("finish")) &&
            (names.item = PyUnicode_InternFromString("item")) &&
            (names.mark_changed = PyUnicode_InternFromString("mark_changed")) &&
+           (names.device = PyUnicode_InternFromString("device")) &&
+           (names.is_cpu = PyUnicode_InternFromString("is_cpu")) &&
+           (names.is_neg = PyUnicode_InternFromString("is_neg")) &&
+           (names.place = PyUnicode_InternFromString("_place")) &&
+           (names.requires_grad = PyUnicode_InternFromString("requires_grad")) &&
            (names.new_status = PyUnicode_InternFromString("new_status")) &&
            (names.on_device = PyUnicode_InternFromString("on_device")) &&
            (names.stream = PyUnicode_InternFromString("stream")) &&
@@ -83,6 +88,7 @@ __attribute__((visibility("default"))) PyObject *PyInit__native(void) {
         {"set_isa", set_isa, METH_VARARGS, NULL},
         {"set_threads", set_threads, METH_VARARGS, NULL},
         {"trace", AS_METHOD(trace_op), METH_FASTCALL | METH_KEYWORDS, NULL},
+        {"try_shortcut", AS_METHOD(try_shortcut), METH_FASTCALL, NULL},
         {NULL}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "samebits._native",
                                      "The bridge to libsamebits.", -1, methods};

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     PyObject *dtype, *empty, *exchange_api, *export, *finish, *item, *new_status, *on_device;
     PyObject *mark_changed, *stream, *tolist, *upload, *version;
+    PyObject *device, *is_cpu, *is_neg, *place, *requires_grad;
 } python_names;
 
 /* module.c */
@@ -49,6 +50,9 @@ PyObject *describe_backend(PyObject *module, PyObject *index);
 bool add_key_type(PyObject *module);
 /* NULL, and no exception, where the object is no Key. */
 const sb_key *key_in(PyObject *object);
+
+/* shortcut.c */
+PyObject *try_shortcut(PyObject *module, PyObject *const *given, Py_ssize_t count);
 
 /* function.c */
 bool add_slot_names(PyObject *module);

@@ -139,6 +139,19 @@ def test_bad_values_are_nan_unless_checked(key, device, path):
         sbt.normal(key, std=std, check=True)
 
 
+def test_a_lazily_negated_tensor_keeps_its_sign(key):
+    x = torch.tensor([1j, 2j]).conj().imag
+    assert x.is_neg() and sbt.dropout(key, x, 0).tolist() == [-1, -2]
+
+
+def test_autograd_notices_an_overwritten_tensor(key):
+    x = torch.ones(3)
+    product = (x * torch.ones(3, requires_grad=True)).sum()
+    sbt.normal(key, out=x)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.backward()
+
+
 def test_keys_are_tensors_of_the_same_words(device):
     seeds = [0, -1, 2**40 + 2**31]
     batch = sbt.key(torch.tensor(seeds, device=device), 2**63 + 5)
@@ -175,6 +188,8 @@ def test_a_default_device_costs_no_copy(key):
         (lambda key: sbt.normal(key, 2, torch.ones(3)), RuntimeError, "mean has shape"),
         (lambda key: sbt.normal(key, 2, dtype=torch.int8), TypeError, "dtype is int8"),
         (lambda key: sbt.normal(key, 2, sigma=1), TypeError, "sigma"),
+        (lambda key: sbt.normal(key, *range(40)), TypeError, "41 positional"),
+        (lambda key: sbt.normal(key, torch.ones(1), device="gpu"), RuntimeError, "gpu"),
         (lambda key: sbt.normal(key, at=np.s_[:1]), TypeError, "shape is missing"),
         (lambda key: sbt.normal(key, 2, version=9), ValueError, "version is 9"),
         (lambda key: sbt.dropout(key, torch.ones(2)), TypeError, "p is missing"),

@@ -39,3 +39,12 @@ def set_threads(threads: int, /) -> None: ...
 def trace(
     function: Callable[..., Any], weak_names: dict[str, None], /, **arguments: Any
 ) -> tuple[dict[str, Any], Any, dict[str, Any]]: ...
+def try_shortcut(
+    settings: tuple[Any, ...],
+    function: Callable[..., Any],
+    general: Callable[..., Any],
+    args: tuple[Any, ...],
+    keywords: dict[str, Any],
+    device: object,
+    /,
+) -> Any: ...
