@@ -44,7 +44,29 @@ struct pass {
         return __syncthreads_and(valid);
     }
 
-    /* Returns what has passed the thread's stop's previous label after the last frame. */
+    /* A stop's emissions in the next frames, of which `count` are left. They need no earlier frame,
+     * so they stay out of the chain from barrier to barrier. */
+    __device__ __forceinline__ void emit(const frame_record *frames, int step, const char *logit,
+                                         int count, sb_stop (&emitted)[AHEAD]) const {
+        const int64_t stride = step * job.lattice.frame_stride;
+        frame_record records[AHEAD];
+        sb_real logits[AHEAD];
+        SB_UNROLL
+        for (int i = 0; i < AHEAD; i++) {
+            records[i] = frames[min(i, count - 1) * step];
+            if (AHEAD + i < count) {
+                asm volatile("prefetch.global.L2 [%0];" ::"l"(logit + (AHEAD + i) * stride));
+            }
+        }
+        read_logits(job, logit, stride, count, logits);
+        SB_UNROLL
+        for (int i = 0; i < AHEAD; i++) {
+            emitted[i] = {records[i].blank,
+                          emission(logits[i], records[i].peak, records[i].inverse_sum)};
+        }
+    }
+
+    /* Returns the chance that all frames spell just the labels before the thread's stop. */
     __device__ __forceinline__ sb_cell walk_strip(int stop) const {
         __shared__ sb_cell labels[2][1 + MAX_STRIP];
         const int own_class = class_of(stop), step = backward ? -1 : 1;
@@ -53,7 +75,6 @@ struct pass {
         const bool keeps = job.lattice.with_gradient && stop < sequence.labels;
         const bool takes_edge = threadIdx.x == 0 && stop > 0;
         const bool gives_edge = threadIdx.x == blockDim.x - 1 && stop < sequence.labels;
-        const int64_t frame_stride = step * job.lattice.frame_stride;
         const char *logit =
             frame_at(job, offsets[SB_LATTICE_LOGITS], start) + own_class * job.lattice.class_stride;
         const frame_record *frames = job.find<frame_record>(number, job.plan.frames) + start;
@@ -65,30 +86,20 @@ struct pass {
 #pragma unroll 1
         for (int done = 0; done < sequence.frames; done += AHEAD) {
             const int count = sequence.frames - done;
-            sb_real logits[AHEAD];
-            frame_record records[AHEAD];
-            SB_UNROLL
-            for (int i = 0; i < AHEAD; i++) {
-                records[i] = frames[min(i, count - 1) * step];
-                if (AHEAD + i < count) {
-                    asm volatile(
-                        "prefetch.global.L2 [%0];" ::"l"(logit + (AHEAD + i) * frame_stride));
-                }
-            }
-            read_logits(job, logit, frame_stride, count, logits);
+            sb_stop emitted[AHEAD];
+            emit(frames, step, logit, count, emitted);
             SB_UNROLL
             for (int i = 0; i < AHEAD; i++) {
                 if (i >= count) {
                     break;
                 }
                 const sb_stop reached = arrive(here, previous, differs);
-                here.label = multiply_cells(
-                    reached.label, emission(logits[i], records[i].peak, records[i].inverse_sum));
+                here.label = multiply_cells(reached.label, emitted[i].label);
                 labels[i % 2][1 + threadIdx.x] = here.label;
                 if (threadIdx.x == 0) {
                     labels[i % 2][0] = takes_edge ? edge[done + i] : sb_no_chance();
                 }
-                here.blank = multiply_cells(reached.blank, records[i].blank);
+                here.blank = multiply_cells(reached.blank, emitted[i].blank);
                 if (keeps) {
                     *kept = backward ? reached.label : here.label;
                 }
@@ -100,7 +111,7 @@ struct pass {
                 }
             }
             frames += AHEAD * step;
-            logit += AHEAD * frame_stride;
+            logit += AHEAD * step * job.lattice.frame_stride;
         }
         __syncthreads();
         return add_cells(here.blank, previous);
@@ -127,7 +138,7 @@ struct pass {
         }
     }
 
-    /* By counting, which costs less than the lattice: that has a frame for each label or is lost.
+    /* By counting, which costs less than a pass: a sequence with slopes has a frame for each label.
      */
     __device__ __forceinline__ void sort_labels() const {
         int32_t *classes = job.find<int32_t>(number, job.plan.classes);

@@ -2,7 +2,7 @@
  * leaves its sums in the workspace, and one more block adds those. */
 
 #include "teams.cuh"
-#include "term_job.cuh"
+#include "term_moves.cuh"
 
 namespace {
 
@@ -54,17 +54,12 @@ struct worker {
                         uniform[SB_TERM_WEIGHT] != 0 && sb_is_finite(scale);
     }
 
-    /* `left` counts from this thread's first element of the step to the end of the tensor. */
-    __device__ __forceinline__ void add_shares(int at, int left, bool whole) {
-        sb_real shares[OWN];
-        read_weights(at, left, whole, shares);
-        const auto add_as = [&](sb_reduction reduction) {
-            for (sb_real &share : shares) {
-                share = sb_term_share(reduction, share);
-            }
-            sums[SHARES] += partial_of(shares);
-        };
-        job.reduction == SB_REDUCE_MEAN ? add_as(SB_REDUCE_MEAN) : add_as(SB_REDUCE_MEAN_NONZERO);
+    __device__ __forceinline__ void add_shares(int count) {
+        if (job.reduction == SB_REDUCE_MEAN) {
+            add_shares_for(SB_REDUCE_MEAN, count);
+        } else {
+            add_shares_for(SB_REDUCE_MEAN_NONZERO, count);
+        }
     }
 
     /* Does the steps of a batch for as long as they need no decision, and returns how far it came.
@@ -84,7 +79,11 @@ struct worker {
         return job.plain_type == SB_OWN_TYPE ? do_plain_steps_in<SB_OWN_TYPE>(first, count) : 0;
     }
 
-    __device__ __forceinline__ void do_step(int64_t index, int at, int left, bool whole) {
+    /* The step that starts at element `start` of a batch. */
+    __device__ __forceinline__ void do_step(int64_t first, int start, int count) {
+        const int at = start + lane_of_thread() * PACK;
+        const int64_t index = first + at;
+        const bool whole = start + SB_TERM_STEP <= count;
         sb_real preds[OWN], targets[OWN], values[OWN], slopes[OWN];
         read(SB_TERM_PRED, at, preds);
         read(SB_TERM_TARGET, at, targets);
@@ -94,7 +93,7 @@ struct worker {
         if (plain_weights && whole && !has_nan(values)) {
             weigh_plainly(values, slopes);
         } else {
-            weigh(index, at, left, whole, values, slopes);
+            weigh(index, at, count - at, whole, values, slopes);
         }
         if (job.wanted[LOSSES]) {
             sums[LOSSES] += partial_of(values);
@@ -114,6 +113,32 @@ struct worker {
     /* A float32 product that is NaN has our bits already. */
     SB_DEVICE sb_real canonical_product(sb_real product) {
         return SB_BITS == 32 ? product : sb_canonical(product);
+    }
+
+    /* The commonest kinds of weights have loops of their own, with no decision inside. */
+    __device__ __forceinline__ void add_shares_for(sb_reduction reduction, int count) {
+        const stream &weights = job.streams[SB_TERM_WEIGHT];
+        const auto add_each = [&](auto read_at) {
+#pragma unroll 1
+            for (int start = 0; start < count; start += SB_TERM_STEP) {
+                sb_real shares[OWN];
+                read_at(start + lane_of_thread() * PACK, shares);
+                for (sb_real &share : shares) {
+                    share = sb_term_share(reduction, share);
+                }
+                sums[SHARES] += partial_of(shares);
+            }
+        };
+        const bool whole = count % SB_TERM_STEP == 0;
+        if (whole && weights.staged_type == SB_OWN_TYPE) {
+            add_each([&](int at, sb_real(&own)[OWN]) {
+                load_step(SB_OWN_TYPE, room + weights.place + at * sizeof(sb_real), own);
+            });
+        } else if (whole && !is_staged(SB_TERM_WEIGHT)) {
+            add_each([&](int, sb_real(&own)[OWN]) { fill_step(uniform[SB_TERM_WEIGHT], own); });
+        } else {
+            add_each([&](int at, sb_real(&own)[OWN]) { read_weights(at, count - at, whole, own); });
+        }
     }
 
     template <int Type> __device__ __forceinline__ int do_plain_steps_in(int64_t first, int count) {
@@ -162,7 +187,7 @@ struct worker {
         read_step(job.streams[arg], uniform[arg], room, at, values);
     }
 
-    /* A zero weight hides what lies past the end. */
+    /* A zero weight hides what lies past the end, which is `left` elements from `at`. */
     __device__ __forceinline__ void read_weights(int at, int left, bool whole,
                                                  sb_real (&weights)[OWN]) const {
         read(SB_TERM_WEIGHT, at, weights);
@@ -279,21 +304,18 @@ __global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS)
     term_kernel(const __grid_constant__ term_job job) {
     __shared__ __align__(CHUNK) char rooms[WARPS][ROOM];
     const int warp = __shfl_sync(SB_ALL_LANES, threadIdx.x / SB_WARP, 0);
-    const int own = lane_of_thread() * PACK;
     worker self(job, rooms[warp]);
     int64_t first = (int64_t{blockIdx.x} * WARPS + warp) * job.span;
     for (const int64_t end = min(first + job.span, job.count); first < end; first += job.batch) {
         const int count = static_cast<int>(min(end - first, int64_t{job.batch}));
         stage_batch(job, first, count, rooms[warp]);
-#pragma unroll 1
-        for (int at = 0; at < count && job.wanted[SHARES]; at += SB_TERM_STEP) {
-            self.add_shares(at + own, count - at - own, count - at >= SB_TERM_STEP);
+        if (job.wanted[SHARES]) {
+            self.add_shares(count);
         }
+        int start = job.weights_only ? count : self.do_plain_steps(first, count);
 #pragma unroll 1
-        for (int at = job.weights_only ? count : self.do_plain_steps(first, count); at < count;
-             at += SB_TERM_STEP) {
-            self.do_step(first + (at + own), at + own, count - at - own,
-                         count - at >= SB_TERM_STEP);
+        for (; start < count; start += SB_TERM_STEP) {
+            self.do_step(first, start, count);
         }
     }
     sb_report(job.status, self.bad);
@@ -302,33 +324,22 @@ __global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS)
     }
 }
 
-SB_DEVICE double add_block_sums(const double *block_sums, unsigned count) {
-    constexpr int ROUNDS = 8, EACH = MAX_BLOCKS / ROUNDS / SB_THREADS;
-    double rounds[ROUNDS];
+__global__ void __launch_bounds__(SB_THREADS) total_kernel(const __grid_constant__ term_job job) {
+    constexpr int EACH = MAX_BLOCKS / SB_THREADS;
+    double sums[SUMS];
     SB_UNROLL
-    for (int round = 0; round < ROUNDS; round++) {
-        const unsigned first = (round * SB_THREADS + threadIdx.x) * EACH;
+    for (int sum = 0; sum < SUMS; sum++) {
         double own[EACH];
         SB_UNROLL
         for (int i = 0; i < EACH; i++) {
-            own[i] = first + i < count ? block_sums[first + i] : 0;
+            const unsigned block = threadIdx.x * EACH + i;
+            own[i] = job.wanted[sum] && block < job.blocks ? job.block_sums[sum][block] : 0;
         }
-        rounds[round] = add_tree<EACH>(own);
+        sums[sum] = add_tree<EACH>(own);
     }
-    sb_team_sum(SB_THREADS, rounds);
-    return add_tree<ROUNDS>(rounds);
-}
-
-__global__ void __launch_bounds__(SB_THREADS) total_kernel(const __grid_constant__ term_job job) {
-    double losses = 0, shares = 0;
-#pragma unroll 1
-    for (int sum = 0; sum < SUMS; sum++) {
-        const double total = job.wanted[sum] ? add_block_sums(job.block_sums[sum], job.blocks) : 0;
-        losses = sum == LOSSES ? total : losses;
-        shares = total;
-    }
+    sb_team_sum(SB_THREADS, sums);
     if (threadIdx.x == 0) {
-        finish(job, losses, shares);
+        finish(job, sums[LOSSES], sums[SHARES]);
     }
 }
 

@@ -1,75 +1,7 @@
 /* The lattice driver. A task takes one sequence after another, with its stops across the lanes. It
  * keeps the forward pass, and makes each frame's gradient as the backward pass reaches it. */
-#include "drivers.h"
-#include "entries.h"
-#include "lanes/shuffle.h"
+#include "lattice_frames.h"
 #include "walk.h"
-
-enum { CHUNK = SB_SOFTMAX_WIDTH * SB_SOFTMAX_DEPTH, MARGIN = 16 };
-
-typedef struct {
-    const sb_job *job;
-    sb_lattice lattice;
-    double denominator;
-    double totals[SB_MAX_TASKS];
-} lattice_work;
-
-typedef struct {
-    sb_scalar *mantissas, *exponents;
-} cell_array;
-
-/* A task's part of the workspace. Arrays over stops have a margin on each side. */
-typedef struct {
-    sb_scalar *peaks, *inverse_sums;
-    sb_scalar *classes, *logits; /* of the labels; classes are exact in float32 */
-    cell_array blanks, labels[2];
-    sb_scalar_word *occupancies, *occupied; /* by label and by class */
-    sb_scalar *forward;                     /* each frame's label cells, a register at a time */
-    size_t size;
-} sequence_room;
-
-typedef struct {
-    const lattice_work *work;
-    const int64_t *offsets;
-    sb_sequence sequence;
-    sequence_room room;
-} alignment;
-
-static void *claim(char *base, size_t *used, int64_t count) {
-    const size_t start = *used + MARGIN * sizeof(sb_scalar);
-    *used = start + (size_t)(count / MARGIN + 2) * MARGIN * sizeof(sb_scalar);
-    return base ? base + start : NULL;
-}
-
-static sequence_room room_at(const sb_lattice *lattice, char *base) {
-    sequence_room room;
-    size_t used = 0;
-    sb_scalar **by_stop[] = {&room.classes,
-                             &room.logits,
-                             &room.blanks.mantissas,
-                             &room.blanks.exponents,
-                             &room.labels[0].mantissas,
-                             &room.labels[0].exponents,
-                             &room.labels[1].mantissas,
-                             &room.labels[1].exponents};
-    for (int i = 0; i < SB_COUNT(by_stop); i++) {
-        *by_stop[i] = claim(base, &used, lattice->labels + MARGIN);
-    }
-    const int64_t kept = lattice->with_gradient ? lattice->frames : 0;
-    room.peaks = claim(base, &used, lattice->frames);
-    room.inverse_sums = claim(base, &used, lattice->frames);
-    room.occupancies = claim(base, &used, lattice->labels + MARGIN);
-    room.occupied = claim(base, &used, kept ? lattice->classes : 0);
-    room.forward = claim(base, &used, 2 * kept * (lattice->labels + 2 + SB_LANES));
-    room.size = used;
-    return room;
-}
-
-static size_t workspace_size(const sb_job *job) {
-    const sb_lattice lattice = sb_lattice_of(job);
-    return sb_lattice_workspace(sb_fewer(job->loop->count, SB_MAX_TASKS),
-                                room_at(&lattice, NULL).size);
-}
 
 SB_INLINE sb_cell load_cell(cell_array cells, int at) {
     return sb_make_cell(sb_load(cells.mantissas + at), sb_load(cells.exponents + at));
@@ -78,85 +10,6 @@ SB_INLINE sb_cell load_cell(cell_array cells, int at) {
 SB_INLINE void store_cell(cell_array cells, int at, sb_cell cell) {
     sb_store(cells.mantissas + at, cell.mantissa);
     sb_store(cells.exponents + at, cell.exponent);
-}
-
-static const char *frame_at(const alignment *own, int frame) {
-    return own->work->job->operands[SB_LATTICE_LOGITS].data + own->offsets[SB_LATTICE_LOGITS] +
-           frame * own->work->lattice.frame_stride;
-}
-
-/* A chunk of a frame's logits, then -inf up to the softmax's width. */
-static const sb_scalar *chunk_at(const alignment *own, int frame, int first, int count,
-                                 sb_scalar *staged) {
-    const sb_type type = own->work->job->operands[SB_LATTICE_LOGITS].type;
-    const int64_t stride = own->work->lattice.class_stride;
-    const char *source = frame_at(own, frame) + first * stride;
-    int done = 0;
-    if (type == SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64) && stride == sizeof(sb_scalar)) {
-        if (count % SB_SOFTMAX_WIDTH == 0) {
-            return (const sb_scalar *)source;
-        }
-        memcpy(staged, source, (size_t)count * sizeof *staged);
-        done = count;
-    }
-#if SB_BITS == 32 && SB_LANES > 1
-    for (; (type == SB_FLOAT16 || type == SB_BFLOAT16) && stride == 2 && done + SB_LANES <= count;
-         done += SB_LANES) {
-        sb_store(staged + done, sb_load_halves(type, source + done * stride));
-    }
-#endif
-    for (; done < count; done++) {
-        staged[done] = (sb_scalar)sb_read_double(type, source + done * stride);
-    }
-    for (; done % SB_SOFTMAX_WIDTH; done++) {
-        staged[done] = -SB_INFINITY;
-    }
-    return staged;
-}
-
-static void add_chunk(const sb_scalar *chunk, int count, sb_softmax *parts) {
-    const int depth = (count + SB_SOFTMAX_WIDTH - 1) / SB_SOFTMAX_WIDTH;
-    for (int at = 0; at < SB_SOFTMAX_WIDTH && at < count; at += SB_LANES) {
-        sb_real logits[SB_SOFTMAX_DEPTH];
-        SB_UNROLL
-        for (int i = 0; i < SB_SOFTMAX_DEPTH; i++) {
-            logits[i] =
-                i < depth ? sb_load(chunk + (i * SB_SOFTMAX_WIDTH + at)) : sb_splat(-SB_INFINITY);
-        }
-        parts[at / SB_LANES] = sb_add_to_softmax(parts[at / SB_LANES], logits, depth);
-    }
-}
-
-/* Returns whether the frame is valid. */
-static bool find_softmax(const alignment *own, int frame) {
-    enum { PARTS = SB_SOFTMAX_WIDTH / SB_LANES };
-    const int classes = own->work->lattice.classes;
-    sb_softmax parts[PARTS];
-    sb_scalar staged[CHUNK];
-    for (int i = 0; i < PARTS; i++) {
-        parts[i] = sb_empty_softmax();
-    }
-    for (int first = 0; first < classes; first += CHUNK) {
-        const int count = sb_fewer(classes - first, CHUNK);
-        add_chunk(chunk_at(own, frame, first, count, staged), count, parts);
-    }
-    sb_real peak = parts[0].peak, sums[PARTS];
-    for (int i = 1; i < PARTS; i++) {
-        peak = sb_max(parts[i].peak, peak);
-    }
-    own->room.peaks[frame] = sb_largest_lane(peak);
-    for (int i = 0; i < PARTS; i++) {
-        sums[i] = i * SB_LANES < classes
-                      ? sb_softmax_sum_at(parts[i], sb_splat(own->room.peaks[frame]))
-                      : sb_const(0);
-    }
-    for (int left = SB_SOFTMAX_WIDTH / 2; left > 0; left /= 2) {
-        for (ptrdiff_t i = 0; i * SB_LANES < left; i++) {
-            sums[i] = sb_add_neighbours(sums[2 * i], sums[2 * i + (left >= SB_LANES)]);
-        }
-    }
-    own->room.inverse_sums[frame] = sb_inverse_of_sum(sb_first_lane(sums[0]));
-    return !isnan(own->room.inverse_sums[frame]);
 }
 
 /* Returns whether all labels and frames are valid. Outside the labels, any class will do. */
@@ -246,72 +99,12 @@ static sb_cell go_forward(const alignment *own) {
                         sb_splat(sb_first_lane(total.exponent)));
 }
 
-static void write_chunk(const alignment *own, int frame, int first, int count,
-                        const sb_scalar *values) {
-    const sb_operand *gradient = &own->work->job->operands[SB_LATTICE_GRADIENT];
-    const sb_type type = gradient->type;
-    const int64_t stride = own->work->lattice.gradient_class_stride;
-    char *target = gradient->data + own->offsets[SB_LATTICE_GRADIENT] +
-                   frame * own->work->lattice.gradient_frame_stride + first * stride;
-    int done = 0;
-    if (type == SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64) && stride == sizeof(sb_scalar)) {
-        memcpy(target, values, (size_t)count * sizeof *values);
-        return;
-    }
-#if SB_BITS == 32 && SB_LANES > 1
-    for (; type != SB_FLOAT32 && stride == 2 && done + SB_LANES <= count; done += SB_LANES) {
-        sb_store_halves(type, target + done * stride, sb_load(values + done));
-    }
-#endif
-    for (; done < count; done++) {
-        sb_scalar_word bits;
-        memcpy(&bits, values + done, sizeof bits);
-        sb_write_result(type, target + done * stride, bits);
-    }
-}
-
-/* Leaves `occupied` cleared, as it finds it. */
-static void write_slopes(const alignment *own, int frame, sb_scalar scale) {
-    const sequence_room room = own->room;
-    const sb_real peak = sb_splat(room.peaks[frame]), inverse = sb_splat(room.inverse_sums[frame]);
-    sb_scalar_word rest = SB_CERTAIN;
-    for (int at = 0, count = own->sequence.labels; at < count; at++) {
-        room.occupied[(int32_t)room.classes[at]] += room.occupancies[at];
-        rest -= room.occupancies[at];
-    }
-    room.occupied[own->sequence.blank] = rest;
-    for (int first = 0; first < own->work->lattice.classes; first += CHUNK) {
-        sb_scalar staged[CHUNK];
-        const int count = sb_fewer(own->work->lattice.classes - first, CHUNK);
-        const sb_scalar *logits = chunk_at(own, frame, first, count, staged);
-        for (int at = 0; at < count; at += SB_LANES) {
-            const sb_word occupied = sb_as_word(sb_load(room.occupied + first + at));
-            sb_store(staged + at, slope_of(sb_load(logits + at), peak, inverse, occupied) * scale);
-            sb_store(room.occupied + first + at, sb_const(0));
-        }
-        write_chunk(own, frame, first, count, staged);
-    }
-}
-
 static void go_backward(const alignment *own, sb_cell total, sb_scalar scale) {
     const sb_cell inverse_total = sb_inverse_of_cell(total);
     start_pass(own, own->sequence.labels - 1);
     for (int frame = own->sequence.frames - 1; frame >= 0; frame--) {
         take_frame(own, frame, &inverse_total);
         write_slopes(own, frame, scale);
-    }
-}
-
-static void fill_frames(const alignment *own, int first_frame, sb_scalar value) {
-    const sb_lattice *lattice = &own->work->lattice;
-    sb_scalar values[CHUNK];
-    for (int i = 0; i < CHUNK && i < lattice->classes; i++) {
-        values[i] = value;
-    }
-    for (int frame = first_frame; frame < lattice->frames; frame++) {
-        for (int first = 0; first < lattice->classes; first += CHUNK) {
-            write_chunk(own, frame, first, sb_fewer(lattice->classes - first, CHUNK), values);
-        }
     }
 }
 

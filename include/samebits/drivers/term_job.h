@@ -17,7 +17,7 @@ enum {
     SB_TERM_RUN = SB_TERM_PARTIALS * SB_PER_BLOCK,
     SB_TERM_STEP = 2 * SB_TERM_RUN,
     SB_SHORTEST_SPAN = 4 * SB_TERM_STEP,
-    SB_MAX_SPANS = 1 << 17 /* which bounds a GPU's workspace */
+    SB_MAX_SPANS = 1 << 15 /* which bounds a GPU's workspace */
 };
 
 SB_INLINE int64_t sb_term_span(int64_t count) {
