@@ -42,6 +42,21 @@ struct alignas(Count > 1 ? SB_PER_BLOCK * sizeof(Stored) : sizeof(Stored)) pack 
     Stored each[Count];
 };
 
+/* A small team reads half a cache line at a time, so the first read asks for all of it. */
+template <class Pack> SB_DEVICE Pack load_pack(const char *at) {
+    if constexpr (sizeof(Pack) == sizeof(uint4)) {
+        uint4 words;
+        asm volatile("ld.global.L2::128B.v4.b32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                     : "l"(at));
+        Pack loaded;
+        memcpy(&loaded, &words, sizeof loaded);
+        return loaded;
+    } else {
+        return *reinterpret_cast<const Pack *>(at);
+    }
+}
+
 /* Some rows of a strand, from a member's first column on. */
 struct window {
     const char *x;
@@ -60,7 +75,7 @@ SB_DEVICE void load_stored(const linear_job &job, const window &from, Stored (&v
             const int column = column_of(job.plan.team, own);
             pack<Stored, Count> loaded = {};
             if (row < from.rows && column < from.columns) {
-                loaded = *reinterpret_cast<const pack<Stored, Count> *>(x + column * stride);
+                loaded = load_pack<pack<Stored, Count>>(x + column * stride);
             }
             memcpy(&values[row][own], &loaded, sizeof loaded);
         }
