@@ -47,7 +47,7 @@ driversdir = $(pkgincludedir)/drivers
 drivers_HEADERS = $(addprefix $(srcdir)/,$(call find_sources,include/samebits/drivers/*.h))
 kitdir = $(pkgincludedir)
 nobase_kit_HEADERS = $(call find_sources,lanes/*.h cuda/*.cuh cuda/*/*.cuh plugins/cpu/*.h \
-	plugins/cpu/selection/*.h) cuda/entry.h
+	plugins/cpu/*/*.h) cuda/entry.h
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = samebits.pc

@@ -15,9 +15,9 @@
  * leave. Weights, reductions and `upstream` are as in loss.h, with a sequence for a row. */
 
 #ifdef __CUDACC__
-#include "cuda/lattice.cuh"
+#include "cuda/lattice/driver.cuh"
 #else
-#include "plugins/cpu/lattice_loops.h"
+#include "plugins/cpu/lattice/loops.h"
 #endif
 
 #include "shaped.h"

@@ -22,9 +22,9 @@
 #include "linear_passes.h"
 
 #ifdef __CUDACC__
-#include "cuda/linear.cuh"
+#include "cuda/linear/driver.cuh"
 #else
-#include "plugins/cpu/linear_loops.h"
+#include "plugins/cpu/linear/loops.h"
 #endif
 
 #include "shaped.h"

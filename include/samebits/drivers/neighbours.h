@@ -21,7 +21,7 @@
 #include "neighbour_rows.h"
 
 #ifdef __CUDACC__
-#include "cuda/neighbours.cuh"
+#include "cuda/neighbours/driver.cuh"
 #else
 #include "plugins/cpu/neighbour_loops.h"
 #endif

@@ -60,7 +60,7 @@ enum {
 #include "register.h"
 
 #ifdef __CUDACC__
-#include "cuda/elements.cuh"
+#include "cuda/elements/driver.cuh"
 #else
 #include "plugins/cpu/element_loops.h"
 #endif

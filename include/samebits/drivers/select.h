@@ -29,9 +29,9 @@
  * NaN or +inf, or nothing but -inf. */
 
 #ifdef __CUDACC__
-#include "cuda/select.cuh"
+#include "cuda/select/driver.cuh"
 #else
-#include "plugins/cpu/select_loops.h"
+#include "plugins/cpu/select/loops.h"
 #endif
 
 #include "shaped.h"

@@ -11,7 +11,7 @@
 #include "register.h"
 
 #ifdef __CUDACC__
-#include "cuda/terms.cuh"
+#include "cuda/terms/driver.cuh"
 #else
 #include "plugins/cpu/term_loops.h"
 #endif

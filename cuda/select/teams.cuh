@@ -1,6 +1,6 @@
 /* One value's largest and total over a team, as in teams.cuh. Integers take a shorter way where the
  * device reduces a warp in one instruction. */
-#include "teams.cuh"
+#include "cuda/teams.cuh"
 
 namespace {
 

@@ -1,6 +1,6 @@
 /* What a warp of the neighbour driver does with adjacent edges of one row. Every lane calls these
  * with the same span, and gets the same result. */
-#include "scan.cuh"
+#include "cuda/scan.cuh"
 
 namespace {
 

@@ -1,7 +1,7 @@
 /* A call of the linear driver, as its kernels see it. */
-#include "packs.cuh"
-#include "status.cuh"
-#include "teams.cuh"
+#include "cuda/packs.cuh"
+#include "cuda/status.cuh"
+#include "cuda/teams.cuh"
 
 namespace {
 

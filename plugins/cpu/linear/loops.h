@@ -3,9 +3,9 @@
  * between which the host may interrupt. */
 #include <stdlib.h>
 
-#include "entries.h"
-#include "linear_band_loops.h"
-#include "walk.h"
+#include "band_loops.h"
+#include "plugins/cpu/entries.h"
+#include "plugins/cpu/walk.h"
 
 /* In elements of x. */
 enum {

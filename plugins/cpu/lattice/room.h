@@ -1,6 +1,6 @@
 /* A lattice job on the CPU, and its workspace. */
-#include "drivers.h"
-#include "entries.h"
+#include "plugins/cpu/drivers.h"
+#include "plugins/cpu/entries.h"
 
 enum { MARGIN = 16 };
 

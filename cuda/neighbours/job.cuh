@@ -1,7 +1,7 @@
 /* A job of the neighbour driver on the device. A row with more than an even share of the job's
  * edges is a hub, so there are at most SHARES of those; the others are short. */
-#include "neighbour_spans.cuh"
-#include "status.cuh"
+#include "cuda/status.cuh"
+#include "spans.cuh"
 
 namespace {
 

@@ -2,9 +2,9 @@
  * then selects and writes the edges. */
 
 /* clang-format off */
-#include "neighbour_job.cuh"
-#include "neighbour_hubs.cuh"
-#include "neighbour_short_rows.cuh"
+#include "job.cuh"
+#include "hubs.cuh"
+#include "short_rows.cuh"
 /* clang-format on */
 
 namespace {

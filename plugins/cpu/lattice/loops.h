@@ -1,7 +1,7 @@
 /* The lattice driver. A task takes one sequence after another, with its stops across the lanes. It
  * keeps the forward pass, and makes each frame's gradient as the backward pass reaches it. */
-#include "lattice_frames.h"
-#include "walk.h"
+#include "frames.h"
+#include "plugins/cpu/walk.h"
 
 SB_INLINE sb_cell load_cell(cell_array cells, int at) {
     return sb_make_cell(sb_load(cells.mantissas + at), sb_load(cells.exponents + at));

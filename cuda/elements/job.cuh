@@ -5,8 +5,8 @@
  * keep its key, its place within a Philox block and the alignment of its addresses. */
 #include <samebits/drivers/place.h>
 
-#include "packs.cuh"
-#include "status.cuh"
+#include "cuda/packs.cuh"
+#include "cuda/status.cuh"
 
 namespace {
 

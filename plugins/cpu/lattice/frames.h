@@ -1,6 +1,6 @@
 /* The lattice driver's work on all classes of a frame: its softmax, and its gradient. */
 #include "lanes/shuffle.h"
-#include "lattice_room.h"
+#include "room.h"
 
 enum { CHUNK = SB_SOFTMAX_WIDTH * SB_SOFTMAX_DEPTH };
 

@@ -1,5 +1,5 @@
 /* The CPU's side of drivers/select_search.h. */
-#include "select_line.h"
+#include "line.h"
 
 #define SB_SEARCH static
 

@@ -5,7 +5,7 @@
  * for memory. */
 #include <cuda_pipeline_primitives.h>
 
-#include "term_job.cuh"
+#include "job.cuh"
 
 namespace {
 

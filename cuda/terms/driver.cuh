@@ -1,8 +1,8 @@
 /* The term driver. A warp takes a span, and its threads are the span's accumulators. Each block
  * leaves its sums in the workspace, and one more block adds those. */
 
-#include "teams.cuh"
-#include "term_moves.cuh"
+#include "cuda/teams.cuh"
+#include "moves.cuh"
 
 namespace {
 

@@ -1,7 +1,7 @@
 /* A lattice job on the device: its workspace, and how its kernels read logits. */
-#include "packs.cuh"
-#include "status.cuh"
-#include "teams.cuh"
+#include "cuda/packs.cuh"
+#include "cuda/status.cuh"
+#include "cuda/teams.cuh"
 
 namespace {
 

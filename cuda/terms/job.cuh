@@ -1,8 +1,8 @@
 /* A job of element-wise losses on the device, and how the host describes it. */
 #include <samebits/drivers/term_job.h>
 
-#include "packs.cuh"
-#include "status.cuh"
+#include "cuda/packs.cuh"
+#include "cuda/status.cuh"
 
 namespace {
 

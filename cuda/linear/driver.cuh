@@ -1,12 +1,12 @@
 /* The linear driver on CUDA. Every call is one launch, of whichever kernel suits its problems. */
-#include "linear_job.cuh"
+#include "job.cuh"
 
-#include "linear_strands.cuh"
+#include "strands.cuh"
 
-#include "linear_steps.cuh"
+#include "steps.cuh"
 
-#include "linear_resident.cuh"
-#include "linear_streamed.cuh"
+#include "resident.cuh"
+#include "streamed.cuh"
 
 namespace {
 

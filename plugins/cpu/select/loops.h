@@ -1,7 +1,7 @@
 /* The select driver on the CPU: threads share out the rows, and lanes a row's columns. */
-#include "select_cut.h"
-#include "tasks.h"
-#include "walk.h"
+#include "cut.h"
+#include "plugins/cpu/tasks.h"
+#include "plugins/cpu/walk.h"
 
 enum { ROW_COST = 64 /* in elements */ };
 

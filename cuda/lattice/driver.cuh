@@ -2,8 +2,8 @@
  * by side; weights and the reduction; each frame's gradient. */
 
 /* clang-format off */
-#include "lattice_job.cuh"
-#include "lattice_frames.cuh"
+#include "job.cuh"
+#include "frames.cuh"
 /* clang-format on */
 
 namespace {

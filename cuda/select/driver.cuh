@@ -1,12 +1,12 @@
 /* The select driver on CUDA, in one kernel for short rows and one for long ones. */
 
 /* clang-format off */
-#include "select_job.cuh"
-#include "select_hand.cuh"
-#include "select_short.cuh"
-#include "select_crew.cuh"
-#include "select_line.cuh"
-#include "select_cut.cuh"
+#include "job.cuh"
+#include "hand.cuh"
+#include "short.cuh"
+#include "crew.cuh"
+#include "line.cuh"
+#include "cut.cuh"
 /* clang-format on */
 
 namespace {

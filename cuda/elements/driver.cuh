@@ -4,11 +4,11 @@
 #include <type_traits>
 
 /* clang-format off */
-#include "element_job.cuh"
+#include "job.cuh"
 #include "retry.cuh"
-#include "element_dense.cuh"
-#include "element_moves.cuh"
-#include "element_plan.cuh"
+#include "dense.cuh"
+#include "moves.cuh"
+#include "plan.cuh"
 /* clang-format on */
 
 namespace {

@@ -1,10 +1,10 @@
 /* What both kernels of the select driver are given, and how they read and write a row. */
 #include <samebits/drivers/select_window.h>
 
-#include "packs.cuh"
-#include "scan.cuh"
-#include "select_teams.cuh"
-#include "status.cuh"
+#include "cuda/packs.cuh"
+#include "cuda/scan.cuh"
+#include "cuda/status.cuh"
+#include "teams.cuh"
 
 namespace {
 
