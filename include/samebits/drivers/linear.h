@@ -4,9 +4,9 @@
  * Before including this, a kernel defines SB_OP as its name, and:
  *
  *   enum { X, Y, THETA, PARAMS = ..., DESCENDS = 0 or 1 };    a THETA that is left out is zero
- *   typedef struct { int64_t steps; ... } setup;              a problem takes steps + 1 passes at
- * most sb_mask prepare(sb_args *args, setup *rule);              returns whether the problem is
- * valid sb_real gradient_of(const setup *rule, sb_real mean, sb_real theta);    mean is of x^T r
+ *   typedef struct { int64_t steps; ... } setup;              at most steps + 1 passes are made
+ *   sb_mask prepare(sb_args *args, setup *rule);              whether the problem is valid
+ *   sb_real gradient_of(const setup *rule, sb_real mean, sb_real theta);    mean is of x^T r
  *   sb_mask is_steep(const setup *rule, sb_real gradient);    the steps end once no column is
  *   sb_real advance(const setup *rule, sb_real theta, sb_real gradient);
  *   sb_real result_of(sb_real theta, sb_real gradient);
