@@ -26,8 +26,8 @@ typedef struct {
 typedef struct {
     int32_t row, count;
     int32_t quarter; /* of a group */
-    int64_t first_column;
     bool tame;
+    int64_t first_column;
     const sb_scalar *inputs[SB_MAX_INPUTS];
     const sb_scalar *shared, *edges; /* or NULL */
     sb_scalar *at_edges, *kept[SB_MAX_KEPT], *partials[SB_MAX_SUMS];

@@ -123,7 +123,7 @@ SB_INLINE void visit_columns(const row_lanes *row, const sb_row_piece *piece, in
 }
 
 SB_INLINE int kept_count(bool tame) {
-    return tame ? SB_TAME_KEPT : KEPT;
+    return tame ? SB_TAME_KEPT : KEPT; /* NOLINT(bugprone-branch-clone): alike in some ops */
 }
 
 SB_INLINE void store_kept(const sb_row_piece *piece, int at, bool tame, const sb_real *kept) {
@@ -159,7 +159,7 @@ SB_INLINE void visit_quarters(const row_lanes *row, const sb_row_piece *piece, i
 
 SB_INLINE void make_partials(const row_lanes *row, const sb_row_piece *piece, int first,
                              int partial, bool tame) {
-    const int sums = tame ? SB_TAME_SUMS : SUMS;
+    const int sums = tame ? SB_TAME_SUMS : SUMS; /* NOLINT(bugprone-branch-clone): as above */
     sb_real terms[QUARTERS][SUMS];
     visit_quarters(row, piece, first, tame, terms);
     if (SB_LANES > 1 && first + (QUARTERS - 1) * piece->quarter + SB_LANES > piece->count) {
@@ -250,14 +250,17 @@ SB_INLINE sb_real emit_at(const row_lanes *row, const sb_row_piece *piece, int a
 SB_INLINE void emit_columns(const row_lanes *row, const sb_row_piece *piece, int64_t label,
                             bool tame, sb_scalar *results) {
     const bool labelled = SB_ROW_LABELS >= 0 && label >= 0 && label < piece->count;
-    const int lane = (int)(label % SB_LANES), start = labelled ? (int)label - lane : 0;
-    const sb_real around_label =
-        emit_at(row, piece, start, tame, sb_count_from(0) == (sb_scalar)lane);
+    sb_real around_label = sb_const(0);
+    if (labelled) {
+        const int lane = (int)(label % SB_LANES);
+        around_label =
+            emit_at(row, piece, (int)label - lane, tame, sb_count_from(0) == (sb_scalar)lane);
+    }
     for (int at = 0; at < piece->count; at += SB_LANES) {
         sb_store(results + at, emit_at(row, piece, at, tame, sb_splat_mask(false)));
     }
     if (labelled) {
-        sb_store(results + start, around_label);
+        sb_store(results + (label - label % SB_LANES), around_label);
     }
 }
 

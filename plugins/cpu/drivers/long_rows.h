@@ -36,9 +36,37 @@ static bool keep_in_output(const row_batch *batch, sb_row_piece *piece) {
     return fits;
 }
 
+/* The top of a chunk's tree is mostly waiting, so that many chunks climb it together. */
+enum { CHUNKS_AT_ONCE = 8, CHUNK_NODES = CHUNK / 4 / CHUNKS_AT_ONCE };
+
+static void add_up_chunks(const row_pass *pass, int64_t first, int chunks, scratch *room,
+                          sb_pairwise *sums) {
+    const int count = sums_of(pass->batch, pass->row);
+    sb_scalar nodes[SB_MAX_SUMS][SB_COUNT(room->partials[0])];
+    for (ptrdiff_t i = 0; i < chunks; i++) {
+        sb_row_piece piece;
+        find_piece(pass->batch, pass->row, (first + i) * CHUNK, room, &piece);
+        read_piece(pass->batch, &piece, room);
+        if (keep_in_output(pass->batch, &piece)) {
+            piece.upcoming[pass->batch->work->entry->inputs] += CHUNK * sizeof(sb_scalar);
+        }
+        add_up_piece(pass->batch, &piece, count);
+        for (int sum = 0; sum < count; sum++) {
+            sb_halve(room->partials[sum], CHUNK / 4, CHUNK_NODES);
+            memcpy(nodes[sum] + i * CHUNK_NODES, room->partials[sum],
+                   CHUNK_NODES * sizeof(sb_scalar));
+        }
+    }
+    for (int sum = 0; sum < count; sum++) {
+        fill(nodes[sum] + (ptrdiff_t)chunks * CHUNK_NODES, (CHUNKS_AT_ONCE - chunks) * CHUNK_NODES,
+             0);
+        sb_halve(nodes[sum], CHUNK / 4, 1);
+        sb_pairwise_add(&sums[sum], (double)nodes[sum][0], true);
+    }
+}
+
 static void find_sums(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     row_pass *pass = data;
-    const int count = sums_of(pass->batch, pass->row);
     sb_pairwise sums[SB_MAX_SUMS];
     scratch room;
     (void)bad;
@@ -46,16 +74,8 @@ static void find_sums(void *data, size_t task, int64_t begin, int64_t end, sb_ta
     for (int sum = 0; sum < SB_MAX_SUMS; sum++) {
         sums[sum].count = 0;
     }
-    for (int64_t chunk = begin; chunk < end; chunk++) {
-        sb_row_piece piece;
-        find_piece(pass->batch, pass->row, chunk * CHUNK, &room, &piece);
-        read_piece(pass->batch, &piece, &room);
-        keep_in_output(pass->batch, &piece);
-        add_up_piece(pass->batch, &piece);
-        for (int sum = 0; sum < count; sum++) {
-            sb_halve(room.partials[sum], CHUNK / 4, 1);
-            sb_pairwise_add(&sums[sum], (double)room.partials[sum][0], true);
-        }
+    for (int64_t chunk = begin; chunk < end; chunk += CHUNKS_AT_ONCE) {
+        add_up_chunks(pass, chunk, sb_fewer(end - chunk, CHUNKS_AT_ONCE), &room, sums);
     }
     for (int sum = 0; sum < SB_MAX_SUMS; sum++) {
         pass->found[task][sum] = (sb_scalar)sb_pairwise_total(&sums[sum], true);

@@ -156,12 +156,12 @@ static inline int sums_of(const row_batch *batch, int row) {
     return batch->lanes.tame >> row & 1 ? entry->tame_sums : entry->sums;
 }
 
-/* Leaves a partial for every 4 columns of the span. */
-static inline void add_up_piece(const row_batch *batch, const sb_row_piece *piece) {
+/* For each of the first `sums`, leaves a partial for every 4 columns of the span. */
+static inline void add_up_piece(const row_batch *batch, const sb_row_piece *piece, int sums) {
     const row_work *work = batch->work;
     const int made = (((piece->count - 1) | (work->group - 1)) + 1) / 4;
     work->entry->add_up(&batch->lanes, piece);
-    for (int sum = 0; sum < work->entry->sums; sum++) {
+    for (int sum = 0; sum < sums; sum++) {
         const int first = sum < sums_of(batch, piece->row) ? made : 0;
         fill(piece->partials[sum] + first, work->span / 4 - first, 0);
     }

@@ -143,7 +143,7 @@ static void do_short_rows(row_batch *batch, int first, int rows, scratch *room) 
         }
     }
     for (int i = 0; i < rows; i++) {
-        add_up_piece(batch, &pieces[i]);
+        add_up_piece(batch, &pieces[i], work->entry->sums);
     }
     for (int sum = 0; sum < work->entry->sums; sum++) {
         sb_halve(room->partials[sum], rows * work->span / 4, rows);
