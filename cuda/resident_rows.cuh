@@ -1,6 +1,6 @@
-/* Long rows that fit in the shared memory of a cluster, where they stay from their one read to
- * their one write. Each warp takes a few of a row's tiles, and posts each one's sums to all
- * blocks. A tame row's kept values replace its inputs, so nothing is worked out twice. */
+/* Long, tame rows that fit in the shared memory of a cluster, where they stay from their one read
+ * to their one write. Each warp takes a few of a row's tiles, and posts each one's sums to all
+ * blocks. The kept values replace the inputs, so nothing is worked out twice. */
 #include "clusters.cuh"
 
 namespace {
@@ -16,7 +16,7 @@ struct cluster_boards {
     sb_mailbox peak_mail, sum_mail;
     float peaks[PEAK_ROOM][SB_LARGEST_CLUSTER * WARPS];
     /* A lane reads 16 tiles' sums, and a spare run keeps lanes in different banks. */
-    run_values sums[SUMS][SB_WARP][QUARTERS + 1];
+    run_values sums[SB_TAME_SUMS][SB_WARP][QUARTERS + 1];
 
     __device__ __forceinline__ void open() {
         for (unsigned at = threadIdx.x; at < sizeof sums / sizeof(run_values); at += SB_THREADS) {
@@ -120,28 +120,21 @@ struct resident_row {
         return gather_peaks(row, boards.peaks[0], SB_COUNT(boards.peaks[0]), warps());
     }
 
-    template <row_care Care, class Share>
-    __device__ __forceinline__ void make_terms(Share &own, tile_planes &planes,
-                                               const row_peaks &peaks) const {
-        SB_UNROLL
-        for (int at = 0; at < INPUTS * QUARTERS; at++) {
-            own.inputs[at % QUARTERS].of[at / QUARTERS] =
-                stashed(own, planes[at / QUARTERS], at % QUARTERS);
-        }
-        own.template make_terms<Care>(job, row, peaks);
-    }
-
-    template <row_care Care>
     __device__ __forceinline__ row_result add_up(const row_peaks &peaks,
                                                  const row_place &next) const {
-        sb_real sums[Care == ANY_ROW ? SUMS : SB_TAME_SUMS];
+        sb_real sums[SB_TAME_SUMS];
         const row_place upcoming = next;
         each_tile<false>([&](int tile, auto &own, tile_planes &planes) {
             const int lane = threadIdx.x % SB_WARP;
             prefetch_row(job, upcoming.inputs, tile * WARP_COLUMNS + lane * THREAD_COLUMNS);
-            make_terms<Care>(own, planes, peaks);
             SB_UNROLL
-            for (int at = 0; at < SB_TAME_KEPT * QUARTERS && Care != ANY_ROW; at++) {
+            for (int at = 0; at < INPUTS * QUARTERS; at++) {
+                own.inputs[at % QUARTERS].of[at / QUARTERS] =
+                    stashed(own, planes[at / QUARTERS], at % QUARTERS);
+            }
+            own.template make_terms<TAME_ROW>(job, row, peaks);
+            SB_UNROLL
+            for (int at = 0; at < SB_TAME_KEPT * QUARTERS; at++) {
                 const int plane = at / QUARTERS;
                 const auto &kept = own.runs[at % QUARTERS].kept;
                 stashed(own, planes[plane], at % QUARTERS) = {kept[0][plane], kept[1][plane],
@@ -156,7 +149,7 @@ struct resident_row {
         return finish_row(row, peaks, sums);
     }
 
-    __device__ __forceinline__ void write_tame(const row_result &result) const {
+    __device__ __forceinline__ void write(const row_result &result) const {
         const row_place held = row;
         each_tile<true>([&](int, auto &own, tile_planes &planes) {
             SB_UNROLL
@@ -172,26 +165,16 @@ struct resident_row {
         });
     }
 
-    __device__ __forceinline__ void write_any(const row_peaks &peaks,
-                                              const row_result &result) const {
-        each_tile<false>([&](int, auto &own, tile_planes &planes) {
-            make_terms<ANY_ROW>(own, planes, peaks);
-            own.make_results(row, result, false);
-            own.write(job, row, result, planes[0]);
-        });
-    }
-
     /* Returns the row's value. A hidden row is not even read. */
-    __device__ __forceinline__ sb_real work_out(bool tame, bool hidden,
-                                                const row_place &next) const {
+    __device__ __forceinline__ sb_real work_out(bool hidden, const row_place &next) const {
         row_peaks peaks{};
         row_result result{};
         if (!hidden) {
             peaks = read();
-            result = tame ? add_up<TAME_ROW>(peaks, next) : add_up<ANY_ROW>(peaks, next);
+            result = add_up(peaks, next);
         }
         if (job.slots.per_column != SB_NO_SLOT) {
-            tame || hidden ? write_tame(result) : write_any(peaks, result);
+            write(result);
         }
         return result.value;
     }
@@ -205,19 +188,18 @@ __global__ void __launch_bounds__(SB_THREADS, 3)
     const unsigned cluster = blockIdx.x / job.parts, part = blockIdx.x % job.parts;
     const uint64_t first = uint64_t{cluster} * job.rows_per_block;
     const unsigned count = min(job.grid.steps - first, static_cast<uint64_t>(job.rows_per_block));
-    /* The shuffle tells the compiler that a warp stays together. */
-    const int warp = __shfl_sync(SB_ALL_LANES, part * WARPS + threadIdx.x / SB_WARP, 0);
     if (threadIdx.x < count) {
         prepare_row(job, first + threadIdx.x, rows[threadIdx.x]);
     }
     boards.open();
-    const bool tame = __syncthreads_and(threadIdx.x >= count || rows[threadIdx.x].tame);
     sb_cluster_sync(job.parts);
+    /* The shuffle tells the compiler that a warp stays together. */
+    const int warp = __shfl_sync(SB_ALL_LANES, part * WARPS + threadIdx.x / SB_WARP, 0);
 #pragma unroll 1
     for (unsigned index = 0, round = 0; index < count; index++) {
         const bool hidden = __any_sync(SB_ALL_LANES, rows[index].weight == 0);
         const resident_row own{job, boards, rows[index], warp, round};
-        const sb_real value = own.work_out(tame, hidden, rows[min(index + 1, count - 1)]);
+        const sb_real value = own.work_out(hidden, rows[min(index + 1, count - 1)]);
         round += !hidden;
         if (threadIdx.x == 0) {
             values[index] = value;
@@ -229,16 +211,11 @@ __global__ void __launch_bounds__(SB_THREADS, 3)
     }
 }
 
-static int tune(const char *name, int value) {
-    const char *text = getenv(name);
-    return text ? atoi(text) : value;
-}
-
 /* A cluster is as small as lets three blocks share a multiprocessor, so that one computes while
  * another waits; it is larger where the rows would not fill the machine. */
 sb_cluster_launch<row_job> resident_launch_for(const sb_job *job) {
     constexpr uint64_t ENOUGH_BLOCKS = 256, ROUND_BYTES = WARPS * sizeof(tile_planes);
-    const uint64_t BLOCK_BYTES = tune("KB", 64) << 10;
+    constexpr uint64_t BLOCK_BYTES = 64 << 10;
     const uint64_t rounds = sb_divide_up(job->columns, BLOCK_COLUMNS);
     const uint64_t wanted =
         max(sb_divide_up(rounds * ROUND_BYTES, BLOCK_BYTES), ENOUGH_BLOCKS / job->loop->count);
@@ -246,10 +223,18 @@ sb_cluster_launch<row_job> resident_launch_for(const sb_job *job) {
     return {resident_kernel, static_cast<int>(sb_divide_up(rounds, each)), each * ROUND_BYTES};
 }
 
+bool is_tame(const sb_job *job) {
+    sb_args args = sb_args_from(job->operands, job->type, job->columns, {});
+    setup unused;
+    prepare(&args, &unused);
+    return args.tame && job->rows.edges == SB_NO_SLOT && job->rows.shared == SB_NO_SLOT;
+}
+
 int launch_long_rows(const sb_job *job, row_job &described) {
-    const int64_t ENOUGH_BLOCKS = tune("BLOCKS", 4096);
+    /* Each cluster takes several rows, to prefetch the next, while the last wave stays short. */
+    constexpr int64_t ENOUGH_BLOCKS = 4096;
     const auto launch = resident_launch_for(job);
-    if (tune("STREAM", 0) || job->columns > MOST_TILES * WARP_COLUMNS || !launch.fits(job)) {
+    if (!is_tame(job) || job->columns > MOST_TILES * WARP_COLUMNS || !launch.fits(job)) {
         return launch_streamed_rows(job, described);
     }
     described.parts = launch.blocks;

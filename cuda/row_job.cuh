@@ -14,7 +14,8 @@ constexpr bool LABELLED = SB_ROW_LABELS >= 0;
 /* A job's own slots for these vary, so on the device they take the places of the outputs. */
 enum { PER_ROW = SB_SLOT_OUTPUT, PER_COLUMN, ROW_WEIGHT, ROW_UPSTREAM };
 
-/* How the columns of an input or output lie. Only the types that have packs count as adjacent. */
+/* How the columns of an input or output lie. They are adjacent where all those of a warp are, in a
+ * type that has packs. */
 struct row_tensor {
     enum { PACKED, ADJACENT, SCATTERED } layout;
     int type;
@@ -37,6 +38,7 @@ struct row_job {
     int64_t part_columns;
     char *notes;
     /* See row_totals.cuh. */
+    bool sums_weights; /* and not the losses */
     double denominator;
     double *summed_denominator; /* replaces it, where not null */
     double *block_sums;

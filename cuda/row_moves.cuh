@@ -30,12 +30,28 @@ template <row_kind Kind, class Column> struct share_place {
     int left;     /* columns from there to the row's end, up to a warp's */
     int quarter;  /* columns */
     int turn = 0; /* see ahead() */
+    /* The stage's entry for `first`, and how many entries it has. */
+    int staged_first, staged_count;
+    int rows_over = 0; /* in columns, from the row that a team repeats to where its own would be */
 
     __device__ __forceinline__ share_place(const row_job &job, int member, Column team_column) {
         quarter = RUN * (Kind == SHORT_ROW ? min(job.team, GROUP_THREADS) : GROUP_THREADS);
         first = team_column + start_of(member);
         left =
             static_cast<int>(min(static_cast<Column>(job.columns) - first, Column{WARP_COLUMNS}));
+        staged_first = start_of(member % SB_WARP);
+        staged_count = left + staged_first;
+    }
+
+    /* For short rows, of which a warp may have several; the host has seen to it that those follow
+     * one another. `rows_left` counts from the team's own, and may be 0 or less. */
+    __device__ __forceinline__ void join_warp(const row_job &job, int rows_left) {
+        const int before = threadIdx.x % SB_WARP >> job.team_bits,
+                  columns = static_cast<int>(job.columns);
+        const int rows = min(rows_left + before, max(SB_WARP >> job.team_bits, 1));
+        staged_count = job.team < SB_WARP || rows <= 0 ? rows * columns : staged_count;
+        staged_first += before * columns;
+        rows_over = max(1 - rows_left, 0) * columns;
     }
 
     /* A thread takes its quarters in a cycle that starts at the first busy one, so that a warp's
@@ -63,8 +79,7 @@ template <row_kind Kind, class Column> struct share_place {
 
     /* Where a run lies in the warp's stage. */
     __device__ __forceinline__ int staged_at(int run) const {
-        const int lane = threadIdx.x % SB_WARP, within = lane * RUN & (quarter - 1);
-        return (lane * RUN - within) * QUARTERS + within + ahead(run);
+        return staged_first + ahead(run);
     }
 
     /* Nothing past the row's end may raise its peak: a pack there repeats the last one. */
@@ -72,7 +87,6 @@ template <row_kind Kind, class Column> struct share_place {
     __device__ __forceinline__ void load(const row_tensor &from, const Element *row,
                                          Element missing, warp_stage &stage,
                                          Run (&runs)[QUARTERS]) const {
-        Element *staged = reinterpret_cast<Element *>(stage.columns);
         if (in_packs(from)) {
             SB_UNROLL
             for (int run = 0; run < QUARTERS; run++) {
@@ -81,18 +95,21 @@ template <row_kind Kind, class Column> struct share_place {
             }
             return;
         }
-        Element each[THREAD_COLUMNS];
-        each_staged(
-            row, [&](int k, const Element *at, bool exists) { each[k] = exists ? *at : missing; });
-        __syncwarp();
-        SB_UNROLL
-        for (int k = 0; k < THREAD_COLUMNS; k++) {
-            staged[k * SB_WARP + threadIdx.x % SB_WARP] = each[k];
-        }
+        Element *staged = reinterpret_cast<Element *>(stage.columns), each[RUN];
+        const Element *source = start_of_warp(row);
+        each_staged([&](int at) { staged[at] = at < staged_count ? source[at] : missing; });
         __syncwarp();
         SB_UNROLL
         for (int run = 0; run < QUARTERS; run++) {
-            runs[run] = *reinterpret_cast<const Run *>(staged + staged_at(run));
+            if (Kind == SHORT_ROW) {
+                SB_UNROLL
+                for (int i = 0; i < RUN; i++) {
+                    each[i] = has(run, i) ? staged[staged_at(run) + i] : missing;
+                }
+                memcpy(&runs[run], each, sizeof(Run));
+            } else {
+                runs[run] = *reinterpret_cast<const Run *>(staged + staged_at(run));
+            }
         }
         __syncwarp();
     }
@@ -100,7 +117,6 @@ template <row_kind Kind, class Column> struct share_place {
     template <class Element, class Run>
     __device__ __forceinline__ void store(const row_tensor &to, Element *row, warp_stage &stage,
                                           const Run (&runs)[QUARTERS]) const {
-        Element *staged = reinterpret_cast<Element *>(stage.columns);
         if (in_packs(to)) {
             SB_UNROLL
             for (int run = 0; run < QUARTERS; run++) {
@@ -110,16 +126,26 @@ template <row_kind Kind, class Column> struct share_place {
             }
             return;
         }
+        Element *staged = reinterpret_cast<Element *>(stage.columns), each[RUN];
+        Element *target = start_of_warp(row);
         __syncwarp();
         SB_UNROLL
         for (int run = 0; run < QUARTERS; run++) {
-            *reinterpret_cast<Run *>(staged + staged_at(run)) = runs[run];
+            memcpy(each, &runs[run], sizeof each);
+            SB_UNROLL
+            for (int i = 0; i < RUN && Kind == SHORT_ROW; i++) {
+                if (has(run, i)) {
+                    staged[staged_at(run) + i] = each[i];
+                }
+            }
+            if (Kind != SHORT_ROW) {
+                *reinterpret_cast<Run *>(staged + staged_at(run)) = runs[run];
+            }
         }
         __syncwarp();
-        each_staged(row, [&](int k, Element *at, bool exists) {
-            const Element value = staged[k * SB_WARP + threadIdx.x % SB_WARP];
-            if (exists) {
-                *at = value;
+        each_staged([&](int at) {
+            if (at < staged_count) {
+                target[at] = staged[at];
             }
         });
         __syncwarp();
@@ -155,25 +181,24 @@ template <row_kind Kind, class Column> struct share_place {
         return at;
     }
 
-    /* Visits entry k * SB_WARP + lane of the stage for each k. In short rows, that belongs to a
-     * group whose first thread knows where it lies. */
-    template <class Element, class Visit>
-    __device__ __forceinline__ void each_staged(Element *row, Visit visit) const {
+    template <class Element> __device__ __forceinline__ Element *start_of_warp(Element *row) const {
+        Element *start = row + (first - staged_first + rows_over);
+        __builtin_assume(__isGlobal(start));
+        return start;
+    }
+
+    /* Visits a lane's entries of the stage. The narrowest rows leave most of it empty. */
+    template <class Visit> __device__ __forceinline__ void each_staged(Visit visit) const {
         const int lane = threadIdx.x % SB_WARP;
-        const auto start = reinterpret_cast<uintptr_t>(row + first);
         SB_UNROLL
-        for (int k = 0; k < THREAD_COLUMNS; k++) {
-            const int entry = k * SB_WARP + lane;
-            int column = entry - start_of(lane), end = left;
-            auto *at = row + first;
-            if (Kind == SHORT_ROW) {
-                column = entry & (QUARTERS * quarter - 1);
-                const int owner = (entry - column) / THREAD_COLUMNS;
-                at = reinterpret_cast<Element *>(__shfl_sync(SB_ALL_LANES, start, owner));
-                end = __shfl_sync(SB_ALL_LANES, left, owner);
+        for (int k = 0; k < RUN; k++) {
+            visit(k * SB_WARP + lane);
+        }
+        if (Kind != SHORT_ROW || staged_count > RUN * SB_WARP) {
+            SB_UNROLL
+            for (int k = RUN; k < THREAD_COLUMNS; k++) {
+                visit(k * SB_WARP + lane);
             }
-            __builtin_assume(__isGlobal(at));
-            visit(k, at + column, column < end);
         }
     }
 };

@@ -2,8 +2,8 @@
 
 namespace {
 
-template <bool OfWeights> SB_DEVICE void write_total(const row_job &job, double total) {
-    if (OfWeights) {
+SB_DEVICE void write_total(const row_job &job, double total) {
+    if (job.sums_weights) {
         *job.summed_denominator = total;
     } else {
         sb_write_scalar(&job.grid.operands[PER_ROW], 0,
@@ -12,11 +12,10 @@ template <bool OfWeights> SB_DEVICE void write_total(const row_job &job, double 
 }
 
 /* Every thread of the block must call these two. */
-template <bool OfWeights>
 SB_DEVICE void add_block(const row_job &job, unsigned block, double term) {
     const double sum = sb_block_sum(term);
     if (threadIdx.x == 0 && job.block_count == 1) {
-        write_total<OfWeights>(job, sum);
+        write_total(job, sum);
     } else if (threadIdx.x == 0) {
         job.block_sums[block] = sum;
     }
@@ -30,11 +29,10 @@ SB_DEVICE void close_rows(const row_job &job, unsigned block, unsigned count, co
     const double term = own < count ? close_row(job, index, rows[own], values[own], bad) : 0;
     sb_report(job.status, bad);
     if (job.reduction != SB_REDUCE_NONE) {
-        add_block<false>(job, block, term);
+        add_block(job, block, term);
     }
 }
 
-template <bool OfWeights>
 __global__ void __launch_bounds__(SB_THREADS) total_kernel(const __grid_constant__ row_job job) {
     constexpr int BATCH = 32; /* loads in flight */
     uint64_t length = BATCH;
@@ -59,7 +57,7 @@ __global__ void __launch_bounds__(SB_THREADS) total_kernel(const __grid_constant
     }
     const double total = sb_block_sum(sb_pairwise_total(&own, false));
     if (threadIdx.x == 0) {
-        write_total<OfWeights>(job, total);
+        write_total(job, total);
     }
 }
 
@@ -75,14 +73,12 @@ __global__ void __launch_bounds__(SB_THREADS) weights_kernel(const __grid_consta
                                       label_at(job, offsets))
                    : sb_denominator_term(job.reduction, weight);
     }
-    add_block<true>(job, blockIdx.x, term);
+    add_block(job, blockIdx.x, term);
 }
 
 /* Follows a kernel whose blocks end in add_block, unless that gave an error. */
-template <bool OfWeights> int launch_total(int error, const sb_job *job, row_job &described) {
-    return error || described.block_count == 1
-               ? error
-               : sb_launch(total_kernel<OfWeights>, 1, job, described);
+int launch_total(int error, const sb_job *job, row_job &described) {
+    return error || described.block_count == 1 ? error : sb_launch(total_kernel, 1, job, described);
 }
 
 } // namespace

@@ -36,13 +36,21 @@ size_t workspace_size(const sb_job *job) {
 row_tensor describe_tensor(const sb_job *job, int slot) {
     const sb_operand &operand = job->operands[slot];
     const int size = sb_packed_size(operand.type);
+    const row_tensor scattered = {row_tensor::SCATTERED, operand.type, 0, operand.last_stride};
     if ((operand.type != SB_OWN_TYPE && !sb_is_half(operand.type)) ||
         (operand.last_stride != size && job->columns > 1)) {
-        return {row_tensor::SCATTERED, operand.type, 0, operand.last_stride};
+        return scattered;
     }
-    const bool packed = sb_moves_in_packs(job, slot, size, -1) &&
-                        (job->columns % RUN == 0 || job->columns > BLOCK_COLUMNS);
-    return {packed ? row_tensor::PACKED : row_tensor::ADJACENT, operand.type, size, size};
+    if (sb_moves_in_packs(job, slot, size, -1) &&
+        (job->columns % RUN == 0 || job->columns > BLOCK_COLUMNS)) {
+        return {row_tensor::PACKED, operand.type, size, size};
+    }
+    const bool warp_has_one_row = job->columns > WARP_COLUMNS / 2 || job->loop->count == 1;
+    const bool rows_touch =
+        job->loop->rank == 1 && job->loop->axes[0].stride[slot] == job->columns * size;
+    return warp_has_one_row || rows_touch
+               ? row_tensor{row_tensor::ADJACENT, operand.type, size, size}
+               : scattered;
 }
 
 void describe_tensors(const sb_job *job, row_job &described) {
@@ -94,17 +102,19 @@ int launch_rows(const sb_job *job) {
     }
     row_job described;
     describe(job, described);
-    if (sb_sums_denominator(job, LABELLED)) {
+    described.sums_weights = sb_sums_denominator(job, LABELLED);
+    if (described.sums_weights) {
         described.summed_denominator = static_cast<double *>(job->workspace);
         described.block_count = sb_divide_up(job->loop->count, SB_THREADS);
         const int error = sb_launch(weights_kernel, described.block_count, job, described);
-        if (const int either = launch_total<true>(error, job, described)) {
+        if (const int either = launch_total(error, job, described)) {
             return either;
         }
+        described.sums_weights = false;
     }
     const int error = job->columns > BLOCK_COLUMNS ? launch_long_rows(job, described)
                                                    : launch_short_rows(job, described);
-    return reduced ? launch_total<false>(error, job, described) : error;
+    return reduced ? launch_total(error, job, described) : error;
 }
 
 const sb_cuda_entry entry = {sizeof entry, workspace_size, launch_rows};

@@ -23,8 +23,9 @@ SB_DEVICE row_result work_out_row(const row_job &job, const row_place &row, shar
 /* Returns the row's value. */
 template <row_kind Kind>
 SB_DEVICE sb_real do_short_row(const row_job &job, const row_place &row, row_care care,
-                               bool has_row) {
+                               int rows_left) {
     share<Kind> own(job, threadIdx.x & (job.team - 1), 0);
+    own.join_warp(job, rows_left);
     if (SB_ROW_TAILS) {
         own.turn_to_busy_edges(row);
     }
@@ -33,7 +34,7 @@ SB_DEVICE sb_real do_short_row(const row_job &job, const row_place &row, row_car
                               : care == TAME_ROW ? work_out_row<TAME_ROW>(job, row, own)
                                                  : work_out_row<ANY_ROW>(job, row, own);
     if (job.slots.per_column != SB_NO_SLOT) {
-        own.left = has_row ? own.left : 0;
+        own.left = rows_left > 0 ? own.left : 0;
         own.write(job, row, result, own_stage());
     }
     return result.value;
@@ -41,12 +42,11 @@ SB_DEVICE sb_real do_short_row(const row_job &job, const row_place &row, row_car
 
 /* What all rows of a block allow, since its teams must take one way through the barriers. */
 SB_DEVICE row_care care_of(const row_job &job, const row_place &own, bool has_row) {
-    if (!__syncthreads_and(!has_row || own.tame)) {
+    /* In float64 the arithmetic hides the cost of the general way. */
+    if (!__syncthreads_and(!has_row || own.tame) || SB_BITS == 64) {
         return ANY_ROW;
     }
-    return SB_ROW_TAILS && SB_BITS == 32 && __syncthreads_and(!has_row || is_lean(job, own))
-               ? LEAN_ROW
-               : TAME_ROW;
+    return SB_ROW_TAILS && __syncthreads_and(!has_row || is_lean(job, own)) ? LEAN_ROW : TAME_ROW;
 }
 
 template <row_kind Kind>
@@ -71,8 +71,8 @@ __global__ void __launch_bounds__(SB_THREADS, SB_BITS == 64 ? 1 : 3)
         }
         /* A team without a row goes through the motions on the last, for its warp's sake. */
 
-        const sb_real value =
-            do_short_row<Kind>(job, rows[min(index, count - 1)], care, index < count);
+        const sb_real value = do_short_row<Kind>(job, rows[min(index, count - 1)], care,
+                                                 static_cast<int>(count - index));
         if (member == 0) {
             values[index] = value;
         }

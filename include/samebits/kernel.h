@@ -92,12 +92,6 @@ SB_INLINE bool sb_arg_is_unsigned(const sb_args *args, int param) {
     return args->operands[param].type == SB_UINT64;
 }
 
-/* One entry of an SB_ROLE_EDGES tensor, in every lane. */
-SB_INLINE sb_real sb_edge(const sb_args *args, int param, int64_t index) {
-    const sb_operand *edges = &args->operands[param];
-    return sb_const(sb_read_double((sb_type)edges->type, edges->data + index * edges->last_stride));
-}
-
 /* What the map and rejection drivers know of an element. Each normal and word is independent of
  * all others: draw number d, normals first, comes from sub-draw d. */
 typedef struct {

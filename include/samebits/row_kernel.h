@@ -30,6 +30,11 @@ typedef struct {
     sb_real label_input, label_shared; /* the first input and `shared` in the label's column */
 } sb_row_totals;
 
+/* An element of any type, without a copy of the switch over them for every read on a GPU. */
+SB_RARE sb_scalar sb_read_entry(int type, const char *at) {
+    return (sb_scalar)sb_read_double((sb_type)type, at);
+}
+
 /* Entries of an SB_ROLE_EDGES tensor, at a whole number in [0, columns] for each lane. */
 SB_INLINE sb_real sb_edges_at(const sb_args *args, int param, sb_real index) {
     const sb_operand *edges = &args->operands[param];
@@ -37,7 +42,7 @@ SB_INLINE sb_real sb_edges_at(const sb_args *args, int param, sb_real index) {
     sb_store(lanes, index);
     for (int lane = 0; lane < SB_LANES; lane++) {
         const char *at = edges->data + (int64_t)lanes[lane] * edges->last_stride;
-        lanes[lane] = (sb_scalar)sb_read_double((sb_type)edges->type, at);
+        lanes[lane] = sb_read_entry(edges->type, at);
     }
     return sb_load(lanes);
 }

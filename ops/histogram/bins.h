@@ -23,8 +23,8 @@ SB_INLINE bins read_bins(sb_args *args, int at) {
     if (all.listed) {
         all.start = sb_splat64(0);
         all.unit = sb_splat64(1);
-        all.first = sb_widen(sb_edge(args, at + BIN_SUPPORT, 0));
-        all.last = sb_widen(sb_edge(args, at + BIN_SUPPORT, args->columns));
+        all.first = sb_widen(sb_edges_at(args, at + BIN_SUPPORT, sb_const(0)));
+        all.last = sb_widen(sb_edges_at(args, at + BIN_SUPPORT, sb_const(args->columns)));
     } else {
         all.start = sb_arg64(args, at + BIN_LOW);
         all.unit = (sb_arg64(args, at + BIN_HIGH) - all.start) / (double)args->columns;

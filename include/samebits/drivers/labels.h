@@ -4,6 +4,7 @@
 #ifndef SAMEBITS_DRIVERS_LABELS_H
 #define SAMEBITS_DRIVERS_LABELS_H
 
+#include "../row_kernel.h"
 #include "loss.h"
 
 enum { SB_LABEL_BAD = -1, SB_LABEL_IGNORED = -2 };
@@ -23,7 +24,10 @@ SB_INLINE int64_t sb_place_label(int64_t label, int64_t ignored, int64_t columns
 
 /* A tensor's element in a label's column, or 1 where there is no tensor or no column. */
 SB_INLINE sb_scalar sb_at_label(const sb_operand *operand, int64_t offset, int64_t column) {
-    return column < 0 ? 1 : sb_row_factor(operand, offset + column * operand->last_stride);
+    return column < 0 || !operand->data
+               ? 1
+               : sb_read_entry(operand->type,
+                               operand->data + offset + column * operand->last_stride);
 }
 
 /* Whether the denominator takes a pass over the rows. */

@@ -22,7 +22,8 @@
  *   SB_ROW_LABELS   as the position of an integer that names a column in each row; see labels.h
  *   SB_ROW_IGNORED  with it, as the position of the label that hides a row
  *   SB_ROW_PEAK(row, peak)   as what the kernel is told in place of a peak
- * SB_ROW_OFTEN_LONG   as 1, where rows as long as a vocabulary are worth a CUDA kernel of their own
+ * SB_ROW_OFTEN_LONG   as 1, where rows as long as a vocabulary are worth a CUDA kernel of their
+ *       own; whether a row is tame must then not depend on the values in tensors
  *   SB_TAME_SUMS, SB_TAME_KEPT   as how many sums finish(), and values emit(), heeds in a tame row
  *
  * Weights, reductions and `upstream` are the driver's business: see loss.h.
