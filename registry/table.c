@@ -62,6 +62,23 @@ static sb_code add_op(sb_context *context, const sb_op *op) {
     return SB_OK;
 }
 
+/* The backend picks a driver by the descriptor's flags, and would misread another driver's entry.
+ * A chain's kernel always looks for bad results. */
+static sb_code check_kernel_flags(const sb_op *op, const sb_kernel *kernel) {
+    const uint32_t differing = op->form == SB_FORM_ELEMENTS ? op->flags ^ kernel->op_flags : 0;
+    const char *flag = NULL;
+    if (differing & SB_OP_CHAINED) {
+        flag = "SB_OP_CHAINED, which goes with drivers/chain.h";
+    } else if (differing & SB_OP_WIDE) {
+        flag = "SB_OP_WIDE, which SB_OP_FLAGS must repeat";
+    } else if ((differing & SB_OP_BAD_RESULTS) && !(op->flags & SB_OP_CHAINED)) {
+        flag = "SB_OP_BAD_RESULTS, which SB_OP_FLAGS must repeat";
+    }
+    return flag ? SB_FAIL(SB_BAD_VALUE, "%s: its kernel and its descriptor disagree on %s",
+                          op->name, flag)
+                : SB_OK;
+}
+
 static sb_code add_kernel(sb_context *context, const sb_kernel *kernel) {
     if (!kernel || kernel->struct_size < sizeof *kernel || !kernel->op_name || !kernel->isa ||
         !kernel->entry || (kernel->bits != 32 && kernel->bits != 64)) {
@@ -72,6 +89,7 @@ static sb_code add_kernel(sb_context *context, const sb_kernel *kernel) {
         return SB_FAIL(SB_BAD_VALUE, "%s: a kernel is for version %u, and no such op has its form",
                        kernel->op_name, kernel->op_version);
     }
+    SB_TRY(check_kernel_flags(entry->op, kernel));
     if (find_kernel(entry, kernel->device_type, kernel->isa, kernel->bits)) {
         return SB_FAIL(SB_BAD_VALUE, "%s: its %d-bit %s kernel is registered already",
                        kernel->op_name, kernel->bits, kernel->isa);

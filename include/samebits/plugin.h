@@ -22,6 +22,7 @@ typedef struct sb_kernel {
     const char *isa;
     int32_t bits;      /* 64 serves the 64-bit types and keys, 32 all others */
     const void *entry; /* what the backend's driver for `form` expects */
+    uint32_t op_flags; /* of SB_FORM_ELEMENTS: the descriptor's flags that shaped this build */
 } sb_kernel;
 
 typedef struct sb_backend {

@@ -16,13 +16,15 @@ static void assert_not_loaded(const char *path, const char *cause) {
 
 static const struct {
     const char *file, *cause;
-} faulty[] = {{"absent.so", "No such file"},
-              {".", "it is not a regular file"},
-              {"foreign.so", "it lacks sb_plugin_entry"},
-              {"too_new.so", "it is too new: its plugin ABI is 2 and ours is 1"},
-              {"refuses.so", "its hardware is unplugged"},
-              {"unresolved.so", "function_of_an_absent_library"},
-              {"clashes.so", "normal: version 1 is registered already"}};
+} faulty[] = {
+    {"absent.so", "No such file"},
+    {".", "it is not a regular file"},
+    {"foreign.so", "it lacks sb_plugin_entry"},
+    {"too_new.so", "it is too new: its plugin ABI is 2 and ours is 1"},
+    {"refuses.so", "its hardware is unplugged"},
+    {"unresolved.so", "function_of_an_absent_library"},
+    {"mismatched.so", "normal: its kernel and its descriptor disagree on SB_OP_BAD_RESULTS"},
+    {"clashes.so", "normal: version 1 is registered already"}};
 
 START_TEST(names_the_cause_and_adds_nothing) {
     assert_not_loaded(path_of_fixture(faulty[_i].file), faulty[_i].cause);

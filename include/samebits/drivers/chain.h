@@ -16,4 +16,4 @@
 #include "plugins/cpu/chain_loops.h"
 #endif
 
-SB_REGISTER_KERNEL(SB_FORM_ELEMENTS, entry);
+SB_REGISTER_FLAGGED_KERNEL(SB_FORM_ELEMENTS, SB_OP_FLAGS | SB_OP_CHAINED, entry);

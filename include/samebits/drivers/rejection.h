@@ -28,9 +28,7 @@
  *   SB_OP_WIDE          the kernel is built for 64 bits alone; a narrower type keeps the low bits
  *   SB_OP_BAD_RESULTS   a try that accepts with the bits of sb_bad_result() flags its element */
 
-#ifndef SB_OP_FLAGS
-#define SB_OP_FLAGS 0
-#endif
+#include "register.h"
 
 #ifdef SB_OP_SHORTCUTS
 enum { SHORTCUTS = 1 };
@@ -57,12 +55,10 @@ enum {
     BAD_RESULTS = (OP_FLAGS & SB_OP_BAD_RESULTS) != 0
 };
 
-#include "register.h"
-
 #ifdef __CUDACC__
 #include "cuda/elements/driver.cuh"
 #else
 #include "plugins/cpu/element_loops.h"
 #endif
 
-SB_REGISTER_KERNEL(SB_FORM_ELEMENTS, entry);
+SB_REGISTER_FLAGGED_KERNEL(SB_FORM_ELEMENTS, SB_OP_FLAGS, entry);
