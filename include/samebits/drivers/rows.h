@@ -61,7 +61,7 @@
 #endif
 
 #ifdef __CUDACC__
-#include "cuda/rows.cuh"
+#include "cuda/rows/driver.cuh"
 #else
 #include "plugins/cpu/row_loops.h"
 #endif

@@ -1,7 +1,7 @@
 /* Long, tame rows that fit in the shared memory of a cluster, where they stay from their one read
  * to their one write. Each warp takes a few of a row's tiles, and posts each one's sums to all
  * blocks. The kept values replace the inputs, so nothing is worked out twice. */
-#include "clusters.cuh"
+#include "cuda/clusters.cuh"
 
 namespace {
 

@@ -1,9 +1,9 @@
 /* A row job on the device, and the steps that one thread takes for a whole row. */
 #include <samebits/drivers/labels.h>
 
-#include "packs.cuh"
-#include "status.cuh"
-#include "teams.cuh"
+#include "cuda/packs.cuh"
+#include "cuda/status.cuh"
+#include "cuda/teams.cuh"
 
 namespace {
 
@@ -32,12 +32,12 @@ struct row_job {
     int whole_type;      /* that of all inputs and the output, if all are packed; or -1 */
     sb_row_slots slots;
     row_tensor inputs[INPUT_ROOM], output;
-    int warp_tiles; /* see resident_rows.cuh */
-                    /* See streamed_rows.cuh. */
+    int warp_tiles; /* see resident.cuh */
+                    /* See streamed.cuh. */
     int first_step, last_step;
     int64_t part_columns;
     char *notes;
-    /* See row_totals.cuh. */
+    /* See totals.cuh. */
     bool sums_weights; /* and not the losses */
     double denominator;
     double *summed_denominator; /* replaces it, where not null */

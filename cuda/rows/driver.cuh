@@ -2,18 +2,18 @@
 #include <type_traits>
 
 /* clang-format off */
-#include "row_job.cuh"
-#include "row_totals.cuh"
-#include "row_runs.cuh"
-#include "row_moves.cuh"
-#include "row_share.cuh"
-#include "short_rows.cuh"
-#include "streamed_rows.cuh"
+#include "job.cuh"
+#include "totals.cuh"
+#include "runs.cuh"
+#include "moves.cuh"
+#include "share.cuh"
+#include "short.cuh"
+#include "streamed.cuh"
 /* clang-format on */
 
 /* In float64 the arithmetic outweighs the passes. */
 #if SB_BITS == 32 && SB_ROW_OFTEN_LONG
-#include "resident_rows.cuh"
+#include "resident.cuh"
 #else
 #define launch_long_rows launch_streamed_rows
 #endif
