@@ -6,7 +6,7 @@ AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wdou
 bin_PROGRAMS =
 pkglib_LTLIBRARIES =
 CLEANFILES =
-EXTRA_DIST = CONTRIBUTING.md README.md dev docs ops tools/fit_polynomials.py \
+EXTRA_DIST = CONTRIBUTING.md dev docs examples/plugin ops tools/fit_polynomials.py \
 	$(call find_sources,bench/*.py bench/*/*.py examples/*.py)
 
 # Files below the source folder that match some patterns. Ops are found this way, so that no list
@@ -46,11 +46,20 @@ pkginclude_HEADERS = $(addprefix $(srcdir)/,$(call find_sources,include/samebits
 driversdir = $(pkgincludedir)/drivers
 drivers_HEADERS = $(addprefix $(srcdir)/,$(call find_sources,include/samebits/drivers/*.h))
 kitdir = $(pkgincludedir)
-nobase_kit_HEADERS = $(call find_sources,lanes/*.h cuda/*.cuh cuda/*/*.cuh plugins/cpu/*.h \
-	plugins/cpu/*/*.h) cuda/entry.h
+nobase_kit_HEADERS = $(call find_sources,lanes/*.h cuda/*.h cuda/*.cuh cuda/*/*.cuh plugins/cpu/*.h \
+	plugins/cpu/*/*.h) plugins/cpu/drivers/draws.c plugins/targets.mk
+kit_DATA = plugins/plugin.mk
 
+dist_doc_DATA = LICENSE README.md
+
+# Its paths start from the file itself, so that an install can move.
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = samebits.pc
+EXTRA_DIST += samebits.pc.in
+CLEANFILES += samebits.pc
+samebits.pc: samebits.pc.in Makefile
+	$(AM_V_GEN)sed -e 's|@version[@]|$(VERSION)|' $(foreach folder,prefix bindir libdir includedir, \
+		-e "s|@$(folder)[@]|`realpath -ms --relative-to="$(pkgconfigdir)" "$($(folder))/"`|") $< >$@
 
 install-data-hook install-exec-hook:
 	rm -f "$(DESTDIR)$(libdir)/libsamebits.la" "$(DESTDIR)$(pkglibdir)"/*.la

@@ -37,7 +37,7 @@ SB_CHECK_TEST_LIBRARIES
 AS_CASE([$host_cpu], [x86_64], [ISAS="scalar avx2 avx512"], [ISAS=scalar])
 AC_SUBST([ISAS])
 
-AC_CONFIG_FILES([Makefile samebits.pc])
+AC_CONFIG_FILES([Makefile plugins/plugin.mk])
 AC_OUTPUT
 
 AC_MSG_NOTICE([samebits $VERSION

@@ -34,6 +34,7 @@ AC_DEFUN([SB_CHECK_CUDA], [
     cuda_summary="compute capability $with_cuda_arch"
   ], [test "$with_cuda" = yes], [AC_MSG_ERROR([--with-cuda: $cuda_summary])])
 
+  AC_SUBST([with_cuda_arch])
   AC_SUBST([CUDA_ARCH_FLAGS])
   AC_SUBST([CUDA_CPPFLAGS])
   AC_SUBST([CUDA_LIBS])

@@ -34,15 +34,27 @@ static line_start start_of_line(const sb_op *op, sb_type type) {
     return start;
 }
 
-static bool find_hash(const char *hashes, const sb_op *op, sb_type type, uint64_t *hash) {
-    const line_start start = start_of_line(op, type);
+/* Returns the rest of the first line that has this start, or NULL. */
+static const char *find_line(const char *hashes, line_start start) {
     for (const char *at = hashes; (at = strstr(at, start.text)); at++) {
         if (at == hashes || at[-1] == '\n') {
-            *hash = strtoull(at + strlen(start.text), NULL, 16);
-            return true;
+            return at + strlen(start.text);
         }
     }
-    return false;
+    return NULL;
+}
+
+static bool find_hash(const char *hashes, const sb_op *op, sb_type type, uint64_t *hash) {
+    const char *rest = find_line(hashes, start_of_line(op, type));
+    *hash = rest ? strtoull(rest, NULL, 16) : 0;
+    return rest != NULL;
+}
+
+/* A file asks only for the ops that it names. */
+static bool is_asked_for(const char *hashes, const sb_op *op) {
+    line_start start;
+    (void)snprintf(start.text, sizeof start.text, "%s %u ", op->name, op->version);
+    return hashes == embedded_hashes || find_line(hashes, start);
 }
 
 /* A plugin's op may lack kernels, and without hashes it is held to the reference's. */
@@ -74,7 +86,7 @@ static bool check_target(const char *hashes, const target *reference, const targ
     const sb_op *op = NULL;
     for (size_t i = 0; (op = sb_get_op(on->context, i)); i++) {
         for (sb_type type = 0; type < SB_TYPE_COUNT; type++) {
-            if (sb_type_in(type, op->types)) {
+            if (sb_type_in(type, op->types) && is_asked_for(hashes, op)) {
                 const verdict found = judge(hashes, reference, on, op, type);
                 ++*(found == EQUAL ? &equal : found == NO_KERNEL ? &without_kernel : &wrong);
             }
@@ -100,6 +112,28 @@ static char *read_text(const char *path) {
     return text;
 }
 
+/* Otherwise a file would pass when its plugin did not load. */
+static void require_ops(const char *path, const char *hashes, sb_context *context) {
+    bool names_any = false;
+    for (const char *line = hashes; *(line += strspn(line, "\n")); line += strcspn(line, "\n")) {
+        if (*line == '#') {
+            continue;
+        }
+        line_start name;
+        const size_t length = strcspn(line, " \n");
+        const sb_op *op = NULL;
+        (void)snprintf(name.text, sizeof name.text, "%.*s", (int)length, line);
+        if (sb_find_op(context, name.text, (uint32_t)strtoul(line + length, NULL, 10), &op) !=
+            SB_OK) {
+            fatal("%s: %s; `samebits info` shows plugins that did not load", path, sb_last_error());
+        }
+        names_any |= is_asked_for(hashes, op);
+    }
+    if (!names_any) {
+        fatal("%s: the file holds no hash", path);
+    }
+}
+
 static void report_absent_backends(sb_context *context) {
     sb_backend_info info;
     for (size_t i = 0; get_backend(context, i, &info); i++) {
@@ -115,6 +149,9 @@ int check_hashes(const char *path) {
     const size_t count = open_all_targets(targets);
     if (count == 0) {
         fatal("no backend works; `samebits info` says why");
+    }
+    if (own_hashes) {
+        require_ops(path, own_hashes, targets->context);
     }
     bool passed = true;
     for (size_t i = 0; i < count; i++) {
