@@ -5,7 +5,11 @@ namespace {
 /* It loads the inputs of DENSE_UNROLL steps before it uses any. */
 constexpr int DENSE_UNROLL = 32 / sizeof(sb_real) / (INPUTS > 1 ? 2 : 1);
 
-/* Type is that of the output and of every input. Returns the rejected elements. */
+/* Of the ops with bad results, only a map of inputs is cheap enough to gain from this kernel. */
+constexpr bool HAS_DENSE = !SHORTCUTS && (!BAD_RESULTS || (INPUTS > 0 && RETRY_WORDS == 0));
+
+/* Type is that of the output and of every input. Returns the rejected elements, or the bad ones of
+ * a map. */
 template <sb_type Type>
 SB_DEVICE unsigned try_dense(const element_job &job, const expanded_key &key, uint64_t step,
                              sb_element (&elements)[SB_PER_BLOCK]) {
@@ -22,10 +26,11 @@ SB_DEVICE unsigned try_dense(const element_job &job, const expanded_key &key, ui
         bool settled;
         rejected |= unsigned{!try_other_way(&job.prepared, &elements[i], &results[i], &settled)}
                     << i;
+        rejected |= unsigned{BAD_RESULTS && sb_is_bad_result(Type, results[i])} << i;
         results[i] = finished(results[i]);
     }
     /* A retry reads its inputs again, which may lie where the results go. */
-    if (INPUTS == 0 || rejected == 0) {
+    if (INPUTS == 0 || BAD_RESULTS || rejected == 0) {
         sb_store_pack(Type, target, results);
         return rejected;
     }
@@ -41,7 +46,7 @@ SB_DEVICE unsigned try_dense(const element_job &job, const expanded_key &key, ui
 template <sb_type Type>
 __global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS)
     dense_kernel(const __grid_constant__ element_job job) {
-    if (BAD_RESULTS || SHORTCUTS) {
+    if (!HAS_DENSE) {
         return; /* never launched, so its body is left out of the binary */
     }
     const int pack_bytes = sb_packed_size(Type) * SB_PER_BLOCK;
@@ -81,6 +86,14 @@ __global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS)
         };
         sb_tally bad;
         retry<true>(job, {rejected}, place_at, bad);
+        sb_report(job.status, bad);
+    } else if constexpr (BAD_RESULTS) {
+        sb_tally bad;
+        for (; rejected; rejected &= rejected - 1) {
+            const int bit = __ffs(static_cast<int>(rejected)) - 1;
+            const uint64_t step = first + bit / SB_PER_BLOCK * SB_WARP + threadIdx.x % SB_WARP;
+            bad.add(static_cast<int64_t>(step) * SB_PER_BLOCK + bit % SB_PER_BLOCK);
+        }
         sb_report(job.status, bad);
     }
 }

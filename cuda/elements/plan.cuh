@@ -98,7 +98,7 @@ void describe_walk(element_job &job, int run_axis, uint64_t done, uint64_t most_
 }
 
 bool is_dense(const sb_job *job, const element_job &described) {
-    bool dense = !BAD_RESULTS && !SHORTCUTS && job->loop->rank == 1 && !described.ragged;
+    bool dense = HAS_DENSE && job->loop->rank == 1 && !described.ragged;
     for (int slot = SB_SLOT_OUTPUT; slot < SB_SLOT_ARGS + INPUTS;
          slot = slot == SB_SLOT_OUTPUT ? SB_SLOT_ARGS : slot + 1) {
         const unsigned size = described.pack_size[slot];

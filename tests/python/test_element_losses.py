@@ -122,6 +122,22 @@ def test_ops_of_one_input_are_as_accurate_as_pytorch(ours, theirs):
     assert_as_accurate(ours(s), theirs(s), truth)
 
 
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64"])
+@pytest.mark.parametrize("call", [("confidence_exp",), ("confidence_sigmoid", 0.5, -1)], ids=str)
+def test_bad_confidences_are_found_anywhere_in_a_long_tensor(device, dtype, call):
+    torch_on(device)
+    op, count = sb.ops[call[0]], 2**23 + 5 if device == "cuda" else COUNT
+    s = torch.linspace(0, 9, count, dtype=getattr(torch, dtype))
+    bad = [*range(12_347, count, 7001), count - 1]
+    expected = op(s, *call[1:])
+    s[bad[::2]], s[bad[1::2]], expected[bad] = -1, torch.nan, torch.nan
+    status = torch.zeros(2, dtype=torch.int64, device=device)
+    found = op(s.to(device), *call[1:], check=False, status=status)
+    assert status.tolist() == [len(bad), bad[0]]
+    torch.testing.assert_close(found.cpu(), expected, rtol=0, atol=0, equal_nan=True)
+
+
 def operands(kind, on):
     """Each reaches its elements in another way. The calls take [6, 50, 132] of them."""
     generator = torch.Generator().manual_seed(1)

@@ -2,6 +2,7 @@
 #include <samebits/kernel.h>
 
 #define SB_OP "confidence_exp"
+#define SB_OP_FLAGS SB_OP_BAD_RESULTS
 enum { S, PARAMS };
 enum { INPUTS = 1, NORMALS = 0, WORDS = 0 };
 
@@ -20,8 +21,7 @@ SB_INLINE sb_real compute(const setup *none, const sb_element *element) {
     const sb_exp_parts parts = sb_split_exp(-s);
     const sb_real power = sb_power_of_two(parts.n);
     const sb_real result = sb_fma(-(parts.slope * parts.rest), power, 1 - power);
-    const sb_mask far = sb_abs(s) > SB_DECAY_LIMIT;
-    return sb_any(far) ? sb_select(far, 1 - sb_exp(-s), result) : result;
+    return sb_select(s >= 0, sb_select(s > SB_DECAY_LIMIT, sb_const(1), result), sb_nan());
 }
 
 #include <samebits/drivers/map.h>

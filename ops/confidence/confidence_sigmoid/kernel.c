@@ -3,6 +3,7 @@
 #include "../../logistic.h"
 
 #define SB_OP "confidence_sigmoid"
+#define SB_OP_FLAGS SB_OP_BAD_RESULTS
 enum { S, SCALE, BIAS, PARAMS };
 enum { INPUTS = 1, NORMALS = 0, WORDS = 0 };
 
@@ -17,9 +18,11 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *line) {
 }
 
 SB_INLINE sb_real compute(const setup *line, const sb_element *element) {
-    const sb_real logit = sb_fma(line->scale, element->input[S], line->bias);
+    const sb_real s = element->input[S];
+    /* A scale of 0 must not meet an infinite s. */
+    const sb_real logit = sb_fma(line->scale, sb_min(s, sb_splat(SB_LARGEST)), line->bias);
     const sb_real odds = sb_decay(sb_abs(logit)), larger = larger_chance(odds);
-    return sb_select(logit < 0, odds * larger, larger);
+    return sb_select(s >= 0, sb_select(logit < 0, odds * larger, larger), sb_nan());
 }
 
 #include <samebits/drivers/map.h>

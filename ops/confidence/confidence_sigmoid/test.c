@@ -3,7 +3,7 @@
 
 enum { POINTS = 1000 };
 
-static const double lines[][2] = {{0.5, -1}, {1, 0}, {-0.5, 2}};
+static const double lines[][2] = {{0.5, -1}, {1, 0}, {-0.5, 2}, {1, -20}};
 
 static const double *confidences(sb_type type, int count, const double *s, const double *line) {
     return RESULTS("confidence_sigmoid", {ARG("s", tensor_of_doubles(type, SHAPE(count), s)),
@@ -31,7 +31,7 @@ START_TEST(is_accurate_from_the_smallest_to_the_largest) {
     double wide[POINTS], near[POINTS];
     for (int i = 0; i < POINTS; i++) {
         wide[i] = round_to(FLOAT_TYPE, exp2(low + (high - low) * i / POINTS));
-        near[i] = round_to(FLOAT_TYPE, -20 + 60.0 * i / POINTS);
+        near[i] = round_to(FLOAT_TYPE, 60.0 * i / POINTS);
     }
     wide[POINTS - 1] = largest_value(FLOAT_TYPE);
     for (int i = 0; i < SB_COUNT(lines); i++) {
@@ -43,11 +43,11 @@ END_TEST
 
 START_TEST(has_its_known_values) {
     for (int i = 0; i < SB_COUNT(lines); i += 2) {
-        const double *found = confidences(FLOAT_TYPE, 3, (double[]){3, HUGE_VAL, NAN}, lines[i]);
+        const double *found = confidences(FLOAT_TYPE, 2, (double[]){3, HUGE_VAL}, lines[i]);
         expect_near(FLOAT_TYPE, found[0], 0.62245933, 6e-8, "confidence", i);
         expect_same(found[1], lines[i][0] > 0, i);
-        expect_same(found[2], NAN, i);
     }
+    expect_same(confidences(FLOAT_TYPE, 1, (double[]){HUGE_VAL}, (double[]){0, 0})[0], 0.5, 0);
 }
 END_TEST
 
