@@ -1,0 +1,2 @@
+PLUGIN = gaussian_dropout
+include $(shell pkg-config --variable=plugin_mk samebits)

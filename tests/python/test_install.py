@@ -1,0 +1,186 @@
+"""A real `make install` that has then been moved, and examples/plugin built against it."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import need_cuda
+
+import samebits as sb
+
+ROOT = Path(__file__).parents[2]
+BUILD = Path(sb.__file__).parents[2]
+
+pytestmark = pytest.mark.skipif(
+    not ((BUILD / "Makefile").exists() and shutil.which("make") and shutil.which("pkg-config")),
+    reason="this needs make, pkg-config, and the package in its build folder",
+)
+
+
+def run(*command, cwd=None, **environment):
+    clean = {"LD_LIBRARY_PATH": "", "SAMEBITS_PLUGIN_PATH": ""}
+    done = subprocess.run(
+        command, cwd=cwd, env=os.environ | clean | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def symbols(*arguments):
+    return set(run("nm", "--format=just-symbols", *arguments).split())
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    run("make", "install", f"prefix={folder / 'first'}", cwd=BUILD)
+    return (folder / "first").rename(folder / "moved")
+
+
+@pytest.fixture(scope="module")
+def as_author(prefix):
+    """Runs a command for which pkg-config finds the install, and the compiler dlpack.h."""
+    environment = {
+        "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig"),
+        "CPATH": os.pathsep.join(map(str, [BUILD.parent / "include", Path(sys.prefix, "include")])),
+    }
+    return lambda *command, **options: run(*command, **environment, **options)
+
+
+@pytest.fixture(scope="module")
+def plugin(prefix, as_author):
+    folder = shutil.copytree(ROOT / "examples/plugin", prefix.parent / "plugin")
+    assert "warning" not in as_author("make", "-j2", cwd=folder)
+    return folder / "gaussian_dropout.so"
+
+
+def test_the_install_holds_what_it_should(prefix):
+    for name in "share/doc/samebits/LICENSE", "share/man/man1/samebits.1", "lib/samebits/cpu.so":
+        assert (prefix / name).is_file()
+    assert not list(prefix.rglob("*.la"))
+
+
+def test_the_man_page_has_every_command_and_variable(prefix):
+    page = (prefix / "share/man/man1/samebits.1").read_text().replace("\\-", "-")
+    usage = run(prefix / "bin/samebits", "--help")
+    names = re.findall(r"^  ([-a-z]+)", usage, re.M) + re.findall(r"SAMEBITS_\w+", usage)
+    assert set(re.findall(r"^\.TP\n\.B\w? (\S+)", page, re.M)) == set(names)
+
+
+def test_libraries_export_only_their_interface(prefix):
+    library = prefix / "lib/libsamebits.so"
+    assert re.search(r"SONAME +libsamebits\.so\.0\n", run("objdump", "-p", library))
+    declared = re.findall(r"\bsb_\w+", (prefix / "include/samebits/samebits.h").read_text())
+    assert {"sb_get_api", "sb_run"} <= symbols("-D", "--defined-only", library) <= set(declared)
+    for backend in (prefix / "lib/samebits").iterdir():
+        assert symbols("-D", "--defined-only", backend) == {"sb_plugin_entry"}
+
+
+def test_the_command_uses_the_moved_library(prefix):
+    found = re.search(r"libsamebits\.so\.0 => (\S+)", run("ldd", prefix / "bin/samebits"))
+    assert Path(found[1]).resolve().is_relative_to(prefix)
+    assert "scalar" in run(prefix / "bin/samebits", "info")
+
+
+def test_a_host_builds_with_pkg_config(prefix, as_author, tmp_path):
+    assert as_author("pkg-config", "--modversion", "samebits").strip() == sb.__version__
+    flags = as_author("pkg-config", "--cflags", "--libs", "samebits").split()
+    as_author("cc", ROOT / "examples/libnd4j.c", *flags, "-o", tmp_path / "host")
+    assert str(prefix) in run("ldd", tmp_path / "host", LD_LIBRARY_PATH=str(prefix / "lib"))
+
+
+def test_the_kit_has_every_header_of_every_driver(prefix):
+    kit = prefix / "include/samebits"
+    for header in (ROOT / "include/samebits").rglob("*.h"):
+        assert (kit / header.relative_to(ROOT / "include/samebits")).exists()
+    missing = [
+        f"{file.relative_to(kit)} includes {name}"
+        for file in kit.rglob("*.*")
+        for name in re.findall(r'^#include (?:"|<(?=samebits/))(.+?)[">]', file.read_text(), re.M)
+        if not any((folder / name).exists() for folder in (file.parent, kit, kit.parent))
+    ]
+    assert not missing
+
+
+def test_kernels_call_only_what_a_plugin_links():
+    objects = BUILD / "objects"
+    needed = symbols("--undefined-only", *objects.glob("scalar-*/ops/*/*/.libs/kernel.o"))
+    linked = symbols("--defined-only", objects / "scalar-64/plugins/cpu/drivers/.libs/draws.o")
+    assert {name for name in needed if name.startswith("sb_")} <= linked
+
+
+def test_the_plugin_has_every_kernel_and_links_nothing_of_ours(plugin):
+    built = {folder.name for folder in (plugin.parent / "objects").glob("*-*")}
+    assert built >= {each.name for each in (BUILD / "objects").glob("*-[36][24]")}
+    assert "libsamebits" not in run("ldd", plugin)
+    assert symbols("-D", "--defined-only", plugin) == {"sb_plugin_entry"}
+
+
+def test_the_plugin_has_its_golden_hashes(plugin, as_author, device):
+    report = as_author("make", "-s", "check", cwd=plugin.parent)
+    [backend] = [each for each in sb.backends() if each.name == device]
+    for target in backend.isa_list if device == "cpu" else [device]:
+        assert re.search(rf"^{target} +ok: 4 of 4 hashes match$", report, re.M)
+
+
+def test_make_golden_and_make_install(prefix, plugin, as_author, tmp_path):
+    as_author("make", "golden", "install", f"DESTDIR={tmp_path}", cwd=plugin.parent)
+    pinned = ROOT / "examples/plugin/golden.txt"
+    assert plugin.with_name("golden.txt").read_text() == pinned.read_text()
+    assert Path(f"{tmp_path}{prefix}/lib/samebits", plugin.name).is_file()
+
+
+LOAD = """
+import sys, numpy as np, samebits as sb
+sb.load_plugin(sys.argv[1])
+key, x = sb.key(3), np.linspace(1, 2, 20_000, dtype=np.float32)
+expected = sb.gaussian_dropout(key, x, 0.5)
+normals = (expected / x - 1) / 0.5
+"""
+
+
+def test_the_plugins_op_has_its_law(plugin, run_python):
+    pytest.importorskip("scipy")
+    program = LOAD + "import scipy.stats; print(scipy.stats.kstest(normals, 'norm').pvalue)"
+    assert float(run_python(program, plugin)) > 0.001
+
+
+def test_the_plugins_op_in_pytorch(plugin, run_python, device):
+    program = """
+import torch, samebits.torch as sbt
+x = torch.tensor(x, device=sys.argv[2])
+assert sbt.gaussian_dropout(key, x, 0.5).cpu().numpy().tobytes() == expected.tobytes()
+x, std = (each.double().requires_grad_() for each in (x[:9], x[-1]))
+assert torch.autograd.gradcheck(lambda x, std: sbt.gaussian_dropout(key, x, std), (x, std))
+"""
+    run_python(LOAD + program, plugin, device)
+
+
+@pytest.mark.parametrize("platform", ["cpu", "cuda"])
+def test_the_plugins_op_in_jax(plugin, run_python, platform):
+    jax = pytest.importorskip("jax")
+    if platform == "cuda":
+        need_cuda()
+        if jax.default_backend() != "gpu":
+            pytest.skip("JAX has no GPU")
+    program = """
+import jax, samebits.jax as sj
+noisy = jax.jit(lambda x, std: sj.gaussian_dropout(key, x, std))
+assert np.asarray(noisy(x, 0.5)).tobytes() == expected.tobytes()
+by_x, by_std = jax.grad(lambda x, std: noisy(x, std).sum(), (0, 1))(x, np.full_like(x, 0.5))
+np.testing.assert_allclose([by_x, by_std], [1 + 0.5 * normals, x * normals], atol=1e-5)
+"""
+    run_python(LOAD + program, plugin, JAX_PLATFORMS=platform)
+
+
+def test_the_installed_package_has_the_installed_plugins(prefix, plugin, tmp_path):
+    copy = shutil.copytree(prefix, tmp_path / "prefix", symlinks=True)
+    shutil.copy(plugin, copy / "lib/samebits")
+    [packages] = copy.glob("lib/python*/site-packages")
+    program = "import samebits as sb; print(sb.__file__, sb.gaussian_dropout(sb.key(0), [2.0], 0))"
+    printed = run(sys.executable, "-c", program, PYTHONPATH=str(packages))
+    assert printed == f"{packages}/samebits/__init__.py [2.]\n"
