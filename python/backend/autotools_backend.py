@@ -45,6 +45,7 @@ def _metadata() -> str:
         f"Name: {project['name']}",
         f"Version: {project['version']}",
         f"Summary: {project['description']}",
+        "License: Apache-2.0",
         f"Requires-Python: {project['requires-python']}",
         *(f"Requires-Dist: {each}" for each in project["dependencies"]),
     ]
@@ -125,6 +126,9 @@ def build_wheel(
     wheel = Path(wheel_directory, f"{_project()['stem']}-{_TAG}.whl")
     with _made("python-package", config_settings) as build:
         dist_info = prepare_metadata_for_build_wheel(str(build / "python"))
+        manual = build / "python" / f"{_project()['stem']}.data/data/share/man/man1"
+        manual.mkdir(parents=True)
+        shutil.copy("tools/samebits/samebits.1", manual)
         _pack_wheel(build / "python", f"{dist_info}/RECORD", wheel)
     return wheel.name
 

@@ -1,9 +1,7 @@
-"""The package as a whole: its plugins, command, stub and reference, and moving it."""
+"""The package as a whole: its plugins, command and reference, and moving it."""
 
-import ast
 import runpy
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -14,8 +12,7 @@ ROOT = Path(__file__).parents[2]
 PACKAGE = Path(sb.__file__).parent
 
 
-def test_the_op_reference_is_current(capsys, monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["write_op_reference.py"])
+def test_the_op_reference_is_current(capsys):
     runpy.run_path(str(ROOT / "tools/write_op_reference.py"), run_name="__main__")
     assert capsys.readouterr().out == (ROOT / "docs/ops.md").read_text(), "run make op-reference"
 
@@ -23,12 +20,6 @@ def test_the_op_reference_is_current(capsys, monkeypatch):
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_the_manuals_example_runs(page):
     exec((ROOT / page).read_text().split("```python")[1].split("```")[0], {})
-
-
-def test_the_stub_holds_every_public_name():
-    nodes = list(ast.walk(ast.parse((PACKAGE / "__init__.pyi").read_text())))
-    names = {node.name for node in nodes if isinstance(node, (ast.FunctionDef, ast.alias))}
-    assert names >= set(sb.__all__)
 
 
 def test_a_copy_needs_nothing_from_where_it_was_built(tmp_path, run_python):

@@ -110,15 +110,16 @@ def keyword_arguments(op: Op) -> list[Argument]:
     return [argument for argument in _all_keywords(op) if argument.name not in taken]
 
 
-def signature(op: Op, annotated: bool = False) -> str:
-    """The op's name and arguments, as source text."""
+def signature(op: Op, annotated: bool = False, keywords: list[Argument] | None = None) -> str:
+    """The op's name and arguments, as source text. An adapter gives its own `keywords`."""
 
     def spell(argument: Argument) -> str:
         head = f"{argument.name}: {argument.annotation}" if annotated else argument.name
         equals = " = " if annotated else "="
         return head + (equals + argument.default if argument.default else "")
 
-    spelled = [*map(spell, positional_arguments(op)), "*", *map(spell, keyword_arguments(op))]
+    keywords = keywords or keyword_arguments(op)
+    spelled = [*map(spell, positional_arguments(op)), "*", *map(spell, keywords)]
     return f"{op.name}({', '.join(spelled)})"
 
 
