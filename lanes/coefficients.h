@@ -70,6 +70,12 @@
     -0x1.7699139128ac7p-32, 0x1.7fbc61abcc70ep-27, 0x1.4ef7cc81fc53dp-29, \
     -0x1.30bf6edefb19cp-30, -0x1.b292a159bca97p-32
 
+/* erfcx(z) = (2 + u P(u)) / (z + 2), u = z / (z + 2); the error counts 1 + 30 erfc(z) times */
+#define SB_CENTRAL_ERFCX_FIT32 /* error 8.1e-07 */ \
+    -0x1.41bad4p+1F, 0x1.f21594p-1F, 0x1.b43a86p-2F, \
+    -0x1.c1812p-3F, -0x1.834c8ep-4F, -0x1.d60bbp-3F, \
+    0x1.4de51p-2F, -0x1.a87f1ep-4F
+
 /* The normal quantile of p = P(t) - r, r = sqrt(-2 ln p), t = (r - 2) / (r + 2) */
 #define SB_QUANTILE_FIT32 /* error 1.6e-08 */ \
     0x1.cc059ep-1F, -0x1.f4cc7ap-1F, 0x1.3adc24p-2F, \

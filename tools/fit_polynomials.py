@@ -40,6 +40,16 @@ def scaled_erfcx(t: Real) -> Real:
     return (z + ERFCX_SHIFT) * mp.erfc(z) * mp.exp(z * z)
 
 
+def central_erfcx(u: Real) -> Real:
+    z = 2 * u / (1 - u)
+    return ((z + 2) * mp.erfc(z) * mp.exp(z * z) - 2) / u
+
+
+def central_weight(u: Real) -> Real:
+    """The relative error, counted up to 31 times where erfc is large."""
+    return u / (2 + u * central_erfcx(u)) * (1 + 30 * mp.erfc(2 * u / (1 - u)))
+
+
 def quantile_gap(t: Real) -> Real:
     radius = 2 * (1 + t) / (1 - t)
     return radius + mp.sqrt(2) * mp.erfinv(2 * mp.exp(-(radius**2) / 2) - 1)
@@ -108,6 +118,15 @@ FITS = [
         -1,
         1,
         {32: 10, 64: 26},
+    ),
+    Fit(
+        "CENTRAL_ERFCX",
+        "erfcx(z) = (2 + u P(u)) / (z + 2), u = z / (z + 2); the error counts 1 + 30 erfc(z) times",
+        central_erfcx,
+        central_weight,
+        0,
+        1,
+        {32: 8},
     ),
     Fit(
         "QUANTILE",

@@ -57,24 +57,36 @@ SB_INLINE sb_real exponent_at(const gauss *row, sb_real distance) {
     return sb_abs(distance) * sb_fma(row->beyond, sb_const(2), sb_abs(distance));
 }
 
-/* 1 / x within 1 ulp, for x >= 1; past 2^62 it stays there. A GPU's float32 quotient has a branch,
- * which keeps the edges from overlapping, so a guess from the bits is refined twice instead. */
+/* 1 / x within 1 ulp in float32, for x from 1 to 2^62. A GPU's quotient has a branch, which keeps
+ * the edges from overlapping, so a guess from the bits is refined twice instead. */
 SB_INLINE sb_real reciprocal(sb_real x) {
-    if (SB_BITS == 64) {
-        return 1 / x;
-    }
-    x = sb_min(x, sb_const(0x1p62));
     const sb_real guess = sb_as_real(0x7EF311C7 - sb_as_word(x));
     const sb_real error = sb_fma(-x, guess, sb_const(1));
     const sb_real better = sb_fma(guess, sb_fma(error, error, error), guess);
     return sb_fma(better, sb_fma(-x, better, sb_const(1)), better);
 }
 
-/* The tail beyond an edge, negative on the left of the value. */
+/* sb_erfcx errs most near 0, where the tails that make the central bins are largest. This variable
+ * is 0 there, so its rounding and the polynomial's fade away. Far out it errs by up to 2e-6, which
+ * is less than the rounding of z^2 does to the tail. */
+SB_INLINE sb_real central_erfcx(sb_real z) {
+    if (SB_BITS == 64) {
+        return sb_erfcx(z);
+    }
+    const sb_scalar fit[] = {SB_CENTRAL_ERFCX_FIT32};
+    const sb_real inverse = reciprocal(z + 2), u = z * inverse;
+    return sb_fma(sb_horner(u, fit, SB_COUNT(fit)), u, sb_const(2)) * inverse;
+}
+
+/* The tail beyond an edge, negative on the left of the value. It is erfcx times sb_decay, with one
+ * rounding less; the limit also hides whatever a huge distance made of either. */
 SB_INLINE sb_real signed_tail(const gauss *row, sb_real edge) {
-    const sb_real distance = distance_to(row, edge);
-    const sb_real shifted = (row->beyond + sb_const(SB_ERFCX_SHIFT)) + sb_abs(distance);
-    const sb_real tail = sb_erfcx_from(reciprocal(shifted)) * sb_decay(exponent_at(row, distance));
+    const sb_real distance = distance_to(row, edge), exponent = exponent_at(row, distance);
+    const sb_real erfcx = central_erfcx(row->beyond + sb_abs(distance));
+    const sb_exp_parts decay = sb_split_exp(-exponent);
+    const sb_real product = sb_fma(erfcx * decay.rest, decay.slope, erfcx);
+    const sb_real tail =
+        sb_select(exponent > SB_DECAY_LIMIT, sb_const(0), product * sb_power_of_two(decay.n));
     return sb_select(distance < row->turn, -tail, tail);
 }
 

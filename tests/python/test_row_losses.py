@@ -126,7 +126,6 @@ def test_float64_matches_pytorch(peer, options):
 @each_case
 def test_float32_errs_at_most_twice_as_much_as_pytorch(peer, options):
     """Or by 2 ulp of the largest result; a target's gradient has the loss among its terms."""
-    factor = 4 if peer is hl_gauss_loss else 2  # It gives up a bit here for the tails' sake.
     for columns, spread in itertools.product((2, 10, 128, 1000, 20000), (1.0, 10.0)):
         x, y, given = draw(peer, options, columns, spread, max(ROWS, 4096 // columns))
         narrow = peer, narrowed(x), narrowed(y), given
@@ -138,7 +137,7 @@ def test_float32_errs_at_most_twice_as_much_as_pytorch(peer, options):
         ):
             ulp = float(np.spacing(np.float32(size)))
             for norm in (lambda e: e.abs().max(), lambda e: e.square().mean().sqrt()):
-                assert norm(found - exact) <= factor * max(norm(other - exact), ulp), columns
+                assert norm(found - exact) <= 2 * max(norm(other - exact), ulp), columns
 
 
 @each_case
