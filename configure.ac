@@ -34,7 +34,8 @@ SB_CHECK_PYTHON
 SB_CHECK_ADAPTERS
 SB_CHECK_TEST_LIBRARIES
 
-AS_CASE([$host_cpu], [x86_64], [ISAS="scalar avx2 avx512"], [ISAS=scalar])
+AS_CASE([$host_cpu], [x86_64], [ISAS="scalar avx2 avx512"], [aarch64], [ISAS="scalar neon"],
+  [ISAS=scalar])
 AC_SUBST([ISAS])
 
 AC_CONFIG_FILES([Makefile plugins/plugin.mk])

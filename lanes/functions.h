@@ -5,7 +5,7 @@
 #if SB_LANES == 1
 #include "primitives_scalar.h"
 #else
-#include "primitives_x86.h"
+#include "primitives_simd.h"
 #endif
 #include "basics.h"
 #include "exp.h"

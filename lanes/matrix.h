@@ -13,6 +13,13 @@ SB_INLINE sb_real sb_load_first(const sb_scalar *source, int count) {
     return count > 0 ? *source : 0;
 #elif SB_REGISTER_BITS == 512
     return SB_BY_WIDTH(_mm512_maskz_loadu_ps, _mm512_maskz_loadu_pd)((1U << count) - 1, source);
+#elif defined(SB_ISA_NEON)
+    sb_real x = {0};
+    SB_UNROLL
+    for (int lane = 0; lane < SB_LANES; lane++) {
+        x[lane] = lane < count ? source[lane] : 0;
+    }
+    return x;
 #else
     const sb_mask wanted = sb_count_from(0) < sb_const(count);
     return SB_BY_WIDTH(_mm256_maskload_ps, _mm256_maskload_pd)(source, (__m256i)wanted);

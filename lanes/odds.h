@@ -7,7 +7,7 @@
 /* Like sb_min, but a NaN stays NaN. */
 SB_INLINE sb_real sb_limit(sb_real x, sb_scalar bound) {
 #if SB_LANES > 1
-    return sb_min(sb_splat(bound), x); /* x86 gives its second operand for a NaN in either */
+    return sb_min(sb_splat(bound), x); /* SIMD gives its second operand for a NaN in either */
 #elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800 && SB_BITS == 32
     asm("min.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(bound));
     return x;

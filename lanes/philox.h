@@ -44,6 +44,8 @@ SB_INLINE sb_limb_pair sb_multiply_wide(sb_limb limb, uint32_t factor) {
     return (sb_limb)_mm512_mul_epu32((__m512i)limb, (__m512i)sb_splat_limb(factor));
 #elif defined(SB_ISA_AVX2)
     return (sb_limb)_mm256_mul_epu32((__m256i)limb, (__m256i)sb_splat_limb(factor));
+#elif defined(SB_ISA_NEON)
+    return vmull_n_u32(vmovn_u64(limb), factor);
 #else
     return (uint64_t)limb * factor;
 #endif
@@ -62,6 +64,8 @@ SB_INLINE sb_limb_pair sb_join_limbs(sb_limb low, sb_limb high) {
     return (sb_limb)_mm512_mask_shuffle_epi32((__m512i)low, 0xAAAA, (__m512i)high, _MM_PERM_CCAA);
 #elif defined(SB_ISA_AVX2)
     return (sb_limb)_mm256_blend_epi32((__m256i)low, (__m256i)(high << 32), 0xAA);
+#elif defined(SB_ISA_NEON)
+    return (sb_limb)vtrn1q_u32((uint32x4_t)low, (uint32x4_t)high);
 #else
     return low | (uint64_t)high << 32;
 #endif

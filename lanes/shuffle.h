@@ -30,8 +30,20 @@
 #elif SB_LANES == 4
 #define SB_EVENS 0, 2, 4, 6
 #define SB_ODDS 1, 3, 5, 7
+#if SB_BITS == 32
+#define SB_FIRSTS SB_EVENS
+#define SB_SECONDS SB_ODDS
+#define SB_LOW_PAIRS 0, 4, 1, 5
+#define SB_HIGH_PAIRS 2, 6, 3, 7
+#else
 #define SB_FIRSTS 0, 4, 2, 6
 #define SB_SECONDS 1, 5, 3, 7
+#endif
+#elif SB_LANES == 2
+#define SB_EVENS 0, 2
+#define SB_ODDS 1, 3
+#define SB_FIRSTS SB_EVENS
+#define SB_SECONDS SB_ODDS
 #endif
 #if SB_BITS == 64
 #define SB_LOW_PAIRS SB_FIRSTS
@@ -43,6 +55,8 @@
 SB_INLINE sb_real sb_add_neighbours(sb_real a, sb_real b) {
 #if SB_LANES == 1
     return a + b;
+#elif defined(SB_ISA_NEON)
+    return SB_BY_WIDTH(vpaddq_f32, vpaddq_f64)(a, b);
 #elif SB_REGISTER_BITS == 256
     const sb_real sums =
         __builtin_shufflevector(a, b, SB_FIRSTS) + __builtin_shufflevector(a, b, SB_SECONDS);
@@ -79,6 +93,8 @@ SB_INLINE void sb_store_pairs(sb_scalar *target, const sb_real pair[2]) {
 SB_INLINE sb_scalar sb_largest_lane(sb_real x) {
 #if SB_LANES == 1
     return x;
+#elif defined(SB_ISA_NEON)
+    return SB_BY_WIDTH(vmaxvq_f32, vmaxvq_f64)(x);
 #elif SB_REGISTER_BITS == 512
     return SB_BY_WIDTH(_mm512_reduce_max_ps, _mm512_reduce_max_pd)(x);
 #else
@@ -99,6 +115,8 @@ SB_INLINE sb_limb sb_block_order(void) {
     return (sb_limb){0, 4, 1, 5, 2, 6, 3, 7};
 #elif SB_LIMBS == 4
     return (sb_limb){0, 2, 1, 3};
+#elif SB_LIMBS == 2
+    return (sb_limb){0, 1};
 #else
     return 0;
 #endif
@@ -126,6 +144,9 @@ SB_INLINE void sb_store_blocks(char *target, sb_block blocks) {
 #elif SB_LIMBS == 4
     const sb_limb_pair first = __builtin_shufflevector(a, b, 0, 4, 2, 6);
     const sb_limb_pair second = __builtin_shufflevector(a, b, 1, 5, 3, 7);
+#elif SB_LIMBS == 2
+    const sb_limb_pair first = __builtin_shufflevector(a, b, 0, 2);
+    const sb_limb_pair second = __builtin_shufflevector(a, b, 1, 3);
 #else
     const sb_limb_pair first = a, second = b;
 #endif
@@ -143,6 +164,9 @@ SB_INLINE sb_real sb_load_halves(sb_type type, const char *source) {
 #if SB_LANES == 16
     return type == SB_FLOAT16 ? (sb_real)_mm512_cvtph_ps((__m256i)halves)
                               : sb_as_real((sb_word)_mm512_cvtepu16_epi32((__m256i)halves) << 16);
+#elif defined(SB_ISA_NEON)
+    return type == SB_FLOAT16 ? (sb_real)vcvt_f32_f16((float16x4_t)halves)
+                              : sb_as_real(vshll_n_u16(halves, 16));
 #else
     return type == SB_FLOAT16 ? (sb_real)_mm256_cvtph_ps((__m128i)halves)
                               : sb_as_real((sb_word)_mm256_cvtepu16_epi32((__m128i)halves) << 16);
@@ -154,6 +178,8 @@ SB_INLINE void sb_store_halves(sb_type type, char *target, sb_real x) {
     if (type == SB_FLOAT16) {
 #if SB_LANES == 16
         halves = (sb_halves)_mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT);
+#elif defined(SB_ISA_NEON)
+        halves = (sb_halves)vcvt_f16_f32(x);
 #else
         halves = (sb_halves)_mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT);
 #endif
@@ -163,6 +189,8 @@ SB_INLINE void sb_store_halves(sb_type type, char *target, sb_real x) {
         const sb_word rounded = (bits + carry) >> 16;
 #if SB_LANES == 16
         halves = (sb_halves)_mm512_cvtepi32_epi16((__m512i)rounded);
+#elif defined(SB_ISA_NEON)
+        halves = vmovn_u32(rounded);
 #else
         halves = (sb_halves)_mm_packus_epi32(_mm256_castsi256_si128((__m256i)rounded),
                                              _mm256_extracti128_si256((__m256i)rounded, 1));

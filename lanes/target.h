@@ -24,6 +24,10 @@
 #include <immintrin.h>
 #define SB_ISA avx2
 #define SB_REGISTER_BITS 256
+#elif defined(SB_ISA_NEON)
+#include <arm_neon.h>
+#define SB_ISA neon
+#define SB_REGISTER_BITS 128
 #else
 #define SB_ISA scalar
 #define SB_REGISTER_BITS SB_BITS

@@ -7,6 +7,7 @@ sources_for = $(filter-out $(if $(filter %-32,$(1)),$(wide_sources),$(narrow_sou
 
 flags_avx2 = -DSB_ISA_AVX2 -mavx2 -mfma -mf16c $(SIMD_CFLAGS)
 flags_avx512 = -DSB_ISA_AVX512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c $(SIMD_CFLAGS)
+flags_neon = -DSB_ISA_NEON
 flags_of = $(flags_$(word 1,$(subst -, ,$(1)))) -DSB_BITS=$(word 2,$(subst -, ,$(1)))
 
 cuda_flags = -x cu -std=c++17 -O3 --fmad=false -diag-suppress=128,177 \

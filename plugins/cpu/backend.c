@@ -27,6 +27,8 @@ static void find_instruction_sets(void) {
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
         isa_list[2] = "avx512";
     }
+#elif defined(__aarch64__)
+    isa_list[1] = "neon"; /* Linux's ABI for AArch64 requires it. */
 #endif
 }
 

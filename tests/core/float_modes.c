@@ -9,6 +9,8 @@ static unsigned control_state(void) {
 #ifdef __x86_64__
     enum { EXCEPTION_FLAGS = 0x3F };
     return __builtin_ia32_stmxcsr() & ~(unsigned)EXCEPTION_FLAGS;
+#elif defined(__aarch64__)
+    return __builtin_aarch64_get_fpcr();
 #else
     return (unsigned)(fegetround() ^ fegetexcept());
 #endif
@@ -25,6 +27,9 @@ static void enter(mode entered) {
 #ifdef __x86_64__
         enum { FLUSH_TO_ZERO = 0x8000, DENORMALS_ARE_ZERO = 0x40 };
         __builtin_ia32_ldmxcsr(control_state() | FLUSH_TO_ZERO | DENORMALS_ARE_ZERO);
+#elif defined(__aarch64__)
+        enum { FLUSH_TO_ZERO = 1 << 24, DEFAULT_NAN = 1 << 25, ALTERNATIVE_HALF = 1 << 26 };
+        __builtin_aarch64_set_fpcr(FLUSH_TO_ZERO | DEFAULT_NAN | ALTERNATIVE_HALF);
 #endif
     }
 }

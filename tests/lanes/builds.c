@@ -16,7 +16,7 @@ static bool runs_here(const char *isa) {
                __builtin_cpu_supports("avx512vl");
     }
 #endif
-    return strcmp(isa, "scalar") == 0;
+    return strcmp(isa, "scalar") == 0 || strcmp(isa, "neon") == 0;
 }
 
 const lane_build *lane_build_at(int index) {

@@ -46,7 +46,7 @@ static int run_suites(void) {
 int main(int argc, char **argv) {
     quick = argc == 3 && strcmp(argv[2], "--quick") == 0;
     if (argc != 2 + quick || argv[1][0] == '-') {
-        (void)fprintf(stderr, "usage: %s scalar|avx2|avx512|cuda [--quick]\n", argv[0]);
+        (void)fprintf(stderr, "usage: %s scalar|avx2|avx512|neon|cuda [--quick]\n", argv[0]);
         return EXIT_HARD_ERROR;
     }
     guard_size = quick ? 0 : guard_size;

@@ -8,7 +8,7 @@
 enum { MAX_TARGETS = 8 };
 
 typedef struct target {
-    char name[32];       /* "scalar", "avx2", "avx512", "cuda" */
+    char name[32];       /* "scalar", "avx2", "avx512", "neon", "cuda" */
     sb_context *context; /* its own */
     DLDevice device;
 } target;

@@ -1,36 +1,26 @@
-/* Primitives for AVX2 and AVX-512; primitives_scalar.h states their contracts.
+/* Primitives for AVX2, AVX-512 and NEON; primitives_scalar.h states their contracts.
  * Read once for each width. In a 32-bit build, float64 lanes take two registers. */
 
-#undef SB_X86
-#undef SB_X86_REGISTER
-#if SB_REGISTER_BITS == 512 && SB_WIDTH == 32
-#define SB_X86(name) _mm512_##name##_ps
-#define SB_X86_REGISTER __m512
-#elif SB_REGISTER_BITS == 512
-#define SB_X86(name) _mm512_##name##_pd
-#define SB_X86_REGISTER __m512d
-#elif SB_WIDTH == 32
-#define SB_X86(name) _mm256_##name##_ps
-#define SB_X86_REGISTER __m256
+#ifdef SB_ISA_NEON
+#include "native_neon.h"
 #else
-#define SB_X86(name) _mm256_##name##_pd
-#define SB_X86_REGISTER __m256d
+#include "native_x86.h"
 #endif
 
-#define SB_X86_PARTS (SB_WIDTH / SB_BITS)
-#define SB_X86_EACH_PART SB_UNROLL for (int i = 0; i < SB_X86_PARTS; i++)
+#define SB_PARTS (SB_WIDTH / SB_BITS)
+#define SB_EACH_PART SB_UNROLL for (int i = 0; i < SB_PARTS; i++)
 
 #define sb_registers SB_SIZED(sb_registers)
 typedef union {
     sb_real lanes;
-    SB_X86_REGISTER part[SB_X86_PARTS];
+    SB_NATIVE_REGISTER part[SB_PARTS];
 } sb_registers;
 
 #define sb_splat SB_SIZED(sb_splat)
 SB_INLINE sb_real sb_splat(sb_scalar value) {
     sb_registers result;
-    SB_X86_EACH_PART {
-        result.part[i] = SB_X86(set1)(value);
+    SB_EACH_PART {
+        result.part[i] = SB_NATIVE(set1)(value);
     }
     return result.lanes;
 }
@@ -59,8 +49,8 @@ SB_INLINE sb_mask sb_not(sb_mask mask) {
 SB_INLINE sb_mask sb_at_most(sb_real a, sb_real b) {
     const sb_registers left = {a}, right = {b};
     sb_registers result;
-    SB_X86_EACH_PART {
-        result.part[i] = (SB_X86_REGISTER)(left.part[i] <= right.part[i]);
+    SB_EACH_PART {
+        result.part[i] = (SB_NATIVE_REGISTER)(left.part[i] <= right.part[i]);
     }
     return (sb_mask)result.lanes;
 }
@@ -69,14 +59,14 @@ SB_INLINE sb_mask sb_at_most(sb_real a, sb_real b) {
 SB_INLINE uint32_t sb_mask_bits(sb_mask mask) {
     const sb_registers signs = {(sb_real)mask};
     uint32_t bits = 0;
-    SB_X86_EACH_PART {
+    SB_EACH_PART {
 #if SB_REGISTER_BITS == 512
         const uint32_t part =
             SB_BY_WIDTH(_mm512_movepi32_mask, _mm512_movepi64_mask)((__m512i)signs.part[i]);
 #else
-        const uint32_t part = (uint32_t)SB_X86(movemask)(signs.part[i]);
+        const uint32_t part = (uint32_t)SB_NATIVE(movemask)(signs.part[i]);
 #endif
-        bits |= part << (i * SB_LANES / SB_X86_PARTS);
+        bits |= part << (i * SB_LANES / SB_PARTS);
     }
     return bits;
 }
@@ -85,8 +75,8 @@ SB_INLINE uint32_t sb_mask_bits(sb_mask mask) {
 SB_INLINE sb_real sb_fma(sb_real a, sb_real b, sb_real c) {
     const sb_registers left = {a}, right = {b};
     sb_registers sum = {c};
-    SB_X86_EACH_PART {
-        sum.part[i] = SB_X86(fmadd)(left.part[i], right.part[i], sum.part[i]);
+    SB_EACH_PART {
+        sum.part[i] = SB_NATIVE(fmadd)(left.part[i], right.part[i], sum.part[i]);
     }
     return sum.lanes;
 }
@@ -94,8 +84,8 @@ SB_INLINE sb_real sb_fma(sb_real a, sb_real b, sb_real c) {
 #define sb_sqrt SB_SIZED(sb_sqrt)
 SB_INLINE sb_real sb_sqrt(sb_real x) {
     sb_registers result = {x};
-    SB_X86_EACH_PART {
-        result.part[i] = SB_X86(sqrt)(result.part[i]);
+    SB_EACH_PART {
+        result.part[i] = SB_NATIVE(sqrt)(result.part[i]);
     }
     return result.lanes;
 }
@@ -103,8 +93,8 @@ SB_INLINE sb_real sb_sqrt(sb_real x) {
 #define sb_floor SB_SIZED(sb_floor)
 SB_INLINE sb_real sb_floor(sb_real x) {
     sb_registers result = {x};
-    SB_X86_EACH_PART {
-        result.part[i] = SB_X86(floor)(result.part[i]);
+    SB_EACH_PART {
+        result.part[i] = SB_NATIVE(floor)(result.part[i]);
     }
     return result.lanes;
 }
@@ -113,8 +103,8 @@ SB_INLINE sb_real sb_floor(sb_real x) {
 SB_INLINE sb_real sb_max(sb_real x, sb_real bound) {
     const sb_registers limit = {bound};
     sb_registers result = {x};
-    SB_X86_EACH_PART {
-        result.part[i] = SB_X86(max)(result.part[i], limit.part[i]);
+    SB_EACH_PART {
+        result.part[i] = SB_NATIVE(max)(result.part[i], limit.part[i]);
     }
     return result.lanes;
 }
@@ -123,8 +113,8 @@ SB_INLINE sb_real sb_max(sb_real x, sb_real bound) {
 SB_INLINE sb_real sb_min(sb_real x, sb_real bound) {
     const sb_registers limit = {bound};
     sb_registers result = {x};
-    SB_X86_EACH_PART {
-        result.part[i] = SB_X86(min)(result.part[i], limit.part[i]);
+    SB_EACH_PART {
+        result.part[i] = SB_NATIVE(min)(result.part[i], limit.part[i]);
     }
     return result.lanes;
 }
