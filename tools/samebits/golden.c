@@ -143,6 +143,11 @@ static void report_absent_backends(sb_context *context) {
     }
 }
 
+static bool is_left_out(const target *on) {
+    const char *isa = getenv("SAMEBITS_ISA");
+    return on->device.device_type == kDLCPU && isa && *isa && strcmp(isa, on->name) != 0;
+}
+
 int check_hashes(const char *path) {
     char *own_hashes = path ? read_text(path) : NULL;
     target targets[MAX_TARGETS];
@@ -155,7 +160,11 @@ int check_hashes(const char *path) {
     }
     bool passed = true;
     for (size_t i = 0; i < count; i++) {
-        passed &= check_target(own_hashes ? own_hashes : embedded_hashes, targets, &targets[i]);
+        if (is_left_out(&targets[i])) {
+            printf("%-7s skipped: SAMEBITS_ISA names another\n", targets[i].name);
+        } else {
+            passed &= check_target(own_hashes ? own_hashes : embedded_hashes, targets, &targets[i]);
+        }
     }
     report_absent_backends(targets->context);
     for (size_t i = 0; i < count; i++) {
