@@ -6,7 +6,7 @@ AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wdou
 bin_PROGRAMS =
 pkglib_LTLIBRARIES =
 CLEANFILES =
-EXTRA_DIST = CONTRIBUTING.md dev docs examples/plugin ops tools/release-check tools/fit_polynomials.py \
+EXTRA_DIST = CONTRIBUTING.md dev docs examples/plugin ops tools/release-check tools/emulate-arm tools/fit_polynomials.py \
 	$(call find_sources,bench/*.py bench/*/*.py examples/*.py)
 
 # Files below the source folder that match some patterns. Ops are found this way, so that no list
