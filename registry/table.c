@@ -17,9 +17,19 @@ static sb_code append(sb_list *list, const void *item) {
 static sb_table_entry *find_entry(const sb_context *context, const char *name, uint32_t version) {
     for (size_t i = 0; i < context->entries.count; i++) {
         sb_table_entry *entry = context->entries.items[i];
-        if (entry->op->version == version &&
-            (entry->op->name == name ||
-             (entry->op->name[0] == name[0] && strcmp(entry->op->name, name) == 0))) {
+        if (entry->op->version == version && entry->op->name[0] == name[0] &&
+            strcmp(entry->op->name, name) == 0) {
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+/* Every one-shot call comes here, so it reads no descriptor. */
+static const sb_table_entry *entry_of(const sb_context *context, const sb_op *op) {
+    for (size_t i = 0; i < context->entries.count; i++) {
+        const sb_table_entry *entry = context->entries.items[i];
+        if (entry->op == op) {
             return entry;
         }
     }
@@ -166,12 +176,18 @@ static sb_code report_no_backend(const sb_context *context, int32_t device_type)
 }
 
 /* Sets the error message where it returns NULL. */
-const sb_backend *sb_table_backend(sb_context *context, int32_t device_type) {
-    sb_lock(SB_TABLE_LOCK);
+/* Under the table's lock. */
+static const sb_backend *usable_backend(sb_context *context, int32_t device_type) {
     const sb_backend *backend = find_backend(context, device_type);
     if (!backend) {
         report_no_backend(context, device_type);
     }
+    return backend;
+}
+
+const sb_backend *sb_table_backend(sb_context *context, int32_t device_type) {
+    sb_lock(SB_TABLE_LOCK);
+    const sb_backend *backend = usable_backend(context, device_type);
     sb_unlock(SB_TABLE_LOCK);
     return backend;
 }
@@ -192,14 +208,14 @@ static const sb_kernel *best_kernel(const sb_context *context, const sb_table_en
 
 sb_code sb_table_kernel(sb_context *context, const sb_op *op, int32_t device_type, int32_t bits,
                         const sb_backend **backend, const sb_kernel **kernel) {
-    *backend = sb_table_backend(context, device_type);
+    sb_lock(SB_TABLE_LOCK);
+    *backend = usable_backend(context, device_type);
+    const sb_table_entry *entry = *backend ? entry_of(context, op) : NULL;
+    *kernel = entry ? best_kernel(context, entry, *backend, bits) : NULL;
+    sb_unlock(SB_TABLE_LOCK);
     if (!*backend) {
         return SB_FAIL(SB_NOT_FOUND, "%s: %s", op->name, sb_last_error());
     }
-    sb_lock(SB_TABLE_LOCK);
-    const sb_table_entry *entry = find_entry(context, op->name, op->version);
-    *kernel = entry && entry->op == op ? best_kernel(context, entry, *backend, bits) : NULL;
-    sb_unlock(SB_TABLE_LOCK);
     if (!*kernel) {
         return SB_FAIL(SB_NOT_FOUND, "%s: no %d-bit kernel is loaded for the %s backend", op->name,
                        bits, (*backend)->name);

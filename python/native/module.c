@@ -52,6 +52,7 @@ static bool intern_names(void) {
            (names.finish = PyUnicode_InternFromString("finish")) &&
            (names.item = PyUnicode_InternFromString("item")) &&
            (names.mark_changed = PyUnicode_InternFromString("mark_changed")) &&
+           (names.refuse_tracked = PyUnicode_InternFromString("refuse_tracked")) &&
            (names.device = PyUnicode_InternFromString("device")) &&
            (names.is_cpu = PyUnicode_InternFromString("is_cpu")) &&
            (names.is_neg = PyUnicode_InternFromString("is_neg")) &&

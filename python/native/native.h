@@ -25,7 +25,7 @@ typedef struct {
 /* Attribute names, interned once. */
 typedef struct {
     PyObject *dtype, *empty, *exchange_api, *export, *finish, *item, *new_status, *on_device;
-    PyObject *mark_changed, *stream, *tolist, *upload, *version;
+    PyObject *mark_changed, *refuse_tracked, *stream, *tolist, *upload, *version;
     PyObject *device, *is_cpu, *is_neg, *place, *requires_grad;
 } python_names;
 

@@ -59,6 +59,38 @@ static bool allocate_outputs(call_state *state) {
     return true;
 }
 
+/* Whether a result is a float, and none is a gradient, which the caller would pass on itself. */
+static bool could_lose_gradient(const call_state *state) {
+    bool has_float = false;
+    for (size_t i = 0; i < state->call.output_count; i++) {
+        const DLTensor *result = tensor_in(state, SLOT_OUTPUT + (int)i);
+        if (result && state->op->outputs[i]->extent == SB_EXTENT_GRADIENT) {
+            return false;
+        }
+        has_float |= result && (result->dtype.code == kDLFloat || result->dtype.code == kDLBfloat);
+    }
+    return has_float;
+}
+
+/* Only an adapter tells autograd of a call. Without one, a gradient would silently be zero. */
+static bool vet_autograd(const call_state *state) {
+    if (state->given[SLOT_PLACE] || state->place == hooks.host || !could_lose_gradient(state)) {
+        return true;
+    }
+    for (int slot = SLOT_OUTPUT; slot < SLOT_KEY; slot++) {
+        if (state->given[slot] && tensor_in(state, slot)) {
+            PyObject *none =
+                PyObject_CallMethodObjArgs(state->place, names.refuse_tracked, state->given[slot],
+                                           slot < SLOT_PARAM ? Py_True : Py_False, NULL);
+            if (!none) {
+                return blame(state->op->name, name_of(state, slot));
+            }
+            Py_DECREF(none);
+        }
+    }
+    return true;
+}
+
 /* The library judges scalars before it runs, so only some tensors and results can be bad. */
 static bool may_hold_bad_values(const call_state *state) {
     const sb_op *op = state->op;
@@ -266,8 +298,8 @@ PyObject *run_call(call_state *state) {
     }
     bad_values found = {0, 0};
     bad_values *bad = check && may_hold_bad_values(state) ? &found : NULL;
-    if (!find_size(state) || !allocate_outputs(state) || (bad && !vet_status(state)) ||
-        !run_anywhere(state, bad)) {
+    if (!find_size(state) || !allocate_outputs(state) || !vet_autograd(state) ||
+        (bad && !vet_status(state)) || !run_anywhere(state, bad)) {
         return NULL;
     }
     if (found.count > 0) {

@@ -78,7 +78,8 @@ def test_out_and_status(key, place):
 def test_torch_autograd_and_lazy_negation(key, device):
     torch = torch_on(device)
     x = torch.arange(4.0, device=device, requires_grad=True)
-    assert sb.dropout(key, x, 0).tolist() == [0, 1, 2, 3]
+    with torch.no_grad():
+        assert sb.dropout(key, x, 0).tolist() == [0, 1, 2, 3]
 
     negated = torch.complex(x, x + 1).detach().conj().imag
     assert negated.is_neg()
@@ -87,11 +88,25 @@ def test_torch_autograd_and_lazy_negation(key, device):
         sb.normal(key, out=negated)
 
     saved = x.exp()
-    sb.normal(key, out=saved)
+    sb.normal(key, out=saved.detach())
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         saved.sum().backward()
     with torch.inference_mode():
         assert_same_bits(sb.normal(key, out=torch.empty(4, device=device)), sb.normal(key, 4))
+
+
+def test_torch_never_loses_a_gradient_silently(key):
+    torch = torch_on("cpu")
+    x, forward_ad = torch.ones(4, requires_grad=True), torch.autograd.forward_ad
+    with pytest.raises(ValueError, match=r"dropout: x: .* autograd tracks; needs samebits\.torch"):
+        sb.dropout(key, x, 0.5)
+    with pytest.raises(ValueError, match=r"normal: out: .* autograd tracks"):
+        sb.normal(key, out=2 * x)
+    with forward_ad.dual_level(), pytest.raises(ValueError, match=r"normal: std: .* autograd"):
+        sb.normal(key, std=forward_ad.make_dual(torch.ones(4), torch.ones(4)))
+    assert sb.squared_loss(x, 0, grad=True)[1].tolist() == [0.5] * 4
+    assert_same_bits(sb.categorical(key, x), sb.categorical(key, x.detach()))
+    assert_same_bits(sb.normal(key, out=x), sb.normal(key, 4))
 
 
 def test_torch_tensors_without_plain_memory(key):

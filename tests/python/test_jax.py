@@ -2,7 +2,6 @@
 
 import inspect
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -95,6 +94,15 @@ def test_jaxs_keys_are_ours():
     keys = jax.random.split(jax.random.key(1), 3)
     ours = [sb.key(int(high) << 32 | int(low)) for high, low in jax.random.key_data(keys)]
     assert_same_bits(sj.bits(keys, (3, 2)), np.stack([sb.bits(key, 2) for key in ours]))
+
+
+def test_keys_compare_by_value_and_serve_the_plain_functions():
+    plain = sb.key(-5, 2**40)
+    assert sj.key(-5, 2**40) == plain == jax.jit(lambda key: key)(plain) != sj.key(-5)
+    assert {plain: "found"}[sj.key(-5, 2**40)] == "found"
+    assert (jax.jit(sj.key)(3, jnp.arange(3)) != sb.key(3, 1)).tolist() == [True, False, True]
+    if jax.default_backend() == "cpu":
+        assert_same_bits(sb.normal(sj.key(-5, 2**40), 3), sb.normal(plain, 3))
 
 
 def test_a_batch_of_keys():
@@ -270,8 +278,3 @@ except ModuleNotFoundError as error:
     print(error)
 """
     assert run_python(program).startswith("samebits.jax needs JAX")
-
-
-def test_the_manuals_example_runs():
-    page = Path(__file__).parents[2] / "docs/jax.md"
-    exec(page.read_text().split("```python")[1].split("```")[0], {})

@@ -155,6 +155,25 @@ def test_a_reduced_loss_keeps_the_bits_of_one_device(key, kind):
     assert_same_bits(np.asarray(by_row)[5], sb.hl_gauss_loss(logits[5], targets[5], **bins))
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda key, cut, whole: sj.normal(key, None, cut, whole),
+        lambda key, cut, whole: sj.shuffle(key, cut) * whole,
+        lambda key, cut, whole: sj.squared_loss(cut, whole[0], whole),
+    ],
+)
+def test_each_gradient_has_the_explicit_sharding_of_its_argument(key, call):
+    arguments = sb.normal(key, SHAPE), sb.uniform(key, SHAPE, 1, 2)
+    gradients = jax.jit(jax.grad(lambda both: call(key, *both).sum()))
+    with jax.set_mesh(make_mesh(kind="Explicit")):
+        placed = jax.device_put(arguments, (P("a", "b"), P()))
+        got = gradients(placed)
+    for found, expected, argument in zip(got, gradients(arguments), placed, strict=True):
+        assert found.sharding.is_equivalent_to(argument.sharding, 2)
+        np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-7)
+
+
 def test_arguments_on_two_devices_are_refused(key):
     mean, std = (jax.device_put(jnp.ones(3), each) for each in jax.devices("cpu")[:2])
     with pytest.raises(ValueError, match="incompatible devices"):

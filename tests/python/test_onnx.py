@@ -213,12 +213,3 @@ def test_every_op_exports():
     model = module_of(lambda tensors: all_results(sbt.ops, tensors))
     run = exported(model, (tensors,), optimize=False)
     assert_same_bits(run(*arrays), all_results(sb.ops, arrays))
-
-
-def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    pytest.importorskip("samebits.torch")
-    pytest.importorskip("onnxscript")
-    monkeypatch.chdir(tmp_path)
-    page, names = Path(__file__).parents[2] / "docs/onnx.md", {}
-    for block in page.read_text().split("```python")[1:]:
-        exec(block.split("```")[0], names)

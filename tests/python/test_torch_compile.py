@@ -82,7 +82,7 @@ def test_steps_seeds_and_scalars_are_not_baked_in():
 
 
 def test_a_size_that_depends_on_the_data_cannot_be_traced():
-    graph = torch.tensor([0, 2], device="meta"), torch.tensor([0, 0]), torch.tensor([0])
+    graph = [torch.tensor(each, device="meta") for each in ([0, 2], [0, 0], [0])]
     with pytest.raises(RuntimeError, match="capacity is missing"):
         sbt.labor_sample(*graph, fanout=1, seed=0)
 

@@ -1,11 +1,14 @@
 """Gradients, against finite differences, SciPy's quantiles and PyTorch's rsample."""
 
+from contextlib import suppress
+from functools import partial
+
 import numpy as np
 import pytest
 from support import OPS, assert_same_bits, op_id
 from torch_support import Calls, as_tuple, sbt, torch, torch_example
 
-from samebits._descriptors import ParamFlag, Role
+from samebits._descriptors import Form, ParamFlag, Role
 
 stats = pytest.importorskip("scipy.stats")
 distributions = torch.distributions
@@ -34,30 +37,84 @@ def variants(op):
             yield from ({param.name: choice} for choice in sorted(others))
 
 
-@pytest.mark.parametrize(
-    "op", [op for op in OPS if differentiable(op) and op.name not in NOT_SMOOTH], ids=op_id
-)
-@pytest.mark.parametrize("example_set", [1, 2])
-def test_gradients_are_the_finite_differences(op, example_set, device):
+def float64_example(op, device, example_set):
+    """A call that asks for no gradient itself, and the names of its tensors that have one."""
     call = torch_example(op, device, example_set)
     for param in op.params:
         if param.role in (Role.GRADIENT, Role.UPSTREAM):
             call.pop(param.name, None)
     floats = {n: v for n, v in call.items() if torch.is_tensor(v) and v.is_floating_point()}
     call |= {name: value.double() for name, value in floats.items()}
-    names = [name for name in differentiable(op) if name in floats]
+    return call, [name for name in differentiable(op) if name in floats]
+
+
+def float_results(op, call, names, *inputs):
+    results = sbt.ops[op.name](**call | dict(zip(names, inputs, strict=True)))
+    return tuple(each for each in as_tuple(results) if each.is_floating_point())
+
+
+SMOOTH = [op for op in OPS if differentiable(op) and op.name not in NOT_SMOOTH]
+
+
+@pytest.mark.parametrize("op", SMOOTH, ids=op_id)
+@pytest.mark.parametrize("example_set", [1, 2])
+def test_gradients_are_the_finite_differences(op, example_set, device):
+    call, names = float64_example(op, device, example_set)
     inputs = [call[name].requires_grad_() for name in names]
     for variant in variants(op) if names else ():
-
-        def run(*inputs, variant=variant):
-            results = sbt.ops[op.name](**call | variant | dict(zip(names, inputs, strict=True)))
-            return tuple(each for each in as_tuple(results) if each.is_floating_point())
-
+        run = partial(float_results, op, call | variant, names)
         if variant.get("slope"):  # that would be a second derivative
             with pytest.raises(NotImplementedError):
                 run(*inputs)[0].sum().backward()
         elif run(*inputs):
             torch.autograd.gradcheck(run, inputs, atol=1e-7, rtol=1e-4, fast_mode=True)
+
+
+@pytest.mark.parametrize("op", [op for op in SMOOTH if op.form != Form.SHAPED], ids=op_id)
+@pytest.mark.parametrize("first", [0, slice(1)])
+def test_broadcast_targets_weights_and_parameters_get_the_sum(op, first):
+    call, names = float64_example(op, "cpu", 2)
+    inputs = [call[name][first] if name != op.params[0].name else call[name] for name in names]
+    inputs = [each.requires_grad_() for each in inputs]
+    for variant in ({}, *(each for each in variants(op) if "reduction" in each)):
+        run = partial(float_results, op, call | variant, names)
+        torch.autograd.gradcheck(run, inputs, atol=1e-7, rtol=1e-4, fast_mode=True)
+
+
+@pytest.mark.parametrize("op", SMOOTH, ids=op_id)
+def test_a_second_derivative_is_right_or_raises(op):
+    call, names = float64_example(op, "cpu", 2)
+    for name in names:
+        run, x = partial(float_results, op, call, [name]), call[name].clone().requires_grad_()
+        with suppress(NotImplementedError):
+            torch.autograd.gradgradcheck(run, [x], atol=1e-7, rtol=1e-4, fast_mode=True)
+
+
+@pytest.mark.parametrize("op", [op for op in OPS if op.params], ids=op_id)
+def test_every_float_tensor_gets_a_gradient_or_raises(op):
+    call, names = float64_example(op, "cpu", 2)
+    for name in call.keys() - set(names):
+        if torch.is_tensor(call[name]) and call[name].is_floating_point():
+            given = call | {each: call[each].float() for each in names}
+            for result in float_results(op, given, [name], call[name].clone().requires_grad_()):
+                with pytest.raises(NotImplementedError, match=f"no derivative for {name}"):
+                    result.sum().backward()
+
+
+def test_a_gradient_may_arrive_sparse_or_as_unstored_zeros(key):
+    x, rows = leaf([[1.0, 2.0]] * 8), torch.tensor([1, 5, 5])
+    embed = partial(torch.nn.functional.embedding, rows)
+    sparse, dense = (embed(sbt.dropout(key, x, 0.25), sparse=each) for each in (True, False))
+    assert_same_bits(*(torch.autograd.grad(each.sum(), x) for each in (sparse, dense)))
+    sbt.squared_loss(x, 0.5).sgn().backward()
+    assert not x.grad.any()
+
+
+def test_a_learned_scale_and_bias_have_sigmoids_gradients():
+    s, scale, bias = leaf([0, 0.5, 3, 1e4], dtype=torch.float32), leaf(2.0), leaf(-1.0)
+    both = sbt.confidence_sigmoid(s, scale, bias), torch.sigmoid(scale * s + bias)
+    gradients = (torch.autograd.grad(each.sum(), (s, scale, bias)) for each in both)
+    torch.testing.assert_close(*gradients, rtol=1e-5, atol=1e-7)
 
 
 def test_a_broadcast_parameter_gets_the_sum(key):

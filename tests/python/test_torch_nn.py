@@ -1,6 +1,7 @@
 """samebits.torch.init and nn, against PyTorch's own modules and SciPy."""
 
 import copy
+import pickle
 import runpy
 import warnings
 from pathlib import Path
@@ -72,7 +73,13 @@ def test_only_training_that_never_advances_is_warned(key):
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [((1.5, sb.key(0)), "p is 1.5"), ((0.5, 42), "key is 42"), ((0.5, [1, 2]), "four words")],
+    [
+        ((1.5, sb.key(0)), "p is 1.5"),
+        ((0.5, 42), "key is 42"),
+        ((0.5, [1, 2]), "four words"),
+        ((0.5, [1, 2, 3, 2**40]), "an integer outside"),
+        ((0.5, sbt.key(0, device="meta")), "key is on meta"),
+    ],
 )
 def test_a_bad_dropout_is_refused(arguments, words):
     with pytest.raises((TypeError, ValueError), match=words):
@@ -98,6 +105,13 @@ def test_cross_entropy_is_pytorchs(shape, reduction, dense, weighted, device):
     ]
     torch.testing.assert_close(*losses)
     torch.testing.assert_close(*(torch.autograd.grad(each.sum(), logits) for each in losses))
+
+
+@pytest.mark.parametrize("target", [torch.tensor([1]), torch.ones(4), torch.ones(1, 4)])
+def test_cross_entropy_refuses_the_targets_that_pytorchs_does(target):
+    for module in torch.nn, sbt.nn:
+        with pytest.raises((ValueError, RuntimeError), match=r"target|Long"):
+            module.CrossEntropyLoss()(torch.ones(3, 4), target)
 
 
 def symlog(x):
@@ -142,6 +156,27 @@ def test_hl_gauss_loss_is_its_definition(options, low, high, sigma, device):
     assert not module.state_dict()
 
 
+def test_hl_gauss_loss_survives_meta_and_16_bits():
+    with torch.device("meta"):
+        late = sbt.nn.HLGaussLoss(0, 1001, 7)
+    for module in late.to_empty(device="cpu"), sbt.nn.HLGaussLoss(0, 1001, 7).bfloat16():
+        assert module.transform_from_probs(torch.eye(7)[5]) == 143 * 5.5
+    late.reset_parameters()
+    assert late.support.tolist() == list(range(0, 1002, 143)) and late.centers[0] == 71.5
+
+
+def test_modules_copy_and_pickle(key):
+    x, labels = torch.randn(3, 8), torch.tensor([1, 0, 7])
+    for module, arguments in [
+        (sbt.nn.Dropout(0.5, key), [x]),
+        (sbt.nn.CrossEntropyLoss(torch.rand(8), z_loss=0.1), [x, labels]),
+        (sbt.nn.HLGaussLoss(0, 9, 8, use_symlog=True), [x, labels.float()]),
+    ]:
+        sbt.advance(module)
+        for twin in copy.deepcopy(module), pickle.loads(pickle.dumps(module)):
+            assert_same_bits(twin(*arguments), module(*arguments))
+
+
 def test_hl_gauss_loss_warns_of_a_far_target():
     with pytest.warns(UserWarning, match="outside the bins"):
         loss = sbt.nn.HLGaussLoss(0, 10, 10)(torch.zeros(1, 10), torch.tensor([1e30]))
@@ -158,10 +193,6 @@ def test_autocast_keeps_activations_narrow_and_losses_wide(key, device):
     assert_same_bits(loss, sb.hl_gauss_loss(logits.detach(), targets, low=0, high=1))
     loss.backward()
     assert linear.weight.grad.dtype == torch.float32 and linear.weight.grad.any()
-
-
-def test_the_manuals_example_runs():
-    exec((ROOT / "docs/pytorch.md").read_text().split("```python")[1].split("```")[0], {})
 
 
 def test_the_digits_example_learns_and_resumes(device, capsys):

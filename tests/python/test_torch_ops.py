@@ -11,6 +11,7 @@ from torch_support import Calls, as_tuple, sbt, tensors_of, torch, torch_example
 import samebits as sb
 
 every_op = pytest.mark.parametrize("op", OPS, ids=op_id)
+META = torch.ones(2, device="meta")
 
 
 @pytest.fixture(params=["direct", "dispatched"])
@@ -164,10 +165,20 @@ def test_keys_are_tensors_of_the_same_words(device):
         sbt.key(torch.ones(2))
 
 
+def test_a_checkpoint_may_hold_a_key(key, tmp_path):
+    torch.save({"key": key.fold_in(1)}, tmp_path / "checkpoint")
+    assert torch.load(tmp_path / "checkpoint", weights_only=True) == {"key": key.fold_in(1)}
+
+
 def test_the_default_device_is_heeded(key):
     with torch.device("meta"):
         assert sbt.normal(key, (2**20, 2**20), dtype=torch.bfloat16).is_meta
         assert sbt.dropout(key, torch.ones(2, device="cpu"), 0.5).is_cpu
+
+
+def test_a_call_on_meta_takes_its_key_from_the_host():
+    assert sbt.dropout(sbt.key(0), META, 0.5).is_meta
+    assert sbt.init.normal_(META, sbt.key(0)) is META
 
 
 def test_a_default_device_costs_no_copy(key):
@@ -183,6 +194,31 @@ def test_a_default_device_costs_no_copy(key):
     [
         (lambda key: sbt.normal(torch.zeros(3, dtype=torch.int32), 2), RuntimeError, "key"),
         (lambda key: sbt.normal(torch.zeros(4), 2), TypeError, "key is float32"),
+        (lambda key: sbt.normal(np.ones(4), 2), TypeError, "key is float64"),
+        (lambda key: sbt.normal([1, 2, 3, 2**40], 2), ValueError, "key: got an integer outside"),
+        (lambda key: sbt.normal([[0.5] * 4], 1), TypeError, "normal: key"),
+        (
+            lambda key: sbt.merge(key, META, torch.ones(2), 0.5),
+            RuntimeError,
+            "meta, but b is on cpu",
+        ),
+        (
+            lambda key: sbt.dropout(META.repeat(2).int(), torch.ones(2), 0),
+            RuntimeError,
+            "key is on meta",
+        ),
+        (lambda key: sbt.normal(key, 2, META, device="cpu"), RuntimeError, "mean is on meta"),
+        (
+            lambda key: sbt.normal(key, 2, META, out=torch.ones(2)),
+            RuntimeError,
+            "out has device cpu",
+        ),
+        (
+            lambda key: sbt.normal(key, 2, status=META.long(), device="cpu"),
+            RuntimeError,
+            "status has device",
+        ),
+        (lambda key: sbt.normal(key, 2, status=torch.zeros(3, 2).long()), RuntimeError, "status"),
         (lambda key: sbt.normal(42, 2), TypeError, "key"),
         (lambda key: sbt.normal(key, 2, std=-1), ValueError, "std is -1"),
         (lambda key: sbt.normal(key, 2, torch.ones(3)), RuntimeError, "mean has shape"),

@@ -45,6 +45,9 @@ class Place(ABC):
         except TypeError:  # a producer from before DLPack 1
             return tensor.__dlpack__(stream=stream) if stream else tensor.__dlpack__()
 
+    def refuse_tracked(self, tensor: Any, written: bool) -> None:  # noqa: B027
+        """Raises ValueError if the framework would want a derivative through the tensor."""
+
     def stream(self) -> int:
         """The cudaStream_t to run on."""
         return 0
@@ -132,6 +135,19 @@ class Torch(Place):
         if self._exchanges and (consumer is self or not self.on_device):
             return tensor
         return super().export(tensor.detach(), written, consumer)
+
+    def refuse_tracked(self, tensor: Any, written: bool) -> None:
+        if not isinstance(tensor, self._tensor_type):
+            return
+        torch, forward_ad = self._torch, self._torch.autograd.forward_ad
+        if (
+            tensor.requires_grad
+            and torch.is_grad_enabled()
+            and not (written and tensor.is_leaf)  # that is how a parameter is initialised
+        ) or (forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor)[1] is not None):
+            raise ValueError(
+                "got a tensor that autograd tracks; needs samebits.torch, or a detached tensor"
+            )
 
     def stream(self) -> int:
         # The public torch.cuda.current_stream costs more than a launch.

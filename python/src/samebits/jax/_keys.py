@@ -59,6 +59,27 @@ class Key:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.words, dtype, copy=copy)
 
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.words.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> Any:
+        return self.words.__dlpack_device__()
+
+    def __eq__(self, other: object) -> Any:
+        """An array with the batch's shape, as for JAX's keys."""
+        if not isinstance(other, Key | _keys.Key):
+            return NotImplemented
+        return (self.words == words_of("key", other)).all(axis=-1)
+
+    def __ne__(self, other: object) -> Any:
+        equal = self.__eq__(other)
+        return equal if equal is NotImplemented else ~equal
+
+    def __hash__(self) -> int:
+        if self.shape:
+            raise TypeError("a batch of keys has no hash; needs a single key")
+        return hash(_keys.Key(*np.asarray(self, "<u4").view("<u8").tolist()))
+
     def __repr__(self) -> str:
         return f"samebits.jax.Key({self.words!r})"
 
@@ -72,17 +93,21 @@ jax.tree_util.register_pytree_node(Key, lambda key: ((key.words,), None), _from_
 jax.tree_util.register_pytree_node(_keys.Key, lambda key: ((np.asarray(key),), None), _from_words)
 
 
-def key(seed: Any, stream: int = 0) -> Key:
-    """`samebits.key(seed, stream)`; or, from an array of seeds, a batch of such keys."""
-    if not isinstance(seed, jax.Array | np.ndarray):
-        return Key(jnp.asarray(np.asarray(_keys.Key(seed, stream))))
-    if not jnp.issubdtype(seed.dtype, jnp.integer):
-        raise TypeError(f"key: seed is {seed.dtype}; needs an integer dtype")
+def _halves(name: str, value: Any) -> Any:
+    if not isinstance(value, jax.Array | np.ndarray):
+        whole = getattr(_keys.Key(**{"seed": 0, name: value}), name)
+        return np.array([whole % 2**32, whole >> 32], np.uint32)
+    if not jnp.issubdtype(value.dtype, jnp.integer):
+        raise TypeError(f"key: {name} is {value.dtype}; needs an integer dtype")
     with jax.enable_x64(True):
-        wide = jnp.asarray(seed).astype(jnp.uint64)
-        halves = jnp.stack([wide, wide >> 32], axis=-1).astype(jnp.uint32)
-    rest = jnp.broadcast_to(np.asarray(_keys.Key(0, stream))[2:], halves.shape)
-    return Key(jnp.concatenate([halves, rest], axis=-1))
+        wide = jnp.asarray(value).astype(jnp.uint64)
+        return jnp.stack([wide, wide >> 32], axis=-1).astype(jnp.uint32)
+
+
+def key(seed: Any, stream: Any = 0) -> Key:
+    """`samebits.key(seed, stream)`; or, from arrays of seeds or streams, a batch of such keys."""
+    halves = jnp.broadcast_arrays(_halves("seed", seed), _halves("stream", stream))
+    return Key(jnp.concatenate(halves, axis=-1))
 
 
 def words_of(op: str, key: Any) -> Any:

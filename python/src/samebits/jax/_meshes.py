@@ -58,6 +58,17 @@ def run_on_mesh(call: Call, tensors: Tensors) -> Tensors:
     return {name: _vary(result, varying) for name, result in compute(tensors).items()}
 
 
+def run_laid_out(
+    function: Callable[..., Tensors], layouts: dict[str, PartitionSpec], *arguments: Tensors
+) -> Tensors:
+    """On an explicit mesh, lets the compiler place the steps of a function that knows no mesh."""
+    mesh = next(filter(None, map(_explicit_mesh, arguments)), None)
+    if mesh:
+        shardings = {name: NamedSharding(mesh, layout) for name, layout in layouts.items()}
+        function = jax.sharding.auto_axes(function, axes=mesh.explicit_axes, out_sharding=shardings)
+    return function(*arguments)
+
+
 def _with_first_axis(tensor: Any, names: Any) -> Any:
     sharding = jax.typeof(tensor).sharding
     return jax.reshard(tensor, sharding.update(spec=PartitionSpec(names, *sharding.spec[1:])))

@@ -76,10 +76,17 @@ def _forward(ctx: Any, schema: Schema, arguments: dict[str, Any], run: Run, *_: 
     return results
 
 
+def _with_memory(grad: torch.Tensor) -> torch.Tensor:
+    """A sparse embedding sends a sparse gradient, and sgn sends zeros that are stored nowhere."""
+    if grad.layout != torch.strided:
+        return grad.to_dense()
+    return grad.clone() if grad._is_zerotensor() else grad
+
+
 def _backward(ctx: Any, *arrived: Any) -> tuple[Any, ...]:
     gradients = {}
     pairs = zip(ctx.outputs, arrived, strict=False)
-    if grads := {name: grad for name, grad in pairs if grad is not None}:
+    if grads := {name: _with_memory(grad) for name, grad in pairs if grad is not None}:
         values = ctx.constants | dict(zip(ctx.saved, ctx.saved_tensors, strict=True))
         framework = _framework_on(next(iter(grads.values())).device)
         gradients = _derivatives.pull_back(framework, ctx.schema.op, values, grads, ctx.wanted)

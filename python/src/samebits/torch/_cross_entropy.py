@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from ._kernel import ArgumentError
 from ._table import ops
 
 
@@ -31,6 +32,12 @@ class CrossEntropyLoss(torch.nn.Module):  # type: ignore[misc]
         """The target holds labels, or with the input's shape each class's probability."""
         axis = min(1, input.ndim - 1)
         logits = input if axis == input.ndim - 1 else input.movedim(axis, -1)
+        needed = input.shape if target.is_floating_point() else logits.shape[:-1]
+        if target.shape != needed:  # the ops would broadcast it
+            raise ArgumentError(
+                f"CrossEntropyLoss: target is {target.dtype} {list(target.shape)}; "
+                f"needs the shape {list(needed)}"
+            )
         if target.is_floating_point():
             return self._against_probabilities(logits, target.movedim(axis, -1))
         return ops["cross_entropy"](

@@ -49,15 +49,23 @@ def _follow_outputs(schema: Schema, arguments: dict[str, Any], given: dict[str, 
             arguments.setdefault("at", tuple([slice(0, extent) for extent in first.shape]))
 
 
+def _expect_alike(op: str, name: str, target: torch.Tensor, result: torch.Tensor) -> None:
+    """copy_ would broadcast, convert and transfer."""
+    for what in ("device", "dtype", "shape"):
+        found, needed = getattr(target, what), getattr(result, what)
+        if found != needed:
+            raise ArgumentError(f"{op}: {name} has {what} {found}; needs {needed}")
+
+
 def _store(op: str, name: str, target: torch.Tensor, result: torch.Tensor) -> torch.Tensor:
     if torch.is_grad_enabled() and (target.requires_grad or result.requires_grad):
         raise ArgumentError(f"{op}: {name}= has no gradient, but an argument requires one")
-    if target.shape != result.shape or target.dtype != result.dtype:
-        raise ArgumentError(f"{op}: {name} needs the result's shape and dtype")
+    _expect_alike(op, name, target, result)
     return target.copy_(result)
 
 
-def _gather(status: torch.Tensor, found: torch.Tensor) -> None:
+def _gather(op: str, status: torch.Tensor, found: torch.Tensor) -> None:
+    _expect_alike(op, "status", status, found)
     earlier = (status[0] > 0) & ((found[0] == 0) | (status[1] < found[1]))
     status.copy_(torch.stack([status[0] + found[0], torch.where(earlier, status[1], found[1])]))
 
@@ -81,7 +89,7 @@ def _through_custom_op(schema: Schema, arguments: dict[str, Any], device: Any) -
     fields["counts_bad"] = True if "status" in arguments else None
     results = list(export_node(schema, fields) if is_exporting() else schema.call(fields))
     if "status" in arguments:
-        _gather(arguments["status"], results.pop())
+        _gather(schema.op.name, arguments["status"], results.pop())
     for place, name in enumerate(schema.outputs[: len(results)]):
         if name in given:
             results[place] = _store(schema.op.name, name, given[name], results[place])

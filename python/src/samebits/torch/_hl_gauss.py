@@ -66,9 +66,22 @@ class HLGaussLoss(torch.nn.Module):  # type: ignore[misc]
         self.eps, self.clamp_to_range, self.use_symlog = eps, clamp_to_range, use_symlog
         self.warn_out_of_range = warn_out_of_range
         self.out_of_range_tolerance = self.sigma * out_of_range_tolerance_sigma
-        support = torch.linspace(self.min_value, self.max_value, num_bins + 1)
-        self.register_buffer("support", support, persistent=False)
-        self.register_buffer("centers", (support[:-1] + support[1:]) / 2, persistent=False)
+        self.register_buffer("support", torch.empty(num_bins + 1), persistent=False)
+        self.register_buffer("centers", torch.empty(num_bins), persistent=False)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Fills the buffers. No method reads them, since to_empty and half would spoil them."""
+        self.support.copy_(self._edges_like(self.support))
+        self.centers.copy_(self._centers_like(self.centers))
+
+    def _edges_like(self, tensor: torch.Tensor) -> torch.Tensor:
+        like = {"dtype": torch.promote_types(tensor.dtype, torch.float32), "device": tensor.device}
+        return torch.linspace(self.min_value, self.max_value, self.num_bins + 1, **like)
+
+    def _centers_like(self, tensor: torch.Tensor) -> torch.Tensor:
+        edges = self._edges_like(tensor)
+        return (edges[:-1] + edges[1:]) / 2
 
     def _run(self, op: str, *args: Any, **keywords: Any) -> Any:
         transform = "symlog" if self.use_symlog else "none"
@@ -102,7 +115,7 @@ class HLGaussLoss(torch.nn.Module):  # type: ignore[misc]
         return self.transform_to_probs(values).clamp(min=1e-20).log()
 
     def transform_from_probs(self, probs: torch.Tensor) -> Any:
-        mean = (probs * self.centers).sum(-1)
+        mean = (probs * self._centers_like(probs)).sum(-1)
         return self.inverse_transform(mean) if self.inverse_transform else mean
 
     def transform_from_logits(self, logit: torch.Tensor) -> Any:

@@ -29,14 +29,15 @@ def device_named(device: Any) -> Any:
 
 
 def device_of(schema: Schema, fields: dict[str, Any]) -> Any:
-    """The one device of a call. Tensors from anywhere may take part in a call on meta."""
+    """The one device of a call. A call on meta takes its key from anywhere."""
     devices = {name: each.device for name, each in fields.items() if isinstance(each, torch.Tensor)}
     if "device" in fields or not devices:
         asked = torch.device(fields.get("device", "cpu"))
         own = (each for each in devices.values() if asked.index is None and each.type == asked.type)
         devices["the result"] = next(own, asked)
-    if any(each.type == "meta" for each in devices.values()):
-        return torch.device("meta")
+    on_meta = [name for name, each in devices.items() if each.type == "meta"]
+    if on_meta and "key" not in on_meta:
+        devices.pop("key", None)
     (first, device), *others = devices.items()
     for name, other in others:
         if other != device:

@@ -2,14 +2,30 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 
 from .._keys import Key
+from .._lists import host_array
+
+torch.serialization.add_safe_globals([Key])  # two integers, so torch.load may make one
 
 
 def signed(integer: Any, bits: int) -> Any:
     """The integer modulo 2^bits, as two's complement reads it."""
     return (integer + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
+
+
+def vet_words(op: str, words: Any) -> None:
+    """Refuses a list or an array that would lose something as int32. Symbols are a Key's words."""
+    if isinstance(words, np.ndarray):
+        if words.dtype not in (np.uint32, np.int32):
+            raise TypeError(f"{op}: key is {words.dtype}; needs uint32 or int32")
+    elif not any(isinstance(word, torch.SymInt) for word in words):
+        try:
+            host_array(words, "key")
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{op}: key: {error}") from None
 
 
 def _as_int64(name: str, value: Any, device: Any) -> torch.Tensor:

@@ -16,7 +16,7 @@ from .._descriptors import Form, Op, OpFlag, Param, ParamFlag, Precision, Role
 from .._dtypes import type_of
 from .._keys import Key
 from .._native import TYPE_NAMES
-from ._keys import signed
+from ._keys import signed, vet_words
 
 DTYPES = {name: getattr(torch, name) for name in TYPE_NAMES}
 _OPTION_TYPES = {
@@ -183,6 +183,8 @@ def _part_of(op: str, at: Any, shape: list[Any]) -> dict[str, list[Any]]:
 def _pack_key(schema: Schema, key: Any, device: Any) -> dict[str, Any]:
     if isinstance(key, Key):
         return {"key_words": list(key._words)}
+    if isinstance(key, (list, tuple, np.ndarray)) and not torch.compiler.is_compiling():
+        vet_words(schema.op.name, key)
     if isinstance(key, (list, tuple)) and len(key) == 4 and isinstance(key[0], (int, torch.SymInt)):
         return {"key_words": [word % 2**32 for word in key]}
     if isinstance(key, (list, tuple, np.ndarray)):
