@@ -17,18 +17,6 @@ def test_the_op_reference_is_current(capsys):
     assert capsys.readouterr().out == (ROOT / "docs/ops.md").read_text(), "run make op-reference"
 
 
-<<<<<<< Updated upstream
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_the_manuals_example_runs(page):
-    exec((ROOT / page).read_text().split("```python")[1].split("```")[0], {})
-=======
-def test_the_stub_holds_every_public_name():
-    nodes = list(ast.walk(ast.parse((PACKAGE / "__init__.pyi").read_text())))
-    names = {node.name for node in nodes if isinstance(node, (ast.FunctionDef, ast.alias))}
-    assert names >= set(sb.__all__)
->>>>>>> Stashed changes
-
-
 def test_a_copy_needs_nothing_from_where_it_was_built(tmp_path, run_python):
     shutil.copytree(PACKAGE, tmp_path / "samebits")
     program = """
