@@ -98,27 +98,40 @@ template <class Params> struct sb_cluster_launch {
     void (*kernel)(Params);
     int blocks; /* in a cluster */
     size_t bytes;
+    int least_capability; /* that the kernel must be compiled for, times 10 */
 
     /* Asks the current device, and readies the kernel for it. */
     bool fits(const sb_job *job) const {
         cudaFuncAttributes compiled;
-        int room = 0, clusters = 1;
+        int room = 0;
         if (cudaFuncGetAttributes(&compiled, kernel) ||
             cudaDeviceGetAttribute(&room, cudaDevAttrMaxSharedMemoryPerBlockOptin,
                                    job->device_id)) {
             return false;
         }
         room -= static_cast<int>(compiled.sharedSizeBytes);
-        if (bytes > static_cast<size_t>(room) || (blocks > 1 && compiled.ptxVersion < 90) ||
+        if (bytes > static_cast<size_t>(room) ||
+            compiled.ptxVersion < (blocks > 1 ? 90 : least_capability) ||
             (compiled.maxDynamicSharedSizeBytes < room &&
              cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, room))) {
             return false;
         }
-        cudaLaunchAttribute size;
-        const cudaLaunchConfig_t trial = configure(1, job, size);
         return blocks <= SB_PORTABLE_CLUSTER ||
                (!cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1) &&
-                !cudaOccupancyMaxActiveClusters(&clusters, kernel, &trial) && clusters > 0);
+                at_once(job) > 0);
+    }
+
+    /* How many clusters the current device runs at once; 0 if it cannot say. */
+    int at_once(const sb_job *job) const {
+        int clusters = 0, processors = 0;
+        cudaLaunchAttribute size;
+        const cudaLaunchConfig_t trial = configure(1, job, size);
+        if (blocks > 1) {
+            return cudaOccupancyMaxActiveClusters(&clusters, kernel, &trial) ? 0 : clusters;
+        }
+        cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, job->device_id);
+        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&clusters, kernel, SB_THREADS, bytes);
+        return clusters * processors;
     }
 
     int run(uint64_t clusters, const sb_job *job, Params &params) const {

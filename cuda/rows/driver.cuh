@@ -13,7 +13,7 @@
 
 /* In float64 the arithmetic outweighs the passes. */
 #if SB_BITS == 32 && SB_ROW_OFTEN_LONG
-#include "resident.cuh"
+#include "long.cuh"
 #else
 #define launch_long_rows launch_streamed_rows
 #endif

@@ -27,13 +27,14 @@ struct row_job {
     int64_t columns;
     int type, reduction;
     int team, team_bits; /* threads for a short row, and the log of that */
-    int rows_per_block;  /* a power of two */
+    int rows_per_block;  /* a power of two, but for a cluster's */
     int parts;           /* blocks for a long row */
     int whole_type;      /* that of all inputs and the output, if all are packed; or -1 */
     sb_row_slots slots;
     row_tensor inputs[INPUT_ROOM], output;
     int warp_tiles; /* see resident.cuh */
-                    /* See streamed.cuh. */
+
+    /* See streamed.cuh. */
     int first_step, last_step;
     int64_t part_columns;
     char *notes;

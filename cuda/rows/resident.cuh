@@ -1,7 +1,6 @@
 /* Long, tame rows that fit in the shared memory of a cluster, where they stay from their one read
  * to their one write. Each warp takes a few of a row's tiles, and posts each one's sums to all
  * blocks. The kept values replace the inputs, so nothing is worked out twice. */
-#include "cuda/clusters.cuh"
 
 namespace {
 
@@ -185,30 +184,18 @@ __global__ void __launch_bounds__(SB_THREADS, 3)
     __shared__ row_place rows[CLUSTER_ROWS];
     __shared__ sb_real values[CLUSTER_ROWS];
     __shared__ cluster_boards boards;
-    const unsigned cluster = blockIdx.x / job.parts, part = blockIdx.x % job.parts;
-    const uint64_t first = uint64_t{cluster} * job.rows_per_block;
-    const unsigned count = min(job.grid.steps - first, static_cast<uint64_t>(job.rows_per_block));
-    if (threadIdx.x < count) {
-        prepare_row(job, first + threadIdx.x, rows[threadIdx.x]);
-    }
-    boards.open();
-    sb_cluster_sync(job.parts);
-    /* The shuffle tells the compiler that a warp stays together. */
-    const int warp = __shfl_sync(SB_ALL_LANES, part * WARPS + threadIdx.x / SB_WARP, 0);
+    const cluster_rows own = open_cluster(job, rows, [&] { boards.open(); });
 #pragma unroll 1
-    for (unsigned index = 0, round = 0; index < count; index++) {
+    for (unsigned index = 0, round = 0; index < own.count; index++) {
         const bool hidden = __any_sync(SB_ALL_LANES, rows[index].weight == 0);
-        const resident_row own{job, boards, rows[index], warp, round};
-        const sb_real value = own.work_out(hidden, rows[min(index + 1, count - 1)]);
+        const resident_row row{job, boards, rows[index], own.warp, round};
+        const sb_real value = row.work_out(hidden, rows[min(index + 1, own.count - 1)]);
         round += !hidden;
         if (threadIdx.x == 0) {
             values[index] = value;
         }
     }
-    __syncthreads();
-    if (part == 0) {
-        close_rows(job, cluster, count, rows, values);
-    }
+    close_cluster(job, own, rows, values);
 }
 
 /* A cluster is as small as lets three blocks share a multiprocessor, so that one computes while
@@ -221,31 +208,6 @@ sb_cluster_launch<row_job> resident_launch_for(const sb_job *job) {
         max(sb_divide_up(rounds * ROUND_BYTES, BLOCK_BYTES), ENOUGH_BLOCKS / job->loop->count);
     const uint64_t each = sb_divide_up(rounds, min(wanted, uint64_t{SB_LARGEST_CLUSTER}));
     return {resident_kernel, static_cast<int>(sb_divide_up(rounds, each)), each * ROUND_BYTES};
-}
-
-bool is_tame(const sb_job *job) {
-    sb_args args = sb_args_from(job->operands, job->type, job->columns, {});
-    setup unused;
-    prepare(&args, &unused);
-    return args.tame && job->rows.edges == SB_NO_SLOT && job->rows.shared == SB_NO_SLOT;
-}
-
-int launch_long_rows(const sb_job *job, row_job &described) {
-    /* Each cluster takes several rows, to prefetch the next, while the last wave stays short. */
-    constexpr int64_t ENOUGH_BLOCKS = 4096;
-    const auto launch = resident_launch_for(job);
-    if (!is_tame(job) || job->columns > MOST_TILES * WARP_COLUMNS || !launch.fits(job)) {
-        return launch_streamed_rows(job, described);
-    }
-    described.parts = launch.blocks;
-    described.warp_tiles = static_cast<int>(launch.bytes / sizeof(tile_planes) / WARPS);
-    described.rows_per_block = CLUSTER_ROWS;
-    while (described.rows_per_block > 1 &&
-           job->loop->count * launch.blocks < described.rows_per_block * ENOUGH_BLOCKS) {
-        described.rows_per_block /= 2;
-    }
-    described.block_count = sb_divide_up(job->loop->count, described.rows_per_block);
-    return launch.run(described.block_count, job, described);
 }
 
 } // namespace

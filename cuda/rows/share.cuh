@@ -131,6 +131,22 @@ struct share : share_place<Kind, Column> {
         }
     }
 
+    /* These two stand in for read() and write(), for a caller that moves runs of Type itself. */
+    __device__ __forceinline__ void take(const half_run (&halves)[QUARTERS]) {
+        run_values values[QUARTERS];
+        widen(sb_type(Type), halves, values);
+        SB_UNROLL
+        for (int run = 0; run < QUARTERS; run++) {
+            inputs[run].of[0] = values[run];
+        }
+    }
+
+    __device__ __forceinline__ void give(const row_place &row, const row_result &result,
+                                         half_run (&halves)[QUARTERS]) {
+        scale_results(row, result);
+        narrow(sb_type(Type), halves);
+    }
+
   private:
     SB_DEVICE void widen(sb_type type, const half_run *halves, run_values *values) {
         SB_UNROLL

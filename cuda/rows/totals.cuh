@@ -11,13 +11,19 @@ SB_DEVICE void write_total(const row_job &job, double total) {
     }
 }
 
+SB_DEVICE void leave_sum(const row_job &job, uint64_t block, double sum) {
+    if (job.block_count == 1) {
+        write_total(job, sum);
+    } else {
+        job.block_sums[block] = sum;
+    }
+}
+
 /* Every thread of the block must call these two. */
 SB_DEVICE void add_block(const row_job &job, unsigned block, double term) {
     const double sum = sb_block_sum(term);
-    if (threadIdx.x == 0 && job.block_count == 1) {
-        write_total(job, sum);
-    } else if (threadIdx.x == 0) {
-        job.block_sums[block] = sum;
+    if (threadIdx.x == 0) {
+        leave_sum(job, block, sum);
     }
 }
 
