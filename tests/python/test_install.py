@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from support import need_cuda
+from test_manual import SNIPPETS
 
 import samebits as sb
 
@@ -175,6 +176,12 @@ by_x, by_std = jax.grad(lambda x, std: noisy(x, std).sum(), (0, 1))(x, np.full_l
 np.testing.assert_allclose([by_x, by_std], [1 + 0.5 * normals, x * normals], atol=1e-5)
 """
     run_python(LOAD + program, plugin, JAX_PLATFORMS=platform)
+
+
+@pytest.mark.parametrize("name", [name for name in SNIPPETS if "load_plugin" in SNIPPETS[name]])
+def test_the_manuals_snippet_loads_the_plugin(name, plugin):
+    pytest.importorskip("torch")
+    run(sys.executable, "-c", SNIPPETS[name], cwd=plugin.parent, PYTHONPATH=str(BUILD / "python"))
 
 
 def test_the_installed_package_has_the_installed_plugins(prefix, plugin, tmp_path):

@@ -23,7 +23,8 @@ NEEDS = {
 }
 
 
-@pytest.mark.parametrize("name", SNIPPETS)
+# test_install.py builds the plugin that the others load, and runs them.
+@pytest.mark.parametrize("name", [name for name in SNIPPETS if "load_plugin" not in SNIPPETS[name]])
 def test_the_snippet_runs(name, tmp_path, monkeypatch):
     for word, module in NEEDS.items():
         if word in SNIPPETS[name]:
