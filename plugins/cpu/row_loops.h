@@ -256,6 +256,7 @@ SB_INLINE void emit_columns(const row_lanes *row, const sb_row_piece *piece, int
         around_label =
             emit_at(row, piece, (int)label - lane, tame, sb_count_from(0) == (sb_scalar)lane);
     }
+#pragma GCC unroll 4 /* the body is hardly longer than the loop's own steps */
     for (int at = 0; at < piece->count; at += SB_LANES) {
         sb_store(results + at, emit_at(row, piece, at, tame, sb_splat_mask(false)));
     }

@@ -1,5 +1,6 @@
 /* For the row driver: a row of several chunks takes a pass for its peaks, one for its sums and one
- * to emit. Where rows are few, threads share out the chunks of each pass. */
+ * to emit. Where rows are few, threads share out the chunks of each pass. Elsewhere the pass for
+ * the sums, which waits for memory, also finds the next row's peaks. */
 #ifndef SAMEBITS_CPU_LONG_ROWS_H
 #define SAMEBITS_CPU_LONG_ROWS_H
 
@@ -9,21 +10,37 @@
 typedef struct {
     const row_batch *batch;
     int row;
+    bool looks_ahead; /* at the next row, which only a pass of one task may do */
+    sb_real peaks_ahead[SB_MAX_INPUTS];
     sb_scalar found[SB_MAX_TASKS][SB_MAX_SUMS]; /* each task's peaks or sums */
 } row_pass;
 
+SB_INLINE void clear_peaks(sb_real *peaks) {
+    for (int i = 0; i < SB_MAX_INPUTS; i++) {
+        peaks[i] = sb_splat(-SB_INFINITY);
+    }
+}
+
+SB_INLINE void raise_peaks(const row_batch *batch, int row, int64_t chunk, scratch *room,
+                           sb_real *peaks) {
+    sb_row_piece piece;
+    find_piece(batch, row, chunk * CHUNK, room, &piece);
+    for (int i = 0; i < batch->work->entry->peaks; i++) {
+        peaks[i] = sb_raise_peaks(peaks[i], input_of(batch, i, &piece, room), piece.count);
+    }
+}
+
 static void find_peaks(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     row_pass *pass = data;
+    sb_real peaks[SB_MAX_INPUTS];
     scratch room;
     (void)bad;
-    for (int i = 0; i < pass->batch->work->entry->peaks; i++) {
-        sb_scalar peak = -SB_INFINITY;
-        for (int64_t chunk = begin; chunk < end; chunk++) {
-            sb_row_piece piece;
-            find_piece(pass->batch, pass->row, chunk * CHUNK, &room, &piece);
-            peak = sb_raise_peak(peak, input_of(pass->batch, i, &piece, &room), piece.count);
-        }
-        pass->found[task][i] = peak;
+    clear_peaks(peaks);
+    for (int64_t chunk = begin; chunk < end; chunk++) {
+        raise_peaks(pass->batch, pass->row, chunk, &room, peaks);
+    }
+    for (int i = 0; i < SB_MAX_INPUTS; i++) {
+        pass->found[task][i] = sb_peak_of(peaks[i]);
     }
 }
 
@@ -37,12 +54,12 @@ static bool keep_in_output(const row_batch *batch, sb_row_piece *piece) {
 }
 
 /* The top of a chunk's tree is mostly waiting, so that many chunks climb it together. */
-enum { CHUNKS_AT_ONCE = 8, CHUNK_NODES = CHUNK / 4 / CHUNKS_AT_ONCE };
+enum { CHUNKS_AT_ONCE = 8, CHUNK_PARTIALS = CHUNK / 4 };
 
-static void add_up_chunks(const row_pass *pass, int64_t first, int chunks, scratch *room,
+static void add_up_chunks(row_pass *pass, int64_t first, int chunks, scratch *room,
                           sb_pairwise *sums) {
-    const int count = sums_of(pass->batch, pass->row);
-    sb_scalar nodes[SB_MAX_SUMS][SB_COUNT(room->partials[0])];
+    const int count = sums_of(pass->batch, pass->row), made = chunks * CHUNK_PARTIALS;
+    _Alignas(SB_CACHE_LINE) sb_scalar partials[SB_MAX_SUMS][CHUNKS_AT_ONCE * CHUNK_PARTIALS + 16];
     for (ptrdiff_t i = 0; i < chunks; i++) {
         sb_row_piece piece;
         find_piece(pass->batch, pass->row, (first + i) * CHUNK, room, &piece);
@@ -50,18 +67,26 @@ static void add_up_chunks(const row_pass *pass, int64_t first, int chunks, scrat
         if (keep_in_output(pass->batch, &piece)) {
             piece.upcoming[pass->batch->work->entry->inputs] += CHUNK * sizeof(sb_scalar);
         }
+        for (int sum = 0; sum < SB_MAX_SUMS; sum++) {
+            piece.partials[sum] = partials[sum] + i * CHUNK_PARTIALS;
+        }
+        /* The next row's chunk must have arrived by the time its peaks are read. */
+        for (int input = 0; input < pass->batch->work->entry->inputs; input++) {
+            piece.upcoming[input] += (ptrdiff_t)CHUNK * piece.upcoming_size;
+        }
         add_up_piece(pass->batch, &piece, count);
-        for (int sum = 0; sum < count; sum++) {
-            sb_halve(room->partials[sum], CHUNK / 4, CHUNK_NODES);
-            memcpy(nodes[sum] + i * CHUNK_NODES, room->partials[sum],
-                   CHUNK_NODES * sizeof(sb_scalar));
+        if (pass->looks_ahead) {
+            raise_peaks(pass->batch, pass->row + 1, first + i, room, pass->peaks_ahead);
         }
     }
+    int leaves = CHUNK_PARTIALS;
+    while (leaves < made) {
+        leaves *= 2;
+    }
     for (int sum = 0; sum < count; sum++) {
-        fill(nodes[sum] + (ptrdiff_t)chunks * CHUNK_NODES, (CHUNKS_AT_ONCE - chunks) * CHUNK_NODES,
-             0);
-        sb_halve(nodes[sum], CHUNK / 4, 1);
-        sb_pairwise_add(&sums[sum], (double)nodes[sum][0], true);
+        fill(partials[sum] + made, leaves - made, 0);
+        sb_halve(partials[sum], leaves, 1);
+        sb_pairwise_add(&sums[sum], (double)partials[sum][0], true);
     }
 }
 
@@ -82,20 +107,31 @@ static void find_sums(void *data, size_t task, int64_t begin, int64_t end, sb_ta
     }
 }
 
+/* How many whole chunks from `first` on make one piece, where no scratch has to hold them. */
+static int whole_chunks(const row_batch *batch, int64_t first, int64_t end) {
+    const int64_t whole = batch->work->job->columns / CHUNK;
+    return sb_fewer((whole < end ? whole : end) - first, INT32_MAX / 2 / CHUNK);
+}
+
 static void emit_chunks(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     const row_pass *pass = data;
     const row_batch *batch = pass->batch;
     scratch room;
     (void)task, (void)bad;
     room.staged_column = -1;
-    for (int64_t chunk = begin; chunk < end; chunk++) {
+    for (int64_t chunk = begin; chunk < end;) {
         sb_row_piece piece;
         find_piece(batch, pass->row, chunk * CHUNK, &room, &piece);
-        if (batch->fates[pass->row] == SB_ROW_GOOD && !keep_in_output(batch, &piece)) {
+        int chunks = 1;
+        if (keep_in_output(batch, &piece)) {
+            chunks = whole_chunks(batch, chunk, end);
+            piece.count = chunks * CHUNK;
+        } else if (batch->fates[pass->row] == SB_ROW_GOOD) {
             read_piece(batch, &piece, &room);
             batch->work->entry->add_up(&batch->lanes, &piece);
         }
         emit_piece(batch, &piece, &room);
+        chunk += chunks;
     }
 }
 
@@ -108,17 +144,29 @@ static size_t run_pass(const row_batch *batch, int row, sb_range_work *step, row
                          pass);
 }
 
-static void sum_long_row(row_batch *batch, int row) {
-    row_pass pass;
-    size_t tasks = run_pass(batch, row, find_peaks, &pass);
+static void find_row_peaks(row_batch *batch, int row, row_pass *pass) {
+    const size_t tasks = run_pass(batch, row, find_peaks, pass);
     for (int i = 0; i < batch->work->entry->peaks; i++) {
         sb_scalar peak = -SB_INFINITY;
         for (size_t task = 0; task < tasks; task++) {
-            peak = pass.found[task][i] > peak ? pass.found[task][i] : peak;
+            peak = pass->found[task][i] > peak ? pass->found[task][i] : peak;
         }
         batch->lanes.peaks[i][row] = peak;
     }
-    tasks = run_pass(batch, row, find_sums, &pass);
+}
+
+/* The rows of a batch must come in order. */
+static void sum_long_row(row_batch *batch, int row) {
+    row_pass pass;
+    if (row == 0 || batch->work->splits) {
+        find_row_peaks(batch, row, &pass);
+    }
+    pass.looks_ahead = !batch->work->splits && row + 1 < batch->lanes.count;
+    clear_peaks(pass.peaks_ahead);
+    const size_t tasks = run_pass(batch, row, find_sums, &pass);
+    for (int i = 0; pass.looks_ahead && i < batch->work->entry->peaks; i++) {
+        batch->lanes.peaks[i][row + 1] = sb_peak_of(pass.peaks_ahead[i]);
+    }
     for (int sum = 0; sum < batch->work->entry->sums; sum++) {
         sb_pairwise total;
         total.count = 0;

@@ -5,18 +5,49 @@
 #include "../drivers.h"
 #include "lanes/shuffle.h"
 
-/* The largest of `peak` and `count` values, NaNs aside, with a zero as +0. The values go on to a
+/* Raises each lane's peak to its share of `count` values, NaNs aside. The values go on to a
  * multiple of 64. */
-SB_INLINE sb_scalar sb_raise_peak(sb_scalar peak, const sb_scalar *values, int count) {
+SB_INLINE sb_real sb_raise_peaks(sb_real start, const sb_scalar *values, int count) {
     enum { CHAINS = 4 };
-    sb_real peaks[CHAINS] = {sb_splat(peak), sb_splat(peak), sb_splat(peak), sb_splat(peak)};
+    sb_real peaks[CHAINS] = {start, start, start, start};
     for (int at = 0; at < count; at += CHAINS * SB_LANES) {
         SB_UNROLL
         for (int i = 0; i < CHAINS; i++) {
             peaks[i] = sb_max(sb_load(values + at + (ptrdiff_t)i * SB_LANES), peaks[i]);
         }
     }
-    return sb_largest_lane(sb_max(sb_max(peaks[0], peaks[1]), sb_max(peaks[2], peaks[3]))) + 0;
+    return sb_max(sb_max(peaks[0], peaks[1]), sb_max(peaks[2], peaks[3]));
+}
+
+/* With a zero as +0. */
+SB_INLINE sb_scalar sb_peak_of(sb_real peaks) {
+    return sb_largest_lane(peaks) + 0;
+}
+
+/* Three levels of neighbours, from eight registers to one. A move across the halves of an AVX2
+ * register is slow, so there the first two levels stay within the halves. */
+SB_INLINE sb_real sb_add_eights(const sb_scalar *values) {
+    sb_real tree[8];
+    SB_UNROLL
+    for (ptrdiff_t i = 0; i < 8; i++) {
+        tree[i] = sb_load(values + i * SB_LANES);
+    }
+#if SB_LANES == 8 && SB_BITS == 32
+    SB_UNROLL
+    for (int i = 0; i < 6; i++) {
+        const sb_real a = tree[2 * i % 8], b = tree[(2 * i + 1) % 8];
+        tree[i] =
+            __builtin_shufflevector(a, b, SB_FIRSTS) + __builtin_shufflevector(a, b, SB_SECONDS);
+    }
+    return __builtin_shufflevector(tree[4], tree[5], 0, 1, 2, 3, 12, 13, 14, 15) +
+           __builtin_shufflevector(tree[4], tree[5], 4, 5, 6, 7, 8, 9, 10, 11);
+#else
+    SB_UNROLL
+    for (int i = 0; i < 7; i++) {
+        tree[i] = sb_add_neighbours(tree[2 * i % 8], tree[(2 * i + 1) % 8]);
+    }
+    return tree[6];
+#endif
 }
 
 /* Adds neighbours until `count` values are `left`. Values past either are not kept. */
@@ -24,16 +55,7 @@ SB_INLINE void sb_halve(sb_scalar *values, int count, int left) {
     /* Three levels at once, while they fill whole registers. */
     for (; count >= 8 * left && count % (8 * SB_LANES) == 0; count /= 8) {
         for (ptrdiff_t at = 0; 8 * at < count; at += SB_LANES) {
-            sb_real tree[8];
-            SB_UNROLL
-            for (ptrdiff_t i = 0; i < 8; i++) {
-                tree[i] = sb_load(values + 8 * at + i * SB_LANES);
-            }
-            SB_UNROLL
-            for (int i = 0; i < 7; i++) {
-                tree[i] = sb_add_neighbours(tree[2 * i % 8], tree[(2 * i + 1) % 8]);
-            }
-            sb_store(values + at, tree[6]);
+            sb_store(values + at, sb_add_eights(values + 8 * at));
         }
     }
     for (; count > left; count /= 2) {

@@ -138,8 +138,9 @@ static void do_short_rows(row_batch *batch, int first, int rows, scratch *room) 
         find_piece(batch, first + i, 0, room, &pieces[i]);
         read_piece(batch, &pieces[i], room);
         for (int input = 0; input < work->entry->peaks; input++) {
-            batch->lanes.peaks[input][first + i] =
-                sb_raise_peak(-SB_INFINITY, pieces[i].inputs[input], pieces[i].count);
+            const sb_real peaks =
+                sb_raise_peaks(sb_splat(-SB_INFINITY), pieces[i].inputs[input], pieces[i].count);
+            batch->lanes.peaks[input][first + i] = sb_peak_of(peaks);
         }
     }
     for (int i = 0; i < rows; i++) {
