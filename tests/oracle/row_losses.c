@@ -91,22 +91,3 @@ void expect_bad_input(const char *op, sb_type type, int input, double bad) {
     expect_nan_rows(result.outputs[0], 1, 1);
     expect_nan_rows(result.outputs[1], 1, 1);
 }
-
-tensor *counting_tensor(sb_type type, double first) {
-    double values[24];
-    for (int i = 0; i < SB_COUNT(values); i++) {
-        values[i] = first * (i + 1);
-    }
-    return tensor_of_doubles(type, SHAPE(2, 3, 4), values);
-}
-
-tensor *pattern_tensor(sb_type type) {
-    return TENSOR(type, SHAPE(2, 3, 4), 0, 1, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 0, 1,
-                  1, 0, 1, 0);
-}
-
-void expect_known_loss(request asked, double known) {
-    const tensor *found = run_clean(&asked);
-    ck_assert_int_eq(found->count, 1);
-    expect_near(found->type, download_doubles(found)[0], known, 3e-7 * fabs(known), "known", 0);
-}

@@ -4,6 +4,7 @@
 #define SAMEBITS_ORACLE_ROW_LOSSES_H
 
 #include "histogram.h"
+#include "known_losses.h"
 
 enum { LOSS_ROWS = 3 };
 
@@ -30,12 +31,5 @@ void expect_definition(const row_loss *loss, sb_type type);
 
 /* `bad` in row 1 of the first input or the second spoils that row, and no other. */
 void expect_bad_input(const char *op, sb_type type, int input, double bad);
-
-/* first, 2 first, ... 24 first; and a pattern of zeros and ones. Both are [2, 3, 4]. */
-tensor *counting_tensor(sb_type type, double first);
-tensor *pattern_tensor(sb_type type);
-
-/* The call's one loss must match a value that is known to 8 digits. */
-void expect_known_loss(request asked, double known);
 
 #endif

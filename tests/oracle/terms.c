@@ -1,6 +1,6 @@
 #include "terms.h"
 
-enum { POINTS = 301, CASE_SIZE = 24 };
+enum { POINTS = 301 };
 
 typedef struct {
     double value, size; /* the latter is the largest of it and its addends */
@@ -128,22 +128,10 @@ void expect_known(const term_loss *loss, sb_type type, double setting, const kno
     ck_assert_int_eq(result.bad_count, bad_count);
 }
 
-tensor *case_multiples(sb_type type, double factor) {
-    double values[CASE_SIZE];
-    for (int i = 0; i < CASE_SIZE; i++) {
-        values[i] = (i + 1) * factor;
-    }
-    return tensor_of_doubles(type, SHAPE(2, 3, 4), values);
-}
-
-tensor *case_labels(sb_type type) {
-    return TENSOR(type, SHAPE(2, 3, 4), 0, 1, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 0, 1,
-                  1, 0, 1, 0);
-}
-
-void expect_loss(request asked, double expected) {
-    const tensor *loss = run_clean(&asked);
-    ck_assert_int_eq(loss->count, 1);
-    const double slack = loss->type == SB_FLOAT64 ? 5e-8 : 4e-7;
-    expect_near(loss->type, download_doubles(loss)[0], expected, slack * fabs(expected), "loss", 0);
+void expect_bad_setting(const term_loss *loss, double good, double bad) {
+    const tensor *zeros =
+        tensor_of_doubles(SB_FLOAT32, SHAPE(BAD_VALUE_ELEMENTS), new_doubles(BAD_VALUE_ELEMENTS));
+    const request asked = {loss->op,
+                           {ARG("pred", zeros), ARG("target", zeros), ARG("reduction", "none")}};
+    expect_bad_value(asked, loss->setting, good, bad);
 }

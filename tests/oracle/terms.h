@@ -3,7 +3,7 @@
 #define SAMEBITS_ORACLE_TERMS_H
 
 #include "exact.h"
-#include "expect.h"
+#include "known_losses.h"
 
 /* A loss by its textbook formula, as a sum of terms. They come as zeros. */
 enum { MAX_ADDENDS = 5 };
@@ -30,11 +30,7 @@ typedef struct {
 void expect_known(const term_loss *loss, sb_type type, double setting, const known_term *known,
                   int count);
 
-/* The tensors of libnd4j's tests: 1 to 24 times a factor, and its labels, in shape [2, 3, 4]. */
-tensor *case_multiples(sb_type type, double factor);
-tensor *case_labels(sb_type type);
-
-/* The call's only loss must be this one, which is known to 8 digits. */
-void expect_loss(request asked, double expected);
+/* As expect_bad_value, for the setting. */
+void expect_bad_setting(const term_loss *loss, double good, double bad);
 
 #endif

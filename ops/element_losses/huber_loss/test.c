@@ -51,12 +51,8 @@ START_TEST(matches_libnd4j) {
 END_TEST
 
 START_TEST(a_bad_delta_is_flagged) {
-    const tensor *zeros =
-        tensor_of_doubles(SB_FLOAT32, SHAPE(BAD_VALUE_ELEMENTS), new_doubles(BAD_VALUE_ELEMENTS));
-    const request asked = {"huber_loss",
-                           {ARG("pred", zeros), ARG("target", zeros), ARG("reduction", "none")}};
-    expect_bad_value(asked, "delta", 1, 0);
-    expect_bad_value(asked, "delta", 1, HUGE_VAL);
+    expect_bad_setting(&loss, 1, 0);
+    expect_bad_setting(&loss, 1, HUGE_VAL);
 }
 END_TEST
 

@@ -48,12 +48,8 @@ START_TEST(matches_libnd4j) {
 END_TEST
 
 START_TEST(a_bad_eps_is_flagged) {
-    const tensor *zeros =
-        tensor_of_doubles(SB_FLOAT32, SHAPE(BAD_VALUE_ELEMENTS), new_doubles(BAD_VALUE_ELEMENTS));
-    const request asked = {"log_loss",
-                           {ARG("pred", zeros), ARG("target", zeros), ARG("reduction", "none")}};
-    expect_bad_value(asked, "eps", 0.1, -1);
-    expect_bad_value(asked, "eps", 0.1, 2);
+    expect_bad_setting(&loss, 0.1, -1);
+    expect_bad_setting(&loss, 0.1, 2);
 }
 END_TEST
 

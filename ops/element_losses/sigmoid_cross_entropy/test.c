@@ -41,12 +41,8 @@ START_TEST(matches_libnd4j) {
 END_TEST
 
 START_TEST(a_bad_smoothing_is_flagged) {
-    const tensor *zeros =
-        tensor_of_doubles(SB_FLOAT32, SHAPE(BAD_VALUE_ELEMENTS), new_doubles(BAD_VALUE_ELEMENTS));
-    const request asked = {"sigmoid_cross_entropy",
-                           {ARG("pred", zeros), ARG("target", zeros), ARG("reduction", "none")}};
-    expect_bad_value(asked, "smoothing", 0.1, -0.5);
-    expect_bad_value(asked, "smoothing", 0.1, 1.5);
+    expect_bad_setting(&loss, 0.1, -0.5);
+    expect_bad_setting(&loss, 0.1, 1.5);
 }
 END_TEST
 

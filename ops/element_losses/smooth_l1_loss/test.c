@@ -38,11 +38,7 @@ START_TEST(extremes_give_their_limits) {
 END_TEST
 
 START_TEST(a_bad_beta_is_flagged) {
-    const tensor *zeros =
-        tensor_of_doubles(SB_FLOAT32, SHAPE(BAD_VALUE_ELEMENTS), new_doubles(BAD_VALUE_ELEMENTS));
-    const request asked = {"smooth_l1_loss",
-                           {ARG("pred", zeros), ARG("target", zeros), ARG("reduction", "none")}};
-    expect_bad_value(asked, "beta", 0, -1);
+    expect_bad_setting(&loss, 0, -1);
 }
 END_TEST
 

@@ -17,11 +17,11 @@ START_TEST(works_along_any_axis) {
     const tensor *halves =
         broadcast_tensor(TENSOR(FLOAT_TYPE, SHAPE(1, 1, 1), 0.5), SHAPE(2, 3, 4));
     const request asked = {"cosine_loss",
-                           {ARG("pred", halves), ARG("target", counting_tensor(FLOAT_TYPE, 1)),
+                           {ARG("pred", halves), ARG("target", case_multiples(FLOAT_TYPE, 1)),
                             ARG("weights", 0.5), ARG("axis", 1), ARG("reduction", "sum"),
                             ARG("grad", 1)}};
-    expect_known_loss(asked, -71);
-    assert_same_bits(run_accepted(&asked).outputs[1], counting_tensor(FLOAT_TYPE, -0.5));
+    expect_loss(asked, -71);
+    assert_same_bits(run_accepted(&asked).outputs[1], case_multiples(FLOAT_TYPE, -0.5));
     expect_refused(with_argument(asked, (argument)ARG("axis", 3)), "axis");
 }
 END_TEST

@@ -1,5 +1,21 @@
 #include "../row_loss_params.h"
 
+enum { PRED, TARGET, IGNORE_INDEX = 5 };
+enum { DEFAULT_IGNORE_INDEX = -100 };
+
+/* A scalar label is judged at once, unless a tensor says which labels are ignored. */
+static const char *check(const sb_value *args) {
+    const DLTensor *pred = args[PRED].as.tensor;
+    const sb_value ignored = args[IGNORE_INDEX];
+    const double label = sb_scalar_of(args[TARGET]);
+    const double exempt = ignored.kind == SB_NONE ? DEFAULT_IGNORE_INDEX : sb_scalar_of(ignored);
+    const bool outside =
+        pred->ndim > 0 && (label < 0 || label >= (double)pred->shape[pred->ndim - 1]);
+    return outside && (label < exempt || label > exempt)
+               ? "a target among the classes of pred, or equal to ignore_index"
+               : NULL;
+}
+
 SB_DEFINE_OP(.name = "cross_entropy", .version = 1,
              .summary =
                  "-ln softmax(pred)[target] for integer labels, as PyTorch has it. An ignored row "
@@ -12,7 +28,7 @@ SB_DEFINE_OP(.name = "cross_entropy", .version = 1,
                           .flags = SB_PARAM_REQUIRED | SB_PARAM_LABEL),
                  LOSS_PARAMS,
                  SB_PARAM("ignore_index", "The label of rows that do not count.",
-                          .precision = SB_PRECISION_INT64, .default_value = -100,
+                          .precision = SB_PRECISION_INT64, .default_value = DEFAULT_IGNORE_INDEX,
                           SB_EXAMPLE(-100, -1)),
                  ROW_SMOOTHING,
                  SB_PARAM("class_weights", "A weight for each class.", SB_ROLE_COLUMNS,
@@ -24,4 +40,5 @@ SB_DEFINE_OP(.name = "cross_entropy", .version = 1,
                           .example_sets = 2),
                  LOSS_UPSTREAM),
              .needs = "a target in [0, classes) or equal to ignore_index, finite class weights, "
-                      "and " ROW_LOGITS_NEED);
+                      "and " ROW_LOGITS_NEED,
+             .check = check);

@@ -84,7 +84,7 @@ START_TEST(huge_batches_hold) {
     const double *found = RESULTS(OP, {ARG("pred", zero_logits(SB_FLOAT32, 18423, 131072)),
                                        ARG("target", 131071), ARG("reduction", "none")});
     expect_within(found, 18423, 11.783501, 11.783503);
-    expect_known_loss(
+    expect_loss(
         (request){OP, {ARG("pred", zero_logits(SB_FLOAT16, 20500, 14749)), ARG("target", 0)}},
         9.598931);
 }
@@ -101,7 +101,7 @@ START_TEST(means_heed_ignored_rows_and_class_weights) {
                                 ARG("class_weights", TENSOR(SB_FLOAT32, SHAPE(4), 1, 0.5, 7, 3)),
                                 ARG("ignore_index", 2), ARG("reduction", reduction),
                                 ARG("grad", 1)}};
-        expect_known_loss(asked, 4 * log(4) / denominators[reduction]);
+        expect_loss(asked, 4 * log(4) / denominators[reduction]);
         const double *gradient = download_doubles(run_accepted(&asked).outputs[1]);
         ck_assert_double_eq(gradient[7], 3 * -0.75 / denominators[reduction]);
         expect_within(gradient + 8, 8, 0, 0);
@@ -158,6 +158,7 @@ START_TEST(bad_logits_and_class_weights_are_flagged) {
         asked, (argument)ARG("class_weights", TENSOR(FLOAT_TYPE, SHAPE(2), 1, HUGE_VAL)));
     ck_assert_int_eq(run_accepted(&weighted).bad_count, 5);
     ck_assert_int_eq(TRY(OP, {ARG("pred", logits), ARG("target", 0.5)}).code, SB_BAD_TYPE);
+    expect_refused(with_argument(asked, (argument)ARG("target", 2)), "among the classes");
     expect_refused(
         with_argument(asked, (argument)ARG("class_weights", TENSOR(FLOAT_TYPE, SHAPE(1), 1))),
         "class_weights");

@@ -33,7 +33,7 @@ END_TEST
 START_TEST(minus_infinity_costs_only_in_the_student) {
     const tensor *masked = TENSOR(FLOAT_TYPE, SHAPE(2), 0, -HUGE_VAL);
     const tensor *even = TENSOR(FLOAT_TYPE, SHAPE(2), 0, 0);
-    expect_known_loss((request){"kl_div", {ARG("pred", even), ARG("target", masked)}}, log(2));
+    expect_loss((request){"kl_div", {ARG("pred", even), ARG("target", masked)}}, log(2));
     const request asked = {"kl_div", {ARG("pred", masked), ARG("target", even), ARG("grad", 1)}};
     ck_assert(download_doubles(run_clean(&asked))[0] == HUGE_VAL);
     assert_same_bits(run_accepted(&asked).outputs[1], TENSOR(FLOAT_TYPE, SHAPE(2), 0.5, -0.5));

@@ -15,10 +15,10 @@ static long double definition(const exact_row *row) {
 
 START_TEST(follows_its_definition) {
     expect_definition(&(row_loss){{OP}, definition, 3, -2, 2}, FLOAT_TYPE);
-    expect_known_loss((request){OP,
-                                {ARG("pred", TENSOR(FLOAT_TYPE, SHAPE(1, 3), 1, 1, 1)),
-                                 ARG("target", TENSOR(FLOAT_TYPE, SHAPE(1, 3), 0, 0.5, 1))}},
-                      1);
+    expect_loss((request){OP,
+                          {ARG("pred", TENSOR(FLOAT_TYPE, SHAPE(1, 3), 1, 1, 1)),
+                           ARG("target", TENSOR(FLOAT_TYPE, SHAPE(1, 3), 0, 0.5, 1))}},
+                1);
 }
 END_TEST
 
@@ -28,7 +28,7 @@ START_TEST(a_common_offset_costs_no_digits) {
     const request asked = {
         OP,
         {ARG("pred", pred), ARG("target", TENSOR(SB_FLOAT32, SHAPE(3), 0, 0, 0)), ARG("grad", 1)}};
-    expect_known_loss(asked, 1);
+    expect_loss(asked, 1);
     assert_same_bits(run_accepted(&asked).outputs[1], TENSOR(SB_FLOAT32, SHAPE(3), -2, 0, 2));
 }
 END_TEST

@@ -20,11 +20,11 @@ START_TEST(follows_its_definition) {
 END_TEST
 
 START_TEST(the_known_value_holds) {
-    expect_known_loss((request){OP,
-                                {ARG("pred", counting_tensor(FLOAT_TYPE, 0.1)),
-                                 ARG("target", pattern_tensor(FLOAT_TYPE)), ARG("weights", 0.5),
-                                 ARG("reduction", "sum")}},
-                      8.5552132);
+    expect_loss((request){OP,
+                          {ARG("pred", case_multiples(FLOAT_TYPE, 0.1)),
+                           ARG("target", case_labels(FLOAT_TYPE)), ARG("weights", 0.5),
+                           ARG("reduction", "sum")}},
+                8.5552132);
 }
 END_TEST
 

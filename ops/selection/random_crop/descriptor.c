@@ -1,15 +1,5 @@
 #include "ops/selection/selection_params.h"
 
-static const sb_param x = {sizeof(sb_param),
-                           "x",
-                           "The tensor; a batch of keys has its leading axes.",
-                           .role = SB_ROLE_INPUT,
-                           .flags = SB_PARAM_REQUIRED | SB_PARAM_COPIED | SB_PARAM_DIFFERENTIABLE,
-                           .derivative = "scatter(grad, self(x=positions(x), dtype=None), x)",
-                           .inner_axes = SB_AFTER_KEYS,
-                           .example_axes = "n 3 4",
-                           SB_EXAMPLE(0, 120)};
-
 static const sb_param size = {sizeof(sb_param),
                               "size",
                               "The result's last extents; earlier axes stay whole.",
@@ -45,4 +35,4 @@ SB_DEFINE_OP(.name = "random_crop", .version = 1,
              .summary = "A copy of a window of x, at a random place, all places as likely.",
              .form = SB_FORM_SHAPED, .shapes = shapes, .flags = SB_OP_KEYED | SB_OP_WIDE,
              .types = ALL_TYPES, .default_type = SB_FLOAT32, .outputs = ONE_OUTPUT,
-             .params = SB_PARAMS(&x, &size));
+             .params = SB_PARAMS(COPIED_X("n 3 4"), &size));

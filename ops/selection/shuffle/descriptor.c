@@ -1,15 +1,5 @@
 #include "ops/selection/selection_params.h"
 
-static const sb_param x = {sizeof(sb_param),
-                           "x",
-                           "The tensor; a batch of keys has its leading axes.",
-                           .role = SB_ROLE_INPUT,
-                           .flags = SB_PARAM_REQUIRED | SB_PARAM_COPIED | SB_PARAM_DIFFERENTIABLE,
-                           .derivative = "scatter(grad, self(x=positions(x), dtype=None), x)",
-                           .inner_axes = SB_AFTER_KEYS,
-                           .example_axes = "n 2",
-                           SB_EXAMPLE(0, 120)};
-
 static const sb_param axis = {sizeof(sb_param), "axis",
                               "The axis to shuffle, among those after the keys' batch.",
                               .role = SB_ROLE_AXIS};
@@ -25,4 +15,4 @@ SB_DEFINE_OP(.name = "shuffle", .version = 1,
                         "as likely. The order depends on the key and that axis's length alone.",
              .form = SB_FORM_SHAPED, .shapes = shapes, .flags = SB_OP_KEYED | SB_OP_WIDE,
              .types = ALL_TYPES, .default_type = SB_FLOAT32, .outputs = ONE_OUTPUT,
-             .params = SB_PARAMS(&x, &axis));
+             .params = SB_PARAMS(COPIED_X("n 2"), &axis));
