@@ -55,7 +55,10 @@ sb_code sb_broadcast_arguments(sb_signature *signature, bool grow) {
     sb_shape *space = &signature->space;
     for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
         if (follows_space(signature, slot) && !is_per_row(signature, slot)) {
-            SB_TRY(fit_argument(signature, slot, grow));
+            /* Weights [B, 1] must not turn B losses into B x B. They follow what gives a batch. */
+            const uint32_t role = sb_param_in(signature, slot)->role;
+            const bool scales = role == SB_ROLE_WEIGHTS || role == SB_ROLE_UPSTREAM;
+            SB_TRY(fit_argument(signature, slot, grow && !scales));
         }
     }
     const char *needs = grow ? sb_shape_set(space, space->rank, space->extents) : NULL;
@@ -134,7 +137,8 @@ static sb_code columns_of(const sb_signature *signature, int slot, int64_t *colu
         return sb_refuse_shape(signature, param->name, shape,
                                edges    ? "one axis with 2 or more edges"
                                : shared ? "one axis, with a value for each column"
-                                        : "a last axis that is not empty",
+                               : signature->axes_after_columns ? "values along its axis"
+                                                               : "a last axis that is not empty",
                                NULL);
     }
     *columns = shape->extents[axis] - edges;

@@ -47,6 +47,7 @@ static sb_type type_of_arguments(const sb_signature *signature) {
     }
     const bool follows = type != SB_TYPE_COUNT && sb_type_in(op->default_type, SB_FLOAT_TYPES);
     if (!follows && has_input && sb_is_shaped(signature) &&
+        !(signature->weak >> SB_SLOT_ARGS & 1) &&
         sb_type_in(signature->layouts[SB_SLOT_ARGS].type, op->types)) {
         return signature->layouts[SB_SLOT_ARGS].type;
     }

@@ -118,11 +118,10 @@ static sb_code bind_region(binding *bound, const sb_plan *plan, const sb_region 
 }
 
 /* An output may lie exactly on an argument, if each element is read only to make its twin. */
-static bool may_share(const binding *bound, int output, int other) {
+static bool may_replace(const binding *bound, int output, int other) {
     const sb_signature *signature = bound->signature;
     const sb_job *job = &bound->job;
-    if (output == SB_SLOT_STATUS || bound->data[output] != bound->data[other] ||
-        !sb_layouts_coincide(&signature->layouts[output], &signature->layouts[other])) {
+    if (output == SB_SLOT_STATUS) {
         return false;
     }
     if (signature->op->form == SB_FORM_KEYS || other < SB_SLOT_ARGS) {
@@ -149,15 +148,15 @@ static sb_code check_overlaps(binding *bound) {
         }
         for (uint32_t rest = signature->tensors & ~(1U << output); rest; rest &= rest - 1) {
             const int other = __builtin_ctz(rest);
-            if (may_share(bound, output, other)) {
+            if (bound->data[output] == bound->data[other] && may_replace(bound, output, other) &&
+                sb_layouts_coincide(&signature->layouts[output], &signature->layouts[other])) {
                 bound->job.in_place = true;
             } else if (sb_overlaps(&signature->layouts[output], bound->data[output],
                                    &signature->layouts[other], bound->data[other])) {
-                return SB_FAIL(SB_BAD_VALUE,
-                               "%s: %s overlaps %s; needs memory of its own, or exactly that of "
-                               "an argument of its shape",
+                return SB_FAIL(SB_BAD_VALUE, "%s: %s overlaps %s; needs memory of its own%s",
                                signature->op->name, sb_name_of(signature, output),
-                               sb_name_of(signature, other));
+                               sb_name_of(signature, other),
+                               may_replace(bound, output, other) ? ", or exactly that one's" : "");
             }
         }
     }

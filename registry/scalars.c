@@ -40,6 +40,10 @@ static sb_code refuse(sb_code code, const sb_op *op, const sb_param *param, sb_v
                       const char *needs, const char *remark) {
     sb_text got = {""};
     append_value(&got, param, value);
+    /* Or a whole float would seem to be the integer that it is refused for not being. */
+    if (code == SB_BAD_TYPE && value.kind == SB_FLOAT && !strpbrk(got.text, ".en")) {
+        sb_append(&got, ".0");
+    }
     sb_fail(code, "%s: %s is %s; needs %s%s", op->name, param->name, got.text, needs, remark);
     return code;
 }
@@ -198,7 +202,7 @@ sb_code sb_refuse_together(const sb_signature *signature, const sb_call *call, c
         const sb_value value = sb_value_in(call, slot);
         if (value.kind != SB_NONE ||
             (param->role == SB_ROLE_PARAMETER && !(param->flags & SB_PARAM_OPTIONAL))) {
-            if (sb_has_tensor(signature, slot) && sb_is_shaped(signature)) {
+            if (sb_has_tensor(signature, slot) && signature->op->form != SB_FORM_ELEMENTS) {
                 sb_append(&got, "%s is %s %s", param->name,
                           sb_describe_type(signature->layouts[slot].type)->name,
                           sb_format_shape(&signature->layouts[slot].shape).text);
@@ -208,6 +212,9 @@ sb_code sb_refuse_together(const sb_signature *signature, const sb_call *call, c
             }
             sb_append(&got, ", ");
         }
+    }
+    if ((signature->op->flags & SB_OP_TAKES_SHAPE) && signature->full_count > 0) {
+        sb_append(&got, "shape is %s, ", sb_format_shape(&signature->shard.full).text);
     }
     return SB_FAIL(SB_BAD_VALUE, "%s: %sdtype is %s; needs %s", signature->op->name, got.text,
                    sb_describe_type(signature->type)->name, needs ? needs : "other parameters");

@@ -57,6 +57,7 @@
 
 #define HISTOGRAM_OP .form = SB_FORM_ROWS, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32
 #define BINS_NEED "edges that increase"
+#define SIGMA_NEED ", and a sigma under 1e38 bin widths"
 #define LOGITS_NEED "logits without NaN or +inf and not all -inf, and " BINS_NEED
 
 /* `bins` points at the first of BIN_PARAMS. */

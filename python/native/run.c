@@ -212,20 +212,46 @@ static PyObject *result_in(const call_state *state, int slot) {
     return state->given[slot] ? state->given[slot] : state->made[slot];
 }
 
-static void raise_bad_values(const call_state *state, bad_values bad) {
-    PyObject *tensors = PyDict_New();
-    for (int slot = 0; tensors && slot < SLOT_SHAPE; slot++) {
-        PyObject *tensor = state->made[slot] ? state->made[slot] : state->given[slot];
-        if (tensor_in(state, slot) &&
-            PyDict_SetItemString(tensors, name_of(state, slot), tensor) != 0) {
-            Py_CLEAR(tensors);
+static const char *start_of(const DLTensor *tensor) {
+    return (const char *)tensor->data + tensor->byte_offset;
+}
+
+/* An argument that an output has replaced goes as that output, whichever view of it was given. */
+static PyObject *object_in(const call_state *state, int slot) {
+    const DLTensor *tensor = tensor_in(state, slot);
+    for (int output = SLOT_OUTPUT; tensor && param_in(state, slot) && output < SLOT_PARAM;
+         output++) {
+        const DLTensor *written = tensor_in(state, output);
+        if (written && state->given[output] && written->ndim == tensor->ndim &&
+            start_of(written) == start_of(tensor)) {
+            return state->given[output];
         }
     }
+    return state->made[slot] ? state->made[slot] : state->given[slot];
+}
+
+/* The call's tensors by name, or else its scalars. */
+static PyObject *by_name(const call_state *state, bool tensors) {
+    PyObject *named = PyDict_New();
+    for (int slot = 0; named && slot < SLOT_SHAPE; slot++) {
+        PyObject *object = object_in(state, slot);
+        if (object && (tensor_in(state, slot) != NULL) == tensors &&
+            PyDict_SetItemString(named, name_of(state, slot), object) != 0) {
+            Py_CLEAR(named);
+        }
+    }
+    return named;
+}
+
+static void raise_bad_values(const call_state *state, bad_values bad) {
+    PyObject *tensors = by_name(state, true), *scalars = tensors ? by_name(state, false) : NULL;
     /* The hook returns the exception. */
-    PyObject *error = tensors
-                          ? PyObject_CallFunction(hooks.report_bad_values, "ONLL",
-                                                  state->descriptor, tensors, bad.count, bad.first)
-                          : NULL;
+    PyObject *error =
+        scalars ? PyObject_CallFunction(hooks.report_bad_values, "OOOLL", state->descriptor,
+                                        tensors, scalars, bad.count, bad.first)
+                : NULL;
+    Py_XDECREF(tensors);
+    Py_XDECREF(scalars);
     if (error) {
         PyErr_SetObject((PyObject *)Py_TYPE(error), error);
         Py_DECREF(error);

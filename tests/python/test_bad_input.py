@@ -99,11 +99,17 @@ def test_check_names_the_value():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: sb.uniform(KEY, low=[0, 2]), "at index 1: needs low to be .*; and low < high"),
+        (
+            lambda: sb.uniform(KEY, low=[0, 2]),
+            "at index 1: low is 2, high is 1; needs low < high",
+        ),
         (lambda: sb.hl_gauss_loss(X, [1, np.nan], **BINS), "1 bad row, .* 1: targets is nan"),
         (lambda: sb.hl_gauss_probs([1, np.nan], bins=3, **BINS), "index 1: values is nan"),
         (lambda: sb.hl_gauss_mean(X * np.nan, **BINS), "2 bad rows, .* needs logits without NaN"),
-        (lambda: sb.hl_gauss_mean(X, support=[0, 1, 1, 2, 3]), "edges that increase"),
+        (
+            lambda: sb.hl_gauss_mean(X, support=[0, 1, 1, 2, 3]),
+            r"support\[2\] is 1; needs finite edges that increase",
+        ),
         (lambda: sb.normal(KEY, 4, at=np.s_[:2], origin=[3]), "an origin that keeps the part"),
         (lambda: sb.normal(KEY, std=Producer(-X)), "8 bad elements, .* std is -1.0"),
     ],

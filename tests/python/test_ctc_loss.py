@@ -69,6 +69,14 @@ def test_gradient_matches_differences():
     torch.testing.assert_close(gradient.view(-1), torch.stack(slopes) / 2e-6, rtol=0, atol=1e-8)
 
 
+def test_jax_maps_over_the_weights_alone():
+    jax, ops = pytest.importorskip("jax"), pytest.importorskip("samebits.jax")
+    call = [tensor.numpy() for tensor in problem(2, 6, 3, 2, 1)]
+    weights = torch.arange(6.0).view(3, 2).numpy()
+    found = jax.vmap(lambda own: ops.ctc_loss(*call, weights=own, reduction="none"))(weights)
+    assert_same_bits(found, weights * sb.ctc_loss(*call, reduction="none"))
+
+
 def test_a_bad_label_raises_and_names_its_sequence():
     logits, labels, *lengths = problem(*SIZES[0])
     labels[2, 1] = 6

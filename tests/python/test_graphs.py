@@ -126,7 +126,7 @@ def test_an_output_gives_the_capacity():
 
 
 def test_bad_values_are_explained_and_counted_once():
-    with pytest.raises(ValueError, match="1 bad row, the first at index 1: needs each of nodes"):
+    with pytest.raises(ValueError, match=r"1 bad row, the first at index 1: nodes\[1\] is 3"):
         sb.labor_sample(INDPTR, INDICES, [0, 3], 2, 42)
     with pytest.raises(ValueError, match="index 1: capacity is 3; needs at least 4"):
         sb.labor_sample(INDPTR, INDICES, [0, 2], 2, 42, capacity=3)

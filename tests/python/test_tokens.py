@@ -68,6 +68,10 @@ def test_a_token_depends_on_its_key_or_its_row(key):
     assert_same_bits(part, sb.categorical(key, logits)[4:7])
 
 
+def test_a_list_of_logits_has_no_say_in_the_dtype():
+    assert_same_bits(sb.categorical_probs([0.5, 0.5]), np.float32([0.5, 0.5]))
+
+
 def test_a_bad_row_raises_or_is_flagged(key):
     logits = np.float32([[0, 1], [np.nan, 1], [2, 1]])
     with pytest.raises(ValueError, match=r"categorical: .*finite logit"):

@@ -10,4 +10,4 @@ SB_DEFINE_OP(.name = "log_poisson_loss", .summary = "e^p - y p: the Poisson loss
                           "Whether to add Stirling's y ln y - y + ln(2 pi y) / 2 where y > 1.",
                           SB_ROLE_FLAG),
                  TERM_GRADIENT_PARAMS),
-             .needs = "no NaN");
+             .needs = "no NaN, and a finite target");

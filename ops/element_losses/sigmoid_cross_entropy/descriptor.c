@@ -10,4 +10,4 @@ SB_DEFINE_OP(.name = "sigmoid_cross_entropy",
                                           SB_ROLE_PARAMETER, .domain = SB_PROBABILITY,
                                           SB_EXAMPLE(0, 0.5)),
                                  TERM_GRADIENT_PARAMS),
-             .needs = "no NaN");
+             .needs = "no NaN, and a finite target");

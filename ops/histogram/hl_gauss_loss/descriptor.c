@@ -14,4 +14,4 @@ SB_DEFINE_OP(.name = "hl_gauss_loss", .version = 1,
                                  HISTOGRAM_TARGETS("hl_gauss_probs",
                                                    "sigma=sigma, sigma_ratio=sigma_ratio, "),
                                  LOSS_PARAMS, BIN_PARAMS, GAUSS_PARAMS, LOSS_UPSTREAM),
-             .outputs = LOSS_OUTPUTS, .needs = LOGITS_NEED, .check = check);
+             .outputs = LOSS_OUTPUTS, .needs = LOGITS_NEED SIGMA_NEED, .check = check);

@@ -15,5 +15,5 @@ SB_DEFINE_OP(.name = "hl_gauss_probs", .version = 1,
              HISTOGRAM_OP,
              .params = SB_PARAMS(HISTOGRAM_VALUES, &normalize, BIN_PARAMS, GAUSS_PARAMS,
                                  HISTOGRAM_SLOPE),
-             .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ELEMENTS)), .needs = BINS_NEED,
-             .check = check);
+             .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ELEMENTS)),
+             .needs = BINS_NEED SIGMA_NEED, .check = check);

@@ -83,10 +83,11 @@ class Domain(NamedTuple):
     low_open: bool
     high_open: bool
 
-    def holds(self, value: float) -> bool:
+    def holds(self, value: Any) -> Any:
+        """For a number, or for each of an array's."""
         above = value > self.low if self.low_open else value >= self.low
         below = value < self.high if self.high_open else value <= self.high
-        return self.needs is None or (above and below)
+        return (self.needs is None) | (above & below)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,6 @@ def needed_size(offsets: object) -> int:
     return int(np.max(place_of(offsets).view(offsets)[..., -1].tolist(), initial=0))
 
 
-def end_of_row(offsets: object, row: int) -> int:
-    """Rows count through one problem after another."""
-    return int(place_of(offsets).view(offsets)[..., 1:].reshape(-1)[row])
+def end_of_row(offsets: object, position: tuple[int, ...]) -> int:
+    """`position` is a problem's, then the row's in that."""
+    return int(place_of(offsets).view(offsets)[..., 1:][position])

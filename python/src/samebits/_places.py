@@ -37,6 +37,11 @@ class Place(ABC):
     def view(self, tensor: Any) -> Any:
         """This framework's array over a tensor that `place_of` sent here."""
 
+    def on_host(self, view: Any) -> NDArray[Any]:
+        """The values of such an array, with bfloat16 widened."""
+        array = np.asarray(view)
+        return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+
     def export(self, tensor: Any, written: bool, consumer: "Place") -> object:
         """What the extension can hold, ready for use on the consumer's stream."""
         stream = (consumer.stream() or _DLPACK_DEFAULT_STREAM) if self.on_device else None
@@ -76,7 +81,7 @@ class NumPy(Place):
         return np.empty(shape, numpy_dtype(type_number))
 
     def view(self, tensor: Any) -> Any:
-        return tensor if isinstance(tensor, np.ndarray) else np.from_dlpack(tensor)
+        return np.asarray(tensor) if isinstance(tensor, np.ndarray) else np.from_dlpack(tensor)
 
     def export(self, tensor: Any, written: bool, consumer: Place) -> object:
         if not isinstance(tensor, np.ndarray):
@@ -122,6 +127,10 @@ class Torch(Place):
     def view(self, tensor: Any) -> Any:
         native = isinstance(tensor, self._tensor_type)
         return tensor.detach() if native else self._torch.from_dlpack(tensor)
+
+    def on_host(self, view: Any) -> NDArray[Any]:
+        widened = view.float() if view.dtype == self._torch.bfloat16 else view
+        return super().on_host(widened.numpy(force=True))
 
     def export(self, tensor: Any, written: bool, consumer: Place) -> object:
         if not isinstance(tensor, self._tensor_type):
@@ -180,6 +189,9 @@ class CuPy(Place):
 
     def view(self, tensor: Any) -> Any:
         return tensor if isinstance(tensor, self._cupy.ndarray) else self._cupy.from_dlpack(tensor)
+
+    def on_host(self, view: Any) -> NDArray[Any]:
+        return super().on_host(view.get())
 
     def export(self, tensor: Any, written: bool, consumer: Place) -> object:
         with self._cupy.cuda.Device(self._ordinal):

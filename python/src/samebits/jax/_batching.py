@@ -51,7 +51,8 @@ def _joined_tensor(call: Call, name: str, size: int, lane: Tensors, tensor: Any)
     missing = 0 if leads else len(call.batch) + inner - len(shape)
     lanes = size if tensor.ndim > len(shape) else 1
     tensor = tensor.reshape(lanes, *[1] * missing, *shape)
-    gives_batch = op.form in (Form.ROWS, Form.TERMS) and param_named(op, name) is op.params[0]
+    follows_input = op.form in (Form.ROWS, Form.TERMS) or param_with(op, Role.WEIGHTS)
+    gives_batch = follows_input and param_named(op, name) is op.params[0]
     return jnp.broadcast_to(tensor, (size, *tensor.shape[1:])) if leads or gives_batch else tensor
 
 

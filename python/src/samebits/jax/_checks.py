@@ -9,7 +9,7 @@ import numpy as np
 
 from .._bad_values import report_bad_values
 from .._descriptors import Op
-from ._call import Tensors
+from ._call import Call, Tensors
 
 
 def cleared_status() -> Any:
@@ -35,17 +35,17 @@ def add_to_status(status: Any, found: Any) -> None:
     status[...] = jnp.stack([earlier_count + count, jnp.where(is_lower, first, earlier_first)])
 
 
-def _raise_if_bad(op: Op, found: Any, tensors: Tensors) -> None:
+def _raise_if_bad(call: Call, found: Any, tensors: Tensors) -> None:
     count, first = np.asarray(found).tolist()
     if count:
         on_host: dict[str, object] = {name: np.asarray(each) for name, each in tensors.items()}
-        raise report_bad_values(op, on_host, count, first)
+        raise report_bad_values(call.op, on_host, call.scalars, count, first)
 
 
-def check(op: Op, found: Any, tensors: Tensors) -> None:
+def check(call: Call, found: Any, tensors: Tensors) -> None:
     """Raises now if it can, else when the compiled program gets here."""
     if not isinstance(found, jax.core.Tracer):
-        _raise_if_bad(op, found, tensors)
+        _raise_if_bad(call, found, tensors)
         return
-    report = functools.partial(jax.debug.callback, functools.partial(_raise_if_bad, op))
+    report = functools.partial(jax.debug.callback, functools.partial(_raise_if_bad, call))
     jax.lax.cond(found[0] != 0, report, lambda *_: None, found, jax.lax.stop_gradient(tensors))

@@ -94,7 +94,7 @@ def _call_op(name: str, /, *args: Any, out_sharding: Any = None, **keywords: Any
     if status is not None:
         _checks.add_to_status(status, found.astype(status.dtype))
     if checked:
-        _checks.check(op, found, tensors | made)
+        _checks.check(call, found, tensors | made)
     results = tuple(Key(made[each]) if gives_keys else made[each] for each in call.results)
     return results[0] if len(results) == 1 else results
 
