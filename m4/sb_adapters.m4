@@ -10,9 +10,9 @@ AC_DEFUN([SB_CHECK_ADAPTER], [
     [set x "$with_$1"])
   shift
   $1_header=
-  for prefix; do
+  for host_folder; do
     for folder in "" /include /include/onnxruntime /include/onnxruntime/core/session; do
-      test -n "$$1_header" || test ! -f "$prefix$folder/$3" || $1_header=$prefix$folder
+      test -n "$$1_header" || test ! -f "$host_folder$folder/$3" || $1_header=$host_folder$folder
     done
   done
   AS_IF([test -n "$$1_header"], [$1_summary=$$1_header],

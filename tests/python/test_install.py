@@ -65,6 +65,12 @@ def test_the_install_holds_what_it_should(prefix):
     assert not list(prefix.rglob("*.la"))
 
 
+def test_configure_keeps_the_prefix_that_it_was_given():
+    given = re.findall(r"--prefix=([^ '\n]+)", run(BUILD / "config.status", "--config"))
+    [used] = re.findall(r"^prefix = (.*)", (BUILD / "Makefile").read_text(), re.M)
+    assert Path(used) == Path(given[-1] if given else "/usr/local")
+
+
 def test_the_man_page_has_every_command_and_variable(prefix):
     page = (prefix / "share/man/man1/samebits.1").read_text().replace("\\-", "-")
     usage = run(prefix / "bin/samebits", "--help")
