@@ -224,11 +224,11 @@ def selections() -> Iterator[Case]:
     for n in (7, 1000):
         yield Case("choice", "int64", laws.integers(0, n), {"source": n}, of_keys=second_draw)
     weights = (1, 2, 0, 5)
-    odds = tuple(w * sum(v / (sum(weights) - v) for v in weights if v != w) for w in weights)
+    second = tuple(w * sum(v / (sum(weights) - v) for v in weights if v != w) for w in weights)
     yield Case(
         "choice",
         "int64",
-        by_odds(odds),
+        by_odds(second),
         {"weights": weights},
         of_keys=second_draw,
         shared=("weights",),
