@@ -15,8 +15,8 @@ known_types: dict[object, int] = {name: number for number, name in enumerate(TYP
 def _name_of(dtype: Any) -> str:
     if type(dtype).__module__ == "torch":
         return str(dtype).removeprefix("torch.")
-    if isinstance(dtype, str) and dtype in TYPE_NAMES:
-        return dtype
+    if isinstance(dtype, str) and dtype.removeprefix("torch.") in TYPE_NAMES:
+        return dtype.removeprefix("torch.")  # as in a model's saved configuration
     try:
         return str(np.dtype(dtype))  # a foreign byte order shows in this name
     except (TypeError, ValueError, SyntaxError):

@@ -3,6 +3,7 @@
 A framework is imported only once one of its tensors has been seen.
 """
 
+import array as stdlib_array
 import functools
 import importlib
 import importlib.util
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 
 from ._cuda import wait_for_default_stream
 from ._dtypes import known_types, numpy_dtype, type_of
-from ._native import TYPE_NAMES
+from ._native import TYPE_NAMES, KeyBase
 
 _DLPACK_HOST_DEVICES = (1, 3)  # plain and pinned memory
 _DLPACK_CUDA_DEVICES = (2, 13)  # plain and managed memory
@@ -96,6 +97,19 @@ class NumPy(Place):
         if written:
             raise ValueError("got a misaligned or byte-swapped array; needs an aligned, native one")
         return array.astype(dtype)
+
+
+class ArrayLike(NumPy):
+    """What NumPy can read but DLPack cannot, such as a pandas column."""
+
+    def view(self, tensor: Any) -> Any:
+        return np.asarray(tensor)
+
+    def export(self, tensor: Any, written: bool, consumer: Place) -> object:
+        if written:
+            kind = type(tensor).__name__
+            raise TypeError(f"got a {kind}, whose array may be a copy; needs a writable tensor")
+        return super().export(np.asarray(tensor), written, consumer)
 
 
 @functools.lru_cache(256)
@@ -244,6 +258,7 @@ class Jax(Place):
 
 
 HOST = NumPy()
+_ARRAY_LIKE = ArrayLike()
 torch_place = functools.cache(Torch)
 _cupy_place = functools.cache(CuPy)
 _jax_place = functools.cache(Jax)
@@ -271,6 +286,13 @@ def _place_of_other_producer(tensor: Any) -> Place:
     raise TypeError("got a CUDA tensor of an unknown framework; needs PyTorch or CuPy to allocate")
 
 
+def is_array_like(kind: type) -> bool:
+    """Whether a type's place is ArrayLike."""
+    if hasattr(kind, "__dlpack__") or issubclass(kind, (KeyBase, np.generic)):
+        return False
+    return hasattr(kind, "__array__") or issubclass(kind, (stdlib_array.array, memoryview))
+
+
 @functools.cache
 def _finder_for(kind: Any) -> Callable[[Any], Place]:
     torch, cupy, jax = map(sys.modules.get, ("torch", "cupy", "jax"))
@@ -288,7 +310,9 @@ def _finder_for(kind: Any) -> Callable[[Any], Place]:
         return _place_of_jax_array
     if hasattr(kind, "__dlpack__") and hasattr(kind, "__dlpack_device__"):
         return _place_of_other_producer
-    raise TypeError(f"got a {kind.__name__}; needs a number, a list or a DLPack tensor")
+    if is_array_like(kind):
+        return lambda _: _ARRAY_LIKE
+    raise TypeError(f"got a {kind.__name__}; needs a float, an int, a list or an array")
 
 
 def place_of(tensor: object) -> Place:

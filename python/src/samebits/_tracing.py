@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _native, _signatures
 from ._descriptors import Form, Op, OpFlag
+from ._places import is_array_like
 from ._registry import descriptors, ops
 
 Shape = tuple[int, ...]
@@ -114,7 +115,10 @@ def trace(op: Op, arguments: Mapping[str, Any], weak: Collection[str] = ()) -> T
 
     Tensors are NumPy's, and are not read. Those named in `weak` have no say in the dtype.
     """
-    keywords = as_keywords(op, arguments)
+    keywords = {
+        name: np.asarray(value) if is_array_like(type(value)) else value
+        for name, value in as_keywords(op, arguments).items()
+    }
     values, lists, results = _native.trace(ops[op.name], dict.fromkeys(weak), **keywords)
     region = None
     if lists:
