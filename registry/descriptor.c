@@ -1,7 +1,9 @@
 /* Vets a descriptor once, so that everything after can trust it. */
+#include <math.h>
 #include <string.h>
 
 #include "context.h"
+#include "signature.h"
 
 /* Names become identifiers in every binding. */
 static bool is_identifier(const char *name) {
@@ -68,6 +70,10 @@ static const char *fault_of_param(const sb_op *op, int index) {
     if ((param->role == SB_ROLE_CHOICE || param->role == SB_ROLE_REDUCTION) &&
         (!param->choices || !param->choices[0])) {
         return "lists no choices";
+    }
+    if ((sb_is_option(param) || param->precision == SB_PRECISION_INT64) &&
+        !(fabs(param->default_value) < 0x1p63)) {
+        return "has a default that no int64 holds";
     }
     for (int earlier = 0; earlier < index; earlier++) {
         if (strcmp(op->params[earlier]->name, param->name) == 0) {

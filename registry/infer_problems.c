@@ -31,6 +31,22 @@ static sb_code split_arguments(sb_signature *signature) {
     return SB_OK;
 }
 
+/* A rule is a plugin's code, and what it gives indexes our arrays. */
+static sb_code check_rule(const sb_signature *signature) {
+    const sb_op *op = signature->op;
+    for (int i = 0; op->outputs[i]; i++) {
+        const sb_problem_output *output = &signature->problem.outputs[i];
+        const int most = op->outputs[i]->extent == SB_EXTENT_LOSS ? 0 : SB_MAX_RANK;
+        if (output->rank < 0 || output->rank > most || output->type >= SB_TYPE_COUNT) {
+            return SB_FAIL(SB_PLUGIN_ERROR,
+                           "%s: its shape rule gives %s %d inner axes and type %u; needs 0 to %d "
+                           "and an sb_type",
+                           op->name, op->outputs[i]->name, output->rank, output->type, most);
+        }
+    }
+    return SB_OK;
+}
+
 static sb_code apply_rule(const sb_call *call, sb_signature *signature) {
     const sb_op *op = signature->op;
     sb_value args[SB_MAX_PARAMS];
@@ -51,7 +67,7 @@ static sb_code apply_rule(const sb_call *call, sb_signature *signature) {
     }
     const char *needs = op->shapes(problem);
     problem->args = NULL;
-    return needs ? sb_refuse_together(signature, call, needs) : SB_OK;
+    return needs ? sb_refuse_together(signature, call, needs) : check_rule(signature);
 }
 
 /* Keys lead the batch, and add the axes that no argument has. */
