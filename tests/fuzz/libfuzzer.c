@@ -1,0 +1,34 @@
+/* libFuzzer's entry points. FUZZ_TARGET names the target, and FUZZ_VERBOSE prints each call. The
+ * program runs in the build folder. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "fuzz.h"
+#include "tools/samebits/calls/fatal.h"
+#include "tools/samebits/calls/tensor.h"
+
+static fuzz_rig rig;
+static fuzz_target *chosen;
+
+static void start(void) {
+    const char *name = getenv("FUZZ_TARGET");
+    chosen = !name || strcmp(name, "calls") == 0 ? fuzz_calls
+             : strcmp(name, "shape_info") == 0   ? fuzz_shape_info
+             : strcmp(name, "descriptors") == 0  ? fuzz_descriptors
+                                                 : NULL;
+    if (!chosen) {
+        fatal("FUZZ_TARGET is %s; needs calls, shape_info or descriptors", name);
+    }
+    guard_size = 0;
+    rig = open_rig(getenv("SAMEBITS_ISA"), "tests/fixtures/puppet.so");
+    rig.verbose = getenv("FUZZ_VERBOSE") != NULL;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
+    if (!chosen) {
+        start();
+    }
+    chosen(&rig, &(byte_source){bytes, count});
+    release_scratch(0);
+    return 0;
+}

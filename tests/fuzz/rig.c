@@ -1,0 +1,27 @@
+#include "fuzz.h"
+#include "tools/samebits/calls/fatal.h"
+#include "tools/samebits/calls/scratch.h"
+
+static void run_backwards(void *host, size_t count, sb_task *task, void *data) {
+    (void)host;
+    while (count > 0) {
+        task(data, --count);
+    }
+}
+
+fuzz_rig open_rig(const char *isa, const char *puppet) {
+    const fuzz_rig rig = {{"scalar", new_context(), HOST}, {"fast", new_context(), HOST}, puppet};
+    if (sb_set_isa(rig.plain.context, "scalar") != SB_OK ||
+        sb_set_threads(rig.plain.context, 1) != SB_OK ||
+        sb_set_isa(rig.fast.context, isa) != SB_OK ||
+        sb_set_threads(rig.fast.context, 3) != SB_OK ||
+        sb_set_parallel_for(rig.fast.context, run_backwards, NULL) != SB_OK) {
+        fatal("%s", sb_last_error());
+    }
+    return rig;
+}
+
+void close_rig(fuzz_rig *rig) {
+    close_target(&rig->plain);
+    close_target(&rig->fast);
+}
