@@ -15,9 +15,10 @@ static const sb_host host = {sizeof host, SB_PLUGIN_ABI, sb_fail};
 
 /* libltdl says "file not found" of nearly everything, so ask the dynamic linker. */
 static sb_code report_open_failure(const char *path) {
-    const char *cause = lt_dlerror();
     void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    const sb_code code = SB_FAIL(SB_PLUGIN_ERROR, "%s", handle ? cause : dlerror());
+    const sb_code code =
+        SB_FAIL(SB_PLUGIN_ERROR, "%s",
+                handle ? "libltdl failed to open it, as it does without memory" : dlerror());
     if (handle) {
         dlclose(handle);
     }

@@ -7,7 +7,7 @@
 
 #include "core.h"
 
-enum { THREADS = 4, ROUNDS = 10, ELEMENTS = 100000 };
+enum { THREADS = 16, ROUNDS = 6, ELEMENTS = 100000 };
 
 typedef struct {
     pthread_t thread;
@@ -58,6 +58,62 @@ START_TEST(threads_share_a_plan) {
 }
 END_TEST
 
+typedef struct {
+    sb_context *context;
+    const char *sound, *clashing;
+    pthread_barrier_t start;
+    atomic_int loads;
+} race;
+
+typedef struct {
+    worker own;
+    race *shared;
+} loader;
+
+/* Loads plugins into the context that it and the others are running on. */
+static void *load_and_run(void *data) {
+    worker *self = &((loader *)data)->own;
+    race *shared = ((loader *)data)->shared;
+    sb_context *context = shared->context;
+    pthread_barrier_wait(&shared->start);
+    for (int round = 0; round < ROUNDS; round++) {
+        const sb_op *op = NULL;
+        sb_backend_info info;
+        const bool loaded = sb_load_plugin(context, shared->sound) == SB_OK;
+        shared->loads += loaded;
+        self->failures += !loaded && !strstr(sb_last_error(), "it is loaded already");
+        self->failures += sb_load_plugin(context, shared->clashing) != SB_PLUGIN_ERROR;
+        self->failures += sb_find_op(context, "jitter", 1, &op) != SB_OK;
+        self->failures += sb_set_isa(context, round % 2 ? "scalar" : NULL) != SB_OK;
+        self->failures += !get_backend(context, 0, &info);
+        self->failures += sb_run(context, self->call->op, &self->call->call) != SB_OK;
+        self->failures += !strstr(sb_last_error(), "normal: version 1 is registered already");
+    }
+    return NULL;
+}
+
+START_TEST(threads_load_plugins) {
+    race shared = {new_context(), path_of_fixture("ops.so"), path_of_fixture("clashes.so")};
+    ck_assert_int_eq(pthread_barrier_init(&shared.start, NULL, THREADS), 0);
+    const request asked = request_for(0);
+    loader loaders[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        loaders[i] = (loader){{.call = prepare_call(&test_target, &asked)}, &shared};
+        ck_assert_int_eq(pthread_create(&loaders[i].own.thread, NULL, load_and_run, &loaders[i]),
+                         0);
+    }
+    const tensor *expected = run_clean(&asked);
+    for (int i = 0; i < THREADS; i++) {
+        ck_assert_int_eq(pthread_join(loaders[i].own.thread, NULL), 0);
+        ck_assert_int_eq(loaders[i].own.failures, 0);
+        assert_same_bits(loaders[i].own.call->outputs[0], expected);
+    }
+    ck_assert_int_eq(shared.loads, 1);
+    pthread_barrier_destroy(&shared.start);
+    sb_context_destroy(shared.context);
+}
+END_TEST
+
 static atomic_int busy_runs;
 static atomic_bool stop;
 
@@ -82,7 +138,7 @@ static int status_of_child(const prepared_call *call, const void *expected) {
 
 START_TEST(a_child_of_fork_can_run) {
     const request asked = request_for(1);
-    ck_assert_int_eq(sb_set_threads(test_target.context, THREADS), SB_OK);
+    ck_assert_int_eq(sb_set_threads(test_target.context, 4), SB_OK);
     const void *expected = download(run_clean(&asked));
     const prepared_call *in_child = prepare_call(&test_target, &asked);
     pthread_t busy;
@@ -90,7 +146,7 @@ START_TEST(a_child_of_fork_can_run) {
     while (busy_runs == 0) {
         sched_yield();
     }
-    for (int round = 0; round < 2 * ROUNDS; round++) {
+    for (int round = 0; round < 4 * ROUNDS; round++) {
         ck_assert_int_eq(status_of_child(in_child, expected), 0);
     }
     stop = true;
@@ -101,6 +157,7 @@ END_TEST
 TEST_SUITE(concurrency) {
     tcase_add_test(tests, threads_share_a_plan);
     if (!on_gpu()) {
+        tcase_add_test(tests, threads_load_plugins);
         tcase_add_test(tests, a_child_of_fork_can_run);
     }
 }
