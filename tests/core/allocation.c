@@ -193,13 +193,14 @@ END_TEST
 
 /* Plans, workspaces and refusals among them. */
 START_TEST(a_million_calls_keep_no_memory) {
-    const prepared_call *calls[] = {PREPARE("normal"), PREPARE("permutation", {ARG("n", 5)}),
-                                    PREPARE("normal", {ARG("std", -1)})};
+    enum { KINDS = 3 };
+    const prepared_call *calls[KINDS] = {PREPARE("normal"), PREPARE("permutation", {ARG("n", 5)}),
+                                         PREPARE("normal", {ARG("std", -1)})};
     const long before = count_live_blocks();
     int refusals = 0;
     for (int round = 0; round < 1000000 / 4; round++) {
         refusals += make_a_plan(calls[0]) != SB_OK;
-        for (size_t i = 0; i < COUNT(calls); i++) {
+        for (int i = 0; i < KINDS; i++) {
             refusals += run_in_one_step(calls[i]) != SB_OK;
         }
     }

@@ -237,6 +237,7 @@ request take_request(byte_source *in, const sb_op *op, DLDevice device) {
     if (one_in(in, 10)) {
         by.from = one_in(in, 2) ? from.columns : from.space.extents[0] + !from.space.extents[0];
         by.to = one_in(in, 2) ? INT64_C(1) << take_below(in, 49) : take_integer(in);
+        by.to += by.to == 1; /* or it could be an output, with old elements in its gaps */
     }
     arrange_all(in, &asked, device, by);
     const bool counted = op->flags & SB_OP_COUNTS_SHAPE;
