@@ -1,6 +1,6 @@
 /* Kernels need rounding to nearest, subnormals honoured and no traps, whatever the host has set.
- * Compilers move arithmetic across these calls, so do the work in a function that is not inlined.
- */
+ * Compilers move arithmetic across these calls, so do the work in a function that is
+ * not inlined. */
 #ifndef SAMEBITS_LANES_FLOAT_MODE_H
 #define SAMEBITS_LANES_FLOAT_MODE_H
 

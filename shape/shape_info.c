@@ -1,5 +1,5 @@
-/* libnd4j's shapeInfo: the rank, the extents, the strides in elements, then a tail of three words.
- */
+/* libnd4j's shapeInfo: the rank, the extents, the strides in elements, then a tail of
+ * three words. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -35,8 +35,8 @@ static size_t words_for(int64_t rank) {
     return (size_t)(1 + 2 * (rank > 0 ? rank : 1) + TAIL_WORDS);
 }
 
-/* SB_TYPE_COUNT unless the flags name one type of ours. Flags about views and copies do not matter.
- */
+/* SB_TYPE_COUNT unless the flags name one type of ours. Flags about views and copies do
+ * not matter. */
 static sb_type type_in(int64_t flags) {
     int type = 0;
     while (type < SB_TYPE_COUNT && type_flags[type] != (flags & (TYPE_FLAGS | FOREIGN))) {

@@ -16,8 +16,8 @@ typedef struct sb_shard {
 /* `full` and `steps` must be set. */
 void sb_shard_set_strides(sb_shard *shard, int32_t batch_rank);
 /* Places `part` at `origin` (NULL: zeros). Gives the logical index of its first element and, if
- * `shift` is not NULL, the room left to move it. Returns -1, or an axis along which it sticks out.
- */
+ * `shift` is not NULL, the room left to move it. Returns -1, or an axis along which it
+ * sticks out. */
 int sb_shard_place(const sb_shard *shard, const sb_shape *part, const int64_t *origin,
                    int64_t *first, sb_shift *shift);
 

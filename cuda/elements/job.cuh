@@ -20,8 +20,8 @@ constexpr int MAX_ROUNDS = 32 / SB_PER_BLOCK;
 
 /* A plain sampler that neither loads nor retries takes more, to spread the cost of its set-up. */
 constexpr int PLAIN_ROUNDS = RETRY_WORDS > 0 || INPUTS > 0 ? MAX_ROUNDS : 32;
-/* For each multiprocessor. These leave a thread 64 registers, or 80 where it sets up each element.
- */
+/* For each multiprocessor. These leave a thread 64 registers, or 80 where it sets up
+ * each element. */
 constexpr int RESIDENT_BLOCKS = 4, VARYING_BLOCKS = 3;
 
 struct element_job {

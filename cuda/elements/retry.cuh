@@ -109,8 +109,8 @@ SB_DEVICE int try_listed(const element_job &job, uint16_t *list, int count, int 
     return kept;
 }
 
-/* `place_at` finds a lane's step in a round, with the whole warp's help. Every lane must call this.
- */
+/* `place_at` finds a lane's step in a round, with the whole warp's help. Every lane must
+ * call this. */
 template <bool Plain, class Places>
 SB_DEVICE void retry(const element_job &job, unsettled left, Places place_at, sb_tally &bad) {
     __shared__ uint16_t lists[SB_THREADS / SB_WARP][SB_WARP * 32];

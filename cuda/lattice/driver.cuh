@@ -138,8 +138,8 @@ struct pass {
         }
     }
 
-    /* By counting, which costs less than a pass: a sequence with slopes has a frame for each label.
-     */
+    /* By counting, which costs less than a pass: a sequence with slopes has a frame for
+     * each label. */
     __device__ __forceinline__ void sort_labels() const {
         int32_t *classes = job.find<int32_t>(number, job.plan.classes);
         const int count = sequence.labels <= sequence.frames ? sequence.labels : 0;

@@ -8,8 +8,8 @@ SB_INLINE int threads_for(int crew) {
     return crew > SB_WARP ? crew : SB_WARP;
 }
 
-/* A block's shared memory has each crew's iterate, the table of sums, then the rows that are kept.
- */
+/* A block's shared memory has each crew's iterate, the table of sums, then the rows that
+ * are kept. */
 SB_INLINE int iterate_size(const linear_job &job) {
     return 3 * job.padded + 4;
 }

@@ -62,8 +62,8 @@ struct worker {
         }
     }
 
-    /* Does the steps of a batch for as long as they need no decision, and returns how far it came.
-     */
+    /* Does the steps of a batch for as long as they need no decision, and returns how far
+     * it came. */
     __device__ __forceinline__ int do_plain_steps(int64_t first, int count) {
         if (!plain_setting || !plain_weights || job.by_target) {
             return 0;

@@ -185,8 +185,8 @@ SB_EXPORT sb_code sb_run(sb_context *context, const sb_op *op, const sb_call *ca
 /* libnd4j's shapeInfo has 2 * rank + 4 words; a scalar's has 4 or 6. */
 enum { SB_MAX_SHAPE_INFO = 2 * SB_MAX_RANK + 4 };
 /* Sets the tensor's ndim, dtype, shape and strides, or on failure nothing. The last two point into
- * `words`, of which there are exactly `count`. Its data, device and byte_offset are the caller's.
- */
+ * `words`, of which there are exactly `count`. Its data, device and byte_offset are
+ * the caller's. */
 SB_EXPORT sb_code sb_tensor_from_shape_info(const int64_t *words, size_t count, DLTensor *tensor);
 /* `count` gives the room in `words`, and gets their number. They describe the buffer that starts
  * at data + byte_offset. */

@@ -24,8 +24,8 @@ typedef struct {
     sb_real height, slope; /* their ratio is uniform between 0 and the hat */
 } proposal;
 
-/* The height is uniform on (0, HEIGHT_STEPS]. The first word's low bits say in which step it lies.
- */
+/* The height is uniform on (0, HEIGHT_STEPS]. The first word's low bits say in which step
+ * it lies. */
 #define HEIGHT_STEPS 4096
 
 SB_INLINE sb_real step_of(sb_word word) {

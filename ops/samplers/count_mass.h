@@ -1,6 +1,6 @@
 /* Poisson's mass at a count, of which the binomial's is made too: exactly, and as a cheap estimate.
- * Both work from the count's excess over the mean, which is accurate where those two are rounded.
- */
+ * Both work from the count's excess over the mean, which is accurate where those two
+ * are rounded. */
 #ifndef SAMEBITS_OPS_COUNT_MASS_H
 #define SAMEBITS_OPS_COUNT_MASS_H
 

@@ -4,8 +4,8 @@
 
 #include <samebits/kernel.h>
 
-/* Adding this rounds a number of magnitude under 2^51 to an integer, and leaves it in the low bits.
- */
+/* Adding this rounds a number of magnitude under 2^51 to an integer, and leaves it in the
+ * low bits. */
 #define ROUNDER 0x1.8p52
 
 /* The integer in such a sum, modulo 2^64. Unlike a cast, it is defined for any x. */

@@ -93,8 +93,8 @@ SB_INLINE void run_register(const tile_view *view, int at, marks *found) {
     end_trial(view, at, &made, found);
 }
 
-/* Two registers at once, since one try is a long chain. Returns false where too few lanes take it.
- */
+/* Two registers at once, since one try is a long chain. Returns false where too few lanes
+ * take it. */
 SB_INLINE bool run_main_way(const tile_view *view, int at, marks *found) {
     trial made[2];
     int taking = 0;

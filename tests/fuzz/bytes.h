@@ -1,5 +1,5 @@
-/* Reads decisions from a fuzzer's bytes. Past their end come zeros, which pick the plainest choice.
- */
+/* Reads decisions from a fuzzer's bytes. Past their end come zeros, which pick the
+ * plainest choice. */
 #ifndef SAMEBITS_TESTS_FUZZ_BYTES_H
 #define SAMEBITS_TESTS_FUZZ_BYTES_H
 

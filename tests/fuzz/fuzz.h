@@ -18,8 +18,8 @@ typedef struct fuzz_rig {
 fuzz_rig open_rig(const char *isa, const char *puppet);
 void close_rig(fuzz_rig *rig);
 
-/* Returns whether the library accepted the input. Leaves scratch memory for the caller to release.
- */
+/* Returns whether the library accepted the input. Leaves scratch memory for the caller
+ * to release. */
 typedef bool fuzz_target(const fuzz_rig *rig, byte_source *in);
 fuzz_target fuzz_calls, fuzz_shape_info, fuzz_descriptors;
 

@@ -150,8 +150,8 @@ static uint64_t special_bits(sb_type type) {
     return magnitudes[random_below(COUNT(magnitudes))] | (random_below(2) ? sign : 0);
 }
 
-/* Zeros, subnormals, the largest values, infinities, and NaNs with payloads; each of either sign.
- */
+/* Zeros, subnormals, the largest values, infinities, and NaNs with payloads; each of
+ * either sign. */
 static void check_specials(test_case unusual, int param) {
     const size_t mark = scratch_mark();
     tensor *values = copy_tensor(LAYOUT_DENSE, HOST, tensor_argument(&unusual, param));

@@ -14,8 +14,8 @@ tensor *filled(sb_type type, int count, double value);
 double *seeded_values(sb_type type, uint64_t seed, int count);
 
 /* The event follows the words, ties and p = 1e-10 included, comes independently at the rate p, and
- * a bad p is flagged. `asked` lacks p, and its inputs have one element; `happened` reads a result.
- */
+ * a bad p is flagged. `asked` lacks p, and its inputs have one element; `happened` reads
+ * a result. */
 void expect_chance(request asked, sb_type type, bool (*happened)(double result));
 
 #endif

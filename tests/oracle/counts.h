@@ -21,8 +21,8 @@ void subtract_log_factorial(mpfr_ptr sum, mpfr_srcptr k);
 count_law binomial_count_law(int64_t n, double p);
 double exact_mass(const count_law *law, int64_t k);
 
-/* Pearson's test, on cells of a quarter deviation. It is 0 for a draw that is all but impossible.
- */
+/* Pearson's test, on cells of a quarter deviation. It is 0 for a draw that is all
+ * but impossible. */
 double count_law_p(const count_law *law, const int64_t *draws, int count);
 void expect_count_law(const count_law *law, const int64_t *draws, int count);
 /* Each of the lowest `bytes` bytes must be uniform. */

@@ -1,5 +1,5 @@
-/* With odds = e^-|logit|, which cannot overflow: 1 / (1 + odds) above 0, and odds times that below.
- */
+/* With odds = e^-|logit|, which cannot overflow: 1 / (1 + odds) above 0, and odds times
+ * that below. */
 #include "../../logistic.h"
 
 #define SB_OP "confidence_sigmoid"

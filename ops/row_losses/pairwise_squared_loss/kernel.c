@@ -1,8 +1,8 @@
 /* loss = 4 sum((d - mean)^2) / (n - 1),   gradient = 8 (d - mean) / (n - 1).
  *
  * Sums of d and d^2 cancel where the mean is far from 0. The difference of the inputs' peaks always
- * lies within the range of d, so the sums are also taken about that, and the smaller pair is used.
- */
+ * lies within the range of d, so the sums are also taken about that, and the smaller pair
+ * is used. */
 #include <samebits/row_kernel.h>
 
 #define SB_OP "pairwise_squared_loss"

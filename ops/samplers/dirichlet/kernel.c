@@ -1,8 +1,8 @@
 /* Gamma variates, divided by their sum.
  *
  * All of them may underflow, or their sum overflow, so each is measured against the row's largest.
- * One pass finds that and the sum; a second draws the same variates again and writes their shares.
- */
+ * One pass finds that and the sum; a second draws the same variates again and writes
+ * their shares. */
 #include "../chained_gamma.h"
 #include "../gamma_ratio.h"
 

@@ -8,8 +8,8 @@ enum { RATE, PARAMS };
 enum { INPUTS = 0, NORMALS = 0, WORDS = 1 };
 
 typedef struct {
-    /* -1 / rate is their product. `boost` is 1 but for a subnormal rate, where that may overflow.
-     */
+    /* -1 / rate is their product. `boost` is 1 but for a subnormal rate, where that
+     * may overflow. */
     sb_real factor, boost;
     sb_range range;
 } setup;

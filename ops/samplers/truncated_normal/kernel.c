@@ -56,8 +56,8 @@ SB_INLINE sb_mask try_normals(const setup *law, const sb_element *element, sb_re
 SB_INLINE sb_mask try_from_bound(const setup *law, const sb_element *element, sb_mask downwards,
                                  sb_real near, sb_real *x) {
     const sb_real width = in_deviations(law->low, law->high, law->std);
-    /* The best rate r solves r - near = 1 / r. Past 2^30 that is `near`, whose square may overflow.
-     */
+    /* The best rate r solves r - near = 1 / r. Past 2^30 that is `near`, whose square
+     * may overflow. */
     const sb_real root = sb_sqrt(sb_fma(near, near, sb_const(4)));
     const sb_real rate = sb_select(near > sb_const(0x1p30), near, (near + root) * sb_const(0.5));
     const sb_mask flat = (near < 0) | (width * rate < sb_const(1.25));

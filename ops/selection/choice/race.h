@@ -13,8 +13,8 @@ SB_INLINE sb_word arrival_time(sb_real weight, sb_word word) {
     const sb_mask tiny = weight < sb_const(DBL_MIN);
     const sb_word bits = sb_as_word(sb_select(tiny, weight * sb_const(0x1p64), weight));
     const sb_real significand = sb_as_real((bits & fraction) | sb_as_word(sb_const(1)));
-    /* As bits, these keep every quotient's exponent above 0, and undo the scaling of a tiny weight.
-     */
+    /* As bits, these keep every quotient's exponent above 0, and undo the scaling of a
+     * tiny weight. */
     const sb_word bias = sb_as_word(sb_select(tiny, sb_const(0x1p141), sb_const(0x1p77)));
     const sb_real time = sb_as_real(sb_as_word(wait / significand) - (bits & ~fraction) + bias);
     const sb_real otherwise = sb_select(weight == sb_const(0), sb_as_real(sb_splat_word(NEVER)),

@@ -1,5 +1,5 @@
-/* choice_table, an op with SB_OP_WIDE: the alias table, and the weights for draws that need them.
- */
+/* choice_table, an op with SB_OP_WIDE: the alias table, and the weights for draws that
+ * need them. */
 #define SB_OP "choice_table"
 #include "ops/selection/alias.h"
 

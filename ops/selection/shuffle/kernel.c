@@ -1,5 +1,5 @@
-/* shuffle, an op with SB_OP_WIDE: slice j of the result is the slice of x that an order has at j.
- */
+/* shuffle, an op with SB_OP_WIDE: slice j of the result is the slice of x that an order has
+ * at j. */
 #define SB_OP "shuffle"
 #include <samebits/drivers/gather.h>
 

@@ -131,8 +131,8 @@ static int sb_sum_weights(const sb_job *job, const sb_weights *weights, const sb
     return 0;
 }
 
-/* Those with a deficit go first, or the branch between the two kinds would often be mispredicted.
- */
+/* Those with a deficit go first, or the branch between the two kinds would often
+ * be mispredicted. */
 static void list_by_kind(const sb_balance *running, int64_t first, int count,
                          int kinds[2][SB_WEIGHT_TILE], int *lacking) {
     uint64_t before = first > 0 ? running[first - 1].deficit : 0;
