@@ -70,12 +70,13 @@ SB_INLINE sb_real reciprocal(sb_real x) {
  * is 0 there, so its rounding and the polynomial's fade away. Far out it errs by up to 2e-6, which
  * is less than the rounding of z^2 does to the tail. */
 SB_INLINE sb_real central_erfcx(sb_real z) {
-    if (SB_BITS == 64) {
-        return sb_erfcx(z);
-    }
+#if SB_BITS == 64
+    return sb_erfcx(z);
+#else
     const sb_scalar fit[] = {SB_CENTRAL_ERFCX_FIT32};
     const sb_real inverse = reciprocal(z + 2), u = z * inverse;
     return sb_fma(sb_horner(u, fit, SB_COUNT(fit)), u, sb_const(2)) * inverse;
+#endif
 }
 
 /* The tail beyond an edge, negative on the left of the value. It is erfcx times sb_decay, with one

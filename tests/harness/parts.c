@@ -94,6 +94,7 @@ static void expect_when_shifted(test_case shard, const shape *full, part taken, 
 }
 
 static test_case all_bad(test_case shard) {
+    shape draws = shard.expected.outputs[0]->shape;
     for (int output = 0; output < SB_MAX_OUTPUTS && shard.expected.outputs[output]; output++) {
         const tensor *good = shard.expected.outputs[output];
         tensor *bad = shard.expected.outputs[output] = new_tensor(HOST, good->type, good->shape);
@@ -101,7 +102,6 @@ static test_case all_bad(test_case shard) {
             store_element(bad->type, bad->dl.data, i, bad_bits(bad->type));
         }
     }
-    shape draws = shard.expected.outputs[0]->shape;
     draws.rank = shard.from.space.rank;
     shard.expected.bad_count = count_of(draws);
     return shard;

@@ -31,10 +31,11 @@ int exact_erfcx(mpfr_ptr y, mpfr_srcptr x, mpfr_rnd_t rounding) {
 
 /* Newton's method on the logarithm of erfc, which is concave, so that it never overshoots. */
 double libm_normal_quantile(double p) {
-    double x = sqrt(-log(p));
-    for (double step = 1; fabs(step) > 1e-8; x += step) {
+    double x = sqrt(-log(p)), step = 1;
+    while (fabs(step) > 1e-8) {
         const double mass = erfc(x);
         step = log(mass / (2 * p)) * mass * exp(x * x) / M_2_SQRTPI;
+        x += step;
     }
     return -M_SQRT2 * x;
 }

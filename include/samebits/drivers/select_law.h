@@ -29,6 +29,7 @@ typedef struct {
     uint64_t weight;
 } sb_prefix;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): few are alive at once. */
 typedef struct {
     setup row;
     sb_scalar peak, scale; /* the largest value, and 2^F */

@@ -151,7 +151,7 @@ START_TEST(a_first_word_foresees_its_try) {
             }
         }
     }
-    ck_assert_int_gt(settled_count, MANY_DRAWS / 100 * 98);
+    ck_assert_int_gt(settled_count, MANY_DRAWS - MANY_DRAWS / 50);
 }
 END_TEST
 
