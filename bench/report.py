@@ -8,6 +8,7 @@ from dataclasses import asdict
 
 from .measure import Result
 from .memory import MemoryLimit
+from .model import Case
 from .timing import Timing
 
 LIBRARIES = ("samebits", "numpy", "scipy", "torch", "jax", "cupy")
@@ -29,8 +30,12 @@ def show_size(result: Result) -> str:
     return f"{' x '.join(map(extent, result.case.shape))} {result.dtype}"
 
 
+def show_target(case: Case) -> str:
+    parts = (case.ratio, f"{case.ratio:.3g}x"), (case.share, f"{case.share:.0%} of limit")
+    return ", ".join(text for wanted, text in parts if wanted)
+
+
 def cells(result: Result) -> tuple[str, ...]:
-    case = result.case
     return (
         result.name,
         show_size(result),
@@ -38,7 +43,7 @@ def cells(result: Result) -> tuple[str, ...]:
         result.fastest_peer or "-",
         show_time(result.timings.get(result.fastest_peer or "")),
         f"{result.ratio:.2f}x" if result.ratio else "-",
-        f"{case.ratio:.3g}x" + (f", {case.share:.0%} of limit" if case.share else ""),
+        show_target(result.case),
         "FAILED" if result.broken else VERDICTS[result.met],
         f"{result.share:.0%}" if result.share else "-",
     )
