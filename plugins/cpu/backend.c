@@ -60,12 +60,10 @@ static const sb_cpu_driver *driver_for(const sb_kernel *kernel, const sb_job *jo
     return NULL;
 }
 
+/* Only a shaped op's driver has a workspace. */
 static size_t workspace_size(const sb_kernel *kernel, const sb_job *job) {
-    if (kernel->form == SB_FORM_SHAPED) {
-        return ((const sb_shaped_entry *)kernel->entry)->workspace_size(job);
-    }
-    const sb_cpu_driver *driver = driver_for(kernel, job);
-    return driver && driver->workspace_size ? driver->workspace_size(kernel->entry, job) : 0;
+    const sb_shaped_entry *entry = kernel->form == SB_FORM_SHAPED ? kernel->entry : NULL;
+    return entry ? entry->workspace_size(job) : 0;
 }
 
 static sb_code run(const sb_kernel *kernel, const sb_job *job) {

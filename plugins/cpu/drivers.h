@@ -11,7 +11,6 @@ typedef struct sb_cpu_driver {
     sb_form form;
     sb_code (*run)(const void *entry, const sb_job *job);
     bool chained; /* for the ops with SB_OP_CHAINED */
-    size_t (*workspace_size)(const void *entry, const sb_job *job); /* or NULL */
 } sb_cpu_driver;
 
 #define SB_REGISTER_DRIVER(...)                                                                    \
