@@ -64,15 +64,6 @@ static int fill_tile(const element_work *work, sb_walk *walk, int64_t available,
     return count;
 }
 
-static void draw_lone_segment(const element_work *work, const sb_segment *segment, int sub_draw,
-                              sb_scalar *draws) {
-    const sb_operand *output = &work->job->operands[SB_SLOT_OUTPUT];
-    const bool warm = sub_draw == 0 && work->strides[SB_SLOT_OUTPUT] == sb_type_size(output->type);
-    sb_draw_run(segment->key, sb_counter((uint64_t)segment->logical / SB_PER_BLOCK, 0, sub_draw),
-                blocks_of(segment), draws,
-                warm ? output->data + segment->offset[SB_SLOT_OUTPUT] : (char *)draws);
-}
-
 static void draw_many_segments(const sb_tile *tile, int draw_count, draw_array *draws) {
     uint64_t seeds[TILE_BLOCKS], streams[TILE_BLOCKS], counters[TILE_BLOCKS];
     int count = 0;
@@ -93,28 +84,31 @@ static void draw_many_segments(const sb_tile *tile, int draw_count, draw_array *
     }
 }
 
-/* In order, since a run may write past its end. */
-static void draw_each_segment(const sb_tile *tile, int sub_draw, sb_scalar *draws) {
+/* In order, since a run may write past its end. A lone segment warms its output meanwhile. */
+static void draw_each_segment(const element_work *work, const sb_tile *tile, int sub_draw,
+                              sb_scalar *draws) {
+    const sb_operand *output = &work->job->operands[SB_SLOT_OUTPUT];
+    const bool warm = tile->segment_count == 1 && sub_draw == 0 &&
+                      work->strides[SB_SLOT_OUTPUT] == sb_type_size(output->type);
     for (int i = 0; i < tile->segment_count; i++) {
         const sb_segment *segment = &tile->segments[i];
         sb_scalar *own = draws + (segment->start - lead_of(segment));
         sb_draw_run(segment->key,
                     sb_counter((uint64_t)segment->logical / SB_PER_BLOCK, 0, sub_draw),
-                    blocks_of(segment), own, own);
+                    blocks_of(segment), own,
+                    warm ? output->data + segment->offset[SB_SLOT_OUTPUT] : (char *)own);
     }
 }
 
 static void draw_tile(const element_work *work, sb_tile *tile, draw_array *draws) {
     const bool alone = tile->segment_count == 1;
-    const bool in_runs = work->piece >= SB_RUN_STEP * SB_PER_BLOCK;
-    if (!alone && !in_runs && work->draw_count > 0) {
+    const bool in_runs = alone || work->piece >= SB_RUN_STEP * SB_PER_BLOCK;
+    if (!in_runs && work->draw_count > 0) {
         draw_many_segments(tile, work->draw_count, draws);
     }
     for (int draw = 0; draw < work->draw_count; draw++) {
-        if (alone) {
-            draw_lone_segment(work, tile->segments, draw, draws[draw].values);
-        } else if (in_runs) {
-            draw_each_segment(tile, draw, draws[draw].values);
+        if (in_runs) {
+            draw_each_segment(work, tile, draw, draws[draw].values);
         }
         if (draw < work->entry->normals) {
             sb_make_normals(draws[draw].values, tile->arrays.count / SB_PER_BLOCK);
