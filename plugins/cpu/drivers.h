@@ -1,9 +1,14 @@
-/* The drivers in drivers/ are compiled once for each instruction set and width. The backend finds
- * them in a list that the linker gathers. */
+/* Each folder here but arrays/ is a driver. Its headers are compiled into every kernel that it
+ * serves. Its .c files, if it has any, are compiled once for each instruction set and width; they
+ * reach a kernel through entry.h, and the backend finds them in a list that the linker gathers. */
 #ifndef SAMEBITS_CPU_DRIVERS_H
 #define SAMEBITS_CPU_DRIVERS_H
 
 #include <samebits/plugin.h>
+
+#include "lanes/target.h"
+
+enum { SB_MAX_SETUP_FIELDS = 32 }; /* in units of sb_real */
 
 typedef struct sb_cpu_driver {
     const char *isa;

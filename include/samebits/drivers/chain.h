@@ -13,7 +13,7 @@
 #ifdef __CUDACC__
 #include "cuda/chains.cuh"
 #else
-#include "plugins/cpu/chain_loops.h"
+#include "plugins/cpu/chains/loops.h"
 #endif
 
 SB_REGISTER_FLAGGED_KERNEL(SB_FORM_ELEMENTS, SB_OP_FLAGS | SB_OP_CHAINED, entry);

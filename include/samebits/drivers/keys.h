@@ -13,7 +13,7 @@
 #ifdef __CUDACC__
 #include "cuda/keys.cuh"
 #else
-#include "plugins/cpu/key_loops.h"
+#include "plugins/cpu/keys/loops.h"
 #endif
 
 SB_REGISTER_KERNEL(SB_FORM_KEYS, entry);

@@ -23,7 +23,7 @@
 #ifdef __CUDACC__
 #include "cuda/neighbours/driver.cuh"
 #else
-#include "plugins/cpu/neighbour_loops.h"
+#include "plugins/cpu/neighbours/loops.h"
 #endif
 
 #include "shaped.h"

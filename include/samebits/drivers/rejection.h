@@ -58,7 +58,7 @@ enum {
 #ifdef __CUDACC__
 #include "cuda/elements/driver.cuh"
 #else
-#include "plugins/cpu/element_loops.h"
+#include "plugins/cpu/elements/loops.h"
 #endif
 
 SB_REGISTER_FLAGGED_KERNEL(SB_FORM_ELEMENTS, SB_OP_FLAGS, entry);

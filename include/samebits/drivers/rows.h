@@ -63,7 +63,7 @@
 #ifdef __CUDACC__
 #include "cuda/rows/driver.cuh"
 #else
-#include "plugins/cpu/row_loops.h"
+#include "plugins/cpu/rows/loops.h"
 #endif
 
 SB_REGISTER_KERNEL(SB_FORM_ROWS, entry);

@@ -12,7 +12,7 @@
 #include "cuda/entry.h"
 static const sb_cuda_entry entry = {sizeof entry, workspace_size, launch};
 #else
-#include "plugins/cpu/entries.h"
+#include "plugins/cpu/tasks.h"
 static const sb_shaped_entry entry = {sizeof entry, workspace_size, run};
 #endif
 

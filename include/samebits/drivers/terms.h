@@ -13,7 +13,7 @@
 #ifdef __CUDACC__
 #include "cuda/terms/driver.cuh"
 #else
-#include "plugins/cpu/term_loops.h"
+#include "plugins/cpu/terms/loops.h"
 #endif
 
 SB_REGISTER_KERNEL(SB_FORM_TERMS, entry);

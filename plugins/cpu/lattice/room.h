@@ -1,6 +1,6 @@
 /* A lattice job on the CPU, and its workspace. */
 #include "plugins/cpu/drivers.h"
-#include "plugins/cpu/entries.h"
+#include "plugins/cpu/tasks.h"
 
 enum { MARGIN = 16 };
 

@@ -3,8 +3,8 @@
  * between which the host may interrupt. */
 #include <stdlib.h>
 
-#include "band_loops.h"
-#include "plugins/cpu/entries.h"
+#include "bands.h"
+#include "plugins/cpu/tasks.h"
 #include "plugins/cpu/walk.h"
 
 /* In elements of x. */

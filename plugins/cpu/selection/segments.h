@@ -4,7 +4,7 @@
 
 #include <samebits/drivers/picks.h>
 
-#include "../walk.h"
+#include "plugins/cpu/walk.h"
 
 typedef struct {
     sb_walk lines;

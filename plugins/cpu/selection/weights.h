@@ -4,7 +4,7 @@
 
 #include <samebits/drivers/table.h>
 
-#include "../drivers.h"
+#include "plugins/cpu/drivers.h"
 
 enum { SB_WEIGHT_TILE = 512 };
 

@@ -4,7 +4,7 @@
 
 #include <samebits/drivers/picks.h>
 
-#include "../drivers/draws.h"
+#include "plugins/cpu/arrays/draws.h"
 
 enum { SB_TILE_BLOCKS = 256 };
 

@@ -1,5 +1,5 @@
 /* Wraps an element-wise loss in the loop of an sb_term_entry. */
-#include "term_entry.h"
+#include "entry.h"
 
 /* A term is one long chain of arithmetic, so this many registers go side by side. */
 enum { CHAINS = SB_LANES > 1 ? 4 : 1 };

@@ -1,5 +1,5 @@
 /* Wraps an element-wise kernel in the loops of an sb_element_entry. */
-#include "entries.h"
+#include "entry.h"
 
 _Static_assert(sizeof(setup) <= SB_MAX_SETUP_FIELDS * sizeof(sb_real), "the setup is too large");
 

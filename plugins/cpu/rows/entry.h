@@ -1,10 +1,10 @@
-/* What the CPU's row driver expects behind sb_kernel.entry. */
-#ifndef SAMEBITS_CPU_ROW_ENTRY_H
-#define SAMEBITS_CPU_ROW_ENTRY_H
+/* What the row driver expects behind sb_kernel.entry. */
+#ifndef SAMEBITS_CPU_ROWS_ENTRY_H
+#define SAMEBITS_CPU_ROWS_ENTRY_H
 
 #include <samebits/row_kernel.h>
 
-#include "entries.h"
+#include "plugins/cpu/drivers.h"
 
 enum {
     SB_ROW_BATCH = 16, /* rows that are prepared and finished together, one to a lane */

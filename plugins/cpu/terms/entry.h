@@ -1,6 +1,6 @@
 /* What the term driver expects behind sb_kernel.entry. */
-#ifndef SAMEBITS_CPU_TERM_ENTRY_H
-#define SAMEBITS_CPU_TERM_ENTRY_H
+#ifndef SAMEBITS_CPU_TERMS_ENTRY_H
+#define SAMEBITS_CPU_TERMS_ENTRY_H
 
 #include <samebits/drivers/term_job.h>
 

@@ -1,11 +1,11 @@
 /* The element driver works on tiles. A tile holds one or more segments; a segment is a stretch of
  * the loop's run axis, so its logical indices are consecutive and it has one key. */
-#ifndef SAMEBITS_CPU_TILE_H
-#define SAMEBITS_CPU_TILE_H
+#ifndef SAMEBITS_CPU_ELEMENTS_TILE_H
+#define SAMEBITS_CPU_ELEMENTS_TILE_H
 
-#include "../entries.h"
-#include "../tasks.h"
-#include "draws.h"
+#include "entry.h"
+#include "plugins/cpu/arrays/draws.h"
+#include "plugins/cpu/tasks.h"
 
 enum {
     SB_TILE = 4096 / sizeof(sb_scalar), /* a few such arrays stay in the first-level cache */

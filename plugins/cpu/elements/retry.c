@@ -1,5 +1,5 @@
 /* Packs a tile's rejected elements together, so that their retries fill the lanes too. */
-#include "stage.h"
+#include "plugins/cpu/arrays/stage.h"
 #include "tile.h"
 
 enum { BATCH = 64 };

@@ -1,8 +1,8 @@
 /* The map and rejection driver: fills a tile, draws for it, runs the kernel, writes it out. */
 #include <samebits/drivers/place.h>
 
-#include "../walk.h"
-#include "stage.h"
+#include "plugins/cpu/arrays/stage.h"
+#include "plugins/cpu/walk.h"
 #include "tile.h"
 
 enum {

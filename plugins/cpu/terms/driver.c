@@ -1,8 +1,8 @@
 /* The term driver. A piece of a span is staged, evaluated, weighed and summed while it is in the
  * first-level cache. */
-#include "../tasks.h"
-#include "../term_entry.h"
+#include "entry.h"
 #include "lanes/shuffle.h"
+#include "plugins/cpu/tasks.h"
 #include "stretch.h"
 
 enum { PIECE = SB_SHORTEST_SPAN, ROOM = PIECE + 16 };

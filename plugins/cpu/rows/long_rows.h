@@ -1,11 +1,11 @@
-/* For the row driver: a row of several chunks takes a pass for its peaks, one for its sums and one
+/* A row of several chunks takes a pass for its peaks, one for its sums and one
  * to emit. Where rows are few, threads share out the chunks of each pass. Elsewhere the pass for
  * the sums, which waits for memory, also finds the next row's peaks. */
-#ifndef SAMEBITS_CPU_LONG_ROWS_H
-#define SAMEBITS_CPU_LONG_ROWS_H
+#ifndef SAMEBITS_CPU_ROWS_LONG_ROWS_H
+#define SAMEBITS_CPU_ROWS_LONG_ROWS_H
 
-#include "row_pieces.h"
-#include "row_sums.h"
+#include "pieces.h"
+#include "sums.h"
 
 typedef struct {
     const row_batch *batch;

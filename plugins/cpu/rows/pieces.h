@@ -1,11 +1,12 @@
-/* For the row driver: moves pieces of rows between their tensors and a kernel. */
-#ifndef SAMEBITS_CPU_ROW_PIECES_H
-#define SAMEBITS_CPU_ROW_PIECES_H
+/* Moves pieces of rows between their tensors and a kernel. */
+#ifndef SAMEBITS_CPU_ROWS_PIECES_H
+#define SAMEBITS_CPU_ROWS_PIECES_H
 
 #include <samebits/drivers/labels.h>
 
-#include "../row_entry.h"
-#include "stage.h"
+#include "entry.h"
+#include "plugins/cpu/arrays/stage.h"
+#include "plugins/cpu/tasks.h"
 
 enum { CHUNK = 4096 / sizeof(sb_scalar), ROOM = CHUNK + 4 * 16, WIDEST_GROUP = 128 };
 

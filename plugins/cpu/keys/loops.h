@@ -1,5 +1,5 @@
 /* Wraps a key kernel in the loop of an sb_key_entry. */
-#include "entries.h"
+#include "entry.h"
 
 static void derive_keys(const sb_job *job, int count, const uint64_t *numbers, uint64_t *seeds,
                         uint64_t *streams) {

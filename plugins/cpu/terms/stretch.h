@@ -1,11 +1,11 @@
 /* Between a stretch of a tensor, in the loop's order and across any number of its lines, and a
  * dense array of sb_scalar. */
-#ifndef SAMEBITS_CPU_STRETCH_H
-#define SAMEBITS_CPU_STRETCH_H
+#ifndef SAMEBITS_CPU_TERMS_STRETCH_H
+#define SAMEBITS_CPU_TERMS_STRETCH_H
 
 #include <samebits/drivers/term_job.h>
 
-#include "stage.h"
+#include "plugins/cpu/arrays/stage.h"
 
 /* One tensor's own axes, fastest first: it merges some that the loop cannot. */
 typedef struct {

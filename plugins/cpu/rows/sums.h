@@ -1,9 +1,9 @@
 /* The reductions over a row, in the order that drivers/rows.h lays down. */
-#ifndef SAMEBITS_CPU_ROW_SUMS_H
-#define SAMEBITS_CPU_ROW_SUMS_H
+#ifndef SAMEBITS_CPU_ROWS_SUMS_H
+#define SAMEBITS_CPU_ROWS_SUMS_H
 
-#include "../drivers.h"
 #include "lanes/shuffle.h"
+#include "plugins/cpu/drivers.h"
 
 /* Raises each lane's peak to its share of `count` values, NaNs aside. The values go on to a
  * multiple of 64. */

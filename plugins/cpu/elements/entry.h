@@ -1,13 +1,11 @@
-/* What the CPU's drivers expect behind sb_kernel.entry. A driver owns threads, layouts, dtypes and
+/* What the element driver expects behind sb_kernel.entry. It owns threads, layouts, dtypes and
  * Philox; a kernel only loops over dense arrays, whose lengths are rounded up to its lanes. */
-#ifndef SAMEBITS_CPU_ENTRIES_H
-#define SAMEBITS_CPU_ENTRIES_H
+#ifndef SAMEBITS_CPU_ELEMENTS_ENTRY_H
+#define SAMEBITS_CPU_ELEMENTS_ENTRY_H
 
 #include <samebits/kernel.h>
 
-#include "tasks.h"
-
-enum { SB_MAX_SETUP_FIELDS = 32 }; /* in units of sb_real */
+#include "plugins/cpu/drivers.h"
 
 typedef struct sb_element_tile {
     int32_t count;
@@ -26,18 +24,5 @@ typedef struct sb_element_entry {
     void (*try_first)(const sb_job *job, const sb_element_tile *tile);
     void (*try_again)(const sb_job *job, const sb_element_tile *tile);
 } sb_element_entry;
-
-typedef struct sb_key_entry {
-    size_t struct_size;
-    /* Replaces each seed and stream. */
-    void (*derive)(const sb_job *job, int count, const uint64_t *numbers, uint64_t *seeds,
-                   uint64_t *streams);
-} sb_key_entry;
-
-/* A chain's kernel decides what to read and draw as it goes, so it walks the tensors itself. */
-typedef struct sb_chain_entry {
-    size_t struct_size;
-    void (*draw_rows)(const sb_job *job, int64_t begin, int64_t end, sb_tally *bad);
-} sb_chain_entry;
 
 #endif

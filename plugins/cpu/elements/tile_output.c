@@ -1,5 +1,5 @@
 /* Writes a tile's results, along its segments or across them. */
-#include "stage.h"
+#include "plugins/cpu/arrays/stage.h"
 #include "tile.h"
 
 enum { SQUARE = 16 / sizeof(sb_scalar) };

@@ -1,9 +1,9 @@
 /* Between a tensor of any type and stride and the dense arrays that kernels use. */
-#ifndef SAMEBITS_CPU_STAGE_H
-#define SAMEBITS_CPU_STAGE_H
+#ifndef SAMEBITS_CPU_ARRAYS_STAGE_H
+#define SAMEBITS_CPU_ARRAYS_STAGE_H
 
-#include "../drivers.h"
 #include "lanes/lanes.h"
+#include "plugins/cpu/drivers.h"
 
 static inline int sb_staged_size(const sb_operand *operand) {
     return operand->precision == SB_FLOAT32 ? 4 : 8;

@@ -1,10 +1,10 @@
 /* The key driver. */
 #include <samebits/drivers/place.h>
 
-#include "../drivers.h"
-#include "../entries.h"
-#include "../tasks.h"
-#include "../walk.h"
+#include "entry.h"
+#include "plugins/cpu/drivers.h"
+#include "plugins/cpu/tasks.h"
+#include "plugins/cpu/walk.h"
 
 #if SB_BITS == 64
 

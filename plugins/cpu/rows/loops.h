@@ -1,5 +1,5 @@
 /* Wraps a row kernel in the loops of an sb_row_entry. */
-#include "row_entry.h"
+#include "entry.h"
 
 enum { SETUP_FIELDS = sizeof(setup) / sizeof(sb_real), QUARTERS = 4 };
 _Static_assert((int)SETUP_FIELDS <= SB_MAX_SETUP_FIELDS, "the setup is too large");
@@ -276,7 +276,7 @@ static void emit_piece(const sb_row_batch *batch, const sb_row_piece *given, sb_
     }
 }
 
-#include "narrow_row_loops.h"
+#include "narrow_loops.h"
 
 static const sb_row_entry entry = {sizeof entry,  INPUTS,       PEAKS,         SUMS,
                                    SB_TAME_SUMS,  SB_TAME_KEPT, SB_ROW_LABELS, SB_ROW_IGNORED,

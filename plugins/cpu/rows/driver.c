@@ -1,7 +1,7 @@
 /* The row driver. Rows are prepared in batches. As many as fit in a chunk are then summed,
  * finished and emitted while their terms are in the first-level cache. */
-#include "../walk.h"
 #include "long_rows.h"
+#include "plugins/cpu/walk.h"
 
 /* Returns how many rows from the walk's place on make a batch. */
 static int find_batch(const row_work *work, const sb_walk *walk, int64_t left, row_batch *batch) {

@@ -1,9 +1,9 @@
 /* Fills arrays with Philox blocks and with normals. */
-#ifndef SAMEBITS_CPU_DRAWS_H
-#define SAMEBITS_CPU_DRAWS_H
+#ifndef SAMEBITS_CPU_ARRAYS_DRAWS_H
+#define SAMEBITS_CPU_ARRAYS_DRAWS_H
 
-#include "../drivers.h"
 #include "lanes/lanes.h"
+#include "plugins/cpu/drivers.h"
 
 /* Each function works in whole steps, and may touch up to this many blocks past `count`. */
 enum { SB_DRAW_SLACK = 32 };

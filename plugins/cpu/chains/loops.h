@@ -1,6 +1,6 @@
 /* Wraps a chain kernel in the loop of an sb_chain_entry. */
-#include "entries.h"
-#include "walk.h"
+#include "entry.h"
+#include "plugins/cpu/walk.h"
 
 static void draw_rows(const sb_job *job, int64_t begin, int64_t end, sb_tally *bad) {
     int64_t origin = job->origin;

@@ -1,7 +1,7 @@
 /* The chain driver. */
-#include "../drivers.h"
-#include "../entries.h"
-#include "../tasks.h"
+#include "entry.h"
+#include "plugins/cpu/drivers.h"
+#include "plugins/cpu/tasks.h"
 
 enum { COLUMN_COST = 16 /* in elements */ };
 
