@@ -47,7 +47,7 @@ driversdir = $(pkgincludedir)/drivers
 drivers_HEADERS = $(addprefix $(srcdir)/,$(call find_sources,include/samebits/drivers/*.h))
 kitdir = $(pkgincludedir)
 nobase_kit_HEADERS = $(call find_sources,lanes/*.h cuda/*.h cuda/*.cuh cuda/*/*.cuh plugins/cpu/*.h \
-	plugins/cpu/*/*.h) plugins/cpu/arrays/draws.c plugins/targets.mk
+	plugins/cpu/*/*.h) plugins/targets.mk
 kit_DATA = plugins/plugin.mk
 
 dist_doc_DATA = LICENSE README.md

@@ -72,7 +72,7 @@ static sb_code add_op(sb_context *context, const sb_op *op) {
     return SB_OK;
 }
 
-/* The backend picks a driver by the descriptor's flags, and would misread another driver's entry.
+/* A job is laid out by the descriptor's flags, and another driver would misread it.
  * A chain's kernel always looks for bad results. */
 static sb_code check_kernel_flags(const sb_op *op, const sb_kernel *kernel) {
     const uint32_t differing = op->form == SB_FORM_ELEMENTS ? op->flags ^ kernel->op_flags : 0;
@@ -175,8 +175,7 @@ static sb_code report_no_backend(const sb_context *context, int32_t device_type)
                    name, failures.text);
 }
 
-/* Sets the error message where it returns NULL. */
-/* Under the table's lock. */
+/* Under the table's lock. Sets the error message where it returns NULL. */
 static const sb_backend *usable_backend(sb_context *context, int32_t device_type) {
     const sb_backend *backend = find_backend(context, device_type);
     if (!backend) {

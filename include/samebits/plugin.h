@@ -21,7 +21,7 @@ typedef struct sb_kernel {
     int32_t device_type;
     const char *isa;
     int32_t bits;      /* 64 serves the 64-bit types and keys, 32 all others */
-    const void *entry; /* what the backend's driver for `form` expects */
+    const void *entry; /* what the backend expects: an sb_cpu_entry or an sb_cuda_entry */
     uint32_t op_flags; /* of SB_FORM_ELEMENTS: the descriptor's flags that shaped this build */
 } sb_kernel;
 

@@ -1,8 +1,8 @@
-/* The CPU plugin's entry: which instruction sets this machine runs, and which driver a job gets. */
+/* The CPU plugin's entry: which instruction sets this machine runs, and the threads for a job. */
+#include <samebits/plugin.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "drivers.h"
 #include "tasks.h"
 
 #ifdef __x86_64__
@@ -10,9 +10,7 @@
 #endif
 
 SB_DECLARE_LIST(sb_kernels, sb_kernel);
-SB_DECLARE_LIST(sb_drivers, sb_cpu_driver);
 
-static const sb_host *host;
 static const char *isa_list[4] = {"scalar"};
 
 static void find_instruction_sets(void) {
@@ -48,41 +46,22 @@ static bool probe(char *detail, size_t size) {
     return true;
 }
 
-static const sb_cpu_driver *driver_for(const sb_kernel *kernel, const sb_job *job) {
-    const bool chained = job->op->flags & SB_OP_CHAINED;
-    for (size_t i = 0; i < SB_LIST_COUNT(sb_drivers); i++) {
-        const sb_cpu_driver *driver = SB_LIST_ITEMS(sb_drivers)[i];
-        if (driver->form == kernel->form && driver->chained == chained &&
-            driver->bits == kernel->bits && strcmp(driver->isa, kernel->isa) == 0) {
-            return driver;
-        }
-    }
-    return NULL;
-}
-
-/* Only a shaped op's driver has a workspace. */
 static size_t workspace_size(const sb_kernel *kernel, const sb_job *job) {
-    const sb_shaped_entry *entry = kernel->form == SB_FORM_SHAPED ? kernel->entry : NULL;
-    return entry ? entry->workspace_size(job) : 0;
+    const sb_cpu_entry *entry = kernel->entry;
+    return entry->workspace_size ? entry->workspace_size(job) : 0;
 }
 
 static sb_code run(const sb_kernel *kernel, const sb_job *job) {
-    if (kernel->form == SB_FORM_SHAPED) {
-        return ((const sb_shaped_entry *)kernel->entry)->run(job, sb_run_ranges);
-    }
-    const sb_cpu_driver *driver = driver_for(kernel, job);
-    return driver ? driver->run(kernel->entry, job)
-                  : host->fail(SB_PLUGIN_ERROR,
-                               "%s: the cpu backend has no %d-bit %s driver for its form",
-                               kernel->op_name, kernel->bits, kernel->isa);
+    const sb_cpu_entry *entry = kernel->entry;
+    return entry->run(job, sb_run_ranges);
 }
 
-const sb_plugin *sb_plugin_entry(const sb_host *caller) {
+const sb_plugin *sb_plugin_entry(const sb_host *host) {
     static const sb_backend backend = {sizeof backend, "cpu",          kDLCPU, isa_list,
                                        probe,          workspace_size, run};
     static sb_plugin plugin = {sizeof plugin, SB_PLUGIN_ABI, "cpu", .backend = &backend};
-    if (!host) {
-        host = caller;
+    (void)host;
+    if (!plugin.kernels) {
         find_instruction_sets();
         plugin.kernels = SB_LIST_ITEMS(sb_kernels);
         plugin.kernel_count = SB_LIST_COUNT(sb_kernels);

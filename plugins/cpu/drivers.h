@@ -1,26 +1,22 @@
 /* Each folder here but arrays/ is a driver. Its headers are compiled into every kernel that it
  * serves. Its .c files, if it has any, are compiled once for each instruction set and width; they
- * reach a kernel through entry.h, and the backend finds them in a list that the linker gathers. */
+ * reach a kernel through entry.h, which is no part of the ABI: a plugin links its own copy. */
 #ifndef SAMEBITS_CPU_DRIVERS_H
 #define SAMEBITS_CPU_DRIVERS_H
 
 #include <samebits/plugin.h>
 
 #include "lanes/target.h"
+#include "tasks.h"
 
 enum { SB_MAX_SETUP_FIELDS = 32 }; /* in units of sb_real */
 
-typedef struct sb_cpu_driver {
-    const char *isa;
-    int bits;
-    sb_form form;
-    sb_code (*run)(const void *entry, const sb_job *job);
-    bool chained; /* for the ops with SB_OP_CHAINED */
-} sb_cpu_driver;
-
-#define SB_REGISTER_DRIVER(...)                                                                    \
-    static const sb_cpu_driver driver = {SB_QUOTE(SB_ISA), SB_BITS, __VA_ARGS__};                  \
-    SB_LIST_ENTRY(sb_drivers, sb_cpu_driver, driver)
+/* Defines the entry of a kernel whose loops one of those drivers runs. */
+#define SB_DRIVEN_ENTRY(driver, loops)                                                             \
+    static sb_code run_driver(const sb_job *job, sb_range_runner *run_ranges) {                    \
+        return driver(&(loops), job, run_ranges);                                                  \
+    }                                                                                              \
+    static const sb_cpu_entry entry = {sizeof entry, NULL, run_driver}
 
 /* Gives each build of a shared function its own symbol. */
 #define SB_PER_BUILD(name) SB_PASTE(SB_PASTE(name##_, SB_ISA), SB_PASTE(_, SB_BITS))

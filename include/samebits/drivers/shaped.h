@@ -13,7 +13,7 @@
 static const sb_cuda_entry entry = {sizeof entry, workspace_size, launch};
 #else
 #include "plugins/cpu/tasks.h"
-static const sb_shaped_entry entry = {sizeof entry, workspace_size, run};
+static const sb_cpu_entry entry = {sizeof entry, workspace_size, run};
 #endif
 
 SB_REGISTER_KERNEL(SB_FORM_SHAPED, entry);

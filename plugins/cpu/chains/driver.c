@@ -16,12 +16,10 @@ static void draw_range(void *data, size_t task, int64_t begin, int64_t end, sb_t
     work->entry->draw_rows(work->job, begin, end, bad);
 }
 
-static sb_code run_chains(const void *entry, const sb_job *job) {
+sb_code sb_run_chains(const sb_chain_entry *entry, const sb_job *job, sb_range_runner *run_ranges) {
     chain_work work = {entry, job};
     /* However long the rows are, a range must have enough of them to fill the lanes. */
     const int64_t cost = (int64_t)sb_fewer(job->columns, 128) * COLUMN_COST;
-    sb_run_ranges(job, job->loop->count, cost, draw_range, &work);
+    run_ranges(job, job->loop->count, cost, draw_range, &work);
     return SB_OK;
 }
-
-SB_REGISTER_DRIVER(SB_FORM_ELEMENTS, run_chains, .chained = true);

@@ -32,4 +32,5 @@ static void draw_rows(const sb_job *job, int64_t begin, int64_t end, sb_tally *b
     }
 }
 
-static const sb_chain_entry entry = {sizeof entry, draw_rows};
+static const sb_chain_entry loops = {draw_rows};
+SB_DRIVEN_ENTRY(sb_run_chains, loops);

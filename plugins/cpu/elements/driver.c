@@ -209,7 +209,8 @@ static void run_segments(void *data, size_t task, int64_t begin, int64_t end, sb
     }
 }
 
-static sb_code run_elements(const void *entry, const sb_job *job) {
+sb_code sb_run_elements(const sb_element_entry *entry, const sb_job *job,
+                        sb_range_runner *run_ranges) {
     const sb_loop *loop = job->loop;
     const sb_axis *run = &loop->axes[loop->run_axis];
     sb_real prepared[SB_MAX_SETUP_FIELDS];
@@ -230,8 +231,6 @@ static sb_code run_elements(const void *entry, const sb_job *job) {
     for (int slot = SB_SLOT_ARGS; slot < job->slot_count; slot++) {
         work.tensor_count += job->operands[slot].kind == SB_TENSOR;
     }
-    sb_run_ranges(job, sb_walk_length(loop, work.piece), work.piece, run_segments, &work);
+    run_ranges(job, sb_walk_length(loop, work.piece), work.piece, run_segments, &work);
     return SB_OK;
 }
-
-SB_REGISTER_DRIVER(SB_FORM_ELEMENTS, run_elements);

@@ -1,4 +1,4 @@
-/* What the element driver expects behind sb_kernel.entry. It owns threads, layouts, dtypes and
+/* What the element driver expects of a kernel. It owns threads, layouts, dtypes and
  * Philox; a kernel only loops over dense arrays, whose lengths are rounded up to its lanes. */
 #ifndef SAMEBITS_CPU_ELEMENTS_ENTRY_H
 #define SAMEBITS_CPU_ELEMENTS_ENTRY_H
@@ -18,11 +18,14 @@ typedef struct sb_element_tile {
 } sb_element_tile;
 
 typedef struct sb_element_entry {
-    size_t struct_size;
     int32_t normals, words, retry_words;
     bool (*prepare)(const sb_job *job, void *prepared, bool *tame);
     void (*try_first)(const sb_job *job, const sb_element_tile *tile);
     void (*try_again)(const sb_job *job, const sb_element_tile *tile);
 } sb_element_entry;
+
+#define sb_run_elements SB_PER_BUILD(sb_run_elements)
+sb_code sb_run_elements(const sb_element_entry *entry, const sb_job *job,
+                        sb_range_runner *run_ranges);
 
 #endif

@@ -173,5 +173,6 @@ static void run_again(const sb_job *job, const sb_element_tile *tile) {
     }
 }
 
-static const sb_element_entry entry = {sizeof entry, NORMALS,   WORDS,    RETRY_WORDS,
+static const sb_element_entry loops = {NORMALS,      WORDS,     RETRY_WORDS,
                                        prepare_once, run_first, run_again};
+SB_DRIVEN_ENTRY(sb_run_elements, loops);

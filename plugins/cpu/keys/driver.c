@@ -45,12 +45,10 @@ static void derive_range(void *data, size_t task, int64_t begin, int64_t end, sb
     }
 }
 
-static sb_code run_keys(const void *entry, const sb_job *job) {
+sb_code sb_run_keys(const sb_key_entry *entry, const sb_job *job, sb_range_runner *run_ranges) {
     key_work work = {entry, job};
-    sb_run_ranges(job, job->loop->count, KEY_COST, derive_range, &work);
+    run_ranges(job, job->loop->count, KEY_COST, derive_range, &work);
     return SB_OK;
 }
-
-SB_REGISTER_DRIVER(SB_FORM_KEYS, run_keys);
 
 #endif

@@ -1,14 +1,16 @@
-/* What the key driver expects behind sb_kernel.entry. */
+/* What the key driver expects of a kernel. */
 #ifndef SAMEBITS_CPU_KEYS_ENTRY_H
 #define SAMEBITS_CPU_KEYS_ENTRY_H
 
-#include <samebits/job.h>
+#include "plugins/cpu/drivers.h"
 
 typedef struct sb_key_entry {
-    size_t struct_size;
     /* Replaces each seed and stream. */
     void (*derive)(const sb_job *job, int count, const uint64_t *numbers, uint64_t *seeds,
                    uint64_t *streams);
 } sb_key_entry;
+
+#define sb_run_keys SB_PER_BUILD(sb_run_keys)
+sb_code sb_run_keys(const sb_key_entry *entry, const sb_job *job, sb_range_runner *run_ranges);
 
 #endif

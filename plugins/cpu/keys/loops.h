@@ -17,4 +17,5 @@ static void derive_keys(const sb_job *job, int count, const uint64_t *numbers, u
     }
 }
 
-static const sb_key_entry entry = {sizeof entry, derive_keys};
+static const sb_key_entry loops = {derive_keys};
+SB_DRIVEN_ENTRY(sb_run_keys, loops);

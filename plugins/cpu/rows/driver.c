@@ -234,7 +234,7 @@ static void sum_weights(void *data, size_t task, int64_t begin, int64_t end, sb_
 }
 
 static double sum_over_rows(row_work *work, int64_t row_size, sb_range_work *add) {
-    const size_t tasks = sb_run_ranges(work->job, work->job->loop->count, row_size, add, work);
+    const size_t tasks = work->run_ranges(work->job, work->job->loop->count, row_size, add, work);
     sb_pairwise total;
     total.count = 0;
     for (size_t task = 0; task < tasks; task++) {
@@ -243,12 +243,13 @@ static double sum_over_rows(row_work *work, int64_t row_size, sb_range_work *add
     return sb_pairwise_total(&total, false);
 }
 
-static sb_code run_rows(const void *entry, const sb_job *job) {
+sb_code sb_run_rows(const sb_row_entry *entry, const sb_job *job, sb_range_runner *run_ranges) {
     /* A part of a row must be worth waking a thread three times. */
     enum { LEAST_PART = 1 << 15 };
     row_work work;
     work.entry = entry;
     work.job = job;
+    work.run_ranges = run_ranges;
     for (work.span = 16; work.span < job->columns && work.span < CHUNK;) {
         work.span *= 2;
     }
@@ -266,5 +267,3 @@ static sb_code run_rows(const void *entry, const sb_job *job) {
     }
     return SB_OK;
 }
-
-SB_REGISTER_DRIVER(SB_FORM_ROWS, run_rows);

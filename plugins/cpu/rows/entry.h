@@ -1,4 +1,4 @@
-/* What the row driver expects behind sb_kernel.entry. */
+/* What the row driver expects of a kernel. */
 #ifndef SAMEBITS_CPU_ROWS_ENTRY_H
 #define SAMEBITS_CPU_ROWS_ENTRY_H
 
@@ -37,7 +37,6 @@ typedef struct {
 } sb_row_piece;
 
 typedef struct {
-    size_t struct_size;
     int32_t inputs, peaks, sums, tame_sums, tame_kept;
     int32_t labels, ignored; /* positions of parameters, or -1 */
     void (*prepare)(const sb_job *job, const void *const *args, sb_row_batch *batch);
@@ -48,5 +47,8 @@ typedef struct {
     void (*add_up_narrow)(sb_row_batch *batch, const sb_row_piece *piece);
     void (*emit_narrow)(const sb_row_batch *batch, const sb_row_piece *piece, sb_scalar *results);
 } sb_row_entry;
+
+#define sb_run_rows SB_PER_BUILD(sb_run_rows)
+sb_code sb_run_rows(const sb_row_entry *entry, const sb_job *job, sb_range_runner *run_ranges);
 
 #endif

@@ -140,8 +140,8 @@ static size_t run_pass(const row_batch *batch, int row, sb_range_work *step, row
     const sb_job *job = batch->work->job;
     pass->batch = batch;
     pass->row = row;
-    return sb_run_ranges(job, (job->columns - 1) / CHUNK + 1, batch->work->splits ? CHUNK : 0, step,
-                         pass);
+    return batch->work->run_ranges(job, (job->columns - 1) / CHUNK + 1,
+                                   batch->work->splits ? CHUNK : 0, step, pass);
 }
 
 static void find_row_peaks(row_batch *batch, int row, row_pass *pass) {

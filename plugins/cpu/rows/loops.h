@@ -278,7 +278,8 @@ static void emit_piece(const sb_row_batch *batch, const sb_row_piece *given, sb_
 
 #include "narrow_loops.h"
 
-static const sb_row_entry entry = {sizeof entry,  INPUTS,       PEAKS,         SUMS,
-                                   SB_TAME_SUMS,  SB_TAME_KEPT, SB_ROW_LABELS, SB_ROW_IGNORED,
-                                   prepare_rows,  add_up_piece, finish_rows,   emit_piece,
-                                   add_up_narrow, emit_narrow};
+static const sb_row_entry loops = {INPUTS,       PEAKS,         SUMS,           SB_TAME_SUMS,
+                                   SB_TAME_KEPT, SB_ROW_LABELS, SB_ROW_IGNORED, prepare_rows,
+                                   add_up_piece, finish_rows,   emit_piece,     add_up_narrow,
+                                   emit_narrow};
+SB_DRIVEN_ENTRY(sb_run_rows, loops);

@@ -13,6 +13,7 @@ enum { CHUNK = 4096 / sizeof(sb_scalar), ROOM = CHUNK + 4 * 16, WIDEST_GROUP = 1
 typedef struct {
     const sb_row_entry *entry;
     const sb_job *job;
+    sb_range_runner *run_ranges;
     int span;    /* the room for a row in a chunk: a power of two */
     int group;   /* columns, as in drivers/rows.h */
     int at_once; /* rows in a chunk */

@@ -11,6 +11,7 @@ enum { LOSSES, SHARES, SUMS };
 typedef struct {
     const sb_term_entry *entry;
     const sb_job *job;
+    sb_range_runner *run_ranges;
     sb_term_call call;
     sb_lines lines[SB_TERM_OPERANDS];
     int64_t span;
@@ -240,7 +241,7 @@ static void run_spans(void *data, size_t task, int64_t begin, int64_t end, sb_ta
 /* One pass over the tensors, which sets the sums that are wanted. */
 static void run_pass(term_work *work, double sums[SUMS]) {
     const int64_t spans = (work->job->loop->count + work->span - 1) / work->span;
-    const size_t tasks = sb_run_ranges(work->job, spans, work->span, run_spans, work);
+    const size_t tasks = work->run_ranges(work->job, spans, work->span, run_spans, work);
     for (int sum = 0; sum < SUMS; sum++) {
         sb_pairwise total;
         total.count = 0;
@@ -251,10 +252,11 @@ static void run_pass(term_work *work, double sums[SUMS]) {
     }
 }
 
-static sb_code run_terms(const void *entry, const sb_job *job) {
+sb_code sb_run_terms(const sb_term_entry *entry, const sb_job *job, sb_range_runner *run_ranges) {
     term_work work;
     work.entry = entry;
     work.job = job;
+    work.run_ranges = run_ranges;
     work.call = sb_read_term_call(job);
     work.span = sb_term_span(job->loop->count);
     for (int operand = 0; operand < SB_TERM_OPERANDS; operand++) {
@@ -278,5 +280,3 @@ static sb_code run_terms(const void *entry, const sb_job *job) {
     }
     return SB_OK;
 }
-
-SB_REGISTER_DRIVER(SB_FORM_TERMS, run_terms);

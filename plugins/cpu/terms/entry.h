@@ -1,8 +1,10 @@
-/* What the term driver expects behind sb_kernel.entry. */
+/* What the term driver expects of a kernel. */
 #ifndef SAMEBITS_CPU_TERMS_ENTRY_H
 #define SAMEBITS_CPU_TERMS_ENTRY_H
 
 #include <samebits/drivers/term_job.h>
+
+#include "plugins/cpu/drivers.h"
 
 /* Dense arrays, whose length is a multiple of the lanes. */
 typedef struct sb_term_piece {
@@ -15,8 +17,10 @@ typedef struct sb_term_piece {
 } sb_term_piece;
 
 typedef struct sb_term_entry {
-    size_t struct_size;
     void (*evaluate)(const sb_term_piece *piece);
 } sb_term_entry;
+
+#define sb_run_terms SB_PER_BUILD(sb_run_terms)
+sb_code sb_run_terms(const sb_term_entry *entry, const sb_job *job, sb_range_runner *run_ranges);
 
 #endif

@@ -56,4 +56,5 @@ static void evaluate_piece(const sb_term_piece *shared) {
     }
 }
 
-static const sb_term_entry entry = {sizeof entry, evaluate_piece};
+static const sb_term_entry loops = {evaluate_piece};
+SB_DRIVEN_ENTRY(sb_run_terms, loops);
