@@ -35,6 +35,7 @@ class Cpu:
         model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
         self.description = f"{model[1] if model else platform.machine()}, one thread"
         os.environ.update(JAX_PLATFORMS="cpu", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+        import_module("ml_dtypes")  # It teaches NumPy the name bfloat16.
         use_cores(1)
 
     def zeros(self, shape: tuple[int, ...], dtype: str) -> Any:
@@ -46,7 +47,7 @@ class Cpu:
 
     def repeat(self, block: NDArray[Any], times: int, dtype: str | None = None) -> Any:
         out = self.zeros((times * len(block), *block.shape[1:]), dtype or block.dtype.name)
-        return np.concatenate([block] * times, out=out)
+        return np.concatenate([block] * times, out=out, casting="unsafe")
 
     def wait(self) -> None:
         """Calls on the CPU return when they are done."""
@@ -92,7 +93,7 @@ def threads(count: int) -> Iterator[None]:
 def to_host(array: Any) -> NDArray[np.float64]:
     """A float64 copy of any library's array."""
     if hasattr(array, "cpu"):
-        array = array.cpu().double().numpy()
+        array = array.detach().cpu().double().numpy()
     elif hasattr(array, "get"):
         array = array.get()
     return np.array(array, np.float64)

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .devices import Device, to_host
 from .memory import MemoryLimit
-from .model import Call, Case, Contender, Row, Shape, Work
+from .model import Call, Case, Contender, Effort, Row, Shape, Work
 from .timing import Timing, time_alternately
-
-BLOCK_ELEMENTS = 2**19
 
 
 @dataclass
@@ -25,34 +26,45 @@ class Result:
     failures: dict[str, str] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)  # Libraries that are not installed.
     broken: bool = False  # One of our own calls raised or was wrong.
+    out_of_cache: bool = False
     fastest_peer: str | None = None
     ratio: float | None = None
     share: float | None = None
     met: bool | None = None  # None if there was nothing to compare.
 
 
-def block_length(shape: Shape) -> int:
-    if math.prod(shape) <= BLOCK_ELEMENTS:
+def block_length(row: Row, shape: Shape, effort: Effort) -> int:
+    if math.prod(shape) <= effort.block_elements:
         return shape[0]
-    return math.gcd(shape[0], max(1, BLOCK_ELEMENTS // math.prod(shape[1:])))
+    fitting = max(row.least_block, effort.block_elements // math.prod(shape[1:]))
+    return math.gcd(shape[0], 1 << (fitting.bit_length() - 1))
 
 
-def make_work(row: Row, shape: Shape, device: Device) -> Work:
-    rng = np.random.default_rng(0)
-    length = block_length(shape)
-    blocks = [draw(rng, (length, *shape[1:])) for draw in row.inputs]
-    times = shape[0] // length
-    inputs = [device.repeat(x, times, row.dtype if x.dtype.kind == "f" else None) for x in blocks]
+def make_work(row: Row, device: Device, length: int) -> Work:
+    shape, rng = row.cases[device.kind].shape, np.random.default_rng(0)
+
+    def laid_out(tensor: Any, dtype: str) -> Any:
+        if not row.layout or tensor.shape != shape:
+            return tensor
+        copy = row.layout(partial(device.zeros, dtype=dtype), shape)
+        copy[...] = tensor
+        return copy
+
+    def repeated(block: NDArray[Any]) -> Any:
+        dtype = row.dtype if block.dtype.kind == "f" else block.dtype.name
+        return laid_out(device.repeat(block, shape[0] // length, dtype), dtype)
+
+    inputs = [repeated(draw(rng, (length, *shape[1:]))) for draw in row.inputs]
     constants = [device.repeat(constant, 1) for constant in row.constants]
-    out = device.zeros(shape[1:] if row.reduces else shape, row.out_dtype or row.dtype)
+    dtype = row.out_dtype or row.dtype
+    out = laid_out(device.zeros(shape[row.out_axes], dtype), dtype)
     return Work(device, row.dtype, out, inputs + constants)
 
 
-def verifier(row: Row, work: Work) -> Callable[[Call], None]:
+def verifier(row: Row, work: Work, length: int) -> Callable[[Call], None]:
     """The sample reaches from the first row to the last, and holds each row of the inputs' block
     once. So a mean over it is the mean over the whole, and a reduced loss can be checked too."""
-    shape = row.cases[work.device.kind].shape
-    rows, length = shape[0], block_length(shape)
+    rows = row.cases[work.device.kind].shape[0]
     index = np.arange(length) + length * np.linspace(0, rows // length - 1, length).astype(int)
     inputs = [to_host(tensor[index]) for tensor in work.inputs[: len(row.inputs)]]
 
@@ -64,7 +76,7 @@ def verifier(row: Row, work: Work) -> Callable[[Call], None]:
             result = call.run()
             call.wait()
             outputs = result if isinstance(result, tuple) else (result,)
-            samples = (x[index] if x.ndim and not row.reduces else x for x in outputs)
+            samples = (x[index] if x.ndim and not row.out_axes.start else x for x in outputs)
             row.check([to_host(x) for x in samples], inputs, work)
 
     return verify
@@ -89,15 +101,16 @@ def judge(result: Result, peers: list[Contender], least_seconds: float) -> None:
 
 
 def measure(
-    row: Row, device: Device, limit: MemoryLimit, repeats: int, skipped: tuple[str, ...]
+    row: Row, device: Device, limit: MemoryLimit, effort: Effort, skipped: tuple[str, ...]
 ) -> Result:
     case = row.cases[device.kind]
     ours = [c for c in row.ours if device.kind in c.devices]
     peers = [c for c in chain(*row.peers) if device.kind in c.devices]
     peers = [c for c in peers if not c.name.startswith(skipped)]
     result = Result(row.name, row.dtype, case, ours[0].name)
-    work = make_work(row, case.shape, device)
-    verify = verifier(row, work)
+    length = block_length(row, case.shape, effort)
+    work = make_work(row, device, length)
+    verify = verifier(row, work, length)
 
     calls, errors = {}, {}
     for contender in ours + peers:
@@ -110,9 +123,11 @@ def measure(
         except Exception as error:  # A peer may raise anything.
             errors[contender.name] = error
 
-    result.timings, late_errors = time_alternately(calls, repeats)
+    result.timings, late_errors = time_alternately(calls, effort)
     for name, failure in (errors | late_errors).items():
         result.failures[name] = f"{type(failure).__name__}: {failure}"
     result.broken = any(contender.name not in result.timings for contender in ours)
-    judge(result, peers, limit.seconds(sum(x.nbytes for x in work.inputs), work.out.nbytes))
+    read, written = sum(x.nbytes for x in work.inputs), work.out.nbytes
+    result.out_of_cache = read + written >= device.probe_bytes // 8
+    judge(result, peers, limit.seconds(read, written))
     return result

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from operator import setitem
 
 from .devices import Device
-from .model import Call
+from .model import Call, Effort
 from .timing import time_alternately
 
 
@@ -21,7 +21,7 @@ class MemoryLimit:
         return copied * self.copy + (read - copied) * self.read + (written - copied) * self.write
 
 
-def measure_limit(device: Device, repeats: int) -> MemoryLimit:
+def measure_limit(device: Device, effort: Effort) -> MemoryLimit:
     source, target = (device.zeros((device.probe_bytes // 4,), "float32") for _ in range(2))
     source[...] = 1  # Untouched pages would all be read from one.
     calls = {
@@ -29,7 +29,7 @@ def measure_limit(device: Device, repeats: int) -> MemoryLimit:
         "write": Call(lambda: setitem(target, ..., 1), device.wait),
         "copy": Call(lambda: setitem(target, ..., source), device.wait),
     }
-    timings, errors = time_alternately(calls, repeats)
+    timings, errors = time_alternately(calls, effort)
     for error in errors.values():
         raise error
     return MemoryLimit(**{name: t.seconds / device.probe_bytes for name, t in timings.items()})

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -70,4 +70,20 @@ class Row:
     inputs: Sequence[Callable[[np.random.Generator, Shape], NDArray[Any]]] = ()
     constants: Sequence[NDArray[Any]] = ()
     out_dtype: str | None = None  # An integer dtype, where the output does not have `dtype`.
-    reduces: bool = False  # The output lacks the first axis of the case's shape.
+    out_axes: slice = field(default_factory=lambda: slice(None))  # Of the case's shape.
+    least_block: int = 1  # Entries along the first axis that the check needs.
+    # Takes a function from shapes to zeros, and the case's shape. It lays out every tensor that has
+    # that shape.
+    layout: Callable[[Function, Shape], Any] | None = None
+
+    def peers_named(self, *starts: str) -> list[Contender]:
+        return [peer for group in self.peers for peer in group if peer.name.startswith(starts)]
+
+
+@dataclass(frozen=True)
+class Effort:
+    """What a run spends on each row."""
+
+    repeats: int
+    batch_seconds: float
+    block_elements: int  # So many inputs are drawn, and so many outputs verified.

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from .growth import MOST_GROWTH, growths
 from .measure import Result
 from .memory import MemoryLimit
 from .model import Case
@@ -76,8 +77,10 @@ def missing(results: Sequence[Result]) -> list[str]:
     return sorted({name for result in results for name in result.missing})
 
 
-def markdown(device: str, limit: MemoryLimit, results: Sequence[Result]) -> str:
-    table = [COLUMNS, ("---",) * len(COLUMNS), *map(cells, results)]
+def page(
+    device: str, limit: MemoryLimit, results: Sequence[Result], shown: Sequence[Result]
+) -> str:
+    table = [COLUMNS, ("---",) * len(COLUMNS), *map(cells, shown)]
     failed = [f"{name} ({result.name})" for result in results for name in result.failures]
     return "\n".join(
         [
@@ -87,10 +90,26 @@ def markdown(device: str, limit: MemoryLimit, results: Sequence[Result]) -> str:
             "",
             f"Versions: {', '.join(f'{name} {v}' for name, v in versions().items())}.",
             f"Not installed: {', '.join(missing(results)) or 'none'}.",
-            f"Failed: {', '.join(failed) or 'none'}.",
+            f"Failed: {', '.join(dict.fromkeys(failed)) or 'none'}.",
             "",
         ]
     )
+
+
+def markdown(device: str, limit: MemoryLimit, results: Sequence[Result]) -> str:
+    return page(device, limit, results, results)
+
+
+def cliffs(device: str, limit: MemoryLimit, results: Sequence[Result]) -> str:
+    """The points of a sweep that miss their target, and the growth of time with size."""
+    missed = [result for result in results if result.met is False]
+    lines = [f"{len(missed)} of {len(results)} points miss their target."]
+    lines += [
+        f"Growth of {large.name}, from {show_size(small)} to {show_size(large)}: {growth:.2f}x "
+        f"the time for an element; target {MOST_GROWTH}x: {VERDICTS[growth <= MOST_GROWTH]}."
+        for small, large, growth in growths(results)
+    ]
+    return page(device, limit, results, missed) + "\n".join([*lines, ""])
 
 
 def to_json(device: str, limit: MemoryLimit, results: Sequence[Result]) -> str:

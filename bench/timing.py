@@ -5,10 +5,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .model import Call
-
-# Long enough that the first launch and the last wait are under 1% of a batch.
-BATCH_SECONDS = 0.02
+from .model import Call, Effort
 
 
 @dataclass(frozen=True)
@@ -29,12 +26,12 @@ def time_batch(call: Call, count: int) -> float:
         return (time.perf_counter() - start) / count
 
 
-def batch_size(call: Call) -> int:
+def batch_size(call: Call, batch_seconds: float) -> int:
     """Finding it also warms the call up."""
     count = 1
-    while (seconds := time_batch(call, count)) * count < BATCH_SECONDS / 4:
+    while (seconds := time_batch(call, count)) * count < batch_seconds / 4:
         count *= 4
-    return max(1, round(BATCH_SECONDS / seconds))
+    return max(1, round(batch_seconds / seconds))
 
 
 def summarise(times: list[float]) -> Timing:
@@ -43,17 +40,17 @@ def summarise(times: list[float]) -> Timing:
 
 
 def time_alternately(
-    calls: Mapping[str, Call], repeats: int
+    calls: Mapping[str, Call], effort: Effort
 ) -> tuple[dict[str, Timing], dict[str, Exception]]:
     """Returns the timings, and the errors of the calls that dropped out."""
     counts: dict[str, int] = {}
     times: dict[str, list[float]] = {name: [] for name in calls}
     errors: dict[str, Exception] = {}
-    for _ in range(repeats):
+    for _ in range(effort.repeats):
         for name in list(times):
             try:
                 if name not in counts:
-                    counts[name] = batch_size(calls[name])
+                    counts[name] = batch_size(calls[name], effort.batch_seconds)
                 times[name].append(time_batch(calls[name], counts[name]))
             except Exception as error:  # A peer may raise anything.
                 errors[name] = error

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 
 import samebits as sb
 
 from ..devices import threads
 from ..model import Call, Contender, Function, Work
+from .pytorch import as_tensor
 
 KEY = sb.key(42)
 
@@ -36,8 +38,18 @@ def ours_checked(function: Function) -> list[Contender]:
     ]
 
 
-def ours_threaded(function: Function, count: int) -> list[Contender]:
+def ours_in_torch(function: Function) -> list[Contender]:
+    """The function takes samebits.torch first, and PyTorch's tensors."""
+
     def prepare(work: Work) -> Call:
-        return replace(ours(function)[0].prepare(work), scope=partial(threads, count))
+        tensors = map(as_tensor, (work.out, *work.inputs))
+        return Call(partial(function, import_module("samebits.torch"), *tensors), work.device.wait)
+
+    return [Contender("samebits.torch", prepare)]
+
+
+def on_threads(contender: Contender, count: int) -> list[Contender]:
+    def prepare(work: Work) -> Call:
+        return replace(contender.prepare(work), scope=partial(threads, count))
 
     return [Contender(f"samebits, {count} threads", prepare, ("cpu",))]

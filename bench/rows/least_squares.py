@@ -9,6 +9,7 @@ import numpy as np
 import samebits as sb
 
 from ..checks import require_close
+from ..devices import to_host
 from ..model import Call, Case, Contender, Row, Sample, Work
 from ..peers.arrays import numpy_and_cupy
 from ..peers.jax import jax_jit
@@ -31,9 +32,9 @@ def array_fit(xp: Any, _rng: Any, _out: Any, x: Any, y: Any) -> Any:
     return theta
 
 
-def check_gradient(outputs: Sequence[Sample], inputs: Sequence[Sample], _work: Work) -> None:
-    x, y = inputs
-    require_close("gradient", outputs[0], array_gradient(np, None, None, x, y, THETA))
+def check_gradient(outputs: Sequence[Sample], inputs: Sequence[Sample], work: Work) -> None:
+    exact = array_gradient(np, None, None, *inputs, to_host(work.inputs[2]))
+    require_close("gradient", outputs[0], exact, 1e-3)  # The peers add millions in a row.
 
 
 def check_fit(outputs: Sequence[Sample], inputs: Sequence[Sample], _work: Work) -> None:
@@ -100,7 +101,7 @@ ROWS = [
         check_fit,
         "float64",
         DATA,
-        reduces=True,
+        out_axes=np.s_[1:],
     ),
     Row(
         "linear_gradient",
@@ -115,6 +116,6 @@ ROWS = [
         check_gradient,
         inputs=DATA,
         constants=[THETA],
-        reduces=True,
+        out_axes=np.s_[1:],
     ),
 ]

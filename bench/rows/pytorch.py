@@ -1,24 +1,11 @@
 """samebits.torch against PyTorch's own calls, on 256 elements."""
 
-from functools import partial
-from importlib import import_module
-
-from ..model import Call, Case, Contender, Function, Row, Work
-from ..peers.ours import KEY
+from ..model import Case, Function, Row
+from ..peers.ours import KEY, ours_in_torch
 from ..peers.pytorch import torch_eager
 from .samplers import NORMAL, UNIFORM
 
 SMALL = dict.fromkeys(("cpu", "cuda"), Case((256,), 1 / 2))
-
-
-def ours_in_torch(function: Function) -> list[Contender]:
-    """The function takes samebits.torch and the output."""
-
-    def prepare(work: Work) -> Call:
-        out = import_module("torch").as_tensor(work.out)
-        return Call(partial(function, import_module("samebits.torch"), out), work.device.wait)
-
-    return [Contender("samebits.torch", prepare)]
 
 
 def small(name: str, like: Row, own: Function, theirs: Function) -> Row:

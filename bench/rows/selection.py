@@ -4,20 +4,23 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import samebits as sb
 
 from ..checks import require, require_frequency
+from ..devices import to_host
 from ..model import Case, Row, Sample, Work
 from ..peers.arrays import numpy_and_cupy
 from ..peers.jax import jax_random
 from ..peers.ours import KEY, ours, ours_checked
 from ..peers.pytorch import torch_eager
 
-ITEMS = 2**20
-# They rise, so that even draws would fail the check, and sum to 1, as NumPy demands.
-WEIGHTS = np.random.default_rng(0).random(ITEMS) * np.linspace(1, 2, ITEMS)
-WEIGHTS /= WEIGHTS.sum()
+
+def rising_weights(items: int) -> NDArray[np.float32]:
+    """They rise, so that even draws would fail the check, and sum to 1, as NumPy demands."""
+    weights = np.random.default_rng(0).random(items) * np.linspace(1, 2, items)
+    return (weights / weights.sum()).astype(np.float32)
 
 
 def require_law(draws: Sample, cdf: Sample) -> None:
@@ -27,15 +30,22 @@ def require_law(draws: Sample, cdf: Sample) -> None:
     require_frequency(found, cdf[items], draws.size)
 
 
-def check_choice(outputs: Sequence[Sample], _inputs: Sequence[Sample], _work: Work) -> None:
-    require_law(outputs[0], np.cumsum(WEIGHTS))
+def require_even(draws: Sample, items: int) -> None:
+    require(draws.min() >= 0 and draws.max() < items, "a draw is out of range")
+    edges = np.linspace(0, items, 256).astype(int)
+    found = np.searchsorted(np.sort(draws, axis=None), edges) / draws.size
+    require_frequency(found, edges / items, draws.size)
+
+
+def check_choice(outputs: Sequence[Sample], _inputs: Sequence[Sample], work: Work) -> None:
+    require_law(outputs[0], np.cumsum(to_host(work.inputs[0])))
 
 
 def check_permutation(outputs: Sequence[Sample], _inputs: Sequence[Sample], work: Work) -> None:
     order, n = outputs[0], len(work.out)
     require(np.unique(order).size == order.size, "an index comes twice")
-    require_law(order[: order.size // 2], np.arange(1, n + 1) / n)
-    require_frequency(np.mean(np.diff(order) > 0), 0.5, order.size)
+    require_even(order[: (order.size + 1) // 2], n)
+    require_frequency(np.sum(np.diff(order) > 0) / order.size, 0.5, order.size)
 
 
 def sampler_of(xp: Any, rng: Any) -> Any:
@@ -44,15 +54,15 @@ def sampler_of(xp: Any, rng: Any) -> Any:
 
 
 def array_choice(xp: Any, rng: Any, out: Any, weights: Any) -> Any:
-    return sampler_of(xp, rng).choice(ITEMS, len(out), p=weights)
+    return sampler_of(xp, rng).choice(len(weights), len(out), p=weights)
 
 
 def jax_choice(jax: Any, key: Any, out: Any, weights: Any) -> Any:
-    return jax.random.choice(key, ITEMS, out.shape, p=weights).astype(out.dtype)
+    return jax.random.choice(key, len(weights), out.shape, p=weights).astype(out.dtype)
 
 
 def our_choice(out: Any, weights: Any, **checks: Any) -> Any:
-    return sb.choice(KEY, source=ITEMS, weights=weights, out=out, **checks)
+    return sb.choice(KEY, weights=weights, out=out, **checks)
 
 
 ROWS = [
@@ -66,7 +76,7 @@ ROWS = [
             jax_random(jax_choice),
         ],
         check_choice,
-        constants=[WEIGHTS.astype(np.float32)],
+        constants=[rising_weights(2**20)],
         out_dtype="int64",
     ),
     Row(

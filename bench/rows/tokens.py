@@ -1,6 +1,7 @@
-"""Token sampling. A row's shape is that of its tokens; each is drawn from CLASSES logits."""
+"""Token sampling."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -11,7 +12,7 @@ from scipy import special
 import samebits as sb
 
 from ..checks import require, require_frequency
-from ..model import Call, Case, Contender, Row, Sample, Shape, Work
+from ..model import Call, Case, Contender, Row, Sample, Work
 from ..peers.jax import jax_random
 from ..peers.ours import KEY, ours_checked
 from ..peers.pytorch import torch_compiled, torch_eager
@@ -19,25 +20,20 @@ from ..peers.pytorch import torch_compiled, torch_eager
 CLASSES, TOP_K, TOP_P = 131072, 50, 0.9
 
 
-def draw_logits(rng: np.random.Generator, shape: Shape) -> Sample:
-    return rng.normal(0, 3, (*shape, CLASSES))
-
-
 def check(
     top_k: int, top_p: float, outputs: Sequence[Sample], inputs: Sequence[Sample], _work: Work
 ) -> None:
-    """The mass of the kept tokens that are likelier than the drawn one is nearly uniform."""
-    ranks: list[float] = []
-    for token, logits in zip(outputs[0].astype(int), inputs[0], strict=True):
-        require(0 <= token < CLASSES, "a token is out of range")
-        probs = special.softmax(-np.sort(-logits)[:top_k])
-        kept = probs[probs.cumsum() - probs < top_p + 1e-5]
-        place = (logits > logits[token]).sum()
-        require(place < len(kept), "a token is one that the filters drop")
-        ranks.append(
-            (kept[:place].sum() + np.random.default_rng(len(ranks)).random() * kept[place])
-            / kept.sum()
-        )
+    """The mass of the kept tokens that are likelier than the drawn one is uniform, once it is
+    spread over that token's own."""
+    tokens, logits = outputs[0].astype(int)[:, None], inputs[0]
+    require(np.all((tokens >= 0) & (tokens < logits.shape[1])), "a token is out of range")
+    probs = special.softmax(-np.sort(-logits)[:, : top_k or None], -1)
+    kept = np.where(probs.cumsum(-1) - probs < top_p + 1e-5, probs, 0)
+    places = (logits > np.take_along_axis(logits, tokens, -1)).sum(-1)
+    require(np.all(places < np.count_nonzero(kept, -1)), "a token is one that the filters drop")
+    drawn = np.arange(len(tokens)), places
+    spread = np.random.default_rng(1).random(len(tokens)) * kept[drawn]
+    ranks = (kept.cumsum(-1)[drawn] - spread) / kept.sum(-1)
     require_frequency(np.sort(ranks), np.linspace(0, 1, len(ranks)), len(ranks))
 
 
@@ -54,19 +50,20 @@ def torch_gumbel(torch: Any, _out: Any, logits: Any) -> Any:
     return (logits - (-torch.rand_like(logits).log()).log()).argmax(-1)
 
 
-def torch_nucleus(torch: Any, best: Any, tokens: Any) -> Any:
-    probs = best.softmax(-1)
-    kept = best.masked_fill(probs.cumsum(-1) - probs >= TOP_P, -np.inf)
-    return tokens.gather(-1, torch_race(torch, None, kept)[:, None])[:, 0]
+def torch_nucleus(torch: Any, top_p: float, best: Any, tokens: Any) -> Any:
+    if top_p < 1:
+        probs = best.softmax(-1)
+        best = best.masked_fill(probs.cumsum(-1) - probs >= top_p, -np.inf)
+    return tokens.gather(-1, torch_race(torch, None, best)[:, None])[:, 0]
 
 
-def torch_sort(torch: Any, _out: Any, logits: Any) -> Any:
+def torch_sort(top_k: int, top_p: float, torch: Any, _out: Any, logits: Any) -> Any:
     best, tokens = logits.sort(-1, descending=True)
-    return torch_nucleus(torch, best[:, :TOP_K], tokens)
+    return torch_nucleus(torch, top_p, best[:, : top_k or None], tokens)
 
 
-def torch_topk(torch: Any, _out: Any, logits: Any) -> Any:
-    return torch_nucleus(torch, *logits.topk(TOP_K))
+def torch_topk(top_k: int, top_p: float, torch: Any, _out: Any, logits: Any) -> Any:
+    return torch_nucleus(torch, top_p, *logits.topk(top_k or logits.shape[1]))
 
 
 def flashinfer(function: str, *filters: float) -> list[Contender]:
@@ -77,48 +74,53 @@ def flashinfer(function: str, *filters: float) -> list[Contender]:
     return [Contender("FlashInfer", prepare, ("cuda",))]
 
 
-def renamed(contenders: list[Contender], name: str) -> list[Contender]:
-    return [Contender(name, contender.prepare) for contender in contenders]
-
-
 def our_tokens(out: Any, logits: Any, **keywords: Any) -> Any:
     return sb.categorical(KEY, logits, out=out, **keywords)
 
 
-def filtered_row(name: str, case: Case) -> Row:
-    return Row(
-        name,
-        {"cuda": case},
-        ours_checked(partial(our_tokens, top_k=TOP_K, top_p=TOP_P)),
-        [
-            renamed(torch_eager(torch_sort), "PyTorch sort"),
-            renamed(torch_eager(torch_topk), "PyTorch topk"),
-            flashinfer("top_k_top_p_sampling_from_logits", TOP_K, TOP_P),
+CATEGORICAL = Row(
+    "categorical",
+    {"cpu": Case((32, CLASSES), 10), "cuda": Case((256, CLASSES), 2)},
+    ours_checked(our_tokens),
+    [
+        torch_eager(torch_multinomial),
+        torch_eager(torch_race, "PyTorch, exponential race"),
+        torch_compiled(torch_race),
+        torch_compiled(torch_gumbel, "torch.compile, Gumbel"),
+        jax_random(lambda jax, key, _, logits: jax.random.categorical(key, logits)),
+        flashinfer("sampling_from_logits"),
+    ],
+    partial(check, 0, 1),
+    inputs=[lambda rng, shape: rng.normal(0, 3, shape)],
+    out_dtype="int64",
+    out_axes=np.s_[:1],
+    least_block=64,
+)
+
+
+def filtered(name: str, top_k: int, top_p: float) -> Row:
+    return replace(
+        CATEGORICAL,
+        name=name,
+        cases={"cuda": Case((256, CLASSES), 1)},
+        ours=ours_checked(partial(our_tokens, top_k=top_k, top_p=top_p)),
+        peers=[
+            torch_eager(partial(torch_sort, top_k, top_p), "PyTorch sort"),
+            torch_eager(partial(torch_topk, top_k, top_p), "PyTorch topk"),
+            flashinfer("top_k_top_p_sampling_from_logits", top_k, top_p),
         ],
-        partial(check, TOP_K, TOP_P),
-        inputs=[draw_logits],
-        out_dtype="int64",
+        check=partial(check, top_k, top_p),
     )
 
 
+FILTERED = filtered("categorical_filtered", TOP_K, TOP_P)
 ROWS = [
-    Row(
-        "categorical",
-        {"cpu": Case((32,), 10), "cuda": Case((256,), 2)},
-        ours_checked(our_tokens),
-        [
-            torch_eager(torch_multinomial),
-            renamed(torch_eager(torch_race), "PyTorch, exponential race"),
-            torch_compiled(torch_race),
-            torch_compiled(torch_gumbel, "torch.compile, Gumbel"),
-            jax_random(lambda jax, key, _, logits: jax.random.categorical(key, logits)),
-            flashinfer("sampling_from_logits"),
-        ],
-        partial(check, CLASSES, 1),
-        inputs=[draw_logits],
-        out_dtype="int64",
+    CATEGORICAL,
+    FILTERED,
+    replace(
+        FILTERED,
+        name="categorical_filtered_sort",
+        cases={"cuda": Case((256, CLASSES), 3)},
+        peers=[FILTERED.peers_named("PyTorch sort")],
     ),
-    filtered_row("categorical_filtered", Case((256,), 3, against=("PyTorch sort",))),
-    # The same work, against FlashInfer or whichever peer is fastest.
-    filtered_row("categorical_filtered_best", Case((256,), 1)),
 ]

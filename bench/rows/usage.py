@@ -2,7 +2,6 @@
 ratio of 1/2, and the peer may be our own plain call."""
 
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import samebits as sb
 
 from ..devices import CORES
 from ..model import Case, Row
-from ..peers.ours import KEY, ours, ours_threaded
+from ..peers.ours import KEY, on_threads, ours
 from .samplers import NORMAL, UNIFORM
 
 THREADS = min(8, len(CORES))
@@ -19,7 +18,7 @@ THREADS = min(8, len(CORES))
 
 def small_call(row: Row) -> Row:
     case = Case((256,), 1 / 2)
-    peers = [peer for peer in chain(*row.peers) if peer.name.startswith(("NumPy", "PyTorch"))]
+    peers = row.peers_named("NumPy", "PyTorch")
     return replace(row, name=f"small_{row.name}", cases={"cpu": case, "cuda": case}, peers=[peers])
 
 
@@ -36,7 +35,7 @@ ROWS = [
     Row(
         "threads",
         {"cpu": Case((2**24,), 0.75 * THREADS)} if THREADS > 1 else {},
-        ours_threaded(dense, THREADS),
+        on_threads(NORMAL.ours[0], THREADS),
         [ours(dense, "samebits, 1 thread")],
         NORMAL.check,
     ),

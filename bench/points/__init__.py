@@ -1,0 +1,1 @@
+"""The points of the sweep for cliffs. Each module has a list named ROWS, as in rows/."""
