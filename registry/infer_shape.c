@@ -51,14 +51,25 @@ static sb_code fit_argument(sb_signature *signature, int slot, bool grow) {
                            space);
 }
 
+/* Weights, temperatures or lengths [B, 1] must not turn B rows into B x B. So a number for each
+ * problem adds axes only where the first input is a single problem, as in a sweep. */
+static bool may_grow_space(const sb_signature *signature, int slot) {
+    const uint32_t role = sb_param_in(signature, slot)->role;
+    if (role == SB_ROLE_WEIGHTS || role == SB_ROLE_UPSTREAM) {
+        return false;
+    }
+    const bool is_number = sb_is_shaped(signature) && signature->inner[slot].rank == 0;
+    const bool has_batch =
+        is_number && slot > SB_SLOT_ARGS && sb_has_tensor(signature, SB_SLOT_ARGS) &&
+        shape_in(signature, SB_SLOT_ARGS)->rank > signature->inner[SB_SLOT_ARGS].rank;
+    return !has_batch || shape_in(signature, slot)->rank <= signature->space.rank;
+}
+
 sb_code sb_broadcast_arguments(sb_signature *signature, bool grow) {
     sb_shape *space = &signature->space;
     for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
         if (follows_space(signature, slot) && !is_per_row(signature, slot)) {
-            /* Weights [B, 1] must not turn B losses into B x B. They follow what gives a batch. */
-            const uint32_t role = sb_param_in(signature, slot)->role;
-            const bool scales = role == SB_ROLE_WEIGHTS || role == SB_ROLE_UPSTREAM;
-            SB_TRY(fit_argument(signature, slot, grow && !scales));
+            SB_TRY(fit_argument(signature, slot, grow && may_grow_space(signature, slot)));
         }
     }
     const char *needs = grow ? sb_shape_set(space, space->rank, space->extents) : NULL;
