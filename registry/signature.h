@@ -3,7 +3,7 @@
 #ifndef SAMEBITS_REGISTRY_SIGNATURE_H
 #define SAMEBITS_REGISTRY_SIGNATURE_H
 
-#include <samebits/shaping.h>
+#include <samebits/descriptor.h>
 
 #include "error.h"
 #include "shape/layout.h"
@@ -49,12 +49,6 @@ static inline bool sb_is_joint(const sb_signature *signature) {
 
 static inline bool sb_is_shaped(const sb_signature *signature) {
     return signature->op->form == SB_FORM_SHAPED;
-}
-
-static inline bool sb_is_option(const sb_param *param) {
-    return param->role == SB_ROLE_COUNT || param->role == SB_ROLE_FLAG ||
-           param->role == SB_ROLE_CHOICE || param->role == SB_ROLE_REDUCTION ||
-           param->role == SB_ROLE_GRADIENT || param->role == SB_ROLE_AXIS;
 }
 
 /* How many of a shaped op's tensor's last axes lie inside a problem. It may have fewer. */

@@ -1,4 +1,4 @@
-/* Shorthand for writing an op's descriptor.c. */
+/* Shorthand for writing an op's descriptor.c, and for reading one. */
 #ifndef SAMEBITS_DESCRIPTOR_H
 #define SAMEBITS_DESCRIPTOR_H
 
@@ -38,6 +38,13 @@ static inline double sb_scalar_of(sb_value value) {
            : value.kind == SB_UINT  ? (double)value.as.unsigned_integer
            : value.kind == SB_FLOAT ? value.as.real
                                     : (double)NAN;
+}
+
+/* Whether a parameter is an integer that a plan fixes, and so never a tensor. */
+static inline bool sb_is_option(const sb_param *param) {
+    return param->role == SB_ROLE_COUNT || param->role == SB_ROLE_FLAG ||
+           param->role == SB_ROLE_CHOICE || param->role == SB_ROLE_REDUCTION ||
+           param->role == SB_ROLE_GRADIENT || param->role == SB_ROLE_AXIS;
 }
 
 /* Defines the file's op and adds it to the list that the linker gathers. */
