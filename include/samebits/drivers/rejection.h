@@ -22,6 +22,11 @@
  *
  * Drivers take the way of most neighbours, and later pack the lanes that it left unsettled.
  *
+ * A kernel whose first try uses some draws only for some parameters may define SB_OP_SPARES_DRAWS.
+ * Where the parameters are scalars, drivers then ask which to make; the others hold anything.
+ *
+ *   bool needs_draw(const setup *, int draw);
+ *
  * Where the descriptor has either of these flags, the kernel repeats them in SB_OP_FLAGS, so that
  * other ops carry no code for them:
  *
@@ -47,6 +52,14 @@ SB_INLINE sb_mask try_other_way(const setup *prepared, const sb_element *element
 }
 
 #define try_main_way try_other_way
+#endif
+
+#ifndef SB_OP_SPARES_DRAWS
+SB_INLINE bool needs_draw(const setup *prepared, int draw) {
+    (void)prepared;
+    (void)draw;
+    return true;
+}
 #endif
 
 enum {

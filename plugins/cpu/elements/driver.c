@@ -20,6 +20,7 @@ typedef struct {
     int64_t origin;
     bool placed; /* false where the shift leaves the full tensor */
     bool crosswise, tame;
+    unsigned spared;
     const void *prepared;
 } element_work;
 
@@ -107,10 +108,11 @@ static void draw_tile(const element_work *work, sb_tile *tile, draw_array *draws
         draw_many_segments(tile, work->draw_count, draws);
     }
     for (int draw = 0; draw < work->draw_count; draw++) {
-        if (in_runs) {
+        const bool needed = !(work->spared >> draw & 1);
+        if (needed && in_runs) {
             draw_each_segment(work, tile, draw, draws[draw].values);
         }
-        if (draw < work->entry->normals) {
+        if (needed && draw < work->entry->normals) {
             sb_make_normals(draws[draw].values, tile->arrays.count / SB_PER_BLOCK);
         }
         tile->arrays.draws[draw] = draws[draw].values + (alone ? tile->segments[0].start : 0);
@@ -216,7 +218,7 @@ sb_code sb_run_elements(const sb_element_entry *entry, const sb_job *job,
     sb_real prepared[SB_MAX_SETUP_FIELDS];
     element_work work = {entry, job, run->stride, .origin = job->origin};
     if (!job->varying) {
-        if (!work.entry->prepare(job, prepared, &work.tame)) {
+        if (!work.entry->prepare(job, prepared, &work.tame, &work.spared)) {
             return SB_BAD_VALUE;
         }
         work.prepared = prepared;

@@ -19,7 +19,8 @@ typedef struct sb_element_tile {
 
 typedef struct sb_element_entry {
     int32_t normals, words, retry_words;
-    bool (*prepare)(const sb_job *job, void *prepared, bool *tame);
+    /* For scalar parameters. `spared` gets a bit for each draw that they leave unused. */
+    bool (*prepare)(const sb_job *job, void *prepared, bool *tame, unsigned *spared);
     void (*try_first)(const sb_job *job, const sb_element_tile *tile);
     void (*try_again)(const sb_job *job, const sb_element_tile *tile);
 } sb_element_entry;

@@ -3,12 +3,15 @@
 
 _Static_assert(sizeof(setup) <= SB_MAX_SETUP_FIELDS * sizeof(sb_real), "the setup is too large");
 
-static bool prepare_once(const sb_job *job, void *prepared, bool *tame) {
+static bool prepare_once(const sb_job *job, void *prepared, bool *tame, unsigned *spared) {
     sb_args args = sb_args_from(job->operands, job->type, job->columns, (sb_source){NULL, 0});
     setup all = {0};
     const bool valid = sb_any(prepare(&args, &all));
     memcpy(prepared, &all, sizeof all);
     *tame = sb_any(args.tame);
+    for (int draw = 0; draw < NORMALS + WORDS; draw++) {
+        *spared |= (unsigned)!needs_draw(&all, draw) << draw;
+    }
     return valid;
 }
 
