@@ -3,7 +3,8 @@
 import os
 import platform
 import re
-from collections.abc import Iterator
+import tracemalloc
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -25,6 +26,7 @@ class Device(Protocol):
     def zeros(self, shape: tuple[int, ...], dtype: str) -> Any: ...
     def repeat(self, block: NDArray[Any], times: int, dtype: str | None = None) -> Any: ...
     def wait(self) -> None: ...
+    def peak_bytes(self, run: Callable[[], object]) -> int: ...
 
 
 class Cpu:
@@ -52,6 +54,14 @@ class Cpu:
     def wait(self) -> None:
         """Calls on the CPU return when they are done."""
 
+    def peak_bytes(self, run: Callable[[], object]) -> int:
+        """NumPy reports its arrays to tracemalloc."""
+        tracemalloc.start()
+        run()
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return peak
+
 
 class Cuda:
     kind = "cuda"
@@ -73,6 +83,12 @@ class Cuda:
 
     def wait(self) -> None:
         self.torch.cuda.synchronize()
+
+    def peak_bytes(self, run: Callable[[], object]) -> int:
+        self.torch.cuda.reset_peak_memory_stats()
+        before = self.torch.cuda.memory_allocated()
+        run()
+        return int(self.torch.cuda.max_memory_allocated() - before)
 
 
 def use_cores(count: int) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -27,6 +27,9 @@ class Result:
     missing: list[str] = field(default_factory=list)  # Libraries that are not installed.
     broken: bool = False  # One of our own calls raised or was wrong.
     out_of_cache: bool = False
+    extra_bytes: int = (
+        0  # What our call allocates: its workspace, and outputs that it is not given.
+    )
     fastest_peer: str | None = None
     ratio: float | None = None
     share: float | None = None
@@ -82,20 +85,20 @@ def verifier(row: Row, work: Work, length: int) -> Callable[[Call], None]:
     return verify
 
 
-def judge(result: Result, peers: list[Contender], least_seconds: float) -> None:
+def counted_peers(case: Case, peers: list[Contender]) -> list[str]:
+    names = (peer.name for peer in peers)
+    return [n for n in names if n.startswith(case.against) and not n.startswith(case.ignoring)]
+
+
+def judge(result: Result, rivals: list[str], least_seconds: float) -> None:
     case, timings = result.case, result.timings
     if result.broken:
         result.met = False
         return
     seconds = timings[result.ours].seconds
     result.share = least_seconds / seconds
-    counted = [
-        name
-        for name in (peer.name for peer in peers)
-        if name in timings and name.startswith(case.against) and not name.startswith(case.ignoring)
-    ]
-    if counted:
-        result.fastest_peer = min(counted, key=lambda name: timings[name].seconds)
+    if timed := [name for name in rivals if name in timings]:
+        result.fastest_peer = min(timed, key=lambda name: timings[name].seconds)
         result.ratio = timings[result.fastest_peer].seconds / seconds
         result.met = result.ratio >= case.ratio and result.share >= case.share
 
@@ -112,12 +115,13 @@ def measure(
     work = make_work(row, device, length)
     verify = verifier(row, work, length)
 
+    rivals = counted_peers(case, peers)
     calls, errors = {}, {}
     for contender in ours + peers:
         try:
             call = contender.prepare(work)
             verify(call)
-            calls[contender.name] = call
+            calls[contender.name] = replace(call, rival=contender.name in rivals)
         except ModuleNotFoundError as error:
             result.missing.append(error.name or contender.name)
         except Exception as error:  # A peer may raise anything.
@@ -127,7 +131,10 @@ def measure(
     for name, failure in (errors | late_errors).items():
         result.failures[name] = f"{type(failure).__name__}: {failure}"
     result.broken = any(contender.name not in result.timings for contender in ours)
+    if not result.broken:
+        with calls[result.ours].scope():
+            result.extra_bytes = device.peak_bytes(calls[result.ours].run)
     read, written = sum(x.nbytes for x in work.inputs), work.out.nbytes
     result.out_of_cache = read + written >= device.probe_bytes // 8
-    judge(result, peers, limit.seconds(read, written))
+    judge(result, rivals, limit.seconds(read, written))
     return result

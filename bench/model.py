@@ -35,6 +35,7 @@ class Call:
     run: Callable[[], Any]  # Returns an output or a tuple of them, and need not wait.
     wait: Callable[[], object]
     scope: Callable[[], AbstractContextManager[object]] = nullcontext  # Settings, held untimed.
+    rival: bool = False  # One of the peers whose fastest sets the ratio.
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Case:
     share: float = 0  # Of the memory limit.
     ignoring: tuple[str, ...] = ()  # How the names start of peers that the target leaves out.
     against: tuple[str, ...] = ("",)  # Likewise, of those that it counts.
+    memory: int = 0  # The bytes that a call may allocate for each further entry of the first axis.
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from .growth import MOST_GROWTH, growths
+from .growth import Growth, growths
 from .measure import Result
 from .memory import MemoryLimit
 from .model import Case
 from .timing import Timing
 
-LIBRARIES = ("samebits", "numpy", "scipy", "torch", "jax", "cupy")
+LIBRARIES = ("samebits", "numpy", "scipy", "torch", "jax", "cupy", "triton", "flashinfer")
 VERDICTS = {True: "met", False: "NOT MET", None: "no peer"}
 COLUMNS = ("row", "size", "samebits", "fastest peer", "its time", "ratio", "target", "", "of limit")
 
@@ -58,9 +58,9 @@ def show_row(result: Result) -> str:
     for contender, timing in sorted(result.timings.items(), key=lambda item: item[1].seconds):
         each = f"{timing.seconds * 1e9 / elements:9.3g} ns each"
         relative = f"{timing.seconds / ours.seconds:7.2f}x" if ours else ""
-        lines.append(f"  {contender:<26}{show_time(timing):>18}{each}{relative}")
+        lines.append(f"  {contender:<30}{show_time(timing):>18}{each}{relative}")
     for contender, failure in result.failures.items():
-        lines.append(f"  {contender:<26}failed: {' '.join(failure.split())[:200]}")
+        lines.append(f"  {contender:<30}failed: {' '.join(failure.split())[:200]}")
     return "\n".join(lines)
 
 
@@ -100,16 +100,21 @@ def markdown(device: str, limit: MemoryLimit, results: Sequence[Result]) -> str:
     return page(device, limit, results, results)
 
 
+def show_growth(growth: Growth) -> str:
+    small, large = growth.small, growth.large
+    return (
+        f"- {large.name}, {show_size(small)} to {show_size(large)}: {growth.slowdown:.2f}x "
+        f"the time for an element, {small.extra_bytes} to {large.extra_bytes} bytes: "
+        f"{VERDICTS[growth.met]}"
+    )
+
+
 def cliffs(device: str, limit: MemoryLimit, results: Sequence[Result]) -> str:
-    """The points of a sweep that miss their target, and the growth of time with size."""
+    """The points of a sweep that miss their target, and how time and memory grow."""
     missed = [result for result in results if result.met is False]
-    lines = [f"{len(missed)} of {len(results)} points miss their target."]
-    lines += [
-        f"Growth of {large.name}, from {show_size(small)} to {show_size(large)}: {growth:.2f}x "
-        f"the time for an element; target {MOST_GROWTH}x: {VERDICTS[growth <= MOST_GROWTH]}."
-        for small, large, growth in growths(results)
-    ]
-    return page(device, limit, results, missed) + "\n".join([*lines, ""])
+    count = f"{len(missed)} of {len(results)} points miss their target. Growth out of cache:"
+    lines = [page(device, limit, results, missed), count, "", *map(show_growth, growths(results))]
+    return "\n".join(lines) + "\n"
 
 
 def to_json(device: str, limit: MemoryLimit, results: Sequence[Result]) -> str:

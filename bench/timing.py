@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from .model import Call, Effort
 
+FAR_BEHIND = 1.5
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -39,15 +41,21 @@ def summarise(times: list[float]) -> Timing:
     return Timing(median, (high - low) / median)
 
 
+def lags(name: str, calls: Mapping[str, Call], times: Mapping[str, list[float]]) -> bool:
+    rivals = [max(values) for other, values in times.items() if calls[other].rival]
+    return calls[name].rival and min(times[name]) > FAR_BEHIND * min(rivals)
+
+
 def time_alternately(
     calls: Mapping[str, Call], effort: Effort
 ) -> tuple[dict[str, Timing], dict[str, Exception]]:
-    """Returns the timings, and the errors of the calls that dropped out."""
+    """Returns the timings, and the errors of the calls that dropped out. A rival that is far behind
+    another cannot set a ratio, so two batches are enough for it."""
     counts: dict[str, int] = {}
     times: dict[str, list[float]] = {name: [] for name in calls}
     errors: dict[str, Exception] = {}
-    for _ in range(effort.repeats):
-        for name in list(times):
+    for repeat in range(effort.repeats):
+        for name in [name for name in times if repeat < 2 or not lags(name, calls, times)]:
             try:
                 if name not in counts:
                     counts[name] = batch_size(calls[name], effort.batch_seconds)

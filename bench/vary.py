@@ -30,10 +30,12 @@ def benchmark_row(family: str, name: str) -> Row:
     return replace(row, peers=[row.peers_named(*PEERS)], least_block=1)
 
 
-def shaped(row: Row, shapes: dict[str, Shape], label: str = "", **changes: Any) -> Row:
+def shaped(
+    row: Row, shapes: dict[str, Shape], label: str = "", memory: int = 0, **changes: Any
+) -> Row:
     """A GPU call that waits, in order to raise, is left out."""
     ours = [replace(c, devices=("cpu",)) if at else c for at, c in enumerate(row.ours)]
-    cases = {kind: Case(shape, CLIFF) for kind, shape in shapes.items()}
+    cases = {kind: Case(shape, CLIFF, memory=memory) for kind, shape in shapes.items()}
     name = f"{row.name}/{label}" if label else row.name
     return replace(row, name=name, cases=cases, ours=ours, **changes)
 
@@ -46,13 +48,16 @@ def point(row: Row, label: str = "", length: int = 1024, fewer: int = 0, **chang
     return shaped(row, shapes, label, **changes)
 
 
-def sizes(row: Row, *powers: int, inner: Shape = (), fewer: int = 0) -> Iterator[Row]:
+def sizes(
+    row: Row, *powers: int, inner: Shape = (), fewer: int = 0, memory: int = 0
+) -> Iterator[Row]:
     """The first extent takes each of these powers of two, and then two that are out of cache."""
     for power in powers:
         yield shaped(row, dict.fromkeys(USUAL, (2**power, *inner)))
-    for below in 3, 0:
+    for below in 2, 0:
         halvings = below + fewer + round(math.log2(math.prod(inner)))
-        yield shaped(row, {kind: (2 ** (most - halvings), *inner) for kind, most in MOST.items()})
+        shapes = {kind: (2 ** (most - halvings), *inner) for kind, most in MOST.items()}
+        yield shaped(row, shapes, memory=memory)
 
 
 def lengths(row: Row, *values: int, fewer: int = 0, **changes: Any) -> Iterator[Row]:

@@ -26,7 +26,7 @@ def fit(shape: tuple[int, int]) -> Row:
 ROWS = [
     *(point(gradient(n), "", n) for n in (1, 2, 10, 33, 256, 1001, 4096, 2**14, 2**17)),
     *(point(gradient(n, "float64"), "", n, fewer=1) for n in (10, 1001)),
-    *sizes(gradient(64), 0, 8, 14, inner=(64,), fewer=2),
+    *sizes(gradient(64), 0, 8, 14, inner=(64,), fewer=1, memory=32),
     *layouts(gradient(64), 64),
     *layouts(gradient(1024)),
     *thread_counts(gradient(64), (2**10, 64), (2**16, 64)),

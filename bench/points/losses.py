@@ -139,7 +139,7 @@ ROWS = [
     *lengths(CROSS_ENTROPY, 100, 257, 1000, 2049, 4096, 10001, 32000, 50257, 2**17, 2**18, 2**20),
     *lengths(CROSS_ENTROPY, 10, 1000, 4096, 32000, 50257, 151936, 2**18, dtype="bfloat16"),
     *lengths(CROSS_ENTROPY, 10, 1000, 50257, fewer=1, dtype="float64"),
-    *sizes(CROSS_ENTROPY, 0, 5, 8, inner=(1000,), fewer=2),
+    *sizes(CROSS_ENTROPY, 0, 5, 8, inner=(1024,), fewer=2, memory=32),
     *(shaped(CROSS_ENTROPY, {"cuda": (rows, 2**17)}) for rows in (1, 16)),
     *layouts(CROSS_ENTROPY),
     *layouts(CROSS_ENTROPY, 2**15),

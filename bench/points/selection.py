@@ -108,7 +108,8 @@ ROWS = [
     *(point(EVEN_CHOICE, "", 0, fewer) for fewer in (12, 0)),
     *draws(EVEN_DISTINCT, 4, 14, 20, 22),
     *draws(WEIGHTED_DISTINCT, 0, 6, 12, 19),
-    *sizes(PERMUTATION, 0, 6, 10, 13, 16, 18, 20, fewer=3),
+    *draws(PERMUTATION, 0, 6, 10, 13, 16, 18, 20, 22),
+    *sizes(replace(PERMUTATION, name="permutation/alone", peers=[]), fewer=2, memory=24),
     *thread_counts(PERMUTATION, (2**15,), (2**20,)),
     *lengths(SHUFFLE, 1, 3, 64, 1001, fewer=2),
 ]

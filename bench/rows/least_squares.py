@@ -33,7 +33,8 @@ def array_fit(xp: Any, _rng: Any, _out: Any, x: Any, y: Any) -> Any:
 
 
 def check_gradient(outputs: Sequence[Sample], inputs: Sequence[Sample], work: Work) -> None:
-    exact = array_gradient(np, None, None, *inputs, to_host(work.inputs[2]))
+    x, y = inputs
+    exact = array_gradient(np, None, None, x, y, to_host(work.inputs[2]))
     require_close("gradient", outputs[0], exact, 1e-3)  # The peers add millions in a row.
 
 

@@ -5,6 +5,7 @@ One has it in closed form, and writes it where we do.
 """
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from scipy import special
 import samebits as sb
 
 from ..checks import ROUNDING, require_close
-from ..model import Case, Row, Sample, Shape, Work
+from ..model import Call, Case, Contender, Row, Sample, Shape, Work
 from ..peers.jax import jax_jit
 from ..peers.ours import ours_checked
 from ..peers.pytorch import torch_compiled, torch_eager
@@ -60,6 +61,14 @@ def jax_loss(jax: Any, _out: Any, logits: Any, labels: Any) -> Any:
     return jax.value_and_grad(loss_of)(logits)
 
 
+def prepare_liger(work: Work) -> Call:
+    """Its forward pass writes the gradient over the logits, so it gets a copy of them, and the
+    backward pass, which would only scale that, is left out. The first call is the one verified."""
+    function = import_module("liger_kernel.ops.cross_entropy").LigerCrossEntropyFunction
+    logits, labels = work.inputs[0].clone().requires_grad_(), work.inputs[1]
+    return Call(lambda: (function.apply(logits, labels, None)[0], logits), work.device.wait)
+
+
 def our_loss(out: Any, logits: Any, labels: Any, **checks: Any) -> Any:
     return sb.cross_entropy(logits, labels, grad=True, grad_out=out, **checks)
 
@@ -74,6 +83,7 @@ ROWS = [
             torch_compiled(torch_loss),
             torch_compiled(torch_autograd_loss, "torch.compile, autograd"),
             jax_jit(jax_loss),
+            [Contender("Liger", prepare_liger, ("cuda",))],
         ],
         check,
         dtype,

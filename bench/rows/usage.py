@@ -11,6 +11,7 @@ import samebits as sb
 from ..devices import CORES
 from ..model import Case, Row
 from ..peers.ours import KEY, on_threads, ours
+from ..peers.plans import c_plan, kernel_alone
 from .samplers import NORMAL, UNIFORM
 
 THREADS = min(8, len(CORES))
@@ -20,6 +21,11 @@ def small_call(row: Row) -> Row:
     case = Case((256,), 1 / 2)
     peers = row.peers_named("NumPy", "PyTorch")
     return replace(row, name=f"small_{row.name}", cases={"cpu": case, "cuda": case}, peers=[peers])
+
+
+def small_plan(row: Row) -> Row:
+    cases = dict.fromkeys(("cpu", "cuda"), Case((256, 256), 1 / 3))
+    return Row(f"plan_{row.name}", cases, c_plan(row.name), [kernel_alone(row.name)], row.check)
 
 
 def dense(out: Any) -> Any:
@@ -41,6 +47,8 @@ ROWS = [
     ),
     small_call(UNIFORM),
     small_call(NORMAL),
+    small_plan(UNIFORM),
+    small_plan(NORMAL),
     Row(
         "transposed",
         {"cpu": Case((2**12, 2**12), 1 / 1.5), "cuda": Case((2**14, 2**14), 1 / 1.5)},
