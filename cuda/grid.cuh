@@ -9,7 +9,7 @@
 #define SB_DEVICE static __device__ __forceinline__
 
 constexpr int SB_WARP = 32;
-constexpr int SB_THREADS = 256; /* in a block */
+constexpr int SB_THREADS = 256, SB_WARPS = SB_THREADS / SB_WARP; /* in a block */
 constexpr unsigned SB_ALL_LANES = 0xFFFFFFFF;
 
 template <int Slots> struct sb_grid {
@@ -106,6 +106,14 @@ template <int Slots> struct sb_grid {
 
 SB_INLINE uint64_t sb_divide_up(uint64_t count, uint64_t size) {
     return (count + size - 1) / size;
+}
+
+SB_DEVICE uint64_t sb_thread_number() {
+    return uint64_t{blockIdx.x} * SB_THREADS + threadIdx.x;
+}
+
+static inline int sb_fill_bytes(const sb_job *job, void *target, int byte, size_t size) {
+    return cudaMemsetAsync(target, byte, size, static_cast<cudaStream_t>(job->stream));
 }
 
 template <class Params>

@@ -11,6 +11,10 @@ SB_INLINE bool sb_is_half(int type) {
     return SB_BITS == 32 && (type == SB_FLOAT16 || type == SB_BFLOAT16);
 }
 
+SB_INLINE float sb_from_half(int type, uint16_t half) {
+    return type == SB_FLOAT16 ? sb_from_float16(half) : sb_from_bfloat16(half);
+}
+
 /* A pack is SB_PER_BLOCK elements: 16 bytes, or 8 of a 16-bit type. */
 SB_INLINE int sb_packed_size(int type) {
     return sb_is_half(type) ? 2 : SB_BITS / 8;
@@ -37,7 +41,7 @@ SB_DEVICE void sb_load_pack(int type, const char *at, sb_real *values) {
         const uint16_t each[] = {halves.x, halves.y, halves.z, halves.w};
         SB_UNROLL
         for (int i = 0; i < SB_PER_BLOCK; i++) {
-            values[i] = type == SB_FLOAT16 ? sb_from_float16(each[i]) : sb_from_bfloat16(each[i]);
+            values[i] = sb_from_half(type, each[i]);
         }
         return;
     }

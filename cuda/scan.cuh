@@ -31,7 +31,7 @@ template <class Value> SB_DEVICE Value sb_warp_scan(Value own, Value &total) {
 
 /* The sum over the warps before this one, of a value that a warp's lanes share. */
 template <class Value> SB_DEVICE Value sb_scan_over_warps(Value of_warp, Value &total) {
-    __shared__ Value of_warps[SB_THREADS / SB_WARP];
+    __shared__ Value of_warps[SB_WARPS];
     const int own = threadIdx.x / SB_WARP;
     __syncthreads();
     if (threadIdx.x % SB_WARP == 0) {
@@ -41,7 +41,7 @@ template <class Value> SB_DEVICE Value sb_scan_over_warps(Value of_warp, Value &
     Value before{};
     total = Value{};
     SB_UNROLL
-    for (int warp = 0; warp < SB_THREADS / SB_WARP; warp++) {
+    for (int warp = 0; warp < SB_WARPS; warp++) {
         before = warp == own ? total : before;
         total = total + of_warps[warp];
     }

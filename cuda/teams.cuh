@@ -8,7 +8,7 @@
 /* `combine` must commute. Every thread of the block must call this, with one `team`. */
 template <class Value, int Count, class Combine>
 SB_DEVICE void sb_team_reduce(int team, Value (&values)[Count], Combine combine) {
-    __shared__ Value of_warps[Count][SB_THREADS / SB_WARP];
+    __shared__ Value of_warps[Count][SB_WARPS];
     const auto exchange = [&](int members) {
         SB_UNROLL
         for (int distance = 1; distance < SB_WARP; distance *= 2) {

@@ -231,8 +231,7 @@ int launch(const sb_job *job) {
     if (job->loop->count == 0) {
         return job->reduction == SB_REDUCE_NONE
                    ? cudaSuccess
-                   : cudaMemsetAsync(job->operands[SB_LATTICE_LOSS].data, 0, sizeof(sb_real),
-                                     static_cast<cudaStream_t>(job->stream));
+                   : sb_fill_bytes(job, job->operands[SB_LATTICE_LOSS].data, 0, sizeof(sb_real));
     }
     if (job->loop->count > INT32_MAX) {
         return cudaErrorInvalidConfiguration;

@@ -6,13 +6,13 @@ constexpr int CHUNK = SB_SOFTMAX_WIDTH * SB_SOFTMAX_DEPTH;
 
 /* Block x takes some frames of sequence x / blocks_for_frames(). */
 SB_INLINE unsigned blocks_for_frames(const sb_lattice &lattice) {
-    return (lattice.frames + WARPS - 1) / WARPS;
+    return (lattice.frames + SB_WARPS - 1) / SB_WARPS;
 }
 
 SB_DEVICE int own_frame(const lattice_job &job, unsigned &sequence) {
     const unsigned blocks = blocks_for_frames(job.lattice);
     sequence = blockIdx.x / blocks;
-    return blockIdx.x % blocks * WARPS + threadIdx.x / SB_WARP;
+    return blockIdx.x % blocks * SB_WARPS + threadIdx.x / SB_WARP;
 }
 
 SB_DEVICE const char *frame_at(const lattice_job &job, int64_t offset, int frame) {

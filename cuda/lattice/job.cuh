@@ -5,7 +5,6 @@
 
 namespace {
 
-constexpr int WARPS = SB_THREADS / SB_WARP;
 constexpr int MAX_STRIP = 512; /* the stops that a block's threads hold at once */
 constexpr size_t SECTOR = 32;  /* bytes, to which the workspace is aligned */
 enum { FORWARD, BACKWARD, PASSES };
@@ -79,8 +78,7 @@ template <class Use> SB_DEVICE void with_logit_reader(const lattice_job &job, Us
         use([](const char *at) { return *reinterpret_cast<const sb_real *>(at); });
     } else if (sb_is_half(type)) {
         use([=](const char *at) {
-            const uint16_t half = *reinterpret_cast<const uint16_t *>(at);
-            return type == SB_FLOAT16 ? sb_from_float16(half) : sb_from_bfloat16(half);
+            return sb_from_half(type, *reinterpret_cast<const uint16_t *>(at));
         });
     } else {
         use([=](const char *at) { return sb_real(sb_read_rare_type(sb_type(type), at)); });

@@ -87,17 +87,14 @@ SB_DEVICE void load_halves(const linear_job &job, const window &from,
                            sb_real (&values)[Rows][OWN]) {
     uint16_t halves[Rows][OWN];
     load_stored<uint16_t, Count>(job, from, halves);
-    const auto widen = [&](auto convert) {
+    const auto widen = [&](int type) {
         SB_UNROLL
         for (int i = 0; i < Rows * OWN; i++) {
-            values[i / OWN][i % OWN] = convert(halves[i / OWN][i % OWN]);
+            values[i / OWN][i % OWN] = sb_from_half(type, halves[i / OWN][i % OWN]);
         }
     };
-    if (job.grid.operands[SB_SLOT_X].type == SB_FLOAT16) {
-        widen([](uint16_t half) { return sb_from_float16(half); });
-    } else {
-        widen([](uint16_t half) { return sb_from_bfloat16(half); });
-    }
+    /* One branch, rather than a choice for each element. */
+    job.grid.operands[SB_SLOT_X].type == SB_FLOAT16 ? widen(SB_FLOAT16) : widen(SB_BFLOAT16);
 }
 
 __device__ __noinline__ void load_any(const linear_job &job, window from, int count,
@@ -166,8 +163,7 @@ SB_DEVICE void load_rows(const linear_job &job, const problem &one, const member
     SB_UNROLL
     for (int row = 0; row < Rows && type != SB_OWN_TYPE; row++) {
         if (sb_is_half(type)) {
-            rows.y[row] =
-                type == SB_FLOAT16 ? sb_from_float16(halves[row]) : sb_from_bfloat16(halves[row]);
+            rows.y[row] = sb_from_half(type, halves[row]);
         } else if (row < from.rows) {
             rows.y[row] = static_cast<sb_real>(sb_read_rare_type(type, y + row * step));
         }

@@ -29,7 +29,7 @@ struct problem_job {
 
 __global__ void __launch_bounds__(SB_THREADS)
     open_problems(const __grid_constant__ problem_job job) {
-    const uint64_t problem = own_thread();
+    const uint64_t problem = sb_thread_number();
     if (problem == 0) {
         *job.totals = {};
     }
@@ -41,7 +41,7 @@ __global__ void __launch_bounds__(SB_THREADS)
 }
 
 __global__ void __launch_bounds__(SB_THREADS) open_rows(const __grid_constant__ graph_job job) {
-    const int64_t row = own_thread();
+    const int64_t row = sb_thread_number();
     graph_row opened = {};
     if (row < job.layout.rows) {
         const int64_t problem = problem_of(&job.layout, row);
@@ -101,11 +101,12 @@ __global__ void __launch_bounds__(SB_THREADS)
     close_problems(const __grid_constant__ graph_job job) {
     const graph_layout *layout = &job.layout;
     const int64_t items = closing_items(layout);
-    const int64_t problem = layout->problems == 1 ? own_thread() >= items : own_thread() / items;
+    const int64_t thread = sb_thread_number();
+    const int64_t problem = layout->problems == 1 ? thread >= items : thread / items;
     sb_tally bad;
     if (problem < layout->problems) {
         const graph_problem *graph = &job.problems[problem];
-        const int64_t at = own_thread() - problem * items, place = at - layout->nodes - 1;
+        const int64_t at = thread - problem * items, place = at - layout->nodes - 1;
         const int64_t first = problem * layout->nodes, *starts = job.starts + first;
         if (place >= starts[layout->nodes] - starts[0]) {
             put_padding(layout, graph, place);
@@ -143,8 +144,8 @@ uintptr_t describe(const sb_job *job, uintptr_t workspace, graph_job &out) {
     const int64_t most_hubs = layout.edges > LEAST_SHARE ? min(layout.rows, SHARES) : 0;
     const int64_t most_pieces =
         min(most_hubs * min(most_in_row, MOST_PIECES), most_hubs + SHARES * PIECES_PER_SHARE);
-    out.piece_blocks = min((most_pieces + WARPS - 1) / WARPS, MOST_PIECE_BLOCKS);
-    out.block_rows = max(int64_t{WARPS}, min(layout.rows / ENOUGH_BLOCKS, MOST_ROWS));
+    out.piece_blocks = min((most_pieces + SB_WARPS - 1) / SB_WARPS, MOST_PIECE_BLOCKS);
+    out.block_rows = max(int64_t{SB_WARPS}, min(layout.rows / ENOUGH_BLOCKS, MOST_ROWS));
     take(workspace, out.totals, 1);
     take(workspace, out.problems, layout.problems);
     take(workspace, out.rows, layout.rows);

@@ -5,7 +5,7 @@ namespace {
 
 /* The order of hubs varies from run to run, and shows in no result. */
 __global__ void __launch_bounds__(SB_THREADS) find_hubs(const __grid_constant__ graph_job job) {
-    const int64_t row = own_thread();
+    const int64_t row = sb_thread_number();
     const uint32_t degree = row < job.layout.rows ? job.rows[row].degree : 0, share = share_of(job);
     uint32_t hub = 0, first = 0, pieces = 0;
     if (degree > share) {
@@ -26,8 +26,8 @@ __global__ void __launch_bounds__(SB_THREADS) find_hubs(const __grid_constant__ 
 /* Calls work(span, hub, piece). */
 template <class Work> SB_DEVICE void for_pieces(const graph_job &job, Work work) {
     warp_memory *memory = own_memory();
-    const uint32_t count = job.totals->pieces, warps = job.piece_blocks * WARPS;
-    for (uint32_t piece = (blockIdx.x - job.row_blocks) * WARPS + warp_in_block(); piece < count;
+    const uint32_t count = job.totals->pieces, warps = job.piece_blocks * SB_WARPS;
+    for (uint32_t piece = (blockIdx.x - job.row_blocks) * SB_WARPS + warp_in_block(); piece < count;
          piece += warps) {
         graph_hub &hub = job.hubs[job.pieces[piece].hub];
         edge_span span = {&job.layout, graph_of(job, hub.row), memory, job.rows[hub.row],

@@ -44,10 +44,6 @@ struct graph_job {
     int64_t *for_scan;
 };
 
-SB_DEVICE int64_t own_thread() {
-    return int64_t{blockIdx.x} * SB_THREADS + threadIdx.x;
-}
-
 /* An even part of some edges, in whole rounds of a warp. */
 SB_DEVICE uint64_t part_of(uint64_t edges, uint64_t parts) {
     return sb_divide_up(edges, parts * SB_WARP) * SB_WARP;

@@ -5,7 +5,7 @@ namespace {
 constexpr int64_t MOST_ROWS = 64; /* of a block */
 /* A row up to this long would leave most of a warp idle. */
 constexpr unsigned TINY_ROW = SB_WARP;
-static_assert(MOST_ROWS * TINY_ROW <= WARPS * TILE);
+static_assert(MOST_ROWS * TINY_ROW <= SB_WARPS * TILE);
 
 struct block_rows {
     graph_row rows[MOST_ROWS];

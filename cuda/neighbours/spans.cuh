@@ -4,7 +4,6 @@
 
 namespace {
 
-constexpr int WARPS = SB_THREADS / SB_WARP;
 constexpr unsigned TILE = 512; /* ranks that a warp holds at once */
 constexpr int BINS_PER_LANE = BINS / SB_WARP;
 
@@ -23,7 +22,7 @@ struct __align__(16) warp_memory {
 };
 
 SB_DEVICE warp_memory *block_memory() {
-    __shared__ warp_memory of_warps[WARPS];
+    __shared__ warp_memory of_warps[SB_WARPS];
     return of_warps;
 }
 

@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(SB_THREADS, 4)
 
 /* Every warp gets a whole step at least. */
 int largest_crew(const sb_job *job) {
-    const int64_t blocks = job->inner[SB_SLOT_VALUES].extents[0] / (WARPS * STEP);
+    const int64_t blocks = job->inner[SB_SLOT_VALUES].extents[0] / (SB_WARPS * STEP);
     return job->loop->count > MOST_CREWS ? 1 : static_cast<int>(min(blocks, int64_t{LARGEST_CREW}));
 }
 
@@ -83,7 +83,7 @@ int launch_crews(const sb_job *job, select_job &described) {
     const cudaStream_t stream = static_cast<cudaStream_t>(job->stream);
     const unsigned rows = static_cast<unsigned>(job->loop->count);
     void *arguments[] = {&described};
-    const int error = cudaMemsetAsync(job->workspace, 0, rows * sizeof(turnstile), stream);
+    const int error = sb_fill_bytes(job, job->workspace, 0, rows * sizeof(turnstile));
     return error ? error
                  : cudaLaunchCooperativeKernel(long_kernel, rows * described.team, SB_THREADS,
                                                arguments, 0, stream);

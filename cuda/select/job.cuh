@@ -75,10 +75,7 @@ SB_DEVICE void load_each(strip from, int slots, int count, Element filler, Eleme
 SB_DEVICE void load_halves(strip from, int slots, int count, sb_real (&held)[HELD]) {
     uint16_t halves[HELD];
     load_each<uint16_t>(from, slots, count, from.type == SB_FLOAT16 ? 0xFC00 : 0xFF80, halves);
-    each_slot<HELD>(slots, [&](int i) {
-        held[i] =
-            from.type == SB_FLOAT16 ? sb_from_float16(halves[i]) : sb_from_bfloat16(halves[i]);
-    });
+    each_slot<HELD>(slots, [&](int i) { held[i] = sb_from_half(from.type, halves[i]); });
 }
 
 /* Reads `count` elements, and fills the other slots with -inf. */

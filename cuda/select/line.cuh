@@ -4,7 +4,7 @@
 
 namespace {
 
-constexpr int WARPS = SB_THREADS / SB_WARP, STEP = HELD * SB_WARP, CHUNKS = SB_THREADS;
+constexpr int STEP = HELD * SB_WARP, CHUNKS = SB_THREADS;
 
 __shared__ sb_real chunk_peaks[CHUNKS];
 __shared__ uint64_t chunk_sums[CHUNKS];
@@ -37,7 +37,7 @@ template <class Visit, class Close>
 SB_DEVICE void sweep(line *row, sb_real low, Visit visit, Close close) {
     row->backwards = !row->backwards;
     __syncthreads();
-    for (int turn = threadIdx.x / SB_WARP; turn < span.chunks; turn += WARPS) {
+    for (int turn = threadIdx.x / SB_WARP; turn < span.chunks; turn += SB_WARPS) {
         const int chunk = row->backwards ? span.chunks - 1 - turn : turn;
         const int begin = span.begin + chunk * span.chunk_length;
         const bool skipped = low > -SB_INFINITY && chunk_peaks[chunk] < low;

@@ -19,7 +19,7 @@ template <class Value> SB_DEVICE Value team_total(int team, Value own) {
 #if __CUDA_ARCH__ >= 800
 /* For a team of whole warps. Zero must change no result. */
 template <class Value, class Reduce> SB_DEVICE Value by_warps(int team, Value own, Reduce reduce) {
-    __shared__ Value of_warps[SB_THREADS / SB_WARP];
+    __shared__ Value of_warps[SB_WARPS];
     const int warps = team / SB_WARP, warp = threadIdx.x / SB_WARP, lane = threadIdx.x % SB_WARP;
     own = reduce(own);
     if (warps == 1) {

@@ -61,12 +61,4 @@ struct sb_origin {
     }
 };
 
-SB_DEVICE uint64_t sb_thread_number() {
-    return uint64_t{blockIdx.x} * SB_THREADS + threadIdx.x;
-}
-
-static inline int sb_fill_bytes(const sb_job *job, void *target, int byte, size_t size) {
-    return cudaMemsetAsync(target, byte, size, static_cast<cudaStream_t>(job->stream));
-}
-
 #endif
