@@ -26,10 +26,24 @@ bool read_text(const OrtKernelInfo *info, const char *name, span *text) {
     return bytes && succeeded(ort->KernelInfoGetAttribute_string(info, name, bytes, &size));
 }
 
+/* ONNX Runtime reads an attribute of any other type as an empty list. */
+static bool is_no_list(const OrtKernelInfo *info, const char *name) {
+    float real = 0;
+    size_t reals = 0, bytes = 0;
+    return succeeded(ort->KernelInfoGetAttribute_float(info, name, &real)) ||
+           succeeded(ort->KernelInfoGetAttribute_string(info, name, NULL, &bytes)) ||
+           (succeeded(ort->KernelInfoGetAttributeArray_float(info, name, NULL, &reals)) &&
+            reals > 0);
+}
+
+/* One integer is a list of one. */
 static bool read_list(const OrtKernelInfo *info, const char *name, onnx_attribute *into) {
-    size_t count = SB_MAX_RANK;
+    const bool is_one = succeeded(ort->KernelInfoGetAttribute_int64(info, name, into->items));
+    size_t count = is_one ? 1 : SB_MAX_RANK;
     const bool found =
-        succeeded(ort->KernelInfoGetAttributeArray_int64(info, name, into->items, &count));
+        is_one ||
+        (!is_no_list(info, name) &&
+         succeeded(ort->KernelInfoGetAttributeArray_int64(info, name, into->items, &count)));
     into->length = (int64_t)count;
     into->list = (DLTensor){into->items, {kDLCPU, 0}, 1, {kDLInt, 64, 1}, &into->length};
     into->value = sb_tensor_value(&into->list);

@@ -152,10 +152,13 @@ void destroy_node(void *node) {
 /* A count decides a shape, which here may change from run to run. */
 static bool set_input(named_call *named, span name, const DLTensor *tensor, span weak_names) {
     const sb_param *param = param_named(named, name);
-    const bool is_count = param && param->role == SB_ROLE_COUNT && tensor->data &&
-                          tensor->ndim == 0 && sb_type_of(tensor->dtype) == SB_INT64;
+    const bool is_count = param && param->role == SB_ROLE_COUNT;
     if (span_is(name, "status")) {
         return refuse_call(named, SB_BAD_TYPE, "an input cannot be a status; use check");
+    }
+    if (is_count && !(tensor->data && tensor->ndim == 0 && sb_type_of(tensor->dtype) == SB_INT64)) {
+        return refuse_call(named, SB_BAD_TYPE, "the input %s needs to be int64 of rank 0",
+                           param->name);
     }
     return is_count ? set_argument(named, name, sb_int_value(*(const int64_t *)tensor->data))
                     : set_tensor(named, name, tensor, weak_names);

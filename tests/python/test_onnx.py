@@ -73,6 +73,14 @@ def test_shapes_counts_and_origins_may_be_inputs(key):
     assert_same_bits(run_node("split", words | {"n": np.array(3)}, ["uint32"])[0], key.split(3))
 
 
+def test_an_integer_for_a_list_and_a_name_for_the_outputs(key):
+    words, x = {"key": np.asarray(key)}, np.arange(6, dtype=np.float32)
+    assert_same_bits(run_node("normal", words, ["float32"], shape=3)[0], sb.normal(key, 3))
+    [window] = run_node("random_crop", words | {"x": x}, ["float32"], size=2)
+    assert_same_bits(window, sb.random_crop(key, x, 2))
+    assert make_node("split", {"keys": "parent"}, "children", n=2).output == ["children"]
+
+
 def test_bfloat16_inside_a_graph(key):
     nodes = [
         make_node("normal", {"key": "key"}, ["narrow"], shape=[9], dtype="bfloat16"),
@@ -121,6 +129,9 @@ def test_bad_values_are_nan_or_fail_the_run(key):
         ({"attribute_names": "std std", "std": 1}, "got two values for std"),
         ({"attribute_names": "std", "std": -1.0}, "std is -1; needs a finite number"),
         ({"attribute_names": "shape", "shape": [1] * 33}, "at most 32 integers"),
+        ({"attribute_names": "shape", "shape": 3.0}, "at most 32 integers"),
+        ({"attribute_names": "shape", "shape": [3.0]}, "at most 32 integers"),
+        ({"attribute_names": "shape", "shape": "3"}, "at most 32 integers"),
         ({"attribute_names": "shape", "shape": [-1]}, "normal: shape has rank 1"),
         ({"attribute_names": "at_start", "at_start": [1]}, "shape is missing"),
         ({"attribute_names": "shape at_step", "shape": [1], "at_step": [1, 1]}, "at_step has 2"),
