@@ -28,6 +28,13 @@ static bool is_weak(PyObject *object) {
            is_scalar(object);
 }
 
+/* A seed or another library's generator cannot. */
+static bool could_hold_words(PyObject *object) {
+    return !is_scalar(object) &&
+           (is_array(object) || PySequence_Check(object) ||
+            PyObject_HasAttr(object, names.dlpack) || PyObject_HasAttr(object, names.array));
+}
+
 static bool read_integer(const call_state *state, int slot, PyObject *object, sb_value *value) {
     int overflow = 0;
     *value = sb_int_value(PyLong_AsLongLongAndOverflow(object, &overflow));
@@ -129,15 +136,9 @@ static bool read_tensor(call_state *state, int slot, PyObject *place) {
     if (!weak && !follows_device(state, slot)) {
         return hold(state, slot, object, place, is_written(slot));
     }
-    const sb_param *param = param_in(state, slot);
-    const bool integral =
-        !param || (param->precision == SB_PRECISION_INT64 && !(param->flags & SB_PARAM_COPIED));
-    const char *kind = slot == SLOT_KEY                           ? "key"
-                       : param && state->op->form == SB_FORM_KEYS ? "bits"
-                       : integral                                 ? "integer"
-                                                                  : "number";
-    PyObject *tensor =
-        weak ? PyObject_CallFunction(hooks.host_array, "Os", object, kind) : Py_NewRef(object);
+    PyObject *tensor = weak ? PyObject_CallFunction(hooks.array_of_list, "OsO", state->descriptor,
+                                                    name_of(state, slot), object)
+                            : Py_NewRef(object);
     if (tensor && state->on_device) {
         PyObject *on_host = tensor;
         tensor = PyObject_CallMethodObjArgs(state->place, names.upload, on_host, NULL);
@@ -187,10 +188,10 @@ static bool survey(call_state *state, int slot, PyObject **place) {
         state->call.key = *key_in(object);
         return true;
     }
-    if (slot == SLOT_KEY && is_scalar(object)) {
+    if (slot == SLOT_KEY && !could_hold_words(object)) {
         return refuse_type(op, "key", object, "samebits.key(seed), or uint32 words [..., 4]");
     }
-    if (is_written(slot) && is_weak(object)) {
+    if (is_written(slot) && (is_weak(object) || key_in(object))) {
         return refuse_type(op, name_of(state, slot), object, "a writable tensor");
     }
     if (has_role(state, slot, SB_ROLE_SIZES)) {

@@ -1,6 +1,8 @@
 /* Copies descriptors into tuples, in the order of the fields in _descriptors.py. */
 #include "native.h"
 
+#include <samebits/descriptor.h>
+
 /* The items of a list that ends with NULL, each converted. */
 static PyObject *tuple_of(const void *const *items, PyObject *(*convert)(const void *)) {
     Py_ssize_t count = 0;
@@ -28,12 +30,13 @@ static PyObject *convert_texts(const char *const *texts) {
 static PyObject *convert_param(const void *item) {
     const sb_param *param = item;
     const sb_domain *domain = &param->domain;
-    return Py_BuildValue("ssIIId(zddNN)N(dd)IzizI", param->name, param->summary, param->role,
+    return Py_BuildValue("ssIIId(zddNN)N(dd)IzizIN", param->name, param->summary, param->role,
                          param->precision, param->flags, param->default_value, domain->needs,
                          domain->low, domain->high, PyBool_FromLong(domain->low_open),
                          PyBool_FromLong(domain->high_open), convert_texts(param->choices),
                          param->example_low, param->example_high, param->example_sets,
-                         param->derivative, param->inner_axes, param->example_axes, param->types);
+                         param->derivative, param->inner_axes, param->example_axes, param->types,
+                         PyBool_FromLong(sb_is_option(param)));
 }
 
 static PyObject *convert_output(const void *item) {

@@ -88,6 +88,11 @@ static bool sort_arguments(call_state *state, const op_function *function, PyObj
             PyErr_Format(PyExc_TypeError, "%s: got two values for %s", op, name_of(state, slot));
             return false;
         }
+        /* None stands for the default everywhere, but other libraries mean "none" by this one. */
+        const sb_param *param = args[i] == Py_None ? param_in(state, slot) : NULL;
+        if (param && param->role == SB_ROLE_REDUCTION) {
+            return refuse_type(op, param->name, Py_None, "a text, such as \"none\"");
+        }
         seen |= 1U << slot;
         state->given[slot] = args[i] == Py_None ? NULL : args[i];
     }

@@ -48,11 +48,13 @@ static PyObject *new_key(PyTypeObject *type, PyObject *args, PyObject *keywords)
     uint64_t seed = 0, stream = 0;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|O:key", keyword_names, &given_seed,
                                      &given_stream) ||
-        !read_seed("seed", given_seed, &seed) ||
         (given_stream && !read_seed("stream", given_stream, &stream))) {
         return NULL;
     }
-    return wrap(type, sb_make_key(seed, stream));
+    if (key_in(given_seed) && stream == 0) {
+        return wrap(type, *key_in(given_seed));
+    }
+    return read_seed("seed", given_seed, &seed) ? wrap(type, sb_make_key(seed, stream)) : NULL;
 }
 
 static PyObject *fold_in(PyObject *self, PyObject *args, PyObject *keywords) {

@@ -13,8 +13,8 @@ static PyObject *set_hooks(PyObject *Py_UNUSED(module), PyObject *args) {
     python_hooks given;
     if (!PyArg_ParseTuple(args, "O!O!O!OOOOOO", &PyType_Type, &given.ndarray, &PyType_Type,
                           &given.numpy_scalar, &PyDict_Type, &given.known_types, &given.type_of,
-                          &given.host_array, &given.host, &given.place_of, &given.report_bad_values,
-                          &given.needed_size)) {
+                          &given.array_of_list, &given.host, &given.place_of,
+                          &given.report_bad_values, &given.needed_size)) {
         return NULL;
     }
     Py_INCREF(args); /* keeps them all for the life of the process */
@@ -53,6 +53,8 @@ static bool intern_names(void) {
            (names.item = PyUnicode_InternFromString("item")) &&
            (names.mark_changed = PyUnicode_InternFromString("mark_changed")) &&
            (names.refuse_tracked = PyUnicode_InternFromString("refuse_tracked")) &&
+           (names.array = PyUnicode_InternFromString("__array__")) &&
+           (names.dlpack = PyUnicode_InternFromString("__dlpack__")) &&
            (names.device = PyUnicode_InternFromString("device")) &&
            (names.is_cpu = PyUnicode_InternFromString("is_cpu")) &&
            (names.is_neg = PyUnicode_InternFromString("is_neg")) &&

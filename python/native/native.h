@@ -18,7 +18,7 @@
 
 /* What depends on a framework is written in Python: see _hooks.py. */
 typedef struct {
-    PyObject *ndarray, *numpy_scalar, *known_types, *type_of, *host_array, *host, *place_of;
+    PyObject *ndarray, *numpy_scalar, *known_types, *type_of, *array_of_list, *host, *place_of;
     PyObject *report_bad_values, *needed_size;
 } python_hooks;
 
@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     PyObject *dtype, *empty, *exchange_api, *export, *finish, *item, *new_status, *on_device;
     PyObject *mark_changed, *refuse_tracked, *stream, *tolist, *upload, *version;
-    PyObject *device, *is_cpu, *is_neg, *place, *requires_grad;
+    PyObject *array, *device, *dlpack, *is_cpu, *is_neg, *place, *requires_grad;
 } python_names;
 
 /* module.c */

@@ -16,7 +16,8 @@ static bool read_extent(const call_state *state, int slot, PyObject *item, int64
 bool read_extents(call_state *state, int slot, int64_t *extents, int32_t *rank) {
     PyObject *given = state->given[slot];
     *rank = 1;
-    if (!PySequence_Check(given)) {
+    /* A tensor of PyTorch has items without being a sequence. */
+    if (PyLong_Check(given) || !(PySequence_Check(given) || PyObject_HasAttr(given, names.array))) {
         return read_extent(state, slot, given, extents);
     }
     PyObject *items = state->made[slot] = PySequence_Tuple(given);

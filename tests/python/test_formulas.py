@@ -1,6 +1,5 @@
 """The language of docs/derivatives.md, over NumPy."""
 
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,7 +17,7 @@ STD = np.array([[1.0], [2.0]])
 
 def with_formula(formula):
     mean, std = NORMAL.params
-    return replace(NORMAL, params=(mean, replace(std, derivative=formula)))
+    return NORMAL._replace(params=(mean, std._replace(derivative=formula)))
 
 
 def gradient(formula):

@@ -75,6 +75,18 @@ def test_vmap_of_a_loss_for_each_example_is_one_call(key):
     assert custom_calls(jax.vmap(loss(sj)), logits, targets) == (1, False)
 
 
+def test_calls_that_differ_only_in_a_spelling_are_not_confused(key):
+    """What is known of a call is cached."""
+    for mean in 0.0, -0.0:
+        assert_same_bits(sj.normal(key, 8, mean, 0), sb.normal(key, 8, mean, 0))
+    sj.binomial(key, 8, 2, 0.5)
+    with pytest.raises(TypeError, match=r"n is 2\.0"):
+        sj.binomial(key, 8, 2.0, 0.5)
+    for x64 in False, True:
+        with jax.enable_x64(x64):
+            assert sj.normal(key, mean=np.zeros(2)).dtype.itemsize == 4 << x64
+
+
 def test_scan_carries_a_key(key):
     def step(key, index):
         carried, used = key.split(2)
@@ -263,7 +275,8 @@ def test_misuse_raises_while_tracing(key, call, error, message):
 def test_functions_look_like_the_plain_ones():
     assert set(sj.ops) == set(sb.ops) <= set(dir(sj))
     parameters = inspect.signature(sj.normal).parameters
-    assert list(parameters) == [*inspect.signature(sb.normal).parameters, "out_sharding"]
+    plain = [name for name in inspect.signature(sb.normal).parameters if name != "out"]
+    assert list(parameters) == [*plain, "out_sharding"]
     assert parameters["check"].default is False
     assert pickle.loads(pickle.dumps(sj.normal)) is sj.normal
 

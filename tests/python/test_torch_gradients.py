@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 import pytest
-from support import OPS, assert_same_bits, op_id
-from torch_support import Calls, as_tuple, sbt, torch, torch_example
+from support import OPS, as_tuple, assert_same_bits, op_id
+from torch_support import Calls, sbt, torch, torch_example
 
 from samebits._descriptors import Form, ParamFlag, Role
 

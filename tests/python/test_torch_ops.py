@@ -5,8 +5,8 @@ import pickle
 
 import numpy as np
 import pytest
-from support import OPS, assert_same_bits, example, op_id
-from torch_support import Calls, as_tuple, sbt, tensors_of, torch, torch_example
+from support import OPS, as_tuple, assert_same_bits, example, op_id
+from torch_support import Calls, sbt, tensors_of, torch, torch_example
 
 import samebits as sb
 

@@ -21,10 +21,6 @@ def torch_example(op, device="cpu", example_set=2):
     return tensors_of(example(op, example_set), device)
 
 
-def as_tuple(results):
-    return results if isinstance(results, tuple) else (results,)
-
-
 class Calls(torch.utils._python_dispatch.TorchDispatchMode):
     """Records each call of one of our custom ops."""
 

@@ -1,8 +1,11 @@
-"""Opens the libraries that XLA and ONNX Runtime call."""
+"""What the frameworks' modules share: their libraries in C, and their functions' signatures."""
 
 import ctypes
 import functools
+import inspect
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
 from . import _native
 
@@ -22,3 +25,23 @@ def open_adapter(host: str, option: str) -> ctypes.CDLL:
     library = ctypes.CDLL(str(adapter_path(host)))
     library.sb_adapter_use_context(ctypes.c_void_p(_native.CONTEXT))
     return library
+
+
+def describe_like(
+    function: Any,
+    plain: Callable[..., Any],
+    module: str,
+    placement: str,
+    lacks: Collection[str] = (),
+) -> None:
+    """Gives a framework's function the name, help and signature of the op's own, with `check` off
+    and an argument that places the result."""
+    own = inspect.signature(plain).parameters
+    kept = [
+        each.replace(default=False) if name == "check" else each
+        for name, each in own.items()
+        if name not in lacks
+    ]
+    function.__signature__ = inspect.Signature([*kept, own["status"].replace(name=placement)])
+    function.__name__ = function.__qualname__ = plain.__name__
+    function.__doc__, function.__module__ = plain.__doc__, module

@@ -36,16 +36,12 @@ class Spec(NamedTuple):
     dtype: Any
 
 
-def _named(op: Op, role: Role) -> str | None:
-    return next((param.name for param in op.params if param.role == role), None)
-
-
 def _loss_formula(op: Op, param: Param) -> str | None:
-    flag, upstream = _named(op, Role.GRADIENT), _named(op, Role.UPSTREAM)
+    flag, upstream = op.name_with(Role.GRADIENT), op.name_with(Role.UPSTREAM)
     choices = next((each.choices for each in op.params if each.name == "wrt"), ())
     position = op.params.index(param)
     if param.role == Role.WEIGHTS:
-        terms = f"self({param.name}=None, {_named(op, Role.REDUCTION)}='none', {flag}=False)"
+        terms = f"self({param.name}=None, {op.name_with(Role.REDUCTION)}='none', {flag}=False)"
         return f"weights_gradient(grad, {op.outputs[0].name}, {param.name}, {terms})"
     if not flag or not upstream:
         return None
@@ -62,7 +58,7 @@ class _Rule(NamedTuple):
 
 @functools.cache
 def _rule_of(op: Op, name: str) -> _Rule | None:
-    param = next((param for param in op.params if param.name == name), None)
+    param = op.param_named(name)
     if not param or ParamFlag.DIFFERENTIABLE not in param.flags:
         return None
     text = param.derivative or _loss_formula(op, param)
@@ -91,11 +87,8 @@ def _defaults_of(op: Op) -> dict[str, Any]:
     """Of all that `self` repeats."""
     defaults: dict[str, Any] = dict.fromkeys(_PLACEMENT)
     for param in op.params:
-        value = (
-            int(param.default_value) if param.default_value.is_integer() else param.default_value
-        )
         has_default = not param.flags & (ParamFlag.OPTIONAL | ParamFlag.REQUIRED)
-        defaults[param.name] = value if has_default else None
+        defaults[param.name] = param.default if has_default else None
     return defaults
 
 
@@ -183,7 +176,7 @@ class _Backward(_formulas.Evaluator):
 
     def call_weights_gradient(self, grad: Any, loss: Any, weights: Any, terms: Any) -> Any:
         arrays = self.arrays
-        reduction = self.values[str(_named(self.op, Role.REDUCTION))]
+        reduction = self.values[self.op.name_with(Role.REDUCTION)]
         terms = arrays.where((weights == 0) & ~arrays.isfinite(terms), 0, terms)
         if reduction in ("none", "sum"):
             return grad * terms
@@ -201,7 +194,7 @@ class _Backward(_formulas.Evaluator):
             return shares
         label = self.values[labels[0]]
         counts = (shares > 0) & (label != self.values["ignore_index"])
-        table = self.values.get(str(_named(self.op, Role.COLUMNS)))
+        table = self.values.get(self.op.name_with(Role.COLUMNS))
         if table is not None:
             shares = shares * table[self.arrays.clip(counts * label, 0, len(table) - 1)]
         return shares * counts

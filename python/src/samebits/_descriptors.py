@@ -1,6 +1,6 @@
 """The descriptors of samebits/op.h, as Python data."""
 
-from dataclasses import dataclass
+import functools
 from enum import IntEnum, IntFlag
 from typing import Any, NamedTuple
 
@@ -90,8 +90,7 @@ class Domain(NamedTuple):
         return (self.needs is None) | (above & below)
 
 
-@dataclass(frozen=True)
-class Param:
+class Param(NamedTuple):
     name: str
     summary: str
     role: Role
@@ -107,6 +106,13 @@ class Param:
     example_axes: str | None
     types: tuple[str, ...]
     """Those that a tensor may have; empty where only the precision limits them."""
+    is_option: bool
+    """Whether it is a count, flag, choice or axis, which is never a tensor."""
+
+    @property
+    def default(self) -> float:
+        """An int where it is whole."""
+        return int(self.default_value) if self.default_value.is_integer() else self.default_value
 
     @property
     def is_shared(self) -> bool:
@@ -119,8 +125,7 @@ class Output(NamedTuple):
     extent: Extent
 
 
-@dataclass(frozen=True)
-class Op:
+class Op(NamedTuple):
     """One version of an op."""
 
     name: str
@@ -137,9 +142,19 @@ class Op:
     def __hash__(self) -> int:
         return hash((self.name, self.version))  # hashing all fields would slow each backward pass
 
+    def param_named(self, name: str) -> Param | None:
+        return next((param for param in self.params if param.name == name), None)
+
+    def param_with(self, role: Role) -> Param | None:
+        return next((param for param in self.params if param.role == role), None)
+
+    def name_with(self, role: Role) -> str:
+        """Of the parameter in a role; empty where there is none."""
+        return param.name if (param := self.param_with(role)) else ""
+
     @property
     def has_input(self) -> bool:
-        return any(param.role == Role.INPUT for param in self.params)
+        return self.param_with(Role.INPUT) is not None
 
     @property
     def takes_shape(self) -> bool:
@@ -162,14 +177,15 @@ class Op:
         return self.form == Form.ELEMENTS and self.has_input and "float32" not in self.types
 
 
+@functools.cache
 def _type_names(types: int) -> tuple[str, ...]:
     return tuple(each for bit, each in enumerate(TYPE_NAMES) if types >> bit & 1)
 
 
 def _read_param(fields: tuple[Any, ...]) -> Param:
-    name, summary, role, precision, flags, default, domain, *rest, types = fields
+    name, summary, role, precision, flags, default, domain, *rest, types, is_option = fields
     kind = Role(role), Precision(precision), ParamFlag(flags)
-    rest.append(_type_names(types))
+    rest += _type_names(types), is_option
     return Param(name, summary, *kind, default, Domain(*domain), *rest)
 
 

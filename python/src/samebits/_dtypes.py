@@ -11,12 +11,15 @@ from ._native import TYPE_NAMES
 known_types: dict[object, int] = {name: number for number, name in enumerate(TYPE_NAMES)}
 """Every spelling that `type_of` has accepted. The extension looks here first."""
 
+_SHORT_NAMES = {"bf16": "bfloat16", "fp16": "float16", "fp32": "float32", "fp64": "float64"}
+
 
 def _name_of(dtype: Any) -> str:
-    if type(dtype).__module__ == "torch":
-        return str(dtype).removeprefix("torch.")
-    if isinstance(dtype, str) and dtype.removeprefix("torch.") in TYPE_NAMES:
-        return dtype.removeprefix("torch.")  # as in a model's saved configuration
+    # Other libraries write torch.float16, Float16 or fp16, or have one of those as a `name`.
+    own = str(getattr(dtype, "name", dtype)).rpartition(".")[2].lower()
+    own = _SHORT_NAMES.get(own, own)
+    if own in TYPE_NAMES and not isinstance(dtype, np.dtype):
+        return own
     try:
         return str(np.dtype(dtype))  # a foreign byte order shows in this name
     except (TypeError, ValueError, SyntaxError):
@@ -24,7 +27,7 @@ def _name_of(dtype: Any) -> str:
 
 
 def type_of(dtype: object) -> int:
-    """The type of a name, or of a NumPy, ml_dtypes, PyTorch, JAX or CuPy dtype."""
+    """The type of a name, or of any framework's dtype."""
     name = _name_of(dtype)
     if name not in TYPE_NAMES:
         raise TypeError(f"got dtype {name}; needs one of {', '.join(TYPE_NAMES)}")

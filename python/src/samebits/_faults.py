@@ -110,5 +110,4 @@ class Fault:
         """A parameter's value there, be it a tensor, a scalar or the default."""
         if name in self.tensors:
             return self.part(name).values[()]
-        default = self._params[name].default_value
-        return self.scalars.get(name, int(default) if default.is_integer() else default)
+        return self.scalars.get(name, self._params[name].default)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native
+from ._host_arrays import key_words
 from ._registry import ops
 
 
@@ -17,7 +18,15 @@ class Key(_native.KeyBase):
     __slots__ = ()
     __module__ = "samebits"
 
-    def split(self, n: int) -> NDArray[np.uint32]:
+    @classmethod
+    def from_words(cls, words: Any) -> Self:
+        """The key of four words, such as a row of `split`, in any framework."""
+        array = key_words(words.tolist() if hasattr(words, "tolist") else words)
+        if array.shape != (4,):
+            raise ValueError(f"got the shape {list(array.shape)}; needs four words")
+        return cls(*array.astype("<u4").view("<u8").tolist())
+
+    def split(self, n: int = 2) -> NDArray[np.uint32]:
         """n new keys, as an array [n, 4]. Key number i does not depend on n."""
         keys: NDArray[np.uint32] = ops["split"](self, n)
         return keys
@@ -43,8 +52,8 @@ class Key(_native.KeyBase):
         return f"samebits.key({self.seed}, stream={self.stream})"
 
 
-def key(seed: int, stream: int = 0) -> Key:
-    """The key of two 64-bit integers. A negative one stands for its two's complement."""
+def key(seed: int | Key, stream: int = 0) -> Key:
+    """The key of two 64-bit integers, or a Key itself. Negative ones are in two's complement."""
     return Key(seed, stream)
 
 
@@ -53,7 +62,7 @@ class Generator:
 
     __module__ = "samebits"
 
-    def __init__(self, seed: int, stream: int = 0) -> None:
+    def __init__(self, seed: int | Key, stream: int = 0) -> None:
         self._key = Key(seed, stream)
         self._count = 0
 

@@ -3,7 +3,6 @@
 A framework is imported only once one of its tensors has been seen.
 """
 
-import array as stdlib_array
 import functools
 import importlib
 import importlib.util
@@ -18,7 +17,8 @@ from numpy.typing import NDArray
 
 from ._cuda import wait_for_default_stream
 from ._dtypes import known_types, numpy_dtype, type_of
-from ._native import TYPE_NAMES, KeyBase
+from ._host_arrays import is_array_like, plain_array
+from ._native import TYPE_NAMES
 
 _DLPACK_HOST_DEVICES = (1, 3)  # plain and pinned memory
 _DLPACK_CUDA_DEVICES = (2, 13)  # plain and managed memory
@@ -60,10 +60,8 @@ class Place(ABC):
 
     def upload(self, array: NDArray[Any]) -> Any:
         """A copy on the device."""
-        if array.dtype.name == "bfloat16":
-            array = array.astype(np.float32)
-        dtype = array.dtype.newbyteorder("=")
-        type_of(dtype)
+        array = plain_array(array)
+        dtype = np.float32 if array.dtype.name == "bfloat16" else None
         return self._copy_in(np.array(array, dtype, order="C"))
 
     def _copy_in(self, array: NDArray[Any]) -> Any:
@@ -82,34 +80,28 @@ class NumPy(Place):
         return np.empty(shape, numpy_dtype(type_number))
 
     def view(self, tensor: Any) -> Any:
-        return np.asarray(tensor) if isinstance(tensor, np.ndarray) else np.from_dlpack(tensor)
+        return plain_array(tensor) if isinstance(tensor, np.ndarray) else np.from_dlpack(tensor)
 
     def export(self, tensor: Any, written: bool, consumer: Place) -> object:
         if not isinstance(tensor, np.ndarray):
             return super().export(tensor, written, consumer)
-        if isinstance(tensor, np.ma.MaskedArray):
-            raise TypeError("got a masked array; needs one whose elements all count")
-        array = np.asarray(tensor)
-        dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
-        type_of(dtype)
-        if array.dtype.isnative and array.flags.aligned:
-            return array
-        if written:
+        array = plain_array(tensor)
+        if written and not (array.dtype == tensor.dtype and tensor.flags.aligned):
             raise ValueError("got a misaligned or byte-swapped array; needs an aligned, native one")
-        return array.astype(dtype)
+        return array
 
 
 class ArrayLike(NumPy):
     """What NumPy can read but DLPack cannot, such as a pandas column."""
 
     def view(self, tensor: Any) -> Any:
-        return np.asarray(tensor)
+        return plain_array(tensor)
 
     def export(self, tensor: Any, written: bool, consumer: Place) -> object:
         if written:
             kind = type(tensor).__name__
             raise TypeError(f"got a {kind}, whose array may be a copy; needs a writable tensor")
-        return super().export(np.asarray(tensor), written, consumer)
+        return plain_array(tensor)
 
 
 @functools.lru_cache(256)
@@ -149,6 +141,8 @@ class Torch(Place):
     def export(self, tensor: Any, written: bool, consumer: Place) -> object:
         if not isinstance(tensor, self._tensor_type):
             return super().export(tensor, written, consumer)
+        if tensor.layout != self._torch.strided:
+            raise TypeError(f"got a tensor whose layout is {tensor.layout}; needs a dense one")
         if tensor.is_neg():  # DLPack would drop the sign
             if written:
                 raise ValueError("got a lazily negated view; needs a plain tensor")
@@ -243,6 +237,8 @@ class Jax(Place):
     def export(self, tensor: Any, written: bool, consumer: Place) -> object:
         if written:
             raise ValueError("got a JAX array, which is immutable; needs a writable tensor")
+        if self._jax.dtypes.issubdtype(tensor.dtype, self._jax.dtypes.prng_key):
+            raise TypeError("got a key of jax.random; needs samebits.jax, which takes those")
         return super().export(tensor, written, consumer)
 
     def _copy_in(self, array: NDArray[Any]) -> Any:
@@ -284,13 +280,6 @@ def _place_of_other_producer(tensor: Any) -> Place:
                 return _cupy_place(ordinal)
             return torch_place(importlib.import_module("torch").device("cuda", ordinal))
     raise TypeError("got a CUDA tensor of an unknown framework; needs PyTorch or CuPy to allocate")
-
-
-def is_array_like(kind: type) -> bool:
-    """Whether a type's place is ArrayLike."""
-    if hasattr(kind, "__dlpack__") or issubclass(kind, (KeyBase, np.generic)):
-        return False
-    return hasattr(kind, "__array__") or issubclass(kind, (stdlib_array.array, memoryview))
 
 
 @functools.cache

@@ -1,12 +1,13 @@
 """An op's Python arguments. Its function, docstring, type stub and reference all come from here."""
 
+import functools
 import math
-import textwrap
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ._descriptors import Extent, Form, Op, OpFlag, Param, ParamFlag, Precision, Role
-from ._native import SLOTS
+from ._native import SLOTS, TYPE_NAMES
 
 
 class Argument(NamedTuple):
@@ -30,6 +31,7 @@ _CONVENTIONS = {
 }
 
 
+@functools.cache
 def _convention(name: str) -> Argument:
     return Argument(name, SLOTS[name], *_CONVENTIONS[name])
 
@@ -51,7 +53,7 @@ def _default(param: Param) -> str | None:
         return repr(bool(value))
     if math.isinf(value):
         return "1e999" if value > 0 else "-1e999"  # a signature can hold only literals
-    return repr(int(value) if value.is_integer() else value)
+    return repr(param.default)
 
 
 def _annotation(param: Param) -> str:
@@ -123,19 +125,36 @@ def signature(op: Op, annotated: bool = False, keywords: list[Argument] | None =
     return f"{op.name}({', '.join(spelled)})"
 
 
+def _spell_types(op: Op) -> str:
+    """A whole kind goes by its name."""
+    kinds: list[str] = []
+    for kind, word in ("int", "integer"), ("float", "float"):
+        members = [name for name in TYPE_NAMES if kind in name]
+        held = [name for name in members if name in op.types]
+        kinds += [f"any {word}"] if held == members else held
+    *others, last = ["bool"] * ("bool" in op.types) + kinds
+    return f"{', '.join(others)} or {last}" if others else last
+
+
 def notes(op: Op) -> str:
     """The op's results, dtypes and joint conditions, in words."""
-    text = f"The dtype is one of {', '.join(op.types)}; {op.default_type} unless a tensor gives it."
+    has_own_type = op.outputs[0].extent == Extent.TYPED
+    text = f"The dtype{' that it computes in' if has_own_type else ''} is {_spell_types(op)}"
+    text += f"; {op.default_type} unless a tensor gives it." if len(op.types) > 1 else "."
     if any(output.extent == Extent.GRADIENT for output in op.outputs):
-        text += " Returns the loss, or with the gradient a tuple of both."
+        text += " Where the gradient is asked for, it is a second result."
     if op.is_joint:
         text += " The shape includes the last axis, which neither a part nor keys may split."
     return f"{text} Needs {op.needs}." if op.needs else text
 
 
+_LINE = re.compile(r"\S.{0,79}(?= |$)|\S+")  # textwrap would double the time to import
+
+
 def docstring(op: Op) -> str:
-    lines = [textwrap.fill(op.summary, 88), "", "Args:"]
+    lines = [*_LINE.findall(op.summary), "", "Args:"]
     for argument in positional_arguments(op) + keyword_arguments(op):
-        entry = f"    {argument.name}: {argument.summary}"
-        lines.append(textwrap.fill(entry, 88, subsequent_indent=" " * 8))
-    return "\n".join([*lines, "", textwrap.fill(notes(op), 88)])
+        lines.append(
+            "    " + "\n        ".join(_LINE.findall(f"{argument.name}: {argument.summary}"))
+        )
+    return "\n".join([*lines, "", *_LINE.findall(notes(op))])

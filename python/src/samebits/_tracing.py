@@ -1,15 +1,15 @@
 """Checks and describes a call without running it, for a framework that builds a graph."""
 
 import functools
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native, _signatures
-from ._descriptors import Form, Op, OpFlag
-from ._places import is_array_like
+from ._descriptors import Form, Op, OpFlag, ParamFlag, Precision
 from ._registry import descriptors, ops
 
 Shape = tuple[int, ...]
@@ -69,38 +69,51 @@ def _argument_names(name: str, version: int) -> tuple[Op, list[str], set[str]]:
     return op, positional, {*positional, *(each.name for each in _signatures.keyword_arguments(op))}
 
 
+def by_name(
+    op: str,
+    positional: Sequence[str],
+    known: Collection[str],
+    args: tuple[Any, ...],
+    keywords: Mapping[str, Any],
+) -> dict[str, Any]:
+    """A call's arguments without any None, which stands for the default. Dynamo traces this."""
+    if len(args) > len(positional):
+        raise TypeError(
+            f"{op}: got {len(args)} positional arguments; takes at most {len(positional)}"
+        )
+    given = dict(zip(positional[: len(args)], args, strict=True))
+    for name, value in keywords.items():
+        if name not in known:
+            raise TypeError(f"{op}: got an unexpected keyword argument '{name}'")
+        if name in given:
+            raise TypeError(f"{op}: got two values for {name}")
+        given[name] = value
+    if given.get("reduction", "") is None:
+        raise TypeError(f'{op}: reduction has type NoneType; needs a text, such as "none"')
+    # Dynamo would fix the bounds of a slice in order to compare it with None.
+    return {name: value for name, value in given.items() if not isinstance(value, NoneType)}
+
+
 def bind(
     name: str, args: tuple[Any, ...], keywords: Mapping[str, Any]
 ) -> tuple[Op, dict[str, Any]]:
-    """The op's version that a call asks for, and its arguments by name, without any None."""
+    """The op's version that a call asks for, and its arguments by name."""
     version = keywords.get("version")
     op, positional, known = _argument_names(name, 1 if version is None else version)
-    if len(args) > len(positional):
-        raise TypeError(
-            f"{name}: got {len(args)} positional arguments; takes at most {len(positional)}"
-        )
-    given = dict(zip(positional, args, strict=False))
-    for keyword in keywords:
-        if keyword not in known:
-            raise TypeError(f"{name}: got an unexpected keyword argument {keyword!r}")
-        if keyword in given:
-            raise TypeError(f"{name}: got two values for {keyword}")
-    return op, {
-        "key" if each == "keys" and op.form == Form.KEYS else each: value
-        for each, value in {**given, **keywords}.items()
-        if value is not None
-    }
-
-
-def as_keywords(op: Op, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments that `bind` gave, as the op's function spells them."""
-    key = "keys" if op.form == Form.KEYS else "key"
-    return {key if name == "key" else name: value for name, value in arguments.items()}
+    arguments = by_name(name, positional, known, args, keywords)
+    if op.form == Form.KEYS and "keys" in arguments:
+        arguments["key"] = arguments.pop("keys")
+    return op, arguments
 
 
 def _check_scalars(op: Op, traced: Trace, keywords: dict[str, Any]) -> None:
     for param in op.params:
         value = traced.scalars.get(param.name)
+        is_text = isinstance(value, str) and ParamFlag.TAKES_TEXT not in param.flags
+        is_integral = param.precision == Precision.INT64
+        if not param.is_option and (is_text or (is_integral and isinstance(value, float))):
+            needs = "an integer" if is_integral else "a number"
+            raise TypeError(f"{op.name}: {param.name} is {value!r}; needs {needs} or a tensor")
         if isinstance(value, int | float) and not param.domain.holds(value):
             raise ValueError(f"{op.name}: {param.name} is {value}; needs {param.domain.needs}")
     # Only the kernel can judge scalars together, so it draws one element.
@@ -115,10 +128,8 @@ def trace(op: Op, arguments: Mapping[str, Any], weak: Collection[str] = ()) -> T
 
     Tensors are NumPy's, and are not read. Those named in `weak` have no say in the dtype.
     """
-    keywords = {
-        name: np.asarray(value) if is_array_like(type(value)) else value
-        for name, value in as_keywords(op, arguments).items()
-    }
+    key = "keys" if op.form == Form.KEYS else "key"
+    keywords = {key if name == "key" else name: value for name, value in arguments.items()}
     values, lists, results = _native.trace(ops[op.name], dict.fromkeys(weak), **keywords)
     region = None
     if lists:

@@ -13,6 +13,7 @@ import numpy as np
 from ._adapters import adapter_path, open_adapter
 from ._descriptors import Op, ParamFlag
 from ._dtypes import type_of
+from ._host_arrays import blaming
 from ._native import TYPE_NAMES
 from ._tracing import find_op
 
@@ -34,9 +35,10 @@ def _spelled(op: Op, name: str, value: Any) -> int | str | list[int]:
     """ONNX's float attributes have 32 bits, so a float is written in decimal."""
     value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
     if name == "dtype":
-        return TYPE_NAMES[type_of(value)]
+        with blaming(op.name, name):
+            return TYPE_NAMES[type_of(value)]
     if isinstance(value, int):
-        param = next((each for each in op.params if each.name == name), None)
+        param = op.param_named(name)
         if param and 0 <= value < len(param.choices):
             return param.choices[value]
         if param and ParamFlag.TAKES_TEXT in param.flags:
@@ -75,7 +77,7 @@ def attributes_of(
 def make_node(
     op: str,
     inputs: Mapping[str, str],
-    outputs: Sequence[str],
+    outputs: str | Sequence[str],
     /,
     *,
     version: int = 1,
@@ -84,8 +86,12 @@ def make_node(
     **arguments: Any,
 ) -> Any:
     """An onnx.NodeProto. `inputs` maps arguments, such as key, to the graph's values."""
+    if not isinstance(inputs, Mapping):
+        raise TypeError(f"{op}: inputs has type {type(inputs).__name__}; needs a dict by argument")
     helper = importlib.import_module("onnx.helper")
-    node = helper.make_node(op, list(inputs.values()), list(outputs), domain=DOMAIN)
+    inputs = {"key" if name == "keys" else name: value for name, value in inputs.items()}
+    results = [outputs] if isinstance(outputs, str) else list(outputs)
+    node = helper.make_node(op, list(inputs.values()), results, domain=DOMAIN)
     for name, value in attributes_of(find_op(op, version), inputs, arguments, check, weak).items():
         kind = helper.AttributeProto.INTS if isinstance(value, list) else None
         node.attribute.append(helper.make_attribute(name, value, attr_type=kind))

@@ -27,4 +27,4 @@ def __getattr__(name: str) -> Callable[..., Any]:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *ops})
+    return sorted({*__all__, *ops})

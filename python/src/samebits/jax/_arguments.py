@@ -1,7 +1,7 @@
 """From an op's Python arguments to a call and its tensors."""
 
-import operator
-from typing import Any
+import functools
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,18 +10,32 @@ from jax.extend.core import concrete_or_error
 
 from .._descriptors import Extent, Form, Op, OpFlag, Role
 from .._dtypes import type_of
+from .._host_arrays import LISTS, array_of_list, blaming, is_array_like, plain_array
 from .._native import TYPE_NAMES
-from .._tracing import Region, Scalar, Trace, stand_in, trace
-from ._call import Call, Tensors, batch_of, param_named, param_with
-
-_STATIC_ROLES = (Role.COUNT, Role.FLAG, Role.CHOICE, Role.REDUCTION, Role.GRADIENT, Role.AXIS)
+from .._tracing import Region, Scalar, Shape, Trace, stand_in, trace
+from ._call import Call, Tensors, batch_of
 
 
-def _is_tensor_slot(op: Op, name: str) -> bool:
-    param = param_named(op, name)
-    if not param:
-        return name in ("key", "origin")
-    return param.role not in (*_STATIC_ROLES, Role.SIZES)
+class _Tensor(NamedTuple):
+    shape: Shape
+    dtype: Any
+    is_weak: bool
+    """Whether it is a list or a scalar, traced or not."""
+
+
+class _Constant:
+    """Compares by its spelling, which tells 1 from 1.0 and 0.0 from -0.0."""
+
+    __slots__ = ("spelling", "value")
+
+    def __init__(self, value: Any) -> None:
+        self.value, self.spelling = value, repr(value)
+
+    def __hash__(self) -> int:
+        return hash(self.spelling)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Constant) and self.spelling == other.spelling
 
 
 def _is_native(dtype: Any) -> bool:
@@ -29,24 +43,31 @@ def _is_native(dtype: Any) -> bool:
     return bool(jax.dtypes.canonicalize_dtype(dtype) == dtype)
 
 
-def _is_weak(value: Any) -> bool:
-    """Scalars and lists are, traced or not, and so is what JAX itself would have narrowed."""
-    if not isinstance(value, jax.Array | np.ndarray):
-        return True
-    is_scalar = value.ndim == 0 and getattr(value, "weak_type", False)
-    return is_scalar or not _is_native(value.dtype.newbyteorder("="))
-
-
-def _for_tracing(op: Op, name: str, value: Any) -> Any:
-    if isinstance(value, jax.Array) and _is_tensor_slot(op, name):
-        return stand_in(value.shape, value.dtype)
+def _constant_of(op: Op, name: str, value: Any) -> _Constant:
     if isinstance(value, jax.Array):
         cause = f"{op.name}: {name} is traced; needs a value that is known beforehand."
-        return concrete_or_error(np.asarray, value, cause).tolist()
-    if op.form == Form.KEYS and _is_tensor_slot(op, name) and isinstance(value, int | np.integer):
+        value = concrete_or_error(np.asarray, value, cause).tolist()
+    elif name == "dtype" and (value is int or value is float):  # as everywhere in JAX
+        value = jax.dtypes.canonicalize_dtype(value)
+    return _Constant(value)
+
+
+def _tensor_of(op: Op, name: str, value: Any) -> Any:
+    """None for a constant, or for what the op will refuse."""
+    param = op.param_named(name)
+    if (param.is_option or param.role == Role.SIZES) if param else name not in ("key", "origin"):
+        return None
+    if isinstance(value, jax.Array):
+        return value
+    is_listed = isinstance(value, LISTS)
+    if param and isinstance(value, int | float | np.number | np.bool_):
         # As a tensor, a step counter does not cost a compilation for each of its values.
-        return np.array(operator.index(value) % 2**64, np.uint64) if name != "key" else value
-    return value
+        is_counter = op.form == Form.KEYS and isinstance(value, int | np.integer)
+        is_listed = is_counter or param.role == Role.INPUT
+    if not is_listed and not is_array_like(type(value)):
+        return None
+    with blaming(op.name, name):
+        return plain_array(array_of_list(op, name, value) if is_listed else value)
 
 
 def _needs_int32(op: Op, arguments: dict[str, Any], traced: Trace) -> bool:
@@ -61,7 +82,7 @@ def _needs_int32(op: Op, arguments: dict[str, Any], traced: Trace) -> bool:
 
 
 def _with_axis_from_end(op: Op, traced: Trace) -> dict[str, Scalar]:
-    param = param_with(op, Role.AXIS)
+    param = op.param_with(Role.AXIS)
     if not param or op.params[0].inner_axes:  # it then counts inside one problem
         return traced.scalars
     axis: Any = traced.scalars.get(param.name, int(param.default_value))
@@ -78,29 +99,47 @@ def _region_of(op: Op, traced: Trace) -> Region | None:
     return Region.whole(batch_of(op, traced.tensors, None, traced.scalars))
 
 
-def _without_loss(array: Any) -> Any:
-    array = np.asarray(array, array.dtype.newbyteorder("="))
-    if _is_native(array.dtype):
-        return array
-    with jax.enable_x64(True):
-        return jnp.asarray(array)
-
-
-def read_call(op: Op, arguments: dict[str, Any]) -> tuple[Call, Tensors]:
-    """Raises for everything that can be known to be wrong before the tensors have values."""
-    shown = {name: _for_tracing(op, name, value) for name, value in arguments.items()}
-    weak = [param.name for param in op.params if _is_weak(arguments.get(param.name))]
+@functools.lru_cache(1024)
+def _describe(op: Op, _x64: bool, *outline: tuple[str, _Tensor | _Constant]) -> Call:
+    """Cached, since it costs more than a small op."""
+    tensors = {name: each for name, each in outline if isinstance(each, _Tensor)}
+    shown = {name: each.value for name, each in outline if isinstance(each, _Constant)}
+    shown |= {name: stand_in(each.shape, each.dtype) for name, each in tensors.items()}
+    # What JAX itself would have narrowed has no say in the dtype either.
+    weak = tuple(
+        name
+        for name, each in tensors.items()
+        if op.param_named(name) and (each.is_weak or not _is_native(each.dtype))
+    )
     traced = trace(op, shown, weak)
     if _needs_int32(op, shown, traced):
         shown["dtype"] = "int32"
         traced = trace(op, shown, weak)
-    tensors = {
-        name: arguments[name] if isinstance(arguments[name], jax.Array) else _without_loss(array)
-        for name, array in traced.tensors.items()
-    }
     scalars, region = _with_axis_from_end(op, traced), _region_of(op, traced)
     if "dtype" in shown:
         scalars = scalars | {"dtype": TYPE_NAMES[type_of(shown["dtype"])]}
-    batch = batch_of(op, tensors, region, scalars)
-    weak_names = tuple(name for name in weak if name in tensors)
-    return Call(op, scalars, weak_names, region, batch, traced.results), tensors
+    batch = batch_of(op, traced.tensors, region, scalars)
+    return Call(op, scalars, weak, region, batch, traced.results)
+
+
+def _without_loss(tensor: Any) -> Any:
+    if not isinstance(tensor, np.ndarray) or _is_native(tensor.dtype):
+        return tensor
+    with jax.enable_x64(True):
+        return jnp.asarray(tensor.view())  # or JAX would remember the caller's array as 64-bit
+
+
+def read_call(op: Op, arguments: dict[str, Any]) -> tuple[Call, Tensors]:
+    """Raises for everything that can be known to be wrong before the tensors have values."""
+    tensors: Tensors = {}
+    outline: dict[str, _Tensor | _Constant] = {}
+    for name, value in arguments.items():
+        tensor = _tensor_of(op, name, value)
+        if tensor is None:
+            outline[name] = _constant_of(op, name, value)
+            continue
+        is_scalar = tensor.ndim == 0 and getattr(tensor, "weak_type", False)
+        is_weak = is_scalar or not is_array_like(type(value))
+        tensors[name] = _without_loss(tensor)
+        outline[name] = _Tensor(tensor.shape, tensor.dtype, is_weak)
+    return _describe(op, jax.config.jax_enable_x64, *outline.items()), tensors

@@ -9,13 +9,13 @@ import jax.numpy as jnp
 
 from .._descriptors import Extent, Form, Role
 from .._tracing import Region, Result
-from ._call import Call, Tensors, inner_rank, keys_lead, param_named, param_with
+from ._call import Call, Tensors, inner_rank, keys_lead
 from ._meshes import loop_over, run_on_mesh
 
 
 def _reduces_one_plain_row(call: Call, tensors: Tensors) -> bool:
     """Such a loss is that row's own, which is what vmap of a per-example loss meets."""
-    weighing = [param_with(call.op, role) for role in (Role.WEIGHTS, Role.COLUMNS)]
+    weighing = [call.op.param_with(role) for role in (Role.WEIGHTS, Role.COLUMNS)]
     given = {*tensors, *call.scalars}
     return not call.batch and not any(param and param.name in given for param in weighing)
 
@@ -28,7 +28,7 @@ def _can_join(call: Call, tensors: Tensors, mapped: dict[str, bool]) -> bool:
 
 
 def _joined_call(call: Call, size: int) -> Call:
-    reduction = param_with(call.op, Role.REDUCTION)
+    reduction = call.op.param_with(Role.REDUCTION)
     leading = Region.whole((size,))
     return dataclasses.replace(
         call,
@@ -51,8 +51,8 @@ def _joined_tensor(call: Call, name: str, size: int, lane: Tensors, tensor: Any)
     missing = 0 if leads else len(call.batch) + inner - len(shape)
     lanes = size if tensor.ndim > len(shape) else 1
     tensor = tensor.reshape(lanes, *[1] * missing, *shape)
-    follows_input = op.form in (Form.ROWS, Form.TERMS) or param_with(op, Role.WEIGHTS)
-    gives_batch = follows_input and param_named(op, name) is op.params[0]
+    follows_input = op.form in (Form.ROWS, Form.TERMS) or op.param_with(Role.WEIGHTS)
+    gives_batch = follows_input and op.param_named(name) is op.params[0]
     return jnp.broadcast_to(tensor, (size, *tensor.shape[1:])) if leads or gives_batch else tensor
 
 

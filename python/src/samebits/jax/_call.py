@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._descriptors import AFTER_KEYS, Extent, Form, Op, Param, ParamFlag, Role
+from .._descriptors import AFTER_KEYS, Extent, Form, Op, ParamFlag, Role
 from .._tracing import Region, Result, Scalar, Shape
 
 Tensors = dict[str, Any]
@@ -21,17 +21,9 @@ Cuts = dict[int, tuple[str, ...]]
 """The axes of a mesh that cut each axis of the batch."""
 
 
-def param_named(op: Op, name: str) -> Param | None:
-    return next((param for param in op.params if param.name == name), None)
-
-
-def param_with(op: Op, role: Role) -> Param | None:
-    return next((param for param in op.params if param.role == role), None)
-
-
 def inner_rank(op: Op, name: str, tensors: Tensors) -> int | None:
     """How many axes lie inside one element, row or problem; None if all share the tensor."""
-    param = param_named(op, name)
+    param = op.param_named(name)
     if not param or param.is_shared:
         return 1 if name == "key" else None
     if op.is_joint:
@@ -49,7 +41,7 @@ def keys_lead(op: Op) -> bool:
 
 
 def _column_axis(op: Op, scalars: Mapping[str, Any]) -> int:
-    param = param_with(op, Role.AXIS)
+    param = op.param_with(Role.AXIS)
     return int(scalars[param.name]) if param and op.form == Form.ROWS else -1
 
 
@@ -101,7 +93,7 @@ class Call:
 
     @property
     def reduction(self) -> str:
-        param = param_with(self.op, Role.REDUCTION)
+        param = self.op.param_with(Role.REDUCTION)
         if not param:
             return "none"
         choice = self.scalars.get(param.name, int(param.default_value))

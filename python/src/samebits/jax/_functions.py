@@ -1,7 +1,6 @@
 """The JAX function of each op."""
 
 import functools
-import inspect
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -10,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from .. import _keys, _registry
+from .._adapters import describe_like
 from .._descriptors import Form, Op
 from .._offsets import needed_size
 from .._tracing import bind
@@ -104,13 +104,9 @@ def _function_of(plain: Callable[..., Any]) -> Callable[..., Any]:
     def function(*args: Any, **keywords: Any) -> Any:
         return _call_op(plain.__name__, *args, **keywords)
 
-    signature = inspect.signature(plain)
-    parameters = dict(signature.parameters)
-    parameters["check"] = parameters["check"].replace(default=False)
-    parameters["out_sharding"] = parameters["status"].replace(name="out_sharding")
-    function.__signature__ = signature.replace(parameters=list(parameters.values()))  # type: ignore[attr-defined]
-    function.__name__ = function.__qualname__ = plain.__name__
-    function.__module__ = "samebits.jax"
+    versions = (op for op in _registry.descriptors if op.name == plain.__name__)
+    outputs = [output.name for op in versions for output in op.outputs]
+    describe_like(function, plain, "samebits.jax", "out_sharding", lacks=outputs)
     function.__doc__ = f"{plain.__doc__}{_NOTES}"
     return function
 

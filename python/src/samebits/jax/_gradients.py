@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax.custom_derivatives import SymbolicZero
 from jax.sharding import PartitionSpec
 
 from .._derivatives import Framework, Spec, names_read, pull_back
 from .._descriptors import Op
+from .._host_arrays import plain_array
 from ._call import Tensors
 from ._meshes import run_laid_out
 
@@ -57,7 +57,7 @@ def _pull_back(
 ) -> Tensors:
     # Arithmetic needs JAX's arrays, but without x64 those would cost an op its precision.
     listed = names_read(op, wanted).intersection(constants, tensors)
-    arrays = kept | {name: np.asarray(constants[name]) for name in listed}
+    arrays = kept | {name: plain_array(constants[name]) for name in listed}
     values = {**constants, **{name: jnp.asarray(value) for name, value in arrays.items()}}
     framework = _framework(ops, {id(values[name]): constants[name] for name in listed})
     specs = {name: Spec(each.shape, each.dtype) for name, each in wanted.items()}

@@ -1,5 +1,6 @@
 """Keys as pytrees, and JAX's keys as ours."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .. import _keys
+from .._host_arrays import LISTS, is_array_like, seed_bits
 
 
 def _derive(op: str, *args: Any) -> "Key":
@@ -78,7 +80,7 @@ class Key:
     def __hash__(self) -> int:
         if self.shape:
             raise TypeError("a batch of keys has no hash; needs a single key")
-        return hash(_keys.Key(*np.asarray(self, "<u4").view("<u8").tolist()))
+        return hash(_keys.Key.from_words(self.words))
 
     def __repr__(self) -> str:
         return f"samebits.jax.Key({self.words!r})"
@@ -94,20 +96,28 @@ jax.tree_util.register_pytree_node(_keys.Key, lambda key: ((np.asarray(key),), N
 
 
 def _halves(name: str, value: Any) -> Any:
-    if not isinstance(value, jax.Array | np.ndarray):
-        whole = getattr(_keys.Key(**{"seed": 0, name: value}), name)
-        return np.array([whole % 2**32, whole >> 32], np.uint32)
+    if not isinstance(value, jax.Array):
+        return seed_bits(name, value)[..., None].astype("<i8").view("<u4")
     if not jnp.issubdtype(value.dtype, jnp.integer):
         raise TypeError(f"key: {name} is {value.dtype}; needs an integer dtype")
     with jax.enable_x64(True):
-        wide = jnp.asarray(value).astype(jnp.uint64)
+        wide = value.astype(jnp.uint64)
         return jnp.stack([wide, wide >> 32], axis=-1).astype(jnp.uint32)
 
 
 def key(seed: Any, stream: Any = 0) -> Key:
-    """`samebits.key(seed, stream)`; or, from arrays of seeds or streams, a batch of such keys."""
+    """`samebits.key(seed, stream)`; or, from several seeds or streams, a batch of such keys."""
+    seed = _keys.Key.from_words(seed.words) if isinstance(seed, Key) else seed
+    if not any(isinstance(each, LISTS) or is_array_like(type(each)) for each in (seed, stream)):
+        return Key(jnp.asarray(np.asarray(_keys.Key(seed, stream))))
     halves = jnp.broadcast_arrays(_halves("seed", seed), _halves("stream", stream))
     return Key(jnp.concatenate(halves, axis=-1))
+
+
+@functools.partial(jax.jit, inline=True)
+def _from_two_words(key: Any) -> Any:
+    words = jax.random.key_data(key) if jnp.issubdtype(key.dtype, jax.dtypes.prng_key) else key
+    return jnp.concatenate([words[..., 1:], words[..., :1], jnp.zeros_like(words)], axis=-1)
 
 
 def words_of(op: str, key: Any) -> Any:
@@ -118,11 +128,8 @@ def words_of(op: str, key: Any) -> Any:
         return np.asarray(key)
     if not isinstance(key, jax.Array | np.ndarray):
         return key
-    if jnp.issubdtype(key.dtype, jax.dtypes.prng_key):
-        words = jax.random.key_data(key)
-        if words.shape[-1:] != (2,):
-            raise TypeError(f"{op}: key is a {key.dtype}; needs a JAX key of two words")
-        key = words
-    if key.shape[-1:] == (2,) and key.dtype == np.uint32:
-        return jnp.concatenate([key[..., 1:], key[..., :1], jnp.zeros_like(key)], axis=-1)
-    return key
+    if not jnp.issubdtype(key.dtype, jax.dtypes.prng_key):
+        return _from_two_words(key) if key.shape[-1:] == (2,) and key.dtype == np.uint32 else key
+    if key.dtype.itemsize != 8:
+        raise TypeError(f"{op}: key is a {key.dtype}; needs a JAX key of two words")
+    return _from_two_words(key)

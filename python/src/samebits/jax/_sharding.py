@@ -14,12 +14,12 @@ from jax.sharding import AbstractMesh, Mesh, NamedSharding, PartitionSpec
 
 from .._descriptors import Role
 from .._tracing import Result
-from ._call import Axes, Call, Cuts, Tensors, inner_rank, keys_lead, param_with
+from ._call import Axes, Call, Cuts, Tensors, inner_rank, keys_lead
 from ._ffi import custom_call
 
 
 def _has_sizes_of_batch(call: Call, tensors: Tensors) -> bool:
-    param = param_with(call.op, Role.SIZES)
+    param = call.op.param_with(Role.SIZES)
     sizes, first = call.scalars.get(param.name) if param else None, call.op.params[:1]
     if not isinstance(sizes, tuple) or first[0].name not in tensors:
         return False

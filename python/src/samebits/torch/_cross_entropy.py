@@ -24,7 +24,7 @@ class CrossEntropyLoss(torch.nn.Module):  # type: ignore[misc]
         softcap: float | None = None,
     ) -> None:
         super().__init__()
-        self.register_buffer("weight", weight)
+        self.register_buffer("weight", None if weight is None else torch.as_tensor(weight))
         self.ignore_index, self.reduction = ignore_index, reduction
         self.label_smoothing, self.z_loss, self.softcap = label_smoothing, z_loss, softcap
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import torch
 
+from .._host_arrays import blaming
+from .._keys import Key
 from ._keys import key as key_tensor
-from ._keys import vet_words
 from ._table import ops
 
 # A step may run a layer twice, as a GAN's does, before its first advance.
@@ -71,15 +72,10 @@ class Dropout(torch.nn.Module):  # type: ignore[misc]
 def _words_of(key: Any) -> torch.Tensor:
     if isinstance(key, (int, float, str)):
         raise TypeError(f"Dropout: key is {key!r}; needs samebits.key(seed), or four words")
-    if not hasattr(key, "__len__"):
-        return key_tensor(key, device="cpu")
     if isinstance(key, torch.Tensor) and key.is_meta:
         raise ValueError("Dropout: key is on meta, so it has no words; needs samebits.key(seed)")
-    words = torch.as_tensor(key, device="cpu")
-    if words.shape != (4,) or words.is_floating_point():
-        raise ValueError(f"Dropout: key is {words.dtype} {list(words.shape)}; needs four words")
-    vet_words("Dropout", words.tolist())
-    return words.to(torch.int32, copy=True)
+    with blaming("Dropout", "key"):
+        return key_tensor(key if isinstance(key, Key) else Key.from_words(key), device="cpu")
 
 
 def advance(model: torch.nn.Module) -> None:

@@ -1,36 +1,22 @@
 """The function of each op. It goes through the custom op wherever PyTorch may be watching."""
 
-import inspect
 from collections.abc import Callable
-from types import NoneType
 from typing import Any
 
 import torch
 
 from .. import _registry
+from .._adapters import describe_like
 from .._descriptors import Extent, Form
 from .._places import Place
+from .._tracing import by_name
 from ._autograd import record
+from ._conversions import wrong_type
 from ._eager import with_shortcut
 from ._kernel import ArgumentError, run_at
 from ._onnx import export_node, is_exporting
 from ._schema import Schema, pack
 from ._table import ops
-
-
-def _bind(schema: Schema, args: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
-    op, most = schema.op.name, len(schema.positional)
-    if len(args) > most:
-        raise TypeError(f"{op}: got {len(args)} positional arguments; takes at most {most}")
-    arguments = dict(zip(schema.positional[: len(args)], args, strict=True))
-    for name, value in keywords.items():
-        if name in arguments:
-            raise TypeError(f"{op}: got two values for {name}")
-        if name not in schema.positional and name not in schema.keywords:
-            raise TypeError(f"{op}: got an unexpected keyword argument '{name}'")
-        arguments[name] = value
-    # Dynamo would fix the bounds of a slice in order to compare it with None.
-    return {name: value for name, value in arguments.items() if not isinstance(value, NoneType)}
 
 
 def _follow_outputs(schema: Schema, arguments: dict[str, Any], given: dict[str, Any]) -> None:
@@ -81,6 +67,9 @@ def _through_custom_op(schema: Schema, arguments: dict[str, Any], device: Any) -
         from ._sharding import run_sharded  # not every build has torch.distributed
 
         return run_sharded(schema, ops[schema.op.name], arguments)
+    for name in (*schema.outputs, "status"):
+        if name in arguments and not isinstance(arguments[name], torch.Tensor):
+            raise wrong_type(schema.op.name, name, arguments[name], "a writable tensor of PyTorch")
     given = {name: arguments[name] for name in schema.outputs if name in arguments}
     if given:
         _follow_outputs(schema, arguments, given)
@@ -94,18 +83,6 @@ def _through_custom_op(schema: Schema, arguments: dict[str, Any], device: Any) -
         if name in given:
             results[place] = _store(schema.op.name, name, given[name], results[place])
     return results[0] if len(results) == 1 else tuple(results)
-
-
-def _describe(function: Any, native: Any) -> None:
-    signature = inspect.signature(native)
-    parameters = [
-        each.replace(default=False) if each.name == "check" else each
-        for each in signature.parameters.values()
-    ]
-    device = inspect.Parameter("device", inspect.Parameter.KEYWORD_ONLY, default=None)
-    function.__signature__ = signature.replace(parameters=[*parameters, device])
-    function.__name__ = function.__qualname__ = native.__name__
-    function.__doc__, function.__module__ = native.__doc__, "samebits.torch"
 
 
 def _is_simple(schema: Schema, arguments: dict[str, Any]) -> bool:
@@ -125,12 +102,12 @@ def make_function(name: str, versions: dict[int, Schema]) -> Callable[..., Any]:
         schema = versions.get(1 if version is None else version)
         if schema is None:
             raise ArgumentError(f"{name}: version is {version}; needs one of {list(versions)}")
-        arguments = _bind(schema, args, keywords)
+        arguments = by_name(name, schema.positional, schema.known, args, keywords)
         if place is None or not _is_simple(schema, arguments):
             return _through_custom_op(schema, arguments, device)
         results = record(schema, arguments, lambda: run_at(place, schema, arguments))
         return results[0] if len(results) == 1 else results
 
     function = with_shortcut(_registry.ops[name], general)
-    _describe(function, _registry.ops[name])
+    describe_like(function, _registry.ops[name], "samebits.torch", "device")
     return function

@@ -139,4 +139,5 @@ class HLGaussLoss(torch.nn.Module):  # type: ignore[misc]
         if logits.ndim == target.ndim and logits.shape == target.shape:
             logits = self.transform_to_logprobs(logits)
         weights = None if reduction == "none" else mask
-        return self._run("hl_gauss_loss", logits, self._prepare(target), weights, reduction)
+        target = self._prepare(target)
+        return self._run("hl_gauss_loss", logits, target, weights, reduction or "mean")

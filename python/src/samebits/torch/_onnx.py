@@ -7,6 +7,7 @@ import torch
 
 from ..onnx import DOMAIN, OPSET, attributes_of
 from ._kernel import run_fake
+from ._keys import signed
 from ._schema import Schema
 
 
@@ -45,8 +46,7 @@ def export_node(schema: Schema, given: dict[str, Any]) -> list[torch.Tensor]:
         if isinstance(value, torch.Tensor):
             inputs[name] = value
         elif name == "key":
-            signed = [(word + 2**31) % 2**32 - 2**31 for word in value]
-            inputs[name] = _computed(signed).to(torch.int32)
+            inputs[name] = _computed([signed(word, 32) for word in value]).to(torch.int32)
         elif _is_fixed(value):
             attributes[name] = value
         else:

@@ -13,12 +13,11 @@ import torch
 
 from .. import _signatures
 from .._descriptors import Form, Op, OpFlag, Param, ParamFlag, Precision, Role
-from .._dtypes import type_of
+from .._host_arrays import LISTS, blaming, key_words
 from .._keys import Key
-from .._native import TYPE_NAMES
-from ._keys import signed, vet_words
+from ._conversions import DTYPES, INTEGERS, dtype_of, extents_of, tensor_of, wrong_type
+from ._keys import signed
 
-DTYPES = {name: getattr(torch, name) for name in TYPE_NAMES}
 _OPTION_TYPES = {
     Role.COUNT: "SymInt",
     Role.FLAG: "bool",
@@ -27,6 +26,12 @@ _OPTION_TYPES = {
     Role.REDUCTION: "str",
     Role.AXIS: "int",
     Role.SIZES: "SymInt[]",
+}
+_OPTION_VALUES: dict[str, tuple[Any, str]] = {
+    "SymInt": (INTEGERS, "an integer"),
+    "int": (INTEGERS, "an integer"),
+    "bool": (int, "true or false"),
+    "str": (str, "the name of a choice"),
 }
 _PART = ("at_start", "at_extent", "at_step")
 
@@ -74,18 +79,17 @@ class Schema:
         self.params = {param.name: param for param in op.params}
         self.outputs = tuple(output.name for output in op.outputs)
         self.positional = tuple(each.name for each in _signatures.positional_arguments(op))
-        self.keywords = tuple(each.name for each in _signatures.keyword_arguments(op))
+        self.known = self.positional + tuple(
+            each.name for each in _signatures.keyword_arguments(op)
+        )
         self.wraps_integers = op.form == Form.KEYS
         self.integers = tuple(each.name for each in op.params if each.precision == Precision.INT64)
         follows = op.default_type.startswith(("float", "bfloat"))
         deciding = Role.INPUT if op.has_input else Role.PARAMETER
         self.typed_by = tuple(each.name for each in op.params if follows and each.role == deciding)
         self.dtypes = tuple(DTYPES[name] for name in op.types)
-        counts = (each.name for each in op.params if each.role == Role.COUNT)
-        self.counted_by = next(counts) if OpFlag.COUNTS_SHAPE in op.flags else None
-        self.gradient_flag = next(
-            (each.name for each in op.params if each.role == Role.GRADIENT), ""
-        )
+        self.counted_by = op.name_with(Role.COUNT) if OpFlag.COUNTS_SHAPE in op.flags else ""
+        self.gradient_flag = op.name_with(Role.GRADIENT)
         self.is_joint = op.is_joint
         self.per_row = tuple(each.name for each in op.params if ParamFlag.PER_ROW in each.flags)
         self.custom_op: Any = None
@@ -133,22 +137,6 @@ def unpack(schema: Schema, fields: dict[str, Any]) -> dict[str, Any]:
     return arguments
 
 
-def dtype_of(dtype: Any) -> Any:
-    if dtype is None or isinstance(dtype, torch.dtype):
-        return dtype
-    return DTYPES[
-        dtype if isinstance(dtype, str) and dtype in DTYPES else TYPE_NAMES[type_of(dtype)]
-    ]
-
-
-def extents_of(shape: Any) -> list[Any]:
-    return list(shape) if isinstance(shape, (tuple, list, range)) or _has_axes(shape) else [shape]
-
-
-def _has_axes(value: Any) -> bool:
-    return isinstance(value, (np.ndarray, torch.Tensor)) and value.ndim > 0
-
-
 def _bound(index: Any, missing: Any, extent: Any, lowest: int) -> Any:
     """As slice.indices, which would fix a symbolic extent."""
     if index is None:
@@ -183,15 +171,17 @@ def _part_of(op: str, at: Any, shape: list[Any]) -> dict[str, list[Any]]:
 def _pack_key(schema: Schema, key: Any, device: Any) -> dict[str, Any]:
     if isinstance(key, Key):
         return {"key_words": list(key._words)}
-    if isinstance(key, (list, tuple, np.ndarray)) and not torch.compiler.is_compiling():
-        vet_words(schema.op.name, key)
+    if key is None:
+        raise TypeError(f"{schema.op.name}: key is missing")
     if isinstance(key, (list, tuple)) and len(key) == 4 and isinstance(key[0], (int, torch.SymInt)):
+        if not torch.compiler.is_compiling() and all(type(w) is not torch.SymInt for w in key):
+            with blaming(schema.op.name, "key"):
+                key_words(key)
         return {"key_words": [word % 2**32 for word in key]}
-    if isinstance(key, (list, tuple, np.ndarray)):
-        return {"key": torch.as_tensor(np.asarray(key).astype(np.int32), device=device)}
-    if isinstance(key, torch.Tensor):
-        return {"key": key}
-    raise TypeError(f"{schema.op.name}: key needs to be samebits.key(seed), or words [..., 4]")
+    if isinstance(key, LISTS) and torch.compiler.is_dynamo_compiling():
+        key = np.asarray(key).astype(np.int32)
+    needs = "samebits.key(seed), or uint32 words [..., 4]"
+    return {"key": tensor_of(schema.op, "key", key, device, needs)}
 
 
 def _pack_integer(schema: Schema, name: str, value: Any, device: Any) -> dict[str, Any]:
@@ -206,35 +196,41 @@ def _pack_integer(schema: Schema, name: str, value: Any, device: Any) -> dict[st
     return {name: bits.view(torch.uint64)}
 
 
-def _pack_param(schema: Schema, name: str, value: Any, device: Any) -> dict[str, Any]:
+def _option_of(schema: Schema, name: str, value: Any) -> Any:
+    """The dispatcher would refuse a wrong type with the whole schema for a message."""
     kind, choices = schema.types[name], schema.params[name].choices
-    value = value.item() if isinstance(value, np.generic) else value
+    if kind == "SymInt[]":
+        return extents_of(schema.op.name, name, value)
     if choices and isinstance(value, int) and 0 <= value < len(choices):
-        return {name: choices[int(value)]}
-    if kind != "Tensor" or isinstance(value, torch.Tensor):
-        return {name: extents_of(value) if kind == "SymInt[]" else value}
+        return choices[int(value)]
+    types, needs = _OPTION_VALUES[kind]
+    if not isinstance(value, types) and not isinstance(value, torch.SymBool):
+        raise wrong_type(schema.op.name, name, value, needs)
+    return value
+
+
+def _pack_param(schema: Schema, name: str, value: Any, device: Any) -> dict[str, Any]:
+    if isinstance(value, np.generic):
+        value = float(value) if isinstance(value, np.floating) else value.item()
+    if schema.types[name] != "Tensor":
+        return {name: _option_of(schema, name, value)}
     if isinstance(value, str) and f"{name}_text" in schema.types:
         return {f"{name}_text": value}
     if isinstance(value, int):
         return _pack_integer(schema, name, value, device)
     if isinstance(value, (float, torch.SymFloat, torch.SymInt)):
         return {f"{name}_scalar": value}
-    if isinstance(value, (list, tuple, range, np.ndarray)):
-        return {name: torch.as_tensor(np.array(value), device=device)}
-    raise TypeError(f"{schema.op.name}: {name} needs to be a number, a list or a PyTorch tensor")
+    return {name: tensor_of(schema.op, name, value, device, "a number, a list or a tensor")}
 
 
-def _dtype_beside_lists(schema: Schema, arguments: dict[str, Any]) -> Any:
+def _dtype_beside_lists(schema: Schema, arguments: dict[str, Any], fields: dict[str, Any]) -> Any:
     """A list has no say in the dtype, but the tensor that it becomes would have."""
-    values = [arguments.get(name) for name in schema.typed_by]
-    if not any(isinstance(value, (list, tuple)) for value in values):
+    lists = [name for name in schema.typed_by if isinstance(arguments.get(name), LISTS)]
+    if not lists:
         return None
     dtype = None
-    for value in values:
-        own = (
-            torch.as_tensor(value).dtype if isinstance(value, (np.ndarray, torch.Tensor)) else None
-        )
-        if own is not None and own.is_floating_point and own in schema.dtypes:
+    for own in [fields[n].dtype for n in schema.typed_by if n in fields and n not in lists]:
+        if own.is_floating_point and own in schema.dtypes:
             dtype = torch.promote_types(dtype or own, own)
     return dtype or DTYPES[schema.op.default_type]
 
@@ -244,24 +240,27 @@ def _pack_region(schema: Schema, arguments: dict[str, Any], fields: dict[str, An
     if shape is None and "at" in arguments and schema.counted_by:
         shape = (*(fields["key"].shape[:-1] if "key" in fields else ()), fields[schema.counted_by])
     if shape is not None:
-        fields["shape"] = extents_of(shape)
+        fields["shape"] = extents_of(schema.op.name, "shape", shape)
     if "at" in arguments and shape is None:
         raise TypeError(f"{schema.op.name}: shape is missing; at needs that of the full tensor")
     if "at" in arguments:
         fields.update(_part_of(schema.op.name, arguments["at"], fields["shape"]))
     if origin is not None:
-        moves = isinstance(origin, torch.Tensor)
-        fields["origin"] = origin if moves else torch.as_tensor(origin, device=fields["device"])
+        is_symbolic = isinstance(origin, LISTS) and any(isinstance(i, torch.SymInt) for i in origin)
+        if is_symbolic or (isinstance(origin, LISTS) and torch.compiler.is_dynamo_compiling()):
+            origin = torch.as_tensor(origin, device=fields["device"])
+        fields["origin"] = tensor_of(schema.op, "origin", origin, fields["device"], "integers")
 
 
 def pack(schema: Schema, arguments: dict[str, Any], device: Any) -> dict[str, Any]:
     """The fields of a call without outputs and status, from the arguments that are not None."""
-    dtype = dtype_of(arguments.get("dtype")) or _dtype_beside_lists(schema, arguments)
-    fields = {"device": device, "dtype": dtype, "check": True if arguments.get("check") else None}
+    fields = {"device": device, "check": True if arguments.get("check") else None}
     if "key" in schema.types:
         fields.update(_pack_key(schema, arguments.get(schema.key), device))
     for name, value in arguments.items():
         if name in schema.params:
             fields.update(_pack_param(schema, name, value, device))
+    dtype = dtype_of(schema.op.name, arguments.get("dtype"))
+    fields["dtype"] = dtype or _dtype_beside_lists(schema, arguments, fields)
     _pack_region(schema, arguments, fields)
     return fields

@@ -16,7 +16,8 @@ from .._descriptors import ParamFlag
 from .._dtypes import known_types, numpy_dtype, type_of
 from .._registry import ops
 from .._tracing import stand_in
-from ._schema import DTYPES, Schema, pack, unpack
+from ._conversions import DTYPES
+from ._schema import Schema, pack, unpack
 
 Sizes = dict[Any, int]
 """A value for each symbolic expression."""

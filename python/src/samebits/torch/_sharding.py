@@ -8,8 +8,9 @@ import torch
 from torch.distributed.tensor import DTensor, Partial
 
 from .._descriptors import Form, Role
+from ._conversions import extents_of
 from ._kernel import ArgumentError
-from ._schema import Schema, extents_of
+from ._schema import Schema
 
 
 def _cuts(op: str, name: str, tensor: Any) -> list[list[int]]:
@@ -35,12 +36,8 @@ class _Part:
     """This rank's part of a call's full tensor, which `model` lays out."""
 
     def __init__(self, schema: Schema, name: str, model: Any) -> None:
-        self.schema, self.op, self.model, self.mesh = (
-            schema,
-            schema.op.name,
-            model,
-            model.device_mesh,
-        )
+        self.schema, self.op = schema, schema.op.name
+        self.model, self.mesh = model, model.device_mesh
         self.cuts = _cuts(self.op, name, model)
         coordinate = self.mesh.get_coordinate()
         if coordinate is None:
@@ -126,7 +123,7 @@ def _region(schema: Schema, arguments: dict[str, Any], name: str, part: _Part) -
         raise ArgumentError(f"{op}: {name} is sharded; only element-wise calls take shards")
     if "at" in arguments or "origin" in arguments:
         raise ArgumentError(f"{op}: {name} is sharded, which takes the place of at and origin")
-    if name == schema.key or extents_of(arguments.get("shape", shape)) != shape:
+    if name == schema.key or extents_of(op, "shape", arguments.get("shape", shape)) != shape:
         raise ArgumentError(f"{op}: {name} is sharded; needs the result's shape, or a sharded out")
     if schema.is_joint and part.cuts[-1]:
         raise ArgumentError(f"{op}: {name} is cut along its last axis, which is one draw")
