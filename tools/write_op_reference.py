@@ -4,16 +4,23 @@
 `make op-reference` writes it to docs/ops.md.
 """
 
+import textwrap
+from pathlib import Path
+
 import samebits
 from samebits import _signatures
-from samebits._descriptors import Op, ParamFlag
+from samebits._derivatives import has_derivative
+from samebits._descriptors import Form, Op, OpFlag, ParamFlag
 
+OPS_FOLDER = Path(__file__).resolve().parents[1] / "ops"
 REFERENCE_HEAD = """\
 # Op reference
 
-`make op-reference` writes this page from the descriptors; do not edit it. [python.md](python.md)
-explains `key`, `shape` and the arguments after `*`, which all ops share. In C, an op has the same
-name, and takes the parameters of its table in that order.
+Each op has one name and one order of parameters in every host. [python.md](python.md) explains
+`key`, `shape` and the arguments after `*`, which all ops share; in C, an op takes the parameters of
+its table. A plot has the op's own draws as bars, and its exact law in orange.
+
+`make op-reference` writes this page from the descriptors; do not edit it.
 """
 
 
@@ -21,27 +28,43 @@ def table_row(*cells: str) -> str:
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
-def section(op: Op) -> str:
-    title = op.name if op.version == 1 else f"{op.name}, version {op.version}"
-    lines = [f"## {title}", "", f"```python\n{_signatures.signature(op)}\n```", "", op.summary, ""]
+def index() -> str:
+    rows = [table_row("family", "ops"), "|---|---|"]
+    for family in sorted(folder for folder in OPS_FOLDER.iterdir() if folder.is_dir()):
+        names = sorted(file.parent.name for file in family.glob("*/descriptor.c"))
+        links = ", ".join(f"[{name}](#{name})" for name in names)
+        rows.append(table_row(family.name.replace("_", " "), links))
+    return "\n".join(rows)
+
+
+def parameter_table(op: Op) -> str:
     arguments = {argument.name: argument for argument in _signatures.positional_arguments(op)}
-    if op.params:
-        lines += [table_row("parameter", "default", "meaning"), "|---|---|---|"]
-        for param in op.params:
-            argument = arguments[param.name]
-            default = "required" if ParamFlag.REQUIRED in param.flags else f"`{argument.default}`"
-            lines.append(table_row(f"`{param.name}`", default, argument.summary))
-        lines.append("")
-    return "\n".join([*lines, _signatures.notes(op), ""])
+    rows = [table_row("parameter", "default", "meaning"), "|---|---|---|"]
+    for param in op.params:
+        argument = arguments[param.name]
+        default = "required" if ParamFlag.REQUIRED in param.flags else f"`{argument.default}`"
+        rows.append(table_row(f"`{param.name}`", default, argument.summary))
+    return "\n".join(rows)
 
 
-def reference(ops: list[Op]) -> str:
-    index = ", ".join(f"[{op.name}](#{op.name})" for op in ops if op.version == 1)
-    return "\n".join([REFERENCE_HEAD, index + "\n", *map(section, ops)])
+def section(op: Op) -> str:
+    signature = textwrap.fill(_signatures.signature(op), 96, subsequent_indent="    ")
+    has_plot = OpFlag.KEYED in op.flags and op.form != Form.KEYS and op.version == 1
+    derived = ", ".join(f"`{each.name}`" for each in op.params if has_derivative(op, each.name))
+    parts = [
+        f"## {op.name}" if op.version == 1 else f"## {op.name}, version {op.version}",
+        op.summary,
+        f"```python\n{signature}\n```",
+        f"![Draws of {op.name} under their law](plots/{op.name}.svg)" if has_plot else "",
+        parameter_table(op) if op.params else "",
+        _signatures.notes(op) + (f" Gradients reach {derived}." if derived else ""),
+    ]
+    return "\n\n".join(filter(None, parts))
 
 
 def main() -> None:
-    print(reference(sorted(samebits.descriptors, key=lambda op: (op.name, op.version))), end="")
+    ops = sorted(samebits.descriptors, key=lambda op: (op.name, op.version))
+    print(REFERENCE_HEAD, "\n\n".join([index(), *map(section, ops)]), sep="\n")
 
 
 if __name__ == "__main__":
