@@ -28,7 +28,7 @@ request request_for(const char *op, const regression *batch, layout order);
 double computed(sb_type type, double value);
 double computed_fma(sb_type type, double a, double b, double c);
 
-/* x^T r / N and then |r|^2 / N, in the order that docs/least-squares.md defines. */
+/* x^T r / N and then |r|^2 / N, in the order that drivers/linear_passes.h defines. */
 double *ordered_means(const regression *one);
 double ordered_norm(const regression *one);
 

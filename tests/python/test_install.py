@@ -7,9 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import need_cuda
-from test_manual import SNIPPETS
+from test_manual import snippets
 
 import samebits as sb
 
@@ -53,9 +54,21 @@ def as_author(prefix):
 
 
 @pytest.fixture(scope="module")
-def plugin(prefix, as_author):
-    folder = shutil.copytree(ROOT / "examples/plugin", prefix.parent / "plugin")
-    assert "warning" not in as_author("make", "-j2", cwd=folder)
+def follow(prefix, as_author):
+    """Runs the one shell snippet of a page that uses an install."""
+
+    def run_snippet(page, folder):
+        [code] = [code for code in snippets("sh", page).values() if "/opt/samebits/lib" in code]
+        return as_author("sh", "-ec", code.replace("/opt/samebits", str(prefix)), cwd=folder)
+
+    return run_snippet
+
+
+@pytest.fixture(scope="module")
+def plugin(prefix, follow):
+    folder = shutil.copytree(ROOT / "examples/plugin", prefix.parent / "examples/plugin")
+    assert list(snippets("make", "plugins.md").values()) == [(folder / "Makefile").read_text()]
+    assert "warning" not in follow("plugins.md", prefix.parent)
     return folder / "gaussian_dropout.so"
 
 
@@ -98,6 +111,13 @@ def test_a_host_builds_with_pkg_config(prefix, as_author, tmp_path):
     flags = as_author("pkg-config", "--cflags", "--libs", "samebits").split()
     as_author("cc", ROOT / "examples/libnd4j.c", *flags, "-o", tmp_path / "host")
     assert str(prefix) in run("ldd", tmp_path / "host", LD_LIBRARY_PATH=str(prefix / "lib"))
+
+
+def test_the_manuals_program_in_c(follow, tmp_path):
+    [program] = snippets("c").values()
+    (tmp_path / "draw.c").write_text(program)
+    printed = follow("c-api.md", tmp_path)
+    assert np.float32(printed) == sb.normal(sb.key(42), (64, 128), std=0.02)[63, 127]
 
 
 def test_the_kit_has_every_header_of_every_driver(prefix):
@@ -151,20 +171,23 @@ normals = (expected / x - 1) / 0.5
 
 
 def test_the_plugins_op_has_its_law(plugin, run_python):
-    pytest.importorskip("scipy")
-    program = LOAD + "import scipy.stats; print(scipy.stats.kstest(normals, 'norm').pvalue)"
-    assert float(run_python(program, plugin)) > 0.001
+    stats = pytest.importorskip("scipy.stats")
+    normals = np.array(run_python(LOAD + "print(*normals)", plugin).split(), float)
+    assert stats.kstest(normals, "norm").pvalue > 0.001
 
 
-def test_the_plugins_op_in_pytorch(plugin, run_python, device):
-    program = """
-import torch, samebits.torch as sbt
-x = torch.tensor(x, device=sys.argv[2])
+def test_the_plugins_op_in_pytorch(plugin, device):
+    """It goes on from the manual's snippet, since each import of PyTorch costs seconds."""
+    [snippet] = [code for code in snippets("python").values() if "load_plugin" in code]
+    program = f"""{snippet}
+import numpy as np
+key, x = sb.key(3), np.linspace(1, 2, 20_000, dtype=np.float32)
+expected, x = sb.gaussian_dropout(key, x, 0.5), torch.tensor(x, device="{device}")
 assert sbt.gaussian_dropout(key, x, 0.5).cpu().numpy().tobytes() == expected.tobytes()
 x, std = (each.double().requires_grad_() for each in (x[:9], x[-1]))
 assert torch.autograd.gradcheck(lambda x, std: sbt.gaussian_dropout(key, x, std), (x, std))
 """
-    run_python(LOAD + program, plugin, device)
+    run(sys.executable, "-c", program, cwd=plugin.parents[2], PYTHONPATH=str(BUILD / "python"))
 
 
 @pytest.mark.parametrize("platform", ["cpu", "cuda"])
@@ -182,12 +205,6 @@ by_x, by_std = jax.grad(lambda x, std: noisy(x, std).sum(), (0, 1))(x, np.full_l
 np.testing.assert_allclose([by_x, by_std], [1 + 0.5 * normals, x * normals], atol=1e-5)
 """
     run_python(LOAD + program, plugin, JAX_PLATFORMS=platform)
-
-
-@pytest.mark.parametrize("name", [name for name in SNIPPETS if "load_plugin" in SNIPPETS[name]])
-def test_the_manuals_snippet_loads_the_plugin(name, plugin):
-    pytest.importorskip("torch")
-    run(sys.executable, "-c", SNIPPETS[name], cwd=plugin.parent, PYTHONPATH=str(BUILD / "python"))
 
 
 def test_the_installed_package_has_the_installed_plugins(prefix, plugin, tmp_path):

@@ -1,4 +1,7 @@
-"""Every Python snippet of the manual runs by itself."""
+"""The manual's snippets run, and its links, paths and commands lead somewhere.
+
+Snippets that need an install, those in C among them, are run by test_install.py.
+"""
 
 import re
 from pathlib import Path
@@ -6,13 +9,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-# The op reference holds only signatures, which come from the descriptors.
-PAGES = sorted({ROOT / "README.md", *ROOT.glob("docs/*.md")} - {ROOT / "docs/ops.md"})
-SNIPPETS = {
-    f"{page.name}-{number}": code
-    for page in PAGES
-    for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
-}
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+MAKEFILES = [ROOT / "Makefile.am", *ROOT.glob("*/*.am"), *ROOT.glob("tests/*/*.am")]
+FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 # A word in a snippet, and the module without which that snippet is skipped.
 NEEDS = {
     "torch": "torch",
@@ -23,12 +22,65 @@ NEEDS = {
 }
 
 
-# test_install.py builds the plugin that the others load, and runs them.
-@pytest.mark.parametrize("name", [name for name in SNIPPETS if "load_plugin" not in SNIPPETS[name]])
+def snippets(language, page="*"):
+    """The op reference holds only signatures, which come from the descriptors."""
+    return {
+        f"{each.name}-{number}": code
+        for each in PAGES
+        if each.match(page) and each.name != "ops.md"
+        for number, (kind, code) in enumerate(FENCED.findall(each.read_text()))
+        if kind == language
+    }
+
+
+def prose_of(page):
+    return FENCED.sub("", page.read_text())
+
+
+def anchors_of(page):
+    titles = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+PYTHON = {name: code for name, code in snippets("python").items() if "load_plugin" not in code}
+
+
+@pytest.mark.parametrize("name", PYTHON)
 def test_the_snippet_runs(name, tmp_path, monkeypatch):
     for word, module in NEEDS.items():
-        if word in SNIPPETS[name]:
+        if word in PYTHON[name]:
             pytest.importorskip(module)
     monkeypatch.syspath_prepend(ROOT)  # for bench
     monkeypatch.chdir(tmp_path)
-    exec(compile(SNIPPETS[name], name, "exec"), {"__name__": "snippet"})
+    exec(compile(PYTHON[name], name, "exec"), {"__name__": "snippet"})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose_of(page)):
+        file = page.parent / (target or page.name)
+        assert file.exists(), target
+        assert not anchor or anchor in anchors_of(file), f"{target}#{anchor}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_paths_exist(page):
+    folders = "adapters|bench|cuda|docs|examples|include|lanes|ops|plugins|registry|tests|tools"
+    for path in re.findall(rf"`((?:{folders})/[\w/.*-]*(?:\.\w+|/))`", prose_of(page)):
+        assert any(ROOT.glob(path)), path
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_exist(page):
+    """Those that build or test the project are too slow to run from a test."""
+    text = page.read_text()
+    commands = re.findall(r"^  ([a-z-]+) ", (ROOT / "dev").read_text(), re.MULTILINE)
+    assert set(re.findall(r"\./dev ([a-z][a-z-]+)", text)) <= set(commands)
+    rules = "".join(file.read_text() for file in MAKEFILES)
+    targets = {"check", "distcheck", "install", *re.findall(r"^([a-z-]+):", rules, re.MULTILINE)}
+    assert set(re.findall(r"(?:^ *|`|&& )make ([a-z][a-z-]+)", text, re.MULTILINE)) <= targets
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\]\((docs/[\w-]+\.md)", (ROOT / "README.md").read_text()))
+    assert listed == {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")}
