@@ -45,17 +45,28 @@ static const struct {
                 {"--help", 0, 0, print_usage},     {"-h", 0, 0, print_usage},
                 {"--version", 0, 0, print_version}};
 
-int main(int argc, char **argv) {
-    for (size_t i = 0; argc > 1 && i < sizeof commands / sizeof *commands; i++) {
-        if (strcmp(argv[1], commands[i].name) == 0 && argc - 2 >= commands[i].fewest_arguments &&
-            argc - 2 <= commands[i].most_arguments) {
-            const int status = commands[i].run(argv[2]);
-            if (fflush(stdout) != 0 || ferror(stdout)) {
-                fatal("cannot write to the standard output");
-            }
-            return status;
-        }
-    }
-    (void)fputs(usage, stderr);
+static int refuse(const char *command, const char *fault) {
+    (void)fprintf(stderr, "samebits: %s: %s\n\n%s", command, fault, usage);
     return EXIT_USAGE;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        (void)fputs(usage, stderr);
+        return EXIT_USAGE;
+    }
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
+        if (strcmp(argv[1], commands[i].name) != 0) {
+            continue;
+        }
+        if (argc - 2 < commands[i].fewest_arguments || argc - 2 > commands[i].most_arguments) {
+            return refuse(argv[1], argc > 2 ? "too many arguments" : "its argument is missing");
+        }
+        const int status = commands[i].run(argv[2]);
+        if (fflush(stdout) != 0 || ferror(stdout)) {
+            fatal("cannot write to the standard output");
+        }
+        return status;
+    }
+    return refuse(argv[1], "there is no such command");
 }
