@@ -11,8 +11,8 @@
              SB_ROLE_WEIGHTS, .flags = SB_PARAM_OPTIONAL | SB_PARAM_DIFFERENTIABLE,                \
              .domain = SB_FINITE, SB_EXAMPLE(0.25, 2), .example_sets = 2),                         \
         SB_PARAM("reduction",                                                                      \
-                 "None, the sum, the sum over that of the weights, or the sum over the count of "  \
-                 "weights that are not zero.",                                                     \
+                 "Each loss, their sum, that over the sum of the weights, or that over the count " \
+                 "of weights that are not zero.",                                                  \
                  SB_ROLE_REDUCTION, .default_value = (default_reduction),                          \
                  .choices = SB_CHOICES("none", "sum", "mean", "mean_nonzero")),                    \
         SB_PARAM("grad", "Whether to give the gradient for the prediction too.", SB_ROLE_GRADIENT)
