@@ -20,8 +20,6 @@ from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias
 """
 
 NUMPY_HEAD = """\
-import numpy
-
 from ._keys import Generator as Generator, Key as Key, key as key
 from ._registry import descriptors as descriptors, load_plugin as load_plugin, ops as ops
 from ._settings import Backend as Backend, backends as backends
@@ -30,7 +28,10 @@ from ._settings import set_isa as set_isa, set_threads as set_threads
 class SupportsDLPack(Protocol):
     def __dlpack__(self, *args: Any, **kwargs: Any) -> Any: ...
 
-Tensor: TypeAlias = SupportsDLPack | Sequence[Any] | numpy.generic
+class SupportsArray(Protocol):
+    def __array__(self) -> Any: ...
+
+Tensor: TypeAlias = SupportsDLPack | SupportsArray | Sequence[Any]
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Part: TypeAlias = slice | EllipsisType | tuple[slice | EllipsisType, ...]
 

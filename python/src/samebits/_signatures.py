@@ -56,7 +56,7 @@ def _default(param: Param) -> str | None:
     return repr(param.default)
 
 
-def _annotation(param: Param) -> str:
+def _annotation(op: Op, param: Param) -> str:
     if param.choices:
         kinds = f"Literal[{', '.join(_spell_choices(param))}]"
     elif param.role in (Role.FLAG, Role.GRADIENT):
@@ -65,7 +65,9 @@ def _annotation(param: Param) -> str:
         kinds = "int"
     elif param.role == Role.SIZES:
         kinds = "Shape"
-    elif param.role in (Role.INPUT, Role.EDGES, Role.COLUMNS, Role.TENSOR):
+    elif param.role in (Role.EDGES, Role.COLUMNS, Role.TENSOR) or (
+        param.role == Role.INPUT and op.form not in (Form.ELEMENTS, Form.TERMS)
+    ):
         kinds = "Tensor"
     else:
         kinds = "int | Tensor" if param.precision == Precision.INT64 else "float | Tensor"
@@ -91,7 +93,8 @@ def positional_arguments(op: Op) -> list[Argument]:
         # Python cannot spell a required argument after a default, so it shows as `...`.
         if default is None and any(earlier.default for earlier in arguments):
             default = "..."
-        arguments.append(Argument(param.name, slot, default, _annotation(param), _summary(param)))
+        annotation = _annotation(op, param)
+        arguments.append(Argument(param.name, slot, default, annotation, _summary(param)))
     if op.narrows:
         arguments.append(_convention("dtype"))
     return arguments
