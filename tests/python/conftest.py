@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import torch_on
+from support import ROOT, torch_on
 
 import samebits as sb
 
@@ -37,7 +37,7 @@ def run_python():
 @pytest.fixture
 def between_plugin(tmp_path):
     """The path of plugin.c, built."""
-    headers = Path(__file__).parents[2] / "include"
+    headers = ROOT / "include"
     compiler = ["cc", f"-I{headers}", f"-idirafter{sys.prefix}/include"]
     probe = [*compiler, "-E", "-include", "dlpack/dlpack.h", "-xc", "/dev/null"]
     if not shutil.which("cc") or subprocess.run(probe, capture_output=True).returncode:

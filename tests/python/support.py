@@ -1,6 +1,7 @@
 """What the tests share: valid calls of any op, and each framework's tensors."""
 
 import functools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,9 @@ import pytest
 import samebits as sb
 from samebits._descriptors import Form, OpFlag, ParamFlag, Precision, Role
 
+ROOT = Path(__file__).parents[2]
+BUILD = Path(sb.__file__).parents[2]
+"""The build folder, where the package has not left it."""
 ROWS, COLUMNS = 5, 12
 OPS = list(sb.descriptors)
 

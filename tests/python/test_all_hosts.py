@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from jax_support import device, jax, sj  # noqa: F401
 from onnx_support import run_node
-from support import OPS, as_tuple, assert_same_bits, op_id, split_example, torch_on
+from support import BUILD, OPS, as_tuple, assert_same_bits, op_id, split_example, torch_on
 
 import samebits as sb
 from samebits._tracing import bind, trace
@@ -54,7 +54,7 @@ def test_all_hosts_draw_the_same_bits(op, device):  # noqa: F811
 
 
 def test_a_plugin_that_is_loaded_late_reaches_jax_and_onnx_runtime(run_python):
-    plugin = Path(sb.__file__).parents[2] / "tests/fixtures/ops.so"
+    plugin = BUILD / "tests/fixtures/ops.so"
     if not plugin.exists():
         pytest.skip("make check-programs has not built the plugin")
     program = """

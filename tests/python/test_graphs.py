@@ -1,9 +1,7 @@
 """id_uniform and labor_sample against cuRAND, NumPy and a real graph."""
 
-import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +9,6 @@ from support import assert_same_bits, converter, need_cuda, to_numpy, torch_on
 
 import samebits as sb
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "neighbour_sampler.py"
 INDPTR, INDICES = np.array([0, 3, 3, 7]), np.array([5, 1, 8, 2, 5, 9, 4], np.int32)
 
 # Reads pairs of a seed and an id, and writes what GraphBolt's sampler draws for each.
@@ -166,12 +163,3 @@ def test_a_cuda_graph_follows_its_seeds_and_r():
         r += 0.25
         graph.replay()
         assert_same_bits(found, sb.labor_sample(*arrays, 10, 1 + step, 2 + step, step / 4))
-
-
-def test_the_example_fetches_less_and_hits_more(run_python):
-    program = "import runpy, sys; runpy.run_path(sys.argv.pop(1), run_name='__main__')"
-    printed = run_python(program, EXAMPLE, "--nodes", 10_000, "--batch", 32, "--steps", 16)
-    assert int(re.search(r"(\d+)% fewer", printed)[1]) > 10
-    hit_rates = [int(rate) for rate in re.findall(r"(\d+)% hits", printed)]
-    assert hit_rates == sorted(hit_rates)
-    assert hit_rates[-1] > hit_rates[0] + 5

@@ -9,13 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import need_cuda
+from support import BUILD, ROOT, need_cuda
 from test_manual import snippets
 
 import samebits as sb
-
-ROOT = Path(__file__).parents[2]
-BUILD = Path(sb.__file__).parents[2]
 
 pytestmark = pytest.mark.skipif(
     not ((BUILD / "Makefile").exists() and shutil.which("make") and shutil.which("pkg-config")),

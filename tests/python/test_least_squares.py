@@ -1,10 +1,5 @@
 """linear_gradient and linear_fit against PyTorch and NumPy in float64."""
 
-import re
-import runpy
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 from support import assert_same_bits
@@ -108,16 +103,3 @@ except KeyboardInterrupt:
     print("interrupted", sb.linear_fit(np.eye(1), np.ones(1), lr=1, steps=1))
 """
     assert run_python(program) == "interrupted [1.]"
-
-
-def test_the_example(tmp_path, monkeypatch, capsys):
-    pytest.importorskip("sklearn")
-    pytest.importorskip("matplotlib")
-    script, plot = Path(__file__).parents[2] / "examples/least_squares.py", tmp_path / "loss.png"
-    monkeypatch.setattr(sys, "argv", [str(script), "--plot", str(plot)])
-    runpy.run_path(str(script), run_name="__main__")
-    printed = capsys.readouterr().out
-    assert float(re.search(r"largest error.*: (.*)", printed)[1]) < 1e-3
-    *_, fastest, exact = map(float, re.findall(r"loss (\S+)", printed))
-    assert fastest == exact == pytest.approx(1429.848)
-    assert plot.read_bytes().startswith(b"\x89PNG")

@@ -4,11 +4,10 @@ Snippets that need an install, those in C among them, are run by test_install.py
 """
 
 import re
-from pathlib import Path
 
 import pytest
+from support import ROOT
 
-ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 MAKEFILES = [ROOT / "Makefile.am", *ROOT.glob("*/*.am"), *ROOT.glob("tests/*/*.am")]
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)

@@ -3,18 +3,34 @@
 import runpy
 import shutil
 from pathlib import Path
+from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+from support import ROOT
 
 import samebits as sb
 
-ROOT = Path(__file__).parents[2]
 PACKAGE = Path(sb.__file__).parent
 
 
 def test_the_op_reference_is_current(capsys):
     runpy.run_path(str(ROOT / "tools/write_op_reference.py"), run_name="__main__")
     assert capsys.readouterr().out == (ROOT / "docs/ops.md").read_text(), "run make op-reference"
+
+
+@pytest.mark.parametrize("op", ["cauchy", "dirichlet", "poisson", "randint", "shuffle"])
+def test_a_plot_has_its_bars_under_its_law(op, monkeypatch):
+    """The files themselves are not compared: they follow SciPy's last digits."""
+    pytest.importorskip("scipy")
+    pytest.importorskip("ml_dtypes")
+    monkeypatch.syspath_prepend(ROOT)
+    tool = runpy.run_path(str(ROOT / "tools/write_op_plots.py"))
+    edges, heights, law, _ = tool["histogram_of"](tool["CASES"][op][0])
+    expected = np.interp((edges[:-1] + edges[1:]) / 2, *law)
+    assert np.abs(heights - expected).max() < 0.2 * expected.max()
+    assert 0.85 < heights @ np.diff(edges) < 1.0001
+    assert ElementTree.fromstring(tool["svg_of"](tool["CASES"][op][0]))[0].text.startswith(op)
 
 
 def test_a_copy_needs_nothing_from_where_it_was_built(tmp_path, run_python):

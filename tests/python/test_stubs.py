@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-import samebits as sb
-
 
 @pytest.fixture(params=["samebits", "samebits.torch", "samebits.jax"])
 def package(request):
@@ -29,12 +27,7 @@ def test_each_op_has_the_signature_of_its_function(package, stub):
     definitions = {node.name: node for node in stub if isinstance(node, ast.FunctionDef)}
     for name, function in package.ops.items():
         declared = eval(f"lambda {ast.unparse(without_annotations(definitions[name].args))}: 0")
-        expected = dict(inspect.signature(function).parameters)
-        if package.__name__ == "samebits.jax":  # it refuses outputs
-            op = next(op for op in sb.descriptors if op.name == name)
-            for output in op.outputs:
-                expected.pop(output.name, None)
-        assert dict(inspect.signature(declared).parameters) == expected
+        assert inspect.signature(declared).parameters == inspect.signature(function).parameters
 
 
 def without_annotations(arguments):

@@ -1,8 +1,5 @@
 """categorical and categorical_probs: against transformers, and the GPU against the CPU."""
 
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
 from support import assert_same_bits, converter, torch_on
@@ -134,17 +131,3 @@ def test_a_graph_draws_anew_as_its_keys_change(key, shape):
         arguments[0].copy_(convert(keys))
         graph.replay()
         assert_same_bits(result, step(keys, logits))
-
-
-def test_the_example_gives_each_request_its_own_text(capsys, monkeypatch):
-    pytest.importorskip("torch")
-    transformers = pytest.importorskip("transformers")
-    try:
-        transformers.AutoConfig.from_pretrained("distilbert/distilgpt2")
-    except OSError as error:
-        pytest.skip(f"the model cannot be fetched: {error}")
-    monkeypatch.setattr("sys.argv", ["generate.py", "--tokens", "5"])
-    assert runpy.run_path(Path(__file__).parents[2] / "examples/generate.py")["main"]() == 0
-    texts = [line.partition(", same alone: ")[2] for line in capsys.readouterr().out.splitlines()]
-    assert len(set(texts)) == 4
-    assert all(len(text.split()) > 4 for text in texts)

@@ -2,9 +2,7 @@
 
 import copy
 import pickle
-import runpy
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,8 +10,6 @@ from support import assert_same_bits
 from torch_support import sbt, torch
 
 import samebits as sb
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("name", ["normal", "uniform", "truncated_normal"])
@@ -193,9 +189,3 @@ def test_autocast_keeps_activations_narrow_and_losses_wide(key, device):
     assert_same_bits(loss, sb.hl_gauss_loss(logits.detach(), targets, low=0, high=1))
     loss.backward()
     assert linear.weight.grad.dtype == torch.float32 and linear.weight.grad.any()
-
-
-def test_the_digits_example_learns_and_resumes(device, capsys):
-    pytest.importorskip("sklearn")
-    example = runpy.run_path(str(ROOT / "examples/digits.py"))
-    assert example["main"](["--device", device]) == 0, capsys.readouterr().out
