@@ -79,6 +79,9 @@ def test_calls_that_differ_only_in_a_spelling_are_not_confused(key):
     """What is known of a call is cached."""
     for mean in 0.0, -0.0:
         assert_same_bits(sj.normal(key, 8, mean, 0), sb.normal(key, 8, mean, 0))
+    with np.printoptions(legacy="1.21"):
+        for p in 0.9, np.float32(0.9):
+            assert_same_bits(sj.dropout(key, np.ones(64, "f4"), p), sb.dropout(key, [1] * 64, p))
     sj.binomial(key, 8, 2, 0.5)
     with pytest.raises(TypeError, match=r"n is 2\.0"):
         sj.binomial(key, 8, 2.0, 0.5)

@@ -49,6 +49,8 @@ def _constant_of(op: Op, name: str, value: Any) -> _Constant:
         value = concrete_or_error(np.asarray, value, cause).tolist()
     elif name == "dtype" and (value is int or value is float):  # as everywhere in JAX
         value = jax.dtypes.canonicalize_dtype(value)
+    elif isinstance(value, np.floating):  # NumPy 1 spells a float32's 0.1 like Python's
+        value = float(value)
     return _Constant(value)
 
 
