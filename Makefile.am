@@ -30,7 +30,7 @@ libsamebits_la_SOURCES = \
 	registry/infer_problems.c registry/infer_region.c registry/infer_shape.c \
 	registry/infer_type.c registry/keys.c registry/keys.h \
 	registry/loader.c registry/lock.c registry/plan.c registry/plan.h registry/run.c \
-	registry/scalars.c registry/signature.c registry/signature.h registry/table.c \
+	registry/scalars.c registry/signature.c registry/signature.h registry/sized.h registry/table.c \
 	shape/layout.c shape/layout.h shape/loop.c shape/loop.h shape/overlap.c shape/overlap.h \
 	shape/shape.c shape/shape.h shape/shape_info.c shape/shard.c shape/shard.h
 descriptors = $(patsubst %.c,objects/core/%.lo,$(call op_files,descriptor.c))

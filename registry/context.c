@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sized.h"
+
 enum { MAX_THREADS = 1024 };
 
 SB_DECLARE_LIST(sb_ops, sb_op);
@@ -131,7 +133,7 @@ static const sb_module *backend_module(const sb_context *context, size_t index) 
 
 sb_code sb_get_backend(sb_context *context, size_t index, sb_backend_info *info) {
     static const char *const no_isa[] = {NULL};
-    if (!context || !info || info->struct_size < sizeof *info) {
+    if (!context || !info || !SB_IS_WHOLE(info, detail)) {
         return SB_FAIL(SB_BAD_VALUE, "sb_get_backend: needs a context, and info with struct_size");
     }
     sb_lock(SB_TABLE_LOCK);

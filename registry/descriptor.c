@@ -4,6 +4,9 @@
 
 #include "context.h"
 #include "signature.h"
+#include "sized.h"
+
+enum { OP_FLAGS = 2 * SB_OP_COUNTS_SHAPE - 1, PARAM_FLAGS = 2 * SB_PARAM_FOUND_SIZE - 1 };
 
 /* Names become identifiers in every binding. */
 static bool is_identifier(const char *name) {
@@ -56,11 +59,12 @@ static const char *fault_of_shape(const sb_op *op, int index) {
 
 static const char *fault_of_param(const sb_op *op, int index) {
     const sb_param *param = op->params[index];
-    if (param->struct_size < sizeof *param || !is_identifier(param->name) || !param->summary) {
+    if (!SB_IS_READABLE(param, types) || !is_identifier(param->name) || !param->summary) {
         return "needs its struct_size, a lower-case identifier for a name, and a summary";
     }
-    if (!form_allows(op->form, param->role) || param->precision > SB_PRECISION_INT64) {
-        return "has a role or precision that the op's form does not know";
+    if (!form_allows(op->form, param->role) || param->precision > SB_PRECISION_INT64 ||
+        param->flags > PARAM_FLAGS) {
+        return "has a role, precision or flag that the op's form does not know";
     }
     if (param->role == SB_ROLE_INPUT &&
         (!(param->flags & SB_PARAM_REQUIRED) ||
@@ -88,7 +92,7 @@ static const char *fault_of_outputs(const sb_op *op) {
     int per_row = 0, per_column = 0;
     for (int i = 0; op->outputs[i]; i++) {
         const sb_output *output = op->outputs[i];
-        if (i == SB_MAX_OUTPUTS || output->struct_size < sizeof *output ||
+        if (i == SB_MAX_OUTPUTS || !SB_IS_READABLE(output, extent) ||
             !is_identifier(output->name) ||
             output->extent > (shaped ? SB_EXTENT_TYPED : SB_EXTENT_GRADIENT)) {
             return "at most 4 outputs, each with its struct_size, a name and a known extent";
@@ -131,16 +135,16 @@ static const char *fault_of_form(const sb_op *op) {
 }
 
 sb_code sb_check_descriptor(const sb_op *op) {
-    if (!op || op->struct_size < sizeof *op || !is_identifier(op->name)) {
+    if (!op || !SB_IS_READABLE(op, shapes) || !is_identifier(op->name)) {
         return SB_FAIL(SB_BAD_VALUE,
                        "a descriptor needs its struct_size and a lower-case identifier for a name");
     }
     if (op->version == 0 || !op->summary || !op->params || !op->outputs ||
-        op->form > SB_FORM_SHAPED || op->default_type >= SB_TYPE_COUNT ||
+        op->form > SB_FORM_SHAPED || op->flags > OP_FLAGS || op->default_type >= SB_TYPE_COUNT ||
         !sb_type_in(op->default_type, op->types)) {
         return SB_FAIL(SB_BAD_VALUE,
                        "%s: the descriptor needs a version from 1, a summary, parameters, outputs, "
-                       "a known form and a default type among its types",
+                       "a known form and flags, and a default type among its types",
                        op->name);
     }
     for (int i = 0; op->params[i]; i++) {

@@ -3,6 +3,7 @@
 
 #include "lanes/float_mode.h"
 #include "signature.h"
+#include "sized.h"
 
 static const sb_shape *shape_in(const sb_signature *signature, int slot) {
     return &signature->layouts[slot].shape;
@@ -274,7 +275,7 @@ sb_code sb_infer(const sb_op *op, const sb_call *call, size_t output, sb_output_
     const sb_code code = sb_read_signature(op, call, &signature);
     sb_leave_float_mode(mode);
     SB_TRY(code);
-    if (!spec || spec->struct_size < sizeof *spec) {
+    if (!spec || !SB_IS_WHOLE(spec, shape)) {
         return SB_FAIL(SB_BAD_VALUE, "%s: spec is NULL or lacks its struct_size", op->name);
     }
     for (size_t i = 0; i <= output; i++) {

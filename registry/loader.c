@@ -10,6 +10,7 @@
 
 #include "context.h"
 #include "elf_file.h"
+#include "sized.h"
 
 static const sb_host host = {sizeof host, SB_PLUGIN_ABI, sb_fail};
 
@@ -82,7 +83,7 @@ static sb_code adopt(sb_context *context, const char *path, sb_module *module) {
         return SB_FAIL(SB_PLUGIN_ERROR, "it is too new: its plugin ABI is %u and ours is %d",
                        plugin->abi, SB_PLUGIN_ABI);
     }
-    if (plugin->abi == 0 || plugin->struct_size < sizeof *plugin) {
+    if (plugin->abi == 0 || !SB_IS_READABLE(plugin, backend)) {
         return SB_FAIL(SB_PLUGIN_ERROR, "its sb_plugin lacks its struct_size or abi");
     }
     module->plugin = plugin;

@@ -31,7 +31,9 @@ static sb_code bind_tensor(binding *bound, int slot, sb_value value, bool just_p
     }
     bound->data[slot] = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
     const char *fault = NULL;
-    if (sb_is_written(slot) && (value.flags & SB_READ_ONLY)) {
+    if (value.flags & ~(uint32_t)(SB_READ_ONLY | SB_WEAK)) {
+        fault = "has a flag that this library does not know; needs SB_READ_ONLY, SB_WEAK or none";
+    } else if (sb_is_written(slot) && (value.flags & SB_READ_ONLY)) {
         fault = "is read-only; needs to be writable";
     } else if (layout->count > 0 && !bound->data[slot]) {
         fault = "has NULL data; needs memory for its elements";
@@ -248,7 +250,8 @@ static sb_code run_once(const sb_plan *plan, const sb_call *call) {
     if (plan->workspace_size == 0 || call->workspace || plan->backend->device_type != kDLCPU) {
         return bind_and_run(plan, call, true);
     }
-    sb_call provided = *call;
+    sb_call provided = {0};
+    memcpy(&provided, call, call->struct_size < sizeof *call ? call->struct_size : sizeof *call);
     provided.workspace_size = plan->workspace_size;
     provided.workspace = new_workspace(plan->workspace_size);
     if (!provided.workspace) {

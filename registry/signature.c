@@ -1,14 +1,19 @@
 /* Reads the kinds and layouts of a call's arguments. */
 #include "signature.h"
 
+#include "sized.h"
+
 sb_code sb_check_call(const sb_op *op, const sb_call *call) {
     if (!op) {
         return SB_FAIL(SB_BAD_VALUE, "op is NULL");
     }
-    if (!call || call->struct_size < sizeof *call ||
-        (call->region && call->region->struct_size < sizeof *call->region)) {
-        return SB_FAIL(SB_BAD_VALUE, "%s: the call is NULL, or it or its region lacks struct_size",
-                       op->name);
+    if (!call || !SB_IS_READABLE(call, interrupt_data) ||
+        (call->region && !SB_IS_READABLE(call->region, shift))) {
+        return SB_FAIL(
+            SB_BAD_VALUE,
+            "%s: the call is NULL, or it or its region lacks struct_size or sets a field "
+            "that is newer than this library",
+            op->name);
     }
     size_t params = 0, outputs = 0;
     while (op->params[params]) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "context.h"
+#include "sized.h"
 
 static sb_code append(sb_list *list, const void *item) {
     void **items = realloc(list->items, (list->count + 1) * sizeof *items);
@@ -90,7 +91,7 @@ static sb_code check_kernel_flags(const sb_op *op, const sb_kernel *kernel) {
 }
 
 static sb_code add_kernel(sb_context *context, const sb_kernel *kernel) {
-    if (!kernel || kernel->struct_size < sizeof *kernel || !kernel->op_name || !kernel->isa ||
+    if (!kernel || !SB_IS_READABLE(kernel, op_flags) || !kernel->op_name || !kernel->isa ||
         !kernel->entry || (kernel->bits != 32 && kernel->bits != 64)) {
         return SB_FAIL(SB_BAD_VALUE, "a kernel lacks its size, op, isa, width or entry");
     }
@@ -108,8 +109,8 @@ static sb_code add_kernel(sb_context *context, const sb_kernel *kernel) {
 }
 
 static sb_code check_backend(const sb_context *context, const sb_backend *backend) {
-    if (backend->struct_size < sizeof *backend || !backend->name || !backend->probe ||
-        !backend->run || !backend->isa_list || !backend->isa_list[0]) {
+    if (!SB_IS_READABLE(backend, run) || !backend->name || !backend->probe || !backend->run ||
+        !backend->isa_list || !backend->isa_list[0]) {
         return SB_FAIL(SB_BAD_VALUE, "the backend lacks its size, name, isa list or a function");
     }
     if (find_backend(context, backend->device_type)) {

@@ -1,7 +1,8 @@
 /* The host API: find an op, describe a call over DLPack tensors, run it.
  *
  * A struct that starts with `struct_size` only ever grows at its end: zero it, then set that field
- * to its sizeof. Every function may be called from any thread. */
+ * to its sizeof. A library that is older than a field refuses a struct that sets it. Every function
+ * may be called from any thread. */
 #ifndef SAMEBITS_SAMEBITS_H
 #define SAMEBITS_SAMEBITS_H
 

@@ -174,17 +174,6 @@ START_TEST(devices) {
 }
 END_TEST
 
-/* The cause is the missing plugin, the missing driver or the missing device, as the case may be. */
-START_TEST(a_gpu_that_is_not_there) {
-    tensor *out = FLOATS(4);
-    out->dl.device = (DLDevice){kDLCUDA, 999};
-    const sb_code code = TRY("normal", .outputs = {out}, .without_status = true).code;
-    assert_error(code, code == SB_NOT_FOUND ? code : SB_DEVICE_ERROR,
-                 code == SB_NOT_FOUND ? "type 2 (cuda)" : "normal: cuda:999 failed: ");
-    assert_usable(test_target.context);
-}
-END_TEST
-
 START_TEST(null_and_unsized_structs) {
     sb_context *context = test_target.context;
     prepared_call *normal = PREPARE("normal", OUT(4));
@@ -204,6 +193,23 @@ START_TEST(null_and_unsized_structs) {
 }
 END_TEST
 
+START_TEST(what_only_a_later_header_has) {
+    prepared_call *normal = PREPARE("normal", OUT(4));
+    struct {
+        sb_call call;
+        int64_t later;
+    } grown = {normal->call, 1};
+    grown.call.struct_size = sizeof grown;
+    assert_error(sb_run(test_target.context, normal->op, &grown.call), SB_BAD_VALUE,
+                 "sets a field that is newer than this library");
+    normal->output_values[0].flags = 1U << 31;
+    assert_refused(normal, SB_BAD_VALUE, "normal: out has a flag that this library does not know");
+    normal->output_values[0].flags = 0;
+    grown.later = 0;
+    ck_assert_int_eq(sb_run(test_target.context, normal->op, &grown.call), SB_OK);
+}
+END_TEST
+
 TEST_SUITE(refusals) {
     tcase_add_test(tests, scalars_outside_their_domain);
     tcase_add_test(tests, scalars_that_do_not_go_together);
@@ -214,6 +220,6 @@ TEST_SUITE(refusals) {
     tcase_add_test(tests, regions);
     tcase_add_test(tests, memory_that_cannot_be_written);
     tcase_add_test(tests, devices);
-    tcase_add_test(tests, a_gpu_that_is_not_there);
     tcase_add_test(tests, null_and_unsized_structs);
+    tcase_add_test(tests, what_only_a_later_header_has);
 }

@@ -46,7 +46,22 @@ START_TEST(a_shape_rule_must_make_sense) {
 }
 END_TEST
 
+START_TEST(flags_must_be_known) {
+    enum { LATER_FLAG = 1 << 30 };
+    sb_op op = {sizeof op,
+                "mine",
+                1,
+                "Mine.",
+                SB_FLOAT_SAMPLER,
+                .params = SB_PARAMS(SB_PARAM("x", "A number.", .flags = LATER_FLAG))};
+    assert_error(sb_register_op(test_target.context, &op), SB_BAD_VALUE, "precision or flag");
+    op.flags |= LATER_FLAG;
+    assert_error(sb_register_op(test_target.context, &op), SB_BAD_VALUE, "a known form and flags");
+}
+END_TEST
+
 TEST_SUITE(vetting) {
+    tcase_add_test(tests, flags_must_be_known);
     tcase_add_loop_test(tests, an_integer_default_must_fit, 0, 2);
     tcase_add_loop_test(tests, a_shape_rule_must_make_sense, 0, COUNT(rulings));
 }
