@@ -10,10 +10,11 @@ EXTRA_DIST = CONTRIBUTING.md dev docs examples/plugin ops tools/release-check to
 	$(call find_sources,bench/*.py bench/*/*.py bench/*/*.c examples/*.py)
 
 # Files below the source folder that match some patterns. Ops are found this way, so that no list
-# names them. `make ONLY="normal bits"` is a quick build with just those ops.
+# names them. `make ONLY="normal bits"` is a quick build with just those ops. A later version of an
+# op has a folder of its own, such as normal.v2.
 find_sources = $(sort $(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/,$(1)))))
 ONLY = *
-op_files = $(call find_sources,$(patsubst %,ops/*/%/$(1),$(ONLY)))
+op_files = $(call find_sources,$(patsubst %,ops/*/%/$(1),$(ONLY) $(ONLY:=.v*)))
 
 # Objects that automake has no rule for go below objects/, each with its own list of headers.
 object_flags = -MMD -MP -MT $@ -MF $(@:.lo=.d) -c $< -o $@

@@ -66,8 +66,26 @@ START_TEST(runs_an_op_from_outside_the_tree) {
 }
 END_TEST
 
+/* The second version takes what the first adds. */
+START_TEST(each_version_has_its_own_kernel) {
+    target own = {"", new_context(), HOST};
+    ck_assert_int_eq(sb_load_plugin(own.context, path_of_fixture("ops.so")), SB_OK);
+    tensor *x = new_tensor(HOST, SB_FLOAT64, SHAPE(1));
+    upload_doubles(x, (double[]){0});
+    double drawn[3];
+    for (uint32_t version = 0; version < COUNT(drawn); version++) {
+        const outcome result = run_request(&own, &(request){"jitter", {ARG("x", x)}, version});
+        ck_assert_int_eq(result.code, SB_OK);
+        drawn[version] = download_doubles(result.outputs[0])[0];
+    }
+    ck_assert(drawn[1] > 0 && drawn[0] == drawn[1] && drawn[2] == -drawn[1]);
+    close_target(&own);
+}
+END_TEST
+
 TEST_SUITE(plugins) {
     tcase_add_loop_test(tests, names_the_cause_and_adds_nothing, 0, COUNT(faulty));
     tcase_add_test(tests, survives_truncated_files);
     tcase_add_test(tests, runs_an_op_from_outside_the_tree);
+    tcase_add_test(tests, each_version_has_its_own_kernel);
 }

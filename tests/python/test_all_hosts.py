@@ -53,19 +53,28 @@ def test_all_hosts_draw_the_same_bits(op, device):  # noqa: F811
         assert_same_bits(as_tuple(got), expected)
 
 
-def test_a_plugin_that_is_loaded_late_reaches_jax_and_onnx_runtime(run_python):
+def test_both_versions_of_a_late_plugins_op_reach_every_host(run_python):
+    """jitter's second version takes from x what its first adds."""
     plugin = BUILD / "tests/fixtures/ops.so"
     if not plugin.exists():
         pytest.skip("make check-programs has not built the plugin")
+    torch_on("cpu")
     program = """
 import sys; sys.path.append(sys.argv[2])
-import jax, numpy as np, samebits as sb, samebits.jax as sj
+import jax, numpy as np, torch, samebits as sb, samebits.jax as sj, samebits.torch as sbt
 from onnx_support import run_node
-key, x = np.asarray(sb.key(1)), np.ones((3, 5), np.float32)
+from support import assert_same_bits
+key, x = np.asarray(sb.key(1)), np.zeros((3, 5), np.float32)
 run_node("normal", {"key": key}, ["float32"])
 sb.load_plugin(sys.argv[1])
-mapped = jax.vmap(sj.jitter, (None, 0))(key, x)
-print(np.array_equal(mapped[2], sb.jitter(key, x[2])), end=" ")
-print(np.array_equal(*run_node("jitter", {"key": key, "x": x}, ["float32"]), sb.jitter(key, x)))
+added = sb.jitter(key, x)
+assert added.min() > 0
+for which, expected in ({}, added), ({"version": 1}, added), ({"version": 2}, -added):
+    assert_same_bits(sb.jitter(key, x, **which), expected)
+    assert_same_bits(sbt.jitter(sb.key(1), torch.tensor(x), **which), expected)
+    with torch.device("cpu"):
+        assert_same_bits(sbt.jitter(sb.key(1), torch.tensor(x), **which), expected)
+    assert_same_bits(jax.vmap(lambda row: sj.jitter(key, row, **which))(x)[2], expected[0])
+    assert_same_bits(*run_node("jitter", {"key": key, "x": x}, ["float32"], **which), expected)
 """
-    assert run_python(program, plugin, Path(__file__).parent, JAX_PLATFORMS="cpu") == "True True"
+    run_python(program, plugin, Path(__file__).parent, JAX_PLATFORMS="cpu")
