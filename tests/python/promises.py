@@ -6,6 +6,7 @@ Run with a folder, this writes api.txt there, and golden.txt with the hashes tha
 
 import importlib
 import inspect
+import re
 import sys
 from pathlib import Path
 
@@ -23,7 +24,7 @@ MODULES = {
 
 def describe_op(op):
     ordered = [
-        f"{param.name} {param.role.name} {param.precision.name} {param.default_value:g}"
+        f"{param.name} {param.role.name} {param.precision.name} {param.default_value}"
         for param in op.params
     ]
     others = [op.form.name, *(flag.name for flag in op.flags), *op.types]
@@ -61,7 +62,7 @@ def describe_custom_op(op):
     """A program that torch.export has saved holds these arguments."""
     overloads = getattr(importlib.import_module("torch").ops.samebits, op.name)
     overload = getattr(overloads, "default" if op.version == 1 else f"v{op.version}")
-    arguments = [f"{each.type} {each.name}" for each in overload._schema.arguments]
+    arguments = re.search(r"\((.*)\) ->", str(overload._schema))[1].replace("=None", "").split(", ")
     return f"torch.ops.{overload}", arguments, []
 
 
@@ -88,8 +89,9 @@ def golden_lines():
 
 
 def has_frozen_bits(op):
-    """choice_table takes no key, but choice draws from what it makes."""
-    return OpFlag.KEYED in op.flags or op.name == "choice_table"
+    """All that draws. choice_table does not, but choice draws from what it makes."""
+    is_seeded = any(param.name == "seed" for param in op.params)
+    return OpFlag.KEYED in op.flags or is_seeded or op.name == "choice_table"
 
 
 def write(folder):

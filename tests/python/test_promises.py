@@ -1,0 +1,63 @@
+"""Each release's ops, signatures and hashes, in tests/abi/, still hold."""
+
+import promises
+import pytest
+from support import ROOT
+
+RELEASES = sorted(path.parent for path in ROOT.glob("tests/abi/*/samebits.h"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+def broken(kept, current):
+    """The kept items that are gone or have moved, and new ones that an old call lacks."""
+    by_name = {name: items for name, *items in current}
+    faults = []
+    for name, ordered, others in kept:
+        if name not in by_name:
+            faults.append(f"{name} is gone")
+            continue
+        now_ordered, now_others = by_name[name]
+        if now_ordered[: len(ordered)] != ordered:
+            faults.append(f"{name} takes {now_ordered}, not {ordered}")
+        faults += [f"{name} lacks {item}" for item in others if item not in now_others]
+        added = set(now_ordered + now_others) - set(ordered + others)
+        faults += [f"{name} now requires {item}" for item in added if is_required(name, item)]
+    return faults
+
+
+def is_required(name, item):
+    return item.isidentifier() if name.startswith("samebits") else item.endswith(" REQUIRED")
+
+
+@each_release
+@pytest.mark.parametrize("part", promises.MODULES)
+def test_ops_and_signatures(release, part):
+    pytest.importorskip(part)
+    section = (release / "api.txt").read_text().split(f"[{part}]\n")[1].split("\n[")[0]
+    kept = [promises.parse(line) for line in section.splitlines()]
+    assert kept
+    assert broken(kept, promises.describe(part)) == []
+
+
+@each_release
+def test_frozen_hashes_are_still_the_golden_ones(release):
+    """`samebits check` then holds every backend to them."""
+    kept = set((release / "golden.txt").read_text().splitlines())
+    assert {"bits", "fold_in", "split"} <= {line.split()[0] for line in kept}
+    assert kept - set(promises.golden_lines()) == set()
+
+
+@pytest.mark.parametrize(
+    ("line", "holds"),
+    [
+        ("samebits.f | x; p=1; q=2 | new=0; out=None", True),
+        ("samebits.g | x; p=1 | out=None", False),
+        ("samebits.f | x; p=2 | out=None", False),
+        ("samebits.f | x; q=2; p=1 | out=None", False),
+        ("samebits.f | x; p=1 |", False),
+        ("samebits.f | x; p=1 | out=None; new", False),
+    ],
+)
+def test_a_signature_may_only_grow(line, holds):
+    kept = promises.parse("samebits.f | x; p=1 | out=None")
+    assert (broken([kept], [promises.parse(line)]) == []) == holds
