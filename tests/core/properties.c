@@ -39,9 +39,9 @@ START_TEST(any_shape_info) {
 }
 END_TEST
 
-/* The target for calls runs the scalar build too. */
+/* The target for calls runs the scalar build too, which is all that a sanitizer's run has. */
 TEST_SUITE(properties) {
-    if (!on_gpu() && on_fast_target()) {
+    if (!on_gpu() && (on_fast_target() || quick)) {
         tcase_add_loop_test(tests, any_call, 0, count_ops());
         tcase_add_loop_test(tests, any_descriptor, 0, count_ops());
         tcase_add_test(tests, any_shape_info);
