@@ -1,4 +1,4 @@
-/* A checked call, as the registry hands it to a backend. */
+/* A checked call, as the registry hands it to a backend. Of these structs only sb_job may grow. */
 #ifndef SAMEBITS_JOB_H
 #define SAMEBITS_JOB_H
 
@@ -108,7 +108,7 @@ typedef struct sb_job {
     sb_interrupt *interrupt; /* or NULL */
     void *interrupt_data;
 
-    sb_operand operands[SB_MAX_SLOTS];
+    sb_operand operands[SB_MAX_SLOTS]; /* only the first `slot_count` are set */
 } sb_job;
 
 #endif

@@ -1,5 +1,5 @@
 /* The plugin API. A plugin exports sb_plugin_entry, gets a table of host functions, and returns
- * its ops, kernels and backend as data. It links nothing of ours. */
+ * its ops, kernels and backend as data. It needs no library of ours. */
 #ifndef SAMEBITS_PLUGIN_H
 #define SAMEBITS_PLUGIN_H
 
