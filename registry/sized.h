@@ -8,7 +8,8 @@
 /* Whether a struct has all fields of the first release, of which `last` is the last. A field that
  * is added later may be touched only where struct_size covers it. */
 #define SB_IS_WHOLE(record, last)                                                                  \
-    ((record)->struct_size >= offsetof(__typeof__(*(record)), last) + sizeof((record)->last))
+    ((record)->struct_size >=                                                                      \
+     offsetof(__typeof__(*(record)), last) + sizeof(__typeof__((record)->last)))
 
 /* Whether it also asks for nothing that we would miss: any field past ours is zero. */
 #define SB_IS_READABLE(record, last)                                                               \
