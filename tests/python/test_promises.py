@@ -1,8 +1,10 @@
 """Each release's ops, signatures and hashes, in tests/abi/, still hold."""
 
+import subprocess
+
 import promises
 import pytest
-from support import ROOT
+from support import BUILD, ROOT
 
 RELEASES = sorted(path.parent for path in ROOT.glob("tests/abi/*/samebits.h"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -45,6 +47,22 @@ def test_frozen_hashes_are_still_the_golden_ones(release):
     kept = set((release / "golden.txt").read_text().splitlines())
     assert {"bits", "fold_in", "split"} <= {line.split()[0] for line in kept}
     assert kept - set(promises.golden_lines()) == set()
+
+
+def refusal_of(*arguments):
+    if not (BUILD / "Makefile").exists():
+        pytest.skip("the package has left its build folder")
+    command = ["make", "--assume-old=all", *arguments]
+    done = subprocess.run(command, cwd=BUILD, capture_output=True, text=True)
+    assert done.returncode != 0
+    return done.stderr
+
+
+def test_make_changes_nothing_that_is_frozen(tmp_path):
+    kept = tmp_path / "golden.txt"
+    kept.write_text("bits 1 uint32 0123456789abcdef\n")
+    assert "bits is frozen" in refusal_of("golden", "OP=bits", f"kept_hashes={kept}")
+    assert "is frozen" in refusal_of("freeze", f"release={tmp_path}")
 
 
 @pytest.mark.parametrize(
