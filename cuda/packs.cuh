@@ -20,18 +20,22 @@ SB_INLINE int sb_packed_size(int type) {
     return sb_is_half(type) ? 2 : SB_BITS / 8;
 }
 
-/* Whether a slot can move in packs: its type has them, its elements are adjacent, and every line
- * of the loop (but along `run_axis`) starts on one. */
+/* The bytes in a slot's packs; or 0, unless its type has them and its elements are adjacent. */
+static int sb_pack_bytes(const sb_job *job, int slot, int64_t stride) {
+    const int type = job->operands[slot].type, size = sb_packed_size(type);
+    const bool raw_output = slot < SB_SLOT_ARGS && sb_type_size(sb_type(type)) == size;
+    const bool has_packs = raw_output || type == SB_OWN_TYPE || sb_is_half(type);
+    return job->operands[slot].data && has_packs && stride == size ? size * SB_PER_BLOCK : 0;
+}
+
+/* Whether it has packs, and every line of the loop (but along `run_axis`) starts on one. */
 static bool sb_moves_in_packs(const sb_job *job, int slot, int64_t stride, int run_axis) {
-    const sb_operand &operand = job->operands[slot];
-    const int size = sb_packed_size(operand.type);
-    const bool raw_output = slot < SB_SLOT_ARGS && sb_type_size(sb_type(operand.type)) == size;
-    uint64_t starts = reinterpret_cast<uintptr_t>(operand.data);
+    const uint64_t bytes = sb_pack_bytes(job, slot, stride);
+    uint64_t starts = reinterpret_cast<uintptr_t>(job->operands[slot].data);
     for (int axis = 0; axis < job->loop->rank; axis++) {
         starts |= axis == run_axis ? 0 : static_cast<uint64_t>(job->loop->axes[axis].stride[slot]);
     }
-    return (raw_output || operand.type == SB_OWN_TYPE || sb_is_half(operand.type)) &&
-           stride == size && starts % static_cast<uint64_t>(size * SB_PER_BLOCK) == 0;
+    return bytes > 0 && starts % bytes == 0;
 }
 
 SB_DEVICE void sb_load_pack(int type, const char *at, sb_real *values) {

@@ -14,14 +14,12 @@ bool starts_on_blocks(const sb_job *job) {
     return !job->shift && starts % SB_PER_BLOCK == 0;
 }
 
+/* A float32 parameter has packs in either width. */
 int pack_size_of(const sb_job *job, int slot, int64_t stride) {
-    const sb_operand &operand = job->operands[slot];
-    const int size = sb_type_size(sb_type(operand.type));
-    const bool known = slot < SB_SLOT_ARGS
-                           ? size == sb_packed_size(operand.type)
-                           : operand.type == SB_OWN_TYPE || sb_is_half(operand.type) ||
-                                 (slot >= SB_SLOT_ARGS + INPUTS && operand.type == SB_FLOAT32);
-    return operand.data && known && stride == size ? size * SB_PER_BLOCK : 0;
+    const bool is_float_parameter =
+        slot >= SB_SLOT_ARGS + INPUTS && job->operands[slot].type == SB_FLOAT32;
+    return is_float_parameter && stride == sizeof(float) ? sizeof(float) * SB_PER_BLOCK
+                                                         : sb_pack_bytes(job, slot, stride);
 }
 
 /* All but the walk. The grid's steps are then Philox blocks. */
