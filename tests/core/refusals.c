@@ -132,6 +132,9 @@ START_TEST(regions) {
     BAD_VALUE("needs the rank of the full tensor", "normal", .region = &region, OUT(1, 1));
     BAD_TYPE("hl_gauss_mean: takes no shape", "hl_gauss_mean", {ARG("logits", FLOATS(2, 3)), BINS},
              .region = &region, OUT(2));
+    const sb_region shifted = {sizeof shifted, 1, &full, .shift = &blank(SB_INT64, SHAPE(2))->dl};
+    BAD_VALUE("origin has shape [2]; needs one offset for each axis", "normal", .region = &shifted,
+              OUT(4));
     const int64_t leaving[] = {-3, INT64_MAX, INT64_MIN};
     for (size_t i = 0; i < COUNT(leaving); i++) {
         step = leaving[i];
@@ -186,6 +189,15 @@ START_TEST(null_and_unsized_structs) {
     assert_error(sb_load_plugin(context, NULL), SB_BAD_VALUE, "path is NULL");
     assert_error(sb_find_op(context, NULL, 1, &op), SB_BAD_VALUE, "is NULL");
     assert_error(sb_get_backend(context, 0, &(sb_backend_info){0}), SB_BAD_VALUE, "struct_size");
+    assert_error(sb_get_backend(context, 99, &(sb_backend_info){sizeof(sb_backend_info)}),
+                 SB_NOT_FOUND, "no backend number 99");
+    assert_error(sb_infer(normal->op, &normal->call, 0, NULL), SB_BAD_VALUE, "spec is NULL");
+    assert_error(sb_plan_create(context, normal->op, &normal->call, NULL), SB_BAD_VALUE,
+                 "plan is NULL");
+    assert_error(sb_set_threads(NULL, 1), SB_BAD_VALUE, "context is NULL");
+    assert_error(sb_set_parallel_for(NULL, NULL, NULL), SB_BAD_VALUE, "context is NULL");
+    assert_error(sb_set_isa(NULL, NULL), SB_BAD_VALUE, "context is NULL");
+    assert_error(sb_register_op(NULL, normal->op), SB_BAD_VALUE, "context is NULL");
     sb_plan_destroy(NULL);
     sb_context_destroy(NULL);
     normal->call.struct_size = 0;

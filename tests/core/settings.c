@@ -70,10 +70,16 @@ START_TEST(plugin_path) {
     char *path = NULL;
     sb_context *context = NULL;
     const sb_op *op = NULL;
-    ck_assert_int_gt(asprintf(&path, ":%s::%s", path_of_fixture("absent"), path_of_fixture("")), 0);
+    ck_assert_int_gt(asprintf(&path, ":%s::%s:%s", path_of_fixture("absent"), path_of_fixture(""),
+                              path_of_fixture("")),
+                     0);
     ck_assert_int_eq(create_with("SAMEBITS_PLUGIN_PATH", path, &context), SB_OK);
     free(path);
     ck_assert_int_eq(sb_find_op(context, "jitter", 1, &op), SB_OK);
+    sb_backend_info info;
+    for (size_t i = 0; get_backend(context, i, &info) && strcmp(info.name, "cpu") != 0; i++) {
+        ck_assert_msg(strcmp(info.name, "ops") != 0, "a file did not hide the next of its name");
+    }
     const sb_backend_info failed = backend_named(context, "too_new");
     ck_assert(!failed.available && strstr(failed.detail, "it is too new"));
     assert_usable(context);
