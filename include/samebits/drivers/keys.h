@@ -7,7 +7,6 @@
  * `argument` is the op's one parameter. `number` is its value for this key or, if it is a count,
  * the key's position below that count. */
 
-#if SB_BITS == 64
 #include "register.h"
 
 #ifdef __CUDACC__
@@ -17,4 +16,3 @@
 #endif
 
 SB_REGISTER_KERNEL(SB_FORM_KEYS, entry);
-#endif
