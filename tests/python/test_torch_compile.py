@@ -81,6 +81,11 @@ def test_steps_seeds_and_scalars_are_not_baked_in():
     assert backend.graphs == 2
 
 
+def test_a_list_of_seeds_can_be_compiled():
+    compiled = torch.compile(lambda: sbt.key([1, -2]), fullgraph=True, backend=Counting())
+    assert_same_bits(compiled(), torch.stack([sbt.key(1), sbt.key(-2)]))
+
+
 def test_a_size_that_depends_on_the_data_cannot_be_traced():
     graph = [torch.tensor(each, device="meta") for each in ([0, 2], [0, 0], [0])]
     with pytest.raises(RuntimeError, match="capacity is missing"):

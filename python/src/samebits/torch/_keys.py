@@ -20,7 +20,8 @@ def _as_int64(name: str, value: Any, device: Any) -> torch.Tensor:
         bits = value if value < 2**63 else value - 2**64
         return torch.full((), bits, dtype=torch.int64, device=device)
     if not isinstance(value, torch.Tensor):
-        return torch.tensor(seed_bits(name, value), device=device)
+        is_traced = isinstance(value, list) and torch.compiler.is_dynamo_compiling()
+        value = torch.tensor(value if is_traced else seed_bits(name, value), device=device)
     if value.is_floating_point() or value.is_complex():
         raise TypeError(f"key: {name} is {value.dtype}; needs integers")
     return (value.view(torch.int64) if value.dtype == torch.uint64 else value.long()).to(device)
