@@ -26,23 +26,27 @@ SB_INLINE sb_real sb_load_first(const sb_scalar *source, int count) {
 #endif
 }
 
-/* Each round moves one bit of an element's lane number into its register number, and one back. */
-SB_INLINE void sb_transpose(sb_real square[SB_LANES]) {
-    SB_UNROLL
-    for (int round = 1; round < SB_LANES; round *= 2) {
-        sb_real moved[SB_LANES];
+/* Gathers every `count`th element of so many registers into one; with SB_LANES of them, that is a
+ * transposition. Each round moves one bit of an element's lane number into its register number,
+ * and one back. */
+SB_INLINE void sb_deinterleave(sb_real *registers, int count) {
 #if SB_LANES > 1
+    SB_UNROLL
+    for (int round = 1; round < count; round *= 2) {
+        sb_real moved[SB_LANES];
         SB_UNROLL
-        for (int i = 0; i < SB_LANES; i += 2) {
-            moved[i / 2] = __builtin_shufflevector(square[i], square[i + 1], SB_EVENS);
-            moved[(i + SB_LANES) / 2] = __builtin_shufflevector(square[i], square[i + 1], SB_ODDS);
+        for (int i = 0; i < count; i += 2) {
+            moved[i / 2] = __builtin_shufflevector(registers[i], registers[i + 1], SB_EVENS);
+            moved[(i + count) / 2] = __builtin_shufflevector(registers[i], registers[i + 1], SB_ODDS);
         }
-#endif
         SB_UNROLL
-        for (int i = 0; i < SB_LANES; i++) {
-            square[i] = moved[i];
+        for (int i = 0; i < count; i++) {
+            registers[i] = moved[i];
         }
     }
+#else
+    (void)registers, (void)count;
+#endif
 }
 
 #endif

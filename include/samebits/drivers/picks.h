@@ -49,14 +49,6 @@ SB_INLINE uint64_t sb_high_product(uint64_t a, uint64_t b) {
 #endif
 }
 
-/* The key at `offset`, with the op's tag in its seed. */
-SB_INLINE sb_key sb_tagged_key(const sb_operand *keys, int64_t offset, sb_key key, uint64_t tag) {
-    key = sb_key_at(keys, offset, key);
-    key.words[0] ^= (uint32_t)tag;
-    key.words[1] ^= (uint32_t)(tag >> 32);
-    return key;
-}
-
 typedef struct {
     uint64_t word[2];
 } sb_word_pair;

@@ -16,6 +16,14 @@ SB_INLINE sb_key sb_key_at(const sb_operand *keys, int64_t offset, sb_key key) {
     return key;
 }
 
+/* The same, with the op's tag in its seed. */
+SB_INLINE sb_key sb_tagged_key(const sb_operand *keys, int64_t offset, sb_key key, uint64_t tag) {
+    key = sb_key_at(keys, offset, key);
+    key.words[0] ^= (uint32_t)tag;
+    key.words[1] ^= (uint32_t)(tag >> 32);
+    return key;
+}
+
 SB_INLINE bool sb_counts_keys(const sb_job *job) {
     return job->op->params[0]->role == SB_ROLE_COUNT;
 }

@@ -21,12 +21,13 @@ SB_INLINE void run_chains(sb_block *blocks, const sb_block *keys, int chains, ch
 }
 
 /* With the counter's high limb fixed, two of the twenty multiplies leave the loop. */
-static void draw_without_carry(sb_draw_key pairs, uint64_t counter, int count, char *target,
-                               const char *upcoming) {
+static void draw_without_carry(sb_draw_key pairs, uint64_t counter, uint32_t step, int count,
+                               char *target, const char *upcoming) {
     const sb_limb_pair zero = {0};
     const sb_block key = sb_key_of_pairs(zero + pairs.seed, zero + pairs.stream);
     const sb_limb high = sb_splat_limb((uint32_t)(counter >> 32));
-    sb_limb low = sb_splat_limb((uint32_t)counter) + sb_block_order();
+    sb_limb low =
+        sb_splat_limb((uint32_t)counter) + sb_low_limb(sb_multiply_wide(sb_block_order(), step));
     int at = 0;
     for (; at + SB_LIMBS < count; at += CHAINS * SB_LIMBS) {
         sb_block blocks[CHAINS], keys[CHAINS];
@@ -34,7 +35,7 @@ static void draw_without_carry(sb_draw_key pairs, uint64_t counter, int count, c
         for (int i = 0; i < CHAINS; i++) {
             keys[i] = key;
             blocks[i] = sb_philox_start(key, low, high);
-            low += SB_LIMBS;
+            low += sb_splat_limb(SB_LIMBS * step);
         }
         SB_UNROLL
         for (int line = 0; line < CHAINS * SB_LIMBS * BLOCK_BYTES; line += SB_CACHE_LINE) {
@@ -49,12 +50,16 @@ static void draw_without_carry(sb_draw_key pairs, uint64_t counter, int count, c
     }
 }
 
-void sb_draw_run(sb_draw_key key, uint64_t counter, int count, void *blocks, const void *upcoming) {
-    const int before_carry = sb_fewer((INT64_C(1) << 32) - (uint32_t)counter, count);
-    draw_without_carry(key, counter, before_carry, blocks, upcoming);
-    if (before_carry < count) {
-        draw_without_carry(key, counter + (uint64_t)before_carry, count - before_carry,
-                           (char *)blocks + (size_t)before_carry * BLOCK_BYTES, blocks);
+void sb_draw_run(sb_draw_key key, uint64_t counter, uint64_t step, int count, void *blocks,
+                 const void *upcoming) {
+    for (char *target = blocks; count > 0;) {
+        const uint64_t room = UINT32_MAX - (uint32_t)counter; /* before the low limb carries */
+        const int length =
+            room >= (uint64_t)count * step ? count : sb_fewer((int64_t)(room / step) + 1, count);
+        draw_without_carry(key, counter, (uint32_t)step, length, target, upcoming);
+        counter += (uint64_t)length * step;
+        target += (size_t)length * BLOCK_BYTES;
+        count -= length;
     }
 }
 

@@ -2,6 +2,8 @@
 #ifndef SAMEBITS_CPU_ARRAYS_DRAWS_H
 #define SAMEBITS_CPU_ARRAYS_DRAWS_H
 
+#include <samebits/drivers/place.h>
+
 #include "lanes/lanes.h"
 #include "plugins/cpu/drivers.h"
 
@@ -12,11 +14,22 @@ typedef struct {
     uint64_t seed, stream; /* the op's tag is in the seed */
 } sb_draw_key;
 
-/* The blocks at counter, counter + 1, ... As many bytes at `upcoming` are prefetched along the way:
- * Philox leaves the memory system idle. */
+static inline sb_draw_key sb_pairs_of(sb_key key) {
+    return (sb_draw_key){key.words[0] | (uint64_t)key.words[1] << 32,
+                         key.words[2] | (uint64_t)key.words[3] << 32};
+}
+
+/* The job's key at an offset in SB_SLOT_KEYS. */
+static inline sb_draw_key sb_draw_key_at(const sb_job *job, int64_t offset) {
+    return sb_pairs_of(sb_tagged_key(&job->operands[SB_SLOT_KEYS], offset, job->key, job->tag));
+}
+
+/* The blocks at counter, counter + step, ..., for a step over 0. As many bytes at `upcoming` are
+ * prefetched along the way: Philox leaves the memory system idle. */
 enum { SB_RUN_CHAINS = SB_LANES > 1 ? 4 : 2, SB_RUN_STEP = SB_RUN_CHAINS * SB_LIMBS };
 #define sb_draw_run SB_PER_BUILD(sb_draw_run)
-void sb_draw_run(sb_draw_key key, uint64_t counter, int count, void *blocks, const void *upcoming);
+void sb_draw_run(sb_draw_key key, uint64_t counter, uint64_t step, int count, void *blocks,
+                 const void *upcoming);
 
 /* Block i has its own key and the counter counters[i] | common. The arrays must be set up to the
  * next multiple of SB_SCATTERED_STEP. */

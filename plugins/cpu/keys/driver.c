@@ -2,7 +2,7 @@
 #include <samebits/drivers/place.h>
 
 #include "entry.h"
-#include "plugins/cpu/drivers.h"
+#include "plugins/cpu/arrays/draws.h"
 #include "plugins/cpu/tasks.h"
 #include "plugins/cpu/walk.h"
 
@@ -27,10 +27,10 @@ static void derive_range(void *data, size_t task, int64_t begin, int64_t end, sb
     for (; begin < end; begin += BATCH) {
         const int count = sb_fewer(end - begin, BATCH);
         for (int i = 0; i < count; i++, sb_walk_next(&walk)) {
-            const sb_key key =
-                sb_key_at(&job->operands[SB_SLOT_KEYS], walk.offset[SB_SLOT_KEYS], job->key);
-            halves[0][i] = key.words[0] | (uint64_t)key.words[1] << 32;
-            halves[1][i] = key.words[2] | (uint64_t)key.words[3] << 32;
+            const sb_draw_key key = sb_pairs_of(
+                sb_key_at(&job->operands[SB_SLOT_KEYS], walk.offset[SB_SLOT_KEYS], job->key));
+            halves[0][i] = key.seed;
+            halves[1][i] = key.stream;
             numbers[i] =
                 sb_key_number(&job->operands[SB_SLOT_ARGS], sb_counts_keys(job), walk.offset);
             targets[i] = output->data + walk.offset[SB_SLOT_OUTPUT];

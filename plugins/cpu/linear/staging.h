@@ -53,7 +53,7 @@ static int64_t transpose(const char *source, int64_t column_stride, int64_t rows
             __builtin_prefetch(at + rows, 0, 2);
             square[j] = sb_load(at);
         }
-        sb_transpose(square);
+        sb_deinterleave(square, SB_LANES);
         SB_UNROLL
         for (int i = 0; i < SB_LANES; i++) {
             sb_store(staged + (row + i) * pitch, square[i]);

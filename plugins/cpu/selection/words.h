@@ -13,14 +13,9 @@ typedef union {
     uint64_t wide[2 * (SB_TILE_BLOCKS + SB_DRAW_SLACK)];
 } sb_word_tile;
 
-static inline sb_draw_key sb_pairs_of(sb_key key) {
-    return (sb_draw_key){key.words[0] | (uint64_t)key.words[1] << 32,
-                         key.words[2] | (uint64_t)key.words[3] << 32};
-}
-
 /* The blocks [first, first + count), into room for SB_DRAW_SLACK more. */
 static inline void sb_draw_blocks(sb_key key, int64_t first, int64_t count, void *blocks) {
-    sb_draw_run(sb_pairs_of(key), (uint64_t)first, (int)count, blocks, blocks);
+    sb_draw_run(sb_pairs_of(key), (uint64_t)first, 1, (int)count, blocks, blocks);
 }
 
 /* A slot's offset at the first step under key number `number`. */

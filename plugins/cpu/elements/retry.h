@@ -13,15 +13,18 @@ typedef struct {
 } __attribute__((aligned(64))) packed;
 
 /* In both, lanes past `count` repeat the last element. */
-static void draw_words(const sb_tile *tile, const sb_tile_element *elements, int count, int first,
-                       int words, int attempt, packed *batch) {
+static void draw_words(const element_work *work, const element_tile *tile,
+                       const tile_place *elements, int count, int first, int words, int attempt,
+                       packed *batch) {
     const int padded = sb_round_up(count, SB_SCATTERED_STEP);
     for (int i = 0; i < padded; i++) {
-        const sb_tile_element element = elements[i < count ? i : count - 1];
-        const sb_segment *segment = &tile->segments[element.segment];
-        batch->seeds[i] = segment->key.seed;
-        batch->streams[i] = segment->key.stream;
-        batch->counters[i] = (uint64_t)(segment->logical + (element.position - segment->start));
+        const tile_place element = elements[i < count ? i : count - 1];
+        const tile_segment *segment = &tile->segments[element.segment];
+        const int at = element.position - segment->start;
+        const sb_draw_key key = key_of_element(work, segment, at);
+        batch->seeds[i] = key.seed;
+        batch->streams[i] = key.stream;
+        batch->counters[i] = (uint64_t)(segment->logical + at * work->strides[SB_SLOT_LOGICAL]);
     }
     for (int word = 0; word < words - first; word++) {
         if (word % SB_PER_BLOCK == 0) {
@@ -35,28 +38,30 @@ static void draw_words(const sb_tile *tile, const sb_tile_element *elements, int
     }
 }
 
-SB_INLINE void pack_argument(const char *staged, size_t size, const sb_tile_element *elements,
-                             int count, void *target) {
+SB_INLINE void pack_argument(const char *staged, size_t size, const tile_place *elements, int count,
+                             void *target) {
     for (int i = 0; i < sb_round_up(count, SB_LANES); i++) {
         memcpy((char *)target + (size_t)i * size,
                staged + (size_t)elements[i < count ? i : count - 1].position * size, size);
     }
 }
 
-static void mark_bad(sb_tile *tile, sb_tile_element element) {
+static void mark_bad(element_tile *tile, tile_place element) {
     tile->bad[element.position / 64] |= UINT64_C(1) << element.position % 64;
 }
 
 /* Returns one bit for each element that refused. */
-static uint64_t try_batch(const sb_element_entry *entry, const sb_job *job, sb_tile *tile,
-                          const sb_tile_element *elements, int count, int attempt) {
+static uint64_t try_batch(const element_work *work, element_tile *tile, const tile_place *elements,
+                          int count, int attempt) {
+    const sb_element_entry *entry = work->entry;
+    const sb_job *job = work->job;
     packed batch;
     uint64_t bad = 0, rejected = 0, put_off = 0;
     sb_element_tile arrays = {
         count, tile->arrays.prepared, .results = batch.results, &bad, &rejected, &put_off};
     /* Attempt 0 keeps the words of the first try, and draws the rest from the next sub-draws. */
     const int kept = attempt == 0 ? entry->words : 0;
-    draw_words(tile, elements, count, kept, entry->retry_words, attempt, &batch);
+    draw_words(work, tile, elements, count, kept, entry->retry_words, attempt, &batch);
     for (int word = 0; word < entry->retry_words; word++) {
         if (word < kept) {
             pack_argument(tile->arrays.draws[word], sizeof(sb_scalar), elements, count,
@@ -85,15 +90,15 @@ static uint64_t try_batch(const sb_element_entry *entry, const sb_job *job, sb_t
     return rejected & live;
 }
 
-static void settle(const sb_element_entry *entry, const sb_job *job, sb_tile *tile,
-                   const uint64_t *marks, int attempt) {
-    sb_tile_element pending[SB_TILE_ROOM];
-    int count = sb_list_marked(tile, marks, pending);
+static void settle(const element_work *work, element_tile *tile, const uint64_t *marks,
+                   int attempt) {
+    tile_place pending[TILE_ROOM];
+    int count = list_marked(tile, marks, pending);
     for (; count > 0 && attempt <= SB_LAST_ATTEMPT; attempt++) {
         int kept = 0;
         for (int first = 0; first < count; first += BATCH) {
-            uint64_t rejected = try_batch(entry, job, tile, pending + first,
-                                          sb_fewer(count - first, BATCH), attempt);
+            uint64_t rejected =
+                try_batch(work, tile, pending + first, sb_fewer(count - first, BATCH), attempt);
             for (; rejected; rejected &= rejected - 1) {
                 pending[kept++] = pending[first + __builtin_ctzll(rejected)];
             }
@@ -105,7 +110,9 @@ static void settle(const sb_element_entry *entry, const sb_job *job, sb_tile *ti
     }
 }
 
-void sb_retry(const sb_element_entry *entry, const sb_job *job, sb_tile *tile) {
-    settle(entry, job, tile, tile->put_off, 0);
-    settle(entry, job, tile, tile->rejected, 1);
+/* Tries the elements that were put off, then retries the rejected ones until each has a result, or
+ * is marked bad. */
+static void retry(const element_work *work, element_tile *tile) {
+    settle(work, tile, tile->put_off, 0);
+    settle(work, tile, tile->rejected, 1);
 }
