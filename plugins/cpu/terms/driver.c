@@ -1,9 +1,9 @@
 /* The term driver. A piece of a span is staged, evaluated, weighed and summed while it is in the
  * first-level cache. */
 #include "entry.h"
-#include "lanes/shuffle.h"
 #include "plugins/cpu/tasks.h"
 #include "stretch.h"
+#include "sums.h"
 
 enum { PIECE = SB_SHORTEST_SPAN, ROOM = PIECE + 16 };
 enum { LOSSES, SHARES, SUMS };
@@ -16,6 +16,9 @@ typedef struct {
     sb_lines lines[SB_TERM_OPERANDS];
     int64_t span;
     sb_divisor divisor;
+    /* Whether all terms have this weight and scale, which neither hide nor spoil them. */
+    bool plain;
+    sb_scalar weight, scale;
     bool wanted[SUMS];
     bool weights_only;
     double totals[SUMS][SB_MAX_TASKS];
@@ -30,6 +33,7 @@ typedef struct {
     int64_t first;
     int count;
     sb_scalar *arrays[SB_TERM_OPERANDS];
+    sb_scalar *values, *slopes; /* as the kernel leaves them */
 } piece;
 
 static bool has_tensor(const term_work *work, int operand) {
@@ -46,12 +50,15 @@ static void fill(sb_scalar *array, int count, sb_scalar value) {
     }
 }
 
+static sb_scalar constant(const term_work *work, int arg) {
+    return has_tensor(work, arg) ? sb_row_factor(work->lines[arg].operand, 0)
+                                 : work->call.scalars[arg];
+}
+
 static void stage_constants(const term_work *work, scratch *room) {
     for (int arg = 0; arg < SB_TERM_ARGS; arg++) {
         if (!varies(work, arg)) {
-            fill(room->staged[arg], sb_fewer(work->job->loop->count, PIECE),
-                 has_tensor(work, arg) ? sb_row_factor(work->lines[arg].operand, 0)
-                                       : work->call.scalars[arg]);
+            fill(room->staged[arg], sb_fewer(work->job->loop->count, PIECE), constant(work, arg));
         }
     }
 }
@@ -78,24 +85,28 @@ static const sb_scalar *upcoming(const piece *part, int operand, const scratch *
     return array == room->staged[operand] ? array : array + PIECE;
 }
 
-static void evaluate(const term_work *work, const piece *part, scratch *room) {
-    const sb_scalar *settings = part->arrays[SB_TERM_SETTING];
+static bool evaluate(const term_work *work, const piece *part, const scratch *room) {
     const int output = has_tensor(work, SB_TERM_GRADIENT) ? SB_TERM_GRADIENT : SB_TERM_LOSS;
     const sb_term_piece arrays = {sb_round_up(part->count, SB_LANES),
                                   work->call.by_target,
                                   part->arrays[SB_TERM_PRED],
                                   part->arrays[SB_TERM_TARGET],
-                                  settings,
-                                  room->values,
-                                  output == SB_TERM_GRADIENT ? room->slopes : NULL,
+                                  part->arrays[SB_TERM_SETTING],
+                                  part->values,
+                                  output == SB_TERM_GRADIENT ? part->slopes : NULL,
+                                  work->plain ? work->weight : 1,
+                                  work->plain ? work->scale : 1,
                                   {upcoming(part, SB_TERM_PRED, room),
                                    upcoming(part, SB_TERM_TARGET, room),
                                    upcoming(part, output, room)}};
-    work->entry->evaluate(&arrays);
-    for (int at = 0; has_tensor(work, SB_TERM_SETTING) && at < part->count; at += SB_LANES) {
-        const sb_real setting = sb_load(settings + at);
+    return work->entry->evaluate(&arrays);
+}
+
+static void check_settings(const term_work *work, const piece *part) {
+    for (int at = 0; at < part->count; at += SB_LANES) {
+        const sb_real setting = sb_load(part->arrays[SB_TERM_SETTING] + at);
         const sb_mask valid = (setting >= work->call.lowest) & (setting <= work->call.highest);
-        sb_store(room->values + at, sb_select(valid, sb_load(room->values + at), sb_nan()));
+        sb_store(part->values + at, sb_select(valid, sb_load(part->values + at), sb_nan()));
     }
 }
 
@@ -106,65 +117,43 @@ static void tally_lanes(uint32_t lanes, int at, const piece *part, sb_tally *bad
     }
 }
 
-/* `uniform`: all elements have one weight and one upstream. */
-SB_INLINE void weigh_as(const piece *part, sb_divisor divisor, bool uniform, bool with_gradient,
-                        const scratch *room, sb_tally *bad) {
-    const sb_scalar *weights = part->arrays[SB_TERM_WEIGHT];
-    const sb_scalar *upstreams = part->arrays[SB_TERM_UPSTREAM];
-    sb_scalar *losses = part->arrays[SB_TERM_LOSS], *gradients = part->arrays[SB_TERM_GRADIENT];
-    const sb_real first_weight = sb_load(weights), first_upstream = sb_load(upstreams);
-    for (int at = 0, count = part->count; at < count; at += SB_LANES) {
-        const sb_real weight = uniform ? first_weight : sb_load(weights + at);
-        const sb_real upstream = uniform ? first_upstream : sb_load(upstreams + at);
-        sb_real value = sb_load(room->values + at);
-        sb_real slope = with_gradient ? sb_load(room->slopes + at) : value;
-        const sb_mask flawed =
-            sb_weigh_term(weight, sb_term_scale(weight, upstream, divisor), &value, &slope);
+/* Plain terms come weighed, so this only sees to their NaNs. */
+SB_INLINE void weigh(const term_work *work, const piece *given, bool plain, bool with_gradient,
+                     sb_tally *bad) {
+    const piece part = *given; /* which no store can change */
+    const sb_divisor divisor = work->divisor;
+    for (int at = 0; at < part.count; at += SB_LANES) {
+        const sb_real weight = plain ? sb_const(1) : sb_load(part.arrays[SB_TERM_WEIGHT] + at);
+        const sb_real scale =
+            plain ? sb_const(1)
+                  : sb_term_scale(weight, sb_load(part.arrays[SB_TERM_UPSTREAM] + at), divisor);
+        sb_real value = sb_load(part.values + at);
+        sb_real slope = with_gradient ? sb_load(part.slopes + at) : value;
+        const sb_mask flawed = sb_weigh_term(weight, scale, &value, &slope);
         if (__builtin_expect(sb_any(flawed | sb_is_nan(slope)), false)) {
-            tally_lanes(sb_mask_bits(flawed), at, part, bad);
+            tally_lanes(sb_mask_bits(flawed), at, given, bad);
             value = sb_select(flawed, sb_nan(), value);
             slope = sb_select(flawed | sb_is_nan(slope), sb_nan(), slope);
         }
-        sb_store(losses + at, value);
+        sb_store(part.arrays[SB_TERM_LOSS] + at, value);
         if (with_gradient) {
-            sb_store(gradients + at, slope);
+            sb_store(part.arrays[SB_TERM_GRADIENT] + at, slope);
         }
     }
 }
 
-static void weigh(const term_work *work, const piece *part, const scratch *room, sb_tally *bad) {
+static void make_terms(const term_work *work, piece *part, scratch *room, sb_tally *bad) {
     const bool with_gradient = has_tensor(work, SB_TERM_GRADIENT);
-    if (varies(work, SB_TERM_WEIGHT) || varies(work, SB_TERM_UPSTREAM)) {
-        weigh_as(part, work->divisor, false, with_gradient, room, bad);
-    } else if (with_gradient) {
-        weigh_as(part, work->divisor, true, true, room, bad);
-    } else {
-        weigh_as(part, work->divisor, true, false, room, bad);
+    part->values = work->plain ? part->arrays[SB_TERM_LOSS] : room->values;
+    part->slopes = work->plain ? part->arrays[SB_TERM_GRADIENT] : room->slopes;
+    const bool has_nan = evaluate(work, part, room);
+    if (has_tensor(work, SB_TERM_SETTING)) {
+        check_settings(work, part);
     }
-}
-
-/* The array must have room for whole steps. */
-static void add_steps(sb_scalar *terms, int count, double *restrict accumulators) {
-    memset(terms + count, 0, (size_t)(sb_round_up(count, SB_TERM_STEP) - count) * sizeof *terms);
-    for (const sb_scalar *step = terms; step < terms + count; step += SB_TERM_STEP) {
-        sb_scalar partials[SB_TERM_PARTIALS];
-        for (int j = 0; j < SB_TERM_PARTIALS; j += SB_LANES) {
-            sb_real tree[SB_PER_BLOCK];
-            SB_UNROLL
-            for (int i = 0; i < SB_PER_BLOCK; i++) {
-                const sb_scalar *at = step + (j * SB_PER_BLOCK + i * SB_LANES);
-                tree[i] = sb_load(at) + sb_load(at + SB_TERM_RUN);
-            }
-            SB_UNROLL
-            for (int i = 0; i < SB_PER_BLOCK - 1; i++) {
-                tree[i] =
-                    sb_add_neighbours(tree[2 * i % SB_PER_BLOCK], tree[(2 * i + 1) % SB_PER_BLOCK]);
-            }
-            sb_store(partials + j, tree[SB_PER_BLOCK - 2]);
-        }
-        for (int j = 0; j < SB_TERM_PARTIALS; j++) {
-            accumulators[j] += (double)partials[j];
-        }
+    if (!work->plain) {
+        weigh(work, part, false, with_gradient, bad);
+    } else if (has_nan) {
+        weigh(work, part, true, with_gradient, bad);
     }
 }
 
@@ -190,8 +179,7 @@ static void run_piece(const term_work *work, piece *part, scratch *room, sb_tall
             find_array(work, operand, part, room);
         }
     }
-    evaluate(work, part, room);
-    weigh(work, part, room, bad);
+    make_terms(work, part, room, bad);
     if (work->wanted[LOSSES]) {
         add_steps(room->staged[SB_TERM_LOSS], part->count, room->accumulators[LOSSES]);
     }
@@ -201,15 +189,6 @@ static void run_piece(const term_work *work, piece *part, scratch *room, sb_tall
                             room->staged[output]);
         }
     }
-}
-
-static double add_accumulators(double *accumulators) {
-    for (ptrdiff_t left = SB_TERM_PARTIALS / 2; left > 0; left /= 2) {
-        for (ptrdiff_t i = 0; i < left; i++) {
-            accumulators[i] = accumulators[2 * i] + accumulators[2 * i + 1];
-        }
-    }
-    return accumulators[0];
 }
 
 static void run_spans(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
@@ -252,6 +231,18 @@ static void run_pass(term_work *work, double sums[SUMS]) {
     }
 }
 
+static void find_factors(term_work *work) {
+    if (work->job->loop->count == 0 || varies(work, SB_TERM_WEIGHT) ||
+        varies(work, SB_TERM_UPSTREAM) || has_tensor(work, SB_TERM_SETTING)) {
+        work->plain = false;
+        return;
+    }
+    work->weight = constant(work, SB_TERM_WEIGHT);
+    work->scale = sb_first_lane(sb_term_scale(
+        sb_splat(work->weight), sb_splat(constant(work, SB_TERM_UPSTREAM)), work->divisor));
+    work->plain = work->weight != 0 && sb_scalar_is_finite(work->scale);
+}
+
 sb_code sb_run_terms(const sb_term_entry *entry, const sb_job *job, sb_range_runner *run_ranges) {
     term_work work;
     work.entry = entry;
@@ -273,6 +264,7 @@ sb_code sb_run_terms(const sb_term_entry *entry, const sb_job *job, sb_range_run
     }
     work.wanted[LOSSES] = job->reduction != SB_REDUCE_NONE;
     work.divisor = sb_divisor_of(with_gradient ? sums[SHARES] : 1);
+    find_factors(&work);
     run_pass(&work, sums);
     if (work.wanted[LOSSES]) {
         sb_write_scalar(&job->operands[job->rows.per_row], 0,

@@ -11,13 +11,15 @@ typedef struct sb_term_piece {
     int32_t count;
     bool by_target;
     const sb_scalar *preds, *targets, *settings;
-    sb_scalar *values, *slopes; /* the latter is NULL where no gradient is wanted */
+    sb_scalar *values, *slopes; /* which may be the inputs; the latter is NULL if not wanted */
+    sb_scalar weight, scale;    /* multiply the values and the slopes */
     /* To prefetch while the terms are made; any addresses will do. */
     const sb_scalar *upcoming[3];
 } sb_term_piece;
 
 typedef struct sb_term_entry {
-    void (*evaluate)(const sb_term_piece *piece);
+    /* Returns whether it has written a NaN. */
+    bool (*evaluate)(const sb_term_piece *piece);
 } sb_term_entry;
 
 #define sb_run_terms SB_PER_BUILD(sb_run_terms)

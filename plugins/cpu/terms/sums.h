@@ -1,0 +1,38 @@
+/* The sum of a span, in the order that drivers/term_job.h lays down. */
+#include <samebits/drivers/term_job.h>
+
+#include "lanes/shuffle.h"
+
+/* The array must have room for whole steps. */
+static void add_steps(sb_scalar *terms, int count, double *restrict accumulators) {
+    memset(terms + count, 0, (size_t)(sb_round_up(count, SB_TERM_STEP) - count) * sizeof *terms);
+    for (const sb_scalar *step = terms; step < terms + count; step += SB_TERM_STEP) {
+        sb_scalar partials[SB_TERM_PARTIALS];
+        for (int j = 0; j < SB_TERM_PARTIALS; j += SB_LANES) {
+            sb_real tree[SB_PER_BLOCK];
+            SB_UNROLL
+            for (int i = 0; i < SB_PER_BLOCK; i++) {
+                const sb_scalar *at = step + (j * SB_PER_BLOCK + i * SB_LANES);
+                tree[i] = sb_load(at) + sb_load(at + SB_TERM_RUN);
+            }
+            SB_UNROLL
+            for (int i = 0; i < SB_PER_BLOCK - 1; i++) {
+                tree[i] =
+                    sb_add_neighbours(tree[2 * i % SB_PER_BLOCK], tree[(2 * i + 1) % SB_PER_BLOCK]);
+            }
+            sb_store(partials + j, tree[SB_PER_BLOCK - 2]);
+        }
+        for (int j = 0; j < SB_TERM_PARTIALS; j++) {
+            accumulators[j] += (double)partials[j];
+        }
+    }
+}
+
+static double add_accumulators(double *accumulators) {
+    for (ptrdiff_t left = SB_TERM_PARTIALS / 2; left > 0; left /= 2) {
+        for (ptrdiff_t i = 0; i < left; i++) {
+            accumulators[i] = accumulators[2 * i] + accumulators[2 * i + 1];
+        }
+    }
+    return accumulators[0];
+}
