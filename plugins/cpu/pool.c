@@ -1,58 +1,101 @@
 #include "pool.h"
 
+#include <limits.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
 
-enum { MAX_WORKERS = 1023 };
+enum {
+    MAX_WORKERS = 1023,
+    STOP = -1,
+    /* About what it costs to sleep and be woken. A call's next pass comes well within it. */
+    SPIN_NANOSECONDS = 50000
+};
 
 typedef struct {
     sb_task *task;
     void *data;
     size_t count;
+    int helpers, workers;
     atomic_size_t next;
 } batch;
 
-/* `lock` guards every other field. */
+/* A number that threads wait on, in a cache line of its own. */
+typedef struct {
+    _Alignas(64) atomic_int value;
+    atomic_int sleepers;
+} gate;
+
 static struct pool {
-    pthread_mutex_t lock;
-    pthread_cond_t wake, done;
+    gate seats;        /* workers that may still join `current`, or STOP */
+    gate working;      /* workers that may be reading it */
+    atomic_bool taken; /* only the caller that has set this writes the rest */
     batch *current;
-    int seats;   /* workers that may still join `current` */
-    int working; /* workers that have joined it and not left */
     int started;
-    bool stopping;
-} pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
-          .wake = PTHREAD_COND_INITIALIZER,
-          .done = PTHREAD_COND_INITIALIZER};
+} pool;
 
 static pthread_t workers[MAX_WORKERS];
 
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+static void await_change(gate *at, int seen) {
+    const int64_t deadline = nanoseconds() + SPIN_NANOSECONDS;
+    while (at->value == seen && nanoseconds() < deadline) {
+#ifdef __x86_64__
+        __builtin_ia32_pause();
+#endif
+    }
+    while (at->value == seen) {
+        at->sleepers++;
+        syscall(SYS_futex, &at->value, FUTEX_WAIT_PRIVATE, seen, NULL);
+        at->sleepers--;
+    }
+}
+
+static void wake(gate *at, int count) {
+    if (count > 0 && at->sleepers > 0) {
+        syscall(SYS_futex, &at->value, FUTEX_WAKE_PRIVATE, count);
+    }
+}
+
+static int missing_helpers(const batch *work) {
+    return work->helpers - (work->workers - pool.seats.sleepers);
+}
+
 static void drain(batch *work) {
-    for (size_t index; (index = atomic_fetch_add(&work->next, 1)) < work->count;) {
+    for (size_t index; (index = work->next++) < work->count;) {
         work->task(work->data, index);
     }
 }
 
-static void *serve(void *unused) {
-    pthread_mutex_lock(&pool.lock);
-    while (!pool.stopping) {
-        if (pool.seats == 0) {
-            pthread_cond_wait(&pool.wake, &pool.lock);
-            continue;
-        }
+/* Each waking takes the waker some microseconds, so the first helper does most of them. */
+static void take_a_seat(int seats) {
+    pool.working.value++;
+    if (atomic_compare_exchange_strong(&pool.seats.value, &seats, seats - 1)) {
         batch *work = pool.current;
-        pool.seats--;
-        pool.working++;
-        pthread_mutex_unlock(&pool.lock);
+        wake(&pool.seats, seats == work->helpers ? missing_helpers(work) : 0);
         drain(work);
-        pthread_mutex_lock(&pool.lock);
-        if (--pool.working == 0) {
-            pthread_cond_signal(&pool.done);
+    }
+    wake(&pool.working, --pool.working.value == 0);
+}
+
+static void *serve(void *unused) {
+    for (int seats; (seats = pool.seats.value) != STOP;) {
+        if (seats > 0) {
+            take_a_seat(seats);
+        } else {
+            await_change(&pool.seats, 0);
         }
     }
-    pthread_mutex_unlock(&pool.lock);
     return unused;
 }
 
@@ -68,62 +111,53 @@ static void start_workers(int wanted) {
     pthread_sigmask(SIG_SETMASK, &host, NULL);
 }
 
-static bool offer(batch *work, int helpers) {
-    pthread_mutex_lock(&pool.lock);
-    const bool is_free = !pool.current && !pool.stopping;
-    if (is_free) {
-        if (pool.started < helpers) {
-            start_workers(helpers < MAX_WORKERS ? helpers : MAX_WORKERS);
-        }
-        pool.current = work;
-        pool.seats = helpers;
-        pthread_cond_broadcast(&pool.wake);
+static void offer(batch *work) {
+    if (pool.started < work->helpers) {
+        start_workers(work->helpers < MAX_WORKERS ? work->helpers : MAX_WORKERS);
     }
-    pthread_mutex_unlock(&pool.lock);
-    return is_free;
+    work->workers = pool.started;
+    pool.current = work;
+    pool.seats.value = work->helpers;
+    wake(&pool.seats, pool.seats.sleepers == pool.started);
 }
 
 static void withdraw(void) {
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_mutex_lock(&pool.lock);
-    pool.seats = 0;
-    while (pool.working > 0) {
-        pthread_cond_wait(&pool.done, &pool.lock);
+    pool.seats.value = 0;
+    for (int working; (working = pool.working.value) > 0;) {
+        await_change(&pool.working, working);
     }
-    pool.current = NULL;
-    pthread_mutex_unlock(&pool.lock);
-    pthread_setcancelstate(cancel_state, NULL);
 }
 
 void sb_pool_run(int threads, size_t count, sb_task *task, void *data) {
-    batch work = {task, data, count, 0};
-    const bool offered = offer(&work, (count < (size_t)threads ? (int)count : threads) - 1);
-    drain(&work);
-    if (offered) {
-        withdraw();
+    batch work = {task, data, count, (count < (size_t)threads ? (int)count : threads) - 1};
+    if (atomic_exchange(&pool.taken, true)) {
+        drain(&work);
+        return;
     }
+    offer(&work);
+    drain(&work);
+    withdraw();
+    pool.taken = false;
 }
 
 /* A child of fork has none of the threads, whatever they were doing. */
 static void forget_workers(void) {
-    pool = (struct pool){.lock = PTHREAD_MUTEX_INITIALIZER,
-                         .wake = PTHREAD_COND_INITIALIZER,
-                         .done = PTHREAD_COND_INITIALIZER};
+    pool = (struct pool){0};
 }
 
 __attribute__((constructor)) static void guard_forks(void) {
     pthread_atfork(NULL, NULL, forget_workers);
 }
 
-/* No thread may outlive the code that it runs. */
+/* No thread may outlive the code that it runs. If a call has the pool, that code is not being
+ * unloaded: the process is ending. */
 __attribute__((destructor)) static void stop_workers(void) {
-    pthread_mutex_lock(&pool.lock);
-    pool.stopping = true;
-    const int started = pool.started;
-    pthread_cond_broadcast(&pool.wake);
-    pthread_mutex_unlock(&pool.lock);
-    for (int i = 0; i < started; i++) {
+    if (atomic_exchange(&pool.taken, true)) {
+        return;
+    }
+    pool.seats.value = STOP;
+    wake(&pool.seats, INT_MAX);
+    for (int i = 0; i < pool.started; i++) {
         pthread_join(workers[i], NULL);
     }
 }
