@@ -26,27 +26,50 @@ SB_INLINE sb_real sb_load_first(const sb_scalar *source, int count) {
 #endif
 }
 
-/* Gathers every `count`th element of so many registers into one; with SB_LANES of them, that is a
- * transposition. Each round moves one bit of an element's lane number into its register number,
- * and one back. */
-SB_INLINE void sb_deinterleave(sb_real *registers, int count) {
-#if SB_LANES > 1
+enum { SB_PACK = 128 / SB_BITS }; /* elements in 16 bytes */
+
+/* Transposes the square that each 16 bytes of the registers form. A round moves one bit of an
+ * element's lane number into its register number, and one back. */
+SB_INLINE void sb_transpose_packs(sb_real registers[SB_PACK]) {
     SB_UNROLL
-    for (int round = 1; round < count; round *= 2) {
-        sb_real moved[SB_LANES];
+    for (int round = 1; SB_LANES > 1 && round < SB_PACK; round *= 2) {
+        sb_real pairs[SB_PACK / 2][2];
         SB_UNROLL
-        for (int i = 0; i < count; i += 2) {
-            moved[i / 2] = __builtin_shufflevector(registers[i], registers[i + 1], SB_EVENS);
-            moved[(i + count) / 2] = __builtin_shufflevector(registers[i], registers[i + 1], SB_ODDS);
+        for (ptrdiff_t i = 0; i < SB_PACK / 2; i++) {
+            sb_load_pairs((const sb_scalar *)(registers + 2 * i), pairs[i]);
         }
         SB_UNROLL
-        for (int i = 0; i < count; i++) {
-            registers[i] = moved[i];
+        for (int i = 0; i < SB_PACK; i++) {
+            registers[i] = pairs[i % (SB_PACK / 2)][i / (SB_PACK / 2)];
         }
     }
+}
+
+/* Lane j of register i gets element first + i of array j. */
+SB_INLINE void sb_load_across(const sb_scalar *const arrays[SB_LANES], int first,
+                              sb_real registers[SB_PACK]) {
+    SB_UNROLL
+    for (int i = 0; i < SB_PACK; i++) {
+#if SB_LANES == 1
+        registers[i] = arrays[0][first + i];
+#elif SB_REGISTER_BITS == 128
+        registers[i] = sb_load(arrays[i] + first);
 #else
-    (void)registers, (void)count;
+        __m256 halves[SB_REGISTER_BITS / 256];
+        SB_UNROLL
+        for (int half = 0; half < SB_COUNT(halves); half++) {
+            const sb_scalar *const *pair = arrays + (i + 2 * half * SB_PACK);
+            halves[half] = _mm256_loadu2_m128((const float *)(pair[SB_PACK] + first),
+                                              (const float *)(pair[0] + first));
+        }
+#if SB_REGISTER_BITS == 256
+        registers[i] = (sb_real)halves[0];
+#else
+        registers[i] = (sb_real)_mm512_insertf32x8(_mm512_castps256_ps512(halves[0]), halves[1], 1);
 #endif
+#endif
+    }
+    sb_transpose_packs(registers);
 }
 
 #endif

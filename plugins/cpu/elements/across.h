@@ -112,12 +112,13 @@ static void draw_with_one_key(const element_work *work, const tile_segment *segm
 /* From [row][column] to [column][DEPTH]. */
 static void split_blocks(const sb_scalar *blocks, int rows, sb_scalar *columns) {
     for (ptrdiff_t row = 0; row < rows; row += SB_LANES) {
+        const sb_scalar *sources[SB_LANES];
         sb_real words[SB_PER_BLOCK];
         SB_UNROLL
-        for (ptrdiff_t i = 0; i < SB_PER_BLOCK; i++) {
-            words[i] = sb_load(blocks + row * SB_PER_BLOCK + i * SB_LANES);
+        for (ptrdiff_t lane = 0; lane < SB_LANES; lane++) {
+            sources[lane] = blocks + (row + lane) * SB_PER_BLOCK;
         }
-        sb_deinterleave(words, SB_PER_BLOCK);
+        sb_load_across(sources, 0, words);
         SB_UNROLL
         for (ptrdiff_t i = 0; i < SB_PER_BLOCK; i++) {
             sb_store(columns + i * DEPTH + row, words[i]);

@@ -1,6 +1,7 @@
 /* The linear driver's inner loops: the sums of a band of rows, a tile at a time. Columns lie along
  * the lanes. A tile is read twice, the second time from the cache. */
 #include "staging.h"
+#include "trees.h"
 
 enum {
     TILE_ELEMENTS = 1 << 14, /* of x, where it has to be staged */
@@ -9,6 +10,8 @@ enum {
     FEW_CHAINS = 64,
     TILE_DEPTH = 8, /* rows of each strand */
     TILE_ROWS = SB_MAX_STRANDS * TILE_DEPTH,
+    TILE_PADDING = SB_MAX_STRANDS + SB_LANES,
+    STAGING_ROOM = TILE_ELEMENTS + 2 * TILE_PADDING,
     /* A band has several strands only while they hold 512 columns in all; the rest is padding. */
     STRAND_SUMS = SB_MAX_STRANDS * (SB_MEMBER_COLUMNS + SB_SQUARES + SB_LANES)
 };
@@ -95,13 +98,7 @@ __attribute__((noinline)) static void predict(const tile *part, int chains, cons
             extend_all_chains(&some, theta, at, chains, false, sums + row * chains);
         }
     }
-    sb_store(sums + (int64_t)own.rows * chains, sb_const(0));
-    for (int count = own.rows * chains; count > own.rows; count /= 2) {
-        for (int64_t at = 0; 2 * at < count; at += SB_LANES) {
-            sb_store(sums + at,
-                     sb_add_neighbours(sb_load(sums + 2 * at), sb_load(sums + 2 * at + SB_LANES)));
-        }
-    }
+    halve(sums, own.rows * chains, own.rows);
 }
 
 /* Adds `links` rows to a register of one strand's columns, and fetches those of the next tile. */
@@ -149,18 +146,20 @@ __attribute__((noinline)) static void add_rows(const tile *part, const sb_scalar
     }
 }
 
-/* Turns predictions into residuals, and adds the squares with a strand in each lane. Lanes past the
- * last strand gather sums that nobody reads. */
-static void subtract_targets(const matrix *y, int64_t first, int rows, int strands,
-                             sb_scalar *residuals, sb_scalar squares[SB_SQUARES][SB_MAX_STRANDS]) {
-    enum { PADDING = SB_MAX_STRANDS + SB_LANES };
-    CACHE_ALIGNED sb_scalar targets[TILE_ROWS + PADDING];
+/* Stages the targets and turns predictions into residuals. Both get TILE_PADDING zeros. */
+static void find_residuals(const matrix *y, int64_t first, int rows, sb_scalar *residuals,
+                           sb_scalar *targets) {
     stage_line(y->type, y->data + first * y->row_stride, y->row_stride, rows, targets, 1);
-    memset(targets + rows, 0, sizeof(sb_scalar[PADDING]));
-    memset(residuals + rows, 0, sizeof(sb_scalar[PADDING]));
+    memset(targets + rows, 0, sizeof(sb_scalar[TILE_PADDING]));
+    memset(residuals + rows, 0, sizeof(sb_scalar[TILE_PADDING]));
     for (int i = 0; i < rows; i += SB_LANES) {
         sb_store(residuals + i, sb_load(residuals + i) - sb_load(targets + i));
     }
+}
+
+/* With a strand in each lane. Lanes past the last strand gather sums that nobody reads. */
+static void add_squares(const sb_scalar *residuals, const sb_scalar *targets, int rows, int strands,
+                        sb_scalar squares[SB_SQUARES][SB_MAX_STRANDS]) {
     for (int strand = 0; strand < strands; strand += SB_LANES) {
         sb_real of_residuals = sb_load(squares[0] + strand), of_y = sb_load(squares[1] + strand);
         for (int i = strand; i < rows; i += strands) {
@@ -169,18 +168,6 @@ static void subtract_targets(const matrix *y, int64_t first, int rows, int stran
         }
         sb_store(squares[0] + strand, of_residuals);
         sb_store(squares[1] + strand, of_y);
-    }
-}
-
-/* A tree over `count` vectors that lie `pitch` apart, into the first. */
-static void fold(sb_scalar *sums, int64_t count, int64_t pitch, int64_t width) {
-    for (int64_t distance = 1; distance < count; distance *= 2) {
-        for (int64_t i = 0; i + distance < count; i += 2 * distance) {
-            sb_scalar *left = sums + i * pitch, *right = left + distance * pitch;
-            for (int64_t at = 0; at < width; at += SB_LANES) {
-                sb_store(left + at, sb_load(left + at) + sb_load(right + at));
-            }
-        }
     }
 }
 
@@ -197,6 +184,7 @@ static int rows_per_tile(const sb_linear *plan, bool staged) {
 static void add_band(const sb_linear *plan, const matrix *x, const matrix *y,
                      const sb_scalar *theta, int64_t band, sb_scalar *staging, sb_scalar *total) {
     CACHE_ALIGNED sb_scalar residuals[TILE_CHAINS + SB_LANES], strand_sums[STRAND_SUMS];
+    CACHE_ALIGNED sb_scalar targets[TILE_ROWS + TILE_PADDING];
     CACHE_ALIGNED sb_scalar squares[SB_SQUARES][SB_MAX_STRANDS] = {{0}};
     const bool staged = needs_staging(x, plan->columns);
     const int strands = plan->strands, step = rows_per_tile(plan, staged);
@@ -213,7 +201,8 @@ static void add_band(const sb_linear *plan, const matrix *x, const matrix *y,
             part.pitch = x->row_stride / (int64_t)sizeof(sb_scalar);
         }
         predict(&part, chains_in_use(plan), theta, residuals);
-        subtract_targets(y, first, part.rows, strands, residuals, squares);
+        find_residuals(y, first, part.rows, residuals, targets);
+        add_squares(residuals, targets, part.rows, strands, squares);
         add_rows(&part, residuals, strands, width, sums);
     }
     for (int strand = 0; strand < strands; strand++) {

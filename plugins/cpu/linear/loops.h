@@ -3,7 +3,7 @@
  * between which the host may interrupt. */
 #include <stdlib.h>
 
-#include "bands.h"
+#include "columns.h"
 #include "plugins/cpu/tasks.h"
 #include "plugins/cpu/walk.h"
 
@@ -50,7 +50,8 @@ static wave wave_of(const sb_job *job, sb_range_runner *run_ranges) {
     wave all = {job, run_ranges, sb_linear_of(job)};
     const sb_linear *plan = &all.plan;
     const matrix x = {NULL, job->operands[SB_SLOT_X].type, plan->row_stride, plan->column_stride};
-    all.long_rows = plan->columns > TILE_ELEMENTS && needs_staging(&x, plan->columns);
+    all.long_rows = plan->columns > TILE_ELEMENTS && needs_staging(&x, plan->columns) &&
+                    !goes_by_columns(plan, &x);
     all.pass_cost = (plan->rows + 1) * width_of(plan) + PASS_COST;
     all.capacity = fewer(fewer(1 + WAVE_COST / all.pass_cost, MAX_WAVE), job->loop->count);
     const int64_t scalars = (1 + plan->bands * (1 + all.long_rows)) * width_of(plan);
@@ -108,18 +109,30 @@ static void open_problem(problem *one, const wave *in, int64_t index, const int6
     }
 }
 
+/* Leaves their sums in the place of the first band's. */
 static void add_bands(const problem *one, int64_t begin, int64_t end, sb_scalar *staging) {
     const sb_linear *plan = &one->in->plan;
-    const int64_t width = width_of(plan);
-    staging = one->in->long_rows ? one->sums + (plan->bands + begin) * width : staging;
-    for (int64_t band = begin; band < end; band++) {
-        add_band(plan, &one->x, &one->y, one->theta, band, staging, one->sums + band * width);
+    const bool by_columns = goes_by_columns(plan, &one->x);
+    const int64_t step = by_columns ? 1 + (PANEL_ROWS - 1) / band_rows(plan) : 1;
+    const int64_t width = width_of(plan), leaves = (end - begin + step - 1) / step;
+    for (int64_t leaf = 0, band = begin; leaf < leaves; leaf++, band += step) {
+        sb_scalar *top = one->sums + (begin + subtrees_before(leaf)) * width;
+        if (by_columns) {
+            add_panel(plan, &one->x, &one->y, one->theta, band, fewer(step, end - band), staging,
+                      top);
+        } else {
+            add_band(plan, &one->x, &one->y, one->theta, band,
+                     one->in->long_rows ? one->sums + (plan->bands + begin) * width : staging, top);
+        }
+        for (int joins = joins_of(leaf, leaves); joins > 0; joins--) {
+            top -= width;
+            fold(top, 2, width, width);
+        }
     }
-    fold(one->sums + begin * width, end - begin, width, width);
 }
 
 static void add_range_of_bands(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
-    CACHE_ALIGNED sb_scalar staging[TILE_ELEMENTS];
+    CACHE_ALIGNED sb_scalar staging[STAGING_ROOM];
     problem *one = data;
     (void)bad;
     if (task == 0) {
@@ -140,8 +153,11 @@ static void fold_range_of_columns(void *data, size_t task, int64_t begin, int64_
 static void share_pass(problem *one) {
     const wave *in = one->in;
     const int64_t bands = in->plan.bands;
-    const size_t ranges =
-        in->run_ranges(in->job, bands, in->pass_cost / bands, add_range_of_bands, one);
+    /* However wide a panel is, its columns must be long enough to stream. */
+    const int64_t cost = goes_by_columns(&in->plan, &one->x)
+                             ? fewer(in->pass_cost / bands, 128 * band_rows(&in->plan))
+                             : in->pass_cost / bands;
+    const size_t ranges = in->run_ranges(in->job, bands, cost, add_range_of_bands, one);
     in->run_ranges(in->job, width_of(&in->plan) / SB_LANES, (int64_t)ranges * SB_LANES / 4,
                    fold_range_of_columns, one);
 }
@@ -212,9 +228,10 @@ static void conclude_pass(const problem *one, sb_tally *bad) {
 
 /* An x that fits is staged once for all of the round's passes. */
 __attribute__((noinline)) static void take_passes_alone(problem *one, sb_tally *bad) {
-    CACHE_ALIGNED sb_scalar staging[TILE_ELEMENTS];
+    CACHE_ALIGNED sb_scalar staging[STAGING_ROOM];
     const sb_linear *plan = &one->in->plan;
-    if (plan->rows * plan->columns <= TILE_ELEMENTS && needs_staging(&one->x, plan->columns)) {
+    if (plan->rows * plan->columns <= TILE_ELEMENTS && needs_staging(&one->x, plan->columns) &&
+        DESCENDS) {
         stage_rows(&one->x, 0, plan->rows, plan->columns, staging);
         one->x = (matrix){(const char *)staging, SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64),
                           plan->columns * (int64_t)sizeof *staging, sizeof *staging};
