@@ -9,6 +9,13 @@
 /* Philox makes SB_LIMBS blocks at once, so lanes are dealt out to this many groups in turn. */
 enum { SB_CHAIN_GROUPS = SB_LANES > 1 && SB_BITS == 32 ? 2 : 1 };
 
+/* How many columns of a row a driver keeps two values for. A GPU thread has no room. */
+#ifdef __CUDACC__
+enum { SB_KEPT_COLUMNS = 0 };
+#else
+enum { SB_KEPT_COLUMNS = 1024 };
+#endif
+
 typedef struct {
     sb_args args; /* for options, the type, the columns, and the lanes that are still valid */
     const sb_operand *output;
@@ -16,6 +23,7 @@ typedef struct {
     int64_t output_offsets[SB_LANES], offsets[SB_MAX_PARAMS][SB_LANES];
     uint64_t seeds[SB_CHAIN_GROUPS][SB_LIMBS], streams[SB_CHAIN_GROUPS][SB_LIMBS];
     uint64_t logical[SB_CHAIN_GROUPS][SB_LIMBS]; /* the index of the row's first column */
+    sb_real kept[SB_KEPT_COLUMNS + 1][2];
 } sb_chain;
 
 SB_INLINE const char *sb_chain_address(const sb_chain *chain, int param, int lane, int64_t column) {
@@ -101,6 +109,25 @@ SB_INLINE void sb_chain_draw(const sb_chain *chain, int64_t column, int attempt,
         words[i] = blocks[0].limb[i];
 #endif
     }
+}
+
+/* Holds two values for a later pass over the columns, if there is room. */
+SB_INLINE void sb_chain_keep(sb_chain *chain, int64_t column, sb_real first, sb_real second) {
+    if (SB_KEPT_COLUMNS > 0 && column < SB_KEPT_COLUMNS) {
+        chain->kept[column][0] = first;
+        chain->kept[column][1] = second;
+    }
+}
+
+/* Returns false where there was none, and the kernel must make them again. */
+SB_INLINE bool sb_chain_recall(const sb_chain *chain, int64_t column, sb_real *first,
+                               sb_real *second) {
+    if (SB_KEPT_COLUMNS > 0 && column < SB_KEPT_COLUMNS) {
+        *first = chain->kept[column][0];
+        *second = chain->kept[column][1];
+        return true;
+    }
+    return false;
 }
 
 /* The condition of a loop over attempts from 0. A lane that refuses them all has a bad value. */

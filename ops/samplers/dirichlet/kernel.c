@@ -1,8 +1,8 @@
 /* Gamma variates, divided by their sum.
  *
  * All of them may underflow, or their sum overflow, so each is measured against the row's largest.
- * One pass finds that and the sum; a second draws the same variates again and writes
- * their shares. */
+ * One pass finds that and the sum; a second recalls the same variates, or draws them again, and
+ * writes their shares. */
 #include "../chained_gamma.h"
 #include "../gamma_ratio.h"
 
@@ -27,6 +27,7 @@ SB_INLINE row_total add_up(sb_chain *chain) {
     for (int64_t column = 0; column < chain->args.columns; column++) {
         const sb_real alpha = sb_chain_arg(chain, ALPHA, column);
         const gamma_draw draw = draw_gamma(chain, column, alpha);
+        sb_chain_keep(chain, column, draw.body, draw.fade);
         const gamma_ratio ratio = ratio_of(draw, largest);
         const sb_mask leads = (alpha > 0) & (ratio.a_on_top == (ratio.value > 1));
         const sb_real smaller = sb_select(alpha > 0, at_most_one(ratio), sb_const(0));
@@ -60,7 +61,11 @@ SB_INLINE void draw_row(sb_chain *chain) {
     const sb_real nothing = sb_splat(logs ? -SB_INFINITY : 0);
     for (int64_t column = 0; column < chain->args.columns; column++) {
         const sb_real alpha = sb_chain_arg(chain, ALPHA, column);
-        const gamma_ratio ratio = ratio_of(draw_gamma(chain, column, alpha), total.largest);
+        gamma_draw draw = {sb_const(1), sb_const(0), alpha < 1};
+        if (!sb_chain_recall(chain, column, &draw.body, &draw.fade)) {
+            draw = draw_gamma(chain, column, alpha);
+        }
+        const gamma_ratio ratio = ratio_of(draw, total.largest);
         const sb_real share =
             logs ? sb_max(log_share_of(ratio, log_total), lowest) : share_of(ratio, total.others);
         sb_chain_write(chain, column, sb_select(alpha > 0, share, nothing));
