@@ -62,6 +62,25 @@ OP_CHECK(every_layout, NULL) {
     }
 }
 
+static bool has_plain_elements(const sb_op *op) {
+    return makes_elements(op) && !has_rows(op);
+}
+
+/* A driver may take one block from each of many rows. These rows start at one, two and four places
+ * in their blocks, and outnumber what it takes at once. */
+OP_CHECK(tall_tensors, has_plain_elements) {
+    const shape spaces[] = {SHAPE(260, 20), SHAPE(515, 6), SHAPE(1030, 3), SHAPE(130, 19)};
+    for (size_t i = 0; i < COUNT(spaces); i++) {
+        recipe from = random_recipe(op, type, spaces[i], 3);
+        from.key_rank = (op->flags & SB_OP_KEYED) && i == 3;
+        if (sampled()) {
+            const test_case solved = solved_case(from);
+            expect_in(LAYOUT_TRANSPOSED, &solved, "a tall tensor");
+            expect_in(LAYOUT_PADDED, &solved, "a tall tensor");
+        }
+    }
+}
+
 /* The first slice along an axis, on the test's target. */
 static tensor *thin_copy(const tensor *whole, int axis) {
     static const int64_t origin[SB_MAX_RANK];

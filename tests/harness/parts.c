@@ -155,8 +155,10 @@ OP_CHECK(huge_tensors, makes_elements) {
         const recipe from = random_recipe(op, type, SHAPE(1200), 2);
         const part window = {from.space, {(is_joint(op) ? centres[i] / 2 : centres[i]) - 501}, {1}};
         const test_case whole = solved_window(from, full, window);
-        const part pieces[] = {
-            {from.space, {0}, {1}}, {SHAPE(699), {501}, {1}}, {SHAPE(300), {801}, {-2}}};
+        const part pieces[] = {{from.space, {0}, {1}},
+                               {SHAPE(699), {501}, {1}},
+                               {SHAPE(300), {801}, {-2}},
+                               {SHAPE(299), {2}, {4}}};
         for (size_t piece = 0; piece < COUNT(pieces); piece++) {
             part placed = pieces[piece];
             placed.origin[0] += window.origin[0];
@@ -220,7 +222,7 @@ static bool has_batches(const sb_op *op) {
 }
 
 OP_CHECK(alone_against_in_a_batch, has_batches) {
-    enum { BATCH = 19 };
+    enum { BATCH = 33 };
     static const int64_t lengths[] = {1, 7, 130, 1100};
     for (size_t i = 0; i < COUNT(lengths); i++) {
         const shape space =
@@ -231,7 +233,7 @@ OP_CHECK(alone_against_in_a_batch, has_batches) {
         set_option(&batch, SB_ROLE_REDUCTION, SB_REDUCE_NONE);
         run_reference(&batch);
         expect_in(LAYOUT_DENSE, &batch, "a batch");
-        for (int64_t index = 0; index < BATCH; index += 3) {
+        for (int64_t index = 0; index < BATCH; index += 5) {
             if (sampled()) {
                 check_alone(&batch, index);
             }

@@ -62,6 +62,14 @@ START_TEST(steps_follow_the_definition) {
 }
 END_TEST
 
+START_TEST(a_column_major_x_has_the_same_losses) {
+    static const regression_size sizes[] = {{1, 2101, 9}, {1, 61, 301}};
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        expect_right(FLOAT_TYPE, sizes[i], (settings){0.003, 0.125, 0, 2}, LAYOUT_TRANSPOSED);
+    }
+}
+END_TEST
+
 START_TEST(each_problem_stops_by_itself) {
     static const regression_size sizes[] = {{21, 12, 3}, {4, 300, 6}, {4, 4100, 2}};
     for (size_t i = 0; i < COUNT(sizes); i++) {
@@ -158,6 +166,7 @@ END_TEST
 
 TEST_SUITE(linear_fit) {
     tcase_add_loop_test(tests, steps_follow_the_definition, 0, REGRESSION_SIZES);
+    add_float_test(tests, a_column_major_x_has_the_same_losses);
     add_float_test(tests, each_problem_stops_by_itself);
     tcase_add_test(tests, the_defaults_recover_the_coefficients);
     add_float_test(tests, a_start_at_the_solution_is_no_divergence);

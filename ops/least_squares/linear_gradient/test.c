@@ -59,6 +59,14 @@ START_TEST(the_gradient_is_right_and_has_one_order) {
 }
 END_TEST
 
+/* Only alone does a transposed problem have its columns along memory. */
+START_TEST(a_column_major_x_has_the_same_order) {
+    const regression_size size = {1, regression_sizes[_i].rows, regression_sizes[_i].columns};
+    const regression one = seeded_regression(_i % 3 ? SB_FLOAT32 : SB_FLOAT64, size);
+    assert_same_bits(run(&one, LAYOUT_TRANSPOSED).outputs[0], run(&one, LAYOUT_DENSE).outputs[0]);
+}
+END_TEST
+
 START_TEST(types_may_be_mixed) {
     const tensor *x = TENSOR(SB_INT8, SHAPE(2, 2), 1, 2, 3, 4),
                  *y = TENSOR(SB_INT64, SHAPE(2), 1, 1);
@@ -107,6 +115,7 @@ END_TEST
 
 TEST_SUITE(linear_gradient) {
     tcase_add_loop_test(tests, the_gradient_is_right_and_has_one_order, 0, REGRESSION_SIZES);
+    tcase_add_loop_test(tests, a_column_major_x_has_the_same_order, 0, REGRESSION_SIZES);
     add_float_test(tests, types_may_be_mixed);
     add_float_test(tests, a_bad_value_spoils_its_problem_alone);
     tcase_add_test(tests, a_residual_may_be_too_large_to_square);
