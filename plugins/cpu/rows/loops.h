@@ -189,11 +189,11 @@ SB_INLINE void prefetch(const sb_row_piece *piece, int column) {
 }
 
 SB_INLINE void visit_groups(const row_lanes *row, const sb_row_piece *piece, bool tame) {
-    for (int group = 0; QUARTERS * group < piece->count; group += piece->quarter) {
-        for (int j = 0; j < piece->quarter; j += SB_LANES) {
-            prefetch(piece, QUARTERS * (group + j));
-            make_partials(row, piece, QUARTERS * group + j, group + j, tame);
-        }
+    const int partials = (((piece->count - 1) | (QUARTERS * piece->quarter - 1)) + 1) / QUARTERS;
+    for (int partial = 0; partial < partials; partial += SB_LANES) {
+        const int group = partial & -piece->quarter;
+        prefetch(piece, QUARTERS * partial);
+        make_partials(row, piece, (QUARTERS - 1) * group + partial, partial, tame);
     }
 }
 
