@@ -18,6 +18,8 @@ enum { SB_MAX_SETUP_FIELDS = 32 }; /* in units of sb_real */
     }                                                                                              \
     static const sb_cpu_entry entry = {sizeof entry, NULL, run_driver}
 
+#define SB_CACHE_ALIGNED __attribute__((aligned(SB_CACHE_LINE)))
+
 /* Gives each build of a shared function its own symbol. */
 #define SB_PER_BUILD(name) SB_PASTE(SB_PASTE(name##_, SB_ISA), SB_PASTE(_, SB_BITS))
 

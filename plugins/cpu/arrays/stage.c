@@ -4,18 +4,18 @@
 
 /* Both return how many elements they have done, a register at a time. */
 #if SB_BITS == 32 && SB_LANES > 1
-SB_INLINE int load_halves(sb_type type, const char *source, int count, float *staged) {
-    int at = 0;
+SB_INLINE int64_t load_halves(sb_type type, const char *source, int64_t count, float *staged) {
+    int64_t at = 0;
     for (; at + SB_LANES <= count; at += SB_LANES) {
-        sb_store(staged + at, sb_load_halves(type, source + 2L * at));
+        sb_store(staged + at, sb_load_halves(type, source + 2 * at));
     }
     return at;
 }
 
-SB_INLINE int store_halves(sb_type type, char *target, int count, const float *results) {
-    int at = 0;
+SB_INLINE int64_t store_halves(sb_type type, char *target, int64_t count, const float *results) {
+    int64_t at = 0;
     for (; at + SB_LANES <= count; at += SB_LANES) {
-        sb_store_halves(type, target + 2L * at, sb_load(results + at));
+        sb_store_halves(type, target + 2 * at, sb_load(results + at));
     }
     return at;
 }
@@ -26,24 +26,24 @@ SB_INLINE int store_halves(sb_type type, char *target, int count, const float *r
 
 /* Inlined for each common type, so that the switch on it leaves the loop. */
 SB_INLINE void convert(sb_type type, sb_type precision, const char *source, int64_t stride,
-                       int first, int count, void *staged) {
+                       int64_t first, int64_t count, void *staged) {
     if (precision == SB_FLOAT32) {
-        for (int i = first; i < count; i++) {
+        for (int64_t i = first; i < count; i++) {
             ((float *)staged)[i] = (float)sb_read_double(type, source + i * stride);
         }
     } else if (precision == SB_FLOAT64) {
-        for (int i = first; i < count; i++) {
+        for (int64_t i = first; i < count; i++) {
             ((double *)staged)[i] = sb_read_double(type, source + i * stride);
         }
     } else {
-        for (int i = first; i < count; i++) {
+        for (int64_t i = first; i < count; i++) {
             ((int64_t *)staged)[i] = sb_read_integer(type, source + i * stride);
         }
     }
 }
 
 /* In runs of a fixed length, which the compiler turns into vector code. */
-static void convert_mask(const char *restrict source, int count, float *restrict staged) {
+static void convert_mask(const char *restrict source, int64_t count, float *restrict staged) {
     enum { RUN = 32 };
     for (; count >= RUN; count -= RUN, source += RUN, staged += RUN) {
         for (int i = 0; i < RUN; i++) {
@@ -53,11 +53,9 @@ static void convert_mask(const char *restrict source, int count, float *restrict
     convert(SB_BOOL, SB_FLOAT32, source, 1, 0, count, staged);
 }
 
-void sb_stage_in(const sb_operand *operand, int64_t offset, int64_t stride, int count,
-                 void *staged) {
-    const char *source = operand->data + offset;
-    const sb_type type = operand->type, precision = operand->precision;
-    if (count > SB_LANES && sb_needs_no_staging(operand, stride)) {
+void sb_read_line(sb_type type, const char *source, int64_t stride, int64_t count,
+                  sb_type precision, void *staged) {
+    if (count > SB_LANES && type == precision && stride == sb_type_size(type)) {
         memcpy(staged, source, (size_t)(count * stride));
     } else if (type == SB_FLOAT32) {
         convert(SB_FLOAT32, precision, source, stride, 0, count, staged);
@@ -68,7 +66,7 @@ void sb_stage_in(const sb_operand *operand, int64_t offset, int64_t stride, int 
     } else if (type == SB_BOOL && stride == 1 && precision == SB_FLOAT32) {
         convert_mask(source, count, staged);
     } else {
-        int done = 0;
+        int64_t done = 0;
         if (stride == 2 && precision == SB_FLOAT32 && type == SB_FLOAT16) {
             done = load_halves(SB_FLOAT16, source, count, staged);
         } else if (stride == 2 && precision == SB_FLOAT32 && type == SB_BFLOAT16) {
@@ -78,25 +76,22 @@ void sb_stage_in(const sb_operand *operand, int64_t offset, int64_t stride, int 
     }
 }
 
-SB_INLINE void write_each(sb_type type, char *target, int64_t stride, int first, int count,
+SB_INLINE void write_each(sb_type type, char *target, int64_t stride, int64_t first, int64_t count,
                           const sb_scalar *results) {
-    for (int i = first; i < count; i++) {
+    for (int64_t i = first; i < count; i++) {
         sb_scalar_word bits;
         memcpy(&bits, results + i, sizeof bits);
         sb_write_result(type, target + i * stride, bits);
     }
 }
 
-void sb_stage_out(const sb_operand *output, int64_t offset, int64_t stride, int count,
-                  const void *results) {
-    char *target = output->data + offset;
-    const sb_type type = output->type;
-    if (count > SB_LANES && sb_takes_results(output, stride)) {
+void sb_write_line(sb_type type, char *target, int64_t stride, int64_t count, const void *results) {
+    if (count > SB_LANES && stride == sizeof(sb_scalar) && stride == sb_type_size(type)) {
         memcpy(target, results, (size_t)(count * stride));
     } else if (sb_type_size(type) == sizeof(sb_scalar)) {
         write_each(SB_BY_WIDTH(SB_UINT32, SB_UINT64), target, stride, 0, count, results);
     } else if (SB_BITS == 64) {
-        for (int i = 0; i < count; i++) {
+        for (int64_t i = 0; i < count; i++) {
             uint64_t bits;
             memcpy(&bits, (const uint64_t *)results + i, sizeof bits);
             sb_write_integer(type, target + i * stride, bits);
@@ -104,7 +99,7 @@ void sb_stage_out(const sb_operand *output, int64_t offset, int64_t stride, int 
     } else if (sb_type_size(type) == 1) {
         write_each(SB_UINT8, target, stride, 0, count, results);
     } else {
-        int done = 0;
+        int64_t done = 0;
         if (stride == 2 && type == SB_FLOAT16) {
             done = store_halves(SB_FLOAT16, target, count, results);
         } else if (stride == 2 && type == SB_BFLOAT16) {

@@ -5,6 +5,8 @@
 #include "lanes/lanes.h"
 #include "plugins/cpu/drivers.h"
 
+#define SB_SCALAR_TYPE SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64)
+
 static inline int sb_staged_size(const sb_operand *operand) {
     return operand->precision == SB_FLOAT32 ? 4 : 8;
 }
@@ -19,12 +21,30 @@ static inline bool sb_takes_results(const sb_operand *output, int64_t stride) {
     return stride == sizeof(sb_scalar) && sb_type_size(output->type) == sizeof(sb_scalar);
 }
 
-#define sb_stage_in SB_PER_BUILD(sb_stage_in)
-void sb_stage_in(const sb_operand *operand, int64_t offset, int64_t stride, int count,
-                 void *staged);
+/* To the end of a register at least. */
+static inline void sb_fill(sb_scalar *values, int count, sb_scalar value) {
+    for (int at = 0; at < count; at += SB_LANES) {
+        sb_store(values + at, sb_splat(value));
+    }
+}
 
-#define sb_stage_out SB_PER_BUILD(sb_stage_out)
-void sb_stage_out(const sb_operand *output, int64_t offset, int64_t stride, int count,
-                  const void *results);
+/* Converts elements of `type`, `stride` bytes apart, to an array of `precision`. */
+#define sb_read_line SB_PER_BUILD(sb_read_line)
+void sb_read_line(sb_type type, const char *source, int64_t stride, int64_t count,
+                  sb_type precision, void *staged);
+
+/* The other way, from a kernel's results. */
+#define sb_write_line SB_PER_BUILD(sb_write_line)
+void sb_write_line(sb_type type, char *target, int64_t stride, int64_t count, const void *results);
+
+static inline void sb_stage_in(const sb_operand *operand, int64_t offset, int64_t stride, int count,
+                               void *staged) {
+    sb_read_line(operand->type, operand->data + offset, stride, count, operand->precision, staged);
+}
+
+static inline void sb_stage_out(const sb_operand *output, int64_t offset, int64_t stride, int count,
+                                const void *results) {
+    sb_write_line(output->type, output->data + offset, stride, count, results);
+}
 
 #endif

@@ -6,7 +6,7 @@
 
 typedef struct {
     uint64_t values[TILE_ROOM];
-} __attribute__((aligned(SB_CACHE_LINE))) argument_array;
+} SB_CACHE_ALIGNED argument_array;
 
 static bool is_whole_registers(const element_tile *tile) {
     return tile->segment_count == 1 && tile->arrays.count % SB_LANES == 0;

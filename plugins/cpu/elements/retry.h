@@ -10,7 +10,7 @@ typedef struct {
     sb_scalar_word words[SB_MAX_WORDS][BATCH];
     uint64_t args[SB_MAX_PARAMS][BATCH];
     sb_scalar_word results[BATCH];
-} __attribute__((aligned(64))) packed;
+} SB_CACHE_ALIGNED packed;
 
 /* In both, lanes past `count` repeat the last element. */
 static void draw_words(const element_work *work, const element_tile *tile,

@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     sb_scalar values[TILE_ROOM];
-} __attribute__((aligned(SB_CACHE_LINE))) draw_array;
+} SB_CACHE_ALIGNED draw_array;
 
 typedef struct {
     int start, length; /* in the tile's arrays */

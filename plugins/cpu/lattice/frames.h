@@ -1,5 +1,6 @@
 /* The lattice driver's work on all classes of a frame: its softmax, and its gradient. */
 #include "lanes/shuffle.h"
+#include "plugins/cpu/arrays/stage.h"
 #include "room.h"
 
 enum { CHUNK = SB_SOFTMAX_WIDTH * SB_SOFTMAX_DEPTH };
@@ -15,26 +16,11 @@ static const sb_scalar *chunk_at(const alignment *own, int frame, int first, int
     const sb_type type = own->work->job->operands[SB_LATTICE_LOGITS].type;
     const int64_t stride = own->work->lattice.class_stride;
     const char *source = frame_at(own, frame) + first * stride;
-    int done = 0;
-    if (type == SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64) && stride == sizeof(sb_scalar)) {
-        if (count % SB_SOFTMAX_WIDTH == 0) {
-            return (const sb_scalar *)source;
-        }
-        memcpy(staged, source, (size_t)count * sizeof *staged);
-        done = count;
+    if (type == SB_SCALAR_TYPE && stride == sizeof(sb_scalar) && count % SB_SOFTMAX_WIDTH == 0) {
+        return (const sb_scalar *)source;
     }
-#if SB_BITS == 32 && SB_LANES > 1
-    for (; (type == SB_FLOAT16 || type == SB_BFLOAT16) && stride == 2 && done + SB_LANES <= count;
-         done += SB_LANES) {
-        sb_store(staged + done, sb_load_halves(type, source + done * stride));
-    }
-#endif
-    for (; done < count; done++) {
-        staged[done] = (sb_scalar)sb_read_double(type, source + done * stride);
-    }
-    for (; done % SB_SOFTMAX_WIDTH; done++) {
-        staged[done] = -SB_INFINITY;
-    }
+    sb_fill(staged + ((count - 1) & -SB_SOFTMAX_WIDTH), SB_SOFTMAX_WIDTH, -SB_INFINITY);
+    sb_read_line(type, source, stride, count, SB_SCALAR_TYPE, staged);
     return staged;
 }
 
@@ -85,26 +71,12 @@ static bool find_softmax(const alignment *own, int frame) {
 
 static void write_chunk(const alignment *own, int frame, int first, int count,
                         const sb_scalar *values) {
-    const sb_operand *gradient = &own->work->job->operands[SB_LATTICE_GRADIENT];
-    const sb_type type = gradient->type;
-    const int64_t stride = own->work->lattice.gradient_class_stride;
-    char *target = gradient->data + own->offsets[SB_LATTICE_GRADIENT] +
-                   frame * own->work->lattice.gradient_frame_stride + first * stride;
-    int done = 0;
-    if (type == SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64) && stride == sizeof(sb_scalar)) {
-        memcpy(target, values, (size_t)count * sizeof *values);
-        return;
-    }
-#if SB_BITS == 32 && SB_LANES > 1
-    for (; type != SB_FLOAT32 && stride == 2 && done + SB_LANES <= count; done += SB_LANES) {
-        sb_store_halves(type, target + done * stride, sb_load(values + done));
-    }
-#endif
-    for (; done < count; done++) {
-        sb_scalar_word bits;
-        memcpy(&bits, values + done, sizeof bits);
-        sb_write_result(type, target + done * stride, bits);
-    }
+    const sb_lattice *lattice = &own->work->lattice;
+    const int64_t offset = own->offsets[SB_LATTICE_GRADIENT] +
+                           frame * lattice->gradient_frame_stride +
+                           first * lattice->gradient_class_stride;
+    sb_stage_out(&own->work->job->operands[SB_LATTICE_GRADIENT], offset,
+                 lattice->gradient_class_stride, count, values);
 }
 
 /* Leaves `occupied` cleared, as it finds it. */
@@ -133,9 +105,7 @@ static void write_slopes(const alignment *own, int frame, sb_scalar scale) {
 static void fill_frames(const alignment *own, int first_frame, sb_scalar value) {
     const sb_lattice *lattice = &own->work->lattice;
     sb_scalar values[CHUNK];
-    for (int i = 0; i < CHUNK && i < lattice->classes; i++) {
-        values[i] = value;
-    }
+    sb_fill(values, sb_fewer(lattice->classes, CHUNK), value);
     for (int frame = first_frame; frame < lattice->frames; frame++) {
         for (int first = 0; first < lattice->classes; first += CHUNK) {
             write_chunk(own, frame, first, sb_fewer(lattice->classes - first, CHUNK), values);

@@ -1,6 +1,7 @@
 /* The lattice driver. A task takes one sequence after another, with its stops across the lanes. It
  * keeps the forward pass, and makes each frame's gradient as the backward pass reaches it. */
 #include "frames.h"
+#include "plugins/cpu/arrays/sums.h"
 #include "plugins/cpu/walk.h"
 
 SB_INLINE sb_cell load_cell(cell_array cells, int at) {
@@ -41,9 +42,8 @@ static sb_scalar gather_logits(const alignment *own, int frame) {
     sb_scalar *logits = own->room.logits;
     for (int at = 0, count = own->sequence.labels; at < count; at++) {
         const char *logit = source + (int64_t)classes[at] * stride;
-        logits[at] = type == SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64)
-                         ? *(const sb_scalar *)logit
-                         : (sb_scalar)sb_read_double(type, logit);
+        logits[at] = type == SB_SCALAR_TYPE ? *(const sb_scalar *)logit
+                                            : (sb_scalar)sb_read_double(type, logit);
     }
     return (sb_scalar)sb_read_double(type, source + own->sequence.blank * stride);
 }
@@ -170,14 +170,9 @@ static sb_code run(const sb_job *job, sb_range_runner *run_ranges) {
                          (work.lattice.classes + 2 * work.lattice.labels + SB_SOFTMAX_WIDTH);
     const size_t tasks =
         job->loop->count ? run_ranges(job, job->loop->count, cost, align_range, &work) : 0;
-    sb_pairwise total;
-    total.count = 0;
-    for (size_t task = 0; task < tasks; task++) {
-        sb_pairwise_add(&total, work.totals[task], false);
-    }
     if (job->reduction != SB_REDUCE_NONE) {
         sb_write_scalar(&job->operands[SB_LATTICE_LOSS], 0,
-                        sb_reduced_loss(sb_pairwise_total(&total, false), work.denominator));
+                        sb_reduced_loss(sb_sum_of_tasks(work.totals, tasks), work.denominator));
     }
     return SB_OK;
 }

@@ -1,5 +1,7 @@
 /* The linear driver's inner loops: the sums of a band of rows, a tile at a time. Columns lie along
  * the lanes. A tile is read twice, the second time from the cache. */
+#include "lanes/matrix.h"
+#include "plugins/cpu/arrays/sums.h"
 #include "staging.h"
 #include "trees.h"
 
@@ -15,8 +17,6 @@ enum {
     /* A band has several strands only while they hold 512 columns in all; the rest is padding. */
     STRAND_SUMS = SB_MAX_STRANDS * (SB_MEMBER_COLUMNS + SB_SQUARES + SB_LANES)
 };
-
-#define CACHE_ALIGNED __attribute__((aligned(SB_CACHE_LINE)))
 
 /* Rows as the loops read them. */
 typedef struct {
@@ -98,7 +98,8 @@ __attribute__((noinline)) static void predict(const tile *part, int chains, cons
             extend_all_chains(&some, theta, at, chains, false, sums + row * chains);
         }
     }
-    halve(sums, own.rows * chains, own.rows);
+    sb_store(sums + (ptrdiff_t)own.rows * chains, sb_const(0));
+    sb_halve(sums, own.rows * chains, own.rows);
 }
 
 /* Adds `links` rows to a register of one strand's columns, and fetches those of the next tile. */
@@ -149,7 +150,8 @@ __attribute__((noinline)) static void add_rows(const tile *part, const sb_scalar
 /* Stages the targets and turns predictions into residuals. Both get TILE_PADDING zeros. */
 static void find_residuals(const matrix *y, int64_t first, int rows, sb_scalar *residuals,
                            sb_scalar *targets) {
-    stage_line(y->type, y->data + first * y->row_stride, y->row_stride, rows, targets, 1);
+    sb_read_line(y->type, y->data + first * y->row_stride, y->row_stride, rows, SB_SCALAR_TYPE,
+                 targets);
     memset(targets + rows, 0, sizeof(sb_scalar[TILE_PADDING]));
     memset(residuals + rows, 0, sizeof(sb_scalar[TILE_PADDING]));
     for (int i = 0; i < rows; i += SB_LANES) {
@@ -183,9 +185,9 @@ static int rows_per_tile(const sb_linear *plan, bool staged) {
 /* `staging` has room for TILE_ELEMENTS, or for a row if that is longer. */
 static void add_band(const sb_linear *plan, const matrix *x, const matrix *y,
                      const sb_scalar *theta, int64_t band, sb_scalar *staging, sb_scalar *total) {
-    CACHE_ALIGNED sb_scalar residuals[TILE_CHAINS + SB_LANES], strand_sums[STRAND_SUMS];
-    CACHE_ALIGNED sb_scalar targets[TILE_ROWS + TILE_PADDING];
-    CACHE_ALIGNED sb_scalar squares[SB_SQUARES][SB_MAX_STRANDS] = {{0}};
+    SB_CACHE_ALIGNED sb_scalar residuals[TILE_CHAINS + SB_LANES], strand_sums[STRAND_SUMS];
+    SB_CACHE_ALIGNED sb_scalar targets[TILE_ROWS + TILE_PADDING];
+    SB_CACHE_ALIGNED sb_scalar squares[SB_SQUARES][SB_MAX_STRANDS] = {{0}};
     const bool staged = needs_staging(x, plan->columns);
     const int strands = plan->strands, step = rows_per_tile(plan, staged);
     const int64_t width = width_of(plan), begin = band * strands * plan->length;

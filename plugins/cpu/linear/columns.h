@@ -21,7 +21,7 @@ static inline int64_t band_rows(const sb_linear *plan) {
 }
 
 static inline bool goes_by_columns(const sb_linear *plan, const matrix *x) {
-    return x->type == SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64) && x->row_stride == sizeof(sb_scalar) &&
+    return x->type == SB_SCALAR_TYPE && x->row_stride == sizeof(sb_scalar) &&
            needs_staging(x, plan->columns) && plan->rows >= SIDE_BY_SIDE * SB_LANES;
 }
 
@@ -70,7 +70,7 @@ static void predict_by_columns(panel part, const sb_scalar *theta, sb_scalar *st
 /* One column's products, with a strand in each lane. */
 static sb_scalar multiply_column(const panel *part, const sb_scalar *x, const sb_scalar *factors) {
     const int strands = part->plan->strands, step = (int)band_rows(part->plan);
-    CACHE_ALIGNED sb_scalar sums[PANEL_STRANDS + SB_LANES];
+    SB_CACHE_ALIGNED sb_scalar sums[PANEL_STRANDS + SB_LANES];
     int count = 0;
     for (int band = 0; band < part->rows; band += step) {
         const int end = (int)fewer(band + step, part->rows);
@@ -89,7 +89,8 @@ static sb_scalar multiply_column(const panel *part, const sb_scalar *x, const sb
     for (; count & (count - 1); count += SB_LANES) {
         sb_store(sums + count, sb_const(0));
     }
-    halve(sums, count, 1);
+    sb_store(sums + count, sb_const(0));
+    sb_halve(sums, count, 1);
     return sums[0];
 }
 

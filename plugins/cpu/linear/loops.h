@@ -1,8 +1,6 @@
 /* The linear driver on the CPU. Problems come in waves, whose state lies in the workspace. Threads
  * take a wave's problems side by side, or share the bands of one. They work in short rounds,
  * between which the host may interrupt. */
-#include <stdlib.h>
-
 #include "columns.h"
 #include "plugins/cpu/tasks.h"
 #include "plugins/cpu/walk.h"
@@ -18,7 +16,7 @@ enum {
 
 /* A problem's part of the workspace. Theta follows it, then the sums of each band, then for each
  * band a staged row, if those are too long for the stack. */
-typedef struct CACHE_ALIGNED {
+typedef struct SB_CACHE_ALIGNED {
     int64_t step;
     sb_scalar first_loss;
     bool ended;
@@ -132,7 +130,7 @@ static void add_bands(const problem *one, int64_t begin, int64_t end, sb_scalar 
 }
 
 static void add_range_of_bands(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
-    CACHE_ALIGNED sb_scalar staging[STAGING_ROOM];
+    SB_CACHE_ALIGNED sb_scalar staging[STAGING_ROOM];
     problem *one = data;
     (void)bad;
     if (task == 0) {
@@ -228,12 +226,12 @@ static void conclude_pass(const problem *one, sb_tally *bad) {
 
 /* An x that fits is staged once for all of the round's passes. */
 __attribute__((noinline)) static void take_passes_alone(problem *one, sb_tally *bad) {
-    CACHE_ALIGNED sb_scalar staging[STAGING_ROOM];
+    SB_CACHE_ALIGNED sb_scalar staging[STAGING_ROOM];
     const sb_linear *plan = &one->in->plan;
     if (plan->rows * plan->columns <= TILE_ELEMENTS && needs_staging(&one->x, plan->columns) &&
         DESCENDS) {
         stage_rows(&one->x, 0, plan->rows, plan->columns, staging);
-        one->x = (matrix){(const char *)staging, SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64),
+        one->x = (matrix){(const char *)staging, SB_SCALAR_TYPE,
                           plan->columns * (int64_t)sizeof *staging, sizeof *staging};
     }
     for (int64_t pass = 0; pass < one->in->passes && !one->state->ended; pass++) {

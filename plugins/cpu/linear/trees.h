@@ -1,16 +1,4 @@
-/* The trees of drivers/linear_passes.h. */
-#include "lanes/shuffle.h"
-
-/* Adds neighbours until `count` values are `left`. There must be room for a register more. */
-static void halve(sb_scalar *values, int count, int left) {
-    sb_store(values + count, sb_const(0));
-    for (; count > left; count /= 2) {
-        for (ptrdiff_t at = 0; 2 * at < count; at += SB_LANES) {
-            sb_store(values + at, sb_add_neighbours(sb_load(values + 2 * at),
-                                                    sb_load(values + 2 * at + SB_LANES)));
-        }
-    }
-}
+/* The trees of drivers/linear_passes.h whose leaves are whole vectors. */
 
 /* A tree over `count` vectors that lie `pitch` apart, into the first. */
 static void fold(sb_scalar *sums, int64_t count, int64_t pitch, int64_t width) {

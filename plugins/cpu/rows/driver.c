@@ -117,7 +117,7 @@ static void do_narrow_rows(row_batch *batch, scratch *room) {
     for (int i = 0, slot = SB_SLOT_ARGS; i < entry->inputs; i++, slot++) {
         const sb_operand *input = &batch->work->job->operands[slot];
         piece.inputs[i] = room->inputs[i];
-        fill(room->inputs[i], rows % SB_LANES ? piece.count * SB_ROW_BATCH : 0, 0);
+        sb_fill(room->inputs[i], rows % SB_LANES ? piece.count * SB_ROW_BATCH : 0, 0);
         for (ptrdiff_t column = 0; column < piece.count; column++) {
             sb_stage_in(input, batch->offsets[slot] + column * input->last_stride,
                         batch->strides[slot], rows, room->inputs[i] + column * SB_ROW_BATCH);
@@ -235,12 +235,7 @@ static void sum_weights(void *data, size_t task, int64_t begin, int64_t end, sb_
 
 static double sum_over_rows(row_work *work, int64_t row_size, sb_range_work *add) {
     const size_t tasks = work->run_ranges(work->job, work->job->loop->count, row_size, add, work);
-    sb_pairwise total;
-    total.count = 0;
-    for (size_t task = 0; task < tasks; task++) {
-        sb_pairwise_add(&total, work->totals[task], false);
-    }
-    return sb_pairwise_total(&total, false);
+    return sb_sum_of_tasks(work->totals, tasks);
 }
 
 sb_code sb_run_rows(const sb_row_entry *entry, const sb_job *job, sb_range_runner *run_ranges) {

@@ -4,8 +4,9 @@
 #ifndef SAMEBITS_CPU_ROWS_LONG_ROWS_H
 #define SAMEBITS_CPU_ROWS_LONG_ROWS_H
 
+#include "peaks.h"
 #include "pieces.h"
-#include "sums.h"
+#include "plugins/cpu/arrays/sums.h"
 
 typedef struct {
     const row_batch *batch;
@@ -59,7 +60,7 @@ enum { CHUNKS_AT_ONCE = 8, CHUNK_PARTIALS = CHUNK / 4 };
 static void add_up_chunks(row_pass *pass, int64_t first, int chunks, scratch *room,
                           sb_pairwise *sums) {
     const int count = sums_of(pass->batch, pass->row), made = chunks * CHUNK_PARTIALS;
-    _Alignas(SB_CACHE_LINE) sb_scalar partials[SB_MAX_SUMS][CHUNKS_AT_ONCE * CHUNK_PARTIALS + 16];
+    SB_CACHE_ALIGNED sb_scalar partials[SB_MAX_SUMS][CHUNKS_AT_ONCE * CHUNK_PARTIALS + 16];
     for (ptrdiff_t i = 0; i < chunks; i++) {
         sb_row_piece piece;
         find_piece(pass->batch, pass->row, (first + i) * CHUNK, room, &piece);
@@ -84,7 +85,7 @@ static void add_up_chunks(row_pass *pass, int64_t first, int chunks, scratch *ro
         leaves *= 2;
     }
     for (int sum = 0; sum < count; sum++) {
-        fill(partials[sum] + made, leaves - made, 0);
+        sb_fill(partials[sum] + made, leaves - made, 0);
         sb_halve(partials[sum], leaves, 1);
         sb_pairwise_add(&sums[sum], (double)partials[sum][0], true);
     }

@@ -29,14 +29,14 @@ typedef struct {
     sb_row_fate fates[SB_ROW_BATCH];
     const row_work *work;
     const int64_t *offsets, *strides; /* for each slot */
-} __attribute__((aligned(64))) row_batch;
+} SB_CACHE_ALIGNED row_batch;
 
 typedef struct {
     sb_scalar kept[SB_MAX_KEPT][ROOM], partials[SB_MAX_SUMS][ROOM / 4 + 2 * 16];
     sb_scalar inputs[SB_MAX_INPUTS][ROOM], results[ROOM];
     sb_scalar shared[ROOM], edges[ROOM], at_edges[ROOM];
     int64_t staged_column; /* the first of `shared` and `edges`, or -1 */
-} __attribute__((aligned(64))) scratch;
+} SB_CACHE_ALIGNED scratch;
 
 static inline int64_t offset_of(const row_batch *batch, int slot, int row) {
     return batch->offsets[slot] + row * batch->strides[slot];
@@ -47,13 +47,6 @@ static inline int64_t piece_offset(const row_batch *batch, int slot, const sb_ro
            piece->first_column * batch->work->job->operands[slot].last_stride;
 }
 
-/* To the end of a register at least. */
-static inline void fill(sb_scalar *values, int count, sb_scalar value) {
-    for (int at = 0; at < count; at += SB_LANES) {
-        sb_store(values + at, sb_splat(value));
-    }
-}
-
 /* Stages `count` entries of a tensor that all rows share, unless they are there. */
 static const sb_scalar *shared_by_rows(const sb_job *job, int slot, const sb_row_piece *piece,
                                        int count, const scratch *room, sb_scalar *staged) {
@@ -61,7 +54,7 @@ static const sb_scalar *shared_by_rows(const sb_job *job, int slot, const sb_row
     if (slot != SB_NO_SLOT && room->staged_column != piece->first_column) {
         sb_stage_in(operand, piece->first_column * operand->last_stride, operand->last_stride,
                     count, staged);
-        fill(staged + count, 2 * SB_LANES, SB_INFINITY);
+        sb_fill(staged + count, 2 * SB_LANES, SB_INFINITY);
     }
     return slot == SB_NO_SLOT ? NULL : staged;
 }
@@ -104,7 +97,7 @@ static const sb_scalar *input_of(const row_batch *batch, int input, const sb_row
     }
     sb_scalar *staged = room->inputs[input] + place_of(batch->work, piece->row);
     const int padding = sb_round_up(missing, SB_LANES);
-    fill(staged + (piece->count + missing - padding), padding, -SB_INFINITY);
+    sb_fill(staged + (piece->count + missing - padding), padding, -SB_INFINITY);
     sb_stage_in(operand, offset, operand->last_stride, piece->count, staged);
     return staged;
 }
@@ -144,7 +137,7 @@ static void emit_piece(const row_batch *batch, const sb_row_piece *piece, scratc
     if (batch->fates[piece->row] == SB_ROW_GOOD) {
         batch->work->entry->emit(&batch->lanes, piece, results);
     } else {
-        fill(results, piece->count, sb_filler_for(batch->fates[piece->row]));
+        sb_fill(results, piece->count, sb_filler_for(batch->fates[piece->row]));
     }
     if (!direct) {
         sb_stage_out(output, piece_offset(batch, job->rows.per_column, piece), output->last_stride,
@@ -165,7 +158,7 @@ static inline void add_up_piece(const row_batch *batch, const sb_row_piece *piec
     work->entry->add_up(&batch->lanes, piece);
     for (int sum = 0; sum < sums; sum++) {
         const int first = sum < sums_of(batch, piece->row) ? made : 0;
-        fill(piece->partials[sum] + first, work->span / 4 - first, 0);
+        sb_fill(piece->partials[sum] + first, work->span / 4 - first, 0);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <samebits/drivers/select_window.h>
 
 #include "lanes/shuffle.h"
+#include "plugins/cpu/arrays/stage.h"
 
 enum { TILE_BITS = 8, TILE = 1 << TILE_BITS, SEGMENTS = 512, NO_TILE = -1 };
 enum { FINE_SEGMENTS = SB_LISTED / 16 }; /* the most whose lanes have their peaks kept */
@@ -35,40 +36,16 @@ SB_INLINE int segment_end(const line *row, int segment) {
     return segment + 1 < row->segments ? (segment + 1) << row->segment_bits : row->columns;
 }
 
-SB_INLINE void stage_as(sb_type type, line *row, const char *source, int from, int count) {
-    for (int i = from; i < count; i++) {
-        row->staged[i] = (sb_scalar)sb_read_double(type, source + i * row->stride);
-    }
-}
-
-static void stage_tile(line *row, const char *source, int count) {
-    const sb_type own = SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64);
-    int done = 0;
-    sb_store(row->staged + ((count - 1) & -SB_LANES), sb_splat(-SB_INFINITY));
-#if SB_BITS == 32 && SB_LANES > 1
-    if (row->stride == 2 && (row->type == SB_FLOAT16 || row->type == SB_BFLOAT16)) {
-        for (; done + SB_LANES <= count; done += SB_LANES) {
-            sb_store(row->staged + done, sb_load_halves(row->type, source + 2L * done));
-        }
-    }
-#endif
-    if (row->type == own) {
-        stage_as(own, row, source, 0, count);
-    } else {
-        stage_as(row->type, row, source, done, count);
-    }
-}
-
 /* A tile's values, with -inf to fill the last register. */
 SB_INLINE const sb_scalar *read_tile(line *row, int first) {
     const char *source = row->data + first * row->stride;
     const int count = tile_length(row, first);
-    if (row->type == SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64) && row->stride == sizeof(sb_scalar) &&
-        count % SB_LANES == 0) {
+    if (row->type == SB_SCALAR_TYPE && row->stride == sizeof(sb_scalar) && count % SB_LANES == 0) {
         return (const sb_scalar *)source;
     }
     if (row->staged_tile != first) {
-        stage_tile(row, source, count);
+        sb_store(row->staged + ((count - 1) & -SB_LANES), sb_splat(-SB_INFINITY));
+        sb_read_line(row->type, source, row->stride, count, SB_SCALAR_TYPE, row->staged);
         row->staged_tile = first;
     }
     return row->staged;

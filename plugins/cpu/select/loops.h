@@ -54,45 +54,25 @@ static void write_row(const sb_job *job, const int64_t *offsets, int64_t origin,
     sb_write_integer(drawn->type, drawn->data + offsets[SB_SLOT_OUTPUT], (uint64_t)column);
 }
 #else
-/* Stores the first `count` lanes. */
-SB_INLINE void write_shares(sb_type type, char *target, int64_t stride, int count, sb_real shares) {
-    if (count >= SB_LANES && stride == sizeof(sb_scalar) && type >= SB_FLOAT32) {
-        sb_store(target, shares);
-        return;
-    }
-#if SB_BITS == 32 && SB_LANES > 1
-    if (count >= SB_LANES && stride == 2) {
-        sb_store_halves(type, target, shares);
-        return;
-    }
-#endif
-    sb_scalar_word lanes[SB_LANES];
-    memcpy(lanes, &shares, sizeof lanes);
-    for (int lane = 0; lane < count && lane < SB_LANES; lane++) {
-        sb_write_result(type, target + lane * stride, lanes[lane]);
-    }
-}
-
 /* `total` is 0 for a bad row. */
 static void write_row(const sb_job *job, const int64_t *offsets, int64_t origin, line *row,
                       uint64_t total) {
     const sb_operand *output = &job->operands[SB_SLOT_OUTPUT];
-    const sb_type type = output->type;
     const int64_t stride = job->inner[SB_SLOT_OUTPUT].strides[0];
     const sb_scalar factor = sb_share_factor(&row->law, total);
     (void)origin;
     for (int first = 0; first < row->columns; first += TILE) {
-        char *target = output->data + offsets[SB_SLOT_OUTPUT] + first * stride;
         sb_scalar odds[TILE];
         if (total && row->peaks[first >> row->segment_bits] >= row->law.cut.value) {
             find_odds(row, first, true, odds);
         } else {
             memset(odds, 0, sizeof odds);
         }
-        for (int at = 0, count = tile_length(row, first); at < count; at += SB_LANES) {
-            write_shares(type, target + at * stride, stride, count - at,
-                         total ? sb_load(odds + at) * factor : sb_nan());
+        const int count = tile_length(row, first);
+        for (int at = 0; at < count; at += SB_LANES) {
+            sb_store(odds + at, total ? sb_load(odds + at) * factor : sb_nan());
         }
+        sb_stage_out(output, offsets[SB_SLOT_OUTPUT] + first * stride, stride, count, odds);
     }
 }
 #endif

@@ -1,7 +1,7 @@
 /* The term driver. A piece of a span is staged, evaluated, weighed and summed while it is in the
  * first-level cache. */
 #include "entry.h"
-#include "plugins/cpu/tasks.h"
+#include "plugins/cpu/arrays/sums.h"
 #include "stretch.h"
 #include "sums.h"
 
@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     sb_scalar staged[SB_TERM_OPERANDS][ROOM], values[PIECE], slopes[PIECE];
     double accumulators[SUMS][SB_TERM_PARTIALS];
-} __attribute__((aligned(64))) scratch;
+} SB_CACHE_ALIGNED scratch;
 
 typedef struct {
     int64_t first;
@@ -44,12 +44,6 @@ static bool varies(const term_work *work, int arg) {
     return has_tensor(work, arg) && (work->lines[arg].rank > 1 || work->lines[arg].strides[0]);
 }
 
-static void fill(sb_scalar *array, int count, sb_scalar value) {
-    for (int at = 0; at < count; at += SB_LANES) {
-        sb_store(array + at, sb_splat(value));
-    }
-}
-
 static sb_scalar constant(const term_work *work, int arg) {
     return has_tensor(work, arg) ? sb_row_factor(work->lines[arg].operand, 0)
                                  : work->call.scalars[arg];
@@ -58,7 +52,8 @@ static sb_scalar constant(const term_work *work, int arg) {
 static void stage_constants(const term_work *work, scratch *room) {
     for (int arg = 0; arg < SB_TERM_ARGS; arg++) {
         if (!varies(work, arg)) {
-            fill(room->staged[arg], sb_fewer(work->job->loop->count, PIECE), constant(work, arg));
+            sb_fill(room->staged[arg], sb_fewer(work->job->loop->count, PIECE),
+                    constant(work, arg));
         }
     }
 }
@@ -75,7 +70,7 @@ static void find_array(const term_work *work, int operand, piece *part, scratch 
         part->arrays[operand] = in_place;
     } else if (is_arg) {
         sb_move_stretch(lines, false, part->first, part->count, room->staged[operand]);
-        fill(room->staged[operand] + part->count, 1, 0);
+        sb_fill(room->staged[operand] + part->count, 1, 0);
     }
 }
 
@@ -222,12 +217,7 @@ static void run_pass(term_work *work, double sums[SUMS]) {
     const int64_t spans = (work->job->loop->count + work->span - 1) / work->span;
     const size_t tasks = work->run_ranges(work->job, spans, work->span, run_spans, work);
     for (int sum = 0; sum < SUMS; sum++) {
-        sb_pairwise total;
-        total.count = 0;
-        for (size_t task = 0; task < tasks; task++) {
-            sb_pairwise_add(&total, work->totals[sum][task], false);
-        }
-        sums[sum] = work->wanted[sum] ? sb_pairwise_total(&total, false) : sums[sum];
+        sums[sum] = work->wanted[sum] ? sb_sum_of_tasks(work->totals[sum], tasks) : sums[sum];
     }
 }
 

@@ -43,7 +43,7 @@ static inline int64_t sb_locate(const sb_lines *lines, int64_t index, int64_t *p
 }
 
 static inline bool sb_holds_scalars(const sb_lines *lines) {
-    return lines->operand->type == SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64);
+    return lines->operand->type == SB_SCALAR_TYPE;
 }
 
 /* The stretch where it lies, if it is such an array already; else NULL. */
@@ -69,10 +69,7 @@ SB_INLINE void sb_move_line(const sb_lines *lines, bool writes, int64_t offset, 
     } else if (stride != 0) {
         sb_stage_in(lines->operand, offset, stride, count, dense);
     } else {
-        const sb_real value = sb_splat(sb_row_factor(lines->operand, offset));
-        for (int at = 0; at < count; at += SB_LANES) {
-            sb_store(dense + at, value);
-        }
+        sb_fill(dense, count, sb_row_factor(lines->operand, offset));
     }
 }
 

@@ -1,28 +1,11 @@
-/* The reductions over a row, in the order that drivers/rows.h lays down. */
-#ifndef SAMEBITS_CPU_ROWS_SUMS_H
-#define SAMEBITS_CPU_ROWS_SUMS_H
+/* Adds up an array in neighbouring pairs, level by level. */
+#ifndef SAMEBITS_CPU_ARRAYS_SUMS_H
+#define SAMEBITS_CPU_ARRAYS_SUMS_H
+
+#include <samebits/drivers/loss.h>
 
 #include "lanes/shuffle.h"
 #include "plugins/cpu/drivers.h"
-
-/* Raises each lane's peak to its share of `count` values, NaNs aside. The values go on to a
- * multiple of 64. */
-SB_INLINE sb_real sb_raise_peaks(sb_real start, const sb_scalar *values, int count) {
-    enum { CHAINS = 4 };
-    sb_real peaks[CHAINS] = {start, start, start, start};
-    for (int at = 0; at < count; at += CHAINS * SB_LANES) {
-        SB_UNROLL
-        for (int i = 0; i < CHAINS; i++) {
-            peaks[i] = sb_max(sb_load(values + at + (ptrdiff_t)i * SB_LANES), peaks[i]);
-        }
-    }
-    return sb_max(sb_max(peaks[0], peaks[1]), sb_max(peaks[2], peaks[3]));
-}
-
-/* With a zero as +0. */
-SB_INLINE sb_scalar sb_peak_of(sb_real peaks) {
-    return sb_largest_lane(peaks) + 0;
-}
 
 /* Three levels of neighbours, from eight registers to one. A move across the halves of an AVX2
  * register is slow, so there the first two levels stay within the halves. */
@@ -64,6 +47,16 @@ SB_INLINE void sb_halve(sb_scalar *values, int count, int left) {
                                                     sb_load(values + 2 * at + SB_LANES)));
         }
     }
+}
+
+/* The same tree over the totals of a pass's tasks. */
+static inline double sb_sum_of_tasks(const double *totals, size_t tasks) {
+    sb_pairwise sum;
+    sum.count = 0;
+    for (size_t task = 0; task < tasks; task++) {
+        sb_pairwise_add(&sum, totals[task], false);
+    }
+    return sb_pairwise_total(&sum, false);
 }
 
 #endif
