@@ -164,13 +164,33 @@ static int32_t find_tie(line *row, sb_scalar value, uint64_t skipped) {
 
 #include <samebits/drivers/select_search.h>
 
-/* The `low` of sb_find_cut: k columns reach the k-th largest peak of any parts of the row. */
+/* Column c belongs to part c mod `parts`, a power of two that fills registers. */
+static void find_part_peaks(line *row, int parts, sb_scalar *peaks) {
+    sb_fill(peaks, parts, -SB_INFINITY);
+    for (int first = 0; first < row->columns; first += TILE) {
+        const sb_scalar *values = read_tile(row, first);
+        for (int at = 0, count = tile_length(row, first); at < count; at += SB_LANES) {
+            sb_scalar *own = peaks + ((first + at) & (parts - 1));
+            sb_store(own, sb_max(sb_load(values + at), sb_load(own)));
+        }
+    }
+}
+
+/* The `low` of sb_find_cut: k columns reach the k-th largest peak of any parts of the row. The
+ * segments serve as those, where there are enough of them. */
 static sb_scalar lowest_candidate(line *row) {
-    const bool fine = row->segments <= FINE_SEGMENTS && row->segments < 2 * row->law.count;
-    const sb_scalar *peaks = fine ? row->lane_peaks : row->peaks;
-    const int parts = fine ? row->segments * SB_LANES : row->segments;
+    const bool by_segments = row->segments / 2 >= row->law.count;
+    int parts = by_segments ? row->segments : SB_LANES;
+    while (parts / 2 < row->law.count && 2 * parts <= SB_LISTED) {
+        parts *= 2;
+    }
     if (row->law.count == 0 || row->law.count > parts || row->columns < 2 * parts) {
         return -SB_LARGEST;
+    }
+    sb_scalar part_peaks[SB_LISTED];
+    const sb_scalar *peaks = by_segments ? row->peaks : part_peaks;
+    if (!by_segments) {
+        find_part_peaks(row, parts, part_peaks);
     }
     for (int part = 0; part < parts; part++) {
         row->list[part] = (listed_column){{peaks[part], part}, 0};

@@ -6,7 +6,6 @@
 #include "plugins/cpu/arrays/stage.h"
 
 enum { TILE_BITS = 8, TILE = 1 << TILE_BITS, SEGMENTS = 512, NO_TILE = -1 };
-enum { FINE_SEGMENTS = SB_LISTED / 16 }; /* the most whose lanes have their peaks kept */
 
 typedef struct {
     sb_place place;
@@ -24,7 +23,6 @@ typedef struct {
     uint64_t weights[TILE];
     sb_scalar peaks[SEGMENTS];
     uint64_t sums[SEGMENTS];
-    sb_scalar lane_peaks[FINE_SEGMENTS * SB_LANES];
     listed_column list[SB_LISTED + TILE], sorting[2][SB_LISTED];
 } line;
 
@@ -63,7 +61,6 @@ static sb_scalar find_peak(line *row) {
                 spoiled |= sb_is_nan(sb_load(values + at));
             }
         }
-        sb_store(row->lane_peaks + (ptrdiff_t)(segment % FINE_SEGMENTS) * SB_LANES, peaks);
         row->peaks[segment] = sb_largest_lane(peaks);
         peak = row->peaks[segment] > peak ? row->peaks[segment] : peak;
     }
