@@ -108,3 +108,41 @@ void sb_write_line(sb_type type, char *target, int64_t stride, int64_t count, co
         write_each(type, target, stride, done, count, results);
     }
 }
+
+enum { SQUARE = 16 };
+
+static void turn(const sb_scalar *from, int64_t from_pitch, int rows, int columns, sb_scalar *to,
+                 int64_t to_pitch) {
+    for (int row = 0; row < rows; row++) {
+        for (int column = 0; column < columns; column++) {
+            to[row * to_pitch + column] = from[column * from_pitch + row];
+        }
+    }
+}
+
+void sb_move_sheet(sb_sheet sheet, bool writes, sb_scalar *dense, int64_t pitch) {
+    sb_scalar square[SQUARE][SQUARE];
+    for (int64_t first = 0; first < sheet.count; first += SQUARE) {
+        const int count = sb_fewer(sheet.count - first, SQUARE);
+        for (int64_t line = 0; line < sheet.lines; line += SQUARE) {
+            const int lines = sb_fewer(sheet.lines - line, SQUARE);
+            char *data = sheet.data + line * sheet.line_stride + first * sheet.stride;
+            sb_scalar *corner = dense + line * pitch + first;
+            if (writes) {
+                turn(corner, pitch, count, lines, square[0], SQUARE);
+            }
+            for (int i = 0; i < count; i++, data += sheet.stride) {
+                __builtin_prefetch(data + SQUARE * sheet.stride, 0, 2);
+                if (writes) {
+                    sb_write_line(sheet.type, data, sheet.line_stride, lines, square[i]);
+                } else {
+                    sb_read_line(sheet.type, data, sheet.line_stride, lines, SB_SCALAR_TYPE,
+                                 square[i]);
+                }
+            }
+            if (!writes) {
+                turn(square[0], SQUARE, lines, count, corner, pitch);
+            }
+        }
+    }
+}

@@ -2,6 +2,8 @@
 #ifndef SAMEBITS_CPU_ARRAYS_STAGE_H
 #define SAMEBITS_CPU_ARRAYS_STAGE_H
 
+#include <stdlib.h>
+
 #include "lanes/lanes.h"
 #include "plugins/cpu/drivers.h"
 
@@ -36,6 +38,25 @@ void sb_read_line(sb_type type, const char *source, int64_t stride, int64_t coun
 /* The other way, from a kernel's results. */
 #define sb_write_line SB_PER_BUILD(sb_write_line)
 void sb_write_line(sb_type type, char *target, int64_t stride, int64_t count, const void *results);
+
+/* Lines of a tensor that lie nearer to each other than their own elements do, as in a transposed
+ * matrix. One at a time, they would take a cache line, or even a page, for each element. */
+typedef struct {
+    sb_type type;
+    char *data;
+    int64_t lines, line_stride;
+    int64_t count, stride; /* of each line */
+} sb_sheet;
+
+enum { SB_FEWEST_LINES = 4 }; /* that are worth moving together */
+
+static inline bool sb_lies_across(int64_t line_stride, int64_t stride) {
+    return line_stride != 0 && llabs(line_stride) < llabs(stride);
+}
+
+/* To or from arrays that are `pitch` apart. */
+#define sb_move_sheet SB_PER_BUILD(sb_move_sheet)
+void sb_move_sheet(sb_sheet sheet, bool writes, sb_scalar *dense, int64_t pitch);
 
 static inline void sb_stage_in(const sb_operand *operand, int64_t offset, int64_t stride, int count,
                                void *staged) {

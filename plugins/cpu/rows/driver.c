@@ -158,21 +158,56 @@ static void do_short_rows(row_batch *batch, int first, int rows, scratch *room) 
     }
 }
 
-static void do_batch(row_batch *batch, scratch *room) {
+static bool needs_sheet(const row_batch *batch, int slot) {
+    return slot != SB_NO_SLOT && batch->lanes.count >= SB_FEWEST_LINES &&
+           sb_lies_across(batch->strides[slot], batch->work->job->operands[slot].last_stride);
+}
+
+static void move_sheet(const row_batch *batch, int slot, bool writes, sb_scalar *dense) {
+    const sb_operand *operand = &batch->work->job->operands[slot];
+    const sb_sheet sheet = {operand->type,
+                            operand->data + batch->offsets[slot],
+                            batch->lanes.count,
+                            batch->strides[slot],
+                            batch->work->job->columns,
+                            operand->last_stride};
+    sb_move_sheet(sheet, writes, dense, batch->work->span);
+}
+
+static void do_short_batch(row_batch *batch, scratch *room) {
     const row_work *work = batch->work;
-    const int rows = batch->lanes.count;
-    prepare_batch(batch);
+    const int rows = batch->lanes.count, inputs = work->entry->inputs,
+              output = work->job->rows.per_column;
+    SB_CACHE_ALIGNED sb_scalar sheets[inputs + 1][rows * work->span];
+    for (int i = 0; i < inputs; i++) {
+        batch->input_sheets[i] = needs_sheet(batch, SB_SLOT_ARGS + i) ? sheets[i] : NULL;
+        if (batch->input_sheets[i]) {
+            sb_fill(sheets[i], rows * work->span, -SB_INFINITY);
+            move_sheet(batch, SB_SLOT_ARGS + i, false, sheets[i]);
+        }
+    }
+    batch->output_sheet = needs_sheet(batch, output) ? sheets[inputs] : NULL;
     for (int row = 0; row < rows; row += work->at_once) {
-        if (work->job->columns <= SB_NARROW_ROW) {
-            do_narrow_rows(batch, room);
-        } else if (work->job->columns <= CHUNK) {
-            do_short_rows(batch, row, sb_fewer(rows - row, work->at_once), room);
-        } else {
-            sum_long_row(batch, row);
-            finish_rows(batch, row, row + 1);
-            if (emits(batch)) {
-                emit_long_row(batch, row);
-            }
+        do_short_rows(batch, row, sb_fewer(rows - row, work->at_once), room);
+    }
+    if (batch->output_sheet) {
+        move_sheet(batch, output, true, sheets[inputs]);
+    }
+}
+
+static void do_batch(row_batch *batch, scratch *room) {
+    const int64_t columns = batch->work->job->columns;
+    prepare_batch(batch);
+    if (columns <= SB_NARROW_ROW) {
+        do_narrow_rows(batch, room);
+    } else if (columns <= CHUNK) {
+        do_short_batch(batch, room);
+    }
+    for (int row = 0; columns > CHUNK && row < batch->lanes.count; row++) {
+        sum_long_row(batch, row);
+        finish_rows(batch, row, row + 1);
+        if (emits(batch)) {
+            emit_long_row(batch, row);
         }
     }
 }

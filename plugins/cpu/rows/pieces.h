@@ -29,6 +29,8 @@ typedef struct {
     sb_row_fate fates[SB_ROW_BATCH];
     const row_work *work;
     const int64_t *offsets, *strides; /* for each slot */
+    /* All rows, a span apart, of each input and of the output, or NULL. */
+    sb_scalar *input_sheets[SB_MAX_INPUTS], *output_sheet;
 } SB_CACHE_ALIGNED row_batch;
 
 typedef struct {
@@ -89,6 +91,9 @@ SB_INLINE void find_piece(const row_batch *batch, int row, int64_t first_column,
 
 static const sb_scalar *input_of(const row_batch *batch, int input, const sb_row_piece *piece,
                                  scratch *room) {
+    if (batch->input_sheets[input]) {
+        return batch->input_sheets[input] + (ptrdiff_t)piece->row * batch->work->span;
+    }
     const sb_operand *operand = &batch->work->job->operands[SB_SLOT_ARGS + input];
     const int64_t offset = piece_offset(batch, SB_SLOT_ARGS + input, piece);
     const int missing = -piece->count & (batch->work->group - 1);
@@ -120,8 +125,11 @@ SB_INLINE void read_piece(const row_batch *batch, sb_row_piece *piece, scratch *
     read_shared(job, piece, room);
 }
 
-/* Where a kernel can write a piece's results in the output itself, or NULL. */
+/* Where a kernel can write a piece's results in the output or its sheet, or NULL. */
 static inline sb_scalar *output_of(const row_batch *batch, const sb_row_piece *piece) {
+    if (batch->output_sheet) {
+        return batch->output_sheet + (ptrdiff_t)piece->row * batch->work->span;
+    }
     const int slot = batch->work->job->rows.per_column;
     const sb_operand *output = &batch->work->job->operands[slot];
     return slot != SB_NO_SLOT && piece->count % SB_LANES == 0 &&

@@ -1,84 +1,8 @@
 /* The term driver. A piece of a span is staged, evaluated, weighed and summed while it is in the
  * first-level cache. */
-#include "entry.h"
+#include "pieces.h"
 #include "plugins/cpu/arrays/sums.h"
-#include "stretch.h"
 #include "sums.h"
-
-enum { PIECE = SB_SHORTEST_SPAN, ROOM = PIECE + 16 };
-enum { LOSSES, SHARES, SUMS };
-
-typedef struct {
-    const sb_term_entry *entry;
-    const sb_job *job;
-    sb_range_runner *run_ranges;
-    sb_term_call call;
-    sb_lines lines[SB_TERM_OPERANDS];
-    int64_t span;
-    sb_divisor divisor;
-    /* Whether all terms have this weight and scale, which neither hide nor spoil them. */
-    bool plain;
-    sb_scalar weight, scale;
-    bool wanted[SUMS];
-    bool weights_only;
-    double totals[SUMS][SB_MAX_TASKS];
-} term_work;
-
-typedef struct {
-    sb_scalar staged[SB_TERM_OPERANDS][ROOM], values[PIECE], slopes[PIECE];
-    double accumulators[SUMS][SB_TERM_PARTIALS];
-} SB_CACHE_ALIGNED scratch;
-
-typedef struct {
-    int64_t first;
-    int count;
-    sb_scalar *arrays[SB_TERM_OPERANDS];
-    sb_scalar *values, *slopes; /* as the kernel leaves them */
-} piece;
-
-static bool has_tensor(const term_work *work, int operand) {
-    return work->call.slots[operand] != SB_NO_SLOT;
-}
-
-static bool varies(const term_work *work, int arg) {
-    return has_tensor(work, arg) && (work->lines[arg].rank > 1 || work->lines[arg].strides[0]);
-}
-
-static sb_scalar constant(const term_work *work, int arg) {
-    return has_tensor(work, arg) ? sb_row_factor(work->lines[arg].operand, 0)
-                                 : work->call.scalars[arg];
-}
-
-static void stage_constants(const term_work *work, scratch *room) {
-    for (int arg = 0; arg < SB_TERM_ARGS; arg++) {
-        if (!varies(work, arg)) {
-            sb_fill(room->staged[arg], sb_fewer(work->job->loop->count, PIECE),
-                    constant(work, arg));
-        }
-    }
-}
-
-static void find_array(const term_work *work, int operand, piece *part, scratch *room) {
-    const bool is_arg = operand < SB_TERM_ARGS;
-    const sb_lines *lines = &work->lines[operand];
-    part->arrays[operand] = room->staged[operand];
-    if (is_arg ? !varies(work, operand) : !has_tensor(work, operand)) {
-        return;
-    }
-    sb_scalar *in_place = sb_stretch_in_place(lines, part->first, part->count);
-    if (in_place) {
-        part->arrays[operand] = in_place;
-    } else if (is_arg) {
-        sb_move_stretch(lines, false, part->first, part->count, room->staged[operand]);
-        sb_fill(room->staged[operand] + part->count, 1, 0);
-    }
-}
-
-/* The next piece, if the tensor goes on as it does here. */
-static const sb_scalar *upcoming(const piece *part, int operand, const scratch *room) {
-    const sb_scalar *array = part->arrays[operand];
-    return array == room->staged[operand] ? array : array + PIECE;
-}
 
 static bool evaluate(const term_work *work, const piece *part, const scratch *room) {
     const int output = has_tensor(work, SB_TERM_GRADIENT) ? SB_TERM_GRADIENT : SB_TERM_LOSS;
@@ -186,27 +110,48 @@ static void run_piece(const term_work *work, piece *part, scratch *room, sb_tall
     }
 }
 
+static void close_span(const term_work *work, scratch *room, sb_pairwise *totals) {
+    for (int sum = 0; sum < SUMS; sum++) {
+        if (work->wanted[sum]) {
+            sb_pairwise_add(&totals[sum], add_accumulators(room->accumulators[sum]), false);
+            memset(room->accumulators[sum], 0, sizeof room->accumulators[sum]);
+        }
+    }
+}
+
+/* The terms [first, end), which start a span. */
+static void run_terms(const term_work *work, int64_t first, int64_t end, scratch *room,
+                      sb_pairwise *totals, sb_tally *bad) {
+    while (first < end) {
+        const int count = sb_fewer(end - first, room->sheet_length);
+        room->sheet_first = first;
+        move_sheets(work, false, count, room);
+        while (first < room->sheet_first + count) {
+            piece part;
+            part.first = first;
+            part.count = sb_fewer(end - first, PIECE);
+            run_piece(work, &part, room, bad);
+            first += part.count;
+            if ((first & (work->span - 1)) == 0 || first == end) {
+                close_span(work, room, totals);
+            }
+        }
+        move_sheets(work, true, count, room);
+    }
+}
+
 static void run_spans(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     term_work *work = data;
     const int64_t count = work->job->loop->count;
     scratch room;
+    sb_scalar sheets[plan_sheets(work, &room) + 1];
     sb_pairwise totals[SUMS];
+    room.sheets = sheets;
     totals[LOSSES].count = totals[SHARES].count = 0;
+    memset(room.accumulators, 0, sizeof room.accumulators);
     stage_constants(work, &room);
-    for (int64_t span = begin; span < end; span++) {
-        piece part;
-        part.first = span * work->span;
-        memset(room.accumulators, 0, sizeof room.accumulators);
-        for (; part.first < (span + 1) * work->span && part.first < count; part.first += PIECE) {
-            part.count = sb_fewer(count - part.first, PIECE);
-            run_piece(work, &part, &room, bad);
-        }
-        for (int sum = 0; sum < SUMS; sum++) {
-            if (work->wanted[sum]) {
-                sb_pairwise_add(&totals[sum], add_accumulators(room.accumulators[sum]), false);
-            }
-        }
-    }
+    run_terms(work, begin * work->span, end * work->span < count ? end * work->span : count, &room,
+              totals, bad);
     for (int sum = 0; sum < SUMS; sum++) {
         work->totals[sum][task] = sb_pairwise_total(&totals[sum], false);
     }

@@ -42,6 +42,19 @@ static inline int64_t sb_locate(const sb_lines *lines, int64_t index, int64_t *p
     return offset + index * lines->strides[lines->rank - 1];
 }
 
+/* Returns how far the offset moves. */
+SB_INLINE int64_t sb_next_line(const sb_lines *lines, int64_t *position) {
+    int64_t moved = 0;
+    for (int axis = 1; axis < lines->rank; axis++) {
+        if (++position[axis] < lines->extents[axis]) {
+            return moved + lines->strides[axis];
+        }
+        moved -= (lines->extents[axis] - 1) * lines->strides[axis];
+        position[axis] = 0;
+    }
+    return moved;
+}
+
 static inline bool sb_holds_scalars(const sb_lines *lines) {
     return lines->operand->type == SB_SCALAR_TYPE;
 }
@@ -73,24 +86,35 @@ SB_INLINE void sb_move_line(const sb_lines *lines, bool writes, int64_t offset, 
     }
 }
 
+static inline bool sb_is_turned(const sb_lines *lines) {
+    return lines->rank > 1 && sb_lies_across(lines->strides[1], lines->strides[0]);
+}
+
 /* A read may fill up to a register past `count`. */
 SB_INLINE void sb_move_stretch(const sb_lines *lines, bool writes, int64_t first, int count,
                                sb_scalar *dense) {
     int64_t position[SB_MAX_RANK + 1];
     int64_t line = sb_locate(lines, first, position) - position[0] * lines->strides[0];
+    const bool turned = sb_is_turned(lines);
     for (int64_t column = position[0]; count > 0; column = 0) {
-        const int length = sb_fewer(lines->extents[0] - column, count);
-        sb_move_line(lines, writes, line + column * lines->strides[0], length, dense);
+        int length = sb_fewer(lines->extents[0] - column, count);
+        const int whole = turned && length == lines->extents[0]
+                              ? sb_fewer(lines->extents[1] - position[1], count / length)
+                              : 0;
+        if (whole >= SB_FEWEST_LINES) {
+            const sb_sheet sheet = {
+                lines->operand->type, lines->operand->data + line, whole, lines->strides[1], length,
+                lines->strides[0]};
+            sb_move_sheet(sheet, writes, dense, length);
+            position[1] += whole - 1;
+            line += (whole - 1) * lines->strides[1];
+            length *= whole;
+        } else {
+            sb_move_line(lines, writes, line + column * lines->strides[0], length, dense);
+        }
         dense += length;
         count -= length;
-        for (int axis = 1; axis < lines->rank; axis++) {
-            line += lines->strides[axis];
-            if (++position[axis] < lines->extents[axis]) {
-                break;
-            }
-            line -= lines->extents[axis] * lines->strides[axis];
-            position[axis] = 0;
-        }
+        line += sb_next_line(lines, position);
     }
 }
 
