@@ -200,9 +200,19 @@ static sb_findings review(const problem *one) {
     return found;
 }
 
-static void conclude_pass(const problem *one, sb_tally *bad) {
+static void write_result(const problem *one, sb_verdict verdict) {
     const sb_linear *plan = &one->in->plan;
     const sb_operand *out = &one->in->job->operands[SB_SLOT_OUTPUT];
+    for (int64_t j = 0; j < plan->columns; j += SB_LANES) {
+        const sb_real result = result_of(sb_load(one->theta + j), sb_load(one->sums + j));
+        sb_store(one->sums + j, verdict == SB_ENDS_BADLY ? sb_nan() : sb_canonical(result));
+    }
+    sb_write_line(out->type, out->data + one->offsets[SB_SLOT_OUTPUT], plan->result_stride,
+                  plan->columns, one->sums);
+}
+
+static void conclude_pass(const problem *one, sb_tally *bad) {
+    const sb_linear *plan = &one->in->plan;
     const sb_operand *history = &one->in->job->operands[SB_SLOT_HISTORY];
     const sb_findings found = review(one);
     const sb_verdict verdict = sb_verdict_on(plan, &one->rule, &found);
@@ -217,9 +227,8 @@ static void conclude_pass(const problem *one, sb_tally *bad) {
         sb_store(one->theta + j,
                  advance(&one->rule, sb_load(one->theta + j), sb_load(one->sums + j)));
     }
-    for (int64_t j = 0; verdict != SB_GOES_ON && j < plan->columns; j++) {
-        sb_write_unless_bad(out, one->offsets[SB_SLOT_OUTPUT] + j * plan->result_stride, verdict,
-                            result_of(sb_splat(one->theta[j]), sb_splat(one->sums[j])));
+    if (verdict != SB_GOES_ON) {
+        write_result(one, verdict);
     }
     sb_tally_add(bad, verdict == SB_ENDS_BADLY, one->offsets[SB_SLOT_INDEX]);
 }

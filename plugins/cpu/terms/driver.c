@@ -93,6 +93,7 @@ static void run_piece(const term_work *work, piece *part, scratch *room, sb_tall
     if (work->weights_only) {
         return;
     }
+    SB_UNROLL
     for (int operand = 0; operand < SB_TERM_OPERANDS; operand++) {
         if (operand != SB_TERM_WEIGHT) {
             find_array(work, operand, part, room);
@@ -114,7 +115,6 @@ static void close_span(const term_work *work, scratch *room, sb_pairwise *totals
     for (int sum = 0; sum < SUMS; sum++) {
         if (work->wanted[sum]) {
             sb_pairwise_add(&totals[sum], add_accumulators(room->accumulators[sum]), false);
-            memset(room->accumulators[sum], 0, sizeof room->accumulators[sum]);
         }
     }
 }

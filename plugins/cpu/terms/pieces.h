@@ -87,7 +87,7 @@ static void move_sheets(const term_work *work, bool writes, int count, const scr
     }
 }
 
-static void find_array(const term_work *work, int operand, piece *part, scratch *room) {
+SB_INLINE void find_array(const term_work *work, int operand, piece *part, scratch *room) {
     const bool is_arg = operand < SB_TERM_ARGS;
     const sb_lines *lines = &work->lines[operand];
     part->arrays[operand] = room->staged[operand];

@@ -28,11 +28,17 @@ static void add_steps(sb_scalar *terms, int count, double *restrict accumulators
     }
 }
 
+/* Leaves them cleared. */
 static double add_accumulators(double *accumulators) {
-    for (ptrdiff_t left = SB_TERM_PARTIALS / 2; left > 0; left /= 2) {
-        for (ptrdiff_t i = 0; i < left; i++) {
-            accumulators[i] = accumulators[2 * i] + accumulators[2 * i + 1];
-        }
+    double tree[2 * SB_TERM_PARTIALS - 1];
+    SB_UNROLL
+    for (int i = 0; i < SB_TERM_PARTIALS; i++) {
+        tree[i] = accumulators[i];
+        accumulators[i] = 0;
     }
-    return accumulators[0];
+    SB_UNROLL
+    for (ptrdiff_t i = 0; i < SB_TERM_PARTIALS - 1; i++) {
+        tree[SB_TERM_PARTIALS + i] = tree[2 * i] + tree[2 * i + 1];
+    }
+    return tree[SB_COUNT(tree) - 1];
 }
