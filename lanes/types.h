@@ -14,6 +14,12 @@ typedef uint64_t sb_scalar_word64;
 #define SB_CONVERT(x, type) ((type)(x))
 typedef bool sb_mask32;
 typedef bool sb_mask64;
+/* A mask of one lane is combined with & and |, like any other. */
+#ifdef __clang__
+#if __has_warning("-Wbitwise-instead-of-logical")
+#pragma clang diagnostic ignored "-Wbitwise-instead-of-logical"
+#endif
+#endif
 #else
 #define SB_LANE_TYPE(name, scalar)                                                                 \
     typedef scalar name __attribute__((vector_size(SB_LANES * sizeof(scalar))))
