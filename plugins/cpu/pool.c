@@ -126,6 +126,7 @@ static void withdraw(void) {
     for (int working; (working = pool.working.value) > 0;) {
         await_change(&pool.working, working);
     }
+    pool.current = NULL;
 }
 
 void sb_pool_run(int threads, size_t count, sb_task *task, void *data) {

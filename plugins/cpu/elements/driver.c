@@ -12,7 +12,7 @@ static void choose_segments(element_work *work) {
     for (int axis = loop->rank - 1; axis >= 0; axis--) {
         const int period =
             axis == loop->run_axis || work->draw_count == 0 ? 1 : period_of(&loop->axes[axis]);
-        if (loop->axes[axis].extent >= FAIR_SEGMENT * period) {
+        if (loop->axes[axis].extent >= (int64_t)FAIR_SEGMENT * period) {
             work->axis = axis;
             work->period = period;
             break;

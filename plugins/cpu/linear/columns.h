@@ -22,7 +22,7 @@ static inline int64_t band_rows(const sb_linear *plan) {
 
 static inline bool goes_by_columns(const sb_linear *plan, const matrix *x) {
     return x->type == SB_SCALAR_TYPE && x->row_stride == sizeof(sb_scalar) &&
-           needs_staging(x, plan->columns) && plan->rows >= SIDE_BY_SIDE * SB_LANES;
+           needs_staging(x, plan->columns) && plan->rows / SB_LANES >= SIDE_BY_SIDE;
 }
 
 /* Makes one chain of some rows. The tree's finished subtrees form a stack, PANEL_ROWS apart, whose
@@ -106,11 +106,11 @@ SB_INLINE void extend_strands(const sb_scalar *const *columns, int row, const sb
 }
 
 /* The last rows of a panel, with zeros after them. */
-static void copy_ends(const sb_scalar *const *columns, int first, int rows,
+static void copy_ends(const sb_scalar *const *columns, int row, int end,
                       sb_scalar copies[][SB_PER_BLOCK], const sb_scalar **ends) {
     for (int j = 0; j < SB_LANES; j++) {
         for (int i = 0; i < SB_PER_BLOCK; i++) {
-            copies[j][i] = first + i < rows ? columns[j][first + i] : 0;
+            copies[j][i] = row + i < end ? columns[j][row + i] : 0;
         }
         ends[j] = copies[j];
     }
