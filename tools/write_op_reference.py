@@ -31,7 +31,8 @@ def table_row(*cells: str) -> str:
 def index() -> str:
     rows = [table_row("family", "ops"), "|---|---|"]
     for family in sorted(folder for folder in OPS_FOLDER.iterdir() if folder.is_dir()):
-        names = sorted(file.parent.name for file in family.glob("*/descriptor.c"))
+        # The stem leaves out the .v2 of a later version's folder.
+        names = sorted({file.parent.stem for file in family.glob("*/descriptor.c")})
         links = ", ".join(f"[{name}](#{name})" for name in names)
         rows.append(table_row(family.name.replace("_", " "), links))
     return "\n".join(rows)
