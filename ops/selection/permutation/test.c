@@ -6,7 +6,8 @@ static int64_t *order_for(sb_key key, int64_t n) {
 }
 
 START_TEST(indices_line_up_by_their_words) {
-    static const int64_t sizes[] = {1, 2, 3, 5, 96, 97, 1023, 1025, 3072, 3073, 5120, 5121, 20001};
+    static const int64_t sizes[] = {1,    2,    3,    5,    96,   97,    1023,
+                                    1025, 3072, 3073, 5120, 5121, 20001, 590001};
     for (size_t i = 0; i < COUNT(sizes); i++) {
         const tensor *found = RUN("permutation", {ARG("n", sizes[i])}, .key = KEY(i));
         ck_assert(found->count == sizes[i] && found->type == SB_INT64);
