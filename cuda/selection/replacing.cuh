@@ -53,7 +53,13 @@ struct even_draws {
     int64_t n;
 
     __device__ __forceinline__ int64_t pick(const region_element &element) const {
-        return bounded(element.key, element.logical, element.word, n);
+        /* With a narrow n, two multiplies give the top of the product. Unless its middle word is 0,
+         * the draw is settled. */
+        const uint32_t narrow = n, low = element.word, high = element.word >> 32;
+        const uint64_t top = uint64_t{high} * narrow + __umulhi(low, narrow);
+        return n == narrow && static_cast<uint32_t>(top) != 0
+                   ? top >> 32
+                   : bounded(element.key, element.logical, element.word, n);
     }
 };
 
