@@ -110,7 +110,9 @@ def measure(
     ours = [c for c in row.ours if device.kind in c.devices]
     peers = [c for c in chain(*row.peers) if device.kind in c.devices]
     peers = [c for c in peers if not c.name.startswith(skipped)]
-    result = Result(row.name, row.dtype, case, ours[0].name)
+    result = Result(
+        row.name, row.dtype if row.inputs else row.out_dtype or row.dtype, case, ours[0].name
+    )
     length = block_length(row, case.shape, effort)
     work = make_work(row, device, length)
     verify = verifier(row, work, length)
