@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wdouble-promotion \
-	-Wno-missing-field-initializers -Wno-psabi
+	-Wno-missing-field-initializers -Wno-psabi -Wno-bitwise-instead-of-logical
 
 bin_PROGRAMS =
 pkglib_LTLIBRARIES =
