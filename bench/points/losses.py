@@ -13,12 +13,11 @@ import samebits as sb
 
 from ..checks import ROUNDING, require_close
 from ..devices import to_host
-from ..model import Function, Row, Sample, Work
+from ..inputs import draw_fractions, draw_labels, draw_normal
+from ..model import Function, Row, Sample, Shape, Work
 from ..peers.ours import ours_checked, ours_in_torch
 from ..peers.pytorch import torch_eager
 from ..rows import ctc
-from ..rows.element_losses import draw
-from ..rows.row_losses import draw_labels
 from ..vary import benchmark_row, dtypes, layouts, lengths, point, shaped, sizes, thread_counts
 
 SOFTCAP = 30.0
@@ -62,11 +61,7 @@ def through_autograd(row: Row) -> Row:
     return replace(row, name=f"{row.name}/autograd", ours=own)
 
 
-def draw_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> Sample:
-    return rng.normal(size=shape)
-
-
-def draw_probs(rng: np.random.Generator, shape: tuple[int, ...]) -> Sample:
+def draw_probs(rng: np.random.Generator, shape: Shape) -> Sample:
     weights = rng.random(shape)
     return np.asarray(weights / weights.sum(-1, keepdims=True))
 
@@ -88,16 +83,23 @@ def weighted(label: str, length: int, *weights: Function, **changes: Any) -> Row
     def formula(_: Any, x: Any, y: Any, w: Any) -> Any:
         return ((x - y) ** 2 * w).mean() / w.mean()
 
-    row = loss("squared_loss", formula, draw, draw, *weights, third="weights")
+    row = loss("squared_loss", formula, draw_fractions, draw_fractions, *weights, third="weights")
     return point(row, label, length, **changes)
 
 
-SQUARED = loss("squared_loss", lambda f, x, y: f.mse_loss(x, y), draw, draw)
+SQUARED = loss("squared_loss", lambda f, x, y: f.mse_loss(x, y), draw_fractions, draw_fractions)
 UNREDUCED = loss(
-    "squared_loss", lambda f, x, y: f.mse_loss(x, y, reduction="none"), draw, draw, reduction="none"
+    "squared_loss",
+    lambda f, x, y: f.mse_loss(x, y, reduction="none"),
+    draw_fractions,
+    draw_fractions,
+    reduction="none",
 )
 SIGMOID = loss(
-    "sigmoid_cross_entropy", lambda f, x, y: f.binary_cross_entropy_with_logits(x, y), draw, draw
+    "sigmoid_cross_entropy",
+    lambda f, x, y: f.binary_cross_entropy_with_logits(x, y),
+    draw_fractions,
+    draw,
 )
 CROSS_ENTROPY = cross_entropy()
 CROSS_ENTROPY_OPTIONS = [
@@ -128,8 +130,11 @@ ROWS = [
     *layouts(SQUARED),
     point(UNREDUCED, "unreduced"),
     *(point(through_autograd(SQUARED), fewer=fewer) for fewer in (10, 0)),
-    weighted("weight_each", 1024, draw),
-    *(weighted("weight_by_row", n, lambda rng, s: draw(rng, (s[0], 1))) for n in (3, 1024)),
+    weighted("weight_each", 1024, draw_fractions),
+    *(
+        weighted("weight_by_row", n, lambda rng, s: draw_fractions(rng, (s[0], 1)))
+        for n in (3, 1024)
+    ),
     *(
         weighted("weight_by_column", n, constants=[np.linspace(1, 2, n, dtype=np.float32)])
         for n in (3, 1024)

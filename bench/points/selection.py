@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 import samebits as sb
 
 from ..checks import require
-from ..model import Row, Sample, Work
+from ..model import Row, Sample, Shape, Work
 from ..peers.ours import KEY, ours
 from ..peers.pytorch import torch_eager
 from ..rows.selection import require_even, rising_weights
@@ -41,7 +40,7 @@ def check_shuffle(outputs: Sequence[Sample], inputs: Sequence[Sample], _work: Wo
     require(not np.array_equal(out, x), "the rows are in their old order")
 
 
-def draw_rows(rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
+def draw_rows(rng: np.random.Generator, shape: Shape) -> Sample:
     """No two start alike."""
     return rng.permutation(np.prod(shape)).reshape(shape).astype(float)
 

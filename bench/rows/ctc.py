@@ -10,6 +10,7 @@ import numpy as np
 import samebits as sb
 
 from ..checks import require_close
+from ..inputs import draw_normal
 from ..model import Case, Row, Sample, Shape, Work
 from ..peers.ours import ours_checked
 from ..peers.pytorch import torch_eager
@@ -51,7 +52,7 @@ def row(name: str, shape: Shape, count: int) -> Row:
         ours_checked(ours),
         [torch_eager(in_torch)],
         partial(check, labels),
-        inputs=[lambda rng, shape: rng.normal(size=shape)],
+        inputs=[draw_normal],
         constants=[labels],
     )
 

@@ -13,18 +13,14 @@ from scipy import special
 import samebits as sb
 
 from ..checks import ROUNDING, require_close
-from ..model import Case, Function, Row, Sample, Shape, Work
+from ..inputs import draw_fractions
+from ..model import Case, Function, Row, Sample, Work
 from ..peers.jax import jax_jit
 from ..peers.ours import ours_checked
 from ..peers.pytorch import torch_compiled, torch_eager
 
 EPS, SCALE, BIAS = 1e-7, 0.5, -1.0
 CASES = {"cpu": Case((2**24,), 1), "cuda": Case((2**28,), 0, share=0.9)}
-
-
-def draw(rng: np.random.Generator, shape: Shape) -> Sample:
-    """Exact in bfloat16, and valid as a logit, a probability, a label and a count."""
-    return rng.integers(1, 256, shape) / 256
 
 
 def sigmoid_cross_entropy(xp: Any, p: Any, y: Any) -> tuple[Any, Any]:
@@ -81,7 +77,7 @@ def loss_row(op: str, dtype: str) -> Row:
         [torch_eager(in_torch), torch_compiled(in_torch), jax_jit(in_jax)],
         partial(check_loss, formula),
         dtype,
-        inputs=[draw, draw],
+        inputs=[draw_fractions, draw_fractions],
     )
 
 

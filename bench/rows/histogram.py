@@ -14,6 +14,7 @@ from scipy import special
 import samebits as sb
 
 from ..checks import require_close
+from ..inputs import draw_normal
 from ..model import Case, Row, Sample, Shape, Work
 from ..peers.jax import jax_jit
 from ..peers.ours import ours_checked
@@ -97,7 +98,7 @@ ROWS = [
             jax_jit(jax_loss),
         ],
         check_loss,
-        inputs=[lambda rng, shape: rng.normal(size=shape), draw_targets],
+        inputs=[draw_normal, draw_targets],
         constants=[EDGES.astype(np.float32)],
     ),
     Row(

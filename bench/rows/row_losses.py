@@ -9,20 +9,16 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
 import samebits as sb
 
 from ..checks import ROUNDING, require_close
-from ..model import Call, Case, Contender, Row, Sample, Shape, Work
+from ..inputs import draw_labels, draw_normal
+from ..model import Call, Case, Contender, Row, Sample, Work
 from ..peers.jax import jax_jit
 from ..peers.ours import ours_checked
 from ..peers.pytorch import torch_compiled, torch_eager
-
-
-def draw_labels(rng: np.random.Generator, shape: Shape) -> NDArray[np.int64]:
-    return rng.integers(shape[-1], size=shape[:-1])
 
 
 def check(outputs: Sequence[Sample], inputs: Sequence[Sample], work: Work) -> None:
@@ -87,7 +83,7 @@ ROWS = [
         ],
         check,
         dtype,
-        inputs=[lambda rng, shape: rng.normal(size=shape), draw_labels],
+        inputs=[draw_normal, draw_labels],
     )
     for name, dtype, cases in [
         ("cross_entropy", "float32", {"cpu": Case((256, 32768), 2)}),

@@ -8,6 +8,7 @@ import numpy as np
 import samebits as sb
 
 from ..checks import require_close, require_frequency
+from ..inputs import draw_normal
 from ..model import Case, Row, Sample, Work
 from ..peers.jax import jax_random
 from ..peers.ours import KEY, ours_checked
@@ -39,6 +40,6 @@ ROWS = [
             jax_random(jax_dropout),
         ],
         check_dropout,
-        inputs=[lambda rng, shape: rng.normal(size=shape)],
+        inputs=[draw_normal],
     ),
 ]
