@@ -99,7 +99,7 @@ SIGMOID = loss(
     "sigmoid_cross_entropy",
     lambda f, x, y: f.binary_cross_entropy_with_logits(x, y),
     draw_fractions,
-    draw,
+    draw_fractions,
 )
 CROSS_ENTROPY = cross_entropy()
 CROSS_ENTROPY_OPTIONS = [
