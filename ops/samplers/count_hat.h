@@ -68,8 +68,8 @@ typedef struct {
  * comes inverted, so that one division can serve the estimate too. */
 SB_INLINE squeeze squeeze_of(ratio_parts ratio, sb_real inverse_sum, mass_estimate mass) {
     const sb_real v = ratio.difference * inverse_sum;
-    const sb_real whole = sb_fma(ratio.power, sb_const(0x1.62e42fefa39efp-1), mass.exponent);
-    const squeeze made = {sb_fma(v, sb_fma(v * v, sb_const(2.0 / 3), sb_const(2)), whole),
+    const sb_real whole = sb_fma(ratio.power, sb_const(BRIEF(0x1.62e42fefa39efp-1)), mass.exponent);
+    const squeeze made = {sb_fma(v, sb_fma(v * v, sb_const(BRIEF(2.0 / 3)), sb_const(2)), whole),
                           mass.error + ROUGH_LOG_ERROR};
     return made;
 }
