@@ -5,6 +5,7 @@
 /* clang-format off */
 
 #define SB_ERFCX_SHIFT 2.5
+#define SB_RADIUS_UNIT 0x1.62e43p-23F
 
 /* e^r = 1 + r + r^2 P(r), |r| <= ln(2) / 2 */
 #define SB_EXP_FIT32 /* error 1.4e-08 */ \
@@ -48,10 +49,16 @@
     0x1.e1f506815e272p-3, -0x1.a6d1efd023277p-6, 0x1.f9d2561c35bd5p-10, \
     -0x1.b695b5d772851p-14, 0x1.167c22aeef94p-18
 
-/* sqrt(2 / (2 + d)) = 1 + P(d), |d| <= 0.14 */
-#define SB_ROOT_FIT32 /* error 2.7e-08 */ \
-    -0x1.4d6cf4p-34F, -0x1.ffff84p-3F, 0x1.7fff96p-4F, \
-    -0x1.418c4p-5F, 0x1.196536p-6F
+/* -2^23 log2(1 + f) = f P(f), sqrt(1/2) <= 1 + f <= sqrt(2) */
+#define SB_FIELD_LOG_FIT32 /* error 3.2e-08 */ \
+    -0x1.715476p+23F, 0x1.715476p+22F, -0x1.ec7378p+21F, \
+    0x1.71588cp+21F, -0x1.26d83ep+21F, 0x1.ea0368p+20F, \
+    -0x1.ba3b3cp+20F, 0x1.a4466ap+20F, -0x1.f657b8p+19F
+
+/* sqrt(2^-22 ln(2) / (c + d)) = 1 + P(d), |d| <= c / 16, c = SB_RADIUS_UNIT */
+#define SB_ROOT_FIT32 /* error 1.5e-08 */ \
+    -0x1.8434a2p-30F, -0x1.71543ep+21F, 0x1.8f9f2ep+43F, \
+    -0x1.e24a5cp+65F, 0x1.30718p+88F
 
 /* erfcx(z) = P(t) / (z + c), t = (z - c) / (z + c), c = SB_ERFCX_SHIFT */
 #define SB_ERFCX_FIT32 /* error 1.3e-07 */ \
@@ -91,6 +98,22 @@
     -0x1.36f7a1b4b8042p-5, 0x1.1ae4bd142205fp-5, -0x1.d2b2c1b873781p-6, \
     0x1.173e1cabb911fp-7, -0x1.8d96182315193p-7, 0x1.4388910041e3ap-4, \
     -0x1.5b31aaff6a0dfp-3, 0x1.46beaef8a86adp-3, -0x1.f698e79ac003ap-5
+
+/* sqrt(2) erfinv(v erf(sqrt(2))) = v P(t) / Q(t), t = 1 - v^2; Q's terms come last */
+#define SB_TWO_SIGMA_FIT32 /* error 1.2e-07 */ \
+    0x1.fffffcp+0F, 0x1.7fa5e4p+4F, 0x1.219662p+6F, \
+    0x1.9c8cf2p+5F, 0x1.0453c8p+2F, 0x1.p+0F, \
+    0x1.b65c98p+3F, 0x1.992286p+5F, 0x1.a6ffacp+5F, \
+    0x1.40d0b2p+3F
+#define SB_TWO_SIGMA_FIT64 /* error 1.3e-17 */ \
+    0x1.p+1, 0x1.117a1ffbcfd43p+6, 0x1.d55c94eb6f10dp+9, \
+    0x1.a0efd12c43fbep+12, 0x1.9d378a9175713p+14, 0x1.cd54e1b395acap+15, \
+    0x1.1902c6ef82c1p+16, 0x1.5b0fb7a2cb3bdp+15, 0x1.7ae4065a5e5c9p+13, \
+    0x1.1501dd80fa9bap+10, 0x1.de505ef0b7654p+3, 0x1.p+0, \
+    0x1.1f27eaf6bd47ep+5, 0x1.05203562da622p+9, 0x1.f17f30efa7c05p+11, \
+    0x1.0c93909e4b283p+14, 0x1.4dbcbfe0df086p+15, 0x1.d26497ff1d7e9p+15, \
+    0x1.59a581df5449ep+15, 0x1.e82edc4c8bfe8p+13, 0x1.0cc39bb971fd9p+11, \
+    0x1.20684f8f57c62p+6
 
 /* ln k! = ln(sqrt(2 pi k) (k / e)^k) + P(1 / k^2) / k, k = 1, 2, ... */
 #define SB_STIRLING_FIT64 /* error 3.0e-16 */ \

@@ -14,17 +14,23 @@ typedef struct {
     sb_real n, rest, slope;
 } sb_exp_parts;
 
-#define sb_split_exp SB_SIZED(sb_split_exp)
-SB_INLINE sb_exp_parts sb_split_exp(sb_real x) {
+/* The part n is left with `rounder` added. Any gives the same n, since no x makes a tie. */
+#define sb_split_exp_by SB_SIZED(sb_split_exp_by)
+SB_INLINE sb_exp_parts sb_split_exp_by(sb_real x, sb_scalar rounder) {
     const sb_scalar fit[] = {SB_SIZED(SB_EXP_FIT)};
     const sb_real minus_ln2 = sb_const(-0x1.62e42fefa39efp-1);
     const sb_real minus_ln2_rest = sb_splat(SB_BY_WIDTH(0x1.05c61p-29F, -0x1.abc9e3b39803fp-56));
     sb_exp_parts parts;
-    parts.n = sb_fma(x, sb_const(0x1.71547652b82fep0), sb_splat(SB_EXPONENT_ROUNDER));
-    const sb_real whole = parts.n - SB_EXPONENT_ROUNDER;
+    parts.n = sb_fma(x, sb_const(0x1.71547652b82fep0), sb_splat(rounder));
+    const sb_real whole = parts.n - rounder;
     parts.rest = sb_fma(whole, minus_ln2_rest, sb_fma(whole, minus_ln2, x));
     parts.slope = sb_fma(sb_horner(parts.rest, fit, SB_COUNT(fit)), parts.rest, sb_const(1));
     return parts;
+}
+
+#define sb_split_exp SB_SIZED(sb_split_exp)
+SB_INLINE sb_exp_parts sb_split_exp(sb_real x) {
+    return sb_split_exp_by(x, SB_EXPONENT_ROUNDER);
 }
 
 /* 2^n, from n + SB_EXPONENT_ROUNDER. */
@@ -52,6 +58,14 @@ SB_INLINE sb_real sb_exp(sb_real x) {
 SB_INLINE sb_real sb_moderate_exp(sb_real x) {
     const sb_exp_parts parts = sb_split_exp(x);
     return sb_fma(parts.slope, parts.rest, sb_const(1)) * sb_power_of_two(parts.n);
+}
+
+/* The same in one step less, but a NaN gives any number. */
+#define sb_tame_exp SB_SIZED(sb_tame_exp)
+SB_INLINE sb_real sb_tame_exp(sb_real x) {
+    const sb_exp_parts parts = sb_split_exp_by(x, SB_EXPONENT_ROUNDER - SB_EXPONENT_BIAS);
+    const sb_real mantissa = sb_fma(parts.slope, parts.rest, sb_const(1));
+    return sb_as_real(sb_as_word(mantissa) + (sb_as_word(parts.n) << SB_FRACTION_BITS));
 }
 
 /* e^-x for x >= 0 within 1 ulp, or 0 past SB_DECAY_LIMIT. NaN stays NaN. */

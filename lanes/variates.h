@@ -24,28 +24,41 @@ SB_INLINE sb_real sb_exponential(sb_word word) {
     return -sb_log(sb_positive_uniform(word));
 }
 
-/* sqrt(-2 x) for a logarithm x <= 0, within 1.25 ulp. A GPU's rounded float32 root brings a branch
- * that costs a tenth of a normal, so that width does without: a constant less half of x's bits
- * gives y within 3.5% of sqrt(-2 / x), and a polynomial in -x y^2 - 2 mends that. */
-SB_INLINE sb_real sb_radius_of(sb_real x) {
-#if SB_BITS == 32
-    const sb_scalar fit[] = {SB_ROOT_FIT32};
-    const sb_real y = sb_as_real(0x9F775A86 - (sb_as_word(x) >> 1));
-    const sb_real rough = -x * y;
-    return sb_fma(rough, sb_horner(sb_fma(rough, y, sb_const(-2)), fit, SB_COUNT(fit)), rough);
-#else
-    return sb_sqrt(x * -2);
-#endif
+/* The middle of one of 2^32 or 2^64 equal parts of (-1, 1), rounded. */
+SB_INLINE sb_real sb_signed_uniform(sb_word word) {
+    const sb_real step = sb_const(SB_BY_WIDTH(0x1p-31, 0x1p-63));
+    return sb_fma(sb_real_of_int((sb_int)word), step, step * sb_const(0.5));
 }
+
+#if SB_BITS == 32
+/* sqrt(-2 ln |u|) within 2.1 ulp, for a normal |u| <= 1, negated where `sign` is odd. This is half
+ * the work of a normal, so it has a logarithm and a root of its own. */
+SB_INLINE sb_real sb_radius_of(sb_real u, sb_word sign) {
+    const sb_scalar log_fit[] = {SB_FIELD_LOG_FIT32}, root_fit[] = {SB_ROOT_FIT32};
+    /* |u| = 2^-n (1 + f) as in sb_log, and x = -log2 |u| in units of the exponent's field. */
+    const sb_word n = (sb_as_word(sb_const(0x1.6a09e4p0)) - sb_as_word(u)) & 0x7F800000;
+    const sb_real f = sb_abs(sb_as_real(sb_as_word(u) + n)) - 1;
+    const sb_real x =
+        sb_fma(sb_horner(f, log_fit, SB_COUNT(log_fit)), f, sb_real_of_int((sb_int)n));
+    /* A GPU's rounded root brings a branch. A constant less half of x's bits gives y within 3.2% of
+     * sqrt(SB_RADIUS_UNIT / x), and a polynomial mends that. The same shift brings in the sign. */
+    const sb_real y = sb_as_real(0x59933800 - (sb_as_word(x) >> 1 | sign << 31));
+    const sb_real rough = x * y, miss = sb_fma(rough, y, sb_splat(-SB_RADIUS_UNIT));
+    return sb_fma(rough, sb_horner(miss, root_fit, SB_COUNT(root_fit)), rough);
+}
+#else
+SB_INLINE sb_real sb_radius_of(sb_real u, sb_word sign) {
+    return sb_flip_sign(sb_sqrt(sb_log(sb_abs(u)) * -2), sign << 63);
+}
+#endif
 
 /* No normal is further out than this. */
 #define SB_NORMAL_REACH SB_BY_WIDTH(6.7F, 9.5)
 
 /* Two independent standard normals, up to 6.66 or 9.41, by Box and Muller (1958). The angle covers
- * half a turn and the radius takes a random sign, which spares the sine its range reduction. */
+ * half a turn, and its lowest bit adds the other half, which spares the sine a range reduction. */
 SB_INLINE void sb_normal_pair(sb_word radius_word, sb_word angle_word, sb_real pair[2]) {
-    const sb_real radius =
-        sb_flip_sign(sb_radius_of(sb_log(sb_positive_uniform(radius_word))), radius_word);
+    const sb_real radius = sb_radius_of(sb_signed_uniform(radius_word), angle_word);
     const sb_real t = sb_real_of_int((sb_int)angle_word) * sb_const(SB_BY_WIDTH(0x1p-32, 0x1p-64));
     pair[0] = radius * sb_cos_pi(t);
     pair[1] = radius * sb_sin_pi(t);

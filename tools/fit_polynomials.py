@@ -15,11 +15,15 @@ import mpmath as mp
 
 Real = Any
 NODES = 96
+RATIONAL_ROUNDS = 4
 MANTISSA_BITS = {32: 24, 64: 53}
 ERFCX_SHIFT = 2.5
 STIRLING_NODES = (1, 2, 3, 4, 5, 6, 8, 12, 30)
 
 mp.mp.dps = 50
+# The square of a radius, for each unit of its logarithm; rounded, as the kernel has it.
+with mp.workprec(MANTISSA_BITS[32]):
+    RADIUS_UNIT = +(2 * mp.ln2 / 2**23)
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Fit:
     low: Real
     high: Real
     terms: dict[int, int]
+    rational: bool = False  # P / Q in place of P, with as many terms in each
 
 
 def scaled_erfcx(t: Real) -> Real:
@@ -58,6 +63,15 @@ def quantile_gap(t: Real) -> Real:
 def quantile_variable(p: Real) -> Real:
     radius = mp.sqrt(-2 * mp.log(p))
     return (radius - 2) / (radius + 2)
+
+
+def two_sigma_ratio(t: Real) -> Real:
+    v = mp.sqrt(1 - t)
+    return mp.sqrt(2) * mp.erfinv(v * mp.erf(mp.sqrt(2))) / v
+
+
+def root_ratio(d: Real) -> Real:
+    return mp.sqrt(2 * mp.ln2 / 2**23 / (RADIUS_UNIT + d))
 
 
 def sin_pi_over_t(square: Real) -> Real:
@@ -102,12 +116,21 @@ FITS = [
         {32: 4, 64: 8},
     ),
     Fit(
+        "FIELD_LOG",
+        "-2^23 log2(1 + f) = f P(f), sqrt(1/2) <= 1 + f <= sqrt(2)",
+        lambda f: -(2**23) * mp.log1p(f) / mp.ln2 / f,
+        lambda f: f * mp.ln2 / mp.log1p(f) / 2**23,
+        mp.sqrt(0.5) - 1,
+        mp.sqrt(2) - 1,
+        {32: 9},
+    ),
+    Fit(
         "ROOT",
-        "sqrt(2 / (2 + d)) = 1 + P(d), |d| <= 0.14",
-        lambda d: mp.sqrt(2 / (2 + d)) - 1,
-        lambda d: mp.sqrt(1 + d / 2),
-        -0.14,
-        0.14,
+        "sqrt(2^-22 ln(2) / (c + d)) = 1 + P(d), |d| <= c / 16, c = SB_RADIUS_UNIT",
+        lambda d: root_ratio(d) - 1,
+        lambda d: 1 / root_ratio(d),
+        -RADIUS_UNIT / 16,
+        RADIUS_UNIT / 16,
         {32: 5},
     ),
     Fit(
@@ -137,27 +160,56 @@ FITS = [
         quantile_variable(2**-33),
         {32: 10, 64: 24},
     ),
+    Fit(
+        "TWO_SIGMA",
+        "sqrt(2) erfinv(v erf(sqrt(2))) = v P(t) / Q(t), t = 1 - v^2; Q's terms come last",
+        two_sigma_ratio,
+        lambda t: 1 / two_sigma_ratio(t),
+        0,
+        1,
+        {32: 5, 64: 11},
+        rational=True,
+    ),
 ]
 
 
-def solve(fit: Fit, bits: int) -> tuple[list[float], float]:
-    """The coefficients, lowest first, and the largest weighted error at the nodes."""
+def nodes_of(fit: Fit) -> list[Real]:
     middle, radius = mp.mpf(fit.high + fit.low) / 2, mp.mpf(fit.high - fit.low) / 2
-    nodes = [middle + radius * mp.cospi(mp.mpf(2 * i + 1) / (2 * NODES)) for i in range(NODES)]
-    weights = [fit.weight(x) for x in nodes]
-    residual = mp.matrix([w * fit.target(x) for w, x in zip(weights, nodes, strict=True)])
-    count = fit.terms[bits]
-    basis = mp.matrix(
-        [[w * x**power for power in range(count)] for w, x in zip(weights, nodes, strict=True)]
-    )
+    return [middle + radius * mp.cospi(mp.mpf(2 * i + 1) / (2 * NODES)) for i in range(NODES)]
+
+
+def round_in_turn(basis: mp.matrix, residual: mp.matrix, bits: int) -> tuple[list[float], float]:
+    """A coefficient for each column, and the largest error that they leave."""
+    sizes = [mp.norm(basis[:, column]) for column in range(basis.cols)]
+    scaled = basis * mp.diag([1 / size for size in sizes])
     coefficients = []
-    for power in range(count):
-        best = mp.qr_solve(basis[:, power:], residual)[0][0]
+    for column, size in enumerate(sizes):
+        best = mp.qr_solve(scaled[:, column:], residual)[0][0] / size
         with mp.workprec(MANTISSA_BITS[bits]):
             rounded = +best
         coefficients.append(float(rounded))
-        residual -= rounded * basis[:, power]
+        residual -= rounded * basis[:, column]
     return coefficients, float(mp.norm(residual, mp.inf))
+
+
+def solve(fit: Fit, bits: int) -> tuple[list[float], float]:
+    """The coefficients, lowest first, and the largest weighted error at the nodes.
+
+    P = target Q is linear in both, with Q(0) = 1. Each round weighs it by the last round's Q, after
+    Sanathanan and Koerner (1963)."""
+    count, nodes = fit.terms[bits], nodes_of(fit)
+    targets, weights = [fit.target(x) for x in nodes], [fit.weight(x) for x in nodes]
+    powers_of_q = range(1, count if fit.rational else 0)
+    rows = [
+        [x**power for power in range(count)] + [-y * x**power for power in powers_of_q]
+        for x, y in zip(nodes, targets, strict=True)
+    ]
+    q = [1.0]
+    for _ in range(RATIONAL_ROUNDS if fit.rational else 1):
+        scale = mp.diag([w / mp.polyval(q[::-1], x) for w, x in zip(weights, nodes, strict=True)])
+        found, error = round_in_turn(scale * mp.matrix(rows), scale * mp.matrix(targets), bits)
+        q = [1.0, *found[count:]]
+    return found[:count] + (q if fit.rational else []), error
 
 
 def literal(value: float, bits: int) -> str:
@@ -193,6 +245,7 @@ def main() -> None:
     print(" * Lowest power first. Errors are those of the fit, before any rounding of a step. */")
     print("#ifndef SAMEBITS_LANES_COEFFICIENTS_H\n#define SAMEBITS_LANES_COEFFICIENTS_H")
     print(f"/* clang-format off */\n\n#define SB_ERFCX_SHIFT {ERFCX_SHIFT}")
+    print(f"#define SB_RADIUS_UNIT {literal(float(RADIUS_UNIT), 32)}")
     for fit in FITS:
         print(f"\n/* {fit.formula} */")
         for bits in fit.terms:

@@ -45,7 +45,8 @@ START_TEST(normal_pairs_are_box_and_mullers) {
     const int unused = 64 - build->bits;
     for (uint64_t trial = 0; trial < 4096; trial++) {
         const uint64_t short_word = seeded_bits(1, trial) >> trial / 2 % 64;
-        const uint64_t radius = (trial % 2 ? ~short_word : short_word) >> unused;
+        const uint64_t radius =
+            ((trial % 2 ? ~short_word : short_word) ^ trial / 128 << 63) >> unused;
         const uint64_t angle = seeded_bits(2, trial) >> unused;
         double found[2], expected[2];
         build->normal_pair(radius, angle, found);
@@ -64,9 +65,10 @@ START_TEST(normals_reach_far_into_both_tails) {
     const uint64_t top_bit = UINT64_C(1) << (build->bits - 1);
     const double reach = build->bits == 32 ? 6.66 : 9.41;
     for (int member = 0; member < 2; member++) {
+        const uint64_t angle = member ? top_bit - 2 : 0;
         double one[2], other[2];
-        build->normal_pair(0, member ? top_bit - 1 : 0, one);
-        build->normal_pair(top_bit, member ? top_bit - 1 : 0, other);
+        build->normal_pair(0, angle, one);
+        build->normal_pair(0, angle + 1, other);
         ck_assert_double_eq_tol(one[member], reach + 0.005, 0.005);
         ck_assert_double_eq(other[member], -one[member]);
     }

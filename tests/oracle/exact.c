@@ -55,6 +55,31 @@ int exact_normal_quantile(mpfr_ptr z, mpfr_srcptr p, mpfr_rnd_t rounding) {
     return mpfr_mul(z, x, root_two, rounding);
 }
 
+/* Newton's method on erf, which is concave on the side where it starts. */
+double libm_two_sigma_quantile(double v) {
+    double x = 0, step = 1;
+    while (fabs(step) > 1e-8) {
+        step = (v * erf(M_SQRT2) - erf(x)) * exp(x * x) / M_2_SQRTPI;
+        x += step;
+    }
+    return M_SQRT2 * x;
+}
+
+int exact_two_sigma_quantile(mpfr_ptr z, mpfr_srcptr v, mpfr_rnd_t rounding) {
+    MPFR_DECL_INIT(x, 110);
+    MPFR_DECL_INIT(mass, 110);
+    EXACT(root_two);
+    const double near = libm_two_sigma_quantile(mpfr_get_d(v, rounding)) / M_SQRT2;
+    mpfr_sqrt_ui(root_two, 2, rounding);
+    mpfr_erf(mass, root_two, rounding);
+    mpfr_set_d(x, near, rounding);
+    mpfr_erf(x, x, rounding);
+    mpfr_fms(x, v, mass, x, rounding);
+    mpfr_mul_d(x, x, exp(near * near) / M_2_SQRTPI, rounding);
+    mpfr_add_d(x, x, near, rounding);
+    return mpfr_mul(z, x, root_two, rounding);
+}
+
 /* In units of std sqrt(2), the argument of erfc. */
 static void standardize(mpfr_ptr z, long double point, mpfr_srcptr mean, double std) {
     EXACT(unit);
@@ -133,19 +158,20 @@ void exact_normal_masses(mpfr_srcptr mean, double std, const long double *points
     }
 }
 
-/* The radius word is a sign and u = (rest + 1/2) / 2^(bits - 1). The angle word, as a signed
- * fraction, is the angle in units of pi. */
+/* Both words are signed. u = |radius word + 1/2| / 2^(bits - 1); the angle is its word's fraction
+ * of half a turn, and another half where the word is odd. */
 void exact_normal_pair(int bits, uint64_t radius_word, uint64_t angle_word, double pair[2]) {
     EXACT(radius);
     EXACT(angle);
     EXACT(cosine);
     EXACT(sine);
     const uint64_t sign = UINT64_C(1) << (bits - 1);
-    mpfr_set_uj_2exp(radius, 2 * (radius_word & (sign - 1)) + 1, -bits, MPFR_RNDN);
+    const uint64_t nearer = radius_word & sign ? ~radius_word : radius_word;
+    mpfr_set_uj_2exp(radius, 2 * (nearer & (sign - 1)) + 1, -bits, MPFR_RNDN);
     mpfr_log(radius, radius, MPFR_RNDN);
     mpfr_mul_si(radius, radius, -2, MPFR_RNDN);
     mpfr_sqrt(radius, radius, MPFR_RNDN);
-    mpfr_setsign(radius, radius, (radius_word & sign) != 0, MPFR_RNDN);
+    mpfr_setsign(radius, radius, angle_word % 2 != 0, MPFR_RNDN);
     mpfr_const_pi(angle, MPFR_RNDN);
     mpfr_set_sj_2exp(sine, (int64_t)(angle_word << (64 - bits)), -64, MPFR_RNDN);
     mpfr_mul(angle, angle, sine, MPFR_RNDN);

@@ -16,6 +16,9 @@ int exact_erfcx(mpfr_ptr y, mpfr_srcptr x, mpfr_rnd_t rounding);
 /* The z <= 0 below which a standard normal has the mass p; and nearly that, from libm. */
 int exact_normal_quantile(mpfr_ptr z, mpfr_srcptr p, mpfr_rnd_t rounding);
 double libm_normal_quantile(double p);
+/* Likewise the z within which, as a share of all within 2 sigma, it has the mass v. */
+int exact_two_sigma_quantile(mpfr_ptr z, mpfr_srcptr v, mpfr_rnd_t rounding);
+double libm_two_sigma_quantile(double v);
 
 /* A normal's mass in each of `count` intervals between count + 1 increasing points, which may be
  * infinite. With `normalize`, as shares of their sum, however far out they lie. */

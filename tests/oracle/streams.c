@@ -30,9 +30,14 @@ sb_key reference_op_key(sb_key key, const char *op) {
     return sb_make_key(word_of(key, 64, 0) ^ tag, word_of(key, 64, 1));
 }
 
-uint64_t reference_word(sb_key key, int bits, uint64_t element) {
+uint64_t reference_sub_draw_word(sb_key key, int bits, uint64_t element, int sub_draw) {
     const uint64_t per_block = 128 / (uint64_t)bits;
-    return word_of(reference_block(key, element / per_block), bits, element % per_block);
+    const uint64_t counter = counter_of(element / per_block, 0, (uint64_t)sub_draw);
+    return word_of(reference_block(key, counter), bits, element % per_block);
+}
+
+uint64_t reference_word(sb_key key, int bits, uint64_t element) {
+    return reference_sub_draw_word(key, bits, element, 0);
 }
 
 uint64_t reference_retry_word(sb_key key, int bits, uint64_t element, int attempt, int word) {

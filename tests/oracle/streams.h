@@ -11,6 +11,7 @@ sb_key reference_op_key(sb_key key, const char *op);
 
 /* An element's word of 32 or 64 bits on its first try, and on a retry from attempt 1 on. */
 uint64_t reference_word(sb_key key, int bits, uint64_t element);
+uint64_t reference_sub_draw_word(sb_key key, int bits, uint64_t element, int sub_draw);
 uint64_t reference_retry_word(sb_key key, int bits, uint64_t element, int attempt, int word);
 
 sb_key reference_split(sb_key key, uint64_t index);

@@ -34,7 +34,7 @@ def test_a_model_saved_by_the_first_release_keeps_its_bits():
     got = tuple(session_of(SAVED).run(None, SAVED_INPUTS))
     assert_same_bits(got, expected)
     digest = hashlib.sha256(b"".join(each.tobytes() for each in got[:5])).hexdigest()
-    assert digest[:16] == "553bd3be910bb5dc"
+    assert digest[:16] == "ba76cfab01017b6e"
 
 
 def test_the_library_serves_a_host_that_knows_nothing_else_of_ours(run_python):

@@ -24,7 +24,7 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *law) {
 
 SB_INLINE sb_real compute(const setup *law, const sb_element *element) {
     const sb_real x = sb_fma(element->normal[0], law->std, law->mean);
-    return element->tame ? sb_moderate_exp(x) : sb_clamp(sb_exp(x), law->range);
+    return element->tame ? sb_tame_exp(x) : sb_clamp(sb_exp(x), law->range);
 }
 
 #include <samebits/drivers/map.h>

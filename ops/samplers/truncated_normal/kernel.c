@@ -1,6 +1,7 @@
-/* The first try is a plain normal, kept if it lands inside. Retries use whichever proposal suits
- * the interval, after Robert (1995), "Simulation of truncated normal variables": a uniform for a
- * narrow one, an exponential for a tail, else two more normals. Each accepts over 45% of the time.
+/* The usual interval, two deviations to each side, is drawn by inversion. For any other the first
+ * try is a plain normal, kept if it lands inside. Retries use whichever proposal suits the
+ * interval, after Robert (1995), "Simulation of truncated normal variables": a uniform for a narrow
+ * one, an exponential for a tail, else two more normals. Each accepts over 45% of the time.
  *
  * Retries look from the bound that is nearer the mean towards the other, and measure from that
  * bound, so an interval far out loses no digits. */
@@ -8,12 +9,13 @@
 
 #define SB_OP "truncated_normal"
 enum { MEAN, STD, LOW, HIGH, PARAMS };
-enum { INPUTS = 0, NORMALS = 1, WORDS = 0, RETRY_WORDS = 2 };
+enum { INPUTS = 0, NORMALS = 1, WORDS = 1, RETRY_WORDS = 2 };
 
 typedef struct {
     sb_real mean, std, low, high;
     sb_real z_low, z_high;
     sb_range range;
+    sb_mask usual;
 } setup;
 
 /* (to - from) / std, even where the difference overflows. */
@@ -31,6 +33,7 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *law) {
     law->high = sb_given(args, HIGH) ? sb_arg(args, HIGH) : sb_fma(sb_const(2), std, mean);
     law->z_low = sb_given(args, LOW) ? in_deviations(mean, law->low, std) : sb_const(-2);
     law->z_high = sb_given(args, HIGH) ? in_deviations(mean, law->high, std) : sb_const(2);
+    law->usual = (law->z_low == -2) & (law->z_high == 2);
     law->range = sb_closed_range(args->type, law->low, law->high);
     return sb_holds_a_value(law->range);
 }
@@ -39,9 +42,18 @@ SB_INLINE sb_mask is_inside(const setup *law, sb_real z) {
     return (z >= law->z_low) & (z <= law->z_high);
 }
 
+#define SB_OP_SPARES_DRAWS
+SB_INLINE bool needs_draw(const setup *law, int draw) {
+    return sb_any(draw < NORMALS ? sb_not(law->usual) : law->usual);
+}
+
 SB_INLINE sb_mask try_first(const setup *law, const sb_element *element, sb_real *result) {
-    *result = sb_clamp(sb_fma(element->normal[0], law->std, law->mean), law->range);
-    return is_inside(law, element->normal[0]);
+    sb_real z = element->normal[0];
+    if (sb_any(law->usual)) {
+        z = sb_select(law->usual, sb_two_sigma_quantile(sb_signed_uniform(element->word[0])), z);
+    }
+    *result = sb_clamp(sb_fma(z, law->std, law->mean), law->range);
+    return sb_any(sb_not(law->usual)) ? law->usual | is_inside(law, z) : sb_splat_mask(true);
 }
 
 SB_INLINE sb_mask try_normals(const setup *law, const sb_element *element, sb_real *x) {

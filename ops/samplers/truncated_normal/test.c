@@ -1,3 +1,4 @@
+#include "tests/oracle/exact.h"
 #include "tests/oracle/expect.h"
 #include "tests/oracle/normals.h"
 
@@ -32,17 +33,29 @@ static void expect_both_sides(sb_type type, normal_law law, int count) {
 /* In deviations. Retries change method where an interval around the mean is 2.5 wide, where a bound
  * passes the mean, and where an interval beside it is 1.25 / rate wide: 1.25 at 0, 0.773 at 1 and
  * 0.241 at 5. */
-static const double intervals[][2] = {{-2, 2},        {-HUGE_VAL, HUGE_VAL},
-                                      {-1, INFINITY}, {-0.001, 0.002},
-                                      {-0.5, 0.25},   {-1.25, 1.24},
-                                      {-1.25, 1.26},  {-0.01, 2.48},
-                                      {-0.01, 2.5},   {-0.01, INFINITY},
-                                      {0, INFINITY},  {0, 1.24},
-                                      {0, 1.26},      {0.01, 2.5},
-                                      {0.5, 0.6},     {1, 1.76},
-                                      {1, 1.79},      {1, INFINITY},
-                                      {3, 4},         {5, 5.23},
-                                      {5, 5.25},      {5.5, 1e6}};
+static const double intervals[][2] = {{-2, 2},
+                                      {-2, 2.01},
+                                      {-HUGE_VAL, HUGE_VAL},
+                                      {-1, INFINITY},
+                                      {-0.001, 0.002},
+                                      {-0.5, 0.25},
+                                      {-1.25, 1.24},
+                                      {-1.25, 1.26},
+                                      {-0.01, 2.48},
+                                      {-0.01, 2.5},
+                                      {-0.01, INFINITY},
+                                      {0, INFINITY},
+                                      {0, 1.24},
+                                      {0, 1.26},
+                                      {0.01, 2.5},
+                                      {0.5, 0.6},
+                                      {1, 1.76},
+                                      {1, 1.79},
+                                      {1, INFINITY},
+                                      {3, 4},
+                                      {5, 5.23},
+                                      {5, 5.25},
+                                      {5.5, 1e6}};
 
 START_TEST(every_method_has_the_exact_law) {
     const int count = FLOAT_TYPE == SB_FLOAT32 && !quick ? 4 * DRAWS : DRAWS;
@@ -92,9 +105,9 @@ END_TEST
 
 /* Each element has one of several intervals, in a seeded order. */
 START_TEST(each_element_keeps_its_own_interval) {
-    enum { KINDS = 4, COUNT = KINDS * DRAWS };
+    enum { KINDS = 5, COUNT = KINDS * DRAWS };
     const normal_law laws[KINDS] = {
-        {0, 1, -1, 2}, {0, 1, 0.5, 1}, {0, 1, 3, INFINITY}, {0, 1, -2, -0.25}};
+        {0, 1, -1, 2}, {0, 1, 0.5, 1}, {0, 1, 3, INFINITY}, {0, 1, -2.5, -0.25}, {0, 1, -2, 2}};
     double *low = new_doubles(COUNT), *high = new_doubles(COUNT), *own = new_doubles(COUNT);
     for (uint64_t i = 0; i < COUNT; i++) {
         low[i] = laws[seeded_bits(1, i) % KINDS].low;
@@ -139,6 +152,19 @@ START_TEST(the_default_is_two_deviations_without_piles) {
         expect_likely(rate_p(count_within(draws, MANY_DRAWS, low, high), MANY_DRAWS, mass), "pile");
     }
     expect_law(FLOAT_TYPE, law, draws, DRAWS);
+}
+END_TEST
+
+START_TEST(the_default_inverts_its_second_draw) {
+    const int bits = word_bits(FLOAT_TYPE);
+    const sb_key key = reference_op_key(KEY(6), "truncated_normal");
+    const double *found = draw(FLOAT_TYPE, (normal_law){1, 0.25, 0.5, 1.5}, FEW_DRAWS);
+    for (int i = 0; i < FEW_DRAWS; i++) {
+        const uint64_t word = reference_sub_draw_word(key, bits, (uint64_t)i, 1) << (64 - bits);
+        const double z = libm_two_sigma_quantile((double)(int64_t)word * 0x1p-63);
+        expect_near(FLOAT_TYPE, found[i], 1 + z / 4, 4 * ulp_at(compute_type(FLOAT_TYPE), 1),
+                    "truncated_normal", i);
+    }
 }
 END_TEST
 
@@ -193,6 +219,7 @@ TEST_SUITE(truncated_normal) {
     add_float_test(tests, a_point_or_a_remote_bound_is_drawn_itself);
     add_float_test(tests, each_element_keeps_its_own_interval);
     add_float_test(tests, the_default_is_two_deviations_without_piles);
+    add_float_test(tests, the_default_inverts_its_second_draw);
     add_float_test(tests, a_missing_bound_follows_mean_and_std);
     add_float_test(tests, a_tail_has_its_mean);
     add_float_test(tests, remote_bounds_get_no_draws);
