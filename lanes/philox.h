@@ -56,7 +56,12 @@ SB_INLINE sb_limb sb_low_limb(sb_limb_pair pair) {
 }
 
 SB_INLINE sb_limb sb_high_limb(sb_limb_pair pair) {
+#if defined(SB_ISA_AVX512)
+    /* A shift would compete with the multiplies for their port. */
+    return (sb_limb)_mm512_shuffle_epi32((__m512i)pair, _MM_PERM_CDAB);
+#else
     return (sb_limb)(pair >> 32);
+#endif
 }
 
 SB_INLINE sb_limb_pair sb_join_limbs(sb_limb low, sb_limb high) {
