@@ -51,17 +51,19 @@ static void draw_many_segments(const element_tile *tile, int draw_count, draw_ar
     }
 }
 
-/* In order, since a run may write past its end. A lone segment warms its output meanwhile. */
+/* In order, since a run may write past its end. A lone segment warms the next one's output
+ * meanwhile. */
 static void draw_each_segment(const element_work *work, const element_tile *tile, int sub_draw,
                               sb_scalar *draws) {
     const bool warm = tile->segment_count == 1 && sub_draw == 0;
     for (int i = 0; i < tile->segment_count; i++) {
         const tile_segment *segment = &tile->segments[i];
+        const int64_t next =
+            segment->offset[SB_SLOT_OUTPUT] + segment->length * work->strides[SB_SLOT_OUTPUT];
         sb_scalar *own = draws + (segment->start - lead_of(segment));
         sb_draw_run(segment->key,
                     sb_counter((uint64_t)segment->logical / SB_PER_BLOCK, 0, sub_draw), 1,
-                    blocks_of(segment), own,
-                    warm ? upcoming_or(work, segment->offset[SB_SLOT_OUTPUT], own) : own);
+                    blocks_of(segment), own, warm ? upcoming_or(work, next, own) : own);
     }
 }
 
