@@ -10,7 +10,7 @@ from scipy import stats
 import samebits as sb
 
 from ..checks import follows, require_frequency
-from ..model import Function, Row
+from ..model import Row
 from ..peers.ours import KEY, ours, ours_checked
 from ..peers.pytorch import torch_eager
 from ..rows.selection import require_even
@@ -66,11 +66,11 @@ def tensor_means() -> Iterator[Row]:
         yield normal_with_means("mean_by_column", length, constants=by_column)
 
 
-def constant_parameter(row: Row, name: str, value: float, scalar: Function) -> Iterator[Row]:
+def constant_parameter(row: Row, name: str, value: float) -> Iterator[Row]:
     """As a tensor that holds one value, and as a scalar."""
     same = replace(row, inputs=[lambda _, shape: np.full(shape, value, float)])
     yield point(same, f"{name}_{value:g}", 0, fewer=2)
-    own = ours(lambda out, _: scalar(KEY, out=out, **{name: value}))
+    own = ours(lambda out, _: sb.ops[row.name](KEY, out=out, **{name: value}))
     yield point(replace(same, ours=own), f"scalar_{name}_{value:g}", 0, fewer=2)
 
 
@@ -92,10 +92,10 @@ ROWS = [
     *lengths(benchmark_row("inversions", "exponential"), 0),
     *(point(row, "", 0, fewer) for row in (GAMMA, POISSON, BINOMIAL) for fewer in (16, 8, 3)),
     *lengths(GAMMA, 0, fewer=2, dtype="float64"),
-    *constant_parameter(GAMMA, "alpha", 0.3, sb.gamma),
-    *constant_parameter(GAMMA, "alpha", 100, sb.gamma),
-    *constant_parameter(POISSON, "rate", 0.5, sb.poisson),
-    *constant_parameter(POISSON, "rate", 9, sb.poisson),
-    *constant_parameter(POISSON, "rate", 1000, sb.poisson),
+    *constant_parameter(GAMMA, "alpha", 0.3),
+    *constant_parameter(GAMMA, "alpha", 100),
+    *constant_parameter(POISSON, "rate", 0.5),
+    *constant_parameter(POISSON, "rate", 9),
+    *constant_parameter(POISSON, "rate", 1000),
     *thread_counts(GAMMA, (2**13,), (2**20,)),
 ]
