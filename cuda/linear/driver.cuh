@@ -17,9 +17,7 @@ bool lay_out(const sb_job *job, linear_job &described) {
     const int64_t links = sb_divide_up(plan.rows, plan.strands);
     described.depth = static_cast<int>(links < plan.length ? links : plan.length);
     const int in_slab = static_cast<int>(plan.columns < SLAB ? plan.columns : SLAB);
-    described.fours = static_cast<int>(sb_divide_up(in_slab, 4 * plan.team));
-    described.padded = 4 * plan.team * described.fours;
-    described.pitch = described.padded + SB_SQUARES + 1;
+    described.split = {plan.team, static_cast<int>(sb_divide_up(in_slab, 4 * plan.team))};
     described.blocks = sb_divide_up(members, SB_THREADS);
     described.slabs = plan.columns > SLAB ? sb_divide_up(plan.columns, SLAB) : 1;
     described.problem_size = problem_state::size_for(described);

@@ -12,13 +12,27 @@ constexpr int MAX_SUMS = SB_THREADS * (OWN + SB_SQUARES + 2); /* in a block's ta
 
 enum x_reading { OWN_PACKS, HALF_PACKS, OWN_ELEMENTS, HALF_ELEMENTS, ANY_ELEMENTS };
 
+/* How a team's threads share a row's columns. */
+struct row_split {
+    int team;
+    int fours; /* of a thread's columns, those that are not empty for all threads */
+
+    /* The columns that those make in a team. */
+    __host__ __device__ __forceinline__ int padded() const {
+        return 4 * team * fours;
+    }
+
+    /* Between strands' sums in shared memory; odd, for the banks. */
+    __host__ __device__ __forceinline__ int pitch() const {
+        return padded() + SB_SQUARES + 1;
+    }
+};
+
 struct linear_job {
     sb_linear plan;
     x_reading reading;
-    int fours;  /* of a thread's columns, those that are not empty for all threads */
-    int padded; /* the columns that those make in a team */
-    int depth;  /* the rows of the longest strand */
-    int pitch;  /* between strands' sums in shared memory; odd, for the banks */
+    row_split split;
+    int depth; /* the rows of the longest strand */
 
     /* Where a block holds whole problems. */
     int crew;        /* the threads of one */

@@ -11,7 +11,7 @@ SB_INLINE int threads_for(int crew) {
 /* A block's shared memory has each crew's iterate, the table of sums, then the rows that
  * are kept. */
 SB_INLINE int iterate_size(const linear_job &job) {
-    return 3 * job.padded + 4;
+    return 3 * job.split.padded() + 4;
 }
 
 SB_INLINE int table_start(const linear_job &job) {
@@ -19,12 +19,12 @@ SB_INLINE int table_start(const linear_job &job) {
 }
 
 SB_INLINE int kept_start(const linear_job &job) {
-    return table_start(job) + line_offset(job, threads_for(job.crew) / job.plan.team);
+    return table_start(job) + line_offset(job.split, threads_for(job.crew) / job.plan.team);
 }
 
 /* What one thread keeps; odd, for the banks. */
 SB_INLINE int kept_size(const linear_job &job) {
-    return (job.depth + HELD - 1) / HELD * HELD * (4 * job.fours + 1) + 1;
+    return (job.depth + HELD - 1) / HELD * HELD * (4 * job.split.fours + 1) + 1;
 }
 
 /* Calls move(value, place) for what a thread keeps of some rows. */
@@ -42,23 +42,29 @@ SB_DEVICE void move_kept(int fours, sb_real *kept, row_values<HELD> &rows, Move 
     });
 }
 
+SB_DEVICE void add_held_rows(row_split split, const row_values<HELD> &rows, const sb_real *theta,
+                             strand_sums &sums) {
+    sb_real predictions[HELD];
+    predict(split, rows.x, theta, predictions);
+    add_rows(split, rows, predictions, sums);
+}
+
 SB_DEVICE void add_resident_strand(const linear_job &job, const problem &one, const member &place,
                                    bool first_pass, const sb_real *theta, sb_real *kept,
                                    row_values<HELD> &rows, strand_sums &sums) {
     const bool keeps = DESCENDS && job.keeps_rows;
 #pragma unroll 1
-    for (int link = 0; link < job.depth; link += HELD, kept += HELD * (4 * job.fours + 1)) {
+    for (int link = 0; link < job.depth; link += HELD, kept += HELD * (4 * job.split.fours + 1)) {
         if (keeps && !first_pass) {
-            move_kept(job.fours, kept, rows, [](sb_real &value, sb_real &at) { value = at; });
+            move_kept(job.split.fours, kept, rows, [](sb_real &value, sb_real &at) { value = at; });
         } else if (first_pass || job.depth > HELD) {
             load_rows(job, one, place, place.first_row + link * job.plan.strands, rows);
             if (keeps) {
-                move_kept(job.fours, kept, rows, [](sb_real &value, sb_real &at) { at = value; });
+                move_kept(job.split.fours, kept, rows,
+                          [](sb_real &value, sb_real &at) { at = value; });
             }
         }
-        sb_real predictions[HELD];
-        predict(job, rows.x, theta, predictions);
-        add_rows(job, rows, predictions, sums);
+        add_held_rows(job.split, rows, theta, sums);
     }
 }
 
@@ -72,15 +78,19 @@ SB_DEVICE bool any_in_crew(int crew, bool value) {
     return votes << (SB_WARP - crew) != 0;
 }
 
-/* A crew that has ended, or has no problem, goes through the motions with the rest of its warp. */
+/* A crew that has ended, or has no problem, goes through the motions with the rest of its warp.
+ * A step is all latency, much of it in branches. So where each thread holds whole rows throughout,
+ * a kernel knows their Fours, and loses most of those branches. For any other problem it is 0. */
+template <int Fours>
 __global__ void __launch_bounds__(SB_THREADS)
     resident_kernel(const __grid_constant__ linear_job job) {
     extern __shared__ __align__(16) sb_real memory[];
+    const row_split split = Fours ? row_split{1, Fours} : job.split;
     const int crew = job.crew, rank = threadIdx.x % crew, crew_number = threadIdx.x / crew;
     const int columns = static_cast<int>(job.plan.columns);
     sb_real *own = memory + crew_number * iterate_size(job), *table = memory + table_start(job);
     sb_real *kept = memory + kept_start(job) + threadIdx.x * kept_size(job);
-    iterate now = {own, own + job.padded, own + 2 * job.padded};
+    iterate now = {own, own + job.split.padded(), own + 2 * job.split.padded()};
 
     const uint64_t index = uint64_t{blockIdx.x} * (blockDim.x / crew) + crew_number;
     bool running = index < job.grid.steps;
@@ -89,21 +99,28 @@ __global__ void __launch_bounds__(SB_THREADS)
     setup rule;
     sb_findings found = {0, one.prepare_rule(job, rule)};
 #pragma unroll 1
-    for (int j = rank; j < 2 * job.padded; j += crew) {
+    for (int j = rank; j < 2 * job.split.padded(); j += crew) {
         own[j] = j < columns ? one.start_of(job, j) : 0;
     }
     __syncthreads();
 
     row_values<HELD> rows = {};
+    if (Fours) {
+        load_rows(job, one, place, place.first_row, rows);
+    }
     sb_tally bad;
     do {
         strand_sums sums;
         bool steep = false;
-        add_resident_strand(job, one, place, found.step == 0, now.theta, kept, rows, sums);
-        add_strands(job, sums, crew, columns + SB_SQUARES, table, [&](int entry, sb_real total) {
+        if (Fours) {
+            add_held_rows(split, rows, now.theta, sums);
+        } else {
+            add_resident_strand(job, one, place, found.step == 0, now.theta, kept, rows, sums);
+        }
+        add_strands(split, sums, crew, columns + SB_SQUARES, table, [&](int entry, sb_real total) {
             steep |= now.finish(job.plan, rule, entry, total);
         });
-        const sb_real norm = norm_of(job.plan, rule, now.theta);
+        const sb_real norm = norm_of(split.team, columns, rule, now.theta);
         found.steep = any_in_crew(crew, steep);
         now.find_loss(rule, norm, found);
         running = running && actor{rank, crew}.conclude(job, one, rule, found, now, bad);
@@ -113,16 +130,27 @@ __global__ void __launch_bounds__(SB_THREADS)
     sb_report(job.status, bad);
 }
 
+auto resident_kernel_for(const linear_job &job) {
+    /* Without a descent, these are all the general one. */
+    const decltype(&resident_kernel<0>) kernels[] = {
+        resident_kernel<0>, resident_kernel < DESCENDS ? 1 : 0 >,
+        resident_kernel < DESCENDS ? 2 : 0 >, resident_kernel < DESCENDS ? 3 : 0 >,
+        resident_kernel < DESCENDS ? 4 : 0 > };
+    static_assert(SB_COUNT(kernels) == 1 + OWN / 4);
+    return kernels[job.split.team == 1 && job.depth <= HELD ? job.split.fours : 0];
+}
+
 int launch_resident(const sb_job *job, linear_job &described) {
     constexpr int STATIC_SIZE = 1024; /* more than sb_team_sum takes */
     const int threads = threads_for(described.crew);
+    const auto kernel = resident_kernel_for(described);
     int limit = 0;
     cudaError_t error =
         cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, job->device_id);
     limit -= STATIC_SIZE;
-    error = error ? error
-                  : cudaFuncSetAttribute(resident_kernel,
-                                         cudaFuncAttributeMaxDynamicSharedMemorySize, limit);
+    error = error
+                ? error
+                : cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit);
     const size_t least = kept_start(described) * sizeof(sb_real);
     const size_t most = least + threads * kept_size(described) * sizeof(sb_real);
     described.keeps_rows = DESCENDS && described.depth > HELD && most <= static_cast<size_t>(limit);
@@ -131,9 +159,8 @@ int launch_resident(const sb_job *job, linear_job &described) {
         return error ? error : cudaErrorInvalidConfiguration;
     }
     void *arguments[] = {&described};
-    return cudaLaunchKernel(reinterpret_cast<void *>(resident_kernel),
-                            dim3(static_cast<unsigned>(blocks)), dim3(threads), arguments,
-                            described.keeps_rows ? most : least,
+    return cudaLaunchKernel(reinterpret_cast<void *>(kernel), dim3(static_cast<unsigned>(blocks)),
+                            dim3(threads), arguments, described.keeps_rows ? most : least,
                             static_cast<cudaStream_t>(job->stream));
 }
 

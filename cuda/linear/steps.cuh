@@ -17,18 +17,18 @@ SB_DEVICE sb_real tree_at(const sb_real *at, Index pitch, int count) {
  * columns. A thread adds a run of lines, and runs start in different banks. */
 constexpr int RUN = 16;
 
-SB_INLINE int line_offset(const linear_job &job, unsigned line) {
-    return static_cast<int>(line * job.pitch + line / RUN);
+SB_INLINE int line_offset(row_split split, unsigned line) {
+    return static_cast<int>(line * split.pitch() + line / RUN);
 }
 
-SB_DEVICE void store_sums(const linear_job &job, const strand_sums &sums, sb_real *table) {
-    const int team = job.plan.team, rank = threadIdx.x & (team - 1);
-    sb_real *line = table + line_offset(job, threadIdx.x >> (__ffs(team) - 1));
+SB_DEVICE void store_sums(row_split split, const strand_sums &sums, sb_real *table) {
+    const int team = split.team, rank = threadIdx.x & (team - 1);
+    sb_real *line = table + line_offset(split, threadIdx.x >> (__ffs(team) - 1));
     SB_UNROLL
     for (int i = 0; i < SB_SQUARES && rank == 0; i++) {
         line[i] = sums.squares[i];
     }
-    for_each_four(job.fours, [&](int first) {
+    for_each_four(split.fours, [&](int first) {
         SB_UNROLL
         for (int own = first; own < first + 4; own++) {
             line[SB_SQUARES + 4 * rank + column_of(team, own)] = sums.columns[own];
@@ -39,20 +39,20 @@ SB_DEVICE void store_sums(const linear_job &job, const strand_sums &sums, sb_rea
 /* Adds up the strands of each crew, and calls take(entry, total) on one of its threads for each
  * entry of a line. Every thread of the block must call this. */
 template <class Take>
-SB_DEVICE void add_strands(const linear_job &job, const strand_sums &sums, int crew, int entries,
+SB_DEVICE void add_strands(row_split split, const strand_sums &sums, int crew, int entries,
                            sb_real *table, Take take) {
-    store_sums(job, sums, table);
-    const int team_bits = __ffs(job.plan.team) - 1, lines = crew >> team_bits;
+    store_sums(split, sums, table);
+    const int team_bits = __ffs(split.team) - 1, lines = crew >> team_bits;
     const int runs = max(lines / RUN, 1), run_bits = __ffs(runs) - 1;
     const int rank = threadIdx.x & (crew - 1), run = rank & (runs - 1);
-    table += line_offset(job, ((threadIdx.x - rank) >> team_bits) + run * RUN);
+    table += line_offset(split, ((threadIdx.x - rank) >> team_bits) + run * RUN);
     __syncthreads();
 #pragma unroll 1
     for (int first = 0; first < entries; first += crew >> run_bits) {
         const int entry = first + (rank >> run_bits);
         const sb_real *at = table + min(entry, entries - 1);
-        sb_real total = lines >= RUN ? tree_at<RUN>(at, job.pitch, RUN)
-                                     : tree_at<RUN / 2>(at, job.pitch, lines);
+        sb_real total = lines >= RUN ? tree_at<RUN>(at, split.pitch(), RUN)
+                                     : tree_at<RUN / 2>(at, split.pitch(), lines);
         SB_UNROLL
         for (int distance = 1; distance < SB_THREADS / RUN && distance < runs; distance *= 2) {
             total += __shfl_xor_sync(SB_ALL_LANES, total, distance);
@@ -64,14 +64,14 @@ SB_DEVICE void add_strands(const linear_job &job, const strand_sums &sums, int c
 }
 
 /* Every thread of the block must call this, and crews may differ only within a warp. */
-SB_DEVICE sb_real norm_of(const sb_linear &plan, const setup &rule, const sb_real *theta) {
+SB_DEVICE sb_real norm_of(int team, int64_t columns, const setup &rule, const sb_real *theta) {
     sb_real sum[] = {0};
     if (DESCENDS && __any_sync(SB_ALL_LANES, needs_norm(&rule))) {
 #pragma unroll 4
-        for (int64_t j = threadIdx.x & (plan.team - 1); j < plan.columns; j += plan.team) {
+        for (int64_t j = threadIdx.x & (team - 1); j < columns; j += team) {
             sum[0] = sb_fma(theta[j], theta[j], sum[0]);
         }
-        sb_team_sum(plan.team, sum);
+        sb_team_sum(team, sum);
     }
     return needs_norm(&rule) ? sum[0] : 0;
 }

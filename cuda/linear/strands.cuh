@@ -194,11 +194,11 @@ SB_DEVICE void extend_chains(const sb_real (&x)[Rows][OWN], const sb_real *theta
 /* A thread that is a team by itself has a chain for each column, so each four make a subtree. Every
  * thread of the block must call this. */
 template <int Rows>
-SB_DEVICE void predict(const linear_job &job, const sb_real (&x)[Rows][OWN], const sb_real *theta,
+SB_DEVICE void predict(row_split split, const sb_real (&x)[Rows][OWN], const sb_real *theta,
                        sb_real (&predictions)[Rows]) {
     sb_real sums[Rows][4] = {};
-    if (job.plan.team == 1) {
-        for_each_four(job.fours, [&](int first) {
+    if (split.team == 1) {
+        for_each_four(split.fours, [&](int first) {
             sb_real chains[Rows][4] = {};
             extend_chains(x, theta, 1, first, chains);
             SB_UNROLL
@@ -207,18 +207,18 @@ SB_DEVICE void predict(const linear_job &job, const sb_real (&x)[Rows][OWN], con
             }
         });
     } else {
-        for_each_four(job.fours,
-                      [&](int first) { extend_chains(x, theta, job.plan.team, first, sums); });
+        for_each_four(split.fours,
+                      [&](int first) { extend_chains(x, theta, split.team, first, sums); });
     }
     SB_UNROLL
     for (int row = 0; row < Rows; row++) {
         predictions[row] = tree_of<4>(sums[row]);
     }
-    sb_team_sum(job.plan.team, predictions);
+    sb_team_sum(split.team, predictions);
 }
 
 template <int Rows>
-SB_DEVICE void add_rows(const linear_job &job, const row_values<Rows> &rows,
+SB_DEVICE void add_rows(row_split split, const row_values<Rows> &rows,
                         const sb_real (&predictions)[Rows], strand_sums &sums) {
     sb_real residuals[Rows];
     SB_UNROLL
@@ -227,7 +227,7 @@ SB_DEVICE void add_rows(const linear_job &job, const row_values<Rows> &rows,
         sums.squares[0] = sb_add_square(residuals[row], sums.squares[0]);
         sums.squares[1] = sb_fma(rows.y[row], rows.y[row], sums.squares[1]);
     }
-    for_each_four(job.fours, [&](int first) {
+    for_each_four(split.fours, [&](int first) {
         SB_UNROLL
         for (int i = 0; i < Rows * 4; i++) {
             sb_real &sum = sums.columns[first + i % 4];

@@ -69,7 +69,7 @@ template <class Read>
 SB_DEVICE void stage_theta(const linear_job &job, int64_t slab, sb_real *memory, Read read) {
     __syncthreads();
 #pragma unroll 4
-    for (int j = threadIdx.x; j < job.padded; j += SB_THREADS) {
+    for (int j = threadIdx.x; j < job.split.padded(); j += SB_THREADS) {
         memory[j] = slab * SLAB + j < job.plan.columns ? read(slab * SLAB + j) : 0;
     }
     __syncthreads();
@@ -118,9 +118,9 @@ SB_DEVICE strand_sums add_strand(const linear_job &job, const problem &one, cons
                 predictions[row] = first + row < plan.rows ? known_predictions[first + row] : 0;
             }
         } else {
-            predict(job, rows.x, theta, predictions);
+            predict(job.split, rows.x, theta, predictions);
         }
-        add_rows(job, rows, predictions, sums);
+        add_rows(job.split, rows, predictions, sums);
     }
     return sums;
 }
@@ -143,7 +143,7 @@ SB_DEVICE void add_block(const linear_job &job, const problem &one, const proble
         static_cast<int>(min(plan.columns - slab * SLAB, int64_t{SLAB})) + SB_SQUARES;
     sb_real *line = state.now.totals + block * (plan.columns + SB_SQUARES) + slab * SLAB;
     __syncthreads();
-    add_strands(job, sums, SB_THREADS, entries, memory, [&](int entry, sb_real total) {
+    add_strands(job.split, sums, SB_THREADS, entries, memory, [&](int entry, sb_real total) {
         if (slab == 0 || entry >= SB_SQUARES) {
             line[entry] = total;
         }
@@ -194,7 +194,8 @@ SB_DEVICE void review_entry(const linear_job &job, const problem &one, const pro
         state.now.finish(job.plan, rule, entry, last.add(state.now.totals + entry, 0))) {
         state.so_far->steep_step = step;
     }
-    const sb_real norm = entry < SB_THREADS ? norm_of(job.plan, rule, state.now.theta) : 0;
+    const sb_real norm =
+        entry < SB_THREADS ? norm_of(job.plan.team, job.plan.columns, rule, state.now.theta) : 0;
     if (entry == 0) {
         state.so_far->norm = norm;
     }
