@@ -1,4 +1,5 @@
 /* Finds a cut among columns that a team holds in registers. */
+#include <type_traits>
 
 namespace {
 
@@ -36,6 +37,33 @@ template <int Count, class Source> struct hand {
             }
         });
         return team_total(team, own);
+    }
+
+    /* The slots that may hold the cut, after halving the law's reach a few times. A round costs a
+     * third of one in pick(), and only ties or an odd spread of values leave that much to do. */
+    template <bool Weighted>
+    __device__ __forceinline__ unsigned bracket(const sb_law &law, uint64_t need) const {
+        sb_real high = SB_INFINITY, low = -SB_INFINITY;
+        sb_real depth = 0, step = sb_min(law.reach, SB_LARGEST / 2);
+#pragma unroll 1
+        for (int parts = 32 * team; parts > 0; parts /= 2) {
+            step /= 2;
+            const sb_real level = law.peak - (depth + step);
+            std::conditional_t<Weighted, uint64_t, unsigned> above = 0;
+            each_slot<Count>(slots, [&](int i) {
+                if (values[i] > level) {
+                    above += Weighted ? weights[i] : 1;
+                }
+            });
+            const bool reached = team_total(team, above) >= need;
+            low = reached ? level : low;
+            high = reached ? high : level;
+            depth += reached ? 0 : step;
+        }
+        unsigned open = 0;
+        each_slot<Count>(
+            slots, [&](int i) { open |= values[i] > low && values[i] <= high ? 1U << i : 0; });
+        return open;
     }
 
     /* Hoare's selection, with nothing moved: each round, a scattered pivot rules out the `open`

@@ -21,14 +21,18 @@ struct short_row {
 
 using short_hand = hand<HELD, short_row>;
 
-SB_DEVICE sb_place cut_short_row(const short_hand &own, const sb_law &law, bool good) {
+SB_DEVICE sb_place cut_short_row(short_hand &own, const sb_law &law, bool good) {
+    const bool counts = good && law.count > 0, weighs = good && sb_weighs(&law);
     sb_place cut = law.cut;
-    if (any_nearby(own.team, good && law.count > 0)) {
-        cut = own.pick<false>(good && law.count > 0 ? own.within(cut) : 0, law.count, cut);
+    if (any_nearby(own.team, counts)) {
+        const unsigned open = own.bracket<false>(law, law.count);
+        cut = own.pick<false>(counts ? open : 0, law.count, cut);
     }
-    if (any_nearby(own.team, good && sb_weighs(&law))) {
-        const unsigned open = good && sb_weighs(&law) ? own.within(cut) : 0;
-        cut = own.pick<true>(open, sb_share_goal(&law, own.team_weight(open)).need, cut);
+    if (any_nearby(own.team, weighs)) {
+        own.weigh(law);
+        const unsigned kept = weighs ? own.within(cut) : 0;
+        const uint64_t need = sb_share_goal(&law, own.team_weight(kept)).need;
+        cut = own.pick<true>(kept & own.bracket<true>(law, need), need, cut);
     }
     return cut;
 }
@@ -92,7 +96,6 @@ __global__ void __launch_bounds__(SB_THREADS, 3)
     law.peak = team_largest(team, peak_of(own.values, slots));
     good &= sb_is_good_peak(law.peak);
     if (any_nearby(team, good && sb_has_quota(&law))) {
-        own.weigh(law);
         law.cut = cut_short_row(own, law, good);
     }
     const bool reports = present && member == 0 && !good;
