@@ -43,7 +43,7 @@ SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, sb_real 
         mean = symexp(mean);
         factors[ODDS] *= sb_abs(mean) + 1;
     }
-    return mean;
+    return sb_select(sb_is_finite(mean) & sb_is_finite(factors[ODDS]), mean, sb_nan());
 }
 
 SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors, bool tame) {

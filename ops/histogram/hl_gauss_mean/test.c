@@ -77,8 +77,23 @@ START_TEST(bad_rows_are_flagged) {
 }
 END_TEST
 
+/* The outer bins stand for -e^750 and e^750. */
+START_TEST(a_mean_that_overflows_is_flagged) {
+    const double logits[ROWS][4] = {{0}, {0, 0, 0, 1000}, {1000}, {0}, {0}};
+    const tensor *given = tensor_of_doubles(FLOAT_TYPE, SHAPE(ROWS, 4), (const double *)logits);
+    const request asked =
+        with_histogram((request){"hl_gauss_mean", {ARG("logits", given), ARG("grad", true)}},
+                       (histogram){4, -1000, 1000, 1, .symlog = true});
+    const outcome result = run_accepted(&asked);
+    ck_assert(result.bad_count == 2 && result.first_bad == 1);
+    expect_nan_rows(result.outputs[0], 1, 2);
+    expect_nan_rows(result.outputs[1], 1, 2);
+}
+END_TEST
+
 TEST_SUITE(hl_gauss_mean) {
     add_float_test(tests, the_mean_is_the_expected_centre);
     add_float_test(tests, minus_infinity_rules_a_bin_out);
     add_float_test(tests, bad_rows_are_flagged);
+    add_float_test(tests, a_mean_that_overflows_is_flagged);
 }
