@@ -3,6 +3,7 @@
  * It copies a batch of steps of every argument to shared memory, with all copies of dense ones in
  * flight at once, and works from there. So one kernel serves every layout and mix of types. */
 #include <cuda_pipeline_primitives.h>
+#include <type_traits>
 
 #include "cursor.cuh"
 
@@ -27,86 +28,56 @@ SB_DEVICE void copy_dense(const term_job &job, const stream &from, int64_t first
     }
 }
 
-/* The first `count` elements of a pack, which may lie in several lines. */
-SB_DEVICE void gather_singly(const term_job &job, int arg, cursor from, int64_t index, int count,
-                             char *target) {
-    const stream &given = job.streams[arg];
-#pragma unroll 1
-    for (int i = 0; i < count; i++) {
-        if (given.type == SB_OWN_TYPE) {
-            __pipeline_memcpy_async(target + i * sizeof(sb_real), from.at, sizeof(sb_real));
-        } else if (given.kind == SCATTERED) {
-            reinterpret_cast<sb_real *>(target)[i] = sb_read_as<sb_real>(given.type, from.at);
-        } else if (given.staged_size == 2) {
-            reinterpret_cast<uint16_t *>(target)[i] = *reinterpret_cast<uint16_t *>(from.at);
-        } else {
-            target[i] = *from.at;
-        }
-        if (!from.step(job, arg)) {
-            from.seek(job, arg, index + i + 1);
-        }
-    }
-}
-
-/* A scattered pack within one line. Returns false for a type that is too rare for such haste. */
-SB_DEVICE bool gather_at_once(int type, const char *source, int64_t stride, char *target) {
-    const auto convert = [&](int known_type) {
-        sb_real values[PACK];
-        SB_UNROLL
-        for (int i = 0; i < PACK; i++) {
-            const char *at = source + i * stride;
-            const uint16_t *half = reinterpret_cast<const uint16_t *>(at);
-            values[i] = known_type == SB_BOOL    ? *at != 0
-                        : known_type == SB_INT64 ? sb_real(sb_read_double(SB_INT64, at))
-                        : type == SB_FLOAT16     ? sb_from_float16(*half)
-                                                 : sb_from_bfloat16(*half);
-        }
-        sb_store_pack(SB_OWN_TYPE, target, values);
-    };
-    if (type == SB_OWN_TYPE && stride == 0) { /* copies from one address would take turns */
-        const sb_real value = *reinterpret_cast<const sb_real *>(source);
-        const sb_real values[] = {value, value, value, value};
-        sb_store_pack(SB_OWN_TYPE, target, values);
-    } else if (type == SB_OWN_TYPE) {
-        SB_UNROLL
-        for (int i = 0; i < PACK; i++) {
-            __pipeline_memcpy_async(target + i * sizeof(sb_real), source + i * stride,
-                                    sizeof(sb_real));
-        }
-    } else if (sb_is_half(type)) {
-        convert(type == SB_FLOAT16 ? SB_FLOAT16 : SB_BFLOAT16);
-    } else if (type == SB_BOOL) {
-        convert(SB_BOOL);
-    } else if (type == SB_INT64) {
-        convert(SB_INT64);
-    } else {
-        return false;
-    }
-    return true;
-}
-
-SB_DEVICE void gather(const term_job &job, int arg, int64_t first, int count, char *room) {
-    const stream &given = job.streams[arg];
-    char *target = room + given.place;
-    if (given.kind == IN_PACKS) {
-        visit_packs(job, arg, first, count, [&](cursor from, int at) {
-            /* Unlike a whole chunk, a half goes through the first-level cache. Without that, all
-             * multiprocessors would queue for the few lines of a broadcast tensor. */
-            char *own = target + at * given.staged_size;
-            __pipeline_memcpy_async(own, from.at, CHUNK / 2);
-            if (given.staged_size == sizeof(sb_real)) {
-                __pipeline_memcpy_async(own + CHUNK / 2, from.at + CHUNK / 2, CHUNK / 2);
-            }
-        });
-        return;
-    }
-    visit_packs(job, arg, first, count, [&](cursor from, int at) {
-        const bool in_line = given.kind == SCATTERED && min(from.left, count - at) >= PACK;
-        char *own = target + at * given.staged_size;
-        if (!in_line || !gather_at_once(given.type, from.at, job.axes[0].stride[arg], own)) {
-            gather_singly(job, arg, from, first + at, min(count - at, PACK), own);
+/* Unlike a whole chunk, a half goes through the first-level cache. Without that, all
+ * multiprocessors would queue for the few lines of a broadcast tensor. */
+SB_DEVICE void gather_packs(const term_job &job, int arg, int64_t first, int count, char *room) {
+    const stream &from = job.streams[arg];
+    visit_packs(job, arg, first, count, [&](int at, const char *source) {
+        char *target = room + from.place + at * from.staged_size;
+        __pipeline_memcpy_async(target, source, CHUNK / 2);
+        if (from.staged_size == sizeof(sb_real)) {
+            __pipeline_memcpy_async(target + CHUNK / 2, source + CHUNK / 2, CHUNK / 2);
         }
     });
+}
+
+/* A step's loads all start before the first store waits for one. */
+template <class Given, class Staged>
+SB_DEVICE void gather_as(const term_job &job, int arg, int64_t first, int count, char *room) {
+    Staged *targets = reinterpret_cast<Staged *>(room + job.streams[arg].place);
+    constexpr int COUNT = sizeof(Given) > sizeof(sb_real) ? PACK : OWN;
+    visit_singly<COUNT>(job, arg, first, count, [&](int at, char **sources, int left) {
+        Given values[COUNT];
+        SB_UNROLL
+        for (int i = 0; i < COUNT; i++) {
+            values[i] = i * SB_WARP < left ? *reinterpret_cast<const Given *>(sources[i]) : 0;
+        }
+        using Through = std::conditional_t<std::is_same_v<Given, Staged>, Given, double>;
+        SB_UNROLL
+        for (int i = 0; i < COUNT; i++) {
+            if (i * SB_WARP < left) {
+                targets[at + i * SB_WARP] = static_cast<Staged>(static_cast<Through>(values[i]));
+            }
+        }
+    });
+}
+
+SB_DEVICE void gather_singly(const term_job &job, int arg, int64_t first, int count, char *room) {
+    const stream &from = job.streams[arg];
+    if (from.type == SB_OWN_TYPE) {
+        gather_as<sb_real, sb_real>(job, arg, first, count, room);
+    } else if (sb_is_half(from.type)) {
+        gather_as<uint16_t, uint16_t>(job, arg, first, count, room);
+    } else if (from.type == SB_BOOL) {
+        gather_as<uint8_t, uint8_t>(job, arg, first, count, room);
+    } else if (from.type == SB_INT64) {
+        gather_as<int64_t, sb_real>(job, arg, first, count, room);
+    } else {
+        visit_singly<1>(job, arg, first, count, [&](int at, char **source, int) {
+            reinterpret_cast<sb_real *>(room + from.place)[at] =
+                sb_read_as<sb_real>(from.type, *source);
+        });
+    }
 }
 
 /* Past `count`, the room keeps whatever it held. */
@@ -121,8 +92,10 @@ SB_DEVICE void stage_batch(const term_job &job, int64_t first, int count, char *
     }
 #pragma unroll 1
     for (int arg = 0; arg < job.staged_args && !(job.all_dense && whole); arg++) {
-        if (job.streams[arg].kind >= (whole ? IN_PACKS : DENSE)) {
-            gather(job, arg, first, count, room);
+        if (job.streams[arg].kind == IN_PACKS) {
+            gather_packs(job, arg, first, count, room);
+        } else if (job.streams[arg].kind >= (whole ? SCATTERED : DENSE)) {
+            gather_singly(job, arg, first, count, room);
         }
     }
     __pipeline_commit();

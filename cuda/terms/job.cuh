@@ -12,7 +12,8 @@ namespace {
 constexpr int PACK = SB_PER_BLOCK, OWN = 2 * PACK; /* a thread's elements in a run and in a step */
 constexpr int CHUNK = 16;                          /* bytes in the widest copy */
 constexpr int ROOM = 6144; /* bytes for a warp, with which a block has all that it may */
-static_assert(SB_TERM_ARGS * SB_TERM_STEP * sizeof(sb_real) <= ROOM, "a step must fit");
+constexpr int STEP_BYTES = SB_TERM_STEP * sizeof(sb_real);
+static_assert((SB_TERM_ARGS + 1) * STEP_BYTES <= ROOM, "a step must fit, and one of results");
 constexpr int FAR = 1 << 30; /* more elements than any batch has */
 enum { LOSSES, SHARES, SUMS };
 
@@ -24,14 +25,21 @@ enum access : int {
     SCATTERED
 };
 
+/* A number of elements, as whole lines and a rest. */
+struct leap {
+    int64_t bytes;
+    int columns, lines;
+};
+
 struct stream {
     char *data;
     access kind;
     int type;
-    int staged_type, staged_size; /* scattered elements are converted on the way in */
+    int staged_type, staged_size; /* rare types are converted on the way in */
     int place;                    /* in a warp's room */
     sb_real scalar;
-    int64_t leap, wrap; /* bytes for a run, and more where that passes the end of a line */
+    leap by_warp, by_run;
+    int64_t wrap; /* further bytes for a leap that passes the end of a line */
 };
 
 struct term_axis {
@@ -62,7 +70,7 @@ struct term_job {
     char *reduced;
     sb_status status;
     stream streams[SB_TERM_OPERANDS];
-    int line, run_columns, run_lines; /* a line's length up to FAR, and a run in those terms */
+    int line; /* its length, up to FAR */
     int rank;
     term_axis axes[SB_MAX_RANK + 1]; /* fastest first */
 };
@@ -100,10 +108,16 @@ stream stream_for(const sb_job *job, const sb_term_call &call, int operand) {
     const sb_axis *line = &job->loop->axes[job->loop->rank - 1];
     const int64_t next_line = job->loop->rank > 1 ? line[-1].stride[slot] : 0;
     const int64_t extent = job->loop->rank > 1 ? line->extent : FAR;
-    made.leap = SB_TERM_RUN % extent * line->stride[slot] + SB_TERM_RUN / extent * next_line;
+    const auto leap_of = [&](int count) {
+        const int columns = static_cast<int>(count % extent),
+                  lines = static_cast<int>(count / extent);
+        return leap{columns * line->stride[slot] + lines * next_line, columns, lines};
+    };
+    made.by_warp = leap_of(SB_WARP);
+    made.by_run = leap_of(SB_TERM_RUN);
     made.wrap = next_line - extent * line->stride[slot];
     if (made.kind != UNIFORM) {
-        made.staged_type = made.kind == SCATTERED ? SB_OWN_TYPE : made.type;
+        made.staged_type = sb_is_half(made.type) || made.type == SB_BOOL ? made.type : SB_OWN_TYPE;
         made.staged_size = sb_type_size(sb_type(made.staged_type));
     }
     return made;
@@ -127,11 +141,16 @@ void describe_streams(const sb_job *job, const sb_term_call &call, term_job &out
         out.streams[operand] = used ? stream_for(job, call, operand) : stream{};
         bytes += operand < SB_TERM_ARGS ? out.streams[operand].staged_size : 0;
     }
+    /* Results that cannot go straight to memory wait at the room's end. Those of a last, partial
+     * step need no place of their own, since all arguments have been read by then. */
+    stream &loss = out.streams[SB_TERM_LOSS], &gradient = out.streams[SB_TERM_GRADIENT];
+    loss.place = gradient.place = ROOM - STEP_BYTES;
+    const int room = max(loss.kind, gradient.kind) > DENSE ? loss.place : ROOM;
     out.batch = SB_SHORTEST_SPAN;
-    while (2 * out.batch <= out.span && 2 * out.batch * max(bytes, 1) <= ROOM) {
+    while (2 * out.batch <= out.span && 2 * out.batch * max(bytes, 1) <= room) {
         out.batch *= 2;
     }
-    while (out.batch * bytes > ROOM) {
+    while (out.batch * bytes > room) {
         out.batch /= 2;
     }
     out.plain_type = plain_type_of(out.streams);
@@ -150,8 +169,6 @@ void describe_axes(const sb_loop *loop, const sb_term_call &call, term_job &out)
     out.line = loop->rank > 1
                    ? static_cast<int>(min(loop->axes[loop->rank - 1].extent, int64_t{FAR}))
                    : FAR;
-    out.run_columns = SB_TERM_RUN % out.line;
-    out.run_lines = SB_TERM_RUN / out.line;
     for (int i = 0; i < loop->rank; i++) {
         const sb_axis &axis = loop->axes[loop->rank - 1 - i];
         out.axes[i].extent = static_cast<uint64_t>(axis.extent);

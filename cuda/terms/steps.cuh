@@ -44,45 +44,39 @@ SB_DEVICE void read_step(const stream &from, sb_real uniform, const char *room, 
     }
 }
 
-struct pack {
-    sb_real values[PACK];
-};
-
-__device__ __noinline__ void scatter_pack(const term_job &job, int output, int64_t index,
-                                          pack results) {
-    const stream &to = job.streams[output];
-    cursor place;
-    place.seek(job, output, index);
-    if (to.kind != SCATTERED && index + PACK <= job.count) {
-        sb_store_pack(to.type, place.at, results.values);
-        return;
-    }
-#pragma unroll 1
-    for (int i = 0; i < PACK && index < job.count; i++) {
-        sb_write_result(sb_type(to.type), place.at, sb_as_word(results.values[0]));
+/* Of the step that starts at `first`, whose results wait in order in `staged`. */
+SB_DEVICE void scatter_step(const term_job &job, int output, int64_t first, const sb_real *staged) {
+    const int type = output == SB_TERM_LOSS ? SB_OWN_TYPE : job.streams[output].type;
+    const int count = static_cast<int>(min(job.count - first, int64_t{SB_TERM_STEP}));
+    visit_singly<PACK>(job, output, first, count, [&](int at, char **targets, int left) {
         SB_UNROLL
-        for (int later = 1; later < PACK; later++) {
-            results.values[later - 1] = results.values[later];
+        for (int i = 0; i < PACK; i++) {
+            const bool inside = i * SB_WARP < left;
+            const sb_real value = inside ? staged[at + i * SB_WARP] : 0;
+            if (inside && sb_is_half(type)) {
+                *reinterpret_cast<uint16_t *>(targets[i]) =
+                    sb_to_half_pair(sb_type(type), value, 0);
+            } else if (inside) {
+                *reinterpret_cast<sb_real *>(targets[i]) = value;
+            }
         }
-        index++;
-        if (!place.step(job, output)) {
-            place.seek(job, output, index);
-        }
-    }
+    });
 }
 
-/* `whole`: no element of the step lies past the end. */
-SB_DEVICE void write_step(const term_job &job, int output, int64_t index, bool whole,
+/* `whole`: no element of the step that starts at `first` lies past the end. */
+SB_DEVICE void write_step(const term_job &job, int output, int64_t first, bool whole, char *room,
                           const sb_real (&values)[OWN]) {
     const stream &to = job.streams[output];
+    const int own = lane_of_thread() * PACK;
     const auto write_as = [&](int type) {
-        store_step(type, to.data + index * sb_packed_size(type), values);
+        store_step(type, to.data + (first + own) * sb_packed_size(type), values);
     };
     if (to.kind != DENSE || !whole) {
-        pack packs[2];
-        memcpy(packs, values, sizeof packs);
-        scatter_pack(job, output, index, packs[0]);
-        scatter_pack(job, output, index + SB_TERM_RUN, packs[1]);
+        sb_real *staged = reinterpret_cast<sb_real *>(room + to.place);
+        __syncwarp();
+        store_step(SB_OWN_TYPE, reinterpret_cast<char *>(staged + own), values);
+        __syncwarp();
+        scatter_step(job, output, first, staged);
     } else if (output == SB_TERM_LOSS || !sb_is_half(to.type)) {
         write_as(SB_OWN_TYPE);
     } else if (to.type == SB_BFLOAT16) {

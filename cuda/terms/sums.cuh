@@ -1,28 +1,25 @@
 /* The sums of drivers/term_job.h. Each block leaves its own in the workspace, and one more block
  * adds those. */
-#include "cuda/teams.cuh"
+#include "cuda/pairwise.cuh"
 #include "job.cuh"
 
 namespace {
 
-constexpr int MAX_BLOCKS = SB_MAX_SPANS / SB_WARPS;
-
-/* Neighbouring pairs, level by level. */
-template <int Count, class Value> SB_DEVICE Value add_tree(const Value *values) {
-    if constexpr (Count == 1) {
-        return values[0];
-    } else {
-        return add_tree<Count / 2>(values) + add_tree<Count / 2>(values + Count / 2);
-    }
-}
-
-SB_DEVICE sb_real partial_of(const sb_real (&terms)[OWN]) {
-    sb_real columns[PACK];
+template <class Sum> SB_DEVICE Sum add_terms(const sb_real (&terms)[OWN]) {
+    Sum columns[PACK];
     SB_UNROLL
     for (int i = 0; i < PACK; i++) {
-        columns[i] = terms[i] + terms[PACK + i];
+        columns[i] = static_cast<Sum>(terms[i]) + static_cast<Sum>(terms[PACK + i]);
     }
-    return add_tree<PACK>(columns);
+    return sb_add_tree<PACK>(columns);
+}
+
+SB_DEVICE double partial_of(const sb_real (&terms)[OWN]) {
+    const sb_real partial = add_terms<sb_real>(terms);
+    if (__builtin_expect(!sb_is_finite(partial), false)) {
+        return add_terms<double>(terms);
+    }
+    return partial;
 }
 
 /* One thread calls this, with the sums over all elements that the job wants. */
@@ -58,19 +55,11 @@ SB_DEVICE void leave_sums(const term_job &job, double (&sums)[SUMS], char (*room
 }
 
 __global__ void __launch_bounds__(SB_THREADS) total_kernel(const __grid_constant__ term_job job) {
-    constexpr int EACH = MAX_BLOCKS / SB_THREADS;
     double sums[SUMS];
     SB_UNROLL
     for (int sum = 0; sum < SUMS; sum++) {
-        double own[EACH];
-        SB_UNROLL
-        for (int i = 0; i < EACH; i++) {
-            const unsigned block = threadIdx.x * EACH + i;
-            own[i] = job.wanted[sum] && block < job.blocks ? job.block_sums[sum][block] : 0;
-        }
-        sums[sum] = add_tree<EACH>(own);
+        sums[sum] = job.wanted[sum] ? sb_sum_array(job.block_sums[sum], job.blocks) : 0;
     }
-    sb_team_sum(SB_THREADS, sums);
     if (threadIdx.x == 0) {
         finish(job, sums[LOSSES], sums[SHARES]);
     }

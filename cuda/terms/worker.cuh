@@ -6,7 +6,7 @@ namespace {
 
 struct worker {
     const term_job &job;
-    const char *room;
+    char *room;
     sb_real uniform[SB_TERM_ARGS];
     sb_divisor divisor;
     sb_real scale;                     /* where weight and upstream are uniform */
@@ -14,7 +14,7 @@ struct worker {
     double sums[SUMS] = {0, 0};
     sb_tally bad;
 
-    __device__ __forceinline__ worker(const term_job &given, const char *own_room)
+    __device__ __forceinline__ worker(const term_job &given, char *own_room)
         : job(given), room(own_room) {
         SB_UNROLL
         for (int arg = 0; arg < SB_TERM_ARGS; arg++) {
@@ -40,7 +40,7 @@ struct worker {
     /* Does the steps of a batch for as long as they need no decision, and returns how far
      * it came. */
     __device__ __forceinline__ int do_plain_steps(int64_t first, int count) {
-        if (!plain_setting || !plain_weights || job.by_target) {
+        if (!plain_setting || job.by_target) {
             return 0;
         }
         if constexpr (SB_BITS == 32) {
@@ -57,7 +57,6 @@ struct worker {
     /* The step that starts at element `start` of a batch. */
     __device__ __forceinline__ void do_step(int64_t first, int start, int count) {
         const int at = start + lane_of_thread() * PACK;
-        const int64_t index = first + at;
         const bool whole = start + SB_TERM_STEP <= count;
         sb_real preds[OWN], targets[OWN], values[OWN], slopes[OWN];
         read(SB_TERM_PRED, at, preds);
@@ -68,15 +67,15 @@ struct worker {
         if (plain_weights && whole && !has_nan(values)) {
             weigh_plainly(values, slopes);
         } else {
-            weigh(index, at, count - at, whole, values, slopes);
+            weigh(first + at, at, count - at, whole, values, slopes);
         }
         if (job.wanted[LOSSES]) {
             sums[LOSSES] += partial_of(values);
         } else {
-            write_step(job, SB_TERM_LOSS, index, whole, values);
+            write_step(job, SB_TERM_LOSS, first + start, whole, room, values);
         }
         if (has_gradient()) {
-            write_step(job, SB_TERM_GRADIENT, index, whole, slopes);
+            write_step(job, SB_TERM_GRADIENT, first + start, whole, room, slopes);
         }
     }
 
@@ -132,10 +131,14 @@ struct worker {
             sb_real preds[OWN], targets[OWN], values[OWN], slopes[OWN];
             load_step(Type, source + at * size, preds);
             load_step(Type, source + at * size + job.streams[SB_TERM_TARGET].place, targets);
-            const bool usual = evaluate_in_haste(preds, targets, values, slopes);
-            weigh_plainly(values, slopes);
-            const sb_real partial = partial_of(values);
-            if (__any_sync(SB_ALL_LANES, !usual | sb_is_nan(partial))) {
+            bool usual = evaluate_in_haste(preds, targets, values, slopes);
+            if (plain_weights) {
+                weigh_plainly(values, slopes);
+            } else {
+                usual &= !weigh_each(at + own, 0, true, values, slopes);
+            }
+            const sb_real partial = add_terms<sb_real>(values);
+            if (__any_sync(SB_ALL_LANES, !usual | !sb_is_finite(partial))) {
                 break;
             }
             sums[LOSSES] += partial;
@@ -219,8 +222,9 @@ struct worker {
         }
     }
 
-    __device__ __forceinline__ void weigh(int64_t index, int at, int left, bool whole,
-                                          sb_real (&values)[OWN], sb_real (&slopes)[OWN]) {
+    /* Returns a bit for each bad element. */
+    __device__ __forceinline__ unsigned weigh_each(int at, int left, bool whole, sb_real *values,
+                                                   sb_real *slopes) const {
         sb_real weights[OWN], upstreams[OWN];
         read_weights(at, left, whole, weights);
         read(SB_TERM_UPSTREAM, at, upstreams);
@@ -231,6 +235,12 @@ struct worker {
             flawed |= sb_weigh_term(weights[i], own_scale, &values[i], &slopes[i]) ? 1U << i : 0;
             slopes[i] = canonical_product(slopes[i]);
         }
+        return flawed;
+    }
+
+    __device__ __forceinline__ void weigh(int64_t index, int at, int left, bool whole,
+                                          sb_real *values, sb_real *slopes) {
+        const unsigned flawed = weigh_each(at, left, whole, values, slopes);
         if (flawed) {
             bad.add(index + distance_to(__ffs(flawed) - 1));
             bad.count += __popc(flawed) - 1;

@@ -3,9 +3,10 @@
  *
  * In row-major order, with zeros past the end, terms form steps. A step is two runs of 32 packs,
  * and a pack is 16 bytes of sb_scalar. In sb_scalar, pack j of the second run is added to pack j of
- * the first, and then its elements in neighbouring pairs: that is the step's partial j. A span is
- * sb_term_span() terms. In float64, its accumulator j takes partial j of each step in turn. The
- * accumulators of all spans are then added in neighbouring pairs, level by level. */
+ * the first, and then its elements in neighbouring pairs: that is the step's partial j. One that is
+ * not finite is added again, in float64. A span is sb_term_span() terms. In float64, its
+ * accumulator j takes partial j of each step in turn. The accumulators of all spans are then added
+ * in neighbouring pairs, level by level. */
 #ifndef SAMEBITS_DRIVERS_TERM_JOB_H
 #define SAMEBITS_DRIVERS_TERM_JOB_H
 
@@ -17,7 +18,7 @@ enum {
     SB_TERM_RUN = SB_TERM_PARTIALS * SB_PER_BLOCK,
     SB_TERM_STEP = 2 * SB_TERM_RUN,
     SB_SHORTEST_SPAN = 4 * SB_TERM_STEP,
-    SB_MAX_SPANS = 1 << 15 /* which bounds a GPU's workspace */
+    SB_MAX_SPANS = 1 << 17 /* which bounds a GPU's workspace */
 };
 
 SB_INLINE int64_t sb_term_span(int64_t count) {

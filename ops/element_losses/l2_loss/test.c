@@ -73,10 +73,10 @@ START_TEST(a_zero_denominator_gives_zero) {
 }
 END_TEST
 
-/* Neither 1 / sum(w) is a normal float32. */
+/* No 1 / sum(w) is a normal float32, and the last two weights overflow a sum of four. */
 START_TEST(a_mean_takes_weights_of_any_size) {
     const tensor *x = broadcast_tensor(TENSOR(SB_FLOAT32, SHAPE(1), 2), SHAPE(1024));
-    const double weights[] = {0x1p-145, 0x1.8p122};
+    const double weights[] = {0x1p-145, 0x1.8p122, 0x1p126, -0x1.8p126};
     for (int i = 0; i < SB_COUNT(weights); i++) {
         const outcome result = RUN_ALL("l2_loss", {ARG("x", x), ARG("weights", weights[i]),
                                                    ARG("reduction", "mean"), ARG("grad", true)});

@@ -3,11 +3,26 @@
 
 #include "lanes/shuffle.h"
 
+/* Adds a step's partials that are not finite again, in float64, and clears them. */
+SB_RARE void add_wide_partials(const sb_scalar *step, sb_scalar *partials, double *accumulators) {
+    for (int j = 0; j < SB_TERM_PARTIALS; j++, step += SB_PER_BLOCK) {
+        if (!sb_scalar_is_finite(partials[j])) {
+            double columns[4] = {0};
+            for (int i = 0; i < SB_PER_BLOCK; i++) {
+                columns[i] = (double)step[i] + (double)step[SB_TERM_RUN + i];
+            }
+            accumulators[j] += (columns[0] + columns[1]) + (columns[2] + columns[3]);
+            partials[j] = 0;
+        }
+    }
+}
+
 /* The array must have room for whole steps. */
 static void add_steps(sb_scalar *terms, int count, double *restrict accumulators) {
     memset(terms + count, 0, (size_t)(sb_round_up(count, SB_TERM_STEP) - count) * sizeof *terms);
     for (const sb_scalar *step = terms; step < terms + count; step += SB_TERM_STEP) {
         sb_scalar partials[SB_TERM_PARTIALS];
+        sb_real all = sb_const(0); /* not finite if any of them is not */
         for (int j = 0; j < SB_TERM_PARTIALS; j += SB_LANES) {
             sb_real tree[SB_PER_BLOCK];
             SB_UNROLL
@@ -21,6 +36,10 @@ static void add_steps(sb_scalar *terms, int count, double *restrict accumulators
                     sb_add_neighbours(tree[2 * i % SB_PER_BLOCK], tree[(2 * i + 1) % SB_PER_BLOCK]);
             }
             sb_store(partials + j, tree[SB_PER_BLOCK - 2]);
+            all += tree[SB_PER_BLOCK - 2];
+        }
+        if (sb_any(sb_not(sb_is_finite(all)))) {
+            add_wide_partials(step, partials, accumulators);
         }
         for (int j = 0; j < SB_TERM_PARTIALS; j++) {
             accumulators[j] += (double)partials[j];

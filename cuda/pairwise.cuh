@@ -1,0 +1,38 @@
+/* One block's sum of an array, in neighbouring pairs, level by level. */
+#ifndef SAMEBITS_CUDA_PAIRWISE_CUH
+#define SAMEBITS_CUDA_PAIRWISE_CUH
+
+#include <samebits/drivers/loss.h>
+
+#include "teams.cuh"
+
+template <int Count, class Value> SB_DEVICE Value sb_add_tree(const Value *values) {
+    if constexpr (Count == 1) {
+        return values[0];
+    } else {
+        return sb_add_tree<Count / 2>(values) + sb_add_tree<Count / 2>(values + Count / 2);
+    }
+}
+
+/* Every thread of the block must call this. */
+SB_DEVICE double sb_sum_array(const double *values, uint64_t count) {
+    constexpr int BATCH = 32; /* loads in flight */
+    uint64_t length = BATCH;
+    while (length * SB_THREADS < count) {
+        length *= 2;
+    }
+    sb_pairwise own;
+    own.count = 0;
+    const uint64_t end = min((threadIdx.x + 1) * length, count);
+    for (uint64_t first = threadIdx.x * length; first < end; first += BATCH) {
+        double batch[BATCH];
+        SB_UNROLL
+        for (int i = 0; i < BATCH; i++) {
+            batch[i] = first + i < end ? values[first + i] : 0;
+        }
+        sb_pairwise_add(&own, sb_add_tree<BATCH>(batch), false);
+    }
+    return sb_block_sum(sb_pairwise_total(&own, false));
+}
+
+#endif
