@@ -22,7 +22,7 @@ enum {
 };
 enum { INPUTS = 1, PEAKS = 1 };
 enum { ODDS, WEIGHTED_GAP, CLASS_WEIGHT, SUMS };
-enum { KEPT_ODDS, KEPT_CLASS_WEIGHT, KEPT_SLOPE, KEPT };
+enum { KEPT_ODDS, KEPT_CLASS_WEIGHT, KEPT }; /* both times the cap's slope */
 
 #define SB_ROW_LABELS LABELS
 #define SB_ROW_IGNORED IGNORE_INDEX
@@ -79,10 +79,12 @@ SB_INLINE void add_up(const setup *row, const sb_column *column, sb_real *terms,
     const bool tame = column->tame;
     const sb_real logit = tame ? column->input[LOGITS] : capped(row, column->input[LOGITS]);
     const sb_real gap = column->peak[LOGITS] - logit;
-    kept[KEPT_ODDS] = terms[ODDS] = sb_odds(gap);
+    const sb_real slope = tame ? sb_const(1) : slope_at(row, logit);
+    terms[ODDS] = sb_odds(gap);
     terms[WEIGHTED_GAP] = tame ? gap : weighed(column->shared, gap);
-    kept[KEPT_CLASS_WEIGHT] = terms[CLASS_WEIGHT] = column->shared;
-    kept[KEPT_SLOPE] = tame ? sb_const(1) : slope_at(row, logit);
+    terms[CLASS_WEIGHT] = column->shared;
+    kept[KEPT_ODDS] = tame ? terms[ODDS] : terms[ODDS] * slope;
+    kept[KEPT_CLASS_WEIGHT] = column->shared * slope;
 }
 
 SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, sb_real *factors) {
@@ -102,8 +104,7 @@ SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, sb_real 
 
 SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors, bool tame) {
     const sb_real even_share = tame ? row->soft : row->soft * kept[KEPT_CLASS_WEIGHT];
-    const sb_real gradient = sb_fma(kept[KEPT_ODDS], factors[ODDS], -even_share);
-    return tame ? gradient : gradient * kept[KEPT_SLOPE];
+    return sb_fma(kept[KEPT_ODDS], factors[ODDS], -even_share);
 }
 
 #include <samebits/drivers/rows.h>
