@@ -21,7 +21,7 @@ SB_DEVICE cluster_rows open_cluster(const row_job &job, row_place *rows, OpenBoa
     open_boards();
     sb_cluster_sync(job.parts);
     /* The shuffle tells the compiler that a warp stays together. */
-    const int warp = __shfl_sync(SB_ALL_LANES, part * WARPS + threadIdx.x / SB_WARP, 0);
+    const int warp = __shfl_sync(SB_ALL_LANES, part * SB_WARPS + threadIdx.x / SB_WARP, 0);
     return {first, count, warp};
 }
 
@@ -30,7 +30,7 @@ SB_DEVICE void close_cluster(const row_job &job, cluster_rows own, const row_pla
                              const sb_real *values) {
     __syncthreads();
     sb_tally bad;
-    if (own.warp < WARPS && threadIdx.x < own.count) {
+    if (own.warp < SB_WARPS && threadIdx.x < own.count) {
         const uint64_t index = own.first + threadIdx.x;
         const double term = close_row(job, index, rows[threadIdx.x], values[threadIdx.x], bad);
         if (job.reduction != SB_REDUCE_NONE) {

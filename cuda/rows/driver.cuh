@@ -1,4 +1,4 @@
-/* The row driver: describes a job, and picks a kernel by the length of its rows. */
+/* The row driver: describes a job, and picks a kernel by the length and layout of its rows. */
 #include <type_traits>
 
 /* clang-format off */
@@ -13,8 +13,11 @@
 
 /* In float64 the arithmetic outweighs the passes. */
 #if SB_BITS == 32 && SB_ROW_OFTEN_LONG
+#include "across.cuh"
 #include "long.cuh"
 #else
+#define suits_across(job) false
+#define launch_across_rows launch_streamed_rows
 #define launch_long_rows launch_streamed_rows
 #endif
 
@@ -22,7 +25,9 @@ namespace {
 
 /* The denominator, and then a sum for each block or long row. */
 size_t totals_size(const sb_job *job) {
-    const int rows_per_block = job->columns > BLOCK_COLUMNS ? 1 : short_rows_per_block(job);
+    const int rows_per_block = suits_across(job)              ? SB_WARP
+                               : job->columns > BLOCK_COLUMNS ? 1
+                                                              : short_rows_per_block(job);
     const uint64_t blocks = sb_divide_up(job->loop->count, rows_per_block);
     const bool needed =
         sb_sums_denominator(job, LABELLED) || (job->reduction != SB_REDUCE_NONE && blocks > 1);
@@ -66,6 +71,7 @@ void describe_tensors(const sb_job *job, row_job &described) {
         describe(SB_SLOT_ARGS + input, described.inputs[input]);
     }
     describe(job->rows.per_column, described.output);
+    described.shared = describe_tensor(job, job->rows.shared);
 }
 
 void move_slot(const sb_job *job, int from, int to, row_job &described) {
@@ -96,9 +102,9 @@ void describe(const sb_job *job, row_job &described) {
 int launch_rows(const sb_job *job) {
     const bool reduced = job->reduction != SB_REDUCE_NONE;
     if (job->loop->count == 0) {
-        return !reduced ? cudaSuccess
-                        : cudaMemsetAsync(job->operands[job->rows.per_row].data, 0, sizeof(sb_real),
-                                          static_cast<cudaStream_t>(job->stream));
+        return reduced
+                   ? sb_fill_bytes(job, job->operands[job->rows.per_row].data, 0, sizeof(sb_real))
+                   : cudaSuccess;
     }
     row_job described;
     describe(job, described);
@@ -112,8 +118,9 @@ int launch_rows(const sb_job *job) {
         }
         described.sums_weights = false;
     }
-    const int error = job->columns > BLOCK_COLUMNS ? launch_long_rows(job, described)
-                                                   : launch_short_rows(job, described);
+    const int error = suits_across(job)              ? launch_across_rows(job, described)
+                      : job->columns > BLOCK_COLUMNS ? launch_long_rows(job, described)
+                                                     : launch_short_rows(job, described);
     return reduced ? launch_total(error, job, described) : error;
 }
 

@@ -1,10 +1,11 @@
-/* Long, tame rows of a 16-bit type that fill a cluster's registers. Such rows are too cheap to read
- * for resident.cuh, whose two exchanges a row then leave the GPU idle. Here the next row arrives
- * while this one's terms are made, so that its peak travels with this one's sums. */
+/* Long, tame rows of a 16-bit type. They are too cheap to read for resident.cuh, whose two
+ * exchanges a row then leave the GPU idle. Here the next row arrives in registers while this one's
+ * kept values go to shared memory, so that its peak travels with this one's sums. */
 
 namespace {
 
-constexpr int HELD_TILES = 4, HELD_COLUMNS = HELD_TILES * BLOCK_COLUMNS;
+constexpr int HELD_TILES = 4, HELD_COLUMNS = HELD_TILES * BLOCK_COLUMNS, HELD_ROWS = 64;
+constexpr int HELD_WARP_COLUMNS = HELD_TILES * WARP_COLUMNS;
 constexpr bool CAN_HOLD = INPUTS == 1 && PEAKS == 1 && SB_TAME_KEPT == 1;
 
 /* Each warp of the cluster posts its sums, and then a peak. Two of these take turns. */
@@ -29,7 +30,7 @@ struct held_board {
         memcpy(own, sums, sizeof sums);
         own[SB_TAME_SUMS] = peaks.of[0];
         mail.post(blocks, posted[0][0].at + warp, SB_WARP * RUN, own);
-        mail.wait(blocks, SB_COUNT(own) * blocks * WARPS, round);
+        mail.wait(blocks, SB_COUNT(own) * blocks * SB_WARPS, round);
         SB_UNROLL
         for (int sum = 0; sum < SB_TAME_SUMS; sum++) {
             const run_values run = posted[sum][threadIdx.x % SB_WARP];
@@ -72,72 +73,65 @@ template <int Type> SB_DEVICE uint32_t larger_pair(uint32_t a, uint32_t b) {
     return a;
 }
 
+/* A warp's tiles of a row. Its whole tiles lie in `halves` in their order; where the row ends in
+ * the next tile, that one takes the last place. */
 template <int Type> struct held_share {
-    using tile_share = share<WHOLE_ROW, int, Type>;
-    static constexpr uint32_t NO_PAIR = Type == SB_FLOAT16 ? 0xFC00FC00 : 0xFF80FF80; /* -inf */
+    static constexpr uint16_t MINUS_INFINITY = Type == SB_FLOAT16 ? 0xFC00 : 0xFF80;
+    static constexpr uint32_t NO_PAIR = MINUS_INFINITY * 0x10001U;
+    template <row_kind Kind> using tile_share = share<Kind, int, Type>;
 
     const row_job &job;
-    int first_column; /* of the warp */
+    int first_column, columns; /* the latter may be 0 or less */
+    warp_stage *stash;         /* each tile's kept values, and its stage while it has none */
     half_run halves[HELD_TILES][QUARTERS];
-    run_values kept[HELD_TILES][QUARTERS];
 
-    __device__ __forceinline__ tile_share tile_at(int tile) const {
-        return {job, static_cast<int>(threadIdx.x % SB_WARP), first_column + tile * WARP_COLUMNS};
-    }
-
-    /* The columns from a run of the thread's to the row's end. */
-    __device__ __forceinline__ int left_at(int tile, int run) const {
-        const tile_share own = tile_at(0);
-        return static_cast<int>(job.columns) - own.first - (tile * WARP_COLUMNS + own.ahead(run));
-    }
-
-    __device__ __forceinline__ half_run *run_in(const char *row, int tile, int run) const {
-        const tile_share own = tile_at(0);
-        half_run *first = reinterpret_cast<half_run *>(const_cast<char *>(row)) + own.first / RUN;
-        __builtin_assume(__isGlobal(first));
-        return first + (tile * WARP_COLUMNS + own.ahead(run)) / RUN;
-    }
-
-    /* Whether the warp reaches past the row's end. */
-    __device__ __forceinline__ bool is_last() const {
-        return first_column + HELD_TILES * WARP_COLUMNS > static_cast<int>(job.columns);
-    }
-
-    /* Past the row's end, `halves` keep the -inf that they start with. The compiler would put
-     * a plain load off until its use. */
-    __device__ __forceinline__ void read(const char *row, int tile) {
+    __device__ __forceinline__ held_share(const row_job &given, int warp)
+        : job(given), first_column(warp * HELD_WARP_COLUMNS),
+          columns(min(static_cast<int>(job.columns) - first_column, HELD_WARP_COLUMNS)) {
+        extern __shared__ warp_stage stash_of_block[];
+        stash = stash_of_block + threadIdx.x / SB_WARP * HELD_TILES;
         SB_UNROLL
-        for (int run = 0; run < QUARTERS; run++) {
-            uint32_t *pairs = halves[tile][run].pairs;
-            if (left_at(tile, run) > 0) {
-                asm volatile("ld.global.v2.u32 {%0, %1}, [%2];"
-                             : "=r"(pairs[0]), "=r"(pairs[1])
-                             : "l"(run_in(row, tile, run)));
+        for (int at = 0; at < HELD_TILES * QUARTERS; at++) {
+            halves[at / QUARTERS][at % QUARTERS] = {NO_PAIR, NO_PAIR};
+        }
+    }
+
+    /* Calls step(share, tile, its place in `halves`). */
+    template <int Unroll = HELD_TILES, class Step>
+    __device__ __forceinline__ void each_tile(Step step) const {
+        int lane = threadIdx.x % SB_WARP;
+        /* Or the compiler would keep every tile's offsets from row to row, and spill. */
+        asm volatile("" : "+r"(lane));
+        __builtin_assume(lane >= 0 && lane < SB_WARP);
+#pragma unroll Unroll
+        for (int tile = 0; tile < HELD_TILES; tile++) {
+            if (columns >= (tile + 1) * WARP_COLUMNS) {
+                step(tile_share<FULL_ROW>(job, lane, first_column + tile * WARP_COLUMNS), tile,
+                     tile);
             }
         }
+        if (columns > 0 && columns % WARP_COLUMNS != 0) {
+            const int tile = columns / WARP_COLUMNS;
+            step(tile_share<LONG_ROW>(job, lane, first_column + tile * WARP_COLUMNS), tile,
+                 HELD_TILES - 1);
+        }
+    }
+
+    template <class Share>
+    __device__ __forceinline__ void read(const Share &own, const char *row, int tile, int place) {
+        own.load(job.inputs[0], reinterpret_cast<const uint16_t *>(row), MINUS_INFINITY,
+                 stash[tile], halves[place]);
     }
 
     /* Registers for the last tiles come free too late to hide a trip to memory. */
     __device__ __forceinline__ void prefetch(const char *row) const {
 #if __CUDA_ARCH__ >= 900
-        const int count =
-            min(static_cast<int>(job.columns) - first_column, HELD_TILES * WARP_COLUMNS);
-        if (threadIdx.x % SB_WARP == 0 && count >= 16) {
+        if (threadIdx.x % SB_WARP == 0 && columns >= 16) {
             const uintptr_t start = reinterpret_cast<uintptr_t>(row + 2 * first_column);
             asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"((start + 15) / 16 * 16),
-                         "r"((2 * count - 8) / 16 * 16));
+                         "r"((2 * columns - 14) / 16 * 16));
         }
 #endif
-    }
-
-    __device__ __forceinline__ void read_first(const char *row) {
-        SB_UNROLL
-        for (int tile = 0; tile < HELD_TILES; tile++) {
-            for (half_run &run : halves[tile]) {
-                run = {NO_PAIR, NO_PAIR};
-            }
-            read(row, tile);
-        }
     }
 
     __device__ __forceinline__ row_peaks peaks() const {
@@ -147,8 +141,7 @@ template <int Type> struct held_share {
             const half_run own = halves[at / QUARTERS][at % QUARTERS];
             pair = larger_pair<Type>(pair, larger_pair<Type>(own.pairs[0], own.pairs[1]));
         }
-        const auto value_of = Type == SB_FLOAT16 ? sb_from_float16 : sb_from_bfloat16;
-        row_peaks found = {sb_max(value_of(pair >> 16), value_of(pair & 0xFFFF))};
+        row_peaks found = {sb_max(sb_from_half(Type, pair >> 16), sb_from_half(Type, pair))};
         join_peaks(SB_WARP, found);
         return found;
     }
@@ -156,31 +149,19 @@ template <int Type> struct held_share {
     /* Each tile's place is taken by that of the `next` row. */
     __device__ __forceinline__ void add_up(const row_place &row, const row_peaks &peaks,
                                            const char *next, sb_real (&sums)[SB_TAME_SUMS]) {
-        sb_real of_tiles[SB_TAME_SUMS][HELD_TILES];
-        SB_UNROLL
-        for (int tile = 0; tile < HELD_TILES; tile++) {
-            tile_share own = tile_at(tile);
-            own.take(halves[tile]);
-            read(next, tile);
-            own.template make_terms<TAME_ROW>(job, row, peaks);
-            SB_UNROLL
-            for (int run = 0; run < QUARTERS; run++) {
-                const auto &values = own.runs[run].kept;
-                kept[tile][run] = {values[0][0], values[1][0], values[2][0], values[3][0]};
-            }
+        sb_real of_tiles[SB_TAME_SUMS][HELD_TILES] = {};
+        each_tile([&](auto own, int tile, int place) {
+            own.take(halves[place]);
+            own.template make_terms<TAME_ROW, !decltype(own)::FULL>(job, row, peaks);
             own.add_terms(sums);
-            if (is_last()) {
-                SB_UNROLL
-                for (int run = 0; run < QUARTERS; run++) {
-                    own.runs[run].clear_past(left_at(tile, run) > 0 ? RUN : 0);
-                }
-                own.add_terms(sums);
-            }
+            read(own, next, tile, place);
+            own.template stash_kept<1>(stash + tile);
             SB_UNROLL
-            for (int sum = 0; sum < SB_TAME_SUMS; sum++) {
-                of_tiles[sum][tile] = sums[sum];
+            for (int at = 0; at < SB_TAME_SUMS * HELD_TILES; at++) {
+                sb_real &sum = of_tiles[at / HELD_TILES][at % HELD_TILES];
+                sum = at % HELD_TILES == tile ? sums[at / HELD_TILES] : sum;
             }
-        }
+        });
         SB_UNROLL
         for (int sum = 0; sum < SB_TAME_SUMS; sum++) {
             sums[sum] = sum_of_tiles(of_tiles[sum]);
@@ -188,49 +169,42 @@ template <int Type> struct held_share {
     }
 
     __device__ __forceinline__ void write(const row_place &row, const row_result &result) const {
-        SB_UNROLL
-        for (int tile = 0; tile < HELD_TILES; tile++) {
-            tile_share own = tile_at(tile);
-            half_run results[QUARTERS];
-            SB_UNROLL
-            for (int at = 0; at < THREAD_COLUMNS; at++) {
-                own.runs[at / RUN].kept[at % RUN][0] = kept[tile][at / RUN].at[at % RUN];
-            }
+        each_tile<1>([&](auto own, int tile, int) {
+            own.template restore_kept<1>(stash + tile);
             own.make_results(row, result, true);
-            own.give(row, result, results);
-            SB_UNROLL
-            for (int run = 0; run < QUARTERS; run++) {
-                if (left_at(tile, run) > 0) {
-                    *run_in(row.output, tile, run) = results[run];
-                }
-            }
-        }
+            own.write(job, row, result, stash[tile]);
+        });
     }
 };
 
 template <int Type>
-__global__ void __launch_bounds__(SB_THREADS, 2) held_kernel(const __grid_constant__ row_job job) {
-    __shared__ row_place rows[SB_THREADS];
-    __shared__ sb_real values[SB_THREADS];
+__global__ void __launch_bounds__(SB_THREADS, 3) held_kernel(const __grid_constant__ row_job job) {
+    __shared__ row_place rows[HELD_ROWS];
+    __shared__ sb_real values[HELD_ROWS];
     __shared__ held_board boards[2];
     const cluster_rows own = open_cluster(job, rows, [&] {
         boards[0].open();
         boards[1].open();
     });
-    held_share<Type> held{job, own.warp * HELD_TILES * WARP_COLUMNS};
+    /* Blocks take turns, so that those warps that a row leaves idle are spread over all. */
+    const int warp = own.warp % SB_WARPS * job.parts + own.warp / SB_WARPS;
+    held_share<Type> held(job, warp);
     sb_real sums[SB_TAME_SUMS] = {};
-    held.read_first(rows[0].inputs[0]);
+    held.each_tile([&](auto tile_share, int tile, int place) {
+        held.read(tile_share, rows[0].inputs[0], tile, place);
+    });
     row_peaks upcoming = held.peaks();
-    boards[0].exchange(job.parts, own.warp, 0, sums, upcoming);
+    boards[0].exchange(job.parts, warp, 0, sums, upcoming);
 #pragma unroll 1
     for (unsigned index = 0; index < own.count; index++) {
         const unsigned next = index + 1;
         row_peaks peaks = upcoming;
         settle_peaks(rows[index], peaks);
-        held.prefetch(rows[min(next + 1, own.count - 1)].inputs[0]);
-        held.add_up(rows[index], peaks, rows[min(next, own.count - 1)].inputs[0], sums);
+        const char *following = rows[min(next, own.count - 1)].inputs[0];
+        held.prefetch(following);
+        held.add_up(rows[index], peaks, following, sums);
         upcoming = held.peaks();
-        boards[next % 2].exchange(job.parts, own.warp, next / 2, sums, upcoming);
+        boards[next % 2].exchange(job.parts, warp, next / 2, sums, upcoming);
         const row_place row = rows[index];
         const row_result result = finish_row(row, peaks, sums);
         if (job.slots.per_column != SB_NO_SLOT) {
@@ -243,17 +217,21 @@ __global__ void __launch_bounds__(SB_THREADS, 2) held_kernel(const __grid_consta
     close_cluster(job, own, rows, values);
 }
 
-/* Its kernel is null where the rows would leave over a quarter of the threads, or much of the GPU,
- * idle. */
+/* Its kernel is null where the rows would leave most threads, or much of the GPU, idle. */
+template <bool CanHold = CAN_HOLD>
 sb_cluster_launch<row_job> held_launch_for(const sb_job *job, const row_job &described) {
     constexpr int64_t ENOUGH_BLOCKS = 2048;
     const int64_t blocks = sb_divide_up(job->columns, HELD_COLUMNS);
-    if constexpr (CAN_HOLD) {
-        if (sb_is_half(described.whole_type) && job->columns % RUN == 0 &&
-            blocks <= SB_LARGEST_CLUSTER && 4 * job->columns >= 3 * blocks * HELD_COLUMNS &&
+    const auto suits = [&](const row_tensor &tensor) {
+        return tensor.type == job->type && tensor.layout != row_tensor::SCATTERED;
+    };
+    if constexpr (CanHold) {
+        if (sb_is_half(job->type) && suits(described.inputs[0]) &&
+            (job->rows.per_column == SB_NO_SLOT || suits(described.output)) &&
+            2 * job->columns >= HELD_COLUMNS && blocks <= SB_LARGEST_CLUSTER &&
             job->loop->count * blocks >= ENOUGH_BLOCKS) {
             return {job->type == SB_FLOAT16 ? held_kernel<SB_FLOAT16> : held_kernel<SB_BFLOAT16>,
-                    static_cast<int>(blocks), 0, 80};
+                    static_cast<int>(blocks), HELD_COLUMNS * sizeof(float), 80};
         }
     }
     return {};

@@ -31,7 +31,7 @@ struct row_job {
     int parts;           /* blocks for a long row */
     int whole_type;      /* that of all inputs and the output, if all are packed; or -1 */
     sb_row_slots slots;
-    row_tensor inputs[INPUT_ROOM], output;
+    row_tensor inputs[INPUT_ROOM], output, shared;
     int warp_tiles; /* see resident.cuh */
 
     /* See streamed.cuh. */
@@ -107,6 +107,14 @@ SB_DEVICE void prepare_row(const row_job &job, uint64_t index, row_place &row) {
         row.valid &= row.label >= 0;
         row.weight = row.label == SB_LABEL_IGNORED ? 0 : row.weight;
     }
+}
+
+/* For ops with SB_ROW_OFTEN_LONG, whose rows are all tame or all not. */
+inline bool is_tame(const sb_job *job) {
+    sb_args args = sb_args_from(job->operands, job->type, job->columns, {});
+    setup unused;
+    prepare(&args, &unused);
+    return args.tame && job->rows.edges == SB_NO_SLOT && job->rows.shared == SB_NO_SLOT;
 }
 
 SB_DEVICE row_peaks no_peaks() {

@@ -8,31 +8,26 @@
 
 namespace {
 
-bool is_tame(const sb_job *job) {
-    sb_args args = sb_args_from(job->operands, job->type, job->columns, {});
-    setup unused;
-    prepare(&args, &unused);
-    return args.tame && job->rows.edges == SB_NO_SLOT && job->rows.shared == SB_NO_SLOT;
-}
-
 int launch_clusters(const sb_cluster_launch<row_job> &launch, uint64_t rows_each, const sb_job *job,
                     row_job &described) {
     described.parts = launch.blocks;
-    described.warp_tiles = static_cast<int>(launch.bytes / sizeof(tile_planes) / WARPS);
     described.rows_per_block = static_cast<int>(rows_each);
     described.block_count = job->loop->count;
     return launch.run(sb_divide_up(job->loop->count, rows_each), job, described);
 }
 
 int launch_long_rows(const sb_job *job, row_job &described) {
-    if (!is_tame(job) || job->columns > MOST_TILES * WARP_COLUMNS) {
+    if (job->columns > MOST_TILES * WARP_COLUMNS) {
         return launch_streamed_rows(job, described);
     }
     const uint64_t rows = job->loop->count;
-    const auto held = held_launch_for(job, described), resident = resident_launch_for(job);
+    const bool tame = is_tame(job);
+    const auto held = held_launch_for(job, described);
+    const auto resident = tame ? resident_launch_for<TAME_ROW>(job, described)
+                               : resident_launch_for<ANY_ROW>(job, described);
     /* A held cluster starts slowly, so there are only as many as run at once, or a multiple. */
-    if (const uint64_t wave = held.kernel && held.fits(job) ? held.at_once(job) : 0) {
-        const uint64_t clusters = wave * sb_divide_up(rows, wave * SB_THREADS);
+    if (const uint64_t wave = tame && held.kernel && held.fits(job) ? held.at_once(job) : 0) {
+        const uint64_t clusters = wave * sb_divide_up(rows, wave * HELD_ROWS);
         return launch_clusters(held, sb_divide_up(rows, clusters), job, described);
     }
     /* A resident one takes several rows, to prefetch the next, while the last wave stays short. */

@@ -7,10 +7,11 @@ namespace {
 constexpr int QUARTERS = 4, THREAD_COLUMNS = QUARTERS * RUN, GROUP_THREADS = 8;
 constexpr int GROUP_COLUMNS = GROUP_THREADS * THREAD_COLUMNS,
               WARP_COLUMNS = SB_WARP * THREAD_COLUMNS;
-constexpr int BLOCK_COLUMNS = SB_THREADS * THREAD_COLUMNS, WARPS = SB_THREADS / SB_WARP;
+constexpr int BLOCK_COLUMNS = SB_THREADS * THREAD_COLUMNS;
 
-/* A whole row, or part of one, fills its team, has groups of 128 and moves in packs. */
-enum row_kind { WHOLE_ROW, SHORT_ROW, LONG_ROW };
+/* A full row, or part of one, fills its team, has groups of 128 and adjacent columns. A whole one
+ * also moves in packs. A lone one is a long one of which a single lane of the warp has shares. */
+enum row_kind { WHOLE_ROW, FULL_ROW, SHORT_ROW, LONG_ROW, LONE_ROW };
 
 /* Shared memory for a warp's columns, in their order. Adjacent columns that cannot move in packs
  * pass through it, so that a warp still reads and writes neighbours at once. float64 has no room
@@ -20,12 +21,15 @@ struct alignas(16) warp_stage {
 };
 
 SB_DEVICE warp_stage &own_stage() {
-    __shared__ warp_stage stages[WARPS];
+    __shared__ warp_stage stages[SB_WARPS];
     return stages[threadIdx.x / SB_WARP];
 }
 
 /* Every lane of a warp must take each step. */
 template <row_kind Kind, class Column> struct share_place {
+    static constexpr bool FULL = Kind == WHOLE_ROW || Kind == FULL_ROW;
+    static constexpr bool STAGED = SB_BITS == 32 && Kind != LONE_ROW;
+
     Column first;
     int left;     /* columns from there to the row's end, up to a warp's */
     int quarter;  /* columns */
@@ -37,10 +41,11 @@ template <row_kind Kind, class Column> struct share_place {
     __device__ __forceinline__ share_place(const row_job &job, int member, Column team_column) {
         quarter = RUN * (Kind == SHORT_ROW ? min(job.team, GROUP_THREADS) : GROUP_THREADS);
         first = team_column + start_of(member);
-        left =
-            static_cast<int>(min(static_cast<Column>(job.columns) - first, Column{WARP_COLUMNS}));
+        left = FULL ? WARP_COLUMNS
+                    : static_cast<int>(
+                          min(static_cast<Column>(job.columns) - first, Column{WARP_COLUMNS}));
         staged_first = start_of(member % SB_WARP);
-        staged_count = left + staged_first;
+        staged_count = FULL ? WARP_COLUMNS : left + staged_first;
     }
 
     /* For short rows, of which a warp may have several; the host has seen to it that those follow
@@ -70,7 +75,7 @@ template <row_kind Kind, class Column> struct share_place {
     }
 
     __device__ __forceinline__ bool has(int run, int i) const {
-        return Kind == WHOLE_ROW || ahead(run) + i < left;
+        return FULL || ahead(run) + i < left;
     }
 
     __device__ __forceinline__ bool is_full() const {
@@ -87,6 +92,14 @@ template <row_kind Kind, class Column> struct share_place {
     __device__ __forceinline__ void load(const row_tensor &from, const Element *row,
                                          Element missing, warp_stage &stage,
                                          Run (&runs)[QUARTERS]) const {
+        if (is_scattered(from)) {
+            Element each[THREAD_COLUMNS];
+            each_scattered(from, row, [&](int at, bool inside, const Element *source) {
+                each[at] = inside ? *source : missing;
+            });
+            memcpy(runs, each, sizeof each);
+            return;
+        }
         if (in_packs(from)) {
             SB_UNROLL
             for (int run = 0; run < QUARTERS; run++) {
@@ -97,7 +110,10 @@ template <row_kind Kind, class Column> struct share_place {
         }
         Element *staged = reinterpret_cast<Element *>(stage.columns), each[RUN];
         const Element *source = start_of_warp(row);
-        each_staged([&](int at) { staged[at] = at < staged_count ? source[at] : missing; });
+        Element fetched[THREAD_COLUMNS] = {};
+        each_staged([&](int k, int at) { fetched[k] = at < staged_count ? source[at] : missing; });
+        __syncwarp();
+        each_staged([&](int k, int at) { staged[at] = fetched[k]; });
         __syncwarp();
         SB_UNROLL
         for (int run = 0; run < QUARTERS; run++) {
@@ -117,6 +133,16 @@ template <row_kind Kind, class Column> struct share_place {
     template <class Element, class Run>
     __device__ __forceinline__ void store(const row_tensor &to, Element *row, warp_stage &stage,
                                           const Run (&runs)[QUARTERS]) const {
+        if (is_scattered(to)) {
+            Element each[THREAD_COLUMNS];
+            memcpy(each, runs, sizeof each);
+            each_scattered(to, row, [&](int at, bool inside, Element *target) {
+                if (inside) {
+                    *target = each[at];
+                }
+            });
+            return;
+        }
         if (in_packs(to)) {
             SB_UNROLL
             for (int run = 0; run < QUARTERS; run++) {
@@ -143,7 +169,7 @@ template <row_kind Kind, class Column> struct share_place {
             }
         }
         __syncwarp();
-        each_staged([&](int at) {
+        each_staged([&](int, int at) {
             if (at < staged_count) {
                 target[at] = staged[at];
             }
@@ -151,13 +177,12 @@ template <row_kind Kind, class Column> struct share_place {
         __syncwarp();
     }
 
-    /* In a float64 build, whatever cannot move in packs counts as scattered. */
+  private:
+    /* Without a stage, as in a float64 build, whatever cannot move in packs counts as scattered. */
     __device__ __forceinline__ bool is_scattered(const row_tensor &tensor) const {
-        return Kind != WHOLE_ROW &&
-               (SB_BITS == 32 ? tensor.layout == row_tensor::SCATTERED : !has_packs(tensor));
+        return !FULL && (STAGED ? tensor.layout == row_tensor::SCATTERED : !has_packs(tensor));
     }
 
-  private:
     SB_DEVICE int start_of(unsigned member) {
         return member / GROUP_THREADS * GROUP_COLUMNS + member % GROUP_THREADS * RUN;
     }
@@ -165,11 +190,12 @@ template <row_kind Kind, class Column> struct share_place {
     /* The host has seen to it that a short row's packs are whole. */
     __device__ __forceinline__ bool has_packs(const row_tensor &tensor) const {
         return tensor.layout == row_tensor::PACKED &&
-               (Kind == SHORT_ROW || __all_sync(SB_ALL_LANES, is_full()));
+               (Kind == LONE_ROW ? is_full()
+                                 : Kind != LONG_ROW || __all_sync(SB_ALL_LANES, is_full()));
     }
 
     __device__ __forceinline__ bool in_packs(const row_tensor &tensor) const {
-        return Kind == WHOLE_ROW || SB_BITS == 64 || has_packs(tensor);
+        return Kind == WHOLE_ROW || !STAGED || has_packs(tensor);
     }
 
     /* Without a turn, the compiler can fold `ahead` into the instruction that loads or stores. */
@@ -187,17 +213,32 @@ template <row_kind Kind, class Column> struct share_place {
         return start;
     }
 
+    template <class Element, class Visit>
+    __device__ __forceinline__ void each_scattered(const row_tensor &tensor, Element *row,
+                                                   Visit visit) const {
+        using Byte = std::conditional_t<std::is_const_v<Element>, const char, char>;
+        __builtin_assume(__isGlobal(row));
+        SB_UNROLL
+        for (int run = 0; run < QUARTERS; run++) {
+            Byte *at = reinterpret_cast<Byte *>(row) + (first + ahead(run)) * tensor.stride;
+            SB_UNROLL
+            for (int i = 0; i < RUN; i++, at += tensor.stride) {
+                visit(run * RUN + i, has(run, i), reinterpret_cast<Element *>(at));
+            }
+        }
+    }
+
     /* Visits a lane's entries of the stage. The narrowest rows leave most of it empty. */
     template <class Visit> __device__ __forceinline__ void each_staged(Visit visit) const {
         const int lane = threadIdx.x % SB_WARP;
         SB_UNROLL
         for (int k = 0; k < RUN; k++) {
-            visit(k * SB_WARP + lane);
+            visit(k, k * SB_WARP + lane);
         }
         if (Kind != SHORT_ROW || staged_count > RUN * SB_WARP) {
             SB_UNROLL
             for (int k = RUN; k < THREAD_COLUMNS; k++) {
-                visit(k * SB_WARP + lane);
+                visit(k, k * SB_WARP + lane);
             }
         }
     }

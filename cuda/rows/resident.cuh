@@ -1,21 +1,20 @@
-/* Long, tame rows that fit in the shared memory of a cluster, where they stay from their one read
+/* Long rows that fit in the shared memory of a cluster, where they stay from their one read
  * to their one write. Each warp takes a few of a row's tiles, and posts each one's sums to all
  * blocks. The kept values replace the inputs, so nothing is worked out twice. */
 
 namespace {
 
 constexpr int CLUSTER_ROWS = 8, MOST_TILES = SB_WARP * THREAD_COLUMNS;
-constexpr int PLANES = int{INPUTS} > int{SB_TAME_KEPT} ? int{INPUTS} : int{SB_TAME_KEPT};
-
-using tile_planes = warp_stage[PLANES];
+/* For each multiprocessor. Rows that are not tame need more registers than three would leave. */
+template <row_care Care> constexpr int RESIDENT_BLOCKS = Care == ANY_ROW ? 2 : 3;
 
 /* Peaks and sums alternate, and each warp posts one only once it has read the other. So a round of
  * either also frees the other's board. */
-struct cluster_boards {
+template <int Sums> struct cluster_boards {
     sb_mailbox peak_mail, sum_mail;
-    float peaks[PEAK_ROOM][SB_LARGEST_CLUSTER * WARPS];
+    float peaks[PEAK_ROOM][SB_LARGEST_CLUSTER * SB_WARPS];
     /* A lane reads 16 tiles' sums, and a spare run keeps lanes in different banks. */
-    run_values sums[SB_TAME_SUMS][SB_WARP][QUARTERS + 1];
+    run_values sums[Sums][SB_WARP][QUARTERS + 1];
 
     __device__ __forceinline__ void open() {
         for (unsigned at = threadIdx.x; at < sizeof sums / sizeof(run_values); at += SB_THREADS) {
@@ -27,16 +26,15 @@ struct cluster_boards {
         }
     }
 
-    template <int Count>
     __device__ __forceinline__ void post_sums(int blocks, unsigned tile,
-                                              const sb_real (&own)[Count]) {
+                                              const sb_real (&own)[Sums]) {
         float *first = reinterpret_cast<float *>(sums) + (tile + tile / THREAD_COLUMNS * RUN);
         sum_mail.post(blocks, first, sizeof sums[0] / sizeof(float), own);
     }
 
-    template <int Count> __device__ __forceinline__ void add_up(sb_real (&totals)[Count]) const {
+    __device__ __forceinline__ void add_up(sb_real (&totals)[Sums]) const {
         SB_UNROLL
-        for (int sum = 0; sum < Count; sum++) {
+        for (int sum = 0; sum < Sums; sum++) {
             sb_real partials[QUARTERS];
             SB_UNROLL
             for (int run = 0; run < QUARTERS; run++) {
@@ -49,15 +47,19 @@ struct cluster_boards {
     }
 };
 
-struct resident_row {
+template <row_care Care> struct resident_row {
+    static constexpr int ROW_SUMS = sums_for(Care), ROW_KEPT = kept_for(Care);
+    static constexpr int PLANES = INPUTS > ROW_KEPT ? INPUTS : ROW_KEPT;
+    using tile_planes = warp_stage[PLANES];
+
     const row_job &job;
-    cluster_boards &boards;
+    cluster_boards<ROW_SUMS> &boards;
     const row_place &row;
     int warp;       /* in the cluster */
     unsigned round; /* of the boards */
 
     __device__ __forceinline__ int warps() const {
-        return job.parts * WARPS;
+        return job.parts * SB_WARPS;
     }
 
     __device__ __forceinline__ int tiles() const {
@@ -77,8 +79,9 @@ struct resident_row {
     /* With `Typed`, whole tiles get a loop for their type, unrolled so that loads overlap. */
     template <bool Typed, int Unroll = 1, class Step>
     __device__ __forceinline__ void each_tile(Step step) const {
-        extern __shared__ tile_planes stash[];
-        tile_planes *planes = stash + warp % WARPS * job.warp_tiles;
+        extern __shared__ warp_stage stash_of_block[];
+        tile_planes *planes =
+            reinterpret_cast<tile_planes *>(stash_of_block) + warp % SB_WARPS * job.warp_tiles;
         int tile = warp * job.warp_tiles;
         const int end = min(tile + job.warp_tiles, tiles());
         if constexpr (Typed) {
@@ -95,11 +98,6 @@ struct resident_row {
         each_tile_to<share<LONG_ROW>, 1>(end, tile, planes, step);
     }
 
-    template <class Share>
-    SB_DEVICE run_values &stashed(const Share &own, warp_stage &plane, int run) {
-        return *reinterpret_cast<run_values *>(plane.columns + own.staged_at(run));
-    }
-
     __device__ __forceinline__ row_peaks read() const {
         const row_place held = row;
         row_peaks peaks = no_peaks();
@@ -108,7 +106,7 @@ struct resident_row {
             own.raise(peaks);
             SB_UNROLL
             for (int at = 0; at < INPUTS * QUARTERS; at++) {
-                stashed(own, planes[at / QUARTERS], at % QUARTERS) =
+                own.stashed(planes[at / QUARTERS], at % QUARTERS) =
                     own.inputs[at % QUARTERS].of[at / QUARTERS];
             }
         });
@@ -121,24 +119,18 @@ struct resident_row {
 
     __device__ __forceinline__ row_result add_up(const row_peaks &peaks,
                                                  const row_place &next) const {
-        sb_real sums[SB_TAME_SUMS];
-        const row_place upcoming = next;
+        sb_real sums[ROW_SUMS];
+        const row_place held = row, upcoming = next;
         each_tile<false>([&](int tile, auto &own, tile_planes &planes) {
             const int lane = threadIdx.x % SB_WARP;
             prefetch_row(job, upcoming.inputs, tile * WARP_COLUMNS + lane * THREAD_COLUMNS);
             SB_UNROLL
             for (int at = 0; at < INPUTS * QUARTERS; at++) {
                 own.inputs[at % QUARTERS].of[at / QUARTERS] =
-                    stashed(own, planes[at / QUARTERS], at % QUARTERS);
+                    own.stashed(planes[at / QUARTERS], at % QUARTERS);
             }
-            own.template make_terms<TAME_ROW>(job, row, peaks);
-            SB_UNROLL
-            for (int at = 0; at < SB_TAME_KEPT * QUARTERS; at++) {
-                const int plane = at / QUARTERS;
-                const auto &kept = own.runs[at % QUARTERS].kept;
-                stashed(own, planes[plane], at % QUARTERS) = {kept[0][plane], kept[1][plane],
-                                                              kept[2][plane], kept[3][plane]};
-            }
+            own.template make_terms<Care>(job, held, peaks);
+            own.template stash_kept<ROW_KEPT>(planes);
             own.add_terms(sums);
             sb_team_sum(SB_WARP, sums);
             boards.post_sums(job.parts, tile, sums);
@@ -151,15 +143,8 @@ struct resident_row {
     __device__ __forceinline__ void write(const row_result &result) const {
         const row_place held = row;
         each_tile<true>([&](int, auto &own, tile_planes &planes) {
-            SB_UNROLL
-            for (int at = 0; at < SB_TAME_KEPT * QUARTERS; at++) {
-                const run_values kept = stashed(own, planes[at / QUARTERS], at % QUARTERS);
-                SB_UNROLL
-                for (int i = 0; i < RUN; i++) {
-                    own.runs[at % QUARTERS].kept[i][at / QUARTERS] = kept.at[i];
-                }
-            }
-            own.make_results(held, result, true);
+            own.template restore_kept<ROW_KEPT>(planes);
+            own.make_results(held, result, Care == TAME_ROW);
             own.write(job, held, result, planes[0]);
         });
     }
@@ -179,16 +164,17 @@ struct resident_row {
     }
 };
 
-__global__ void __launch_bounds__(SB_THREADS, 3)
+template <row_care Care>
+__global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS<Care>)
     resident_kernel(const __grid_constant__ row_job job) {
     __shared__ row_place rows[CLUSTER_ROWS];
     __shared__ sb_real values[CLUSTER_ROWS];
-    __shared__ cluster_boards boards;
+    __shared__ cluster_boards<sums_for(Care)> boards;
     const cluster_rows own = open_cluster(job, rows, [&] { boards.open(); });
 #pragma unroll 1
     for (unsigned index = 0, round = 0; index < own.count; index++) {
         const bool hidden = __any_sync(SB_ALL_LANES, rows[index].weight == 0);
-        const resident_row row{job, boards, rows[index], own.warp, round};
+        const resident_row<Care> row{job, boards, rows[index], own.warp, round};
         const sb_real value = row.work_out(hidden, rows[min(index + 1, own.count - 1)]);
         round += !hidden;
         if (threadIdx.x == 0) {
@@ -198,16 +184,20 @@ __global__ void __launch_bounds__(SB_THREADS, 3)
     close_cluster(job, own, rows, values);
 }
 
-/* A cluster is as small as lets three blocks share a multiprocessor, so that one computes while
+/* A cluster is as small as lets several blocks share a multiprocessor, so that one computes while
  * another waits; it is larger where the rows would not fill the machine. */
-sb_cluster_launch<row_job> resident_launch_for(const sb_job *job) {
-    constexpr uint64_t ENOUGH_BLOCKS = 256, ROUND_BYTES = WARPS * sizeof(tile_planes);
-    constexpr uint64_t BLOCK_BYTES = 64 << 10;
+template <row_care Care>
+sb_cluster_launch<row_job> resident_launch_for(const sb_job *job, row_job &described) {
+    constexpr uint64_t ENOUGH_BLOCKS = 256,
+                       ROUND_BYTES = SB_WARPS * resident_row<Care>::PLANES * sizeof(warp_stage);
+    constexpr uint64_t BLOCK_BYTES = (192 << 10) / RESIDENT_BLOCKS<Care>;
     const uint64_t rounds = sb_divide_up(job->columns, BLOCK_COLUMNS);
     const uint64_t wanted =
         max(sb_divide_up(rounds * ROUND_BYTES, BLOCK_BYTES), ENOUGH_BLOCKS / job->loop->count);
     const uint64_t each = sb_divide_up(rounds, min(wanted, uint64_t{SB_LARGEST_CLUSTER}));
-    return {resident_kernel, static_cast<int>(sb_divide_up(rounds, each)), each * ROUND_BYTES};
+    described.warp_tiles = static_cast<int>(each);
+    return {resident_kernel<Care>, static_cast<int>(sb_divide_up(rounds, each)),
+            each * ROUND_BYTES};
 }
 
 } // namespace

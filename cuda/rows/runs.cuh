@@ -39,16 +39,6 @@ __device__ __noinline__ run_values read_run(int type, int64_t stride, const char
     return run;
 }
 
-__device__ __noinline__ void write_run(int type, int64_t stride, char *at, int count,
-                                       run_values run) {
-    SB_UNROLL
-    for (int i = 0; i < RUN; i++) {
-        if (i < count) {
-            sb_write_result(sb_type(type), at + i * stride, sb_as_word(run.at[i]));
-        }
-    }
-}
-
 struct run_edges {
     sb_real edges[RUN + 1], at_edges[RUN + 1];
 
@@ -97,31 +87,46 @@ SB_DEVICE run_terms add_up_run(const row_place &row, const row_peaks &peaks,
     return run;
 }
 
+/* From the SB_ROLE_COLUMNS tensor, or else ones. */
+SB_DEVICE run_values shared_run(const row_job &job, int64_t first, int count) {
+    run_values run = {1, 1, 1, 1};
+    if (!SB_ROW_BINS && job.slots.shared != SB_NO_SLOT && count > 0) {
+        const row_tensor &table = job.shared;
+        const char *at = job.grid.operands[job.slots.shared].data + first * table.stride;
+        if (SB_BITS == 32 && table.layout == row_tensor::PACKED && count == RUN) {
+            sb_load_pack(table.type, at, run.at);
+        } else {
+            run = read_run(table.type, table.stride, at, count);
+        }
+    }
+    return run;
+}
+
 /* For any row, and any run that starts inside it. */
-__device__ __noinline__ run_terms add_up_any_run(const row_job &job, const row_place &row,
-                                                 row_peaks peaks, run_inputs inputs,
-                                                 int64_t first) {
-    const int count = static_cast<int>(min(job.columns - first, int64_t{RUN}));
-    const auto entry = [&](int slot, int i) {
-        const sb_operand &table = job.grid.operands[slot];
-        return sb_read_as<sb_real>(table.type, table.data + (first + i) * table.last_stride);
-    };
-    run_values shared = {1, 1, 1, 1};
+SB_DEVICE run_terms add_up_any_run(const row_job &job, const row_place &row, const row_peaks &peaks,
+                                   const run_inputs &inputs, const run_values &shared,
+                                   int64_t first, int count) {
     run_edges bins = run_edges::counted_from(static_cast<int>(first));
     SB_UNROLL
-    for (int i = 0; i < RUN && !SB_ROW_BINS && job.slots.shared != SB_NO_SLOT; i++) {
-        shared.at[i] = entry(job.slots.shared, min(i, count - 1));
-    }
-    SB_UNROLL
     for (int i = 0; i <= RUN && SB_ROW_BINS && job.slots.edges != SB_NO_SLOT; i++) {
-        bins.edges[i] = entry(job.slots.edges, min(i, count));
+        const sb_operand &edges = job.grid.operands[job.slots.edges];
+        const int64_t edge = first + min(i, count);
+        bins.edges[i] = sb_read_as<sb_real>(edges.type, edges.data + edge * edges.last_stride);
     }
     if (SB_ROW_TAILS && !bins.are_idle(row)) {
         bins.visit(row);
     }
     run_terms run = add_up_run(row, peaks, inputs, bins, shared, false);
-    run.clear_past(count);
+    if (count < RUN) {
+        run.clear_past(count);
+    }
     return run;
+}
+
+__device__ __noinline__ run_terms add_up_rare_run(const row_job &job, const row_place &row,
+                                                  row_peaks peaks, run_inputs inputs, int64_t first,
+                                                  int count) {
+    return add_up_any_run(job, row, peaks, inputs, shared_run(job, first, count), first, count);
 }
 
 } // namespace

@@ -5,6 +5,14 @@ namespace {
 /* A lean row is tame, and after turn_to_busy_edges() only a thread's first run can be busy. */
 enum row_care { ANY_ROW, TAME_ROW, LEAN_ROW };
 
+__host__ __device__ constexpr int sums_for(row_care care) {
+    return care == ANY_ROW ? int{SUMS} : int{SB_TAME_SUMS};
+}
+
+__host__ __device__ constexpr int kept_for(row_care care) {
+    return care == ANY_ROW ? int{KEPT} : int{SB_TAME_KEPT};
+}
+
 SB_DEVICE bool is_lean(const row_job &job, const row_place &row) {
     const sb_range busy = busy_edges(&row.prepared);
     return job.team >= GROUP_THREADS && busy.high - busy.low < GROUP_THREADS * RUN - 2 * RUN - 1;
@@ -34,7 +42,7 @@ struct share : share_place<Kind, Column> {
             const char *start = row.inputs[input];
             run_values values[QUARTERS];
             half_run halves[QUARTERS];
-            if (place::is_scattered(from)) {
+            if (!place::FULL && type != SB_OWN_TYPE && !sb_is_half(type)) {
                 SB_UNROLL
                 for (int run = 0; run < QUARTERS; run++) {
                     values[run] =
@@ -68,20 +76,31 @@ struct share : share_place<Kind, Column> {
         }
     }
 
-    template <row_care Care>
+    /* `Ragged` tells that the row ends among the warp's columns, which spares registers. */
+    template <row_care Care, bool Ragged = false>
     __device__ __forceinline__ void make_terms(const row_job &job, const row_place &row,
                                                const row_peaks &peaks) {
+        constexpr bool IN_LINE = Care == ANY_ROW && SB_BITS == 32 && SB_ROW_OFTEN_LONG;
+        run_values shared[QUARTERS]; /* all on their way before the first is needed */
+        SB_UNROLL
+        for (int run = 0; run < QUARTERS && IN_LINE; run++) {
+            shared[run] = shared_run(job, first + ahead(run), count_in(run));
+        }
         SB_UNROLL
         for (int run = 0; run < QUARTERS; run++) {
+            const Column column = first + ahead(run);
             if ((Care == ANY_ROW || Kind == SHORT_ROW) && !has(run, 0)) {
                 runs[run] = {};
             } else if (Care != ANY_ROW) {
                 make_tame_run(row, peaks, run, Care == LEAN_ROW);
+            } else if (IN_LINE) {
+                runs[run] = add_up_any_run(job, row, peaks, inputs[run], shared[run], column,
+                                           count_in(run));
             } else {
-                runs[run] = add_up_any_run(job, row, peaks, inputs[run], first + ahead(run));
+                runs[run] = add_up_rare_run(job, row, peaks, inputs[run], column, count_in(run));
             }
         }
-        if (Care != ANY_ROW && Kind == LONG_ROW && !place::is_full()) {
+        if (Care != ANY_ROW && Kind >= LONG_ROW && (Ragged || !place::is_full())) {
             SB_UNROLL
             for (int run = 0; run < QUARTERS; run++) {
                 runs[run].clear_past(left - ahead(run));
@@ -116,13 +135,7 @@ struct share : share_place<Kind, Column> {
         scale_results(row, result);
         const row_tensor &to = job.output;
         const int type = Type < 0 ? to.type : Type;
-        if (place::is_scattered(to)) {
-            SB_UNROLL
-            for (int run = 0; run < QUARTERS; run++) {
-                write_run(type, to.stride, row.output + (first + ahead(run)) * to.stride,
-                          left - ahead(run), results[run]);
-            }
-        } else if (sb_is_half(type)) {
+        if (sb_is_half(type)) {
             half_run halves[QUARTERS];
             type == SB_FLOAT16 ? narrow(SB_FLOAT16, halves) : narrow(SB_BFLOAT16, halves);
             place::store(to, reinterpret_cast<uint16_t *>(row.output), stage, halves);
@@ -131,13 +144,42 @@ struct share : share_place<Kind, Column> {
         }
     }
 
-    /* These two stand in for read() and write(), for a caller that moves runs of Type itself. */
-    __device__ __forceinline__ void take(const half_run (&halves)[QUARTERS]) {
+    /* A plane holds one value for each of a warp's columns. */
+    __device__ __forceinline__ run_values &stashed(warp_stage &plane, int run) const {
+        return *reinterpret_cast<run_values *>(plane.columns + place::staged_at(run));
+    }
+
+    template <int Kept> __device__ __forceinline__ void stash_kept(warp_stage *planes) const {
+        SB_UNROLL
+        for (int at = 0; at < Kept * QUARTERS; at++) {
+            const int plane = at / QUARTERS;
+            const auto &kept = runs[at % QUARTERS].kept;
+            stashed(planes[plane], at % QUARTERS) = {kept[0][plane], kept[1][plane], kept[2][plane],
+                                                     kept[3][plane]};
+        }
+    }
+
+    template <int Kept> __device__ __forceinline__ void restore_kept(warp_stage *planes) {
+        SB_UNROLL
+        for (int at = 0; at < Kept * QUARTERS; at++) {
+            const run_values kept = stashed(planes[at / QUARTERS], at % QUARTERS);
+            SB_UNROLL
+            for (int i = 0; i < RUN; i++) {
+                runs[at % QUARTERS].kept[i][at / QUARTERS] = kept.at[i];
+            }
+        }
+    }
+
+    /* Stands in for read(), for a caller that loads runs of Type itself. */
+    template <class Halves> __device__ __forceinline__ void take(const Halves &halves) {
         run_values values[QUARTERS];
         widen(sb_type(Type), halves, values);
         SB_UNROLL
         for (int run = 0; run < QUARTERS; run++) {
             inputs[run].of[0] = values[run];
+            for (auto &value : inputs[run].of[0].at) {
+                asm volatile("" : "+f"(value)); /* now, so that `halves` are free to be loaded */
+            }
         }
     }
 
@@ -148,6 +190,10 @@ struct share : share_place<Kind, Column> {
     }
 
   private:
+    __device__ __forceinline__ int count_in(int run) const {
+        return place::FULL ? RUN : min(left - ahead(run), RUN);
+    }
+
     SB_DEVICE void widen(sb_type type, const half_run *halves, run_values *values) {
         SB_UNROLL
         for (int at = 0; at < THREAD_COLUMNS; at++) {

@@ -5,7 +5,7 @@ namespace {
 
 template <row_care Care, row_kind Kind>
 SB_DEVICE row_result work_out_row(const row_job &job, const row_place &row, share<Kind> &own) {
-    sb_real sums[Care == ANY_ROW ? SUMS : SB_TAME_SUMS];
+    sb_real sums[sums_for(Care)];
     row_peaks peaks = no_peaks();
     const int team = job.team;
     __builtin_assume(team >= (Kind == WHOLE_ROW || Care == LEAN_ROW ? GROUP_THREADS : 1));
@@ -42,8 +42,8 @@ SB_DEVICE sb_real do_short_row(const row_job &job, const row_place &row, row_car
 
 /* What all rows of a block allow, since its teams must take one way through the barriers. */
 SB_DEVICE row_care care_of(const row_job &job, const row_place &own, bool has_row) {
-    /* In float64 the arithmetic hides the cost of the general way. */
-    if (!__syncthreads_and(!has_row || own.tame) || SB_BITS == 64) {
+    /* In float64 the arithmetic hides most of the cost of the general way. */
+    if (!__syncthreads_and(!has_row || own.tame) || (SB_BITS == 64 && !SB_ROW_OFTEN_LONG)) {
         return ANY_ROW;
     }
     return SB_ROW_TAILS && __syncthreads_and(!has_row || is_lean(job, own)) ? LEAN_ROW : TAME_ROW;
@@ -70,7 +70,6 @@ __global__ void __launch_bounds__(SB_THREADS, SB_BITS == 64 ? 1 : 3)
                          static_cast<int>(member * THREAD_COLUMNS));
         }
         /* A team without a row goes through the motions on the last, for its warp's sake. */
-
         const sb_real value = do_short_row<Kind>(job, rows[min(index, count - 1)], care,
                                                  static_cast<int>(count - index));
         if (member == 0) {

@@ -64,7 +64,7 @@ struct streamed_part {
                 own.raise(peaks);
                 continue;
             }
-            if (SB_BITS == 32 && row.tame && !SB_ROW_BINS) {
+            if ((SB_BITS == 32 ? !SB_ROW_BINS : SB_ROW_OFTEN_LONG) && row.tame) {
                 own.make_terms<TAME_ROW>(job, row, peaks);
             } else {
                 own.make_terms<ANY_ROW>(job, row, peaks);

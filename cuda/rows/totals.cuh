@@ -1,4 +1,5 @@
 /* Sums across rows: each block leaves its own in the workspace, and one more block adds those. */
+#include "cuda/pairwise.cuh"
 
 namespace {
 
@@ -40,35 +41,14 @@ SB_DEVICE void close_rows(const row_job &job, unsigned block, unsigned count, co
 }
 
 __global__ void __launch_bounds__(SB_THREADS) total_kernel(const __grid_constant__ row_job job) {
-    constexpr int BATCH = 32; /* loads in flight */
-    uint64_t length = BATCH;
-    while (length * SB_THREADS < job.block_count) {
-        length *= 2;
-    }
-    sb_pairwise own;
-    own.count = 0;
-    const uint64_t end = min((threadIdx.x + 1) * length, job.block_count);
-    for (uint64_t first = threadIdx.x * length; first < end; first += BATCH) {
-        double sums[BATCH];
-        SB_UNROLL
-        for (int i = 0; i < BATCH; i++) {
-            sums[i] = first + i < end ? job.block_sums[first + i] : 0;
-        }
-        SB_UNROLL
-        for (int i = 0; i < BATCH - 1; i++) {
-            /* Node BATCH + i of the tree takes the place of node i, which is spent by then. */
-            sums[i] = sums[2 * i % BATCH] + sums[(2 * i + 1) % BATCH];
-        }
-        sb_pairwise_add(&own, sums[BATCH - 2], false);
-    }
-    const double total = sb_block_sum(sb_pairwise_total(&own, false));
+    const double total = sb_sum_array(job.block_sums, job.block_count);
     if (threadIdx.x == 0) {
         write_total(job, total);
     }
 }
 
 __global__ void __launch_bounds__(SB_THREADS) weights_kernel(const __grid_constant__ row_job job) {
-    const uint64_t row = uint64_t{blockIdx.x} * SB_THREADS + threadIdx.x;
+    const uint64_t row = sb_thread_number();
     double term = 0;
     if (row < job.grid.steps) {
         int64_t offsets[SLOTS];

@@ -1,4 +1,4 @@
-"""Many rows as long as a vocabulary, for which a GPU has kernels of their own."""
+"""Many rows, as long as a vocabulary or transposed, for which a GPU has kernels of their own."""
 
 import pytest
 from support import assert_same_bits, torch_on
@@ -9,7 +9,7 @@ import samebits as sb
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
 @pytest.mark.parametrize(
     "shape",
-    [(2051, 16384), (1031, 32000), (515, 50260), (259, 131072), (205, 151936), (129, 262144)],
+    [(2051, 16384), (1031, 32000), (515, 50257), (259, 131072), (205, 151936), (129, 262144)],
 )
 def test_the_gpu_gives_the_bits_of_the_cpu(key, dtype, shape):
     torch = torch_on("cuda")
@@ -18,7 +18,8 @@ def test_the_gpu_gives_the_bits_of_the_cpu(key, dtype, shape):
     labels = torch.from_numpy(sb.randint(key, rows, high=columns))
     labels[:4] = torch.tensor([-100, 0, columns - 1, columns])
     logits[4, -1], logits[5, 7], logits[6, :100] = 60, float("nan"), -float("inf")
-    for options in ({"reduction": "none"}, {"reduction": "none", "smoothing": 0.1, "z_loss": 0.01}):
+    for chosen in ({}, {"smoothing": 0.1, "z_loss": 0.01}, {"softcap": 30.0}):
+        options = chosen | {"reduction": "none"}
         expected = sb.cross_entropy(logits, labels, grad=True, check=False, **options)
         on_gpu, status = logits.cuda(), torch.zeros(2, dtype=torch.int64, device="cuda")
         options |= {"target": labels.cuda(), "check": False}
@@ -28,3 +29,19 @@ def test_the_gpu_gives_the_bits_of_the_cpu(key, dtype, shape):
     labels[3:6] = -100
     mean = sb.cross_entropy(logits.cuda(), labels.cuda(), grad=True)
     assert_same_bits(mean, sb.cross_entropy(logits, labels, grad=True))
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+@pytest.mark.parametrize("shape", [(1030, 129), (1025, 150), (1100, 1000), (1055, 4099)])
+def test_transposed_rows_give_the_bits_of_the_cpu(key, dtype, shape):
+    torch = torch_on("cuda")
+    rows, columns = shape
+    both = sb.normal(key, out=torch.empty((2, columns, rows), dtype=getattr(torch, dtype)))
+    logits, teacher = both.transpose(1, 2)
+    labels = torch.from_numpy(sb.randint(key, rows, high=columns))
+    labels[:3] = torch.tensor([-100, 0, columns - 1])
+    for loss, target in (sb.cross_entropy, labels), (sb.kl_div, teacher):
+        expected, on_gpu = loss(logits, target, grad=True), logits.cuda()
+        assert on_gpu.stride() == (1, rows)
+        assert_same_bits(loss(on_gpu, target.cuda().contiguous(), grad=True), expected)
+        assert_same_bits(loss(on_gpu, target.cuda(), grad_out=on_gpu), expected)
