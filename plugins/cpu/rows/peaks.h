@@ -1,4 +1,7 @@
 /* The largest value of a row. */
+#ifndef SAMEBITS_CPU_ROWS_PEAKS_H
+#define SAMEBITS_CPU_ROWS_PEAKS_H
+
 #include "lanes/shuffle.h"
 
 /* Raises each lane's peak to its share of `count` values, NaNs aside. The values go on to a
@@ -19,3 +22,5 @@ SB_INLINE sb_real sb_raise_peaks(sb_real start, const sb_scalar *values, int cou
 SB_INLINE sb_scalar sb_peak_of(sb_real peaks) {
     return sb_largest_lane(peaks) + 0;
 }
+
+#endif
