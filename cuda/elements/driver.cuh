@@ -6,8 +6,8 @@
 /* clang-format off */
 #include "job.cuh"
 #include "retry.cuh"
-#include "dense.cuh"
 #include "moves.cuh"
+#include "dense.cuh"
 #include "plan.cuh"
 /* clang-format on */
 
@@ -26,8 +26,8 @@ SB_DEVICE bool try_quickest(const setup &own, const sb_element &element, sb_real
 
 template <bool Plain, class Key>
 SB_DEVICE unsettled try_strided(const element_job &job, const Key &key, const block_place &place,
-                                unsigned packs, bool placed, sb_tally &bad) {
-    sb_element elements[SB_PER_BLOCK];
+                                unsigned packs, unsigned stores, bool placed, sb_tally &bad) {
+    sb_element elements[SB_PER_BLOCK] = {};
     sb_real results[SB_PER_BLOCK];
     unsigned rejected = 0, put_off = 0, invalid = placed ? 0 : ALL_LIVE;
     sb_real reals[SB_PER_BLOCK][PARAMS + 1];
@@ -44,7 +44,7 @@ SB_DEVICE unsettled try_strided(const element_job &job, const Key &key, const bl
         read_parameters(
             job, place, packs, [](operand o) { return o.scalar.words[0]; }, integers);
     }
-    draw_block(key, block_of(place), Plain, elements);
+    draw_block<Plain>(job.prepared, key, block_of(place), elements);
     SB_UNROLL
     for (int i = 0; i < SB_PER_BLOCK; i++) {
         setup own;
@@ -67,7 +67,7 @@ SB_DEVICE unsettled try_strided(const element_job &job, const Key &key, const bl
         }
     }
     rejected &= place.live & ~invalid;
-    write_results(job, place, packs, place.live & ~(job.in_place ? rejected : 0), results);
+    write_results(job, place, packs, stores, place.live & ~(job.in_place ? rejected : 0), results);
     return {rejected & ~put_off, rejected & put_off};
 }
 
@@ -87,7 +87,8 @@ SB_DEVICE block_place earlier_place(const element_job &job, block_place place, u
 }
 
 template <bool Plain>
-__global__ void __launch_bounds__(SB_THREADS, Plain ? RESIDENT_BLOCKS : VARYING_BLOCKS)
+__global__ void __launch_bounds__(SB_THREADS,
+                                  Plain && !SHORTCUTS ? RESIDENT_BLOCKS : VARYING_BLOCKS)
     strided_kernel(const __grid_constant__ element_job job) {
     const uint64_t thread = job.first_thread + uint64_t{blockIdx.x} * SB_THREADS + threadIdx.x;
     int64_t origin = job.origin;
@@ -100,14 +101,18 @@ __global__ void __launch_bounds__(SB_THREADS, Plain ? RESIDENT_BLOCKS : VARYING_
     const int rounds = room >= job.rounds * job.leap[SLOT_WALK] ? job.rounds
                        : room > 0 ? static_cast<int>(sb_divide_up(room, job.leap[SLOT_WALK]))
                                   : 0;
+    const unsigned stores = stores_at(job, place);
+    place.live = live_in(job, place);
     unsettled left;
     sb_tally bad;
 #pragma unroll 1
     for (int round = 0; round < rounds; round++) {
-        place.live = live_in(job, place);
+        if (job.leap[SLOT_RUN] != 0) {
+            place.live = live_in(job, place);
+        }
         const unsigned packs = place.live == ALL_LIVE ? aligned : 0;
         prefetch_packs(job, place, packs, Plain ? INPUTS : PARAMS);
-        const unsettled own = try_strided<Plain>(job, key, place, packs, placed, bad);
+        const unsettled own = try_strided<Plain>(job, key, place, packs, stores, placed, bad);
         left.rejected |= own.rejected << round % MAX_ROUNDS * SB_PER_BLOCK;
         left.put_off |= own.put_off << round % MAX_ROUNDS * SB_PER_BLOCK;
         leap(job, place, 1);

@@ -20,8 +20,8 @@ constexpr int MAX_ROUNDS = 32 / SB_PER_BLOCK;
 
 /* A plain sampler that neither loads nor retries takes more, to spread the cost of its set-up. */
 constexpr int PLAIN_ROUNDS = RETRY_WORDS > 0 || INPUTS > 0 ? MAX_ROUNDS : 32;
-/* For each multiprocessor. These leave a thread 64 registers, or 80 where it sets up
- * each element. */
+/* For each multiprocessor. These leave a thread 64 registers, or 80 where it sets up each element
+ * or has shortcuts. */
 constexpr int RESIDENT_BLOCKS = 4, VARYING_BLOCKS = 3;
 
 struct element_job {
@@ -178,14 +178,17 @@ SB_DEVICE void words_at(const Key &key, uint64_t counter, sb_word (&words)[SB_PE
     memcpy(words, block.limb, sizeof words);
 }
 
-template <class Key>
-SB_DEVICE void draw_block(const Key &key, uint64_t block, bool tame,
+template <bool Plain, class Key>
+SB_DEVICE void draw_block(const setup &prepared, const Key &key, uint64_t block,
                           sb_element (&elements)[SB_PER_BLOCK]) {
     for (sb_element &element : elements) {
-        element.tame = tame;
+        element.tame = Plain;
     }
     SB_UNROLL
     for (int draw = 0; draw < NORMALS + WORDS; draw++) {
+        if (Plain && !needs_draw(&prepared, draw)) {
+            continue;
+        }
         sb_word words[SB_PER_BLOCK];
         words_at(key, sb_counter(block, 0, draw), words);
         SB_UNROLL

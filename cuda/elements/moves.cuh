@@ -97,31 +97,80 @@ SB_DEVICE void prefetch_packs(const element_job &job, const block_place &place, 
     }
 }
 
-/* Whole, adjacent results whose pack is misaligned. Each store costs the cache a sector. */
-SB_DEVICE void store_in_pairs(char *target, const sb_real (&results)[SB_PER_BLOCK]) {
-    if constexpr (SB_BITS == 32) {
-        const bool odd = reinterpret_cast<uintptr_t>(target) % sizeof(float2);
-        auto *singles = reinterpret_cast<sb_real *>(target);
-        if (odd) {
-            singles[0] = results[0];
-            singles[SB_PER_BLOCK - 1] = results[SB_PER_BLOCK - 1];
-        } else {
-            *reinterpret_cast<float2 *>(singles) = {float(results[0]), float(results[1])};
+/* The stores that a step's results take, where they are adjacent and of full width. Bit i is
+ * element i alone, and bit PAIRS + i is that and the next. Each costs the cache a sector, so wider
+ * is better. */
+enum { PAIRS = SB_PER_BLOCK, WHOLE_PACK = 1 << 7, EVERY_LANES_PACK = 1 << 8 };
+
+/* Those of a thread's whole steps; 0 for other results. */
+SB_DEVICE unsigned stores_at(const element_job &job, const block_place &place) {
+    const auto at = reinterpret_cast<uintptr_t>(job.grid.operands[SB_SLOT_OUTPUT].data +
+                                                place.offsets[SB_SLOT_OUTPUT]);
+    if (job.pack_size[SB_SLOT_OUTPUT] != sizeof(uint4)) {
+        return 0;
+    }
+    if (at % sizeof(uint4) == 0) {
+        return job.ragged ? WHOLE_PACK : EVERY_LANES_PACK;
+    }
+    return SB_BITS == 64         ? ALL_LIVE
+           : at % sizeof(float2) ? 0b1001 | 0b010 << PAIRS
+                                 : 0b101 << PAIRS;
+}
+
+/* Without a branch, since the lanes of a warp differ. */
+SB_DEVICE void store_adjacent(char *target, unsigned stores,
+                              const sb_real (&results)[SB_PER_BLOCK]) {
+    if (stores & WHOLE_PACK) {
+        sb_store_pack(SB_OWN_TYPE, target, results);
+    }
+    SB_UNROLL
+    for (int i = 0; i < SB_PER_BLOCK; i++) {
+        sb_real *own = reinterpret_cast<sb_real *>(target) + i;
+        if (stores >> i & 1) {
+            *own = results[i];
         }
-        *reinterpret_cast<float2 *>(singles + 2 - odd) = {
-            float(odd ? results[1] : results[SB_PER_BLOCK - 2]),
-            float(odd ? results[SB_PER_BLOCK - 2] : results[SB_PER_BLOCK - 1])};
+        if (SB_BITS == 32 && i + 1 < SB_PER_BLOCK && stores >> (PAIRS + i) & 1) {
+            *reinterpret_cast<float2 *>(own) = {float(results[i]), float(results[i + 1])};
+        }
+    }
+}
+
+template <class Integer>
+SB_DEVICE void store_low_bits(char *target, const sb_real (&results)[SB_PER_BLOCK]) {
+    struct alignas(sizeof(Integer) * SB_PER_BLOCK) {
+        Integer elements[SB_PER_BLOCK];
+    } pack;
+    SB_UNROLL
+    for (int i = 0; i < SB_PER_BLOCK; i++) {
+        pack.elements[i] = static_cast<Integer>(sb_as_word(results[i]));
+    }
+    *reinterpret_cast<decltype(pack) *>(target) = pack;
+}
+
+SB_DEVICE void store_any_pack(const element_job &job, char *target,
+                              const sb_real (&results)[SB_PER_BLOCK]) {
+    const int size = job.pack_size[SB_SLOT_OUTPUT] / SB_PER_BLOCK;
+    if (size == sizeof(sb_real) || sb_is_half(job.type)) {
+        sb_store_pack(job.type, target, results);
+    } else if (SB_BITS == 64 && size == sizeof(uint32_t)) {
+        store_low_bits<uint32_t>(target, results);
+    } else if (size == sizeof(uint16_t)) {
+        store_low_bits<uint16_t>(target, results);
+    } else {
+        store_low_bits<uint8_t>(target, results);
     }
 }
 
 SB_DEVICE void write_results(const element_job &job, const block_place &place, unsigned packs,
-                             unsigned wanted, const sb_real (&results)[SB_PER_BLOCK]) {
+                             unsigned stores, unsigned wanted,
+                             const sb_real (&results)[SB_PER_BLOCK]) {
     char *target = job.grid.operands[SB_SLOT_OUTPUT].data + place.offsets[SB_SLOT_OUTPUT];
-    const bool whole = job.type == SB_OWN_TYPE && wanted == ALL_LIVE;
-    if (wanted == ALL_LIVE && packs >> SB_SLOT_OUTPUT & 1) {
-        sb_store_pack(job.type, target, results);
-    } else if (SB_BITS == 32 && whole && job.run_stride[SB_SLOT_OUTPUT] == sizeof(sb_real)) {
-        store_in_pairs(target, results);
+    if (wanted == ALL_LIVE && stores == EVERY_LANES_PACK) {
+        sb_store_pack(SB_OWN_TYPE, target, results);
+    } else if (stores) {
+        store_adjacent(target, wanted == ALL_LIVE ? stores : wanted, results);
+    } else if (wanted == ALL_LIVE && packs >> SB_SLOT_OUTPUT & 1) {
+        store_any_pack(job, target, results);
     } else if (job.type == SB_OWN_TYPE) {
         SB_UNROLL
         for (int i = 0; i < SB_PER_BLOCK; i++, target += job.run_stride[SB_SLOT_OUTPUT]) {

@@ -14,12 +14,13 @@ bool starts_on_blocks(const sb_job *job) {
     return !job->shift && starts % SB_PER_BLOCK == 0;
 }
 
-/* A float32 parameter has packs in either width. */
+/* Here an output of any type has packs, and so has a float32 parameter in either width. */
 int pack_size_of(const sb_job *job, int slot, int64_t stride) {
-    const bool is_float_parameter =
-        slot >= SB_SLOT_ARGS + INPUTS && job->operands[slot].type == SB_FLOAT32;
-    return is_float_parameter && stride == sizeof(float) ? sizeof(float) * SB_PER_BLOCK
-                                                         : sb_pack_bytes(job, slot, stride);
+    const auto type = sb_type(job->operands[slot].type);
+    const bool has_packs =
+        slot == SB_SLOT_OUTPUT || (slot >= SB_SLOT_ARGS + INPUTS && type == SB_FLOAT32);
+    return has_packs && stride == sb_type_size(type) ? sb_type_size(type) * SB_PER_BLOCK
+                                                     : sb_pack_bytes(job, slot, stride);
 }
 
 /* All but the walk. The grid's steps are then Philox blocks. */
@@ -99,7 +100,8 @@ bool is_dense(const sb_job *job, const element_job &described) {
     bool dense = HAS_DENSE && job->loop->rank == 1 && !described.ragged;
     for (int slot = SB_SLOT_OUTPUT; slot < SB_SLOT_ARGS + INPUTS;
          slot = slot == SB_SLOT_OUTPUT ? SB_SLOT_ARGS : slot + 1) {
-        const unsigned size = described.pack_size[slot];
+        const unsigned size =
+            WIDE ? described.pack_size[slot] : sb_pack_bytes(job, slot, described.run_stride[slot]);
         dense &= size > 0 && reinterpret_cast<uintptr_t>(job->operands[slot].data) % size == 0 &&
                  job->operands[slot].type == job->type;
     }
