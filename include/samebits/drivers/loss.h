@@ -1,4 +1,5 @@
-/* Weights, reductions and `upstream`, for the row drivers of all backends.
+/* Weights, reductions and `upstream`, for the loss drivers of all backends. A weight belongs to a
+ * row or to a term; a row follows the rules for terms, as a single lane.
  *
  * Sums across rows are in float64, in neighbouring pairs, level by level, in row-major order. */
 #ifndef SAMEBITS_DRIVERS_LOSS_H
@@ -59,12 +60,15 @@ SB_INLINE double sb_plain_denominator(const sb_job *job) {
     return job->reduction >= SB_REDUCE_MEAN ? (double)job->loop->count : 1;
 }
 
-/* A row's share of the denominator. A bad weight has none, so it spoils no other row. */
+/* A share of the denominator. A bad weight has none, so it spoils no other loss. */
+SB_INLINE sb_real sb_term_share(int reduction, sb_real weight) {
+    const sb_real share =
+        reduction == SB_REDUCE_MEAN ? weight : sb_select(weight != 0, sb_const(1), sb_const(0));
+    return sb_select(sb_is_finite(weight), share, sb_const(0));
+}
+
 SB_INLINE double sb_denominator_term(int reduction, sb_scalar weight) {
-    if (!sb_scalar_is_finite(weight)) {
-        return 0;
-    }
-    return reduction == SB_REDUCE_MEAN ? (double)weight : (double)(weight != 0);
+    return (double)sb_first_lane(sb_term_share(reduction, sb_splat(weight)));
 }
 
 /* What multiplies a row's derivatives. It is not finite where the weight or upstream is bad. */
@@ -73,20 +77,50 @@ SB_INLINE sb_scalar sb_gradient_scale(sb_scalar weight, sb_scalar upstream, doub
     return (sb_scalar)(denominator == 0 ? product * 0 : product / denominator);
 }
 
+/* That division for each term would cost more than most losses do. So 1 / denominator is taken
+ * once, as a power of two and a factor, which both fit sb_scalar however extreme the weights. */
+typedef struct {
+    sb_scalar unit, factor;
+} sb_divisor;
+
+SB_INLINE sb_divisor sb_divisor_of(double denominator) {
+    const double size = fabs(denominator);
+    const double unit = size > 0x1p64 ? 0x1p-64 : size > 0 && size < 0x1p-64 ? 0x1p64 : 1;
+    const sb_divisor divisor = {(sb_scalar)unit,
+                                (sb_scalar)(size == 0 ? 0 : 1 / (denominator * unit))};
+    return divisor;
+}
+
+SB_INLINE sb_real sb_term_scale(sb_real weight, sb_real upstream, sb_divisor divisor) {
+    return (weight * divisor.unit) * (upstream * divisor.factor);
+}
+
+/* Whether a loss is bad, unless the weight 0 hides it. */
+SB_INLINE sb_mask sb_spoils(sb_real value, sb_real scale) {
+    return sb_is_nan(value) | sb_not(sb_is_finite(scale));
+}
+
+/* Turns a value and a slope into a loss and a gradient. Returns the bad lanes, where the caller
+ * must make both NaN. */
+SB_INLINE sb_mask sb_weigh_term(sb_real weight, sb_real scale, sb_real *value, sb_real *slope) {
+    const sb_mask shown = weight != 0;
+    const sb_mask bad = shown & sb_spoils(*value, scale);
+    *value = sb_select(shown, *value * weight, sb_const(0));
+    *slope = sb_select(shown, *slope * scale, sb_const(0));
+    return bad;
+}
+
 typedef enum { SB_ROW_GOOD, SB_ROW_HIDDEN, SB_ROW_BAD } sb_row_fate;
 
 SB_INLINE sb_row_fate sb_fate_of(bool valid, sb_scalar value, sb_scalar weight, sb_scalar scale) {
     if (weight == 0) {
         return SB_ROW_HIDDEN;
     }
-    return valid && !isnan(value) && sb_scalar_is_finite(scale) ? SB_ROW_GOOD : SB_ROW_BAD;
+    return valid && !sb_any(sb_spoils(sb_splat(value), sb_splat(scale))) ? SB_ROW_GOOD : SB_ROW_BAD;
 }
 
 SB_INLINE sb_scalar sb_scalar_nan(void) {
-    const sb_scalar_word bits = SB_NAN_BITS;
-    sb_scalar value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
+    return sb_first_lane(sb_nan());
 }
 
 /* What every output of a row holds that is not SB_ROW_GOOD. */

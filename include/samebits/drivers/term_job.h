@@ -1,5 +1,5 @@
-/* What the term drivers of all backends share: a job's operands by their meaning, the rules of
- * loss.h over lanes, and the order of a sum.
+/* What the term drivers of all backends share: a job's operands by their meaning, and the order of
+ * a sum.
  *
  * In row-major order, with zeros past the end, terms form steps. A step is two runs of 32 packs,
  * and a pack is 16 bytes of sb_scalar. In sb_scalar, pack j of the second run is added to pack j of
@@ -90,42 +90,6 @@ static inline bool sb_is_linear(const sb_loop *loop, int slot) {
                   loop->axes[axis].stride[slot] * loop->axes[axis].extent;
     }
     return linear;
-}
-
-/* A division for each element would cost more than most losses do. So 1 / denominator is taken
- * once, as a power of two and a factor, which both fit sb_scalar however extreme the weights. */
-typedef struct {
-    sb_scalar unit, factor;
-} sb_divisor;
-
-SB_INLINE sb_divisor sb_divisor_of(double denominator) {
-    const double size = fabs(denominator);
-    const double unit = size > 0x1p64 ? 0x1p-64 : size > 0 && size < 0x1p-64 ? 0x1p64 : 1;
-    const sb_divisor divisor = {(sb_scalar)unit,
-                                (sb_scalar)(size == 0 ? 0 : 1 / (denominator * unit))};
-    return divisor;
-}
-
-/* As sb_gradient_scale. */
-SB_INLINE sb_real sb_term_scale(sb_real weight, sb_real upstream, sb_divisor divisor) {
-    return (weight * divisor.unit) * (upstream * divisor.factor);
-}
-
-/* As sb_denominator_term. */
-SB_INLINE sb_real sb_term_share(int reduction, sb_real weight) {
-    const sb_real share =
-        reduction == SB_REDUCE_MEAN ? weight : sb_select(weight != 0, sb_const(1), sb_const(0));
-    return sb_select(sb_is_finite(weight), share, sb_const(0));
-}
-
-/* Turns a value and a slope into a loss and a gradient. Returns the lanes whose fate is
- * SB_ROW_BAD, where the caller must make both NaN. */
-SB_INLINE sb_mask sb_weigh_term(sb_real weight, sb_real scale, sb_real *value, sb_real *slope) {
-    const sb_mask shown = weight != 0;
-    const sb_mask bad = shown & (sb_is_nan(*value) | sb_not(sb_is_finite(scale)));
-    *value = sb_select(shown, *value * weight, sb_const(0));
-    *slope = sb_select(shown, *slope * scale, sb_const(0));
-    return bad;
 }
 
 #endif
