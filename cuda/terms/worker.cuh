@@ -40,7 +40,7 @@ struct worker {
     /* Does the steps of a batch for as long as they need no decision, and returns how far
      * it came. */
     __device__ __forceinline__ int do_plain_steps(int64_t first, int count) {
-        if (!plain_setting || job.by_target) {
+        if (!plain_setting || !plain_weights || job.by_target) {
             return 0;
         }
         if constexpr (SB_BITS == 32) {
@@ -131,12 +131,8 @@ struct worker {
             sb_real preds[OWN], targets[OWN], values[OWN], slopes[OWN];
             load_step(Type, source + at * size, preds);
             load_step(Type, source + at * size + job.streams[SB_TERM_TARGET].place, targets);
-            bool usual = evaluate_in_haste(preds, targets, values, slopes);
-            if (plain_weights) {
-                weigh_plainly(values, slopes);
-            } else {
-                usual &= !weigh_each(at + own, 0, true, values, slopes);
-            }
+            const bool usual = evaluate_in_haste(preds, targets, values, slopes);
+            weigh_plainly(values, slopes);
             const sb_real partial = add_terms<sb_real>(values);
             if (__any_sync(SB_ALL_LANES, !usual | !sb_is_finite(partial))) {
                 break;
@@ -222,9 +218,8 @@ struct worker {
         }
     }
 
-    /* Returns a bit for each bad element. */
-    __device__ __forceinline__ unsigned weigh_each(int at, int left, bool whole, sb_real *values,
-                                                   sb_real *slopes) const {
+    __device__ __forceinline__ void weigh(int64_t index, int at, int left, bool whole,
+                                          sb_real (&values)[OWN], sb_real (&slopes)[OWN]) {
         sb_real weights[OWN], upstreams[OWN];
         read_weights(at, left, whole, weights);
         read(SB_TERM_UPSTREAM, at, upstreams);
@@ -235,12 +230,6 @@ struct worker {
             flawed |= sb_weigh_term(weights[i], own_scale, &values[i], &slopes[i]) ? 1U << i : 0;
             slopes[i] = canonical_product(slopes[i]);
         }
-        return flawed;
-    }
-
-    __device__ __forceinline__ void weigh(int64_t index, int at, int left, bool whole,
-                                          sb_real *values, sb_real *slopes) {
-        const unsigned flawed = weigh_each(at, left, whole, values, slopes);
         if (flawed) {
             bad.add(index + distance_to(__ffs(flawed) - 1));
             bad.count += __popc(flawed) - 1;
