@@ -34,8 +34,12 @@ int launch_long_rows(const sb_job *job, row_job &described) {
     constexpr uint64_t ENOUGH_BLOCKS = 4096;
     const uint64_t each =
         min(max(rows * resident.blocks / ENOUGH_BLOCKS, uint64_t{1}), uint64_t{CLUSTER_ROWS});
-    return resident.fits(job) ? launch_clusters(resident, each, job, described)
-                              : launch_streamed_rows(job, described);
+    /* A block that is alone on its multiprocessor cannot hide the latency of rows that are not
+     * tame. */
+    constexpr size_t HALF_OF_ROOM = 96 << 10;
+    return (tame || resident.bytes <= HALF_OF_ROOM) && resident.fits(job)
+               ? launch_clusters(resident, each, job, described)
+               : launch_streamed_rows(job, described);
 }
 
 } // namespace

@@ -5,8 +5,6 @@
 namespace {
 
 constexpr int CLUSTER_ROWS = 8, MOST_TILES = SB_WARP * THREAD_COLUMNS;
-/* For each multiprocessor. Rows that are not tame need more registers than three would leave. */
-template <row_care Care> constexpr int RESIDENT_BLOCKS = Care == ANY_ROW ? 2 : 3;
 
 /* Peaks and sums alternate, and each warp posts one only once it has read the other. So a round of
  * either also frees the other's board. */
@@ -165,7 +163,7 @@ template <row_care Care> struct resident_row {
 };
 
 template <row_care Care>
-__global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS<Care>)
+__global__ void __launch_bounds__(SB_THREADS, 3)
     resident_kernel(const __grid_constant__ row_job job) {
     __shared__ row_place rows[CLUSTER_ROWS];
     __shared__ sb_real values[CLUSTER_ROWS];
@@ -184,13 +182,13 @@ __global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS<Care>)
     close_cluster(job, own, rows, values);
 }
 
-/* A cluster is as small as lets several blocks share a multiprocessor, so that one computes while
+/* A cluster is as small as lets three blocks share a multiprocessor, so that one computes while
  * another waits; it is larger where the rows would not fill the machine. */
 template <row_care Care>
 sb_cluster_launch<row_job> resident_launch_for(const sb_job *job, row_job &described) {
     constexpr uint64_t ENOUGH_BLOCKS = 256,
                        ROUND_BYTES = SB_WARPS * resident_row<Care>::PLANES * sizeof(warp_stage);
-    constexpr uint64_t BLOCK_BYTES = (192 << 10) / RESIDENT_BLOCKS<Care>;
+    constexpr uint64_t BLOCK_BYTES = 64 << 10;
     const uint64_t rounds = sb_divide_up(job->columns, BLOCK_COLUMNS);
     const uint64_t wanted =
         max(sb_divide_up(rounds * ROUND_BYTES, BLOCK_BYTES), ENOUGH_BLOCKS / job->loop->count);
