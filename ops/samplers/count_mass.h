@@ -9,7 +9,8 @@
 #define TWO_PI 0x1.921fb54442d18p2
 #define ROOT_TWO_PI 0x1.40d931ff62706p1
 
-/* A constant of an estimate, rounded to the 21 bits that fit in a GPU's float64 instruction. */
+/* A constant of an estimate or a hat, rounded to the 21 bits that fit in a GPU's float64
+ * instruction. */
 #define BRIEF(x) ((x)*0x1.00000001p32 - ((x)*0x1.00000001p32 - (x)))
 
 /* A probability, as e^-exponent / sqrt(spread). */

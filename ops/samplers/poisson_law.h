@@ -18,10 +18,12 @@ SB_INLINE poisson_law poisson_of(sb_real rate) {
     poisson_law law;
     const sb_real deviation = sb_sqrt(rate);
     law.rate = law.hat.variance = rate;
-    law.hat.b = sb_fma(deviation, sb_const(2.53), sb_const(0.931));
-    law.hat.a = sb_fma(deviation, sb_const(2.53 * 0.02483), sb_const(0.931 * 0.02483 - 0.059));
-    law.hat.shift = sb_const(0.445 - 0.5);
-    law.hat.area = sb_fma(deviation, sb_const(1.125 * ROOT_TWO_PI), sb_const(0.648 * ROOT_TWO_PI));
+    law.hat.b = sb_fma(deviation, sb_const(BRIEF(2.53)), sb_const(BRIEF(0.931)));
+    law.hat.a = sb_fma(deviation, sb_const(BRIEF(2.53 * 0.02483)),
+                       sb_const(BRIEF(0.931 * 0.02483 - 0.059)));
+    law.hat.shift = sb_const(BRIEF(0.445 - 0.5));
+    law.hat.area = sb_fma(deviation, sb_const(BRIEF(1.125 * ROOT_TWO_PI)),
+                          sb_const(BRIEF(0.648 * ROOT_TWO_PI)));
     law.hat.whole = sb_floor(rate);
     law.hat.rest = rate - law.hat.whole;
     return law;
