@@ -19,4 +19,4 @@ SB_DEFINE_OP(.name = "hl_gauss_mean", .version = 1,
                                  LOSS_UPSTREAM),
              .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ROWS),
                                    SB_OUTPUT("grad_out", SB_EXTENT_GRADIENT)),
-             .needs = "a mean that does not overflow, " LOGITS_NEED, .check = check);
+             .needs = LOGITS_NEED ", with a mean that does not overflow", .check = check);
