@@ -12,11 +12,23 @@ typedef struct {
     sb_scalar_word results[BATCH];
 } SB_CACHE_ALIGNED packed;
 
-/* In both, lanes past `count` repeat the last element. */
-static void draw_words(const element_work *work, const element_tile *tile,
-                       const tile_place *elements, int count, int first, int words, int attempt,
-                       packed *batch) {
-    const int padded = sb_round_up(count, SB_SCATTERED_STEP);
+/* Here and in pack_argument, lanes past `count` repeat the last element. */
+static void find_counters(const element_work *work, const element_tile *tile,
+                          const tile_place *elements, int count, int padded, packed *batch) {
+    const int64_t stride = work->strides[SB_SLOT_LOGICAL];
+    if (tile->segment_count == 1 && work->strides[SB_SLOT_KEYS] == 0) {
+        const sb_draw_key key = key_of_element(work, tile->segments, 0);
+        const int64_t first = tile->segments[0].logical - tile->segments[0].start * stride;
+        for (int i = 0; i < BATCH; i++) {
+            batch->seeds[i] = key.seed;
+            batch->streams[i] = key.stream;
+        }
+        for (int i = 0; i < padded; i++) {
+            const int position = elements[i < count ? i : count - 1].position;
+            batch->counters[i] = (uint64_t)(first + position * stride);
+        }
+        return;
+    }
     for (int i = 0; i < padded; i++) {
         const tile_place element = elements[i < count ? i : count - 1];
         const tile_segment *segment = &tile->segments[element.segment];
@@ -24,8 +36,15 @@ static void draw_words(const element_work *work, const element_tile *tile,
         const sb_draw_key key = key_of_element(work, segment, at);
         batch->seeds[i] = key.seed;
         batch->streams[i] = key.stream;
-        batch->counters[i] = (uint64_t)(segment->logical + at * work->strides[SB_SLOT_LOGICAL]);
+        batch->counters[i] = (uint64_t)(segment->logical + at * stride);
     }
+}
+
+static void draw_words(const element_work *work, const element_tile *tile,
+                       const tile_place *elements, int count, int first, int words, int attempt,
+                       packed *batch) {
+    const int padded = sb_round_up(count, SB_SCATTERED_STEP);
+    find_counters(work, tile, elements, count, padded, batch);
     for (int word = 0; word < words - first; word++) {
         if (word % SB_PER_BLOCK == 0) {
             sb_draw_scattered(batch->seeds, batch->streams, batch->counters,
