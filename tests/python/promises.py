@@ -1,9 +1,10 @@
 """What a release promises of its ops and of the package, as lines of text.
 
 A line is `name | items in order | items in any order`, and a later release may add items to both.
-Run with a folder, this writes api.txt there, and golden.txt with the hashes that may never change.
+Run with a folder, this writes api.txt there, and the hashes that may never change.
 """
 
+import hashlib
 import importlib
 import inspect
 import re
@@ -88,6 +89,16 @@ def golden_lines():
     return [line for file in files for line in file.read_text().splitlines() if line[0] != "#"]
 
 
+def draw_lines():
+    """A hash for each case of the statistics, which reach methods and extremes that the golden
+    examples do not."""
+    from tests.stats import cases, devices, trial
+
+    for case in (case for of_op in cases.CASES.values() for case in of_op):
+        [draws] = trial.chunks(case, sb.key(1), 4096, devices.NumPy())
+        yield f"{hashlib.sha256(draws.tobytes()).hexdigest()[:16]} {case}"
+
+
 def has_frozen_bits(op):
     """All that draws. choice_table does not, but choice draws from what it makes."""
     is_seeded = any(param.name == "seed" for param in op.params)
@@ -105,6 +116,7 @@ def write(folder):
     frozen = {op.name for op in sb.descriptors if has_frozen_bits(op)}
     kept = [line for line in hashes if line.split()[0] in frozen]
     (folder / "golden.txt").write_text("\n".join(kept) + "\n")
+    (folder / "draws.txt").write_text("\n".join(draw_lines()) + "\n")
 
 
 if __name__ == "__main__":

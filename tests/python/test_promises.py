@@ -49,6 +49,14 @@ def test_frozen_hashes_are_still_the_golden_ones(release):
     assert kept - set(promises.golden_lines()) == set()
 
 
+@each_release
+def test_each_statistical_case_keeps_its_draws(release):
+    pytest.importorskip("scipy")
+    kept = set((release / "draws.txt").read_text().splitlines())
+    assert kept
+    assert kept - set(promises.draw_lines()) == set()
+
+
 def refusal_of(*arguments):
     if not (BUILD / "Makefile").exists():
         pytest.skip("the package has left its build folder")
