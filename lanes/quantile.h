@@ -9,8 +9,7 @@ SB_INLINE sb_real sb_normal_quantile(sb_real p) {
     return sb_horner((radius - 2) / (radius + 2), fit, SB_COUNT(fit)) - radius;
 }
 
-/* The quantile of (1 + v) / 2 for a normal that is cut off at 2 sigma. For |v| <= 1, within 8 ulp.
- */
+/* The quantile of (1 + v) / 2 for a normal cut off at 2 sigma. For |v| <= 1, within 8 ulp. */
 #define sb_two_sigma_quantile SB_SIZED(sb_two_sigma_quantile)
 SB_INLINE sb_real sb_two_sigma_quantile(sb_real v) {
     const sb_scalar fit[] = {SB_SIZED(SB_TWO_SIGMA_FIT)};

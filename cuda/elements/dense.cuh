@@ -13,8 +13,7 @@ template <sb_type Type> SB_DEVICE int output_size(const element_job &job) {
     return WIDE ? job.pack_size[SB_SLOT_OUTPUT] / SB_PER_BLOCK : sb_packed_size(Type);
 }
 
-/* Returns the rejected elements, or the bad ones of
- * a map. */
+/* Returns the rejected elements, or the bad ones of a map. */
 template <sb_type Type>
 SB_DEVICE unsigned try_dense(const element_job &job, const setup &prepared, const expanded_key &key,
                              uint64_t step, sb_element (&elements)[SB_PER_BLOCK]) {
@@ -47,8 +46,7 @@ SB_DEVICE unsigned try_dense(const element_job &job, const setup &prepared, cons
     return rejected;
 }
 
-/* A thread's steps, from its warp's `first`. Returns a bit for each element that try_dense() did.
- */
+/* Takes a thread's steps, from its warp's `first`. Returns try_dense()'s bits for them all. */
 template <sb_type Type>
 SB_DEVICE unsigned try_rounds(const element_job &job, const setup &prepared,
                               const expanded_key &key, uint64_t first) {

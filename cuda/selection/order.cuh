@@ -1,7 +1,6 @@
 /* The order driver on CUDA. A block sorts in shared memory: several short orders, or one bucket of
  * a long one. Buckets are dealt by atomics, whose order the sort then undoes. Many buckets are
- * dealt in two passes, through groups, so that a block has a run of entries to store for each pile.
- */
+ * dealt in two passes, through groups, so that a block stores a run of entries for each pile. */
 #include "../scan.cuh"
 #include "../status.cuh"
 #include "keys.cuh"
