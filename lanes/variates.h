@@ -13,21 +13,20 @@ SB_INLINE sb_real sb_uniform(sb_word word) {
     return sb_grid_point(word) * SB_GRID_STEP;
 }
 
+/* The middle of one of 2^32 or 2^64 equal parts of (-1, 1), rounded. */
+SB_INLINE sb_real sb_signed_uniform(sb_word word) {
+    const sb_real step = sb_const(SB_BY_WIDTH(0x1p-31, 0x1p-63));
+    return sb_fma(sb_real_of_int((sb_int)word), step, step * sb_const(0.5));
+}
+
 /* Uniform on (0, 1], finer near 0, down to 2^-32 or 2^-64. It leaves the word's top bit unused. */
 SB_INLINE sb_real sb_positive_uniform(sb_word word) {
-    const sb_real step = sb_const(SB_BY_WIDTH(0x1p-31, 0x1p-63));
-    return sb_fma(sb_real_of_int((sb_int)(word & ~SB_SIGN_BIT)), step, step * sb_const(0.5));
+    return sb_signed_uniform(word & ~SB_SIGN_BIT);
 }
 
 /* Exponential of rate 1, up to 22.1 or 44.3. It can be a zero of either sign. */
 SB_INLINE sb_real sb_exponential(sb_word word) {
     return -sb_log(sb_positive_uniform(word));
-}
-
-/* The middle of one of 2^32 or 2^64 equal parts of (-1, 1), rounded. */
-SB_INLINE sb_real sb_signed_uniform(sb_word word) {
-    const sb_real step = sb_const(SB_BY_WIDTH(0x1p-31, 0x1p-63));
-    return sb_fma(sb_real_of_int((sb_int)word), step, step * sb_const(0.5));
 }
 
 #if SB_BITS == 32
