@@ -25,18 +25,12 @@ clean-local:
 	rm -rf objects
 
 lib_LTLIBRARIES = libsamebits.la
-libsamebits_la_SOURCES = \
-	registry/api.c registry/context.c registry/context.h registry/descriptor.c \
-	registry/elf_file.c registry/elf_file.h registry/error.c registry/error.h \
-	registry/infer_problems.c registry/infer_region.c registry/infer_shape.c \
-	registry/infer_type.c registry/keys.c registry/keys.h \
-	registry/loader.c registry/lock.c registry/plan.c registry/plan.h registry/run.c \
-	registry/scalars.c registry/signature.c registry/signature.h registry/sized.h registry/table.c \
-	shape/layout.c shape/layout.h shape/loop.c shape/loop.h shape/overlap.c shape/overlap.h \
-	shape/shape.c shape/shape.h shape/shape_info.c shape/shard.c shape/shard.h
-descriptors = $(patsubst %.c,objects/core/%.lo,$(call op_files,descriptor.c))
-libsamebits_la_LIBADD = $(descriptors) $(LTDL_LIBS) -ldl -lm
-EXTRA_libsamebits_la_DEPENDENCIES = $(descriptors)
+libsamebits_la_SOURCES =
+core_sources = $(call find_sources,registry/*.c shape/*.c) $(call op_files,descriptor.c)
+library_objects = $(core_sources:%.c=objects/core/%.lo)
+EXTRA_DIST += $(call find_sources,registry/*.[ch] shape/*.[ch])
+libsamebits_la_LIBADD = $(library_objects) $(LTDL_LIBS) -ldl -lm
+EXTRA_libsamebits_la_DEPENDENCIES = $(library_objects)
 libsamebits_la_LDFLAGS = -version-info 0:0:0 -no-undefined -export-symbols-regex '^sb_'
 
 objects/core/%.lo: %.c
@@ -44,11 +38,9 @@ objects/core/%.lo: %.c
 
 # The API, and beside it the lanes and drivers that an op outside the tree is built from.
 pkginclude_HEADERS = $(addprefix $(srcdir)/,$(call find_sources,include/samebits/*.h))
-driversdir = $(pkgincludedir)/drivers
-drivers_HEADERS = $(addprefix $(srcdir)/,$(call find_sources,include/samebits/drivers/*.h))
 kitdir = $(pkgincludedir)
-nobase_kit_HEADERS = $(call find_sources,lanes/*.h cuda/*.h cuda/*.cuh cuda/*/*.cuh plugins/cpu/*.h \
-	plugins/cpu/*/*.h) plugins/targets.mk
+nobase_kit_HEADERS = $(call find_sources,lanes/*.h kernel/*.h kernel/*/*.h cuda/*.cuh cuda/*/*.cuh \
+	plugins/*.h plugins/cpu/*.h plugins/cpu/*/*.h) plugins/targets.mk
 kit_DATA = plugins/plugin.mk
 
 dist_doc_DATA = LICENSE README.md
@@ -70,7 +62,7 @@ uninstall-hook:
 		$(patsubst %.la,"$(DESTDIR)$(pkglibdir)/%.so",$(pkglib_LTLIBRARIES))
 
 include plugins/plugins.am
-include tools/tools.am
+include command/command.am
 include adapters/adapters.am
 include python/python.am
 include tests/tests.am

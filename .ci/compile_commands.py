@@ -21,7 +21,7 @@ OTHER_BUILDS = KERNEL_BUILDS | {("AVX512", "64")}
 
 def is_wanted(source: Path, command: str) -> bool:
     bits, isa = re.search(r"-DSB_BITS=(\d+)", command), re.search(r"-DSB_ISA_(\w+)", command)
-    builds = KERNEL_BUILDS if source.name == "kernel.c" else OTHER_BUILDS
+    builds = KERNEL_BUILDS if source.name.startswith("kernel") else OTHER_BUILDS
     return not bits or (isa[1] if isa else "SCALAR", bits[1]) in builds
 
 

@@ -2,8 +2,7 @@
  * outlive releases, where positions may not.
  *
  * A function that returns bool gives false with `code` and `message` set. */
-#ifndef SAMEBITS_ADAPTERS_NAMED_CALL_H
-#define SAMEBITS_ADAPTERS_NAMED_CALL_H
+#pragma once
 
 #include <samebits/samebits.h>
 #include <samebits/types.h>
@@ -67,5 +66,3 @@ bool call_is_complete(named_call *named);
 void set_output(named_call *named, size_t output, DLTensor tensor);
 /* `source` may be NULL for a call that needs no workspace. */
 bool run_call(named_call *named, const workspace_source *source);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads the attributes of an ONNX node. */
-#ifndef SAMEBITS_ADAPTERS_ONNX_ATTRIBUTE_H
-#define SAMEBITS_ADAPTERS_ONNX_ATTRIBUTE_H
+#pragma once
 
 #include <onnxruntime_c_api.h>
 
@@ -23,5 +22,3 @@ int64_t read_integer(const OrtKernelInfo *info, const char *name, int64_t otherw
 /* Allocates the text, or leaves it alone where there is none. False means no memory. */
 bool read_text(const OrtKernelInfo *info, const char *name, span *text);
 bool read_attribute(named_call *named, const OrtKernelInfo *info, span name, onnx_attribute *into);
-
-#endif

@@ -1,6 +1,5 @@
 /* One node of the domain ai.samebits, as docs/onnx.md defines it. */
-#ifndef SAMEBITS_ADAPTERS_ONNX_NODE_H
-#define SAMEBITS_ADAPTERS_ONNX_NODE_H
+#pragma once
 
 #include "onnx_attribute.h"
 
@@ -8,5 +7,3 @@ OrtStatus *create_node(const char *op, const OrtKernelInfo *info, void **made);
 /* Changes nothing in the node, so runs may share it. */
 OrtStatus *run_node(void *node, OrtKernelContext *run);
 void destroy_node(void *node);
-
-#endif

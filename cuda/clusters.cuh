@@ -1,7 +1,6 @@
 /* Clusters: neighbouring blocks that run at once and reach each other's shared memory. Before
  * compute capability 9.0, a cluster is one block. */
-#ifndef SAMEBITS_CUDA_CLUSTERS_CUH
-#define SAMEBITS_CUDA_CLUSTERS_CUH
+#pragma once
 
 #include "grid.cuh"
 
@@ -156,5 +155,3 @@ template <class Params> struct sb_cluster_launch {
                 blocks > 1};
     }
 };
-
-#endif

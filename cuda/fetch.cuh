@@ -1,6 +1,5 @@
 /* How a CUDA kernel reads a tensor argument: where it lies, in whatever type it has. */
-#ifndef SAMEBITS_CUDA_FETCH_CUH
-#define SAMEBITS_CUDA_FETCH_CUH
+#pragma once
 
 #include <samebits/job.h>
 
@@ -63,5 +62,3 @@ SB_INLINE double sb_fetch64(sb_source source, const sb_operand *operand, int par
 SB_INLINE uint64_t sb_fetch_integer(sb_source source, const sb_operand *operand, int param) {
     return sb_fetch_from(source.integers, source, operand, param);
 }
-
-#endif

@@ -1,10 +1,9 @@
 /* A job's loop as a grid: any thread can find any step's offsets from its number. */
-#ifndef SAMEBITS_CUDA_GRID_CUH
-#define SAMEBITS_CUDA_GRID_CUH
+#pragma once
 
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
-#include "entry.h"
+#include <samebits/cuda_entry.h>
 
 #define SB_DEVICE static __device__ __forceinline__
 
@@ -127,5 +126,3 @@ static int sb_launch(void (*kernel)(Params), uint64_t blocks, const sb_job *job,
                                           dim3(static_cast<unsigned>(blocks)), dim3(SB_THREADS),
                                           arguments, 0, static_cast<cudaStream_t>(job->stream));
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Loads and stores of several adjacent elements at once. */
-#ifndef SAMEBITS_CUDA_PACKS_CUH
-#define SAMEBITS_CUDA_PACKS_CUH
+#pragma once
 
 #include "grid.cuh"
 
@@ -66,5 +65,3 @@ SB_DEVICE void sb_store_pack(int type, char *at, const sb_real *values) {
     memcpy(&pack, values, sizeof pack);
     *reinterpret_cast<uint4 *>(at) = pack;
 }
-
-#endif

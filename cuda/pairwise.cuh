@@ -1,8 +1,7 @@
 /* One block's sum of an array, in neighbouring pairs, level by level. */
-#ifndef SAMEBITS_CUDA_PAIRWISE_CUH
-#define SAMEBITS_CUDA_PAIRWISE_CUH
+#pragma once
 
-#include <samebits/drivers/loss.h>
+#include "kernel/drivers/loss.h"
 
 #include "teams.cuh"
 
@@ -34,5 +33,3 @@ SB_DEVICE double sb_sum_array(const double *values, uint64_t count) {
     }
     return sb_block_sum(sb_pairwise_total(&own, false));
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* Running sums of integers, over a block and over the device. Integers add in any order, so the
  * schedule shows in no result. A Value is an integer, or a struct of them with + and -; its size is
  * a multiple of 4 bytes, and Value{} is zero. */
-#ifndef SAMEBITS_CUDA_SCAN_CUH
-#define SAMEBITS_CUDA_SCAN_CUH
+#pragma once
 
 #include "grid.cuh"
 
@@ -140,5 +139,3 @@ static int sb_scan(const sb_job *job, const Scan &scan, uint64_t count, void *wo
     const int error = sb_launch(sb_sum_spans<Scan>, blocks - 1, job, described);
     return error ? error : sb_launch(sb_scan_spans<Scan>, blocks, job, described);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Gathers bad values into the caller's status tensor. */
-#ifndef SAMEBITS_CUDA_STATUS_CUH
-#define SAMEBITS_CUDA_STATUS_CUH
+#pragma once
 
 #include "grid.cuh"
 
@@ -57,5 +56,3 @@ SB_DEVICE void sb_report(sb_status status, sb_tally tally) {
         sb_add_to_status(status, tally);
     }
 }
-
-#endif

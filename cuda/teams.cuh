@@ -1,7 +1,6 @@
 /* Reductions within teams: aligned runs of a block's threads, a power of two long. They combine
  * neighbours, level by level, and leave the result with every member. */
-#ifndef SAMEBITS_CUDA_TEAMS_CUH
-#define SAMEBITS_CUDA_TEAMS_CUH
+#pragma once
 
 #include "grid.cuh"
 
@@ -48,5 +47,3 @@ SB_DEVICE double sb_block_sum(double value) {
     sb_team_sum(SB_THREADS, values);
     return values[0];
 }
-
-#endif

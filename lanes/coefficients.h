@@ -1,7 +1,6 @@
 /* Made by: python tools/fit_polynomials.py > lanes/coefficients.h
  * Lowest power first. Errors are those of the fit, before any rounding of a step. */
-#ifndef SAMEBITS_LANES_COEFFICIENTS_H
-#define SAMEBITS_LANES_COEFFICIENTS_H
+#pragma once
 /* clang-format off */
 
 #define SB_ERFCX_SHIFT 2.5
@@ -122,4 +121,3 @@
     0x1.099ae161e492p-8, -0x1.9c99edca300a6p-8, 0x1.c85962ac56d2fp-9
 
 /* clang-format on */
-#endif

@@ -1,6 +1,5 @@
 /* Between the build's own width and the 64-bit lanes; and lanes to and from memory. */
-#ifndef SAMEBITS_LANES_CONVERT_H
-#define SAMEBITS_LANES_CONVERT_H
+#pragma once
 
 SB_INLINE sb_real64 sb_widen(sb_real x) {
     return SB_CONVERT(x, sb_real64);
@@ -45,5 +44,3 @@ SB_INLINE sb_real sb_count_from(sb_scalar first) {
     return sb_load(steps) + first;
 #endif
 }
-
-#endif

@@ -3,8 +3,7 @@
  * A first Philox call, at a counter that no sampler uses, turns the key into one for the domain.
  * Each further call absorbs 64 bits as its counter. Philox permutes its counter, so under one key
  * and domain no two integers give the same result. */
-#ifndef SAMEBITS_LANES_DERIVE_H
-#define SAMEBITS_LANES_DERIVE_H
+#pragma once
 
 #include "philox.h"
 
@@ -20,5 +19,3 @@ SB_INLINE sb_block sb_derive_text_key(sb_block key, const uint64_t digest[2]) {
     const sb_limb_pair zero = {0};
     return sb_philox(sb_derive_key(key, SB_DOMAIN_TEXT, zero + digest[0]), zero + digest[1]);
 }
-
-#endif

@@ -61,8 +61,8 @@ SB_INLINE sb_real sb_moderate_exp(sb_real x) {
 }
 
 /* The same in one step less, but a NaN gives any number. */
-#define sb_tame_exp SB_SIZED(sb_tame_exp)
-SB_INLINE sb_real sb_tame_exp(sb_real x) {
+#define sb_exp_in_range SB_SIZED(sb_exp_in_range)
+SB_INLINE sb_real sb_exp_in_range(sb_real x) {
     const sb_exp_parts parts = sb_split_exp_by(x, SB_EXPONENT_ROUNDER - SB_EXPONENT_BIAS);
     const sb_real mantissa = sb_fma(parts.slope, parts.rest, sb_const(1));
     return sb_as_real(sb_as_word(mantissa) + (sb_as_word(parts.n) << SB_FRACTION_BITS));

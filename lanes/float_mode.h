@@ -1,8 +1,7 @@
 /* Kernels need rounding to nearest, subnormals honoured and no traps, whatever the host has set.
  * Compilers move arithmetic across these calls, so do the work in a function that is
  * not inlined. */
-#ifndef SAMEBITS_LANES_FLOAT_MODE_H
-#define SAMEBITS_LANES_FLOAT_MODE_H
+#pragma once
 
 #if defined(__x86_64__)
 
@@ -58,5 +57,4 @@ static inline void sb_leave_float_mode(sb_float_mode host) {
     fesetenv(&host);
 }
 
-#endif
 #endif

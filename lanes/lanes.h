@@ -7,8 +7,7 @@
  * A file is compiled for one instruction set (SB_ISA_AVX2, SB_ISA_AVX512, SB_ISA_NEON or none) and
  * one width (SB_BITS, 32 or 64). sb_real, sb_exp and the rest have that width. The same names with
  * 64 appended always exist, with as many lanes, for the few steps that need float64. */
-#ifndef SAMEBITS_LANES_LANES_H
-#define SAMEBITS_LANES_LANES_H
+#pragma once
 
 #include "coefficients.h"
 #include "philox.h"
@@ -30,5 +29,3 @@
 #include "convert.h"
 #include "range.h"
 #include "variates.h"
-
-#endif

@@ -1,6 +1,5 @@
 /* Parts of a matrix in registers, for the CPU's drivers. */
-#ifndef SAMEBITS_LANES_MATRIX_H
-#define SAMEBITS_LANES_MATRIX_H
+#pragma once
 
 #include "shuffle.h"
 
@@ -71,5 +70,3 @@ SB_INLINE void sb_load_across(const sb_scalar *const arrays[SB_LANES], int first
     }
     sb_transpose_packs(registers);
 }
-
-#endif

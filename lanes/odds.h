@@ -1,6 +1,5 @@
 /* The exponential of a softmax. */
-#ifndef SAMEBITS_LANES_ODDS_H
-#define SAMEBITS_LANES_ODDS_H
+#pragma once
 
 #include "lanes.h"
 
@@ -27,5 +26,3 @@ SB_INLINE sb_real sb_odds(sb_real gap) {
     const sb_real slope = sb_fma(sb_horner(rest, fit, SB_COUNT(fit)), rest, sb_const(1));
     return sb_fma(slope, rest, sb_const(1)) * sb_power_of_two(n);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011), and the layout of its counter. */
-#ifndef SAMEBITS_LANES_PHILOX_H
-#define SAMEBITS_LANES_PHILOX_H
+#pragma once
 
 #include "target.h"
 
@@ -122,5 +121,3 @@ SB_INLINE sb_block sb_splat_key(const uint32_t words[4], uint64_t tag) {
                            sb_splat_limb(words[3])}};
     return key;
 }
-
-#endif

@@ -2,8 +2,7 @@
  *
  * The bounds are moved inwards to values of that type. Rounding is monotonic, so clamping to them
  * and then rounding equals rounding and then clamping. */
-#ifndef SAMEBITS_LANES_RANGE_H
-#define SAMEBITS_LANES_RANGE_H
+#pragma once
 
 #include <samebits/op.h>
 
@@ -64,5 +63,3 @@ SB_INLINE sb_mask sb_holds_a_value(sb_range range) {
 SB_INLINE sb_real sb_clamp(sb_real x, sb_range range) {
     return sb_min(sb_max(x, range.low), range.high);
 }
-
-#endif

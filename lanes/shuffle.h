@@ -1,6 +1,5 @@
 /* Moving data between lanes and between types, a register at a time, for the CPU's drivers. */
-#ifndef SAMEBITS_LANES_SHUFFLE_H
-#define SAMEBITS_LANES_SHUFFLE_H
+#pragma once
 
 #include "lanes.h"
 #include "storage.h"
@@ -198,6 +197,4 @@ SB_INLINE void sb_store_halves(sb_type type, char *target, sb_real x) {
     }
     memcpy(target, &halves, sizeof halves);
 }
-#endif
-
 #endif

@@ -1,6 +1,5 @@
 /* One element of a tensor, to and from the types that kernels compute in. */
-#ifndef SAMEBITS_LANES_STORAGE_H
-#define SAMEBITS_LANES_STORAGE_H
+#pragma once
 
 #include <samebits/op.h>
 
@@ -169,5 +168,3 @@ SB_INLINE sb_scalar_word sb_bad_result(sb_type type) {
     const sb_scalar_word ones = ~(sb_scalar_word)0;
     return type == SB_BOOL ? 0 : type >= SB_FLOAT16 ? ones >> 1 : ones;
 }
-
-#endif

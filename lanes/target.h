@@ -1,6 +1,5 @@
 /* What this build is for: the instruction set, the width and the compiler's spellings. */
-#ifndef SAMEBITS_LANES_TARGET_H
-#define SAMEBITS_LANES_TARGET_H
+#pragma once
 
 #include <float.h>
 #include <math.h>
@@ -59,5 +58,3 @@
 #define SB_QUOTE(token) SB_QUOTE_TOKEN(token)
 #define SB_SIZED(name) SB_PASTE(name, SB_WIDTH)
 #define SB_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
-
-#endif

@@ -1,6 +1,5 @@
 /* Lane types and the constants of each width. */
-#ifndef SAMEBITS_LANES_TYPES_H
-#define SAMEBITS_LANES_TYPES_H
+#pragma once
 
 #include "target.h"
 
@@ -55,5 +54,3 @@ SB_LANE_TYPE(sb_int64, int64_t);
 #define SB_INFINITY ((sb_scalar)INFINITY)
 /* The one NaN that we write, in every dtype: the sign clear and all other bits set. */
 #define SB_NAN_BITS (SB_SIGN_BIT - 1)
-
-#endif

@@ -1,6 +1,5 @@
 /* From random words to standard variates. */
-#ifndef SAMEBITS_LANES_VARIATES_H
-#define SAMEBITS_LANES_VARIATES_H
+#pragma once
 
 /* sb_grid_point(word) * SB_GRID_STEP is uniform on [0, 1), exactly. */
 #define SB_GRID_STEP SB_BY_WIDTH(0x1p-24F, 0x1p-53)
@@ -88,5 +87,3 @@ SB_INLINE sb_mask sb_try_chance(sb_chance chance, sb_word word, sb_mask *happens
 SB_INLINE sb_mask sb_break_tie(sb_chance chance, sb_word word) {
     return sb_uniform(word) < chance.rest;
 }
-
-#endif

@@ -5,6 +5,7 @@
  * driver, a setup with an sb_chance named `chance`, and:
  *
  *   sb_real outcome(const setup *, const sb_element *, sb_mask happens); */
+#pragma once
 
 enum { NORMALS = 0, WORDS = 1, RETRY_WORDS = 1 };
 
@@ -20,4 +21,4 @@ SB_INLINE sb_mask try_again(const setup *law, const sb_element *element, sb_real
     return sb_splat_mask(true);
 }
 
-#include <samebits/drivers/rejection.h>
+#include SB_DRIVER(rejection)

@@ -1,6 +1,5 @@
 /* The parameters of the ops that chance.h decides. */
-#ifndef SAMEBITS_OPS_CHANCE_PARAMS_H
-#define SAMEBITS_OPS_CHANCE_PARAMS_H
+#pragma once
 
 #include <samebits/descriptor.h>
 
@@ -11,5 +10,3 @@
 #define CHANCE_P(summary)                                                                          \
     SB_PARAM("p", summary, .precision = SB_PRECISION_FLOAT64, .flags = SB_PARAM_REQUIRED,          \
              .domain = SB_PROBABILITY, SB_EXAMPLE(0.0625, 0.75))
-
-#endif

@@ -1,8 +1,7 @@
 /* The logistic function, in terms of odds = e^-|logit|, which lie in [0, 1]. */
-#ifndef SAMEBITS_OPS_LOGISTIC_H
-#define SAMEBITS_OPS_LOGISTIC_H
+#pragma once
 
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 /* 1 / (1 + odds) within 1 ulp, in half the time of a GPU's division. The first guess misses by
  * Chebyshev's T4(2 odds - 1) / 577, and each round cubes that. */
@@ -26,5 +25,3 @@ SB_INLINE sb_real log1p_of_odds(sb_real odds) {
     const sb_real log = sb_fma(sb_horner(f, fit, SB_COUNT(fit)) * f, f, f);
     return sb_select(large, log + sb_const(0x1.62e42fefa39efp-1), log);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The parameters and outputs that all losses share. The drivers act on them by their roles. */
-#ifndef SAMEBITS_OPS_LOSS_PARAMS_H
-#define SAMEBITS_OPS_LOSS_PARAMS_H
+#pragma once
 
 #include <samebits/descriptor.h>
 
@@ -24,5 +23,3 @@
 
 #define LOSS_OUTPUTS                                                                               \
     SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_LOSS), SB_OUTPUT("grad_out", SB_EXTENT_GRADIENT))
-
-#endif

@@ -1,6 +1,5 @@
 /* A context: the table of ops, the plugins that serve them, and the settings. */
-#ifndef SAMEBITS_REGISTRY_CONTEXT_H
-#define SAMEBITS_REGISTRY_CONTEXT_H
+#pragma once
 
 #include <samebits/plugin.h>
 
@@ -60,5 +59,3 @@ void sb_unload_plugins(sb_context *context);
 
 /* context.c */
 sb_threading sb_threading_of(sb_context *context);
-
-#endif

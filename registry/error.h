@@ -1,6 +1,5 @@
 /* The thread's error message. */
-#ifndef SAMEBITS_REGISTRY_ERROR_H
-#define SAMEBITS_REGISTRY_ERROR_H
+#pragma once
 
 #include <samebits/samebits.h>
 
@@ -28,5 +27,3 @@ typedef struct sb_text {
 void sb_append(sb_text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* With the fewest digits that read back as `value`. */
 void sb_append_real(sb_text *text, double value);
-
-#endif

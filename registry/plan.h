@@ -1,6 +1,5 @@
 /* A checked call without its pointers, and the kernel that will run it. */
-#ifndef SAMEBITS_REGISTRY_PLAN_H
-#define SAMEBITS_REGISTRY_PLAN_H
+#pragma once
 
 #include "context.h"
 #include "signature.h"
@@ -27,5 +26,3 @@ static inline size_t sb_job_size(const sb_signature *signature) {
 
 /* Expects the float mode of lanes/float_mode.h. */
 sb_code sb_plan_init(sb_context *context, const sb_op *op, const sb_call *call, sb_plan *plan);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a call fixes apart from its pointers and free scalars: its tensors' layouts, and the
  * shapes and type that follow from them. */
-#ifndef SAMEBITS_REGISTRY_SIGNATURE_H
-#define SAMEBITS_REGISTRY_SIGNATURE_H
+#pragma once
 
 #include <samebits/descriptor.h>
 
@@ -120,5 +119,3 @@ sb_code sb_bind_scalar(const sb_signature *signature, const sb_param *param, sb_
 sb_code sb_check_together(const sb_signature *signature, const sb_call *call);
 /* For arguments that are each valid, but not together. */
 sb_code sb_refuse_together(const sb_signature *signature, const sb_call *call, const char *needs);
-
-#endif

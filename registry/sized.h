@@ -1,6 +1,5 @@
 /* Structs that start with their size, and may come from an older or a newer header than ours. */
-#ifndef SAMEBITS_REGISTRY_SIZED_H
-#define SAMEBITS_REGISTRY_SIZED_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -22,5 +21,3 @@ static inline bool sb_is_zero_from(const void *record, size_t begin, size_t end)
     }
     return begin >= end;
 }
-
-#endif

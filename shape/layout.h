@@ -1,6 +1,5 @@
 /* Where a tensor's elements lie, relative to its first. */
-#ifndef SAMEBITS_SHAPE_LAYOUT_H
-#define SAMEBITS_SHAPE_LAYOUT_H
+#pragma once
 
 #include <samebits/types.h>
 
@@ -22,5 +21,3 @@ const char *sb_layout_set(sb_layout *layout, const DLTensor *tensor, sb_type typ
 bool sb_layout_matches(const sb_layout *layout, const DLTensor *tensor);
 /* Whether two tensors that start at one address pair up element for element. */
 bool sb_layouts_coincide(const sb_layout *a, const sb_layout *b);
-
-#endif

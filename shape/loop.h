@@ -1,6 +1,5 @@
 /* Builds the one iteration plan that all of a call's tensors follow. */
-#ifndef SAMEBITS_SHAPE_LOOP_H
-#define SAMEBITS_SHAPE_LOOP_H
+#pragma once
 
 #include <samebits/job.h>
 
@@ -14,5 +13,3 @@ void sb_loop_attach(sb_loop *loop, int slot, const int64_t *strides, int rank, i
 void sb_loop_merge(sb_loop *loop);
 /* For a merged loop over elements: gives it its run axis, and orders it by the output's memory. */
 void sb_loop_order_for_elements(sb_loop *loop, bool keyed);
-
-#endif

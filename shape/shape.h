@@ -1,6 +1,5 @@
 /* Shapes, and NumPy's rule for broadcasting them. */
-#ifndef SAMEBITS_SHAPE_SHAPE_H
-#define SAMEBITS_SHAPE_SHAPE_H
+#pragma once
 
 #include <samebits/op.h>
 #include <stdbool.h>
@@ -27,5 +26,3 @@ bool sb_broadcasts_to(const sb_shape *from, const sb_shape *to);
 bool sb_broadcast_with(sb_shape *shape, const sb_shape *other);
 /* As in "[2, 3]". */
 sb_shape_text sb_format_shape(const sb_shape *shape);
-
-#endif

@@ -1,6 +1,5 @@
 /* A part of a full tensor, and the logical indices of its elements. */
-#ifndef SAMEBITS_SHAPE_SHARD_H
-#define SAMEBITS_SHAPE_SHARD_H
+#pragma once
 
 #include <samebits/job.h>
 
@@ -20,5 +19,3 @@ void sb_shard_set_strides(sb_shard *shard, int32_t batch_rank);
  * sticks out. */
 int sb_shard_place(const sb_shard *shard, const sb_shape *part, const int64_t *origin,
                    int64_t *first, sb_shift *shift);
-
-#endif

@@ -1,6 +1,7 @@
-/* Tame rows that lie side by side, as those of a transposed matrix or of an image's channels do.
- * Each lane has a row, so that a warp reads neighbours, and each warp has a part of the columns.
- * There is a pass for the peaks, one for the sums and one to emit. */
+/* Fast-path rows that lie side by side, as those of a transposed matrix or of an image's channels
+ * do. Each lane has a row, so that a warp reads neighbours, and each warp has a part of the
+ * columns. There is a pass for the peaks, one for the sums and one to emit. */
+#pragma once
 
 namespace {
 
@@ -47,21 +48,21 @@ struct across_part {
     }
 
     __device__ __forceinline__ row_result add_up(const row_peaks &peaks) const {
-        sb_real sums[SB_TAME_SUMS];
-        sb_pairwise totals[SB_TAME_SUMS];
+        sb_real sums[SB_FAST_PATH_SUMS];
+        sb_pairwise totals[SB_FAST_PATH_SUMS];
         for (sb_pairwise &total : totals) {
             total.count = 0;
         }
         each_share([&](auto &own) {
-            own.template make_terms<TAME_ROW>(job, row, peaks);
+            own.template make_terms<FAST_PATH_ROW>(job, row, peaks);
             own.add_terms(sums);
             SB_UNROLL
-            for (int sum = 0; sum < SB_TAME_SUMS; sum++) {
+            for (int sum = 0; sum < SB_FAST_PATH_SUMS; sum++) {
                 sb_pairwise_add(&totals[sum], sums[sum], true);
             }
         });
         SB_UNROLL
-        for (int sum = 0; sum < SB_TAME_SUMS; sum++) {
+        for (int sum = 0; sum < SB_FAST_PATH_SUMS; sum++) {
             sb_real all[SB_WARPS];
             gather(static_cast<sb_real>(sb_pairwise_total(&totals[sum], true)), all);
             sums[sum] = sb_add_tree<SB_WARPS>(all);
@@ -71,7 +72,7 @@ struct across_part {
 
     __device__ __forceinline__ void write(const row_peaks &peaks, const row_result &result) const {
         each_share([&](auto &own) {
-            own.template make_terms<TAME_ROW>(job, row, peaks);
+            own.template make_terms<FAST_PATH_ROW>(job, row, peaks);
             own.make_results(row, result, true);
             own.write(job, row, result, own_stage());
         });
@@ -119,7 +120,7 @@ bool suits_across(const sb_job *job) {
     };
     return job->columns > GROUP_COLUMNS && job->loop->count >= ENOUGH_ROWS &&
            line.extent >= GROUP_THREADS && lies_across(SB_SLOT_ARGS) &&
-           suits(SB_SLOT_ARGS + INPUTS - 1) && suits(job->rows.per_column) && is_tame(job);
+           suits(SB_SLOT_ARGS + INPUTS - 1) && suits(job->rows.per_column) && is_fast_path(job);
 }
 
 int launch_across_rows(const sb_job *job, row_job &described) {

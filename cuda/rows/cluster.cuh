@@ -1,4 +1,6 @@
 /* The start and the end of a kernel whose clusters each take a few rows in turn. */
+#pragma once
+
 #include "cuda/clusters.cuh"
 
 namespace {

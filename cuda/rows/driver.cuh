@@ -1,4 +1,8 @@
 /* The row driver: describes a job, and picks a kernel by the length and layout of its rows. */
+#pragma once
+
+#include "kernel/drivers/rows.h"
+
 #include <type_traits>
 
 /* clang-format off */
@@ -127,3 +131,5 @@ int launch_rows(const sb_job *job) {
 const sb_cuda_entry entry = {sizeof entry, workspace_size, launch_rows};
 
 } // namespace
+
+SB_REGISTER_KERNEL(SB_FORM_ROWS, entry);

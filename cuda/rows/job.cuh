@@ -1,5 +1,7 @@
 /* A row job on the device, and the steps that one thread takes for a whole row. */
-#include <samebits/drivers/labels.h>
+#pragma once
+
+#include "kernel/drivers/labels.h"
 
 #include "cuda/packs.cuh"
 #include "cuda/status.cuh"
@@ -55,7 +57,7 @@ struct row_place {
     const char *inputs[INPUT_ROOM];
     char *output;
     int64_t label;
-    bool valid, tame;
+    bool valid, fast_path;
 };
 
 struct row_peaks {
@@ -91,7 +93,8 @@ SB_DEVICE void prepare_row(const row_job &job, uint64_t index, row_place &row) {
     sb_args args = sb_args_from(operands, job.type, job.columns, {offsets});
     const bool valid = prepare(&args, &row.prepared);
     row.valid = valid && args.valid;
-    row.tame = args.tame && job.slots.edges == SB_NO_SLOT && job.slots.shared == SB_NO_SLOT;
+    row.fast_path =
+        args.fast_path && job.slots.edges == SB_NO_SLOT && job.slots.shared == SB_NO_SLOT;
     SB_UNROLL
     for (int input = 0; input < INPUTS; input++) {
         row.inputs[input] = operands[SB_SLOT_ARGS + input].data + offsets[SB_SLOT_ARGS + input];
@@ -109,12 +112,12 @@ SB_DEVICE void prepare_row(const row_job &job, uint64_t index, row_place &row) {
     }
 }
 
-/* For ops with SB_ROW_OFTEN_LONG, whose rows are all tame or all not. */
-inline bool is_tame(const sb_job *job) {
+/* For ops with SB_ROW_OFTEN_LONG, whose rows all take the fast path, or none does. */
+inline bool is_fast_path(const sb_job *job) {
     sb_args args = sb_args_from(job->operands, job->type, job->columns, {});
     setup unused;
     prepare(&args, &unused);
-    return args.tame && job->rows.edges == SB_NO_SLOT && job->rows.shared == SB_NO_SLOT;
+    return args.fast_path && job->rows.edges == SB_NO_SLOT && job->rows.shared == SB_NO_SLOT;
 }
 
 SB_DEVICE row_peaks no_peaks() {

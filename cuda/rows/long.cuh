@@ -1,9 +1,10 @@
 /* Picks a kernel for long rows. */
+#pragma once
 
 /* clang-format off */
 #include "cluster.cuh"
 #include "resident.cuh"
-#include "held.cuh"
+#include "pipelined.cuh"
 /* clang-format on */
 
 namespace {
@@ -21,12 +22,12 @@ int launch_long_rows(const sb_job *job, row_job &described) {
         return launch_streamed_rows(job, described);
     }
     const uint64_t rows = job->loop->count;
-    const bool tame = is_tame(job);
+    const bool fast_path = is_fast_path(job);
     const auto held = held_launch_for(job, described);
-    const auto resident = tame ? resident_launch_for<TAME_ROW>(job, described)
-                               : resident_launch_for<ANY_ROW>(job, described);
+    const auto resident = fast_path ? resident_launch_for<FAST_PATH_ROW>(job, described)
+                                    : resident_launch_for<ANY_ROW>(job, described);
     /* A held cluster starts slowly, so there are only as many as run at once, or a multiple. */
-    if (const uint64_t wave = tame && held.kernel && held.fits(job) ? held.at_once(job) : 0) {
+    if (const uint64_t wave = fast_path && held.kernel && held.fits(job) ? held.at_once(job) : 0) {
         const uint64_t clusters = wave * sb_divide_up(rows, wave * HELD_ROWS);
         return launch_clusters(held, sb_divide_up(rows, clusters), job, described);
     }
@@ -35,9 +36,9 @@ int launch_long_rows(const sb_job *job, row_job &described) {
     const uint64_t each =
         min(max(rows * resident.blocks / ENOUGH_BLOCKS, uint64_t{1}), uint64_t{CLUSTER_ROWS});
     /* A block that is alone on its multiprocessor cannot hide the latency of rows that are not
-     * tame. */
+     * on the fast path. */
     constexpr size_t HALF_OF_ROOM = 96 << 10;
-    return (tame || resident.bytes <= HALF_OF_ROOM) && resident.fits(job)
+    return (fast_path || resident.bytes <= HALF_OF_ROOM) && resident.fits(job)
                ? launch_clusters(resident, each, job, described)
                : launch_streamed_rows(job, described);
 }

@@ -1,6 +1,7 @@
 /* Where one thread's share of a row lies, and how it is loaded and stored. The share is a run in
  * each quarter of a group. So a thread adds its own 16 terms first, and a team's reduction
  * continues the order of drivers/rows.h. */
+#pragma once
 
 namespace {
 

@@ -1,6 +1,7 @@
 /* Long rows that fit in the shared memory of a cluster, where they stay from their one read
  * to their one write. Each warp takes a few of a row's tiles, and posts each one's sums to all
  * blocks. The kept values replace the inputs, so nothing is worked out twice. */
+#pragma once
 
 namespace {
 
@@ -142,7 +143,7 @@ template <row_care Care> struct resident_row {
         const row_place held = row;
         each_tile<true>([&](int, auto &own, tile_planes &planes) {
             own.template restore_kept<ROW_KEPT>(planes);
-            own.make_results(held, result, Care == TAME_ROW);
+            own.make_results(held, result, Care == FAST_PATH_ROW);
             own.write(job, held, result, planes[0]);
         });
     }

@@ -1,4 +1,5 @@
 /* Runs of four neighbouring columns, which is what a thread loads, works on and stores at once. */
+#pragma once
 
 namespace {
 
@@ -66,7 +67,7 @@ struct run_edges {
 
 SB_DEVICE run_terms add_up_run(const row_place &row, const row_peaks &peaks,
                                const run_inputs &inputs, const run_edges &bins,
-                               const run_values &shared, bool tame) {
+                               const run_values &shared, bool fast_path) {
     run_terms run;
     SB_UNROLL
     for (int i = 0; i < RUN; i++) {
@@ -76,12 +77,12 @@ SB_DEVICE run_terms add_up_run(const row_place &row, const row_peaks &peaks,
             column.input[input] = inputs.of[input].at[i];
         }
         memcpy(column.peak, peaks.of, sizeof peaks.of);
-        column.shared = tame ? 1 : shared.at[i];
+        column.shared = fast_path ? 1 : shared.at[i];
         column.left = bins.edges[i];
-        column.width = tame ? 1 : bins.edges[i + 1] - bins.edges[i];
+        column.width = fast_path ? 1 : bins.edges[i + 1] - bins.edges[i];
         column.at_left = bins.at_edges[i];
         column.at_right = bins.at_edges[i + 1];
-        column.tame = tame;
+        column.fast_path = fast_path;
         add_up(&row.prepared, &column, run.terms[i], run.kept[i]);
     }
     return run;

@@ -1,16 +1,18 @@
 /* What one thread does with its share of a row. */
+#pragma once
 
 namespace {
 
-/* A lean row is tame, and after turn_to_busy_edges() only a thread's first run can be busy. */
-enum row_care { ANY_ROW, TAME_ROW, LEAN_ROW };
+/* A lean row takes the fast path, and after turn_to_busy_edges() only a thread's first run can be
+ * busy. */
+enum row_care { ANY_ROW, FAST_PATH_ROW, LEAN_ROW };
 
 __host__ __device__ constexpr int sums_for(row_care care) {
-    return care == ANY_ROW ? int{SUMS} : int{SB_TAME_SUMS};
+    return care == ANY_ROW ? int{SUMS} : int{SB_FAST_PATH_SUMS};
 }
 
 __host__ __device__ constexpr int kept_for(row_care care) {
-    return care == ANY_ROW ? int{KEPT} : int{SB_TAME_KEPT};
+    return care == ANY_ROW ? int{KEPT} : int{SB_FAST_PATH_KEPT};
 }
 
 SB_DEVICE bool is_lean(const row_job &job, const row_place &row) {
@@ -92,7 +94,7 @@ struct share : share_place<Kind, Column> {
             if ((Care == ANY_ROW || Kind == SHORT_ROW) && !has(run, 0)) {
                 runs[run] = {};
             } else if (Care != ANY_ROW) {
-                make_tame_run(row, peaks, run, Care == LEAN_ROW);
+                make_fast_path_run(row, peaks, run, Care == LEAN_ROW);
             } else if (IN_LINE) {
                 runs[run] = add_up_any_run(job, row, peaks, inputs[run], shared[run], column,
                                            count_in(run));
@@ -122,11 +124,11 @@ struct share : share_place<Kind, Column> {
     }
 
     __device__ __forceinline__ void make_results(const row_place &row, const row_result &result,
-                                                 bool tame) {
+                                                 bool fast_path) {
         SB_UNROLL
         for (int at = 0; at < THREAD_COLUMNS; at++) {
             results[at / RUN].at[at % RUN] =
-                emit(&row.prepared, runs[at / RUN].kept[at % RUN], result.factors, tame);
+                emit(&row.prepared, runs[at / RUN].kept[at % RUN], result.factors, fast_path);
         }
     }
 
@@ -212,8 +214,8 @@ struct share : share_place<Kind, Column> {
         }
     }
 
-    __device__ __forceinline__ void make_tame_run(const row_place &row, const row_peaks &peaks,
-                                                  int run, bool lean) {
+    __device__ __forceinline__ void make_fast_path_run(const row_place &row, const row_peaks &peaks,
+                                                       int run, bool lean) {
         run_edges bins = run_edges::counted_from(static_cast<int>(first) + ahead(run));
         if (SB_ROW_TAILS && (lean ? run == 0 : !bins.are_idle(row))) {
             bins.visit(row);

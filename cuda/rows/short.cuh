@@ -1,5 +1,6 @@
 /* Rows of up to BLOCK_COLUMNS, which stay in registers from their one read to their one write.
  * A block prepares its rows, one to a thread; its teams then take them in turn. */
+#pragma once
 
 namespace {
 
@@ -30,9 +31,9 @@ SB_DEVICE sb_real do_short_row(const row_job &job, const row_place &row, row_car
         own.turn_to_busy_edges(row);
     }
     own.read(job, row, own_stage());
-    const row_result result = care == LEAN_ROW   ? work_out_row<LEAN_ROW>(job, row, own)
-                              : care == TAME_ROW ? work_out_row<TAME_ROW>(job, row, own)
-                                                 : work_out_row<ANY_ROW>(job, row, own);
+    const row_result result = care == LEAN_ROW        ? work_out_row<LEAN_ROW>(job, row, own)
+                              : care == FAST_PATH_ROW ? work_out_row<FAST_PATH_ROW>(job, row, own)
+                                                      : work_out_row<ANY_ROW>(job, row, own);
     if (job.slots.per_column != SB_NO_SLOT) {
         own.left = rows_left > 0 ? own.left : 0;
         own.write(job, row, result, own_stage());
@@ -43,10 +44,11 @@ SB_DEVICE sb_real do_short_row(const row_job &job, const row_place &row, row_car
 /* What all rows of a block allow, since its teams must take one way through the barriers. */
 SB_DEVICE row_care care_of(const row_job &job, const row_place &own, bool has_row) {
     /* In float64 the arithmetic hides most of the cost of the general way. */
-    if (!__syncthreads_and(!has_row || own.tame) || (SB_BITS == 64 && !SB_ROW_OFTEN_LONG)) {
+    if (!__syncthreads_and(!has_row || own.fast_path) || (SB_BITS == 64 && !SB_ROW_OFTEN_LONG)) {
         return ANY_ROW;
     }
-    return SB_ROW_TAILS && __syncthreads_and(!has_row || is_lean(job, own)) ? LEAN_ROW : TAME_ROW;
+    return SB_ROW_TAILS && __syncthreads_and(!has_row || is_lean(job, own)) ? LEAN_ROW
+                                                                            : FAST_PATH_ROW;
 }
 
 template <row_kind Kind>

@@ -1,5 +1,6 @@
 /* Rows of any length: a pass for the peaks, one for the sums and one to emit. Where rows are few,
  * each is cut into parts of one block each, and every pass is a launch of its own. */
+#pragma once
 
 namespace {
 
@@ -64,8 +65,8 @@ struct streamed_part {
                 own.raise(peaks);
                 continue;
             }
-            if ((SB_BITS == 32 ? !SB_ROW_BINS : SB_ROW_OFTEN_LONG) && row.tame) {
-                own.make_terms<TAME_ROW>(job, row, peaks);
+            if ((SB_BITS == 32 ? !SB_ROW_BINS : SB_ROW_OFTEN_LONG) && row.fast_path) {
+                own.make_terms<FAST_PATH_ROW>(job, row, peaks);
             } else {
                 own.make_terms<ANY_ROW>(job, row, peaks);
             }

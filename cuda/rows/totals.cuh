@@ -1,4 +1,6 @@
 /* Sums across rows: each block leaves its own in the workspace, and one more block adds those. */
+#pragma once
+
 #include "cuda/pairwise.cuh"
 
 namespace {

@@ -2,6 +2,8 @@
  *
  * It copies a batch of steps of every argument to shared memory, with all copies of dense ones in
  * flight at once, and works from there. So one kernel serves every layout and mix of types. */
+#pragma once
+
 #include <cuda_pipeline_primitives.h>
 #include <type_traits>
 

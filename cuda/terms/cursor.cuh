@@ -1,4 +1,6 @@
 /* Finds a warp's elements in tensors of any layout. */
+#pragma once
+
 #include "job.cuh"
 
 namespace {

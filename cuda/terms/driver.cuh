@@ -1,4 +1,8 @@
 /* The term driver. A warp takes a span, and its threads are the span's accumulators. */
+#pragma once
+
+#include "kernel/drivers/terms.h"
+
 #include "worker.cuh"
 
 namespace {
@@ -95,3 +99,5 @@ int launch_terms(const sb_job *job) {
 const sb_cuda_entry entry = {sizeof entry, workspace_size, launch_terms};
 
 } // namespace
+
+SB_REGISTER_KERNEL(SB_FORM_TERMS, entry);

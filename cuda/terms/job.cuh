@@ -1,8 +1,7 @@
 /* A job of element-wise losses on the device, and how the host describes it. */
-#ifndef SAMEBITS_CUDA_TERMS_JOB_CUH
-#define SAMEBITS_CUDA_TERMS_JOB_CUH
+#pragma once
 
-#include <samebits/drivers/term_job.h>
+#include "kernel/drivers/term_job.h"
 
 #include "cuda/packs.cuh"
 #include "cuda/status.cuh"
@@ -180,5 +179,3 @@ void describe_axes(const sb_loop *loop, const sb_term_call &call, term_job &out)
 }
 
 } // namespace
-
-#endif

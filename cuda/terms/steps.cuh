@@ -1,4 +1,6 @@
 /* How a thread reads its elements of a step from the warp's room, and writes its results. */
+#pragma once
+
 #include "batches.cuh"
 
 namespace {

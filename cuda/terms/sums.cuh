@@ -1,5 +1,7 @@
 /* The sums of drivers/term_job.h. Each block leaves its own in the workspace, and one more block
  * adds those. */
+#pragma once
+
 #include "cuda/pairwise.cuh"
 #include "job.cuh"
 

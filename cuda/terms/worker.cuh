@@ -1,4 +1,6 @@
 /* What a thread makes of the steps of a batch. */
+#pragma once
+
 #include "steps.cuh"
 #include "sums.cuh"
 

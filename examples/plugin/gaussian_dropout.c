@@ -1,5 +1,5 @@
 /* An op from outside the tree: the multiplicative noise of Srivastava et al. (2014). */
-#include <samebits/plugin_op.h>
+#include "kernel/plugin_op.h"
 
 SB_DEFINE_OP(.name = "gaussian_dropout", .version = 1,
              .summary = "x times a normal draw whose mean is 1.", SB_FLOAT_SAMPLER,
@@ -28,4 +28,4 @@ SB_INLINE sb_real compute(const setup *law, const sb_element *element) {
     return element->input[X] * sb_fma(law->std, element->normal[0], sb_const(1));
 }
 
-#include <samebits/drivers/map.h>
+#include SB_DRIVER(map)

@@ -1,6 +1,5 @@
 /* What the descriptors of the confidences share. */
-#ifndef SAMEBITS_OPS_CONFIDENCE_PARAMS_H
-#define SAMEBITS_OPS_CONFIDENCE_PARAMS_H
+#pragma once
 
 #include <samebits/descriptor.h>
 
@@ -13,5 +12,3 @@
              .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,                                 \
              .domain = {"a number >= 0", 0, HUGE_VAL, 0, 0}, SB_EXAMPLE(0, 6),                     \
              .derivative = (formula))
-
-#endif

@@ -1,8 +1,7 @@
 /* For the losses that depend on pred - target alone. */
-#ifndef SAMEBITS_OPS_DIFFERENCE_H
-#define SAMEBITS_OPS_DIFFERENCE_H
+#pragma once
 
-#include <samebits/term.h>
+#include "kernel/term.h"
 
 SB_INLINE sb_term term_of_difference(sb_real value, sb_real slope) {
     return sb_make_term(value, slope, -slope);
@@ -12,5 +11,3 @@ SB_INLINE sb_term term_of_difference(sb_real value, sb_real slope) {
 SB_INLINE sb_real sign_of(sb_real x) {
     return sb_select(x == 0, sb_const(0), sb_flip_sign(sb_const(1), sb_as_word(x)));
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the descriptors of the element-wise losses share. */
-#ifndef SAMEBITS_OPS_TERM_PARAMS_H
-#define SAMEBITS_OPS_TERM_PARAMS_H
+#pragma once
 
 #include "../loss_params.h"
 
@@ -26,5 +25,3 @@
                  SB_ROLE_CHOICE, .choices = SB_CHOICES("pred", "target"))
 
 #define DIFFERENCE_NEED "no NaN, and no equal infinities in pred and target"
-
-#endif

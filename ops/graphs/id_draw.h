@@ -1,9 +1,8 @@
 /* A uniform on (0, 1] that depends on an id and the seeds alone. Both seeds' draws are turned into
  * normals and rotated into each other, as for the batch dependency of DGL's GraphBolt. */
-#ifndef SAMEBITS_OPS_ID_DRAW_H
-#define SAMEBITS_OPS_ID_DRAW_H
+#pragma once
 
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 /* GraphBolt calls curand_init(999961, seed, id), and takes the next word. */
 enum { GRAPHBOLT_KEY = 999961 };
@@ -60,5 +59,3 @@ SB_INLINE sb_real uniform_of_id(sb_word64 id, sb_word64 seed, sb_word64 seed2, s
     return sb_select(r == 0, uniform_of_word(first),
                      sb_select(r == 1, uniform_of_word(second), normal_cdf(z)));
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The parameters of a draw by id. */
-#ifndef SAMEBITS_OPS_ID_PARAMS_H
-#define SAMEBITS_OPS_ID_PARAMS_H
+#pragma once
 
 #include <samebits/descriptor.h>
 
@@ -11,5 +10,3 @@
                  SB_PARAM_OPTIONAL, SB_EXAMPLE(64, 127), .example_sets = 2),                       \
         SB_PARAM("r", "0 gives the draws of seed, and 1 those of seed2.", SB_ROLE_PARAMETER,       \
                  .domain = {"a number in [0, 1]", 0, 1, 0, 0}, SB_EXAMPLE(0, 1))
-
-#endif

@@ -1,8 +1,5 @@
 /* Positions within BIN_PARAMS and the GAUSS_PARAMS that follow them. */
-#ifndef SAMEBITS_OPS_BIN_ORDER_H
-#define SAMEBITS_OPS_BIN_ORDER_H
+#pragma once
 
 enum { BIN_SUPPORT, BIN_LOW, BIN_HIGH, BIN_COUNT, BIN_TRANSFORM, BIN_PARAM_COUNT };
 enum { GAUSS_SIGMA = BIN_PARAM_COUNT, GAUSS_SIGMA_RATIO, GAUSS_PARAM_COUNT };
-
-#endif

@@ -1,6 +1,5 @@
 /* The parameters that describe bins and a Gaussian over them. bins.h and gauss.h read them. */
-#ifndef SAMEBITS_OPS_BIN_PARAMS_H
-#define SAMEBITS_OPS_BIN_PARAMS_H
+#pragma once
 
 #include "../loss_params.h"
 #include "bin_order.h"
@@ -75,5 +74,3 @@ static inline const char *check_counted_bins(const sb_value *bins) {
     const bool counted = bins[BIN_SUPPORT].kind != SB_NONE || bins[BIN_COUNT].kind != SB_NONE;
     return needs || counted ? needs : "bins with low and high";
 }
-
-#endif

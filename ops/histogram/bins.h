@@ -1,9 +1,8 @@
 /* Bins, as the row driver presents them: edge e stands for the value start + e * unit. Equal bins
  * have the edges 0, 1, 2, ..., which are exact however many there are. */
-#ifndef SAMEBITS_OPS_BINS_H
-#define SAMEBITS_OPS_BINS_H
+#pragma once
 
-#include <samebits/row_kernel.h>
+#include "kernel/row.h"
 
 #include "bin_order.h"
 
@@ -59,5 +58,3 @@ SB_INLINE sb_real64 position_slope(const bins *all, sb_real64 value) {
 SB_INLINE sb_real normaliser_of(sb_real total) {
     return sb_select(total >= SB_SMALLEST_NORMAL, sb_const(1) / total, sb_nan());
 }
-
-#endif

@@ -3,8 +3,7 @@
  * Distances are in units of sigma sqrt(2), from an anchor: the value, moved into the bins if it
  * lies outside. Masses are differences of tails, never of numbers near 1, and all are multiplied by
  * 2 e^(beyond^2), so that those of a value far outside do not underflow. */
-#ifndef SAMEBITS_OPS_GAUSS_H
-#define SAMEBITS_OPS_GAUSS_H
+#pragma once
 
 #include "bins.h"
 
@@ -44,7 +43,7 @@ SB_INLINE gauss read_gauss(sb_args *args, int value_param, int at) {
     const sb_real reach = sb_const(SB_BY_WIDTH(9, 26.5)) / row.scale + sb_abs(row.anchor_rest);
     row.reach.low = row.anchor - reach;
     row.reach.high = row.anchor + reach;
-    args->tame = row.scale >= NARROW_BIN;
+    args->fast_path = row.scale >= NARROW_BIN;
     return row;
 }
 
@@ -114,8 +113,9 @@ SB_INLINE sb_real mass_of(const gauss *row, const sb_column *bin) {
     const sb_real difference = bin->at_left - bin->at_right;
     const sb_real mass = sb_select(holds_value, difference + 2, difference);
     const sb_mask wide = bin->width * row->scale >= NARROW_BIN;
-    return !bin->tame && sb_any(sb_not(wide)) ? mend_narrow_bins(*row, bin->left, bin->width, mass)
-                                              : mass;
+    return !bin->fast_path && sb_any(sb_not(wide))
+               ? mend_narrow_bins(*row, bin->left, bin->width, mass)
+               : mass;
 }
 
 /* e^-z^2 at a bin's left edge less that at its right, scaled as the masses are. It is the larger
@@ -127,5 +127,3 @@ SB_RARE sb_real density_drop(gauss row, sb_real left, sb_real width) {
     const sb_real drop = sb_decay(nearer) * sb_expm1(-both * (width * row.scale));
     return sb_select(nearer < SB_DECAY_LIMIT, sb_select(from + to < 0, drop, -drop), sb_const(0));
 }
-
-#endif

@@ -2,6 +2,7 @@
  * its mass_of(). With gap = peak - logit and p = mass / sum(mass):
  *     loss = ln sum(e^-gap) + sum(p gap),   gradient = softmax - p.
  * Neither sum of the loss has a negative term, so nothing cancels. */
+#pragma once
 
 enum { INPUTS = 1, PEAKS = 1 };
 enum { ODDS, MASS, MASS_TIMES_GAP, SUMS, KEPT = MASS + 1 };
@@ -23,7 +24,8 @@ SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, sb_real 
     return sb_select(sb_is_nan(sums[ODDS]), sb_nan(), loss);
 }
 
-SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors, bool tame) {
-    (void)row, (void)tame;
+SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors,
+                       bool fast_path) {
+    (void)row, (void)fast_path;
     return sb_fma(kept[ODDS], factors[ODDS], -(kept[MASS] * factors[MASS]));
 }

@@ -1,7 +1,6 @@
 /* A value's mass, split between the two nearest bin centres so that their mean is the value:
  * Schrittwieser et al. (2020). Beyond the outer centres, the outer bin has it all. */
-#ifndef SAMEBITS_OPS_TWO_HOT_H
-#define SAMEBITS_OPS_TWO_HOT_H
+#pragma once
 
 #include "bins.h"
 
@@ -60,7 +59,5 @@ SB_INLINE two_hot read_two_hot(sb_args *args, int value_param, int at, bool slop
 SB_INLINE sb_real mass_of(const two_hot *row, const sb_column *bin) {
     const sb_real upper = sb_select(bin->left == row->upper_edge, row->upper_mass, sb_const(0));
     const sb_real mass = sb_select(bin->left == row->lower_edge, row->lower_mass, upper);
-    return bin->tame ? mass : sb_select(bin->width > 0, mass, sb_nan());
+    return bin->fast_path ? mass : sb_select(bin->width > 0, mass, sb_nan());
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* Gradient descent on |x theta - y|^2 / 2N + l2 |theta|^2 / 2, for drivers/linear.h. */
-#ifndef SAMEBITS_OPS_DESCENT_H
-#define SAMEBITS_OPS_DESCENT_H
+#pragma once
 
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 typedef struct {
     int64_t steps;
@@ -35,5 +34,3 @@ SB_INLINE sb_mask ends_well(sb_real first_loss, sb_real loss, sb_real mean_squar
     const sb_real noise = sb_const(SB_BY_WIDTH(FLT_EPSILON, DBL_EPSILON)) * mean_square;
     return loss <= sb_fma(first_loss, sb_const(1 + 1.0 / 64), noise);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The data of a least-squares problem, and its shape rule. */
-#ifndef SAMEBITS_OPS_LINEAR_PARAMS_H
-#define SAMEBITS_OPS_LINEAR_PARAMS_H
+#pragma once
 
 #include <samebits/descriptor.h>
 
@@ -31,5 +30,3 @@ static inline const char *shape_coefficients(sb_shaping *call, int theta) {
     call->outputs[0].extents[0] = x->extents[1];
     return NULL;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the descriptors of the losses over rows share. */
-#ifndef SAMEBITS_OPS_ROW_LOSS_PARAMS_H
-#define SAMEBITS_OPS_ROW_LOSS_PARAMS_H
+#pragma once
 
 #include "../loss_params.h"
 
@@ -23,5 +22,3 @@
     .outputs = LOSS_OUTPUTS
 
 #define ROW_LOGITS_NEED "logits without NaN or +inf and not all -inf"
-
-#endif

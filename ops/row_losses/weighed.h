@@ -1,11 +1,8 @@
 /* A logit of -inf costs nothing where the target has no mass. */
-#ifndef SAMEBITS_OPS_WEIGHED_H
-#define SAMEBITS_OPS_WEIGHED_H
+#pragma once
 
-#include <samebits/row_kernel.h>
+#include "kernel/row.h"
 
 SB_INLINE sb_real weighed(sb_real mass, sb_real cost) {
     return sb_select(mass != 0, mass * cost, sb_const(0));
 }
-
-#endif

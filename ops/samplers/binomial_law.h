@@ -1,7 +1,6 @@
 /* One try at a binomial draw, for any op that needs one. It counts the rarer outcome. A large mean
  * takes BTRS, from Hörmann (1993), "The generation of binomial random variates". */
-#ifndef SAMEBITS_OPS_BINOMIAL_LAW_H
-#define SAMEBITS_OPS_BINOMIAL_LAW_H
+#pragma once
 
 #include "count_hat.h"
 #include "count_inversion.h"
@@ -119,5 +118,3 @@ SB_INLINE sb_mask try_binomial(const binomial_law *law, const sb_word *words, sb
     *count = successes_of(law, rare);
     return accepted;
 }
-
-#endif

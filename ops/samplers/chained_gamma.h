@@ -1,8 +1,7 @@
 /* A gamma variate, drawn to the end, for kernels of the chain driver. */
-#ifndef SAMEBITS_OPS_CHAINED_GAMMA_H
-#define SAMEBITS_OPS_CHAINED_GAMMA_H
+#pragma once
 
-#include <samebits/chain.h>
+#include "kernel/chain.h"
 
 #include "standard_gamma.h"
 
@@ -41,5 +40,3 @@ SB_INLINE gamma_draw draw_gamma(sb_chain *chain, int64_t column, sb_real alpha) 
     }
     return draw;
 }
-
-#endif

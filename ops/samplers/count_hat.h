@@ -1,6 +1,5 @@
 /* Poisson and binomial draws of a large mean, by Hörmann's transformed rejection. */
-#ifndef SAMEBITS_OPS_COUNT_HAT_H
-#define SAMEBITS_OPS_COUNT_HAT_H
+#pragma once
 
 #include "count_mass.h"
 #include "counts.h"
@@ -94,5 +93,3 @@ SB_INLINE sb_mask is_under(const count_hat *hat, proposal at, count_mass mass) {
     return at.height * at.height * mass.spread <
            sb_decay(mass.exponent * 2) * at.slope * at.slope * (hat->variance * TWO_PI);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Poisson and binomial draws of a small mean, by inversion. */
-#ifndef SAMEBITS_OPS_COUNT_INVERSION_H
-#define SAMEBITS_OPS_COUNT_INVERSION_H
+#pragma once
 
 #include "counts.h"
 
@@ -41,5 +40,3 @@ SB_INLINE sb_mask invert(sb_mask wanted, sb_word word, sb_real mass_at_zero, sb_
     *count = taken - at.beyond;
     return wanted & ((sb_int)at.ended < 0);
 }
-
-#endif

@@ -1,10 +1,9 @@
 /* Poisson's mass at a count, of which the binomial's is made too: exactly, and as a cheap estimate.
  * Both work from the count's excess over the mean, which is accurate where those two
  * are rounded. */
-#ifndef SAMEBITS_OPS_COUNT_MASS_H
-#define SAMEBITS_OPS_COUNT_MASS_H
+#pragma once
 
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #define TWO_PI 0x1.921fb54442d18p2
 #define ROOT_TWO_PI 0x1.40d931ff62706p1
@@ -65,5 +64,3 @@ SB_INLINE mass_estimate estimate_poisson_mass(sb_real mean, sb_real excess, sb_r
                                     sb_fma(sum * 0.5, fourth * fourth, sb_const(0x1p-12))};
     return estimate;
 }
-
-#endif

@@ -1,4 +1,6 @@
 /* What the descriptors of all counts share. */
+#pragma once
+
 #include <samebits/descriptor.h>
 
 #define COUNT_SAMPLER                                                                              \

@@ -5,6 +5,7 @@
  *   drawn_law law_from(sb_args *args);
  *   sb_real mean_of(const drawn_law *);                 of what the hat or the inversion draws
  *   sb_word count_from(const drawn_law *, sb_word);     the op's count, from such a draw */
+#pragma once
 
 #define SB_OP_SHORTCUTS
 enum { INPUTS = 0, NORMALS = 0, WORDS = 1, RETRY_WORDS = 2 };
@@ -53,4 +54,4 @@ SB_INLINE sb_mask try_other_way(const setup *prepared, const sb_element *element
     return accepted;
 }
 
-#include <samebits/drivers/rejection.h>
+#include SB_DRIVER(rejection)

@@ -1,8 +1,7 @@
 /* Between whole numbers in float64 lanes and integer results. For 64-bit builds. */
-#ifndef SAMEBITS_OPS_COUNTS_H
-#define SAMEBITS_OPS_COUNTS_H
+#pragma once
 
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 /* Adding this rounds a number of magnitude under 2^51 to an integer, and leaves it in the
  * low bits. */
@@ -36,5 +35,3 @@ SB_INLINE sb_mask select_mask(sb_mask mask, sb_mask yes, sb_mask no) {
 SB_INLINE sb_real count_result(sb_word count, sb_mask fits) {
     return sb_integer_result(select_word(fits, count, sb_splat_word(sb_bad_result(SB_UINT64))));
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The parameters that the gamma's family shares. Their examples lie on both sides of alpha = 1. */
-#ifndef SAMEBITS_OPS_GAMMA_PARAMS_H
-#define SAMEBITS_OPS_GAMMA_PARAMS_H
+#pragma once
 
 #include <samebits/descriptor.h>
 
@@ -18,5 +17,3 @@
 #define GAMMA_LOG                                                                                  \
     SB_PARAM("log", "Whether to give the draw's logarithm, which does not underflow.",             \
              SB_ROLE_FLAG, .default_value = 0)
-
-#endif

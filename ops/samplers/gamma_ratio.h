@@ -1,7 +1,6 @@
 /* The ratio of two gamma variates, both of which may underflow. Its numerator is the one that fades
  * more, or else the smaller, which keeps it finite. */
-#ifndef SAMEBITS_OPS_GAMMA_RATIO_H
-#define SAMEBITS_OPS_GAMMA_RATIO_H
+#pragma once
 
 #include "standard_gamma.h"
 
@@ -22,5 +21,3 @@ SB_INLINE gamma_ratio ratio_of(gamma_draw a, gamma_draw b) {
     ratio.value = ratio.top.body / ratio.bottom * half * half;
     return ratio;
 }
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A float cannot tell a u near 1 from its neighbours, so u is kept as the way from the nearer end
  * of (0, 1). Both tails then use every bit of the word. */
-#ifndef SAMEBITS_OPS_INVERSION_H
-#define SAMEBITS_OPS_INVERSION_H
+#pragma once
 
 /* The least u and 1 - u, and a bound on minus its logarithm. */
 #define LEAST_TAIL SB_BY_WIDTH(0x1p-33F, 0x1p-65)
@@ -22,5 +21,3 @@ SB_INLINE sb_real log_of_uniform(sb_word word) {
     const sb_real u = end + tail;
     return sb_log(u) + (tail - (u - end));
 }
-
-#endif

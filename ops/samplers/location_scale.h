@@ -5,6 +5,7 @@
  *   enum { NORMALS = ..., WORDS = ... };
  *   sb_real standard(const sb_element *);   z
  *   REACH                                   a bound on |z| */
+#pragma once
 
 enum { LOC, SCALE, PARAMS };
 enum { INPUTS = 0 };
@@ -18,13 +19,13 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *law) {
     law->loc = sb_arg(args, LOC);
     law->scale = sb_arg(args, SCALE);
     law->range = sb_finite_range(args->type);
-    args->tame = sb_abs(law->loc) + law->scale * REACH < law->range.high;
+    args->fast_path = sb_abs(law->loc) + law->scale * REACH < law->range.high;
     return args->valid;
 }
 
 SB_INLINE sb_real compute(const setup *law, const sb_element *element) {
     const sb_real x = sb_fma(standard(element), law->scale, law->loc);
-    return element->tame ? x : sb_clamp(x, law->range);
+    return element->fast_path ? x : sb_clamp(x, law->range);
 }
 
-#include <samebits/drivers/map.h>
+#include SB_DRIVER(map)

@@ -1,6 +1,5 @@
 /* The parameters of the laws that location_scale.h draws. */
-#ifndef SAMEBITS_OPS_LOCATION_SCALE_PARAMS_H
-#define SAMEBITS_OPS_LOCATION_SCALE_PARAMS_H
+#pragma once
 
 #include <samebits/descriptor.h>
 
@@ -11,5 +10,3 @@
                        .flags = SB_PARAM_DIFFERENTIABLE, .default_value = 1,                       \
                        .domain = SB_NON_NEGATIVE, SB_EXAMPLE(0.25, 2),                             \
                        .derivative = "grad * self(loc=0, scale=1)"))
-
-#endif

@@ -1,6 +1,5 @@
 /* The parameters that the normal's family shares. */
-#ifndef SAMEBITS_OPS_NORMAL_PARAMS_H
-#define SAMEBITS_OPS_NORMAL_PARAMS_H
+#pragma once
 
 #include <samebits/descriptor.h>
 
@@ -12,5 +11,3 @@
     SB_PARAM("std", "The normal's standard deviation.", .flags = SB_PARAM_DIFFERENTIABLE,          \
              .default_value = 1, .domain = __VA_ARGS__, SB_EXAMPLE(0.25, 2),                       \
              .derivative = (formula))
-
-#endif

@@ -1,7 +1,6 @@
 /* One try at a Poisson draw, for any op that needs one. A large rate takes PTRS, from Hörmann
  * (1993), "The transformed rejection method for generating Poisson random variables". */
-#ifndef SAMEBITS_OPS_POISSON_LAW_H
-#define SAMEBITS_OPS_POISSON_LAW_H
+#pragma once
 
 #include "count_hat.h"
 #include "count_inversion.h"
@@ -80,5 +79,3 @@ SB_INLINE sb_mask try_poisson(const poisson_law *law, const sb_word *words, sb_w
     }
     return accepted;
 }
-
-#endif

@@ -1,5 +1,6 @@
 /* The rejection driver, for a kernel whose retries are its first try with fresh draws. The kernel
  * defines try_first() alone, has no inputs, and takes at most two normals and two words. */
+#pragma once
 
 enum { PAIR_WORDS = 2, RETRY_WORDS = PAIR_WORDS + (int)WORDS };
 
@@ -13,4 +14,4 @@ SB_INLINE sb_mask try_again(const setup *law, const sb_element *element, sb_real
     return try_first(law, &fresh, result);
 }
 
-#include <samebits/drivers/rejection.h>
+#include SB_DRIVER(rejection)

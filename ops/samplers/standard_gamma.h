@@ -4,10 +4,9 @@
  * a normal z and t = c z, it proposes d (1 + t)^3, and accepts over 95% of the time. An alpha under
  * 1 takes a draw for alpha + 1, and fades it by e^(-E / alpha) for an exponential E. That factor
  * stays in log space until the op has combined it with whatever could bring it back into range. */
-#ifndef SAMEBITS_OPS_STANDARD_GAMMA_H
-#define SAMEBITS_OPS_STANDARD_GAMMA_H
+#pragma once
 
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #include "inversion.h"
 
@@ -100,5 +99,3 @@ SB_INLINE sb_real alpha_of_degrees(sb_real df) {
     return sb_max(df * sb_const(0.5),
                   sb_splat(sb_smallest_of(SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64))));
 }
-
-#endif

@@ -6,7 +6,9 @@
  * more an excess. Lay the deficits end to end, and beside them the excesses: each deficit is filled
  * by the item whose excess lies at its start. That may overdraw the item, whose own column is then
  * filled by the next one with an excess. So a column follows from two running sums alone. */
-#include <samebits/drivers/table.h>
+#pragma once
+
+#include "table.h"
 
 #define INFINITY_BITS UINT64_C(0x7FF0000000000000)
 /* Both words of every item, in the table of bad weights. */
@@ -147,4 +149,4 @@ SB_INLINE int64_t item_for(uint64_t word, int64_t n, uint64_t column) {
     return alias < (uint64_t)n ? (int64_t)item : (int64_t)SB_NO_PICK;
 }
 
-#include <samebits/drivers/alias.h>
+#include "alias_job.h"

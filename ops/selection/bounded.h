@@ -1,6 +1,8 @@
 /* Integers below a bound, all exactly as likely, by Lemire (2019): the high half of word * bound,
  * unless the low half falls among the 2^64 mod bound values that would favour some. */
-#include <samebits/drivers/picks.h>
+#pragma once
+
+#include "picks.h"
 
 /* A bound is at most 2^48, so all attempts fail with a probability under 2^-65000. */
 SB_RARE uint64_t settle_bounded(sb_key key, uint64_t element, uint64_t word, uint64_t bound) {

@@ -1,4 +1,6 @@
 /* What the descriptors of selection share. */
+#pragma once
+
 #include <samebits/descriptor.h>
 
 /* Orders, tables and draws without replacement keep an index in 32 bits. */

@@ -1,6 +1,5 @@
 /* The parameters that categorical and categorical_probs share. */
-#ifndef SAMEBITS_OPS_FILTER_PARAMS_H
-#define SAMEBITS_OPS_FILTER_PARAMS_H
+#pragma once
 
 #include <samebits/descriptor.h>
 
@@ -47,5 +46,3 @@ static const char *check_classes(const sb_shaping *call) {
     const int64_t classes = call->inner[0].extents[0];
     return classes >= 1 && classes <= 1 << 30 ? NULL : "logits with 1 to 2^30 classes";
 }
-
-#endif

@@ -1,9 +1,8 @@
 /* softmax(logits / temperature), filtered by top-k (Fan, Lewis and Dauphin, 2018), then top-p
  * (Holtzman et al., 2020), then min-p (Nguyen et al., 2024). */
-#ifndef SAMEBITS_OPS_FILTERS_H
-#define SAMEBITS_OPS_FILTERS_H
+#pragma once
 
-#include <samebits/quota.h>
+#include "quota.h"
 
 enum { LOGITS, TEMPERATURE, TOP_K, TOP_P, MIN_P, FILTER_PARAM_COUNT };
 
@@ -31,5 +30,3 @@ SB_INLINE sb_real odds_of(const setup *row, sb_real gap) {
 SB_INLINE sb_mask admits(const setup *row, sb_real odds) {
     return odds >= row->min_p;
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* Each folder here but arrays/ is a driver. Its headers are compiled into every kernel that it
  * serves. Its .c files, if it has any, are compiled once for each instruction set and width; they
  * reach a kernel through entry.h, which is no part of the ABI: a plugin links its own copy. */
-#ifndef SAMEBITS_CPU_DRIVERS_H
-#define SAMEBITS_CPU_DRIVERS_H
+#pragma once
 
 #include <samebits/plugin.h>
 
@@ -30,5 +29,3 @@ static inline int sb_round_up(int count, int multiple) {
 static inline int sb_fewer(int64_t count, int limit) {
     return count < limit ? (int)count : limit;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* How a CPU kernel reads a tensor argument: the driver has staged it densely, in its precision. */
-#ifndef SAMEBITS_CPU_FETCH_H
-#define SAMEBITS_CPU_FETCH_H
+#pragma once
 
 #include <samebits/job.h>
 
@@ -31,5 +30,3 @@ SB_INLINE sb_real64 sb_fetch64(sb_source source, const sb_operand *operand, int 
 SB_INLINE sb_word64 sb_fetch_integer(sb_source source, const sb_operand *operand, int param) {
     return sb_as_word64(sb_fetch64(source, operand, param));
 }
-
-#endif

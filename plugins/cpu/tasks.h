@@ -1,8 +1,7 @@
 /* Splits a driver's work over threads, and gathers what they find of bad values. */
-#ifndef SAMEBITS_CPU_TASKS_H
-#define SAMEBITS_CPU_TASKS_H
+#pragma once
 
-#include "entry.h"
+#include <samebits/cpu_entry.h>
 
 static inline void sb_tally_add(sb_tally *tally, int64_t count, int64_t first) {
     if (count > 0) {
@@ -19,5 +18,3 @@ sb_range_runner sb_run_ranges;
 static inline bool sb_is_interrupted(const sb_job *job) {
     return job->interrupt && job->interrupt(job->interrupt_data) != 0;
 }
-
-#endif

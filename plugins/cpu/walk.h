@@ -1,6 +1,5 @@
 /* Steps through a loop in order, keeping every slot's offset. */
-#ifndef SAMEBITS_CPU_WALK_H
-#define SAMEBITS_CPU_WALK_H
+#pragma once
 
 #include <samebits/job.h>
 
@@ -62,5 +61,3 @@ static inline void sb_walk_next(sb_walk *walk) {
         sb_walk_move(walk, axis, -walk->position[axis]);
     }
 }
-
-#endif

@@ -3,7 +3,7 @@
 #include <samebits/plugin.h>
 #include <stdio.h>
 
-#include "cuda/entry.h"
+#include <samebits/cuda_entry.h>
 
 SB_DECLARE_LIST(sb_kernels, sb_kernel);
 

@@ -128,7 +128,7 @@ def build_wheel(
         dist_info = prepare_metadata_for_build_wheel(str(build / "python"))
         manual = build / "python" / f"{_project()['stem']}.data/data/share/man/man1"
         manual.mkdir(parents=True)
-        shutil.copy("tools/samebits/samebits.1", manual)
+        shutil.copy("command/samebits.1", manual)
         _pack_wheel(build / "python", f"{dist_info}/RECORD", wheel)
     return wheel.name
 

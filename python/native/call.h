@@ -1,6 +1,5 @@
 /* One call of an op, on its way from Python objects to an sb_call. */
-#ifndef SAMEBITS_PYTHON_CALL_H
-#define SAMEBITS_PYTHON_CALL_H
+#pragma once
 
 #include "tensor.h"
 
@@ -73,5 +72,3 @@ PyObject *run_call(call_state *state);
 /* trace.c */
 /* The arguments by name, the region's lists or None, and each result's shape and dtype by name. */
 PyObject *trace_call(call_state *state, PyObject *weak_names);
-
-#endif

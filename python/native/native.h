@@ -1,8 +1,7 @@
 /* What the files of the extension samebits._native share.
  *
  * A function that returns bool or a pointer gives false or NULL with a Python exception set. */
-#ifndef SAMEBITS_PYTHON_NATIVE_H
-#define SAMEBITS_PYTHON_NATIVE_H
+#pragma once
 
 /* The first release whose stable ABI has the buffer protocol. */
 #define Py_LIMITED_API 0x030B0000
@@ -58,5 +57,3 @@ PyObject *try_shortcut(PyObject *module, PyObject *const *given, Py_ssize_t coun
 bool add_slot_names(PyObject *module);
 PyObject *make_function(PyObject *module, PyObject *args);
 PyObject *trace_op(PyObject *module, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
-
-#endif

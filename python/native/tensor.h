@@ -1,6 +1,5 @@
 /* A DLTensor over a Python object's memory, and what keeps that memory alive. */
-#ifndef SAMEBITS_PYTHON_TENSOR_H
-#define SAMEBITS_PYTHON_TENSOR_H
+#pragma once
 
 #include "native.h"
 
@@ -20,5 +19,3 @@ bool hold_plain_array(held_tensor *tensor, PyObject *array);
  * whose type has DLPack's exchange API. Holds nothing where it fails. */
 bool hold_export(held_tensor *tensor, PyObject *exported);
 void release_tensor(held_tensor *tensor);
-
-#endif

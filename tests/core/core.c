@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "tools/samebits/calls/memory.h"
+#include "command/calls/memory.h"
 
 tensor *blank(sb_type type, shape of) {
     return new_tensor(test_target.device, type, of);

@@ -1,9 +1,8 @@
 /* What the tests of the C API share. */
-#ifndef SAMEBITS_TESTS_CORE_H
-#define SAMEBITS_TESTS_CORE_H
+#pragma once
 
+#include "command/calls/example.h"
 #include "tests/support/support.h"
-#include "tools/samebits/calls/example.h"
 
 /* Takes the fields of a `request`. */
 #define PREPARE(...) prepare_call(&test_target, &(request){__VA_ARGS__})
@@ -31,5 +30,3 @@ request full_example(int op_index, int64_t size);
 
 /* Scratch memory. */
 char *path_of_fixture(const char *name);
-
-#endif

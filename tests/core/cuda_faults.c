@@ -1,8 +1,8 @@
 /* A CUDA error names its cause, and the context works afterwards. */
 #include <dlfcn.h>
 
+#include "command/calls/memory.h"
 #include "core.h"
-#include "tools/samebits/calls/memory.h"
 
 static const char *why_no_device(void) {
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY);

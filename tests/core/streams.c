@@ -2,8 +2,8 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "command/calls/memory.h"
 #include "core.h"
-#include "tools/samebits/calls/memory.h"
 
 enum { ELEMENTS = 200000 };
 

@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "tools/samebits/calls/element.h"
+#include "command/calls/element.h"
 
 uint64_t take_bytes(byte_source *in, int count) {
     uint64_t word = 0;

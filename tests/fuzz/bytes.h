@@ -1,7 +1,6 @@
 /* Reads decisions from a fuzzer's bytes. Past their end come zeros, which pick the
  * plainest choice. */
-#ifndef SAMEBITS_TESTS_FUZZ_BYTES_H
-#define SAMEBITS_TESTS_FUZZ_BYTES_H
+#pragma once
 
 #include <samebits/types.h>
 #include <stddef.h>
@@ -23,5 +22,3 @@ double take_real(byte_source *in);
 uint64_t take_element(byte_source *in, sb_type type);
 
 #define TAKE_FROM(in, array) ((array)[take_below(in, sizeof(array) / sizeof *(array))])
-
-#endif

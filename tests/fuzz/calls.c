@@ -1,7 +1,7 @@
 /* Any call of any op. Two builds must agree on whether it is valid, and on every bit. */
+#include "command/calls/fatal.h"
 #include "fuzz.h"
 #include "odd_call.h"
-#include "tools/samebits/calls/fatal.h"
 
 static trial try_on(const target *on, const sb_op *op, byte_source in, uint8_t filler,
                     bool verbose) {

@@ -4,9 +4,9 @@
 #include <dlfcn.h>
 #include <samebits/descriptor.h>
 
+#include "command/calls/fatal.h"
 #include "fuzz.h"
 #include "odd_call.h"
-#include "tools/samebits/calls/fatal.h"
 
 enum { MOST_CHANGES = 6 };
 

@@ -1,11 +1,10 @@
 /* Fuzz targets for the library's entry points. Each turns any bytes into a use of the library that
  * is nearly valid, and ends the process if a promise is broken. libFuzzer drives them in
  * `./dev fuzz`, and seeded random bytes do in test-core. */
-#ifndef SAMEBITS_TESTS_FUZZ_H
-#define SAMEBITS_TESTS_FUZZ_H
+#pragma once
 
 #include "bytes.h"
-#include "tools/samebits/calls/target.h"
+#include "command/calls/target.h"
 
 typedef struct fuzz_rig {
     target plain;       /* the scalar build, on one thread */
@@ -22,5 +21,3 @@ void close_rig(fuzz_rig *rig);
  * to release. */
 typedef bool fuzz_target(const fuzz_rig *rig, byte_source *in);
 fuzz_target fuzz_calls, fuzz_shape_info, fuzz_descriptors;
-
-#endif

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "command/calls/fatal.h"
+#include "command/calls/tensor.h"
 #include "fuzz.h"
-#include "tools/samebits/calls/fatal.h"
-#include "tools/samebits/calls/tensor.h"
 
 static fuzz_rig rig;
 static fuzz_target *chosen;

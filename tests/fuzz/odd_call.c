@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "command/calls/fatal.h"
 #include "mistakes.h"
-#include "tools/samebits/calls/fatal.h"
 
 enum { WRITTEN = SB_MAX_OUTPUTS + 1, MOST_WORKSPACE = 1 << 25 };
 

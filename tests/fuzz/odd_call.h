@@ -1,6 +1,5 @@
 /* Runs a request, with mistakes that a host could make, and checks what every call promises. */
-#ifndef SAMEBITS_TESTS_FUZZ_ODD_CALL_H
-#define SAMEBITS_TESTS_FUZZ_ODD_CALL_H
+#pragma once
 
 #include "odd_request.h"
 
@@ -13,5 +12,3 @@ typedef struct trial {
 /* `filler` is what the workspace holds at first. */
 trial try_request(byte_source *in, const target *on, const request *asked, uint8_t filler,
                   bool verbose);
-
-#endif

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tools/samebits/calls/example.h"
+#include "command/calls/example.h"
 
 enum { MOST_CHANGES = 5, USUAL_BUDGET = 1 << 10, RARE_BUDGET = 1 << 15 };
 

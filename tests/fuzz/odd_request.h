@@ -1,9 +1,8 @@
 /* An op's example, with a few things changed. Every tensor has the memory that it claims. */
-#ifndef SAMEBITS_TESTS_FUZZ_ODD_REQUEST_H
-#define SAMEBITS_TESTS_FUZZ_ODD_REQUEST_H
+#pragma once
 
 #include "bytes.h"
-#include "tools/samebits/calls/request.h"
+#include "command/calls/request.h"
 
 /* A call with a larger tensor is planned, but not run. */
 enum { MOST_ELEMENTS = 1 << 19 };
@@ -14,5 +13,3 @@ sb_value take_scalar(byte_source *in, const sb_param *param);
 /* A tensor with the model's elements, and another type or shape. */
 tensor *take_variant(byte_source *in, const tensor *model);
 layout take_layout(byte_source *in);
-
-#endif

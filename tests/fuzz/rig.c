@@ -1,6 +1,6 @@
+#include "command/calls/fatal.h"
+#include "command/calls/scratch.h"
 #include "fuzz.h"
-#include "tools/samebits/calls/fatal.h"
-#include "tools/samebits/calls/scratch.h"
 
 static void run_backwards(void *host, size_t count, sb_task *task, void *data) {
     (void)host;

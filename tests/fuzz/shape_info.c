@@ -1,9 +1,9 @@
 /* libnd4j's shapeInfo: what is accepted must survive a round trip, and a refusal sets nothing. */
 #include <string.h>
 
+#include "command/calls/fatal.h"
+#include "command/calls/scratch.h"
 #include "fuzz.h"
-#include "tools/samebits/calls/fatal.h"
-#include "tools/samebits/calls/scratch.h"
 
 static void require(bool holds, const char *what) {
     if (!holds) {

@@ -1,6 +1,6 @@
 /* Makes cases, and finds what they must give. */
+#include "command/calls/memory.h"
 #include "harness.h"
-#include "tools/samebits/calls/memory.h"
 
 bool makes_elements(const sb_op *op) {
     return op->form == SB_FORM_ELEMENTS;

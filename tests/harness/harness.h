@@ -1,10 +1,9 @@
 /* The harness holds every op, on the test's target, to the bits of the scalar build's dense run on
  * one thread. It knows ops by their descriptors alone, and has a suite for each. */
-#ifndef SAMEBITS_TESTS_HARNESS_H
-#define SAMEBITS_TESTS_HARNESS_H
+#pragma once
 
+#include "command/calls/example.h"
 #include "tests/support/support.h"
-#include "tools/samebits/calls/example.h"
 
 typedef struct op_check {
     const TTest *const *test;
@@ -70,5 +69,3 @@ void expect_from(const test_case *wanted, const request *placed, const char *for
     __attribute__((format(printf, 3, 4)));
 /* The same for the case's own call, with all its tensors in one layout. */
 void expect_in(layout order, const test_case *wanted, const char *what);
-
-#endif

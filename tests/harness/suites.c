@@ -1,6 +1,6 @@
 /* Crosses the checks with the ops in the table, plugins' too. */
+#include "command/calls/fatal.h"
 #include "harness.h"
-#include "tools/samebits/calls/fatal.h"
 
 SB_DECLARE_LIST(op_checks, op_check);
 

@@ -1,6 +1,5 @@
 /* What one build of lanes/ shows the tests. Floats cross as doubles and words as uint64_t. */
-#ifndef SAMEBITS_TESTS_BUILD_H
-#define SAMEBITS_TESTS_BUILD_H
+#pragma once
 
 #include <samebits/samebits.h>
 #include <stdbool.h>
@@ -30,5 +29,3 @@ typedef struct {
 
 /* The builds that this processor runs; NULL past the last. */
 const lane_build *lane_build_at(int index);
-
-#endif

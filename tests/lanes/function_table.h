@@ -3,13 +3,12 @@
  * A row is: the name after sb_; the function in MPFR; the same in float64, which screens the
  * exhaustive sweep; the least magnitude whose ulp measures the error; and for float32, then
  * float64, the domain and the bound in ulp. */
-#ifndef SAMEBITS_TESTS_FUNCTION_TABLE_H
-#define SAMEBITS_TESTS_FUNCTION_TABLE_H
+#pragma once
 
 /* clang-format off */
 #define LANE_FUNCTIONS(ROW)                                                                        \
     ROW(exp, mpfr_exp, exp(x), 0, {-HUGE_VAL, HUGE_VAL, 1}, {-HUGE_VAL, HUGE_VAL, 1})              \
-    ROW(tame_exp, mpfr_exp, exp(x), 0, {-80, 80, 1}, {-690, 690, 1})                               \
+    ROW(exp_in_range, mpfr_exp, exp(x), 0, {-80, 80, 1}, {-690, 690, 1})                               \
     ROW(decay, exact_decay, exp(-x), 0, {0, 80, 1}, {0, 690, 1})                                   \
     ROW(expm1, mpfr_expm1, expm1(x), 0, {-HUGE_VAL, HUGE_VAL, 2.5}, {-HUGE_VAL, HUGE_VAL, 2.5})    \
     ROW(log, mpfr_log, log(x), 0, {FLT_MIN, FLT_MAX, 1.5}, {DBL_MIN, DBL_MAX, 1.5})                \
@@ -25,5 +24,3 @@
 
 #define FUNCTION_NUMBER(name, ...) FUNCTION_##name,
 enum { LANE_FUNCTIONS(FUNCTION_NUMBER) FUNCTION_COUNT };
-
-#endif

@@ -1,6 +1,5 @@
 /* Measuring the functions of function_table.h. */
-#ifndef SAMEBITS_TESTS_MEASURE_H
-#define SAMEBITS_TESTS_MEASURE_H
+#pragma once
 
 #include "build.h"
 #include "tests/oracle/exact.h"
@@ -33,5 +32,3 @@ const char *evaluate(int function, sb_type type, const double *x, double *y);
 void confirm(int function, sb_type type, double x, double y, finding *worst);
 /* Measures POINTS seeded values of the domain. Sample 0 has its ends and special values too. */
 void measure_sample(int function, sb_type type, uint64_t sample, finding *worst);
-
-#endif

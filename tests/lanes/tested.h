@@ -1,6 +1,5 @@
 /* The builds of the test program's target. */
-#ifndef SAMEBITS_TESTS_TESTED_H
-#define SAMEBITS_TESTS_TESTED_H
+#pragma once
 
 #include "build.h"
 #include "lanes/target.h"
@@ -19,5 +18,3 @@ static inline const lane_build *tested_build(int width) {
     ck_assert_msg(build, "lanes have no build for %s", test_target.name);
     return build;
 }
-
-#endif

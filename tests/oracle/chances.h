@@ -1,6 +1,5 @@
 /* Assertions on an op whose result hangs on one event of probability `p`. */
-#ifndef SAMEBITS_ORACLE_CHANCES_H
-#define SAMEBITS_ORACLE_CHANCES_H
+#pragma once
 
 #include "expect.h"
 
@@ -17,5 +16,3 @@ double *seeded_values(sb_type type, uint64_t seed, int count);
  * a bad p is flagged. `asked` lacks p, and its inputs have one element; `happened` reads
  * a result. */
 void expect_chance(request asked, sb_type type, bool (*happened)(double result));
-
-#endif

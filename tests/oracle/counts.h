@@ -1,6 +1,5 @@
 /* Assertions on samplers of integers. */
-#ifndef SAMEBITS_ORACLE_COUNTS_H
-#define SAMEBITS_ORACLE_COUNTS_H
+#pragma once
 
 #include "exact.h"
 #include "expect.h"
@@ -31,5 +30,3 @@ void expect_random_low_bytes(const int64_t *draws, int count, int bytes);
 /* Every dtype must get the values that uint64 gets, and a flagged bad value for each that it does
  * not hold. Returns how many those were in all. */
 int64_t expect_same_counts_in_every_dtype(request asked);
-
-#endif

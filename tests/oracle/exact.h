@@ -1,6 +1,5 @@
 /* Functions in MPFR, with so many bits that a float64 cannot tell them from exact. */
-#ifndef SAMEBITS_ORACLE_EXACT_H
-#define SAMEBITS_ORACLE_EXACT_H
+#pragma once
 
 #include <stdint.h>
 
@@ -29,5 +28,3 @@ void exact_normal_masses(mpfr_srcptr mean, double std, const long double *points
 void exact_normal_pair(int bits, uint64_t radius_word, uint64_t angle_word, double pair[2]);
 /* How far a computed normal of that pair may lie from the exact one. */
 double normal_pair_tolerance(int bits, const double pair[2]);
-
-#endif

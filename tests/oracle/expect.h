@@ -1,6 +1,5 @@
 /* Assertions that the tests of many ops share. */
-#ifndef SAMEBITS_ORACLE_EXPECT_H
-#define SAMEBITS_ORACLE_EXPECT_H
+#pragma once
 
 #include "formats.h"
 #include "lanes/target.h"
@@ -41,5 +40,3 @@ enum { BAD_VALUE_ELEMENTS = 37 };
 /* For an element-wise op: `bad` is refused as a scalar. Inside a tensor of `good` values, it makes
  * its own elements NaN (-1 in int64), is counted in the status, and changes no other element. */
 void expect_bad_value(request asked, const char *parameter, double good, double bad);
-
-#endif

@@ -1,6 +1,5 @@
 /* The four float formats, from their definitions and not from their bit tricks. */
-#ifndef SAMEBITS_ORACLE_FORMATS_H
-#define SAMEBITS_ORACLE_FORMATS_H
+#pragma once
 
 #include <samebits/op.h>
 
@@ -21,5 +20,3 @@ double clamp_to(double x, double low, double high);
 
 /* The value of a float16 or bfloat16 bit pattern. */
 double decode_half(sb_type type, uint16_t bits);
-
-#endif

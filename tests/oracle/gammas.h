@@ -1,6 +1,5 @@
 /* The laws that are made of gamma variates, and tests of draws against them. */
-#ifndef SAMEBITS_ORACLE_GAMMAS_H
-#define SAMEBITS_ORACLE_GAMMAS_H
+#pragma once
 
 #include "expect.h"
 #include "gamma_cdfs.h"
@@ -28,5 +27,3 @@ void expect_cells_at(sampler from, sb_type type, double first, double second);
 void expect_mixed_laws(sampler from, sb_type type, const double firsts[3], double second);
 /* Each parameter must be finite and above 0. */
 void expect_positive_parameters(sampler from, sb_type type);
-
-#endif

@@ -1,7 +1,6 @@
 /* What no sample is large enough to show of a transformed rejection: that it judges by the right
  * mass, that its hat is nowhere under it, and that its squeeze settles nothing wrongly. */
-#ifndef SAMEBITS_ORACLE_HATS_H
-#define SAMEBITS_ORACLE_HATS_H
+#pragma once
 
 #include "counts.h"
 #include "ops/samplers/count_hat.h"
@@ -53,5 +52,3 @@ static inline void expect_verdict(const count_hat *hat, proposal at, count_mass 
 static inline double offset_step(double deviation) {
     return ceil(deviation / 64);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Bins and a Gaussian over them, for the tests of ops/histogram. */
-#ifndef SAMEBITS_ORACLE_HISTOGRAM_H
-#define SAMEBITS_ORACLE_HISTOGRAM_H
+#pragma once
 
 #include "expect.h"
 
@@ -37,5 +36,3 @@ void expect_bad_bins(request asked);
 void expect_bad_support(request asked);
 /* The rows of an output, from `first` on and `count` of them, must be NaN, and no others. */
 void expect_nan_rows(const tensor *output, int first, int count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Assertions on a sampler that maps u = (word + 1/2) / 2^bits to a standard draw z. */
-#ifndef SAMEBITS_ORACLE_INVERSIONS_H
-#define SAMEBITS_ORACLE_INVERSIONS_H
+#pragma once
 
 #include "exact.h"
 #include "expect.h"
@@ -16,5 +15,3 @@ typedef struct {
 /* Each draw is the exact image of its word, out to the last word of each tail, with ordinary and
  * extreme parameters; draws are independent and have the law; bad parameters are flagged. */
 void expect_inverted_law(const inverted_law *law, sb_type type);
-
-#endif

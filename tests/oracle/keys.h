@@ -1,6 +1,5 @@
 /* Assertions on derived keys. */
-#ifndef SAMEBITS_ORACLE_KEYS_H
-#define SAMEBITS_ORACLE_KEYS_H
+#pragma once
 
 #include "tests/support/support.h"
 
@@ -12,5 +11,3 @@ tensor *seeded_keys(shape of);
 void expect_key(sb_key found, sb_key expected);
 /* Flipping any one bit of the key or the number must flip each bit of the result half the time. */
 void expect_avalanche(sb_key (*derive)(sb_key key, uint64_t number));
-
-#endif

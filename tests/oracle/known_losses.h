@@ -1,6 +1,5 @@
 /* For the cases whose loss is known from libnd4j. */
-#ifndef SAMEBITS_ORACLE_KNOWN_LOSSES_H
-#define SAMEBITS_ORACLE_KNOWN_LOSSES_H
+#pragma once
 
 #include "expect.h"
 
@@ -10,5 +9,3 @@ tensor *case_labels(sb_type type);
 
 /* The call's only loss must be this one, which is known to 8 digits. */
 void expect_loss(request asked, double expected);
-
-#endif

@@ -1,6 +1,5 @@
 /* Least-squares problems, and plain references for them. */
-#ifndef SAMEBITS_ORACLE_LEAST_SQUARES_H
-#define SAMEBITS_ORACLE_LEAST_SQUARES_H
+#pragma once
 
 #include "expect.h"
 
@@ -31,5 +30,3 @@ double computed_fma(sb_type type, double a, double b, double c);
 /* x^T r / N and then |r|^2 / N, in the order that drivers/linear_passes.h defines. */
 double *ordered_means(const regression *one);
 double ordered_norm(const regression *one);
-
-#endif

@@ -1,6 +1,5 @@
 /* The normal law, and the normals that an op draws. */
-#ifndef SAMEBITS_ORACLE_NORMALS_H
-#define SAMEBITS_ORACLE_NORMALS_H
+#pragma once
 
 #include <samebits/samebits.h>
 
@@ -21,5 +20,3 @@ normal_draw reference_normal(sb_key op_key, int bits, uint64_t element);
 
 /* NaN and infinite parameters and a negative std must be refused or flagged. */
 void expect_bad_mean_and_std(const char *op, sb_type type);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds an element that draws a chosen word, so that a test reaches what counting never would. */
-#ifndef SAMEBITS_ORACLE_PLANTED_WORDS_H
-#define SAMEBITS_ORACLE_PLANTED_WORDS_H
+#pragma once
 
 #include "tests/support/support.h"
 
@@ -13,5 +12,3 @@ typedef struct {
 word_place place_of_word(const char *op, int bits, uint64_t word);
 /* The result of an element-wise call at that element alone. */
 double result_at(request asked, word_place place);
-
-#endif

@@ -1,7 +1,6 @@
 /* For the tests of ops/row_losses: holds a loss to its definition, in long double, and its
  * gradients to central differences of that. */
-#ifndef SAMEBITS_ORACLE_ROW_LOSSES_H
-#define SAMEBITS_ORACLE_ROW_LOSSES_H
+#pragma once
 
 #include "histogram.h"
 #include "known_losses.h"
@@ -31,5 +30,3 @@ void expect_definition(const row_loss *loss, sb_type type);
 
 /* `bad` in row 1 of the first input or the second spoils that row, and no other. */
 void expect_bad_input(const char *op, sb_type type, int input, double bad);
-
-#endif

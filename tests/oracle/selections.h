@@ -1,6 +1,5 @@
 /* Orders and bounded integers, written again over Random123, and the laws of orders. */
-#ifndef SAMEBITS_ORACLE_SELECTIONS_H
-#define SAMEBITS_ORACLE_SELECTIONS_H
+#pragma once
 
 #include "expect.h"
 
@@ -20,5 +19,3 @@ void expect_mistyped(request asked, const char *words);
  * makes them even. Holds the rows to that law by Pearson's test, over all n^length sequences. */
 void expect_successive_draws(const double *rows, int count, int length, const double *weights,
                              int n);
-
-#endif

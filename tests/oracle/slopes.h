@@ -1,6 +1,5 @@
 /* Implicit derivatives of a draw, from differences of its distribution function in MPFR. */
-#ifndef SAMEBITS_ORACLE_SLOPES_H
-#define SAMEBITS_ORACLE_SLOPES_H
+#pragma once
 
 #include "exact.h"
 
@@ -11,5 +10,3 @@ typedef void exact_cdf(mpfr_ptr share, mpfr_t *arguments);
 
 /* How fast at[0] moves with at[moving] while the distribution function stays fixed. */
 double exact_slope(exact_cdf *cdf, const double at[SLOPE_ARGUMENTS], int moving);
-
-#endif

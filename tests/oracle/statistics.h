@@ -1,7 +1,6 @@
 /* Tests of a sample against a law. Each returns a p-value; a right sampler gives one below
  * SIGNIFICANCE with about that probability, so a seeded test that passed once is not lucky. */
-#ifndef SAMEBITS_ORACLE_STATISTICS_H
-#define SAMEBITS_ORACLE_STATISTICS_H
+#pragma once
 
 #include <samebits/op.h>
 
@@ -23,5 +22,3 @@ double rate_p(double events, double trials, double p);
 
 double mean_of(const double *sample, int count);
 double deviation_of(const double *sample, int count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Our streams and derived keys, written again over Random123's Philox4x32-10. */
-#ifndef SAMEBITS_ORACLE_STREAMS_H
-#define SAMEBITS_ORACLE_STREAMS_H
+#pragma once
 
 #include <samebits/samebits.h>
 
@@ -21,5 +20,3 @@ sb_key reference_fold_in_text(sb_key key, const char *bytes, size_t length);
 /* Seeded inputs for tests: 64 bits, and a number in [0, 1). */
 uint64_t seeded_bits(uint64_t seed, uint64_t index);
 double seeded_fraction(uint64_t seed, uint64_t index);
-
-#endif

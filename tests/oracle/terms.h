@@ -1,6 +1,5 @@
 /* For the tests of element-wise losses. */
-#ifndef SAMEBITS_ORACLE_TERMS_H
-#define SAMEBITS_ORACLE_TERMS_H
+#pragma once
 
 #include "exact.h"
 #include "known_losses.h"
@@ -32,5 +31,3 @@ void expect_known(const term_loss *loss, sb_type type, double setting, const kno
 
 /* As expect_bad_value, for the setting. */
 void expect_bad_setting(const term_loss *loss, double good, double bad);
-
-#endif

@@ -1,6 +1,5 @@
 /* The filtered softmax by a full sort in long double, and rows that try a search in every way. */
-#ifndef SAMEBITS_ORACLE_TOKENS_H
-#define SAMEBITS_ORACLE_TOKENS_H
+#pragma once
 
 #include "expect.h"
 
@@ -20,5 +19,3 @@ int reference_kept(const double *logits, int classes, filters by, double leeway,
 
 /* Calls `check` for many lengths and filters, with a row of each kind in `logits`. */
 void for_each_awkward_case(sb_type type, void (*check)(const tensor *logits, filters by));
-
-#endif

@@ -12,13 +12,13 @@
  *     }
  *
  * Tensors and downloads are freed after each test. */
-#ifndef SAMEBITS_TESTS_SUPPORT_H
-#define SAMEBITS_TESTS_SUPPORT_H
+#pragma once
 
 #include <check.h>
 #include <samebits/plugin.h>
 
-#include "tools/samebits/calls/request.h"
+#include "command/calls/memory.h"
+#include "command/calls/request.h"
 
 extern target test_target;
 /* Set by --quick: keep sizes small, for a sanitizer. */
@@ -65,5 +65,3 @@ tensor *run_clean(const request *asked);
 #define RUN_ALL(...) run_accepted(&(request){__VA_ARGS__})
 /* The first output of a call that must be accepted and flag nothing. */
 #define RUN(...) run_clean(&(request){__VA_ARGS__})
-
-#endif

@@ -1,5 +1,5 @@
 /* With e^-s = 2^n (1 + growth), the result is (1 - 2^n) - 2^n growth: for tiny s, just -growth. */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #define SB_OP "confidence_exp"
 #define SB_OP_FLAGS SB_OP_BAD_RESULTS
@@ -24,4 +24,4 @@ SB_INLINE sb_real compute(const setup *none, const sb_element *element) {
     return sb_select(s >= 0, sb_select(s > SB_DECAY_LIMIT, sb_const(1), result), sb_nan());
 }
 
-#include <samebits/drivers/map.h>
+#include SB_DRIVER(map)

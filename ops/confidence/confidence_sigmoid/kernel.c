@@ -25,4 +25,4 @@ SB_INLINE sb_real compute(const setup *line, const sb_element *element) {
     return sb_select(s >= 0, sb_select(logit < 0, odds * larger, larger), sb_nan());
 }
 
-#include <samebits/drivers/map.h>
+#include SB_DRIVER(map)

@@ -1,4 +1,4 @@
-#include <samebits/term.h>
+#include "kernel/term.h"
 
 #define SB_OP "hinge_loss"
 
@@ -11,4 +11,4 @@ SB_INLINE sb_term term(sb_term_args *at) {
                         sb_select(safe, sb_const(0), at->pred * -2));
 }
 
-#include <samebits/drivers/terms.h>
+#include SB_DRIVER(terms)

@@ -9,4 +9,4 @@ SB_INLINE sb_term term(sb_term_args *at) {
     return term_of_difference(clipped * sb_fma(clipped, sb_const(-0.5), error), clipped);
 }
 
-#include <samebits/drivers/terms.h>
+#include SB_DRIVER(terms)

@@ -1,4 +1,4 @@
-#include <samebits/term.h>
+#include "kernel/term.h"
 
 #define SB_OP "l2_loss"
 
@@ -6,4 +6,4 @@ SB_INLINE sb_term term(sb_term_args *at) {
     return sb_make_term(at->pred * sb_const(0.5) * at->pred, at->pred, sb_const(0));
 }
 
-#include <samebits/drivers/terms.h>
+#include SB_DRIVER(terms)

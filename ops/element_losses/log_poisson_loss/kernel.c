@@ -1,4 +1,4 @@
-#include <samebits/term.h>
+#include "kernel/term.h"
 
 #define SB_OP "log_poisson_loss"
 
@@ -21,4 +21,4 @@ SB_INLINE sb_term term(sb_term_args *at) {
     return made;
 }
 
-#include <samebits/drivers/terms.h>
+#include SB_DRIVER(terms)

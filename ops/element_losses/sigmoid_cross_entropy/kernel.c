@@ -1,7 +1,7 @@
 /* With odds = e^-|p| and miss = (p > 0) - t:
  *     loss = p miss + ln(1 + odds),   gradient = miss -+ odds / (1 + odds).
  * For t in [0, 1] neither term of the loss is negative, so nothing cancels. */
-#include <samebits/term.h>
+#include "kernel/term.h"
 
 #include "../../logistic.h"
 
@@ -23,4 +23,4 @@ SB_INLINE sb_term term(sb_term_args *at) {
     return sb_make_term(sb_fma(factor, miss, log1p_of_odds(odds)), slope, (smoothing - 1) * p);
 }
 
-#include <samebits/drivers/terms.h>
+#include SB_DRIVER(terms)

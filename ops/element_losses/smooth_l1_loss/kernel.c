@@ -18,4 +18,4 @@ SB_INLINE sb_term term(sb_term_args *at) {
         sb_select(near, slope, sign_of(error)));
 }
 
-#include <samebits/drivers/terms.h>
+#include SB_DRIVER(terms)

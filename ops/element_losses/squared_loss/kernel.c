@@ -7,4 +7,4 @@ SB_INLINE sb_term term(sb_term_args *at) {
     return term_of_difference(error * error, error + error);
 }
 
-#include <samebits/drivers/terms.h>
+#include SB_DRIVER(terms)

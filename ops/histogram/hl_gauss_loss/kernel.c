@@ -31,4 +31,4 @@ SB_INLINE sb_real at_edge(const setup *row, sb_real edge) {
 
 #include "../histogram_loss.h"
 
-#include <samebits/drivers/rows.h>
+#include SB_DRIVER(rows)

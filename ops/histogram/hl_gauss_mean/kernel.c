@@ -46,9 +46,10 @@ SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, sb_real 
     return sb_select(sb_is_finite(mean) & sb_is_finite(factors[ODDS]), mean, sb_nan());
 }
 
-SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors, bool tame) {
-    (void)row, (void)tame;
+SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors,
+                       bool fast_path) {
+    (void)row, (void)fast_path;
     return kept[ODDS] * factors[ODDS] * (kept[CENTRE] - factors[CENTRE]);
 }
 
-#include <samebits/drivers/rows.h>
+#include SB_DRIVER(rows)

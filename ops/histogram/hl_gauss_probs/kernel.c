@@ -9,8 +9,8 @@ enum { MASS, CHANGE, SUMS, KEPT = SUMS };
 enum { FACTOR, TOTAL_MASS, TOTAL_CHANGE };
 
 #define SB_ROW_TAILS 1
-#define SB_TAME_SUMS 1
-#define SB_TAME_KEPT 1
+#define SB_FAST_PATH_SUMS 1
+#define SB_FAST_PATH_KEPT 1
 
 typedef struct {
     gauss target;
@@ -28,7 +28,7 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *row) {
         const sb_real64 rate = position_slope(&all, sb_arg64(args, VALUES)) *
                                sb_widen(row->target.scale) * TWO_OVER_ROOT_PI;
         row->rate = sb_min(sb_narrow(rate), sb_splat(SB_LARGEST));
-        args->tame = sb_splat_mask(false);
+        args->fast_path = sb_splat_mask(false);
     }
     return args->valid;
 }
@@ -44,7 +44,7 @@ SB_INLINE sb_real at_edge(const setup *row, sb_real edge) {
 SB_INLINE void add_up(const setup *row, const sb_column *bin, sb_real *terms, sb_real *kept) {
     kept[MASS] = terms[MASS] = mass_of(&row->target, bin);
     terms[CHANGE] = sb_const(0);
-    if (!bin->tame && sb_any(row->slope != 0)) {
+    if (!bin->fast_path && sb_any(row->slope != 0)) {
         terms[CHANGE] = density_drop(row->target, bin->left, bin->width);
     }
     kept[CHANGE] = terms[CHANGE];
@@ -63,8 +63,9 @@ SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, sb_real 
     return sums[MASS] * factors[FACTOR];
 }
 
-SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors, bool tame) {
-    if (tame || !sb_any(row->slope != 0)) {
+SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors,
+                       bool fast_path) {
+    if (fast_path || !sb_any(row->slope != 0)) {
         return kept[MASS] * factors[FACTOR];
     }
     /* A true quotient: a bin that has all the mass must not change at all. */
@@ -72,4 +73,4 @@ SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *fac
     return sb_fma(-share, factors[TOTAL_CHANGE], kept[CHANGE]) * factors[FACTOR] * row->rate;
 }
 
-#include <samebits/drivers/rows.h>
+#include SB_DRIVER(rows)

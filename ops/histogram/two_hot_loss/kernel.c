@@ -12,4 +12,4 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *row) {
 
 #include "../histogram_loss.h"
 
-#include <samebits/drivers/rows.h>
+#include SB_DRIVER(rows)

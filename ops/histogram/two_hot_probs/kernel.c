@@ -22,9 +22,10 @@ SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, const sb
     return totals->sums[MASS];
 }
 
-SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors, bool tame) {
-    (void)row, (void)factors, (void)tame;
+SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors,
+                       bool fast_path) {
+    (void)row, (void)factors, (void)fast_path;
     return kept[MASS];
 }
 
-#include <samebits/drivers/rows.h>
+#include SB_DRIVER(rows)

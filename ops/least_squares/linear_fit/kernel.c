@@ -18,4 +18,4 @@ SB_INLINE sb_real result_of(sb_real theta, sb_real gradient) {
     return theta;
 }
 
-#include <samebits/drivers/linear.h>
+#include "../schedule.h"

@@ -16,4 +16,4 @@ SB_INLINE sb_real result_of(sb_real theta, sb_real gradient) {
     return gradient;
 }
 
-#include <samebits/drivers/linear.h>
+#include "../schedule.h"

@@ -1,5 +1,5 @@
 /* The gradient for either input is minus the other. */
-#include <samebits/row_kernel.h>
+#include "kernel/row.h"
 
 #define SB_OP "cosine_loss"
 enum { PRED, TARGET, WEIGHTS, REDUCTION, GRAD, AXIS, UPSTREAM, WRT, PARAMS };
@@ -26,9 +26,10 @@ SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, const sb
     return sb_select(sb_is_finite(totals->sums[PRODUCT]), 1 - totals->sums[PRODUCT], sb_nan());
 }
 
-SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors, bool tame) {
-    (void)row, (void)factors, (void)tame;
+SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors,
+                       bool fast_path) {
+    (void)row, (void)factors, (void)fast_path;
     return -kept[OTHER];
 }
 
-#include <samebits/drivers/rows.h>
+#include SB_DRIVER(rows)

@@ -27,9 +27,9 @@ enum { KEPT_ODDS, KEPT_CLASS_WEIGHT, KEPT }; /* both times the cap's slope */
 #define SB_ROW_LABELS LABELS
 #define SB_ROW_IGNORED IGNORE_INDEX
 #define SB_ROW_PEAK capped
-#define SB_TAME_SUMS 2
+#define SB_FAST_PATH_SUMS 2
 #define SB_ROW_OFTEN_LONG 1
-#define SB_TAME_KEPT 1
+#define SB_FAST_PATH_KEPT 1
 
 typedef struct {
     sb_real hard, soft;          /* 1 - s, and s / classes */
@@ -48,7 +48,7 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *row) {
     if (sb_given(args, SOFTCAP)) {
         row->cap = sb_arg(args, SOFTCAP);
         row->inverse_cap = sb_min(1 / row->cap, sb_splat(SB_LARGEST));
-        args->tame = sb_splat_mask(false);
+        args->fast_path = sb_splat_mask(false);
     }
     return args->valid;
 }
@@ -76,14 +76,14 @@ SB_INLINE sb_real slope_at(const setup *row, sb_real capped_logit) {
 }
 
 SB_INLINE void add_up(const setup *row, const sb_column *column, sb_real *terms, sb_real *kept) {
-    const bool tame = column->tame;
-    const sb_real logit = tame ? column->input[LOGITS] : capped(row, column->input[LOGITS]);
+    const bool fast_path = column->fast_path;
+    const sb_real logit = fast_path ? column->input[LOGITS] : capped(row, column->input[LOGITS]);
     const sb_real gap = column->peak[LOGITS] - logit;
-    const sb_real slope = tame ? sb_const(1) : slope_at(row, logit);
+    const sb_real slope = fast_path ? sb_const(1) : slope_at(row, logit);
     terms[ODDS] = sb_odds(gap);
-    terms[WEIGHTED_GAP] = tame ? gap : weighed(column->shared, gap);
+    terms[WEIGHTED_GAP] = fast_path ? gap : weighed(column->shared, gap);
     terms[CLASS_WEIGHT] = column->shared;
-    kept[KEPT_ODDS] = tame ? terms[ODDS] : terms[ODDS] * slope;
+    kept[KEPT_ODDS] = fast_path ? terms[ODDS] : terms[ODDS] * slope;
     kept[KEPT_CLASS_WEIGHT] = column->shared * slope;
 }
 
@@ -102,9 +102,10 @@ SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, sb_real 
     return sb_select(sb_is_finite(factors[ODDS]), loss, sb_nan());
 }
 
-SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors, bool tame) {
-    const sb_real even_share = tame ? row->soft : row->soft * kept[KEPT_CLASS_WEIGHT];
+SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors,
+                       bool fast_path) {
+    const sb_real even_share = fast_path ? row->soft : row->soft * kept[KEPT_CLASS_WEIGHT];
     return sb_fma(kept[KEPT_ODDS], factors[ODDS], -even_share);
 }
 
-#include <samebits/drivers/rows.h>
+#include SB_DRIVER(rows)

@@ -10,7 +10,7 @@ enum { INPUTS = 2, PEAKS = 2 };
 enum { ODDS_TIMES_EXCESS = TEACHER + 1, SUMS, KEPT = SUMS };
 
 #define SB_ROW_OFTEN_LONG 1
-#define SB_TAME_KEPT 2
+#define SB_FAST_PATH_KEPT 2
 
 typedef struct {
     sb_real temperature, inverse;
@@ -21,7 +21,7 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *row) {
     row->temperature = sb_arg(args, TEMPERATURE);
     row->inverse = sb_min(1 / row->temperature, sb_splat(SB_LARGEST));
     row->for_teacher = sb_const(sb_option(args, WRT));
-    args->tame = row->for_teacher == 0;
+    args->fast_path = row->for_teacher == 0;
     return args->valid;
 }
 
@@ -48,13 +48,14 @@ SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, sb_real 
 }
 
 /* Both products are rounded, so that equal logits give exactly 0. */
-SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors, bool tame) {
+SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors,
+                       bool fast_path) {
     sb_real gain = kept[STUDENT] * factors[STUDENT];
-    if (!tame) {
+    if (!fast_path) {
         gain = sb_select(row->for_teacher != 0,
                          kept[ODDS_TIMES_EXCESS] * factors[ODDS_TIMES_EXCESS], gain);
     }
     return gain - kept[TEACHER] * factors[TEACHER];
 }
 
-#include <samebits/drivers/rows.h>
+#include SB_DRIVER(rows)

@@ -3,7 +3,7 @@
  * Sums of d and d^2 cancel where the mean is far from 0. The difference of the inputs' peaks always
  * lies within the range of d, so the sums are also taken about that, and the smaller pair
  * is used. */
-#include <samebits/row_kernel.h>
+#include "kernel/row.h"
 
 #define SB_OP "pairwise_squared_loss"
 enum { PRED, TARGET, WEIGHTS, REDUCTION, GRAD, UPSTREAM, WRT, PARAMS };
@@ -43,9 +43,10 @@ SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, sb_real 
     return sb_select(sb_is_finite(squares), spread * row->scale, sb_nan());
 }
 
-SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors, bool tame) {
-    (void)tame;
+SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors,
+                       bool fast_path) {
+    (void)fast_path;
     return ((kept[DIFFERENCE] - factors[SHIFT]) - factors[MEAN]) * row->slope;
 }
 
-#include <samebits/drivers/rows.h>
+#include SB_DRIVER(rows)

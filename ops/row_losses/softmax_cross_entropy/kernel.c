@@ -10,7 +10,7 @@ enum { ODDS, MASS, GAP, MASS_TIMES_GAP, SUMS, KEPT = GAP + 1 };
 enum { LOG_ODDS = ODDS + 1 };
 
 #define SB_ROW_OFTEN_LONG 1
-#define SB_TAME_KEPT 2
+#define SB_FAST_PATH_KEPT 2
 
 typedef struct {
     sb_real hard, soft; /* 1 - s, and s / classes */
@@ -22,7 +22,7 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *row) {
     row->hard = 1 - row->smoothing;
     row->soft = row->smoothing / (sb_scalar)args->columns;
     row->for_target = sb_const(sb_option(args, WRT));
-    args->tame = row->for_target == 0;
+    args->fast_path = row->for_target == 0;
     return args->valid;
 }
 
@@ -48,12 +48,13 @@ SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, sb_real 
     return sb_select(sb_is_finite(factors[ODDS]), loss, sb_nan());
 }
 
-SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors, bool tame) {
+SB_INLINE sb_real emit(const setup *row, const sb_real *kept, const sb_real *factors,
+                       bool fast_path) {
     const sb_real for_logit =
         sb_fma(kept[ODDS], factors[ODDS], -sb_fma(kept[MASS], row->hard, row->soft));
-    return tame ? for_logit
-                : sb_select(row->for_target != 0, (kept[GAP] + factors[LOG_ODDS]) * row->hard,
-                            for_logit);
+    return fast_path ? for_logit
+                     : sb_select(row->for_target != 0, (kept[GAP] + factors[LOG_ODDS]) * row->hard,
+                                 for_logit);
 }
 
-#include <samebits/drivers/rows.h>
+#include SB_DRIVER(rows)

@@ -1,5 +1,5 @@
 /* 1 where u < p. */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #define SB_OP "bernoulli"
 enum { P, PARAMS };

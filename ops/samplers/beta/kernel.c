@@ -1,7 +1,7 @@
 /* A / (A + B), for gamma variates of alpha = a and b that are accepted together.
  *
  * Both may underflow, so only their ratio is formed. */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #include "../gamma_ratio.h"
 

@@ -1,4 +1,4 @@
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #define SB_OP "bits"
 enum { PARAMS = 0 };
@@ -18,4 +18,4 @@ SB_INLINE sb_real compute(const setup *law, const sb_element *element) {
     return sb_integer_result(element->word[0]);
 }
 
-#include <samebits/drivers/map.h>
+#include SB_DRIVER(map)

@@ -1,6 +1,5 @@
 #include "tests/oracle/expect.h"
 #include "tests/oracle/keys.h"
-#include "tools/samebits/calls/memory.h"
 
 /* The next four words after curand_init(seed, stream, offset) on an H100. */
 static const struct {

@@ -1,5 +1,5 @@
 /* z = -cot(pi u). Both sides of the ratio are sines, whose errors are relative. */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #include "../inversion.h"
 

@@ -1,5 +1,5 @@
 /* Twice a gamma variate of alpha = df / 2. */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #include "../standard_gamma.h"
 

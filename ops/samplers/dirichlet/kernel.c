@@ -72,4 +72,4 @@ SB_INLINE void draw_row(sb_chain *chain) {
     }
 }
 
-#include <samebits/drivers/chain.h>
+#include SB_DRIVER(chain)

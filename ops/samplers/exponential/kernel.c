@@ -1,5 +1,5 @@
 /* -ln(u) / rate. */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #include "../inversion.h"
 
@@ -20,13 +20,13 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *law) {
     law->factor = sb_const(-1) / (rate * law->boost);
     law->range = sb_positive_range(args->type);
     const sb_real mean = -law->factor * law->boost;
-    args->tame = (mean * LEAST_TAIL > law->range.low) & (mean * LOG_REACH < law->range.high);
+    args->fast_path = (mean * LEAST_TAIL > law->range.low) & (mean * LOG_REACH < law->range.high);
     return args->valid;
 }
 
 SB_INLINE sb_real compute(const setup *law, const sb_element *element) {
     const sb_real x = log_of_uniform(element->word[0]) * law->factor;
-    return element->tame ? x : sb_clamp(x * law->boost, law->range);
+    return element->fast_path ? x : sb_clamp(x * law->boost, law->range);
 }
 
-#include <samebits/drivers/map.h>
+#include SB_DRIVER(map)

@@ -1,5 +1,5 @@
 /* A standard gamma variate times the scale, or the logarithm of that. */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #include "../standard_gamma.h"
 

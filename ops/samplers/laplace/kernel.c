@@ -1,5 +1,5 @@
 /* z = ln(2u) below the median, and its mirror image above. */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #include "../inversion.h"
 

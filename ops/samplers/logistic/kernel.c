@@ -1,5 +1,5 @@
 /* z = ln(u / (1 - u)). */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #include "../inversion.h"
 

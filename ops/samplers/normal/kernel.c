@@ -1,5 +1,5 @@
 /* mean + std z, in one rounding. */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #define SB_OP "normal"
 enum { NORMALS = 1, WORDS = 0 };

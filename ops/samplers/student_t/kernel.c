@@ -1,5 +1,5 @@
 /* z sqrt(alpha / G), for a normal z and a gamma variate G of alpha = df / 2. */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #include "../standard_gamma.h"
 

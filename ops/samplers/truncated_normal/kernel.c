@@ -5,7 +5,7 @@
  *
  * Retries look from the bound that is nearer the mean towards the other, and measure from that
  * bound, so an interval far out loses no digits. */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #define SB_OP "truncated_normal"
 enum { MEAN, STD, LOW, HIGH, PARAMS };
@@ -102,4 +102,4 @@ SB_INLINE sb_mask try_again(const setup *law, const sb_element *element, sb_real
     return accepted;
 }
 
-#include <samebits/drivers/rejection.h>
+#include SB_DRIVER(rejection)

@@ -1,5 +1,5 @@
 /* low + u (high - low) in one rounding, with u on a grid of 2^24 or 2^53 points in [0, 1). */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #define SB_OP "uniform"
 enum { LOW, HIGH, PARAMS };
@@ -26,4 +26,4 @@ SB_INLINE sb_real compute(const setup *law, const sb_element *element) {
     return sb_clamp(sb_fma(u, law->width, law->low), law->range);
 }
 
-#include <samebits/drivers/map.h>
+#include SB_DRIVER(map)

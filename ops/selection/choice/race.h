@@ -1,6 +1,7 @@
 /* Weighted draws without replacement, as a race (Efraimidis and Spirakis, 2006): item i arrives at
  * the time E / w, where E is exponential, from element i's word. The order of arrival has the law
  * of successive draws. A tie goes to the lower index. */
+#pragma once
 
 /* Times are integers: a float64's fraction under 12 bits of exponent, which hold any quotient. */
 #define TIME_OF_BAD_WEIGHT UINT64_C(0)

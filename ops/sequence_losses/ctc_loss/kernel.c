@@ -3,7 +3,7 @@
  * The chances of paths soon fall below any float. Logarithms would hold them, but then each sum
  * costs an exp and a log, and rounds to an ulp of the whole loss. So a chance carries its own
  * exponent, and a step of the recursion is a few multiplications that keep every bit. */
-#include <samebits/drivers/lattice_job.h>
+#include "../lattice.h"
 
 #define SB_OP "ctc_loss"
 
@@ -71,4 +71,4 @@ SB_INLINE sb_real slope_of(sb_real logit, sb_real peak, sb_real inverse_sum, sb_
                   sb_real_of_int((sb_int)occupied) * (-1 / (sb_scalar)SB_CERTAIN));
 }
 
-#include <samebits/drivers/lattice.h>
+#include "../schedule.h"

@@ -4,7 +4,7 @@
  *     du/da = -+ (ln x + psi(a + b) - psi(a) - f' / f) / f,     x = 1 / (1 + e^-u),
  *
  * with minus for the lower tail. A gamma draw is b x in the limit of a large b. */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #define SB_OP "shape_slope"
 enum { X, ALPHA, BETA, WRT, PARAMS };
@@ -147,4 +147,4 @@ SB_INLINE sb_real compute(const setup *law, const sb_element *element) {
     return sb_select(sb_is_nan(x), x, sb_clamp(slope + 0, law->range));
 }
 
-#include <samebits/drivers/map.h>
+#include SB_DRIVER(map)

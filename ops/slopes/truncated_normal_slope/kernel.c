@@ -3,7 +3,7 @@
  *     dz/da = (M(z, b) / M(a, b)) phi(a) / phi(z),
  *
  * and dz/db is its mirror image. The mean and std move z and the bounds that were given. */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #define SB_OP "truncated_normal_slope"
 enum { X, MEAN, STD, LOW, HIGH, WRT, PARAMS };
@@ -76,4 +76,4 @@ SB_INLINE sb_real compute(const setup *law, const sb_element *element) {
     return sb_select(sb_is_nan(x), x, sb_narrow(slope));
 }
 
-#include <samebits/drivers/map.h>
+#include SB_DRIVER(map)

@@ -19,4 +19,4 @@ SB_INLINE sb_real score(const setup *row, sb_real gap, sb_real excess) {
     return 0 - sb_fma(gap, row->coldness, sb_log1p(excess));
 }
 
-#include <samebits/drivers/select.h>
+#include "../schedule.h"

@@ -5,4 +5,4 @@
 #define SB_DRAWS 0
 enum { PARAMS = FILTER_PARAM_COUNT };
 
-#include <samebits/drivers/select.h>
+#include "../schedule.h"

@@ -1,5 +1,5 @@
 /* Srivastava et al. (2014). */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #define SB_OP "dropout"
 enum { X, P, SCALE, PARAMS };

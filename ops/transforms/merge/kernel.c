@@ -1,5 +1,5 @@
 /* b where u < p, else a. */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #define SB_OP "merge"
 enum { A, B, P, PARAMS };

@@ -2,7 +2,7 @@
  *
  * That fraction is mostly x's low bits, and adding 1 - u to them carries when it should. Among
  * float16's subnormals it can be as fine as 2^-125, so it is compared with u a digit at a time. */
-#include <samebits/kernel.h>
+#include "kernel/kernel.h"
 
 #define SB_OP "stochastic_round"
 enum { X, PARAMS };
@@ -73,4 +73,4 @@ SB_INLINE sb_mask try_again(const setup *law, const sb_element *element, sb_real
     return sb_splat_mask(true);
 }
 
-#include <samebits/drivers/rejection.h>
+#include SB_DRIVER(rejection)

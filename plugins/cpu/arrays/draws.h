@@ -1,8 +1,7 @@
 /* Fills arrays with Philox blocks and with normals. */
-#ifndef SAMEBITS_CPU_ARRAYS_DRAWS_H
-#define SAMEBITS_CPU_ARRAYS_DRAWS_H
+#pragma once
 
-#include <samebits/drivers/place.h>
+#include "kernel/drivers/place.h"
 
 #include "lanes/lanes.h"
 #include "plugins/cpu/drivers.h"
@@ -41,5 +40,3 @@ void sb_draw_scattered(const uint64_t *seeds, const uint64_t *streams, const uin
 /* Turns each pair of words in `count` blocks into two normals, in place. */
 #define sb_make_normals SB_PER_BUILD(sb_make_normals)
 void sb_make_normals(void *blocks, int count);
-
-#endif

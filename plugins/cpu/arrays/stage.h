@@ -1,6 +1,5 @@
 /* Between a tensor of any type and stride and the dense arrays that kernels use. */
-#ifndef SAMEBITS_CPU_ARRAYS_STAGE_H
-#define SAMEBITS_CPU_ARRAYS_STAGE_H
+#pragma once
 
 #include <stdlib.h>
 
@@ -67,5 +66,3 @@ static inline void sb_stage_out(const sb_operand *output, int64_t offset, int64_
                                 const void *results) {
     sb_write_line(output->type, output->data + offset, stride, count, results);
 }
-
-#endif

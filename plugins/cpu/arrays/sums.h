@@ -1,8 +1,7 @@
 /* Adds up an array in neighbouring pairs, level by level. */
-#ifndef SAMEBITS_CPU_ARRAYS_SUMS_H
-#define SAMEBITS_CPU_ARRAYS_SUMS_H
+#pragma once
 
-#include <samebits/drivers/loss.h>
+#include "kernel/drivers/loss.h"
 
 #include "lanes/shuffle.h"
 #include "plugins/cpu/drivers.h"
@@ -58,5 +57,3 @@ static inline double sb_sum_of_tasks(const double *totals, size_t tasks) {
     }
     return sb_pairwise_total(&sum, false);
 }
-
-#endif

@@ -1,5 +1,5 @@
 /* The key driver. */
-#include <samebits/drivers/place.h>
+#include "kernel/drivers/place.h"
 
 #include "entry.h"
 #include "plugins/cpu/arrays/draws.h"

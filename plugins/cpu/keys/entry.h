@@ -1,6 +1,5 @@
 /* What the key driver expects of a kernel. */
-#ifndef SAMEBITS_CPU_KEYS_ENTRY_H
-#define SAMEBITS_CPU_KEYS_ENTRY_H
+#pragma once
 
 #include "plugins/cpu/drivers.h"
 
@@ -12,5 +11,3 @@ typedef struct sb_key_entry {
 
 #define sb_run_keys SB_PER_BUILD(sb_run_keys)
 sb_code sb_run_keys(const sb_key_entry *entry, const sb_job *job, sb_range_runner *run_ranges);
-
-#endif

@@ -1,4 +1,8 @@
 /* Wraps a key kernel in the loop of an sb_key_entry. */
+#pragma once
+
+#include "kernel/drivers/keys.h"
+
 #include "entry.h"
 
 static void derive_keys(const sb_job *job, int count, const uint64_t *numbers, uint64_t *seeds,
@@ -19,3 +23,5 @@ static void derive_keys(const sb_job *job, int count, const uint64_t *numbers, u
 
 static const sb_key_entry loops = {derive_keys};
 SB_DRIVEN_ENTRY(sb_run_keys, loops);
+
+SB_REGISTER_KERNEL(SB_FORM_KEYS, entry);

@@ -1,4 +1,6 @@
 /* The work for each row of a batch, before and after that for its columns. */
+#pragma once
+
 #include "pieces.h"
 #include "plugins/cpu/walk.h"
 
@@ -66,7 +68,7 @@ static void prepare_batch(row_batch *batch) {
     }
     work->entry->prepare(job, staged, lanes);
     if (SB_LANES == 1 || job->rows.edges != SB_NO_SLOT || job->rows.shared != SB_NO_SLOT) {
-        lanes->tame = 0;
+        lanes->fast_path = 0;
     }
     for (int row = 0; row < lanes->count; row++) {
         batch->weights[row] = factor_of(batch, job->rows.weights, row);

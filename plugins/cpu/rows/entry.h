@@ -1,8 +1,7 @@
 /* What the row driver expects of a kernel. */
-#ifndef SAMEBITS_CPU_ROWS_ENTRY_H
-#define SAMEBITS_CPU_ROWS_ENTRY_H
+#pragma once
 
-#include <samebits/row_kernel.h>
+#include "kernel/row.h"
 
 #include "plugins/cpu/drivers.h"
 
@@ -17,7 +16,7 @@ typedef struct {
     sb_row_values setups[SB_MAX_SETUP_FIELDS], peaks[SB_MAX_INPUTS], sums[SB_MAX_SUMS];
     sb_row_values label_inputs, label_shared, factors[SB_MAX_FACTORS], values, scales;
     int64_t labels[SB_ROW_BATCH]; /* negative for none */
-    uint32_t valid, tame;         /* one bit for each row */
+    uint32_t valid, fast_path;    /* one bit for each row */
     int count;
 } sb_row_batch;
 
@@ -26,7 +25,7 @@ typedef struct {
 typedef struct {
     int32_t row, count;
     int32_t quarter; /* of a group */
-    bool tame;
+    bool fast_path;
     int64_t first_column;
     const sb_scalar *inputs[SB_MAX_INPUTS];
     const sb_scalar *shared, *edges; /* or NULL */
@@ -37,7 +36,7 @@ typedef struct {
 } sb_row_piece;
 
 typedef struct {
-    int32_t inputs, peaks, sums, tame_sums, tame_kept;
+    int32_t inputs, peaks, sums, fast_path_sums, fast_path_kept;
     int32_t labels, ignored; /* positions of parameters, or -1 */
     void (*prepare)(const sb_job *job, const void *const *args, sb_row_batch *batch);
     void (*add_up)(const sb_row_batch *batch, const sb_row_piece *piece);
@@ -50,5 +49,3 @@ typedef struct {
 
 #define sb_run_rows SB_PER_BUILD(sb_run_rows)
 sb_code sb_run_rows(const sb_row_entry *entry, const sb_job *job, sb_range_runner *run_ranges);
-
-#endif

@@ -1,8 +1,7 @@
 /* A row of several chunks takes a pass for its peaks, one for its sums and one
  * to emit. Where rows are few, threads share out the chunks of each pass. Elsewhere the pass for
  * the sums, which waits for memory, also finds the next row's peaks. */
-#ifndef SAMEBITS_CPU_ROWS_LONG_ROWS_H
-#define SAMEBITS_CPU_ROWS_LONG_ROWS_H
+#pragma once
 
 #include "peaks.h"
 #include "pieces.h"
@@ -48,8 +47,8 @@ static void find_peaks(void *data, size_t task, int64_t begin, int64_t end, sb_t
 /* One kept value for each column can wait in the output, which spares making it again. */
 static bool keep_in_output(const row_batch *batch, sb_row_piece *piece) {
     sb_scalar *output = output_of(batch, piece);
-    const bool fits =
-        output && piece->tame && batch->work->entry->tame_kept == 1 && piece->count == CHUNK;
+    const bool fits = output && piece->fast_path && batch->work->entry->fast_path_kept == 1 &&
+                      piece->count == CHUNK;
     piece->kept[0] = fits ? output : piece->kept[0];
     return fits;
 }
@@ -182,5 +181,3 @@ static void emit_long_row(const row_batch *batch, int row) {
     row_pass pass;
     run_pass(batch, row, emit_chunks, &pass);
 }
-
-#endif

@@ -1,4 +1,8 @@
 /* Wraps a row kernel in the loops of an sb_row_entry. */
+#pragma once
+
+#include "kernel/drivers/rows.h"
+
 #include "entry.h"
 
 enum { SETUP_FIELDS = sizeof(setup) / sizeof(sb_real), QUARTERS = 4 };
@@ -38,14 +42,14 @@ SB_INLINE row_lanes lanes_of(const sb_row_batch *batch, int row, bool each) {
 }
 
 static void prepare_rows(const sb_job *job, const void *const *staged, sb_row_batch *batch) {
-    batch->valid = batch->tame = 0;
+    batch->valid = batch->fast_path = 0;
     for (int row = 0; row < batch->count; row += SB_LANES) {
         sb_args args =
             sb_args_from(job->operands, job->type, job->columns, (sb_source){staged, row});
         row_lanes lanes = {0};
         const sb_mask accepted = prepare(&args, &lanes.named);
         batch->valid |= sb_mask_bits(accepted & args.valid) << row;
-        batch->tame |= sb_mask_bits(args.tame) << row;
+        batch->fast_path |= sb_mask_bits(args.fast_path) << row;
         SB_UNROLL
         for (int field = 0; field < SETUP_FIELDS; field++) {
             sb_store(&batch->setups[field][row], lanes.fields[field]);
@@ -94,8 +98,9 @@ SB_INLINE void visit_counted_edges(const setup *row, const sb_row_piece *piece) 
     }
 }
 
-SB_INLINE sb_column column_in(const row_lanes *row, const sb_row_piece *piece, int at, bool tame) {
-    sb_column column = {.shared = sb_const(1), .width = sb_const(1), .tame = tame};
+SB_INLINE sb_column column_in(const row_lanes *row, const sb_row_piece *piece, int at,
+                              bool fast_path) {
+    sb_column column = {.shared = sb_const(1), .width = sb_const(1), .fast_path = fast_path};
     SB_UNROLL
     for (int i = 0; i < INPUTS; i++) {
         column.input[i] = sb_load(piece->inputs[i] + at);
@@ -104,14 +109,14 @@ SB_INLINE sb_column column_in(const row_lanes *row, const sb_row_piece *piece, i
     return column;
 }
 
-SB_INLINE void visit_columns(const row_lanes *row, const sb_row_piece *piece, int at, bool tame,
-                             sb_real *terms, sb_real *kept) {
-    sb_column column = column_in(row, piece, at, tame);
+SB_INLINE void visit_columns(const row_lanes *row, const sb_row_piece *piece, int at,
+                             bool fast_path, sb_real *terms, sb_real *kept) {
+    sb_column column = column_in(row, piece, at, fast_path);
     column.left = sb_count_from((sb_scalar)(piece->first_column + at));
-    if (!tame && piece->shared) {
+    if (!fast_path && piece->shared) {
         column.shared = sb_load(piece->shared + at);
     }
-    if (SB_ROW_BINS && !tame && piece->edges) {
+    if (SB_ROW_BINS && !fast_path && piece->edges) {
         column.left = sb_load(piece->edges + at);
         column.width = sb_load(piece->edges + at + 1) - column.left;
     }
@@ -122,23 +127,24 @@ SB_INLINE void visit_columns(const row_lanes *row, const sb_row_piece *piece, in
     add_up(&row->named, &column, terms, kept);
 }
 
-SB_INLINE int kept_count(bool tame) {
-    return tame ? SB_TAME_KEPT : KEPT; /* NOLINT(bugprone-branch-clone): alike in some ops */
+SB_INLINE int kept_count(bool fast_path) {
+    return fast_path ? SB_FAST_PATH_KEPT
+                     : KEPT; /* NOLINT(bugprone-branch-clone): alike in some ops */
 }
 
-SB_INLINE void store_kept(const sb_row_piece *piece, int at, bool tame, const sb_real *kept) {
+SB_INLINE void store_kept(const sb_row_piece *piece, int at, bool fast_path, const sb_real *kept) {
     SB_UNROLL
-    for (int i = 0; i < kept_count(tame); i++) {
+    for (int i = 0; i < kept_count(fast_path); i++) {
         sb_store(piece->kept[i] + at, kept[i]);
     }
 }
 
-/* The terms at `first`, and at the same place in each later quarter. In a tame row they go side by
- * side, since each is one long chain of arithmetic. */
-SB_INLINE void visit_quarters(const row_lanes *row, const sb_row_piece *piece, int first, bool tame,
-                              sb_real terms[QUARTERS][SUMS]) {
+/* The terms at `first`, and at the same place in each later quarter. In a fast-path row they go
+ * side by side, since each is one long chain of arithmetic. */
+SB_INLINE void visit_quarters(const row_lanes *row, const sb_row_piece *piece, int first,
+                              bool fast_path, sb_real terms[QUARTERS][SUMS]) {
     sb_real kept[QUARTERS][KEPT];
-    if (!tame) {
+    if (!fast_path) {
         memset(terms, 0, QUARTERS * sizeof *terms);
         for (int at = first; at < piece->count && at < first + QUARTERS * piece->quarter;
              at += piece->quarter) {
@@ -158,10 +164,11 @@ SB_INLINE void visit_quarters(const row_lanes *row, const sb_row_piece *piece, i
 }
 
 SB_INLINE void make_partials(const row_lanes *row, const sb_row_piece *piece, int first,
-                             int partial, bool tame) {
-    const int sums = tame ? SB_TAME_SUMS : SUMS; /* NOLINT(bugprone-branch-clone): as above */
+                             int partial, bool fast_path) {
+    const int sums =
+        fast_path ? SB_FAST_PATH_SUMS : SUMS; /* NOLINT(bugprone-branch-clone): as above */
     sb_real terms[QUARTERS][SUMS];
-    visit_quarters(row, piece, first, tame, terms);
+    visit_quarters(row, piece, first, fast_path, terms);
     if (SB_LANES > 1 && first + (QUARTERS - 1) * piece->quarter + SB_LANES > piece->count) {
         SB_UNROLL
         for (int i = 0; i < QUARTERS * SUMS; i++) {
@@ -188,12 +195,12 @@ SB_INLINE void prefetch(const sb_row_piece *piece, int column) {
     }
 }
 
-SB_INLINE void visit_groups(const row_lanes *row, const sb_row_piece *piece, bool tame) {
+SB_INLINE void visit_groups(const row_lanes *row, const sb_row_piece *piece, bool fast_path) {
     const int partials = (((piece->count - 1) | (QUARTERS * piece->quarter - 1)) + 1) / QUARTERS;
     for (int partial = 0; partial < partials; partial += SB_LANES) {
         const int group = partial & -piece->quarter;
         prefetch(piece, QUARTERS * partial);
-        make_partials(row, piece, (QUARTERS - 1) * group + partial, partial, tame);
+        make_partials(row, piece, (QUARTERS - 1) * group + partial, partial, fast_path);
     }
 }
 
@@ -206,7 +213,7 @@ static void add_up_piece(const sb_row_batch *batch, const sb_row_piece *given) {
     } else if (SB_ROW_TAILS) {
         visit_counted_edges(&row.named, &piece);
     }
-    if (SB_LANES > 1 && piece.tame) {
+    if (SB_LANES > 1 && piece.fast_path) {
         visit_groups(&row, &piece, true);
     } else {
         visit_groups(&row, &piece, false);
@@ -232,14 +239,14 @@ static void finish_rows(sb_row_batch *batch, int begin, int end) {
     }
 }
 
-SB_INLINE sb_real emit_at(const row_lanes *row, const sb_row_piece *piece, int at, bool tame,
+SB_INLINE sb_real emit_at(const row_lanes *row, const sb_row_piece *piece, int at, bool fast_path,
                           sb_mask at_label) {
     sb_real kept[KEPT] = {0};
     SB_UNROLL
-    for (int i = 0; i < kept_count(tame); i++) {
+    for (int i = 0; i < kept_count(fast_path); i++) {
         kept[i] = sb_load(piece->kept[i] + at);
     }
-    sb_real result = emit(&row->named, kept, row->factors, tame);
+    sb_real result = emit(&row->named, kept, row->factors, fast_path);
     if (SB_ROW_LABELS >= 0) {
         result = sb_select(at_label, result + row->factors[SB_AT_LABEL], result);
     }
@@ -248,17 +255,17 @@ SB_INLINE sb_real emit_at(const row_lanes *row, const sb_row_piece *piece, int a
 
 /* The results may replace the kept values, so the label's register is made before the rest. */
 SB_INLINE void emit_columns(const row_lanes *row, const sb_row_piece *piece, int64_t label,
-                            bool tame, sb_scalar *results) {
+                            bool fast_path, sb_scalar *results) {
     const bool labelled = SB_ROW_LABELS >= 0 && label >= 0 && label < piece->count;
     sb_real around_label = sb_const(0);
     if (labelled) {
         const int lane = (int)(label % SB_LANES);
         around_label =
-            emit_at(row, piece, (int)label - lane, tame, sb_count_from(0) == (sb_scalar)lane);
+            emit_at(row, piece, (int)label - lane, fast_path, sb_count_from(0) == (sb_scalar)lane);
     }
 #pragma GCC unroll 4 /* the body is hardly longer than the loop's own steps */
     for (int at = 0; at < piece->count; at += SB_LANES) {
-        sb_store(results + at, emit_at(row, piece, at, tame, sb_splat_mask(false)));
+        sb_store(results + at, emit_at(row, piece, at, fast_path, sb_splat_mask(false)));
     }
     if (labelled) {
         sb_store(results + (label - label % SB_LANES), around_label);
@@ -269,7 +276,7 @@ static void emit_piece(const sb_row_batch *batch, const sb_row_piece *given, sb_
     const sb_row_piece piece = *given;
     const row_lanes row = lanes_of(batch, piece.row, false);
     const int64_t label = batch->labels[piece.row] - piece.first_column;
-    if (SB_LANES > 1 && piece.tame) {
+    if (SB_LANES > 1 && piece.fast_path) {
         emit_columns(&row, &piece, label, true, results);
     } else {
         emit_columns(&row, &piece, label, false, results);
@@ -278,8 +285,10 @@ static void emit_piece(const sb_row_batch *batch, const sb_row_piece *given, sb_
 
 #include "narrow_loops.h"
 
-static const sb_row_entry loops = {INPUTS,       PEAKS,         SUMS,           SB_TAME_SUMS,
-                                   SB_TAME_KEPT, SB_ROW_LABELS, SB_ROW_IGNORED, prepare_rows,
-                                   add_up_piece, finish_rows,   emit_piece,     add_up_narrow,
-                                   emit_narrow};
+static const sb_row_entry loops = {
+    INPUTS,        PEAKS,          SUMS,         SB_FAST_PATH_SUMS, SB_FAST_PATH_KEPT,
+    SB_ROW_LABELS, SB_ROW_IGNORED, prepare_rows, add_up_piece,      finish_rows,
+    emit_piece,    add_up_narrow,  emit_narrow};
 SB_DRIVEN_ENTRY(sb_run_rows, loops);
+
+SB_REGISTER_KERNEL(SB_FORM_ROWS, entry);

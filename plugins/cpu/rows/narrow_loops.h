@@ -1,4 +1,5 @@
 /* The loops of loops.h for rows too narrow to fill registers: each lane has a row. */
+#pragma once
 
 SB_INLINE void find_narrow_peaks(sb_row_batch *batch, const sb_row_piece *piece, int row) {
     for (int i = 0; i < PEAKS; i++) {

@@ -1,6 +1,5 @@
 /* The largest value of a row. */
-#ifndef SAMEBITS_CPU_ROWS_PEAKS_H
-#define SAMEBITS_CPU_ROWS_PEAKS_H
+#pragma once
 
 #include "lanes/shuffle.h"
 
@@ -22,5 +21,3 @@ SB_INLINE sb_real sb_raise_peaks(sb_real start, const sb_scalar *values, int cou
 SB_INLINE sb_scalar sb_peak_of(sb_real peaks) {
     return sb_largest_lane(peaks) + 0;
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* Moves pieces of rows between their tensors and a kernel. */
-#ifndef SAMEBITS_CPU_ROWS_PIECES_H
-#define SAMEBITS_CPU_ROWS_PIECES_H
+#pragma once
 
-#include <samebits/drivers/labels.h>
+#include "kernel/drivers/labels.h"
 
 #include "entry.h"
 #include "plugins/cpu/arrays/stage.h"
@@ -79,7 +78,7 @@ SB_INLINE void find_piece(const row_batch *batch, int row, int64_t first_column,
     piece->count = sb_fewer(work->job->columns - first_column, CHUNK);
     piece->quarter = work->group / 4;
     piece->first_column = first_column;
-    piece->tame = batch->lanes.tame >> row & 1;
+    piece->fast_path = batch->lanes.fast_path >> row & 1;
     piece->at_edges = room->at_edges;
     for (int i = 0; i < SB_MAX_KEPT; i++) {
         piece->kept[i] = room->kept[i] + place_of(work, row);
@@ -153,10 +152,10 @@ static void emit_piece(const row_batch *batch, const sb_row_piece *piece, scratc
     }
 }
 
-/* Of a tame row, finish() heeds only the first few. */
+/* Of a fast-path row, finish() heeds only the first few. */
 static inline int sums_of(const row_batch *batch, int row) {
     const sb_row_entry *entry = batch->work->entry;
-    return batch->lanes.tame >> row & 1 ? entry->tame_sums : entry->sums;
+    return batch->lanes.fast_path >> row & 1 ? entry->fast_path_sums : entry->sums;
 }
 
 /* For each of the first `sums`, leaves a partial for every 4 columns of the span. */
@@ -169,5 +168,3 @@ static inline void add_up_piece(const row_batch *batch, const sb_row_piece *piec
         sb_fill(piece->partials[sum] + first, work->span / 4 - first, 0);
     }
 }
-
-#endif

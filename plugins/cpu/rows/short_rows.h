@@ -1,4 +1,6 @@
 /* Rows that fit a chunk, and the narrow ones among them, which stay one to a lane. */
+#pragma once
+
 #include "batches.h"
 #include "peaks.h"
 #include "plugins/cpu/arrays/sums.h"

@@ -1,8 +1,7 @@
 /* What the term driver expects of a kernel. */
-#ifndef SAMEBITS_CPU_TERMS_ENTRY_H
-#define SAMEBITS_CPU_TERMS_ENTRY_H
+#pragma once
 
-#include <samebits/drivers/term_job.h>
+#include "kernel/drivers/term_job.h"
 
 #include "plugins/cpu/drivers.h"
 
@@ -24,5 +23,3 @@ typedef struct sb_term_entry {
 
 #define sb_run_terms SB_PER_BUILD(sb_run_terms)
 sb_code sb_run_terms(const sb_term_entry *entry, const sb_job *job, sb_range_runner *run_ranges);
-
-#endif

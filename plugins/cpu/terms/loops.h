@@ -1,4 +1,8 @@
 /* Wraps an element-wise loss in the loop of an sb_term_entry. */
+#pragma once
+
+#include "kernel/drivers/terms.h"
+
 #include "entry.h"
 
 /* A term is one long chain of arithmetic, so this many registers go side by side. */
@@ -69,3 +73,5 @@ static bool evaluate_piece(const sb_term_piece *shared) {
 
 static const sb_term_entry loops = {evaluate_piece};
 SB_DRIVEN_ENTRY(sb_run_terms, loops);
+
+SB_REGISTER_KERNEL(SB_FORM_TERMS, entry);

@@ -1,5 +1,7 @@
 /* Finds or stages the dense arrays of a piece. A tensor whose lines lie across its memory is staged
  * for many pieces at once, in a sheet. */
+#pragma once
+
 #include "entry.h"
 #include "plugins/cpu/tasks.h"
 #include "stretch.h"

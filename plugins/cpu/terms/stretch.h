@@ -1,9 +1,8 @@
 /* Between a stretch of a tensor, in the loop's order and across any number of its lines, and a
  * dense array of sb_scalar. */
-#ifndef SAMEBITS_CPU_TERMS_STRETCH_H
-#define SAMEBITS_CPU_TERMS_STRETCH_H
+#pragma once
 
-#include <samebits/drivers/term_job.h>
+#include "kernel/drivers/term_job.h"
 
 #include "plugins/cpu/arrays/stage.h"
 
@@ -117,5 +116,3 @@ SB_INLINE void sb_move_stretch(const sb_lines *lines, bool writes, int64_t first
         line += sb_next_line(lines, position);
     }
 }
-
-#endif

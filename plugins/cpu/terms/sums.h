@@ -1,5 +1,7 @@
 /* The sum of a span, in the order that drivers/term_job.h lays down. */
-#include <samebits/drivers/term_job.h>
+#pragma once
+
+#include "kernel/drivers/term_job.h"
 
 #include "lanes/shuffle.h"
 

@@ -1,0 +1,132 @@
+/* The element kernel for the bulk of a large, contiguous, plain job. */
+#pragma once
+
+namespace {
+
+/* It loads the inputs of DENSE_UNROLL steps before it uses any. */
+constexpr int DENSE_UNROLL = 32 / sizeof(sb_real) / (INPUTS > 1 ? 2 : 1);
+
+/* Of the ops with bad results, only a map of inputs is cheap enough to gain from this kernel. */
+constexpr bool HAS_DENSE = !SHORTCUTS && (!BAD_RESULTS || (INPUTS > 0 && RETRY_WORDS == 0));
+
+/* Type is that of every input, and of the output unless the op is WIDE. */
+template <sb_type Type> SB_DEVICE int output_size(const element_job &job) {
+    return WIDE ? job.pack_size[SB_SLOT_OUTPUT] / SB_PER_BLOCK : sb_packed_size(Type);
+}
+
+/* Returns the rejected elements, or the bad ones of a map. */
+template <sb_type Type>
+SB_DEVICE unsigned try_dense(const element_job &job, const setup &prepared, const expanded_key &key,
+                             uint64_t step, sb_element (&elements)[SB_PER_BLOCK]) {
+    const int size = output_size<Type>(job);
+    char *target = job.grid.operands[SB_SLOT_OUTPUT].data + step * (size * SB_PER_BLOCK);
+    sb_real results[SB_PER_BLOCK];
+    unsigned rejected = 0;
+    /* No dense job carries into the counter's high limb, so its multiply leaves the loop. */
+    const uint64_t first = static_cast<uint64_t>(job.origin) / SB_PER_BLOCK;
+    const uint32_t low = static_cast<uint32_t>(first) + static_cast<uint32_t>(step);
+    draw_block<true>(prepared, key, sb_join_limbs(low, sb_high_limb(first)), elements);
+    SB_UNROLL
+    for (int i = 0; i < SB_PER_BLOCK; i++) {
+        bool settled;
+        rejected |= unsigned{!try_other_way(&prepared, &elements[i], &results[i], &settled)} << i;
+        rejected |= unsigned{BAD_RESULTS && sb_is_bad_result(Type, results[i])} << i;
+        results[i] = finished(results[i]);
+    }
+    /* A retry reads its inputs again, which may lie where the results go. */
+    if (INPUTS == 0 || BAD_RESULTS || rejected == 0) {
+        WIDE ? store_any_pack(job, target, results) : sb_store_pack(Type, target, results);
+        return rejected;
+    }
+    SB_UNROLL
+    for (int i = 0; i < SB_PER_BLOCK; i++) {
+        if (!(rejected >> i & 1)) {
+            sb_write_result(Type, target + i * size, sb_as_word(results[i]));
+        }
+    }
+    return rejected;
+}
+
+/* Takes a thread's steps, from its warp's `first`. Returns try_dense()'s bits for them all. */
+template <sb_type Type>
+SB_DEVICE unsigned try_rounds(const element_job &job, const setup &prepared,
+                              const expanded_key &key, uint64_t first) {
+    const int pack_bytes = sb_packed_size(Type) * SB_PER_BLOCK;
+    unsigned rejected = 0;
+#pragma unroll 1
+    for (int round = 0; round < PLAIN_ROUNDS; round += DENSE_UNROLL) {
+        const uint64_t step = first + round * SB_WARP + threadIdx.x % SB_WARP;
+        sb_element elements[DENSE_UNROLL][SB_PER_BLOCK] = {};
+        SB_UNROLL
+        for (int i = 0; i < DENSE_UNROLL * INPUTS; i++) {
+            const int ahead = i % DENSE_UNROLL, input = i / DENSE_UNROLL;
+            const char *source = job.grid.operands[SB_SLOT_ARGS + input].data + step * pack_bytes;
+            take_input(elements[ahead], input, [&](sb_real *values) {
+                sb_load_pack(Type, source + ahead * SB_WARP * pack_bytes, values);
+            });
+        }
+        SB_UNROLL
+        for (int ahead = 0; ahead < DENSE_UNROLL; ahead++) {
+            rejected |= try_dense<Type>(job, prepared, key, step + ahead * SB_WARP, elements[ahead])
+                        << (round + ahead) % MAX_ROUNDS * SB_PER_BLOCK;
+        }
+    }
+    return rejected;
+}
+
+template <sb_type Type>
+__global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS)
+    dense_kernel(const __grid_constant__ element_job job) {
+    if (!HAS_DENSE) {
+        return; /* never launched, so its body is left out of the binary */
+    }
+    const uint64_t first =
+        (uint64_t{blockIdx.x} * SB_THREADS + threadIdx.x / SB_WARP * SB_WARP) * PLAIN_ROUNDS;
+    const expanded_key key(key_at(job, 0));
+    const setup prepared = job.prepared;
+    unsigned rejected;
+    /* The copies are the same, but the compiler drops from each the draws that it spares. */
+    if (needs_draw(&prepared, 0)) {
+        rejected = try_rounds<Type>(job, prepared, key, first);
+    } else {
+        rejected = try_rounds<Type>(job, prepared, key, first);
+    }
+    if constexpr (RETRY_WORDS > 0) {
+        const auto place_at = [&](unsigned lane, unsigned round) {
+            const int64_t position =
+                static_cast<int64_t>(first + round * SB_WARP + lane) * SB_PER_BLOCK;
+            block_place place{key.key};
+            SB_UNROLL
+            for (int slot = 0; slot < SLOTS; slot++) {
+                place.offsets[slot] = position * sb_packed_size(Type);
+            }
+            place.offsets[SB_SLOT_INDEX] = position;
+            place.offsets[SB_SLOT_OUTPUT] = position * output_size<Type>(job);
+            place.offsets[SB_SLOT_LOGICAL] = job.origin + position;
+            return place;
+        };
+        sb_tally bad;
+        retry<true>(job, {rejected}, place_at, bad);
+        sb_report(job.status, bad);
+    } else if constexpr (BAD_RESULTS) {
+        sb_tally bad;
+        for (; rejected; rejected &= rejected - 1) {
+            const int bit = __ffs(static_cast<int>(rejected)) - 1;
+            const uint64_t step = first + bit / SB_PER_BLOCK * SB_WARP + threadIdx.x % SB_WARP;
+            bad.add(static_cast<int64_t>(step) * SB_PER_BLOCK + bit % SB_PER_BLOCK);
+        }
+        sb_report(job.status, bad);
+    }
+}
+
+auto dense_kernel_for(int type) {
+    if constexpr (SB_BITS == 32) {
+        if (sb_is_half(type)) {
+            return type == SB_FLOAT16 ? dense_kernel<SB_BY_WIDTH(SB_FLOAT16, SB_OWN_TYPE)>
+                                      : dense_kernel<SB_BY_WIDTH(SB_BFLOAT16, SB_OWN_TYPE)>;
+        }
+    }
+    return dense_kernel<SB_OWN_TYPE>;
+}
+
+} // namespace

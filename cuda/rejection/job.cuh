@@ -1,0 +1,215 @@
+/* An element-wise job on the device. A step is one Philox block: SB_PER_BLOCK neighbours along the
+ * run axis, of which those outside the line are not live.
+ *
+ * The grid gives each thread its first step. It then walks along one axis in equal leaps, which
+ * keep its key, its place within a Philox block and the alignment of its addresses. */
+#pragma once
+
+#include "kernel/drivers/place.h"
+
+#include "cuda/packs.cuh"
+#include "cuda/status.cuh"
+
+namespace {
+
+constexpr int SLOTS = SB_SLOT_ARGS + PARAMS;
+/* There is one output, so two slots are free. One counts elements along the run axis, and the
+ * other steps along the axis that threads walk. */
+constexpr int SLOT_RUN = SB_SLOT_OUTPUT + 1, SLOT_WALK = SB_SLOT_OUTPUT + 2;
+constexpr unsigned ALL_LIVE = (1U << SB_PER_BLOCK) - 1;
+/* A thread takes at most so many steps: one bit for each of their elements fills a word. */
+constexpr int MAX_ROUNDS = 32 / SB_PER_BLOCK;
+
+/* A plain sampler that neither loads nor retries takes more, to spread the cost of its set-up. */
+constexpr int PLAIN_ROUNDS = RETRY_WORDS > 0 || INPUTS > 0 ? MAX_ROUNDS : 32;
+/* For each multiprocessor. These leave a thread 64 registers, or 80 where it sets up each element
+ * or has shortcuts. */
+constexpr int RESIDENT_BLOCKS = 4, VARYING_BLOCKS = 3;
+
+struct element_job {
+    setup prepared; /* where no parameter is a tensor */
+    sb_key key;
+    uint64_t tag;
+    int64_t origin;
+    uint64_t first_thread;
+    int rounds;
+    int type;
+    bool in_place;
+    bool ragged; /* lines may start inside a Philox block */
+    /* The bytes of a slot's elements in a step, where they can move at once; else 0. */
+    uint8_t pack_size[SLOTS];
+    int64_t run_extent;
+    uint64_t whole_steps_end; /* a step that starts before this element is all live */
+    int64_t run_stride[SLOTS];
+    int64_t walk_extent;
+    int64_t leap[SLOTS];
+    sb_status status;
+    sb_shift shift; /* of rank 0 where there is none */
+    sb_grid<SLOTS> grid;
+};
+
+struct block_place {
+    sb_block key;
+    int64_t offsets[SLOTS]; /* of its first element, live or not; the origin is added */
+    unsigned live;
+};
+
+SB_DEVICE sb_block key_at(const element_job &job, int64_t offset) {
+    return sb_splat_key(sb_key_at(&job.grid.operands[SB_SLOT_KEYS], offset, job.key).words,
+                        job.tag);
+}
+
+/* A thread's first step, but for `live`. */
+SB_DEVICE block_place first_place(const element_job &job, uint64_t thread, int64_t origin) {
+    block_place place;
+    job.grid.locate(thread, place.offsets);
+    place.offsets[SB_SLOT_LOGICAL] += origin;
+    if (job.ragged) {
+        const int lead = place.offsets[SB_SLOT_LOGICAL] & (SB_PER_BLOCK - 1);
+        SB_UNROLL
+        for (int slot = 0; slot < SLOTS; slot++) {
+            place.offsets[slot] -= lead * job.run_stride[slot];
+        }
+    }
+    place.key = key_at(job, place.offsets[SB_SLOT_KEYS]);
+    return place;
+}
+
+SB_DEVICE void leap(const element_job &job, block_place &place, int rounds) {
+    SB_UNROLL
+    for (int slot = 0; slot < SLOTS; slot++) {
+        place.offsets[slot] += rounds * job.leap[slot];
+    }
+}
+
+SB_DEVICE unsigned live_in(const element_job &job, const block_place &place) {
+    const int64_t position = place.offsets[SLOT_RUN];
+    if (static_cast<uint64_t>(position) < job.whole_steps_end) {
+        return ALL_LIVE;
+    }
+    const int before = position < 0 ? -static_cast<int>(position) : 0;
+    const int within = static_cast<int>(min(job.run_extent - position, int64_t{SB_PER_BLOCK}));
+    return ((1U << max(within, 0)) - 1) >> before << before;
+}
+
+SB_DEVICE uint64_t block_of(const block_place &place) {
+    return static_cast<uint64_t>(place.offsets[SB_SLOT_LOGICAL]) / SB_PER_BLOCK;
+}
+
+SB_DEVICE int64_t offset_of(const element_job &job, const block_place &place, int slot, int i) {
+    return place.offsets[slot] + i * job.run_stride[slot];
+}
+
+SB_DEVICE sb_real input_of(const element_job &job, const block_place &place, int input, int i) {
+    const sb_operand &operand = job.grid.operands[SB_SLOT_ARGS + input];
+    return sb_read_as<sb_real>(operand.type,
+                               operand.data + offset_of(job, place, SB_SLOT_ARGS + input, i));
+}
+
+template <class Read>
+SB_DEVICE void take_input(sb_element (&elements)[SB_PER_BLOCK], int input, Read read) {
+    sb_real values[SB_PER_BLOCK];
+    read(values);
+    SB_UNROLL
+    for (int i = 0; i < SB_PER_BLOCK; i++) {
+        elements[i].input[input] = values[i];
+    }
+}
+
+SB_DEVICE void write_one(const element_job &job, const block_place &place, int i, sb_real result) {
+    char *at = job.grid.operands[SB_SLOT_OUTPUT].data + offset_of(job, place, SB_SLOT_OUTPUT, i);
+    if (WIDE) {
+        sb_write_integer(sb_type(job.type), at, sb_as_word(result));
+    } else {
+        sb_write_result(sb_type(job.type), at, sb_as_word(result));
+    }
+}
+
+SB_DEVICE bool says_bad(const element_job &job, sb_real result) {
+    return BAD_RESULTS && sb_is_bad_result(sb_type(job.type), result);
+}
+
+SB_DEVICE sb_real flag_bad(const element_job &job, int64_t index, sb_tally &bad) {
+    bad.add(index);
+    return sb_as_real(sb_bad_result(sb_type(job.type)));
+}
+
+/* A plain job has scalar parameters that allow the fast path. */
+template <bool Plain>
+SB_DEVICE bool prepare_one(const element_job &job, sb_source source, setup &own) {
+    if (Plain) {
+        own = job.prepared;
+        return true;
+    }
+    sb_args args = sb_args_from(job.grid.operands, job.type, 0, source);
+    const bool valid = prepare(&args, &own);
+    return valid && args.valid;
+}
+
+/* A key with its round keys at hand. They come through a shuffle, or the compiler would save
+ * registers by working them out again for every block. A whole warp must make these together. */
+struct expanded_key {
+    sb_block key;
+    uint32_t rounds[SB_PHILOX_ROUNDS][2];
+
+    __device__ __forceinline__ explicit expanded_key(sb_block own) : key(own) {
+        SB_UNROLL
+        for (int i = 0; i < 2 * SB_PHILOX_ROUNDS; i++) {
+            rounds[i / 2][i % 2] =
+                __shfl_xor_sync(SB_ALL_LANES, sb_round_key(key.limb[i % 2], i % 2, i / 2), 0);
+        }
+    }
+};
+
+SB_DEVICE sb_block block_at(const expanded_key &key, uint64_t counter) {
+    sb_block x = sb_philox_start(key.key, sb_low_limb(counter), sb_high_limb(counter));
+    SB_UNROLL
+    for (int round = 0; round < SB_PHILOX_ROUNDS; round++) {
+        x = sb_philox_mix(x, key.rounds[round][0], key.rounds[round][1]);
+    }
+    return x;
+}
+
+SB_DEVICE sb_block block_at(sb_block key, uint64_t counter) {
+    return sb_philox(key, counter);
+}
+
+template <class Key>
+SB_DEVICE void words_at(const Key &key, uint64_t counter, sb_word (&words)[SB_PER_BLOCK]) {
+    const sb_block block = block_at(key, counter);
+    memcpy(words, block.limb, sizeof words);
+}
+
+template <bool Plain, class Key>
+SB_DEVICE void draw_block(const setup &prepared, const Key &key, uint64_t block,
+                          sb_element (&elements)[SB_PER_BLOCK]) {
+    for (sb_element &element : elements) {
+        element.fast_path = Plain;
+    }
+    SB_UNROLL
+    for (int draw = 0; draw < NORMALS + WORDS; draw++) {
+        if (Plain && !needs_draw(&prepared, draw)) {
+            continue;
+        }
+        sb_word words[SB_PER_BLOCK];
+        words_at(key, sb_counter(block, 0, draw), words);
+        SB_UNROLL
+        for (int i = 0; i < SB_PER_BLOCK; i += 2) {
+            if (draw < NORMALS) {
+                sb_real pair[2];
+                sb_normal_pair(words[i], words[i + 1], pair);
+                elements[i].normal[draw] = pair[0];
+                elements[i + 1].normal[draw] = pair[1];
+            } else {
+                elements[i].word[draw - NORMALS] = words[i];
+                elements[i + 1].word[draw - NORMALS] = words[i + 1];
+            }
+        }
+    }
+}
+
+SB_DEVICE sb_real finished(sb_real result) {
+    return INPUTS > 0 ? sb_canonical(result) : result;
+}
+
+} // namespace

@@ -1,0 +1,92 @@
+/* What the term drivers of all backends share: a job's operands by their meaning, and the order of
+ * a sum.
+ *
+ * In row-major order, with zeros past the end, terms form steps. A step is two runs of 32 packs,
+ * and a pack is 16 bytes of sb_scalar. In sb_scalar, pack j of the second run is added to pack j of
+ * the first, and then its elements in neighbouring pairs: that is the step's partial j. One that is
+ * not finite is added again, in float64. A span is sb_term_span() terms. In float64, its
+ * accumulator j takes partial j of each step in turn. The accumulators of all spans are then added
+ * in neighbouring pairs, level by level. */
+#pragma once
+
+#include "kernel/term.h"
+#include "loss.h"
+
+enum {
+    SB_TERM_PARTIALS = 32,
+    SB_TERM_RUN = SB_TERM_PARTIALS * SB_PER_BLOCK,
+    SB_TERM_STEP = 2 * SB_TERM_RUN,
+    SB_SHORTEST_SPAN = 4 * SB_TERM_STEP,
+    SB_MAX_SPANS = 1 << 17 /* which bounds a GPU's workspace */
+};
+
+SB_INLINE int64_t sb_term_span(int64_t count) {
+    int64_t span = SB_SHORTEST_SPAN;
+    while (span * SB_MAX_SPANS < count) {
+        span *= 2;
+    }
+    return span;
+}
+
+enum {
+    SB_TERM_PRED,
+    SB_TERM_TARGET,
+    SB_TERM_SETTING,
+    SB_TERM_WEIGHT,
+    SB_TERM_UPSTREAM,
+    SB_TERM_ARGS,
+    SB_TERM_LOSS = SB_TERM_ARGS, /* where it is not reduced */
+    SB_TERM_GRADIENT,
+    SB_TERM_OPERANDS
+};
+
+typedef struct {
+    int slots[SB_TERM_OPERANDS];     /* of the tensors, else SB_NO_SLOT */
+    sb_scalar scalars[SB_TERM_ARGS]; /* of the other arguments */
+    sb_scalar lowest, highest;       /* valid setting */
+    bool by_target;
+} sb_term_call;
+
+static inline void sb_take_term_argument(const sb_job *job, int slot, int meaning,
+                                         sb_term_call *call) {
+    const sb_operand *operand = &job->operands[slot];
+    const bool is_flag = job->op->params[slot - SB_SLOT_ARGS]->role == SB_ROLE_FLAG;
+    call->slots[meaning] = operand->kind == SB_TENSOR ? slot : SB_NO_SLOT;
+    call->scalars[meaning] =
+        is_flag ? (sb_scalar)operand->scalar.words[0] : (sb_scalar)operand->scalar.real;
+    if (meaning == SB_TERM_SETTING && !is_flag && operand->has_domain) {
+        call->lowest = (sb_scalar)operand->low;
+        call->highest = (sb_scalar)operand->high;
+    }
+}
+
+static inline sb_term_call sb_read_term_call(const sb_job *job) {
+    sb_term_call call = {{SB_NO_SLOT}, {0, 0, 0, 1, 1}, -SB_INFINITY, SB_INFINITY, false};
+    for (int slot = SB_SLOT_ARGS; slot < job->slot_count; slot++) {
+        const uint32_t role = job->op->params[slot - SB_SLOT_ARGS]->role;
+        if (role == SB_ROLE_INPUT) {
+            sb_take_term_argument(job, slot, slot - SB_SLOT_ARGS, &call);
+        } else if (role == SB_ROLE_PARAMETER || role == SB_ROLE_FLAG) {
+            sb_take_term_argument(job, slot, SB_TERM_SETTING, &call);
+        } else if (slot == job->rows.weights) {
+            sb_take_term_argument(job, slot, SB_TERM_WEIGHT, &call);
+        } else if (slot == job->rows.upstream) {
+            sb_take_term_argument(job, slot, SB_TERM_UPSTREAM, &call);
+        } else if (role == SB_ROLE_CHOICE) {
+            call.by_target = job->operands[slot].scalar.words[0] != 0;
+        }
+    }
+    call.slots[SB_TERM_LOSS] = job->reduction == SB_REDUCE_NONE ? job->rows.per_row : SB_NO_SLOT;
+    call.slots[SB_TERM_GRADIENT] = job->rows.per_column;
+    return call;
+}
+
+/* Whether a slot moves by one stride, that of the last axis, all through the loop. */
+static inline bool sb_is_linear(const sb_loop *loop, int slot) {
+    bool linear = true;
+    for (int axis = 1; axis < loop->rank; axis++) {
+        linear &= loop->axes[axis - 1].stride[slot] ==
+                  loop->axes[axis].stride[slot] * loop->axes[axis].extent;
+    }
+    return linear;
+}

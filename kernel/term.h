@@ -1,0 +1,27 @@
+/* What the kernel.c of an element-wise loss is written against; see drivers/terms.h. */
+#pragma once
+
+#include "kernel.h"
+
+typedef struct {
+    sb_real pred, target;
+    sb_real setting; /* the op's own parameter or flag, if it has one */
+    bool hasty;      /* a constant: the driver would rather come back than branch here */
+    sb_mask unusual;
+} sb_term_args;
+
+/* A loss, or NaN for a bad element, and its derivatives. */
+typedef struct {
+    sb_real value, by_pred, by_target;
+} sb_term;
+
+SB_INLINE sb_term sb_make_term(sb_real value, sb_real by_pred, sb_real by_target) {
+    const sb_term made = {value, by_pred, by_target};
+    return made;
+}
+
+/* Whether to run the code that puts the lanes of `rare` right. It must change no other lane. */
+SB_INLINE bool sb_needs_care(sb_term_args *at, sb_mask rare) {
+    at->unusual |= rare;
+    return !at->hasty && sb_any(rare);
+}

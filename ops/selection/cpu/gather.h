@@ -1,0 +1,63 @@
+/* The gather on the CPU. */
+#pragma once
+
+#include "segments.h"
+
+static void fill_with_bad(char *to, uint64_t bad, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        to[i] = ((const char *)&bad)[i % sizeof bad];
+    }
+}
+
+SB_INLINE void copy_segment(sb_copy copy, const sb_segment *segment, size_t unit) {
+    const int64_t *stride = segment->along->stride;
+    const int64_t pick_step = stride[SB_GATHER_PICK], from_step = stride[SB_GATHER_FROM];
+    const int64_t to_step = stride[SB_GATHER_TO], length = segment->length;
+    const int64_t *picks = copy.picks + sb_segment_offset(segment, SB_GATHER_PICK);
+    const int64_t from = sb_segment_offset(segment, SB_GATHER_FROM);
+    char *to = copy.to + sb_segment_offset(segment, SB_GATHER_TO);
+    for (int64_t i = 0; i < length; i++) {
+        const int64_t pick = picks[i * pick_step];
+        if ((uint64_t)pick < copy.limit) {
+            memcpy(to + i * to_step, copy.from + (from + i * from_step + pick * copy.pick_stride),
+                   unit);
+        } else {
+            fill_with_bad(to + i * to_step, copy.bad, unit);
+        }
+    }
+}
+
+static void copy_range(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
+    const sb_gather *gather = data;
+    (void)task, (void)bad;
+    sb_segment segment;
+    sb_start_segments(&segment, &gather->steps.job, begin, end);
+    while (sb_next_segment(&segment, INT64_MAX)) {
+        switch (gather->unit) {
+        case 1:
+            copy_segment(gather->copy, &segment, 1);
+            break;
+        case 2:
+            copy_segment(gather->copy, &segment, 2);
+            break;
+        case 4:
+            copy_segment(gather->copy, &segment, 4);
+            break;
+        case 8:
+            copy_segment(gather->copy, &segment, 8);
+            break;
+        default:
+            copy_segment(gather->copy, &segment, (size_t)gather->unit);
+        }
+    }
+}
+
+static int sb_run_gather(sb_gather *gather, sb_runner runner) {
+    sb_loop *loop = &gather->steps.loop;
+    sb_merge_gather(gather);
+    if (loop->rank == 0) {
+        sb_append_axis(loop, &(sb_axis){1});
+    }
+    runner(&gather->steps.job, loop->count, 2 + gather->unit / 8, copy_range, gather);
+    return 0;
+}

@@ -1,0 +1,179 @@
+/* What the lattice drivers of all backends and their kernels share; see lattice.h. */
+#pragma once
+
+#include "kernel/drivers/loss.h"
+#include "kernel/kernel.h"
+
+/* The slots of a lattice op's outputs and parameters. */
+enum {
+    SB_LATTICE_LOSS = SB_SLOT_OUTPUT,
+    SB_LATTICE_GRADIENT,
+    SB_LATTICE_LOGITS = SB_SLOT_ARGS,
+    SB_LATTICE_LABELS,
+    SB_LATTICE_LOGIT_LENGTHS,
+    SB_LATTICE_LABEL_LENGTHS,
+    SB_LATTICE_BLANK,
+    SB_LATTICE_WEIGHTS,
+    SB_LATTICE_REDUCTION,
+    SB_LATTICE_GRAD,
+    SB_LATTICE_ZERO_INFINITY,
+    SB_LATTICE_UPSTREAM,
+    SB_LATTICE_SLOTS
+};
+
+/* The occupancy of a chance of 1. */
+#define SB_CERTAIN ((sb_scalar_word)1 << (SB_BITS - 2))
+
+/* A chance, as mantissa 2^exponent. Zero has the exponent -inf. */
+typedef struct __attribute__((aligned(2 * sizeof(sb_real)))) {
+    sb_real mantissa, exponent;
+} sb_cell;
+
+/* A label, and the blank that a path meets before it. One more stop holds the last blank. */
+typedef struct {
+    sb_cell blank, label;
+} sb_stop;
+
+SB_INLINE sb_cell sb_make_cell(sb_real mantissa, sb_real exponent) {
+    const sb_cell cell = {mantissa, exponent};
+    return cell;
+}
+
+SB_INLINE sb_cell sb_no_chance(void) {
+    return sb_make_cell(sb_const(1), sb_splat(-SB_INFINITY));
+}
+
+SB_INLINE sb_cell sb_inverse_of_cell(sb_cell cell) {
+    return sb_make_cell(1 / cell.mantissa, -cell.exponent);
+}
+
+/* The room that the tensors have for a sequence, and their strides in it. */
+typedef struct {
+    int32_t frames, classes, labels;
+    int64_t frame_stride, class_stride, label_stride;
+    int64_t gradient_frame_stride, gradient_class_stride;
+    bool with_gradient;
+} sb_lattice;
+
+static inline sb_lattice sb_lattice_of(const sb_job *job) {
+    const sb_inner *logits = &job->inner[SB_LATTICE_LOGITS];
+    const sb_inner *labels = &job->inner[SB_LATTICE_LABELS];
+    const sb_inner *gradient = &job->inner[SB_LATTICE_GRADIENT];
+    const bool with_gradient = job->operands[SB_LATTICE_GRADIENT].kind == SB_TENSOR;
+    const sb_lattice lattice = {(int32_t)logits->extents[0],
+                                (int32_t)logits->extents[1],
+                                (int32_t)labels->extents[0],
+                                logits->strides[0],
+                                logits->strides[1],
+                                labels->strides[0],
+                                with_gradient ? gradient->strides[0] : 0,
+                                with_gradient ? gradient->strides[1] : 0,
+                                with_gradient};
+    return lattice;
+}
+
+/* A workspace of `count` parts; one too large to count gets a size that no allocation meets. */
+static inline size_t sb_lattice_workspace(int64_t count, size_t part) {
+    const size_t most = PTRDIFF_MAX / 2;
+    return (uint64_t)count > most / part ? most : (size_t)count * part;
+}
+
+/* A sequence's own lengths and blank. They are 0 where any lies outside the tensors. */
+typedef struct {
+    int32_t frames, labels, blank;
+    bool valid;
+} sb_sequence;
+
+SB_INLINE uint64_t sb_index_at(const sb_operand *operand, int64_t offset) {
+    return operand->kind == SB_TENSOR
+               ? (uint64_t)sb_read_integer((sb_type)operand->type, operand->data + offset)
+               : operand->scalar.words[0];
+}
+
+SB_INLINE sb_sequence sb_sequence_at(const sb_lattice *lattice, const sb_operand *operands,
+                                     const int64_t *offsets) {
+    uint64_t given[3];
+    SB_UNROLL
+    for (int i = 0; i < 3; i++) {
+        given[i] = sb_index_at(&operands[SB_LATTICE_LOGIT_LENGTHS + i],
+                               offsets[SB_LATTICE_LOGIT_LENGTHS + i]);
+    }
+    const sb_sequence none = {0, 0, 0, false};
+    const sb_sequence found = {(int32_t)given[0], (int32_t)given[1], (int32_t)given[2], true};
+    return given[0] <= (uint64_t)lattice->frames && given[1] <= (uint64_t)lattice->labels &&
+                   given[2] < (uint64_t)lattice->classes
+               ? found
+               : none;
+}
+
+/* The class of label `index`, or -1 where it is none or the blank. */
+SB_INLINE int32_t sb_label_at(const sb_lattice *lattice, const sb_operand *labels, int64_t offset,
+                              int32_t blank, int index) {
+    const uint64_t label = sb_index_at(labels, offset + index * lattice->label_stride);
+    return label < (uint64_t)lattice->classes && label != (uint64_t)blank ? (int32_t)label : -1;
+}
+
+/* A frame's softmax takes one pass, in one order. Class c belongs to accumulator c mod 32, which
+ * takes SB_SOFTMAX_DEPTH of its logits at a time. Then all accumulators move to the highest peak,
+ * and their sums are added in neighbouring pairs, level by level. */
+enum { SB_SOFTMAX_WIDTH = 32, SB_SOFTMAX_DEPTH = 8 };
+
+typedef struct {
+    sb_real peak, sum; /* of e^(logit - peak) */
+} sb_softmax;
+
+SB_INLINE sb_softmax sb_empty_softmax(void) {
+    const sb_softmax empty = {sb_splat(-SB_LARGEST), sb_const(0)};
+    return empty;
+}
+
+SB_INLINE sb_real sb_softmax_sum_at(sb_softmax softmax, sb_real peak) {
+    return softmax.sum * sb_decay(peak - softmax.peak);
+}
+
+/* The logits from `count` on must be -inf. */
+SB_INLINE sb_softmax sb_add_to_softmax(sb_softmax old, const sb_real *logits, int count) {
+    sb_softmax next = old;
+    SB_UNROLL
+    for (int i = 0; i < SB_SOFTMAX_DEPTH; i++) {
+        next.peak = sb_max(logits[i], next.peak);
+    }
+    sb_real added = sb_decay(next.peak - logits[0]);
+    SB_UNROLL
+    for (int i = 1; i < SB_SOFTMAX_DEPTH; i++) {
+        if (i >= count) {
+            break;
+        }
+        added += sb_decay(next.peak - logits[i]);
+    }
+    next.sum = sb_softmax_sum_at(old, next.peak) + added;
+    return next;
+}
+
+/* NaN for a frame that holds a NaN or +inf, or no finite logit. */
+SB_INLINE sb_scalar sb_inverse_of_sum(sb_scalar sum) {
+    return sum > 0 ? 1 / sum : sb_scalar_nan();
+}
+
+/* What becomes of a sequence, given its loss. */
+typedef struct {
+    sb_scalar value, scale; /* of its gradient, or all through it where it has no slopes */
+    bool bad, has_slopes;
+} sb_verdict;
+
+SB_INLINE sb_verdict sb_judge_sequence(const sb_operand *operands, const int64_t *offsets,
+                                       sb_scalar loss, double denominator) {
+    const sb_scalar weight =
+        sb_row_factor(&operands[SB_LATTICE_WEIGHTS], offsets[SB_LATTICE_WEIGHTS]);
+    const sb_scalar upstream =
+        sb_row_factor(&operands[SB_LATTICE_UPSTREAM], offsets[SB_LATTICE_UPSTREAM]);
+    const sb_scalar scale = sb_gradient_scale(weight, upstream, denominator);
+    const sb_row_fate fate = sb_fate_of(true, loss, weight, scale);
+    const bool infinite = loss == SB_INFINITY;
+    const bool zeroed = infinite && operands[SB_LATTICE_ZERO_INFINITY].scalar.words[0];
+    const bool has_slopes = fate == SB_ROW_GOOD && !infinite;
+    const sb_verdict verdict = {sb_weighted(fate, zeroed ? 0 : loss, weight),
+                                has_slopes ? scale : sb_filler_for(fate), fate == SB_ROW_BAD,
+                                has_slopes};
+    return verdict;
+}
