@@ -59,7 +59,7 @@ static const char *fault_of_shape(const sb_op *op, int index) {
 
 static const char *fault_of_param(const sb_op *op, int index) {
     const sb_param *param = op->params[index];
-    if (!SB_IS_READABLE(param, types) || !is_identifier(param->name) || !param->summary) {
+    if (!SB_IS_READABLE(param, backward) || !is_identifier(param->name) || !param->summary) {
         return "needs its struct_size, a lower-case identifier for a name, and a summary";
     }
     if (!form_allows(op->form, param->role) || param->precision > SB_PRECISION_INT64 ||

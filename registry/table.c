@@ -1,9 +1,12 @@
 /* The dynamic table of ops, kernels and backends. */
+#include <samebits/backward.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "context.h"
 #include "sized.h"
+
+enum { MAX_BACKWARD_DEPTH = 8 };
 
 static sb_code append(sb_list *list, const void *item) {
     void **items = realloc(list->items, (list->count + 1) * sizeof *items);
@@ -73,6 +76,55 @@ static sb_code add_op(sb_context *context, const sb_op *op) {
     return SB_OK;
 }
 
+/* Every name in a parameter's backward call must exist. Returns one that does not, or NULL. A
+ * library that was built with only some of its ops may lack a backward op. */
+static const char *unknown_name(const sb_context *context, const sb_op *op, const sb_backward *call,
+                                bool is_built_in, int depth) {
+    if (!call || !SB_IS_READABLE(call, unless) || depth == MAX_BACKWARD_DEPTH) {
+        return "a call that is NULL, lacks struct_size or is nested too deeply";
+    }
+    if (!call->op || (call->unless && sb_param_index(op, call->unless) < 0)) {
+        return call->unless;
+    }
+    const sb_table_entry *entry = find_entry(context, call->op, 1);
+    const sb_op *callee = strcmp(call->op, SB_SELF) == 0 ? op : entry ? entry->op : NULL;
+    if (!callee) {
+        return is_built_in ? NULL : call->op;
+    }
+    for (uint32_t output = 0; output <= call->output; output++) {
+        if (!callee->outputs[output]) {
+            return "an output past the last";
+        }
+    }
+    const char *unknown = NULL;
+    for (const sb_binding *each = call->bindings; each && each->param && !unknown; each++) {
+        const bool is_output = sb_output_index(op, each->name) >= 0;
+        if (sb_param_index(callee, each->param) < 0 || each->kind > SB_BIND_EXTENT) {
+            unknown = each->param;
+        } else if (each->kind == SB_BIND_RESULT) {
+            unknown = unknown_name(context, op, each->call, is_built_in, depth + 1);
+        } else if ((each->kind == SB_BIND_CHOICE && !each->name) ||
+                   (each->kind == SB_BIND_GRADIENT && !is_output) ||
+                   ((each->kind == SB_BIND_SAVED || each->kind == SB_BIND_EXTENT) && !is_output &&
+                    sb_param_index(op, each->name) < 0)) {
+            unknown = each->name ? each->name : "NULL";
+        }
+    }
+    return unknown;
+}
+
+static sb_code check_backward(const sb_context *context, const sb_op *op, bool is_built_in) {
+    for (const sb_param *const *param = op->params; *param; param++) {
+        const sb_backward *call = (*param)->backward;
+        const char *unknown = call ? unknown_name(context, op, call, is_built_in, 0) : NULL;
+        if (unknown) {
+            return SB_FAIL(SB_BAD_VALUE, "%s: the backward pass of %s names %s, which is unknown",
+                           op->name, (*param)->name, unknown);
+        }
+    }
+    return SB_OK;
+}
+
 /* A job is laid out by the descriptor's flags, and another driver would misread it.
  * A chain's kernel always looks for bad results. */
 static sb_code check_kernel_flags(const sb_op *op, const sb_kernel *kernel) {
@@ -126,6 +178,9 @@ static sb_code add_all(sb_context *context, const sb_plugin *plugin, sb_module *
     }
     for (size_t i = 0; i < plugin->op_count; i++) {
         SB_TRY(add_op(context, plugin->ops ? plugin->ops[i] : NULL));
+    }
+    for (size_t i = 0; i < plugin->op_count; i++) {
+        SB_TRY(check_backward(context, plugin->ops[i], context->entries.count == plugin->op_count));
     }
     for (; *kernels_added < plugin->kernel_count; ++*kernels_added) {
         SB_TRY(add_kernel(context, plugin->kernels ? plugin->kernels[*kernels_added] : NULL));

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "backward.h"
 #include "plugin.h"
 #include "shaping.h"
 

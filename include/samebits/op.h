@@ -104,6 +104,8 @@ typedef struct sb_domain {
     uint8_t low_open, high_open;
 } sb_domain;
 
+struct sb_backward;
+
 typedef struct sb_param {
     size_t struct_size;
     const char *name;
@@ -127,6 +129,8 @@ typedef struct sb_param {
      * the larger of n and the batch's size. */
     const char *example_axes;
     uint32_t types; /* the set that a tensor may have; 0: all that its precision allows */
+    /* Optional. The op that gives this parameter's gradient; see backward.h. */
+    const struct sb_backward *backward;
 } sb_param;
 
 typedef enum sb_extent {

@@ -27,6 +27,43 @@ static PyObject *convert_texts(const char *const *texts) {
     return tuple_of((const void *const *)texts, convert_text);
 }
 
+/* A call of a backward op, with a binding for each argument that is not left out. */
+static PyObject *convert_backward(const sb_op *op, const sb_backward *call) {
+    const sb_op *callee = call->op ? op : NULL;
+    if (call->op && strcmp(call->op, SB_SELF) != 0) {
+        sb_find_op(context, call->op, 1, &callee);
+    }
+    PyObject *bindings = PyList_New(0);
+    for (int i = 0; bindings && callee && callee->params[i]; i++) {
+        const sb_binding each = sb_binding_of(op, call, callee->params[i]->name);
+        PyObject *value = each.kind == SB_BIND_RESULT   ? convert_backward(op, each.call)
+                          : each.kind == SB_BIND_NUMBER ? PyFloat_FromDouble(each.number)
+                                                        : Py_BuildValue("z", each.name);
+        PyObject *item = Py_BuildValue("sIN", each.param, each.kind, value);
+        if (!item || (each.kind != SB_BIND_NOTHING && PyList_Append(bindings, item) != 0)) {
+            Py_CLEAR(bindings);
+        }
+        Py_XDECREF(item);
+    }
+    return Py_BuildValue("zINIzNN", callee ? callee->name : call->op, callee ? callee->version : 1,
+                         bindings, call->output, call->unless, PyBool_FromLong(call->indices),
+                         PyBool_FromLong(callee && (callee->flags & SB_OP_KEYED)));
+}
+
+/* For each parameter, that or None. */
+static PyObject *convert_backwards(const sb_op *op) {
+    PyObject *list = PyList_New(0);
+    for (const sb_param *const *param = op->params; list && *param; param++) {
+        const sb_backward *call = (*param)->backward;
+        PyObject *item = call ? convert_backward(op, call) : Py_NewRef(Py_None);
+        if (!item || PyList_Append(list, item) != 0) {
+            Py_CLEAR(list);
+        }
+        Py_XDECREF(item);
+    }
+    return list;
+}
+
 static PyObject *convert_param(const void *item) {
     const sb_param *param = item;
     const sb_domain *domain = &param->domain;
@@ -50,10 +87,11 @@ PyObject *describe_op(PyObject *Py_UNUSED(module), PyObject *index) {
     if (!op) {
         return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
     }
-    return Py_BuildValue("sIsIIIINNz", op->name, op->version, op->summary, op->form, op->flags,
+    return Py_BuildValue("sIsIIIINNzN", op->name, op->version, op->summary, op->form, op->flags,
                          op->types, op->default_type,
                          tuple_of((const void *const *)op->params, convert_param),
-                         tuple_of((const void *const *)op->outputs, convert_output), op->needs);
+                         tuple_of((const void *const *)op->outputs, convert_output), op->needs,
+                         convert_backwards(op));
 }
 
 /* None past the last. */

@@ -5,5 +5,5 @@ SB_DEFINE_OP(.name = "alpha_dropout", .version = 1,
                         "affine map that keeps a mean of 0 and a variance of 1.",
              SB_FLOAT_SAMPLER,
              .params = SB_PARAMS(CHANCE_INPUT("x", "The tensor to thin out.",
-                                              "grad * (self(x=1) - self(x=0))"),
+                                              .derivative = "grad * (self(x=1) - self(x=0))"),
                                  CHANCE_P("The probability that an element is dropped.")));

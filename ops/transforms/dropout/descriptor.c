@@ -8,5 +8,6 @@ SB_DEFINE_OP(.name = "dropout", .version = 1,
                  "Zero with probability p, else x / (1 - p). The mask depends on the key and "
                  "the index alone, so the same call on a gradient is the backward pass.",
              SB_FLOAT_SAMPLER,
-             .params = SB_PARAMS(CHANCE_INPUT("x", "The tensor to thin out.", "self(x=grad)"),
+             .params = SB_PARAMS(CHANCE_INPUT("x", "The tensor to thin out.",
+                                              .backward = SB_BACKWARD(SB_SELF, SB_GRAD("x"))),
                                  CHANCE_P("The probability of a zero."), &scale));

@@ -2,7 +2,8 @@
 
 SB_DEFINE_OP(.name = "merge", .version = 1, .summary = "b with probability p, else a.",
              SB_FLOAT_SAMPLER,
-             .params = SB_PARAMS(CHANCE_INPUT("a", "The values to keep.", "self(a=grad, b=0)"),
+             .params = SB_PARAMS(CHANCE_INPUT("a", "The values to keep.",
+                                              .derivative = "self(a=grad, b=0)"),
                                  CHANCE_INPUT("b", "The values to put in their place.",
-                                              "self(a=0, b=grad)"),
+                                              .derivative = "self(a=0, b=grad)"),
                                  CHANCE_P("The probability of b.")));

@@ -1,233 +1,54 @@
-"""An op's gradients from its descriptor, for any framework. docs/derivatives.md has the rules."""
+"""Runs the backward ops that a descriptor names, for any framework; see samebits/backward.h."""
 
-import ast
 import functools
-import math
-from collections.abc import Callable, Collection, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from . import _formulas
-from ._descriptors import Form, Op, Param, ParamFlag, Role
+from ._descriptors import Backward, Bind, Form, Op, ParamFlag
+from ._formulas import Framework as Framework
+from ._formulas import Spec as Spec
 
-_PLACEMENT = ("key", "shape", "at", "origin", "dtype", "version")
-_ELEMENT_WISE: dict[str, Callable[[float], float]] = {
-    "abs": abs,
-    "exp": math.exp,
-    "expm1": math.expm1,
-    "log": math.log,
-}
+_PLACEMENT = ("key", "shape", "at", "origin")
 
 
-class Framework(NamedTuple):
-    arrays: Any
-    """A module of NumPy's functions and dtypes: torch or jax.numpy."""
-    ops: Mapping[str, Callable[..., Any]]
-    """Each op's function, with the signature that it has in `samebits`."""
-    cast: Callable[[Any, Any], Any]
-    """From a tensor and a dtype."""
-    add_at: Callable[[Any, Any, Any], Any]
-    """A copy of a vector, given indices and the values to add there."""
-
-
-class Spec(NamedTuple):
-    """What a gradient must look like. A tensor serves as well."""
-
-    shape: tuple[Any, ...]
-    dtype: Any
-
-
-def _loss_formula(op: Op, param: Param) -> str | None:
-    flag, upstream = op.name_with(Role.GRADIENT), op.name_with(Role.UPSTREAM)
-    choices = next((each.choices for each in op.params if each.name == "wrt"), ())
-    position = op.params.index(param)
-    if param.role == Role.WEIGHTS:
-        terms = f"self({param.name}=None, {op.name_with(Role.REDUCTION)}='none', {flag}=False)"
-        return f"weights_gradient(grad, {op.outputs[0].name}, {param.name}, {terms})"
-    if not flag or not upstream:
-        return None
-    if param.name in choices or position < min(len(choices), 2):
-        wrt = param.name if param.name in choices else choices[position]
-        return f"self({flag}=True, {upstream}=grad, wrt={wrt!r})[1]"
-    return f"self({flag}=True, {upstream}=grad)[1]" if position == 0 else None
-
-
-class _Rule(NamedTuple):
-    formula: ast.expr
-    reads: frozenset[str]
-
-
-@functools.cache
-def _rule_of(op: Op, name: str) -> _Rule | None:
-    param = op.param_named(name)
-    if not param or ParamFlag.DIFFERENTIABLE not in param.flags:
-        return None
-    text = param.derivative or _loss_formula(op, param)
-    if not text:
-        return None
-    try:
-        formula = _formulas.parse(text)
-    except SyntaxError as error:
-        raise ValueError(f"{op.name}: the derivative for {name} is invalid: {error}") from None
-    repeated = frozenset(_defaults_of(op))
-    return _Rule(formula, frozenset(_formulas.names_in(formula, repeated)))
+def _backward_of(op: Op, name: str) -> Backward | None:
+    return param.backward if (param := op.param_named(name)) else None
 
 
 def has_derivative(op: Op, name: str) -> bool:
-    return _rule_of(op, name) is not None
+    return _backward_of(op, name) is not None or _formulas.has_derivative(op, name)
+
+
+@functools.cache
+def _names(op: Op, call: Backward, kind: Bind) -> frozenset[str]:
+    """The names that a call, with its inner calls, binds in one way."""
+    names = {value for _, source, value in call.bindings if source == kind}
+    if kind == Bind.SAVED:
+        names.update(value for _, source, value in call.bindings if source == Bind.EXTENT)
+        names.update(_PLACEMENT if call.keyed else (), [call.unless] if call.unless else ())
+    elif call.op is None:
+        names.add(op.outputs[0].name)
+    inner = (_names(op, each, kind) for _, source, each in call.bindings if source == Bind.RESULT)
+    return frozenset(names.union(*inner))
 
 
 def names_read(op: Op, wanted: Collection[str]) -> frozenset[str]:
     """The arguments and outputs that `pull_back` needs for the gradients of `wanted`."""
-    rules = (_rule_of(op, name) for name in wanted)
-    return frozenset().union(*(rule.reads for rule in rules if rule))
+    calls = (_backward_of(op, name) for name in wanted)
+    rest = _formulas.names_read(op, [name for name in wanted if not _backward_of(op, name)])
+    return rest.union(*(_names(op, call, Bind.SAVED) for call in calls if call))
 
 
-@functools.cache
-def _defaults_of(op: Op) -> dict[str, Any]:
-    """Of all that `self` repeats."""
-    defaults: dict[str, Any] = dict.fromkeys(_PLACEMENT)
-    for param in op.params:
-        has_default = not param.flags & (ParamFlag.OPTIONAL | ParamFlag.REQUIRED)
-        defaults[param.name] = param.default if has_default else None
-    return defaults
+def _saved(op: Op, values: Mapping[str, Any], name: str) -> Any:
+    value, param = values.get(name), op.param_named(name)
+    if value is None and param and not param.flags & (ParamFlag.OPTIONAL | ParamFlag.REQUIRED):
+        return param.default
+    return value
 
 
-def _is_tensor(value: object) -> bool:
-    return hasattr(value, "shape")
-
-
-class _Backward(_formulas.Evaluator):
-    """The backward pass of one call."""
-
-    def __init__(
-        self, framework: Framework, op: Op, values: Mapping[str, Any], grads: Mapping[str, Any]
-    ) -> None:
-        super().__init__()
-        self.framework, self.arrays, self.op, self.grads = framework, framework.arrays, op, grads
-        self.values = _defaults_of(op) | {n: v for n, v in values.items() if v is not None}
-        for param in op.params:
-            if param.choices and isinstance(position := self.values[param.name], int):
-                self.values[param.name] = param.choices[position]
-
-    def spellings(self, output: str) -> set[str]:
-        return {f"grad_{output}", *(["grad"] if output == self.op.outputs[0].name else [])}
-
-    def look_up(self, name: str) -> Any:
-        for output in self.op.outputs:
-            if name in self.spellings(output.name):
-                return self.grads.get(output.name, 0.0)
-        if name not in (*self.values, *(each.name for each in self.op.outputs)):
-            raise ValueError(f"{self.op.name}: a derivative reads the unknown name {name}")
-        return self.values.get(name)
-
-    def wide_type(self, dtype: Any) -> Any:
-        arrays = self.arrays
-        return arrays.float32 if dtype in (arrays.float16, arrays.bfloat16) else dtype
-
-    def widen(self, operand: Any) -> Any:
-        if not _is_tensor(operand):
-            return operand
-        return self.framework.cast(operand, self.wide_type(operand.dtype))
-
-    def call(self, name: str, /, *args: Any, **keywords: Any) -> Any:
-        if name in _ELEMENT_WISE:
-            function = getattr(self.arrays, name) if _is_tensor(args[0]) else _ELEMENT_WISE[name]
-            return function(self.widen(*args))
-        function = getattr(self, f"call_{name}", None) or self.framework.ops.get(name)
-        if not function:
-            raise ValueError(f"{self.op.name}: a derivative calls the unknown op {name}")
-        return function(*args, **keywords)
-
-    def call_self(self, **replaced: Any) -> Any:
-        op = self.op
-        arguments = {name: self.values[name] for name in _defaults_of(op)} | replaced
-        grad = next(iter(self.grads.values()))
-        inputs = (arguments[param.name] for param in op.params if param.role == Role.INPUT)
-        if "dtype" not in replaced and not any(map(_is_tensor, inputs)):
-            arguments["dtype"] = self.wide_type(grad.dtype)
-        if op.form == Form.ELEMENTS and arguments["shape"] is None:
-            arguments["shape"] = tuple(grad.shape)  # a replaced tensor may have given it
-        if op.form == Form.ELEMENTS and arguments["origin"] is not None and not arguments["at"]:
-            arguments["at"] = tuple(slice(0, extent) for extent in grad.shape)  # likewise
-        given = {name: value for name, value in arguments.items() if value is not None}
-        return self.framework.ops[op.name](**given)
-
-    def call_where(self, condition: Any, yes: Any, no: Any) -> Any:
-        if not _is_tensor(condition):
-            return yes if condition else no
-        return self.arrays.where(condition, yes, no)
-
-    def call_sum(self, x: Any, axis: int | tuple[int, ...] = -1) -> Any:
-        return self.arrays.sum(x, axis=axis, keepdims=True, dtype=self.wide_type(x.dtype))
-
-    def call_shape(self, x: Any) -> Any:
-        return tuple(x.shape)
-
-    def call_positions(self, x: Any) -> Any:
-        ones = self.arrays.ones_like(x, dtype=int).reshape(-1)
-        if ones.shape[0] > self.arrays.iinfo(ones.dtype).max:
-            raise ValueError(f"{self.op.name}: a gradient this large needs 64-bit indices")
-        return (ones.cumsum(0) - 1).reshape(x.shape)
-
-    def call_scatter(self, values: Any, positions: Any, x: Any) -> Any:
-        values = self.arrays.where(positions < 0, 0, self.widen(values)).reshape(-1)
-        zeros = self.arrays.zeros_like(x, dtype=values.dtype).reshape(-1)
-        return self.framework.add_at(zeros, positions.reshape(-1), values).reshape(x.shape)
-
-    def call_weights_gradient(self, grad: Any, loss: Any, weights: Any, terms: Any) -> Any:
-        arrays = self.arrays
-        reduction = self.values[self.op.name_with(Role.REDUCTION)]
-        terms = arrays.where((weights == 0) & ~arrays.isfinite(terms), 0, terms)
-        if reduction in ("none", "sum"):
-            return grad * terms
-        shares = self._row_shares(arrays.ones_like(terms))
-        if reduction == "mean":
-            terms, total = terms - loss * shares, arrays.sum(weights * shares)
-        else:
-            total = arrays.sum(weights * shares != 0, dtype=terms.dtype)
-        return terms * arrays.where(total == 0, 0, grad / total)
-
-    def _row_shares(self, shares: Any) -> Any:
-        """What multiplies each row's weight in the denominator of a mean."""
-        labels = [each.name for each in self.op.params if ParamFlag.LABEL in each.flags]
-        if not labels or "ignore_index" not in self.values:
-            return shares
-        label = self.values[labels[0]]
-        counts = (shares > 0) & (label != self.values["ignore_index"])
-        table = self.values.get(self.op.name_with(Role.COLUMNS))
-        if table is not None:
-            shares = shares * table[self.arrays.clip(counts * label, 0, len(table) - 1)]
-        return shares * counts
-
-    def fit(self, gradient: Any, spec: Spec) -> Any:
-        """Sums over the axes along which the parameter was broadcast."""
-        arrays, shape = self.arrays, tuple(spec.shape)
-        if tuple(gradient.shape) == shape:
-            return self.framework.cast(gradient, spec.dtype)
-        extra = len(gradient.shape) - len(shape)
-        axes = [axis for axis in range(-len(gradient.shape), 0) if axis < -len(shape)]
-        axes += [
-            axis
-            for axis in range(-min(len(shape), len(gradient.shape)), 0)
-            if shape[axis] == 1 and gradient.shape[axis] != 1
-        ]
-        if axes:
-            gradient = self.call_sum(gradient, tuple(axes))
-        if extra > 0:
-            gradient = gradient.reshape(gradient.shape[extra:])
-        if tuple(gradient.shape) != shape:
-            gradient = arrays.broadcast_to(gradient, shape)
-        return self.framework.cast(gradient, spec.dtype)
-
-    def gradient(self, name: str, spec: Spec) -> Any:
-        rule = _rule_of(self.op, name)
-        for output in self.grads:
-            if rule and not self.spellings(output) & rule.reads:
-                raise NotImplementedError(f"{self.op.name}: {output} has no derivative for {name}")
-        gradient = self.value_of(rule.formula) if rule else None
-        if gradient is None:
-            raise NotImplementedError(f"{self.op.name}: there is no derivative for {name}")
-        return self.fit(gradient, spec)
+def _dtype_name(dtype: Any) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 def pull_back(
@@ -239,9 +60,56 @@ def pull_back(
 ) -> dict[str, Any]:
     """The gradient of each parameter in `wanted`. Raises NotImplementedError for one that lacks it.
 
-    `values` holds the call's arguments (with key, shape, at, origin, dtype and version) and its
-    outputs, by name; only `names_read` matter. `grads` holds the gradient at each output that got
-    one, by the output's name, and is not empty.
+    `values` holds the call's arguments (with key, shape, at and origin) and its outputs, by name;
+    only `names_read` matter. `grads` holds the gradient at each output that got one, by the
+    output's name, and is not empty.
     """
-    backward = _Backward(framework, op, values, grads)
-    return {name: backward.gradient(name, spec) for name, spec in wanted.items()}
+    ops, grad = framework.ops, next(iter(grads.values()))
+    wide = "float64" if _dtype_name(grad.dtype) == "float64" else "float32"
+    place = {name: values.get(name) for name in _PLACEMENT}
+    if op.form == Form.ELEMENTS and place["shape"] is None:
+        place["shape"] = tuple(grad.shape)  # an argument that is now replaced may have given it
+    if op.form == Form.ELEMENTS and place["origin"] is not None and not place["at"]:
+        place["at"] = tuple(slice(0, extent) for extent in grad.shape)  # likewise
+    shared: dict[Backward, Any] = {}
+
+    def argument(kind: Bind, value: Any, spec: Spec) -> Any:
+        if kind == Bind.RESULT:
+            if value.indices or value not in shared:
+                shared[value] = run(value, spec, None if value.indices else wide)
+            return shared[value]
+        if kind == Bind.SAVED:
+            return _saved(op, values, value)
+        if kind == Bind.GRADIENT:
+            return grads.get(value)
+        if kind == Bind.EXTENT:
+            return values[value].shape[-1]
+        return tuple(spec.shape) if kind == Bind.SHAPE else value
+
+    def run(call: Backward, spec: Spec, dtype: str | None) -> Any:
+        if call.op is None:
+            return grad
+        given = {name: argument(kind, value, spec) for name, kind, value in call.bindings}
+        given |= {"dtype": dtype, "version": call.version} | (place if call.keyed else {})
+        result = ops[call.op](**{name: each for name, each in given.items() if each is not None})
+        return result[call.output] if isinstance(result, tuple | list) else result
+
+    legacy = _formulas._Backward(framework, op, values, grads)
+
+    def gradient(name: str, spec: Spec) -> Any:
+        call = _backward_of(op, name)
+        if not call:
+            return legacy.gradient(name, spec)
+        if not call or (call.unless and _saved(op, values, call.unless)):
+            raise NotImplementedError(f"{op.name}: there is no derivative for {name}")
+        for output in grads.keys() - _names(op, call, Bind.GRADIENT):
+            raise NotImplementedError(f"{op.name}: {output} has no derivative for {name}")
+        own = _dtype_name(spec.dtype)
+        narrow = own != wide and "float64" not in (own, wide)
+        narrow &= op.form != Form.ELEMENTS or tuple(grad.shape) == tuple(spec.shape)
+        result = run(call, spec, own if narrow else wide)
+        if tuple(result.shape) != tuple(spec.shape) and narrow:
+            result = run(call, spec, wide)  # a sum must not add up rounded terms
+        return legacy.fit(result, spec)
+
+    return {name: gradient(name, spec) for name, spec in wanted.items()}

@@ -90,6 +90,30 @@ class Domain(NamedTuple):
         return (self.needs is None) | (above & below)
 
 
+class Bind(IntEnum):
+    """Where an argument of a backward op comes from; see samebits/backward.h."""
+
+    SAVED = 1
+    GRADIENT = 2
+    NUMBER = 3
+    CHOICE = 4
+    SHAPE = 5
+    RESULT = 6
+    EXTENT = 7
+
+
+class Backward(NamedTuple):
+    op: str | None
+    """None passes the first output's gradient on."""
+    version: int
+    bindings: tuple[tuple[str, Bind, Any], ...]
+    """Each argument that is not left out, its source, and the name, number or call there."""
+    output: int
+    unless: str | None
+    indices: bool
+    keyed: bool
+
+
 class Param(NamedTuple):
     name: str
     summary: str
@@ -108,6 +132,7 @@ class Param(NamedTuple):
     """Those that a tensor may have; empty where only the precision limits them."""
     is_option: bool
     """Whether it is a count, flag, choice or axis, which is never a tensor."""
+    backward: Backward | None
 
     @property
     def default(self) -> float:
@@ -182,16 +207,25 @@ def _type_names(types: int) -> tuple[str, ...]:
     return tuple(each for bit, each in enumerate(TYPE_NAMES) if types >> bit & 1)
 
 
-def _read_param(fields: tuple[Any, ...]) -> Param:
+def _read_backward(fields: tuple[Any, ...]) -> Backward:
+    op, version, listed, *rest = fields
+    bindings = []
+    for name, kind, value in listed:
+        whole = int(value) if kind == Bind.NUMBER and value.is_integer() else value
+        bindings.append((name, Bind(kind), _read_backward(value) if kind == Bind.RESULT else whole))
+    return Backward(op, version, tuple(bindings), *rest)
+
+
+def _read_param(fields: tuple[Any, ...], backward: tuple[Any, ...] | None) -> Param:
     name, summary, role, precision, flags, default, domain, *rest, types, is_option = fields
     kind = Role(role), Precision(precision), ParamFlag(flags)
-    rest += _type_names(types), is_option
+    rest += _type_names(types), is_option, backward and _read_backward(backward)
     return Param(name, summary, *kind, default, Domain(*domain), *rest)
 
 
 def read_op(fields: tuple[Any, ...]) -> Op:
     """From what `_native.describe_op` returns."""
-    name, version, summary, form, flags, types, default_type, params, outputs, needs = fields
+    name, version, summary, form, flags, types, default_type, params, outputs, needs, calls = fields
     return Op(
         name,
         version,
@@ -200,7 +234,7 @@ def read_op(fields: tuple[Any, ...]) -> Op:
         OpFlag(flags),
         _type_names(types),
         TYPE_NAMES[default_type],
-        tuple(map(_read_param, params)),
+        tuple(map(_read_param, params, calls)),
         tuple(Output(output, Extent(extent)) for output, extent in outputs),
         needs,
     )
