@@ -161,9 +161,22 @@ static sb_code load_folder(sb_context *context, const char *folder) {
     return code;
 }
 
+/* samebits/ beside this library; empty if that cannot be found. */
+static char own_folder[PATH_MAX + sizeof "/samebits"];
+
+/* As the library is opened, since its path may be relative to that moment's working directory. */
+__attribute__((constructor)) static void find_own_folder(void) {
+    Dl_info library;
+    if (dladdr(&host, &library) && realpath(library.dli_fname, own_folder)) {
+        memcpy(strrchr(own_folder, '/'), "/samebits", sizeof "/samebits");
+    } else {
+        own_folder[0] = '\0';
+    }
+}
+
 /* SAMEBITS_PLUGIN_PATH, then samebits/ beside this library, so that an install can move. */
 sb_code sb_load_default_plugins(sb_context *context) {
-    char folder[PATH_MAX + 16];
+    char folder[PATH_MAX];
     const char *rest = secure_getenv("SAMEBITS_PLUGIN_PATH");
     while (rest && *rest) {
         const size_t length = strcspn(rest, ":");
@@ -173,12 +186,7 @@ sb_code sb_load_default_plugins(sb_context *context) {
         }
         rest += length + (rest[length] == ':');
     }
-    Dl_info library;
-    if (dladdr(&host, &library) && realpath(library.dli_fname, folder)) {
-        memcpy(strrchr(folder, '/'), "/samebits", sizeof "/samebits");
-        return load_folder(context, folder);
-    }
-    return SB_OK;
+    return load_folder(context, own_folder);
 }
 
 void sb_unload_plugins(sb_context *context) {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "interrupt.h"
 #include "tasks.h"
 
 #ifdef __x86_64__
@@ -53,7 +54,8 @@ static size_t workspace_size(const sb_kernel *kernel, const sb_job *job) {
 
 static sb_code run(const sb_kernel *kernel, const sb_job *job) {
     const sb_cpu_entry *entry = kernel->entry;
-    return entry->run(job, sb_run_ranges);
+    return job->interrupt ? sb_run_interruptibly(entry, job, sb_run_ranges)
+                          : entry->run(job, sb_run_ranges);
 }
 
 const sb_plugin *sb_plugin_entry(const sb_host *host) {

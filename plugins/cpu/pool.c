@@ -14,7 +14,11 @@ enum {
     MAX_WORKERS = 1023,
     STOP = -1,
     /* About what it costs to sleep and be woken. A call's next pass comes well within it. */
-    SPIN_NANOSECONDS = 50000
+    SPIN_NANOSECONDS = 50000,
+    NAP_NANOSECONDS = 20000000,
+    /* A call needs up to 300 KiB, and the host's default may be smaller. Its thread-local data
+     * comes out of this too. */
+    STACK_SIZE = 8 << 20
 };
 
 typedef struct {
@@ -47,16 +51,17 @@ static int64_t nanoseconds(void) {
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-static void await_change(gate *at, int seen) {
+/* It may return early, and does so after `patience` unless that is NULL. */
+static void await_change(gate *at, int seen, const struct timespec *patience) {
     const int64_t deadline = nanoseconds() + SPIN_NANOSECONDS;
     while (at->value == seen && nanoseconds() < deadline) {
 #ifdef __x86_64__
         __builtin_ia32_pause();
 #endif
     }
-    while (at->value == seen) {
+    if (at->value == seen) {
         at->sleepers++;
-        syscall(SYS_futex, &at->value, FUTEX_WAIT_PRIVATE, seen, NULL);
+        syscall(SYS_futex, &at->value, FUTEX_WAIT_PRIVATE, seen, patience);
         at->sleepers--;
     }
 }
@@ -93,7 +98,7 @@ static void *serve(void *unused) {
         if (seats > 0) {
             take_a_seat(seats);
         } else {
-            await_change(&pool.seats, 0);
+            await_change(&pool.seats, 0, NULL);
         }
     }
     return unused;
@@ -104,10 +109,14 @@ static void start_workers(int wanted) {
     sigset_t all, host;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &host);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
     while (pool.started < wanted &&
-           pthread_create(&workers[pool.started], NULL, serve, NULL) == 0) {
+           pthread_create(&workers[pool.started], &attributes, serve, NULL) == 0) {
         pthread_setname_np(workers[pool.started++], "samebits");
     }
+    pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &host, NULL);
 }
 
@@ -121,23 +130,27 @@ static void offer(batch *work) {
     wake(&pool.seats, pool.seats.sleepers == pool.started);
 }
 
-static void withdraw(void) {
+static void withdraw(sb_pool_wait *waiting, void *data) {
+    const struct timespec nap = {0, NAP_NANOSECONDS};
     pool.seats.value = 0;
     for (int working; (working = pool.working.value) > 0;) {
-        await_change(&pool.working, working);
+        await_change(&pool.working, working, &nap);
+        if (pool.working.value == working) {
+            waiting(data);
+        }
     }
     pool.current = NULL;
 }
 
-void sb_pool_run(int threads, size_t count, sb_task *task, void *data) {
+void sb_pool_run(int threads, size_t count, sb_task *task, sb_pool_wait *waiting, void *data) {
     batch work = {task, data, count, (count < (size_t)threads ? (int)count : threads) - 1};
-    if (atomic_exchange(&pool.taken, true)) {
+    if (threads == 1 || atomic_exchange(&pool.taken, true)) {
         drain(&work);
         return;
     }
     offer(&work);
     drain(&work);
-    withdraw();
+    withdraw(waiting, data);
     pool.taken = false;
 }
 

@@ -1,5 +1,6 @@
 #include "tasks.h"
 
+#include "interrupt.h"
 #include "lanes/float_mode.h"
 #include "pool.h"
 
@@ -8,9 +9,10 @@
 enum { TASK_ELEMENTS = 1 << 15, TASKS_PER_THREAD = 32 };
 
 typedef struct {
+    const sb_job *job;
     sb_range_work *work;
     void *data;
-    int64_t items, length;
+    int64_t items, item_size, length;
     sb_tally bad[SB_MAX_TASKS];
 } ranges;
 
@@ -20,8 +22,14 @@ static void run_range(void *data, size_t task) {
     const int64_t end = begin + all->length < all->items ? begin + all->length : all->items;
     const sb_float_mode mode = sb_enter_float_mode();
     all->bad[task] = (sb_tally){0, 0};
-    all->work(all->data, task, begin, end, &all->bad[task]);
+    if (sb_may_work(all->job, (end - begin) * all->item_size)) {
+        all->work(all->data, task, begin, end, &all->bad[task]);
+    }
     sb_leave_float_mode(mode);
+}
+
+static void heed_interrupt(void *data) {
+    (void)sb_is_interrupted(((const ranges *)data)->job);
 }
 
 static void report(const sb_job *job, const sb_tally *bad, size_t count) {
@@ -45,12 +53,19 @@ static int64_t range_length(const sb_job *job, int64_t items, int64_t item_size)
     while (length < items && (length * most < items || length * item_size < TASK_ELEMENTS)) {
         length *= 2;
     }
+    /* The host can interrupt only between tasks, so long ones are cut further. */
+    while (job->interrupt && length > 1 && length * item_size >= 2 * SB_WORK_BETWEEN_ASKS &&
+           length / 2 * SB_MAX_TASKS >= items) {
+        length /= 2;
+    }
     return length;
 }
 
 size_t sb_run_ranges(const sb_job *job, int64_t items, int64_t item_size, sb_range_work *work,
                      void *data) {
     ranges all;
+    all.job = job;
+    all.item_size = item_size;
     all.work = work;
     all.data = data;
     all.items = items;
@@ -58,13 +73,13 @@ size_t sb_run_ranges(const sb_job *job, int64_t items, int64_t item_size, sb_ran
     const size_t count =
         (size_t)((items + all.length - 1) >> __builtin_ctzll((uint64_t)all.length));
     if (count == 1) {
-        all.bad[0] = (sb_tally){0, 0};
-        work(data, 0, 0, items, &all.bad[0]);
+        run_range(&all, 0);
     } else if (count > 1 && job->parallel_for) {
         job->parallel_for(job->parallel_host, count, run_range, &all);
     } else if (count > 1) {
-        sb_pool_run(job->threads, count, run_range, &all);
+        sb_pool_run(job->threads, count, run_range, heed_interrupt, &all);
     }
+    sb_leave_if_interrupted(job);
     if (job->status) {
         report(job, all.bad, count);
     }

@@ -10,11 +10,15 @@ static inline void sb_tally_add(sb_tally *tally, int64_t count, int64_t first) {
     }
 }
 
-/* The backend's own. A driver is handed it, and cannot link it. */
+/* The backend's own. A driver is handed it, and cannot link it. Once the host has interrupted the
+ * call it does not return, so a task may call it only where its range is the only one. */
 sb_range_runner sb_run_ranges;
 
-/* A driver that may run long asks this between its calls of the above, never from a task, and on a
- * yes returns SB_INTERRUPTED. */
+/* A few milliseconds of a simple loop. */
+enum { SB_STEPS_BETWEEN_ASKS = 1 << 18 };
+
+/* A task whose single items may take long asks this every few milliseconds. On a yes it returns at
+ * once, and may leave the workspace in any state. */
 static inline bool sb_is_interrupted(const sb_job *job) {
     return job->interrupt && job->interrupt(job->interrupt_data) != 0;
 }

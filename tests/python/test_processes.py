@@ -1,5 +1,6 @@
 """Imports, threads and forks."""
 
+import os
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -66,3 +67,30 @@ def test_a_large_call_releases_the_gil(key):
     finally:
         sys.setswitchinterval(interval)
         other.join()
+
+
+def test_workers_do_not_take_the_hosts_small_stack(run_python):
+    program = """
+import ctypes, samebits as sb
+libc, attributes = ctypes.CDLL(None), ctypes.create_string_buffer(128)
+assert libc.pthread_attr_init(attributes) == 0
+assert libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(128 << 10)) == 0
+assert libc.pthread_setattr_default_np(attributes) == 0
+sb.set_threads(1)
+logits, targets = sb.normal(sb.key(0), (8192, 256)), sb.uniform(sb.key(0), 8192)
+alone = sb.hl_gauss_loss(logits, targets, low=0, high=1)
+sb.set_threads(2)
+print(all(sb.hl_gauss_loss(logits, targets, low=0, high=1) == alone for _ in range(10)))
+"""
+    assert run_python(program).strip() == "True"
+
+
+def test_plugins_are_found_after_a_change_of_directory(run_python, tmp_path):
+    program = f"""
+import ctypes, os
+os.chdir({os.path.dirname(sb._native.__file__)!r})
+library, context = ctypes.CDLL("./libsamebits.so.0"), ctypes.c_void_p()
+os.chdir({str(tmp_path)!r})
+print(library.sb_context_create(ctypes.byref(context)), library.sb_set_isa(context, b"scalar"))
+"""
+    assert run_python(program).split() == ["0", "0"]

@@ -27,7 +27,7 @@ static void run_problems(void *data, size_t task, int64_t begin, int64_t end, sb
     }
 }
 
-static sb_code run_wave(wave *in, int64_t count) {
+static void run_wave(wave *in, int64_t count) {
     for (int64_t index = 0; index < count; index++) {
         *progress_of(in, index) = (progress){0};
     }
@@ -40,22 +40,16 @@ static sb_code run_wave(wave *in, int64_t count) {
         for (int64_t index = 0; index < count; index++) {
             running += !progress_of(in, index)->ended;
         }
-        const bool has_more = running > 0 || in->first + count < in->job->loop->count;
-        if (has_more && sb_is_interrupted(in->job)) {
-            return SB_INTERRUPTED;
-        }
     }
-    return SB_OK;
 }
 
 static sb_code run(const sb_job *job, sb_range_runner *run_ranges) {
     wave all = wave_of(job, run_ranges);
-    sb_code code = SB_OK;
-    for (int64_t count = 0; code == SB_OK && all.first < job->loop->count; all.first += count) {
+    for (int64_t count = 0; all.first < job->loop->count; all.first += count) {
         count = fewer(job->loop->count - all.first, all.capacity);
         all.shared = count < job->threads && all.pass_cost >= SHARED_COST;
         count = all.shared ? 1 : count;
-        code = run_wave(&all, count);
+        run_wave(&all, count);
     }
-    return code;
+    return SB_OK;
 }

@@ -39,9 +39,14 @@ static int64_t partition(arrival *runners, int64_t count) {
     return earlier;
 }
 
+/* The host is asked before each piece of work on this many items or more. */
+static bool goes_on(const sb_job *job, int64_t count) {
+    return count < SHORTEST_HEAT || !sb_is_interrupted(job);
+}
+
 /* Brings the k earliest to the front, with the last of them in its place. */
-static void keep_earliest(arrival *runners, int64_t count, int64_t k) {
-    while (count > 1) {
+static void keep_earliest(const sb_job *job, arrival *runners, int64_t count, int64_t k) {
+    while (count > 1 && goes_on(job, count)) {
         const int64_t before = partition(runners, count) + 1;
         if (before == k) {
             return;
@@ -53,13 +58,16 @@ static void keep_earliest(arrival *runners, int64_t count, int64_t k) {
 }
 
 /* Quicksort, with the longer side put off, so that 64 places hold all that waits. */
-static void sort_arrivals(arrival *runners, int64_t count) {
+static void sort_arrivals(const sb_job *job, arrival *runners, int64_t count) {
     typedef struct {
         int64_t first, count;
     } part;
     part waiting[64] = {{0, count}};
     for (int depth = 1; depth > 0;) {
         const part whole = waiting[--depth];
+        if (!goes_on(job, whole.count)) {
+            return;
+        }
         if (whole.count > FEW) {
             const int64_t pivot = partition(runners + whole.first, whole.count);
             const part left = {whole.first, pivot},
@@ -106,20 +114,24 @@ static void run_heat(const race_work *work, int64_t heat) {
     uint64_t cutoff = NEVER;
     sb_word_tile times;
     for (int64_t first = own * work->length; first < end; first += SB_WEIGHT_TILE) {
+        if ((first - own * work->length + SB_WEIGHT_TILE) % SB_STEPS_BETWEEN_ASKS == 0 &&
+            sb_is_interrupted(work->job)) {
+            return;
+        }
         const int timed = time_tile(work, key, first, end, &times);
         for (int i = 0; i < timed; i++) {
             if (count >= work->k && times.wide[i] >= cutoff) {
                 continue;
             }
             if (count == room) {
-                keep_earliest(kept, count, work->k);
+                keep_earliest(work->job, kept, count, work->k);
                 count = work->k;
                 cutoff = kept[count - 1].time;
             }
             kept[count++] = (arrival){times.wide[i], first + i};
         }
     }
-    keep_earliest(kept, count, work->k);
+    keep_earliest(work->job, kept, count, work->k);
 }
 
 static void run_heats(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
@@ -139,9 +151,9 @@ static void run_finals(void *data, size_t task, int64_t begin, int64_t end, sb_t
                     (size_t)work->k * sizeof(arrival));
         }
         if (work->heats > 1) {
-            keep_earliest(finalists, work->heats * work->k, work->k);
+            keep_earliest(work->job, finalists, work->heats * work->k, work->k);
         }
-        sort_arrivals(finalists, work->k);
+        sort_arrivals(work->job, finalists, work->k);
     }
 }
 
