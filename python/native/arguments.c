@@ -1,6 +1,15 @@
 /* Turns a call's Python objects into scalars and tensors, and finds the place of its results. */
 #include "call.h"
 
+const char *name_of(const call_state *state, int slot) {
+    static const char *const fixed[] = {"key",   "origin", "status",  "shape", "at",
+                                        "dtype", "check",  "version", "_weak", "_place"};
+    return slot < SLOT_PARAM        ? state->op->outputs[slot - SLOT_OUTPUT]->name
+           : slot < SLOT_KEY        ? param_in(state, slot)->name
+           : slot < SLOT_OWN_STATUS ? fixed[slot - SLOT_KEY]
+                                    : "scratch memory";
+}
+
 static bool is_written(int slot) {
     return slot < SLOT_PARAM || slot == SLOT_STATUS;
 }
@@ -242,6 +251,10 @@ bool read_arguments(call_state *state) {
     for (int slot = 0; slot < SLOT_SHAPE; slot++) {
         if (places[slot] && !read_tensor(state, slot, places[slot])) {
             return false;
+        }
+        PyObject *weak = places[slot] ? state->given[SLOT_WEAK] : NULL;
+        if (weak && PyDict_GetItemString(weak, name_of(state, slot))) {
+            state->values[slot].flags = SB_WEAK;
         }
     }
     sb_call *call = &state->call;

@@ -16,6 +16,7 @@ enum {
     SLOT_DTYPE,
     SLOT_CHECK,
     SLOT_VERSION,
+    SLOT_WEAK,       /* a dict whose keys name the tensors that have no say in the dtype */
     SLOT_PLACE,      /* by which an adapter vouches that all tensors are there, ready to be held */
     SLOT_OWN_STATUS, /* the first that a caller cannot give */
     SLOT_WORKSPACE,
@@ -50,10 +51,8 @@ static inline const DLTensor *tensor_in(const call_state *state, int slot) {
     return state->values[slot].kind == SB_TENSOR ? state->values[slot].as.tensor : NULL;
 }
 
-/* function.c */
-const char *name_of(const call_state *state, int slot);
-
 /* arguments.c */
+const char *name_of(const call_state *state, int slot);
 /* Fills `values`, `place` and `call` from `given`. */
 bool read_arguments(call_state *state);
 /* Takes over a tensor that the call's place has just made, or NULL where it failed to. */
@@ -71,4 +70,11 @@ PyObject *run_call(call_state *state);
 
 /* trace.c */
 /* The arguments by name, the region's lists or None, and each result's shape and dtype by name. */
-PyObject *trace_call(call_state *state, PyObject *weak_names);
+PyObject *trace_call(call_state *state);
+
+/* function.c */
+/* Clears the state, and fills `given` from the arguments of the op's function with this `self`. */
+bool start_call(call_state *state, PyObject *self, PyObject *const *args, Py_ssize_t count,
+                PyObject *keywords);
+/* Lets go of all that a call holds, whether or not its start has failed. */
+void end_call(call_state *state);

@@ -15,22 +15,12 @@ typedef struct {
     const char *positional_slots;
 } op_function;
 
-static const char *const slot_names[] = {"key",   "origin", "status",  "shape", "at",
-                                         "dtype", "check",  "version", "_place"};
-
-const char *name_of(const call_state *state, int slot) {
-    return slot < SLOT_PARAM        ? state->op->outputs[slot - SLOT_OUTPUT]->name
-           : slot < SLOT_KEY        ? param_in(state, slot)->name
-           : slot < SLOT_OWN_STATUS ? slot_names[slot - SLOT_KEY]
-                                    : "scratch memory";
-}
-
 bool add_slot_names(PyObject *module) {
     PyObject *slots = Py_BuildValue("{sisi}", "output", SLOT_OUTPUT, "param", SLOT_PARAM);
     bool ok = slots != NULL;
     for (int slot = SLOT_KEY; ok && slot < SLOT_OWN_STATUS; slot++) {
         PyObject *number = PyLong_FromLong(slot);
-        ok = number && PyDict_SetItemString(slots, slot_names[slot - SLOT_KEY], number) == 0;
+        ok = number && PyDict_SetItemString(slots, name_of(NULL, slot), number) == 0;
         Py_XDECREF(number);
     }
     ok = ok && PyModule_AddObjectRef(module, "SLOTS", slots) == 0;
@@ -99,44 +89,50 @@ static bool sort_arguments(call_state *state, const op_function *function, PyObj
     return true;
 }
 
-/* With `weak_names`, it only traces the call. */
-static inline PyObject *serve(PyObject *self, PyObject *const *args, Py_ssize_t count,
-                              PyObject *keywords, PyObject *weak_names) {
+bool start_call(call_state *state, PyObject *self, PyObject *const *args, Py_ssize_t count,
+                PyObject *keywords) {
+    memset(state, 0, offsetof(call_state, shape));
     const op_function *function = pick_version(PyModule_GetState(self), args + count, keywords);
     if (!function) {
-        return NULL;
+        return false;
     }
-    call_state state;
-    memset(&state, 0, offsetof(call_state, shape));
-    state.op = function->op;
-    state.descriptor = function->descriptor;
-    PyObject *result = NULL;
-    if (sort_arguments(&state, function, args, count, keywords) && read_arguments(&state) &&
-        read_region(&state)) {
-        result = weak_names ? trace_call(&state, weak_names) : run_call(&state);
-    }
-    for (uint32_t rest = state.held; rest; rest &= rest - 1) {
-        release_tensor(&state.tensors[__builtin_ctz(rest)]);
+    state->op = function->op;
+    state->descriptor = function->descriptor;
+    return sort_arguments(state, function, args, count, keywords);
+}
+
+void end_call(call_state *state) {
+    for (uint32_t rest = state->held; rest; rest &= rest - 1) {
+        release_tensor(&state->tensors[__builtin_ctz(rest)]);
     }
     for (int slot = 0; slot < SLOT_COUNT; slot++) {
-        Py_XDECREF(state.made[slot]);
+        Py_XDECREF(state->made[slot]);
     }
+}
+
+static PyObject *serve(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords,
+                       PyObject *finish(call_state *)) {
+    call_state state;
+    const bool ok = start_call(&state, self, args, count, keywords) && read_arguments(&state) &&
+                    read_region(&state);
+    PyObject *result = ok ? finish(&state) : NULL;
+    end_call(&state);
     return result;
 }
 
 static PyObject *call_op(PyObject *self, PyObject *const *args, Py_ssize_t count,
                          PyObject *keywords) {
-    return serve(self, args, count, keywords, NULL);
+    return serve(self, args, count, keywords, run_call);
 }
 
 PyObject *trace_op(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
                    PyObject *keywords) {
-    if (count != 2 || !PyCFunction_Check(args[0]) || !PyDict_Check(args[1]) ||
+    if (count != 1 || !PyCFunction_Check(args[0]) ||
         PyCFunction_GetFunction(args[0]) != AS_METHOD(call_op)) {
-        PyErr_SetString(PyExc_TypeError, "trace needs an op's function and a dict of weak names");
+        PyErr_SetString(PyExc_TypeError, "trace needs an op's function");
         return NULL;
     }
-    return serve(PyCFunction_GetSelf(args[0]), args + 2, 0, keywords, args[1]);
+    return serve(PyCFunction_GetSelf(args[0]), args + 1, 0, keywords, trace_call);
 }
 
 PyObject *make_function(PyObject *Py_UNUSED(module), PyObject *args) {

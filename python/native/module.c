@@ -1,9 +1,5 @@
-/* The module, its one context, and the settings of that context. */
+/* The module, and the settings of its one context. */
 #include "native.h"
-
-sb_context *context;
-python_hooks hooks;
-python_names names;
 
 static PyObject *none_or_raise(sb_code code) {
     return succeeded(code) ? Py_NewRef(Py_None) : NULL;
@@ -42,30 +38,6 @@ static PyObject *set_isa(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *isa = NULL;
     return PyArg_ParseTuple(args, "z:set_isa", &isa) ? none_or_raise(sb_set_isa(context, isa))
                                                      : NULL;
-}
-
-static bool intern_names(void) {
-    return (names.dtype = PyUnicode_InternFromString("dtype")) &&
-           (names.empty = PyUnicode_InternFromString("empty")) &&
-           (names.exchange_api = PyUnicode_InternFromString("__dlpack_c_exchange_api__")) &&
-           (names.export = PyUnicode_InternFromString("export")) &&
-           (names.finish = PyUnicode_InternFromString("finish")) &&
-           (names.item = PyUnicode_InternFromString("item")) &&
-           (names.mark_changed = PyUnicode_InternFromString("mark_changed")) &&
-           (names.refuse_tracked = PyUnicode_InternFromString("refuse_tracked")) &&
-           (names.array = PyUnicode_InternFromString("__array__")) &&
-           (names.dlpack = PyUnicode_InternFromString("__dlpack__")) &&
-           (names.device = PyUnicode_InternFromString("device")) &&
-           (names.is_cpu = PyUnicode_InternFromString("is_cpu")) &&
-           (names.is_neg = PyUnicode_InternFromString("is_neg")) &&
-           (names.place = PyUnicode_InternFromString("_place")) &&
-           (names.requires_grad = PyUnicode_InternFromString("requires_grad")) &&
-           (names.new_status = PyUnicode_InternFromString("new_status")) &&
-           (names.on_device = PyUnicode_InternFromString("on_device")) &&
-           (names.stream = PyUnicode_InternFromString("stream")) &&
-           (names.tolist = PyUnicode_InternFromString("tolist")) &&
-           (names.upload = PyUnicode_InternFromString("upload")) &&
-           (names.version = PyUnicode_InternFromString("version"));
 }
 
 static bool add_type_names(PyObject *module) {

@@ -22,16 +22,23 @@ typedef struct {
 } python_hooks;
 
 /* Attribute names, interned once. */
+/* clang-format off */
+#define ATTRIBUTE_NAMES(X) \
+    X(device) X(dtype) X(empty) X(export) X(finish) X(is_cpu) X(is_neg) X(item) X(mark_changed) \
+    X(new_status) X(on_device) X(refuse_tracked) X(requires_grad) X(storage_offset) X(stream) \
+    X(tolist) X(upload) X(version)
+/* clang-format on */
+#define DECLARE_NAME(name) PyObject *name;
 typedef struct {
-    PyObject *dtype, *empty, *exchange_api, *export, *finish, *item, *new_status, *on_device;
-    PyObject *mark_changed, *refuse_tracked, *stream, *tolist, *upload, *version;
-    PyObject *array, *device, *dlpack, *is_cpu, *is_neg, *place, *requires_grad;
+    PyObject *array, *dlpack, *place;
+    ATTRIBUTE_NAMES(DECLARE_NAME)
 } python_names;
 
-/* module.c */
+/* globals.c */
 extern sb_context *context;
 extern python_hooks hooks;
 extern python_names names;
+bool intern_names(void);
 
 /* errors.c */
 /* Raises the library's last error, unless the code is SB_OK. */

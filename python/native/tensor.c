@@ -1,22 +1,21 @@
 #include "tensor.h"
 
+/* PyTorch's table of DLPack functions, once one of its tensors has been seen. */
+static const DLPackExchangeAPI *torch_api;
+
 static void hold_nothing(held_tensor *tensor) {
-    tensor->buffer.obj = tensor->capsule = NULL;
-    tensor->managed = NULL;
+    tensor->buffer.obj = tensor->owner = NULL;
 }
 
 void release_tensor(held_tensor *tensor) {
     if (tensor->buffer.obj) {
         PyBuffer_Release(&tensor->buffer);
     }
-    if (tensor->capsule || tensor->managed) {
+    if (tensor->owner) {
         /* A producer's deleter may run Python code, which must not see our exception. */
         PyObject *type = NULL, *value = NULL, *traceback = NULL;
         PyErr_Fetch(&type, &value, &traceback);
-        Py_XDECREF(tensor->capsule);
-        if (tensor->managed && tensor->managed->deleter) {
-            tensor->managed->deleter(tensor->managed);
-        }
+        Py_DECREF(tensor->owner);
         PyErr_Restore(type, value, traceback);
     }
     hold_nothing(tensor);
@@ -84,31 +83,51 @@ static bool is_our_version(DLPackVersion version) {
     return version.major == DLPACK_MAJOR_VERSION;
 }
 
-/* What is written to a copy would be lost, so a copy counts as read-only. */
-static bool copy_versioned_view(held_tensor *tensor, const DLManagedTensorVersioned *managed) {
-    const uint64_t unwritable = DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED;
-    return is_our_version(managed->version) &&
-           copy_view(tensor, &managed->dl_tensor, managed->flags & unwritable);
-}
-
 /* The capsule keeps its name, so that its own destructor calls the producer's deleter. */
-static bool hold_capsule(held_tensor *tensor, PyObject *capsule) {
-    tensor->capsule = Py_NewRef(capsule);
+static bool read_capsule(held_tensor *tensor, PyObject *capsule) {
     if (PyCapsule_IsValid(capsule, "dltensor_versioned")) {
-        return copy_versioned_view(tensor, PyCapsule_GetPointer(capsule, "dltensor_versioned"));
+        const DLManagedTensorVersioned *managed =
+            PyCapsule_GetPointer(capsule, "dltensor_versioned");
+        /* What is written to a copy would be lost, so a copy counts as read-only. */
+        const uint64_t unwritable = DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED;
+        return is_our_version(managed->version) &&
+               copy_view(tensor, &managed->dl_tensor, managed->flags & unwritable);
     }
     const DLManagedTensor *legacy = PyCapsule_GetPointer(capsule, "dltensor");
     return legacy && copy_view(tensor, &legacy->dl_tensor, false);
 }
 
-static bool hold_exchanged(held_tensor *tensor, PyObject *object) {
-    PyObject *capsule = PyObject_GetAttr((PyObject *)Py_TYPE(object), names.exchange_api);
+static bool find_torch_api(PyObject *tensor) {
+    PyObject *capsule = PyObject_GetAttrString(tensor, "__dlpack_c_exchange_api__");
     const DLPackExchangeAPI *api =
         capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
     Py_XDECREF(capsule); /* the table lives as long as the process */
-    return api && is_our_version(api->header.version) &&
-           api->managed_tensor_from_py_object_no_sync(object, &tensor->managed) == 0 &&
-           copy_versioned_view(tensor, tensor->managed);
+    torch_api = api && is_our_version(api->header.version) ? api : NULL;
+    return torch_api != NULL;
+}
+
+static bool read_torch_tensor(held_tensor *tensor, PyObject *object) {
+    DLTensor view;
+    if ((!torch_api && !find_torch_api(object)) ||
+        torch_api->dltensor_from_py_object_no_sync(object, &view) != 0) {
+        return false;
+    }
+    /* A view of a tensor without memory has the address NULL plus its offset. No offset is as
+     * large as most addresses, which saves the question. */
+    const uint64_t address = (uintptr_t)view.data + view.byte_offset;
+    if (address < UINT64_C(1) << 46) {
+        PyObject *offset = PyObject_CallMethodObjArgs(object, names.storage_offset, NULL);
+        if (!offset) {
+            return false;
+        }
+        view.data = address == PyLong_AsSize_t(offset) * (view.dtype.bits / 8) ? NULL : view.data;
+        Py_DECREF(offset);
+    }
+    return copy_view(tensor, &view, false);
+}
+
+bool current_torch_stream(DLDevice device, void **stream) {
+    return torch_api->current_work_stream(device.device_type, device.device_id, stream) == 0;
 }
 
 bool hold_export(held_tensor *tensor, PyObject *exported) {
@@ -120,10 +139,8 @@ bool hold_export(held_tensor *tensor, PyObject *exported) {
         return false;
     }
     hold_nothing(tensor);
-    const bool held = PyCapsule_CheckExact(exported) ? hold_capsule(tensor, exported)
-                                                     : hold_exchanged(tensor, exported);
-    if (!held) {
-        release_tensor(tensor);
-    }
+    const bool held = PyCapsule_CheckExact(exported) ? read_capsule(tensor, exported)
+                                                     : read_torch_tensor(tensor, exported);
+    tensor->owner = held ? Py_NewRef(exported) : NULL;
     return held;
 }

@@ -35,14 +35,10 @@ static PyObject *argument_in(const call_state *state, int slot) {
     }
 }
 
-static bool list_arguments(call_state *state, PyObject *weak_names, PyObject *arguments) {
+static bool list_arguments(const call_state *state, PyObject *arguments) {
     for (int slot = SLOT_PARAM; slot < SLOT_SHAPE; slot++) {
-        if (state->values[slot].kind == SB_NONE) {
-            continue;
-        }
-        const char *name = name_of(state, slot);
-        state->values[slot].flags |= PyDict_GetItemString(weak_names, name) ? SB_WEAK : 0;
-        if (!put(arguments, name, argument_in(state, slot))) {
+        if (state->values[slot].kind != SB_NONE &&
+            !put(arguments, name_of(state, slot), argument_in(state, slot))) {
             return false;
         }
     }
@@ -70,11 +66,10 @@ static PyObject *describe_region(const sb_region *region) {
                                    tuple_of_integers(region->step, region->rank));
 }
 
-PyObject *trace_call(call_state *state, PyObject *weak_names) {
+PyObject *trace_call(call_state *state) {
     PyObject *arguments = PyDict_New(), *results = PyDict_New();
     PyObject *description =
-        arguments && results && list_arguments(state, weak_names, arguments) &&
-                list_results(state, results)
+        arguments && results && list_arguments(state, arguments) && list_results(state, results)
             ? Py_BuildValue("ONO", arguments, describe_region(state->call.region), results)
             : NULL;
     Py_XDECREF(arguments);

@@ -145,6 +145,18 @@ def test_a_lazily_negated_tensor_keeps_its_sign(key):
     assert x.is_neg() and sbt.dropout(key, x, 0).tolist() == [-1, -2]
 
 
+@pytest.mark.parametrize("start", [0, 2])
+def test_a_view_of_a_tensor_without_memory_is_refused(start, key, device, path):
+    x = torch.ones(8, device=device)
+    with pytest.raises(ValueError, match="dropout: x has NULL data"):
+        torch.func.functionalize(lambda x: sb.dropout(key, x[start:], 0.5))(x)
+    view = x[start:]
+    x.untyped_storage().resize_(0)  # as FSDP frees a parameter
+    for module in sb, sbt:
+        with pytest.raises(ValueError, match="dropout: x has NULL data"):
+            module.dropout(key, view, 0.5)
+
+
 def test_autograd_notices_an_overwritten_tensor(key):
     x = torch.ones(3)
     product = (x * torch.ones(3, requires_grad=True)).sum()

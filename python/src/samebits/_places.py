@@ -151,7 +151,10 @@ class Torch(Place):
             self.mark_changed((tensor,))
         if self._exchanges and (consumer is self or not self.on_device):
             return tensor
-        return super().export(tensor.detach(), written, consumer)
+        if tensor.numel() and tensor.data_ptr() == tensor.storage_offset() * tensor.itemsize:
+            raise ValueError("got a tensor without memory; needs memory for its elements")
+        with self._torch.cuda.device_of(tensor):  # __dlpack__ refuses any other GPU
+            return super().export(tensor.detach(), written, consumer)
 
     def refuse_tracked(self, tensor: Any, written: bool) -> None:
         if not isinstance(tensor, self._tensor_type):

@@ -32,7 +32,7 @@ def _make_function(op: Op) -> Callable[..., Any]:
         f"{_signatures.signature(op)}\n--\n\n{_signatures.docstring(op)}",
         "samebits",
         bytes(argument.slot for argument in positional),
-        slots | {"_place": _native.SLOTS["_place"]},
+        slots | {name: slot for name, slot in _native.SLOTS.items() if name.startswith("_")},
         versions,
     )
     versions[op.version] = function.__self__  # type: ignore[attr-defined]

@@ -130,7 +130,7 @@ def trace(op: Op, arguments: Mapping[str, Any], weak: Collection[str] = ()) -> T
     """
     key = "keys" if op.form == Form.KEYS else "key"
     keywords = {key if name == "key" else name: value for name, value in arguments.items()}
-    values, lists, results = _native.trace(ops[op.name], dict.fromkeys(weak), **keywords)
+    values, lists, results = _native.trace(ops[op.name], _weak=dict.fromkeys(weak), **keywords)
     region = None
     if lists:
         whole = Region.whole(lists[0])

@@ -76,7 +76,7 @@ class _Rule:
             return list(map(size, value)) if isinstance(value, (list, tuple)) else size(value)
 
         fields = {name: concrete(name, value) for name, value in self.fields.items()}
-        return _native.trace(ops[self.schema.op.name], {}, **unpack(self.schema, fields))[2]
+        return _native.trace(ops[self.schema.op.name], **unpack(self.schema, fields))[2]
 
     def changes(self, moved: Sizes) -> list[int] | None:
         """How each extent differs once some symbols have these sizes; None if that is refused."""
