@@ -26,9 +26,12 @@ static const char *check(const sb_value *args) {
     return sb_scalar_of(args[LOW]) > sb_scalar_of(args[HIGH]) ? "low <= high" : NULL;
 }
 
-SB_DEFINE_OP(.name = "truncated_normal", .version = 1,
-             .summary = "Normal draws within [low, high], exact for any interval.",
-             SB_FLOAT_SAMPLER,
-             .params = SB_PARAMS(NORMAL_MEAN(SLOPE("mean")), NORMAL_STD(SLOPE("std"), SB_POSITIVE),
-                                 &low, &high),
-             .needs = "a finite value of the dtype in [low, high]", .check = check);
+SB_DEFINE_OP(
+        .name = "truncated_normal", .version = 1,
+        .summary = "Normal draws within [low, high], exact for any interval.", SB_FLOAT_SAMPLER,
+        .params = SB_PARAMS(NORMAL_MEAN(SLOPE("mean")), NORMAL_STD(SLOPE("std"), SB_POSITIVE), &low,
+                            &high),
+        .needs =
+            "a finite value of the dtype in [low, high], and low < high where one is left out: "
+            "by default high is mean + 2 std, and low is mean - 2 std",
+        .check = check);

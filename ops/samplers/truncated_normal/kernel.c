@@ -35,7 +35,9 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *law) {
     law->z_high = sb_given(args, HIGH) ? in_deviations(mean, law->high, std) : sb_const(2);
     law->usual = (law->z_low == -2) & (law->z_high == 2);
     law->range = sb_closed_range(args->type, law->low, law->high);
-    return sb_holds_a_value(law->range);
+    /* A bound that meets the other's default was surely meant to leave that side open. */
+    const sb_mask both_or_none = sb_splat_mask(sb_given(args, LOW) == sb_given(args, HIGH));
+    return sb_holds_a_value(law->range) & (both_or_none | (law->z_low < law->z_high));
 }
 
 SB_INLINE sb_mask is_inside(const setup *law, sb_real z) {
@@ -67,7 +69,11 @@ SB_INLINE sb_mask try_normals(const setup *law, const sb_element *element, sb_re
 /* `near` is the nearer bound in deviations, negative where the interval holds the mean. */
 SB_INLINE sb_mask try_from_bound(const setup *law, const sb_element *element, sb_mask downwards,
                                  sb_real near, sb_real *x) {
-    const sb_real width = in_deviations(law->low, law->high, law->std);
+    /* A default bound may have overflowed, though it is only two deviations away. */
+    const sb_real between = in_deviations(law->low, law->high, law->std);
+    const sb_real z_width = law->z_high - law->z_low;
+    const sb_real width =
+        sb_select(sb_is_finite(between) | sb_not(sb_is_finite(z_width)), between, z_width);
     /* The best rate r solves r - near = 1 / r. Past 2^30 that is `near`, whose square
      * may overflow. */
     const sb_real root = sb_sqrt(sb_fma(near, near, sb_const(4)));
@@ -81,8 +87,11 @@ SB_INLINE sb_mask try_from_bound(const setup *law, const sb_element *element, sb
     const sb_real excess =
         sb_select(flat & (near > 0), sb_fma(t, near, t * from_mode), from_mode * from_mode);
 
-    *x = sb_fma(t, sb_select(downwards, -law->std, law->std),
-                sb_select(downwards, law->high, law->low));
+    /* Where the width in deviations has underflowed, so has t, and the bounds give the scale. */
+    const sb_mask narrow = flat & (width < SB_SMALLEST_NORMAL);
+    const sb_real unit = sb_select(narrow, law->high - law->low, law->std);
+    *x = sb_fma(sb_select(narrow, sb_uniform(element->word[0]), t),
+                sb_select(downwards, -unit, unit), sb_select(downwards, law->high, law->low));
     return (t <= width) & (excess <= sb_exponential(element->word[1]) * 2);
 }
 

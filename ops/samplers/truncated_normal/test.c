@@ -1,3 +1,6 @@
+#include <float.h>
+#include <string.h>
+
 #include "tests/oracle/exact.h"
 #include "tests/oracle/expect.h"
 #include "tests/oracle/normals.h"
@@ -178,6 +181,37 @@ START_TEST(a_missing_bound_follows_mean_and_std) {
 }
 END_TEST
 
+START_TEST(a_default_bound_may_overflow) {
+    const double largest = FLOAT_TYPE == SB_FLOAT64 ? DBL_MAX : (double)FLT_MAX,
+                 std = largest * 0.6;
+    const double *draws = RESULTS("truncated_normal", {ARG("std", std), ARG("low", -1)},
+                                  .dtype = DTYPE(FLOAT_TYPE), .shape = SHAPE(DRAWS));
+    double under_std = 0;
+    for (int i = 0; i < DRAWS; i++) {
+        under_std += draws[i] < std;
+    }
+    expect_within(draws, DRAWS, -1, largest);
+    ck_assert_double_eq_tol(under_std / DRAWS, erf(M_SQRT1_2) / erf(M_SQRT2), 2 / sqrt(DRAWS));
+}
+END_TEST
+
+START_TEST(an_interval_far_narrower_than_std_is_uniform) {
+    const double std = FLOAT_TYPE == SB_FLOAT64 ? 1e308 : 1e30, high = 1e-20;
+    const double *draws = draw(FLOAT_TYPE, (normal_law){0, std, 0, high}, DRAWS);
+    expect_within(draws, DRAWS, 0, high * (1 + 1e-7));
+    ck_assert_double_eq_tol(mean_of(draws, DRAWS) / high, 0.5, 1.2 / sqrt(DRAWS));
+    ck_assert_double_eq_tol(deviation_of(draws, DRAWS) / high, sqrt(1.0 / 12), 1 / sqrt(DRAWS));
+}
+END_TEST
+
+START_TEST(a_bound_at_the_others_default_is_refused) {
+    ck_assert_int_eq(TRY("truncated_normal", {ARG("low", 2)}, .shape = SHAPE(3)).code,
+                     SB_BAD_VALUE);
+    ck_assert_ptr_nonnull(strstr(sb_last_error(), "high is mean + 2 std"));
+    expect_bad_value((request){"truncated_normal", .dtype = DTYPE(SB_FLOAT32)}, "high", 1, -2);
+}
+END_TEST
+
 START_TEST(a_tail_has_its_mean) {
     const double *draws = draw(FLOAT_TYPE, (normal_law){0, 1, 5.5, 1e6}, 4 * DRAWS);
     ck_assert_double_eq_tol(mean_of(draws, 4 * DRAWS), 5.67141, 0.003);
@@ -221,6 +255,10 @@ TEST_SUITE(truncated_normal) {
     add_float_test(tests, the_default_is_two_deviations_without_piles);
     add_float_test(tests, the_default_inverts_its_second_draw);
     add_float_test(tests, a_missing_bound_follows_mean_and_std);
+    tcase_add_loop_test(tests, a_default_bound_may_overflow, SB_FLOAT32, SB_FLOAT64 + 1);
+    tcase_add_loop_test(tests, an_interval_far_narrower_than_std_is_uniform, SB_FLOAT32,
+                        SB_FLOAT64 + 1);
+    tcase_add_test(tests, a_bound_at_the_others_default_is_refused);
     add_float_test(tests, a_tail_has_its_mean);
     add_float_test(tests, remote_bounds_get_no_draws);
     add_float_test(tests, bad_parameters_are_flagged);
