@@ -16,8 +16,11 @@ SB_INLINE sb_mask is_steep(const setup *rule, sb_real gradient) {
     return sb_not(sb_abs(gradient) < rule->tolerance);
 }
 
+/* A weight that decays to 0 would stay subnormal for ever, and on Intel's CPUs slow every later
+ * step many times over. So it becomes 0. */
 SB_INLINE sb_real advance(const setup *rule, sb_real theta, sb_real gradient) {
-    return sb_fma(-rule->rate, gradient, theta);
+    const sb_real next = sb_fma(-rule->rate, gradient, theta);
+    return sb_select(sb_abs(next) < SB_SMALLEST_NORMAL, sb_const(0), next);
 }
 
 SB_INLINE bool needs_norm(const setup *rule) {

@@ -17,7 +17,7 @@ SB_INLINE gamma_ratio ratio_of(gamma_draw a, gamma_draw b) {
     ratio.top.fade = sb_abs(a.fade - b.fade);
     ratio.top.fades = a.fades | b.fades;
     ratio.bottom = sb_select(ratio.a_on_top, b.body, a.body);
-    const sb_real half = exp_of_fade(ratio.top, -0.5);
-    ratio.value = ratio.top.body / ratio.bottom * half * half;
+    const sb_real unfaded = ratio.top.body / ratio.bottom, half = half_fade(ratio.top, unfaded);
+    ratio.value = faded_product(ratio.top, unfaded * half, half);
     return ratio;
 }

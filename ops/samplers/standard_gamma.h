@@ -74,11 +74,42 @@ SB_INLINE sb_real exp_of_fade(gamma_draw draw, double power) {
     return sb_any(draw.fades) ? sb_exp(draw.fade * sb_const(power * GAMMA_FADE_UNIT)) : sb_const(1);
 }
 
+/* A tiny alpha makes many variates underflow, and on Intel's CPUs each product that does so costs
+ * a hundred cycles for its whole vector. The next two functions avoid such products, and change no
+ * bit. */
+SB_INLINE bool may_underflow_slowly(gamma_draw draw) {
+    return SB_LANES > 1 && sb_any(draw.fades);
+}
+
+/* a b, for a, b >= 0. Where that is subnormal, it is rounded in the low bits of a normal number. */
+SB_INLINE sb_real faded_product(gamma_draw draw, sb_real a, sb_real b) {
+    if (!may_underflow_slowly(draw)) {
+        return a * b;
+    }
+    const sb_real lift = sb_const(SB_BY_WIDTH(0x1p64, 0x1p512)), base = lift * SB_SMALLEST_NORMAL;
+    const sb_real lifted = sb_fma(a * lift, b, base);
+    const sb_mask tiny = lifted < base * 2;
+    return sb_select(tiny, sb_as_real(sb_as_word(lifted) - sb_as_word(base)),
+                     sb_select(tiny, sb_const(0), a) * b);
+}
+
+/* The square root of the factor e^(-fade GAMMA_FADE_UNIT), or 0 where that factor is sure to turn
+ * `size` into 0. */
+SB_INLINE sb_real half_fade(gamma_draw draw, sb_real size) {
+    if (!may_underflow_slowly(draw)) {
+        return exp_of_fade(draw, -0.5);
+    }
+    const sb_mask gone =
+        (draw.fade > sb_const(SB_BY_WIDTH(136, 800) / GAMMA_FADE_UNIT)) & (size < sb_const(0x1p40));
+    draw.fade = sb_select(gone, sb_const(0), draw.fade);
+    return sb_select(gone, sb_const(0), exp_of_fade(draw, -0.5));
+}
+
 /* The variate times `scale`. The fade goes in by halves, since a large scale can undo its
  * underflow. */
 SB_INLINE sb_real scaled_gamma(gamma_draw draw, sb_real scale) {
-    const sb_real half = exp_of_fade(draw, -0.5);
-    return (draw.body * half) * (scale * half);
+    const sb_real half = half_fade(draw, draw.body * scale);
+    return faded_product(draw, draw.body * half, scale * half);
 }
 
 /* Its logarithm, for any finite scale > 0. The logarithms of body and scale could cancel, so it is

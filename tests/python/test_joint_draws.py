@@ -34,3 +34,30 @@ def test_a_bad_row_is_named(key):
         sb.dirichlet(key, alpha=[[[1, 1], [1, 0]], [[0, 0], [2, 1]]])
     with pytest.raises(ValueError, match=r"2 bad rows.*an n that fits the dtype"):
         sb.multinomial(key, (2, 3), 300, WEIGHTS, dtype="uint8")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_vectors_round_underflowing_variates_as_scalar_code_does(dtype):
+    """Only the vector builds go round the processor's subnormal products."""
+    key, count = sb.key(3), 20_000
+    alpha = 10 ** sb.uniform(key, count, -3.5, -1, dtype=dtype)
+    reach = 37 if dtype == "float32" else 300
+    scale = 10 ** sb.uniform(key.fold_in(1), count, -reach, reach, dtype=dtype)
+
+    def draws():
+        return [
+            sb.gamma(key, count, alpha),
+            sb.gamma(key, count, alpha, scale),
+            sb.beta(key, count, alpha, alpha[::-1]),
+            sb.dirichlet(key, alpha=alpha.reshape(-1, 4)).ravel(),
+        ]
+
+    fastest = draws()
+    sb.set_isa("scalar")
+    try:
+        for got, expected in zip(fastest, draws(), strict=True):
+            info = np.finfo(dtype)
+            assert np.sum((expected > info.smallest_subnormal) & (expected < info.tiny)) > 20
+            assert_same_bits(got, expected)
+    finally:
+        sb.set_isa(None)

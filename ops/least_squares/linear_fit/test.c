@@ -143,6 +143,16 @@ START_TEST(bad_settings_are_refused) {
 }
 END_TEST
 
+/* Each step takes a quarter off the weight, which rounding would stop at a subnormal. */
+START_TEST(a_weight_that_decays_reaches_zero) {
+    tensor *x = TENSOR(SB_FLOAT32, SHAPE(1, 1), 1), *y = TENSOR(SB_FLOAT32, SHAPE(1), 0);
+    tensor *theta = TENSOR(SB_FLOAT32, SHAPE(1), 1);
+    const tensor *fit = RUN("linear_fit", {ARG("x", x), ARG("y", y), ARG("theta", theta),
+                                           ARG("lr", 0.25), ARG("steps", 400)});
+    ck_assert_double_eq(download_doubles(fit)[0], 0);
+}
+END_TEST
+
 static int count_down(void *left) {
     return --*(int *)left == 0;
 }
@@ -167,6 +177,7 @@ END_TEST
 TEST_SUITE(linear_fit) {
     tcase_add_loop_test(tests, steps_follow_the_definition, 0, REGRESSION_SIZES);
     add_float_test(tests, a_column_major_x_has_the_same_losses);
+    tcase_add_test(tests, a_weight_that_decays_reaches_zero);
     add_float_test(tests, each_problem_stops_by_itself);
     tcase_add_test(tests, the_defaults_recover_the_coefficients);
     add_float_test(tests, a_start_at_the_solution_is_no_divergence);
