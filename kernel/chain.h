@@ -14,7 +14,8 @@ enum { SB_KEPT_COLUMNS = SB_BY_BACKEND(1024, 0) };
 typedef struct {
     sb_args args; /* for options, the type, the columns, and the lanes that are still valid */
     const sb_operand *output;
-    int rows; /* the lanes past these repeat the last row, and write nothing */
+    const sb_job *job; /* on the CPU, for its interrupt */
+    int rows;          /* the lanes past these repeat the last row, and write nothing */
     int64_t output_offsets[SB_LANES], offsets[SB_MAX_PARAMS][SB_LANES];
     uint64_t seeds[SB_CHAIN_GROUPS][SB_LIMBS], streams[SB_CHAIN_GROUPS][SB_LIMBS];
     uint64_t logical[SB_CHAIN_GROUPS][SB_LIMBS]; /* the index of the row's first column */
@@ -123,6 +124,14 @@ SB_INLINE bool sb_chain_recall(const sb_chain *chain, int64_t column, sb_real *f
         return true;
     }
     return false;
+}
+
+/* The condition of a loop over columns from 0, which ends early if the host interrupts. */
+SB_INLINE bool sb_chain_has_column(const sb_chain *chain, int64_t column) {
+    const bool stops = SB_BY_BACKEND((column + 1) % (1 << 14) == 0 && chain->job->interrupt &&
+                                         chain->job->interrupt(chain->job->interrupt_data),
+                                     false);
+    return column < chain->args.columns && !stops;
 }
 
 /* The condition of a loop over attempts from 0. A lane that refuses them all has a bad value. */

@@ -24,7 +24,7 @@ SB_INLINE row_total add_up(sb_chain *chain) {
     /* Any variate is infinitely larger than this one. */
     gamma_draw largest = {sb_const(1), sb_splat(SB_LARGEST), sb_splat_mask(true)};
     sb_real64 others = sb_splat64(0);
-    for (int64_t column = 0; column < chain->args.columns; column++) {
+    for (int64_t column = 0; sb_chain_has_column(chain, column); column++) {
         const sb_real alpha = sb_chain_arg(chain, ALPHA, column);
         const gamma_draw draw = draw_gamma(chain, column, alpha);
         sb_chain_keep(chain, column, draw.body, draw.fade);
@@ -59,7 +59,7 @@ SB_INLINE void draw_row(sb_chain *chain) {
     const sb_real log_total = sb_log1p(total.others);
     const sb_real lowest = sb_finite_range(chain->args.type).low;
     const sb_real nothing = sb_splat(logs ? -SB_INFINITY : 0);
-    for (int64_t column = 0; column < chain->args.columns; column++) {
+    for (int64_t column = 0; sb_chain_has_column(chain, column); column++) {
         const sb_real alpha = sb_chain_arg(chain, ALPHA, column);
         gamma_draw draw = {sb_const(1), sb_const(0), alpha < 1};
         if (!sb_chain_recall(chain, column, &draw.body, &draw.fade)) {

@@ -48,13 +48,13 @@ SB_INLINE void draw_row(sb_chain *chain) {
     sb_word trials = sb_chain_arg_integer(chain, N, 0);
     long_sum mass = {sb_const(0), sb_const(0)};
     sb_real last = sb_const(0); /* the last column with any mass, which takes all trials left */
-    for (int64_t column = 0; column < chain->args.columns; column++) {
+    for (int64_t column = 0; sb_chain_has_column(chain, column); column++) {
         const sb_real p = sb_chain_arg(chain, P, column);
         mass = plus(mass, p);
         last = sb_select(p > 0, sb_const(column), last);
     }
     chain->args.valid &= (mass.high > 0) & (trials <= sb_largest_integer(chain->args.type));
-    for (int64_t column = 0; column < chain->args.columns; column++) {
+    for (int64_t column = 0; sb_chain_has_column(chain, column); column++) {
         const sb_real p = sb_chain_arg(chain, P, column);
         mass = plus(mass, -p);
         const sb_mask more = (sb_const(column) < last) & (mass.high > 0);

@@ -12,7 +12,11 @@ static void draw_rows(const sb_job *job, int64_t begin, int64_t end, sb_tally *b
     sb_walk walk;
     sb_walk_start(&walk, job, 1, begin);
     for (; begin < end; begin += SB_LANES) {
+        if (job->columns > 128 && sb_is_interrupted(job)) {
+            return; /* the driver gives long rows less than their cost */
+        }
         sb_chain chain;
+        chain.job = job;
         sb_chain_start(&chain, job->operands, job->type, job->columns,
                        end - begin < SB_LANES ? (int)(end - begin) : SB_LANES);
         for (int lane = 0; lane < SB_LANES; lane++) {
