@@ -279,8 +279,8 @@ def test_a_derivative_that_we_lack_raises(key):
     (first,) = torch.autograd.grad(sbt.gamma(key, alpha=x).sum(), x, create_graph=True)
     with pytest.raises(NotImplementedError, match="shape_slope: there is no derivative"):
         first.sum().backward()
-    with pytest.raises(NotImplementedError, match="dropout: there is no forward-mode"):
-        torch.func.jvp(lambda x: sbt.dropout(key, x, 0.5), (x,), (x,))
+    with pytest.raises(NotImplementedError, match="dropout: there is no derivative for p"):
+        torch.func.jvp(lambda x: sbt.dropout(key, x, x), (x,), (x,))
 
 
 def test_torch_func_gives_each_examples_gradient(key):

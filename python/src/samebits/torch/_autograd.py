@@ -14,6 +14,7 @@ from torch.autograd import forward_ad
 
 from .. import _derivatives
 from .._descriptors import Form
+from . import _higher
 from ._onnx import export_node, is_exporting
 from ._schema import Schema, unpack
 from ._shapes import output_names
@@ -53,7 +54,11 @@ def _framework_on(device: Any) -> _derivatives.Framework:
 
 @functools.cache
 def _names_read(schema: Schema, wanted: tuple[str, ...]) -> frozenset[str]:
-    return _derivatives.names_read(schema.op, wanted)
+    return _higher.names_read(schema.op, wanted)
+
+
+def pull_back_on(schema: Schema, device: Any) -> Any:
+    return functools.partial(_derivatives.pull_back, _framework_on(device), schema.op)
 
 
 def _forward(ctx: Any, schema: Schema, arguments: dict[str, Any], run: Run, *_: Any) -> Any:
@@ -88,13 +93,13 @@ def _backward(ctx: Any, *arrived: Any) -> tuple[Any, ...]:
     pairs = zip(ctx.outputs, arrived, strict=False)
     if grads := {name: _with_memory(grad) for name, grad in pairs if grad is not None}:
         values = ctx.constants | dict(zip(ctx.saved, ctx.saved_tensors, strict=True))
-        framework = _framework_on(next(iter(grads.values())).device)
-        gradients = _derivatives.pull_back(framework, ctx.schema.op, values, grads, ctx.wanted)
+        exact = pull_back_on(ctx.schema, next(iter(grads.values())).device)
+        gradients = _higher.pull_back(ctx.schema.op, exact, values, grads, ctx.wanted)
     return None, None, None, *map(gradients.get, ctx.inputs)
 
 
 def _refuse_tangents(ctx: Any, *tangents: Any) -> None:
-    raise NotImplementedError(f"{ctx.schema.op.name}: there is no forward-mode derivative")
+    raise NotImplementedError(f"{ctx.schema.op.name}: forward mode needs samebits.torch")
 
 
 @functools.cache

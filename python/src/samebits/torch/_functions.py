@@ -10,7 +10,8 @@ from .._adapters import describe_like
 from .._descriptors import Extent, Form
 from .._places import Place
 from .._tracing import by_name
-from ._autograd import record
+from . import _higher
+from ._autograd import pull_back_on, record
 from ._conversions import wrong_type
 from ._eager import with_shortcut
 from ._kernel import ArgumentError, run_at
@@ -76,7 +77,17 @@ def _through_custom_op(schema: Schema, arguments: dict[str, Any], device: Any) -
     device = _device_of([*given.values(), *tensors]) if device is None else torch.device(device)
     fields = pack(schema, arguments, device)
     fields["counts_bad"] = True if "status" in arguments else None
-    results = list(export_node(schema, fields) if is_exporting() else schema.call(fields))
+    if torch.autograd.forward_ad._current_level >= 0:
+        exact = pull_back_on(schema, device)
+
+        def run(given: dict[str, Any]) -> dict[str, Any]:
+            made = schema.call(pack(schema, given, device) | {"counts_bad": fields["counts_bad"]})
+            status = {"status": made.pop()} if "status" in given else {}
+            return dict(zip(schema.outputs, made, strict=False)) | status
+
+        results = list(_higher.with_forward_mode(schema.op, exact, run, arguments).values())
+    else:
+        results = list(export_node(schema, fields) if is_exporting() else schema.call(fields))
     if "status" in arguments:
         _gather(schema.op.name, arguments["status"], results.pop())
     for place, name in enumerate(schema.outputs[: len(results)]):

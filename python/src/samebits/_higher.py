@@ -1,0 +1,107 @@
+"""Forward mode and the losses' second derivatives, for any framework."""
+
+from collections.abc import Callable, Collection, Mapping
+from types import SimpleNamespace
+from typing import Any
+
+from . import _derivatives
+from ._descriptors import Form, Op, Param, ParamFlag, Precision, Role
+from ._plain_losses import HUGE, Arrays, PlainLosses
+
+Tensors = dict[str, Any]
+PullBack = Callable[[Mapping[str, Any], Mapping[str, Any], Mapping[str, Any]], Tensors]
+"""From a call's arguments and outputs, the gradients at its outputs, and the wanted parameters."""
+
+
+def _core_rank(op: Op, param: Param) -> int:
+    return int(param.role == Role.INPUT) if op.form == Form.ROWS else param.inner_axes
+
+
+def _core_axes(op: Op, name: str, values: Mapping[str, Any]) -> tuple[int, ...]:
+    rank = next(_core_rank(op, param) for param in op.params if param.name == name)
+    axis = op.param_with(Role.AXIS)
+    return (values.get(axis.name, axis.default),) if axis and rank else tuple(range(-rank, 0))
+
+
+def has_plain_form(op: Op) -> bool:
+    return hasattr(PlainLosses, op.name) and op.param_with(Role.REDUCTION) is not None
+
+
+def names_read(op: Op, wanted: Collection[str]) -> frozenset[str]:
+    """What to save for the gradients of `wanted`, and for their own derivatives."""
+    every = [param.name for param in op.params] if has_plain_form(op) else []
+    return _derivatives.names_read(op, wanted).union(every)
+
+
+def _plain_loss(losses: PlainLosses, op: Op, a: Any) -> Any:
+    xp, plain = losses.xp, getattr(losses, op.name)
+    labelled = hasattr(a, "ignore_index")
+    terms, weights = plain(a), 1 if a.weights is None else a.weights
+    weights = xp.ones_like(terms) * weights * (a.target != a.ignore_index if labelled else 1)
+    if labelled or a.weights is not None:  # a weight of 0 hides whatever lies under it
+        hidden, a = (weights == 0) & ~(abs(terms) < HUGE), SimpleNamespace(**vars(a))
+        for param in op.params:
+            if ParamFlag.DIFFERENTIABLE in param.flags and param.role != Role.WEIGHTS:
+                axes = _core_axes(op, param.name, vars(a))
+                mask = xp.moveaxis(hidden[(None,) * len(axes)], tuple(range(len(axes))), axes)
+                setattr(a, param.name, xp.where(mask, 0.5, getattr(a, param.name)))
+        terms = plain(a)
+    if a.reduction in ("none", "sum"):
+        return weights * terms if a.reduction == "none" else (weights * terms).sum()
+    shares = weights * losses.class_weight(a) if labelled else weights
+    total = (shares if a.reduction == "mean" else weights != 0).sum()
+    return (weights * terms).sum() * (total != 0) / xp.where(total == 0, 1, total)
+
+
+def plain_pull_back(
+    arrays: Arrays, op: Op, values: Mapping[str, Any], grad: Any, wanted: Collection[str]
+) -> Tensors:
+    """A loss's gradients, which the framework can differentiate any number of times."""
+    xp, zero = arrays.xp, arrays.xp.zeros_like(grad.sum())
+
+    def convert(param: Param, value: Any) -> Any:
+        value = param.default if value is None and ParamFlag.OPTIONAL not in param.flags else value
+        if value is None or param.is_option:
+            return param.choices[value] if param.choices and isinstance(value, int) else value
+        dtype = int if param.precision == Precision.INT64 else zero.dtype
+        if not hasattr(value, "shape"):
+            return xp.full_like(zero, value, dtype=dtype)
+        value = arrays.cast(value, dtype)
+        return value if dtype is int else xp.where(xp.isinf(value), xp.sign(value) * HUGE, value)
+
+    def loss(varied: Tensors) -> Any:
+        given = {p.name: convert(p, varied.get(p.name, values.get(p.name))) for p in op.params}
+        return _plain_loss(PlainLosses(*arrays), op, SimpleNamespace(**given))
+
+    gradients: Tensors = arrays.vjp(loss, {name: values[name] for name in wanted})[1](grad)[0]
+    return gradients
+
+
+def push_forward(
+    arrays: Arrays,
+    op: Op,
+    pull: PullBack,
+    values: Mapping[str, Any],
+    tangents: Tensors,
+    output: str,
+) -> Any:
+    """The tangent of an output. `values` has that output too."""
+    xp, out = arrays.xp, values[output]
+    ones = xp.ones_like(out)
+    if not op.param_with(Role.REDUCTION) or output != op.outputs[0].name:
+        # The backward pass is linear in the gradient, so this is its transpose.
+        return arrays.vjp(lambda grad: pull(values, {output: grad}, tangents), ones)[1](tangents)[0]
+    total = xp.zeros_like(out)
+    for name, tangent in tangents.items():
+        # Each row gets a parameter of its own, so that the rows' gradients are not added up.
+        axes, value = _core_axes(op, name, values), values[name]
+        rows = (
+            xp.moveaxis(ones[(None,) * len(axes)], tuple(range(len(axes))), axes)
+            if out.ndim
+            else ones
+        )
+        value = xp.broadcast_to(value, xp.broadcast_shapes(value.shape, rows.shape))
+        gradient = pull({**values, name: value}, {output: ones}, {name: value})[name]
+        terms = arrays.cast(gradient, out.dtype) * arrays.cast(tangent, out.dtype)
+        total = total + (terms.sum() if not out.ndim else terms.sum(axes) if axes else terms)
+    return total
