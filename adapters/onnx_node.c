@@ -1,7 +1,5 @@
 #include "onnx_node.h"
 
-#include <inttypes.h>
-
 /* Beside the parameters there are a key, an origin, a dtype and the four lists of a region. */
 enum { MAX_ARGUMENTS = SB_MAX_PARAMS + 7 };
 
@@ -27,7 +25,8 @@ static bool runtime_succeeded(named_call *named, OrtStatus *status) {
 }
 
 static OrtStatus *failure_of(const named_call *named) {
-    const bool bad_input = named->code == SB_BAD_VALUE || named->code == SB_BAD_TYPE;
+    const bool bad_input =
+        named->code == SB_BAD_VALUE || named->code == SB_BAD_TYPE || named->code == SB_CHECK_FAILED;
     return ort->CreateStatus(bad_input ? ORT_INVALID_ARGUMENT : ORT_FAIL, named->message);
 }
 
@@ -224,24 +223,13 @@ static bool make_outputs(node_run *state, OrtKernelContext *run) {
     return ok;
 }
 
-static bool run_checked(named_call *named) {
-    int64_t bad[2] = {0, 0}, extent = 2;
-    const DLTensor status = {bad, {kDLCPU, 0}, 1, {kDLInt, 64, 1}, &extent};
-    return set_argument(named, span_of("status"), sb_tensor_value(&status)) &&
-           run_call(named, &heap_workspaces) &&
-           (bad[0] == 0 ||
-            refuse_call(named, SB_BAD_VALUE,
-                        "the inputs spoil %" PRId64 " of the results, the first at index %" PRId64,
-                        bad[0], bad[1]));
-}
-
 OrtStatus *run_node(void *node, OrtKernelContext *run) {
     const onnx_node *own = node;
     node_run state;
     named_call *named = &state.named;
-    const bool ran = start_call(named, span_of(own->op), own->version) &&
-                     set_attributes(named, own) && set_inputs(&state, own, run) &&
-                     call_is_complete(named) && make_outputs(&state, run) &&
-                     (own->check ? run_checked(named) : run_call(named, &heap_workspaces));
-    return ran ? NULL : failure_of(named);
+    const bool ready = start_call(named, span_of(own->op), own->version) &&
+                       set_attributes(named, own) && set_inputs(&state, own, run) &&
+                       call_is_complete(named) && make_outputs(&state, run);
+    named->call.check = own->check == SB_CHECK_ARGUMENTS ? SB_CHECK_ARGUMENTS : own->check != 0;
+    return ready && run_call(named, &heap_workspaces) ? NULL : failure_of(named);
 }

@@ -4,6 +4,7 @@
  *   input_names        the name of each operand; a status is also the last result
  *   weak_names         the operands that have no say in the dtype
  *   output_names       the name of each result
+ *   check              an sb_check
  *   any other          an argument: a text, or an array that holds a list or one scalar */
 #include <string.h>
 #include <xla/ffi/api/c_api.h>
@@ -66,6 +67,11 @@ static span text_attribute(const xla_call *call, const char *name) {
     return text ? text_of(text) : span_of("");
 }
 
+static int64_t integer_attribute(const xla_call *call, const char *name) {
+    const XLA_FFI_Scalar *scalar = attribute(call, name, XLA_FFI_AttrType_SCALAR);
+    return scalar && scalar->dtype == XLA_FFI_DataType_S64 ? *(const int64_t *)scalar->value : 0;
+}
+
 static bool read_array(xla_call *call, span name, const XLA_FFI_Array *array) {
     int64_t length = (int64_t)array->size;
     const DLTensor list = {array->data, {kDLCPU, 0}, 1, dtype_of(array->dtype), &length};
@@ -86,10 +92,9 @@ static bool read_array(xla_call *call, span name, const XLA_FFI_Array *array) {
 static bool read_attributes(xla_call *call) {
     static const char own[] = "op_name version input_names weak_names output_names";
     const XLA_FFI_Attrs *attrs = &call->frame->attrs;
-    const XLA_FFI_Scalar *version = attribute(call, "version", XLA_FFI_AttrType_SCALAR);
-    bool ok = start_call(
-        &call->named, text_attribute(call, "op_name"),
-        version && version->dtype == XLA_FFI_DataType_S64 ? *(const int64_t *)version->value : 0);
+    bool ok = start_call(&call->named, text_attribute(call, "op_name"),
+                         integer_attribute(call, "version"));
+    call->named.call.check = (uint64_t)integer_attribute(call, "check");
     for (int64_t i = 0; ok && i < attrs->size; i++) {
         const span name = text_of(attrs->names[i]);
         if (attrs->types[i] == XLA_FFI_AttrType_ARRAY) {
@@ -148,10 +153,11 @@ static XLA_FFI_Error *execute(XLA_FFI_CallFrame *frame, DLDevice device, void *s
     const sb_code code = call.named.code;
     XLA_FFI_Error_Create_Args error = {
         XLA_FFI_Error_Create_Args_STRUCT_SIZE, NULL, call.named.message,
-        code == SB_BAD_VALUE || code == SB_BAD_TYPE ? XLA_FFI_Error_Code_INVALID_ARGUMENT
-        : code == SB_NOT_FOUND                      ? XLA_FFI_Error_Code_NOT_FOUND
-        : code == SB_NO_MEMORY                      ? XLA_FFI_Error_Code_RESOURCE_EXHAUSTED
-                                                    : XLA_FFI_Error_Code_INTERNAL};
+        code == SB_BAD_VALUE || code == SB_BAD_TYPE || code == SB_CHECK_FAILED
+            ? XLA_FFI_Error_Code_INVALID_ARGUMENT
+        : code == SB_NOT_FOUND ? XLA_FFI_Error_Code_NOT_FOUND
+        : code == SB_NO_MEMORY ? XLA_FFI_Error_Code_RESOURCE_EXHAUSTED
+                               : XLA_FFI_Error_Code_INTERNAL};
     return frame->api->XLA_FFI_Error_Create(&error);
 }
 

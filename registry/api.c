@@ -31,6 +31,8 @@ const sb_api *sb_get_api(uint32_t version) {
         .run = sb_run,
         .tensor_from_shape_info = sb_tensor_from_shape_info,
         .tensor_to_shape_info = sb_tensor_to_shape_info,
+        .poll_checks = sb_poll_checks,
+        .synchronize = sb_synchronize,
     };
     return version <= SB_API_VERSION ? &api : NULL;
 }

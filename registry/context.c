@@ -121,14 +121,15 @@ sb_code sb_set_isa(sb_context *context, const char *isa) {
 }
 
 /* Modules that only bring ops are not backends. */
-static const sb_module *backend_module(const sb_context *context, size_t index) {
-    for (size_t i = 0; i < context->modules.count; i++) {
+const sb_module *sb_backend_module(sb_context *context, size_t index) {
+    const sb_module *found = NULL;
+    sb_lock(SB_TABLE_LOCK);
+    for (size_t i = 0; !found && i < context->modules.count; i++) {
         const sb_module *module = context->modules.items[i];
-        if ((!module->plugin || module->plugin->backend) && index-- == 0) {
-            return module;
-        }
+        found = (!module->plugin || module->plugin->backend) && index-- == 0 ? module : NULL;
     }
-    return NULL;
+    sb_unlock(SB_TABLE_LOCK);
+    return found;
 }
 
 sb_code sb_get_backend(sb_context *context, size_t index, sb_backend_info *info) {
@@ -136,8 +137,8 @@ sb_code sb_get_backend(sb_context *context, size_t index, sb_backend_info *info)
     if (!context || !info || !SB_IS_WHOLE(info, detail)) {
         return SB_FAIL(SB_BAD_VALUE, "sb_get_backend: needs a context, and info with struct_size");
     }
+    const sb_module *module = sb_backend_module(context, index);
     sb_lock(SB_TABLE_LOCK);
-    const sb_module *module = backend_module(context, index);
     const char *chosen = context->isa;
     sb_unlock(SB_TABLE_LOCK);
     if (!module) {

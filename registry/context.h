@@ -36,6 +36,9 @@ struct sb_context {
     sb_list modules;
     const char *isa; /* NULL: the fastest */
     sb_threading threading;
+    /* What SB_CHECK_LATER found on the CPU, and in which process, so that a fork drops it. */
+    sb_text failure;
+    int failed_process; /* 0 for none */
 };
 
 /* The locks are process-wide, so that a fork can hold them. Take the loader's first. */
@@ -58,4 +61,6 @@ sb_code sb_load_default_plugins(sb_context *context);
 void sb_unload_plugins(sb_context *context);
 
 /* context.c */
+/* The modules with a backend and those that did not load; NULL past the last. */
+const sb_module *sb_backend_module(sb_context *context, size_t index);
 sb_threading sb_threading_of(sb_context *context);

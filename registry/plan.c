@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "checks.h"
 #include "keys.h"
 #include "lanes/float_mode.h"
 #include "shape/loop.h"
@@ -246,6 +247,7 @@ __attribute__((noinline)) sb_code sb_plan_init(sb_context *context, const sb_op 
     job->tag = sb_tag_of(op);
     describe_slots(plan);
     build_loop(plan);
+    SB_TRY(sb_plan_check(call, plan));
     plan->workspace_size =
         plan->backend->workspace_size ? plan->backend->workspace_size(plan->kernel, job) : 0;
     return SB_OK;

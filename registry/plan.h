@@ -9,6 +9,7 @@ struct sb_plan {
     const sb_backend *backend;
     const sb_kernel *kernel;
     size_t workspace_size;
+    uint64_t check;
     bool has_region;
     sb_signature signature;
     sb_loop loop;

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "checks.h"
 #include "lanes/float_mode.h"
 #include "plan.h"
 #include "shape/overlap.h"
@@ -194,6 +195,7 @@ __attribute__((noinline)) static sb_code bind_and_run(const sb_plan *plan, const
     bound.signature = signature;
     memset(bound.data, 0, sizeof bound.data);
     memcpy(job, &plan->job, sb_job_size(signature));
+    SB_TRY(sb_check_of(call) == plan->check ? SB_OK : refuse_change(signature, "check"));
     SB_TRY(bind_slots(&bound, call, just_planned));
     SB_TRY(just_planned ? SB_OK : sb_check_together(signature, call));
     SB_TRY(bind_region(&bound, plan, call->region));
@@ -214,7 +216,8 @@ __attribute__((noinline)) static sb_code bind_and_run(const sb_plan *plan, const
     job->stream = call->stream;
     job->interrupt = call->interrupt;
     job->interrupt_data = call->interrupt_data;
-    const sb_code code = plan->backend->run(plan->kernel, job);
+    const sb_code code =
+        plan->check ? sb_run_checked(plan, call, job) : plan->backend->run(plan->kernel, job);
     if (code == SB_INTERRUPTED) {
         return SB_FAIL(SB_INTERRUPTED, "%s: interrupted by the host", job->op->name);
     }

@@ -80,7 +80,10 @@ def keywords(package: Package, op: Op) -> list[Argument]:
     if not package.placement:
         return plain
     absent = set() if package.takes_outputs else {output.name for output in op.outputs}
-    changes = {"check": {"default": "False"}, "status": {"annotation": "Any"}}
+    changes = {
+        "check": {"default": "None", "annotation": "bool | None"},
+        "status": {"annotation": "Any"},
+    }
     kept = [
         each._replace(**changes.get(each.name, {}))  # type: ignore[arg-type]
         for each in plain

@@ -113,7 +113,9 @@ __global__ void __launch_bounds__(SB_THREADS, RESIDENT_BLOCKS)
         for (; rejected; rejected &= rejected - 1) {
             const int bit = __ffs(static_cast<int>(rejected)) - 1;
             const uint64_t step = first + bit / SB_PER_BLOCK * SB_WARP + threadIdx.x % SB_WARP;
-            bad.add(static_cast<int64_t>(step) * SB_PER_BLOCK + bit % SB_PER_BLOCK);
+            const uint64_t index = step * SB_PER_BLOCK + bit % SB_PER_BLOCK;
+            const char *input = job.grid.operands[SB_SLOT_ARGS].data + index * sb_packed_size(Type);
+            bad.add(index, cause_of(job, sb_read_as<sb_real>(Type, input)));
         }
         sb_report(job.status, bad);
     }

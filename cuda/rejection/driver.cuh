@@ -66,7 +66,9 @@ SB_DEVICE unsettled try_strided(const element_job &job, const Key &key, const bl
             /* Where only a shift can be at fault, all are bad. That spares the loop a slot. */
             const int64_t index =
                 Plain && !BAD_RESULTS ? 0 : offset_of(job, place, SB_SLOT_INDEX, i);
-            results[i] = (invalid & place.live) >> i & 1 ? flag_bad(job, index, bad) : results[i];
+            results[i] = (invalid & place.live) >> i & 1
+                             ? flag_bad(job, index, bad, cause_of(job, elements[i].input[0]))
+                             : results[i];
         }
     }
     rejected &= place.live & ~invalid;

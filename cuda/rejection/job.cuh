@@ -129,8 +129,15 @@ SB_DEVICE bool says_bad(const element_job &job, sb_real result) {
     return BAD_RESULTS && sb_is_bad_result(sb_type(job.type), result);
 }
 
-SB_DEVICE sb_real flag_bad(const element_job &job, int64_t index, sb_tally &bad) {
-    bad.add(index);
+/* A NaN that only flows through an op is no argument's fault. */
+SB_DEVICE int cause_of(const element_job &job, sb_real input) {
+    return INPUTS > 0 && !job.in_place && sb_is_nan(input) ? SB_CAUSE_PREDICTION
+                                                           : SB_CAUSE_ARGUMENT;
+}
+
+SB_DEVICE sb_real flag_bad(const element_job &job, int64_t index, sb_tally &bad,
+                           int cause = SB_CAUSE_ARGUMENT) {
+    bad.add(index, cause);
     return sb_as_real(sb_bad_result(sb_type(job.type)));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/drivers/labels.h"
+#include "kernel/drivers/row_causes.h"
 
 #include "cuda/packs.cuh"
 #include "cuda/status.cuh"
@@ -161,14 +162,28 @@ SB_DEVICE sb_row_fate fate_of(const row_place &row, sb_real value) {
     return sb_fate_of(row.valid, value, row.weight, row.scale);
 }
 
+SB_DEVICE int cause_of(const row_job &job, const row_place &row, sb_real value) {
+    const sb_bad_row bad = {job.grid.operands,
+                            job.slots,
+                            job.columns,
+                            INPUTS,
+                            {row.inputs[0], row.inputs[INPUT_ROOM - 1]},
+                            row.output,
+                            LABELLED && row.label < 0 ? SB_SLOT_ARGS + SB_ROW_LABELS : SB_NO_SLOT,
+                            row.valid,
+                            row.weight,
+                            value};
+    return job.status.mailbox ? sb_row_cause(&bad) : SB_CAUSE_ARGUMENT;
+}
+
 /* Returns the row's term of a reduced loss. */
 SB_DEVICE double close_row(const row_job &job, uint64_t index, const row_place &row, sb_real value,
                            sb_tally &bad) {
     const sb_row_fate fate = fate_of(row, value);
-    value = sb_weighted(fate, value, row.weight);
     if (fate == SB_ROW_BAD) {
-        bad.add(static_cast<int64_t>(index));
+        bad.add(index, cause_of(job, row, value));
     }
+    value = sb_weighted(fate, value, row.weight);
     if (job.reduction == SB_REDUCE_NONE && job.slots.per_row != SB_NO_SLOT) {
         int64_t offsets[SLOTS];
         job.grid.locate(index, offsets);

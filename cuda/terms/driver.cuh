@@ -72,6 +72,7 @@ void describe(const sb_job *job, const sb_term_call &call, term_job &out) {
     out.block_sums[SHARES] = out.block_sums[LOSSES] + out.blocks;
     out.reduced = job->operands[job->rows.per_row].data;
     out.status = sb_status::of(job);
+    memcpy(out.slots, call.slots, sizeof out.slots);
     describe_axes(job->loop, call, out);
 }
 

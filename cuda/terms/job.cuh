@@ -68,6 +68,7 @@ struct term_job {
     unsigned blocks;
     char *reduced;
     sb_status status;
+    int slots[SB_TERM_OPERANDS]; /* which name causes */
     stream streams[SB_TERM_OPERANDS];
     int line; /* its length, up to FAR */
     int rank;

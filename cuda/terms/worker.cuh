@@ -220,6 +220,37 @@ struct worker {
         }
     }
 
+    /* One of this thread's elements, read alone so that the rare path needs few registers. */
+    __device__ __forceinline__ sb_real read_one(int arg, int at) const {
+        const stream &from = job.streams[arg];
+        const char *source = room + from.place + at * from.staged_size;
+        return !is_staged(arg)               ? uniform[arg]
+               : from.staged_type == SB_BOOL ? *source != 0
+               : sb_is_half(from.staged_type)
+                   ? sb_read_as<sb_real>(from.staged_type == SB_FLOAT16 ? SB_FLOAT16 : SB_BFLOAT16,
+                                         source)
+                   : *reinterpret_cast<const sb_real *>(source);
+    }
+
+    __device__ __forceinline__ void tally(int64_t index, int at, unsigned flawed,
+                                          const sb_real (&values)[OWN]) {
+        unsigned nans = 0;
+        SB_UNROLL
+        for (int i = 0; i < OWN; i++) {
+            nans |= sb_is_nan(values[i]) ? 1U << i : 0;
+        }
+#pragma unroll 1
+        for (; flawed; flawed &= flawed - 1) {
+            const int i = __ffs(flawed) - 1, own = at + distance_to(i);
+            const sb_term_facts facts = {sb_is_finite(read_one(SB_TERM_PRED, own)),
+                                         sb_is_finite(read_one(SB_TERM_TARGET, own)),
+                                         is_valid(read_one(SB_TERM_SETTING, own)),
+                                         sb_is_finite(read_one(SB_TERM_WEIGHT, own)),
+                                         (nans >> i & 1) != 0};
+            bad.add(index + distance_to(i), sb_term_cause(job.slots, facts));
+        }
+    }
+
     __device__ __forceinline__ void weigh(int64_t index, int at, int left, bool whole,
                                           sb_real (&values)[OWN], sb_real (&slopes)[OWN]) {
         sb_real weights[OWN], upstreams[OWN];
@@ -233,8 +264,7 @@ struct worker {
             slopes[i] = canonical_product(slopes[i]);
         }
         if (flawed) {
-            bad.add(index + distance_to(__ffs(flawed) - 1));
-            bad.count += __popc(flawed) - 1;
+            tally(index, at, flawed, values);
             SB_UNROLL
             for (int i = 0; i < OWN; i++) {
                 values[i] = flawed >> i & 1 ? sb_nan() : values[i];

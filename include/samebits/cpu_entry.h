@@ -6,9 +6,9 @@
 
 enum { SB_MAX_TASKS = 512 };
 
-/* Bad values, and the lowest index among them. */
 typedef struct sb_tally {
-    int64_t count, first;
+    sb_bad_values all;
+    sb_bad_values arguments; /* those whose cause is not SB_CAUSE_PREDICTION */
 } sb_tally;
 
 /* Does the items [begin, end), as task number `task`. */

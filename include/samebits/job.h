@@ -77,6 +77,26 @@ typedef struct sb_row_slots {
     uint8_t shared;     /* the SB_ROLE_COLUMNS tensor */
 } sb_row_slots;
 
+/* Why a value is bad: one of these two, or the slot of the argument that is at fault. */
+enum {
+    /* A prediction or an upstream gradient is not finite, or has made a result overflow. Loss
+     * scaling needs these to pass, so only SB_CHECK_ALL fails for them. */
+    SB_CAUSE_PREDICTION,
+    SB_CAUSE_ARGUMENT /* any other cause, where the driver cannot name the argument */
+};
+
+/* Some bad values, and the lowest index among them. */
+typedef struct sb_bad_values {
+    int64_t count, first;
+} sb_bad_values;
+
+static inline void sb_add_bad_values(sb_bad_values *total, sb_bad_values more) {
+    if (more.count > 0) {
+        total->first = total->count <= 0 || more.first < total->first ? more.first : total->first;
+        total->count = (int64_t)((uint64_t)total->count + (uint64_t)more.count);
+    }
+}
+
 typedef struct sb_job {
     size_t struct_size;
     const sb_op *op;
@@ -100,6 +120,10 @@ typedef struct sb_job {
 
     char *status; /* or NULL */
     int64_t status_stride;
+    uint32_t check;       /* sb_check; SB_CHECK_NONE for a call that cannot have bad values */
+    sb_bad_values *found; /* in host memory: a backend that waits adds those that fail the check */
+    uint64_t stamp; /* what a backend that does not wait knows the call by; see sb_late_fault */
+    struct sb_mailbox *mailbox; /* that backend's own: where its kernels report */
     void *workspace;
     void *stream;
     int32_t threads;

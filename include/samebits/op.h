@@ -3,6 +3,7 @@
 #ifndef SAMEBITS_OP_H
 #define SAMEBITS_OP_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -158,6 +159,7 @@ enum {
     SB_OP_COUNTS_SHAPE = 128 /* with that: the full tensor is the batch of keys, then the count */
 };
 
+struct sb_inquiry;
 struct sb_shaping;
 struct sb_value;
 
@@ -179,6 +181,9 @@ typedef struct sb_op {
     const char *(*check)(const struct sb_value *args);
     /* The shape rule of SB_FORM_SHAPED. Likewise returns what the call needs, or NULL. */
     const char *(*shapes)(struct sb_shaping *call);
+    /* Optional, for an op that relates one tensor to another. Names the cause of a bad value where
+     * the domains cannot, and returns whether it has; see inquiry.h. */
+    bool (*explain)(struct sb_inquiry *inquiry);
 } sb_op;
 
 #endif

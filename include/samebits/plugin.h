@@ -25,6 +25,14 @@ typedef struct sb_kernel {
     uint32_t op_flags; /* of SB_FORM_ELEMENTS: the descriptor's flags that shaped this build */
 } sb_kernel;
 
+/* A bad value that a device has found after its call returned. */
+enum { SB_STAMP_BITS = 36 };
+typedef struct sb_late_fault {
+    uint64_t stamp; /* the job's */
+    int32_t cause;  /* see SB_CAUSE_ARGUMENT */
+    int32_t device_id;
+} sb_late_fault;
+
 typedef struct sb_backend {
     size_t struct_size;
     const char *name;
@@ -38,6 +46,14 @@ typedef struct sb_backend {
      * the scalar parameters. SB_INTERRUPTED needs no message either. Reports any other failure
      * through sb_host.fail. */
     sb_code (*run)(const sb_kernel *kernel, const sb_job *job);
+
+    /* The rest is for a device with memory and a queue of its own, and else NULL. */
+    /* Copies device memory to the host, in the order of the job's stream. */
+    bool (*read)(const sb_job *job, void *to, const void *from, size_t size);
+    /* Gives a fault once, without waiting. A device_id of -1 stands for any device. */
+    bool (*take_late_fault)(int32_t device_id, sb_late_fault *fault);
+    /* Waits for the devices that may still find one. Reports a failure through sb_host.fail. */
+    sb_code (*synchronize)(void);
 } sb_backend;
 
 typedef struct sb_plugin {

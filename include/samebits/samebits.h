@@ -28,7 +28,8 @@ typedef enum sb_code {
     SB_PLUGIN_ERROR = 4,
     SB_DEVICE_ERROR = 5,
     SB_NO_MEMORY = 6,
-    SB_INTERRUPTED = 7 /* by sb_call.interrupt; the outputs are partly written */
+    SB_INTERRUPTED = 7, /* by sb_call.interrupt; the outputs are partly written */
+    SB_CHECK_FAILED = 8 /* a bad value inside a tensor; see sb_check */
 } sb_code;
 
 typedef struct sb_context sb_context;
@@ -89,6 +90,20 @@ typedef struct sb_region {
 /* Returns other than 0 to end the call that asks. It may call the library. */
 typedef int sb_interrupt(void *data);
 
+/* Which bad values inside tensors fail a call, with SB_CHECK_FAILED and a message that names the
+ * cause. The outputs and the status are written as without a check. */
+typedef enum sb_check {
+    SB_CHECK_NONE = 0,
+    SB_CHECK_ALL = 1, /* on a GPU, a call that could have one waits for its stream */
+    /* All but those that come from a prediction or an upstream gradient that is not finite. On a
+     * GPU nothing waits: a later checked call on that device fails instead, before it runs, or
+     * else sb_synchronize does. */
+    SB_CHECK_ARGUMENTS = 2,
+    /* Judges as the one above, but never fails the call that asks for it, even on the CPU. That is
+     * left to a later call with another check, to sb_poll_checks or to sb_synchronize. */
+    SB_CHECK_LATER = 3
+} sb_check;
+
 typedef struct sb_call {
     size_t struct_size;
     const sb_value *args; /* in the descriptor's order; missing ones at the end are SB_NONE */
@@ -109,6 +124,7 @@ typedef struct sb_call {
      * thread, after every few milliseconds of work. */
     sb_interrupt *interrupt;
     void *interrupt_data;
+    uint64_t check; /* sb_check; a plan fixes it */
 } sb_call;
 
 /* What sb_infer says of one output. */
@@ -174,7 +190,8 @@ SB_EXPORT sb_key sb_key_split(sb_key key, uint64_t index);
 
 /* A plan fixes shapes, strides, dtypes, the device, which arguments are tensors or left out, and
  * the scalars that decide a shape. Pointers, key, origin, other scalars and stream bind at each
- * run. A run allocates nothing and never waits for a device; threads may share a plan. */
+ * run. A run allocates nothing, and waits for a device only under SB_CHECK_ALL; threads may share a
+ * plan. */
 SB_EXPORT sb_code sb_plan_create(sb_context *context, const sb_op *op, const sb_call *call,
                                  sb_plan **plan);
 SB_EXPORT size_t sb_plan_workspace_size(const sb_plan *plan);
@@ -182,6 +199,10 @@ SB_EXPORT sb_code sb_plan_run(const sb_plan *plan, const sb_call *call);
 SB_EXPORT void sb_plan_destroy(sb_plan *plan);
 /* Plans and runs in one step. On the CPU, it allocates a workspace if the call has none. */
 SB_EXPORT sb_code sb_run(sb_context *context, const sb_op *op, const sb_call *call);
+/* Fails, once, for a bad value that a check has found since its call returned. Never waits. */
+SB_EXPORT sb_code sb_poll_checks(sb_context *context);
+/* The same, but first waits for each device that may still find one. */
+SB_EXPORT sb_code sb_synchronize(sb_context *context);
 
 /* libnd4j's shapeInfo has 2 * rank + 4 words; a scalar's has 4 or 6. */
 enum { SB_MAX_SHAPE_INFO = 2 * SB_MAX_RANK + 4 };
@@ -219,6 +240,8 @@ typedef struct sb_api {
     __typeof__(sb_run) *run;
     __typeof__(sb_tensor_from_shape_info) *tensor_from_shape_info;
     __typeof__(sb_tensor_to_shape_info) *tensor_to_shape_info;
+    __typeof__(sb_poll_checks) *poll_checks;
+    __typeof__(sb_synchronize) *synchronize;
 } sb_api;
 
 /* Pass SB_API_VERSION. NULL means that the library is older than the host's header. */

@@ -81,6 +81,22 @@ static inline sb_term_call sb_read_term_call(const sb_job *job) {
     return call;
 }
 
+/* Why a term is bad, from what holds of it. `slots` are those of its sb_term_call. A target that
+ * is not finite passes beside such a prediction, as one overflow may have made both. */
+typedef struct {
+    bool finite_pred, finite_target, valid_setting, finite_weight, nan_value;
+} sb_term_facts;
+
+SB_INLINE int sb_term_cause(const int *slots, sb_term_facts term) {
+    if (!term.finite_weight || !term.valid_setting) {
+        return slots[term.finite_weight ? SB_TERM_SETTING : SB_TERM_WEIGHT];
+    }
+    if (!term.finite_pred || !term.nan_value) {
+        return SB_CAUSE_PREDICTION;
+    }
+    return term.finite_target ? SB_CAUSE_ARGUMENT : slots[SB_TERM_TARGET];
+}
+
 /* Whether a slot moves by one stride, that of the last axis, all through the loop. */
 static inline bool sb_is_linear(const sb_loop *loop, int slot) {
     bool linear = true;

@@ -105,6 +105,14 @@ SB_INLINE sb_verdict sb_verdict_on(const sb_linear *plan, const setup *rule,
                : SB_ENDS_BADLY;
 }
 
+/* Why a problem ends badly; see SB_CAUSE_ARGUMENT. A loss that is not finite before the first
+ * step, with a finite y, comes from the prediction x theta. */
+SB_INLINE int sb_cause_in(const sb_findings *found) {
+    return found->valid && found->step == 0 && sb_any(sb_is_finite(found->y_squares))
+               ? SB_CAUSE_PREDICTION
+               : SB_CAUSE_ARGUMENT;
+}
+
 /* The entries of the history that a verdict writes. The last loss fills the steps not taken. */
 typedef struct {
     int64_t begin, end;

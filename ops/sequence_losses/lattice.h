@@ -177,3 +177,20 @@ SB_INLINE sb_verdict sb_judge_sequence(const sb_operand *operands, const int64_t
                                 has_slopes};
     return verdict;
 }
+
+/* Why a sequence is bad; see SB_CAUSE_ARGUMENT. */
+SB_INLINE int sb_sequence_cause(const sb_lattice *lattice, const sb_operand *operands,
+                                const int64_t *offsets) {
+    const sb_sequence sequence = sb_sequence_at(lattice, operands, offsets);
+    for (int index = 0; index < sequence.labels; index++) {
+        if (sb_label_at(lattice, &operands[SB_LATTICE_LABELS], offsets[SB_LATTICE_LABELS],
+                        sequence.blank, index) < 0) {
+            return SB_LATTICE_LABELS;
+        }
+    }
+    if (!sb_scalar_is_finite(
+            sb_row_factor(&operands[SB_LATTICE_WEIGHTS], offsets[SB_LATTICE_WEIGHTS]))) {
+        return SB_LATTICE_WEIGHTS;
+    }
+    return sequence.valid ? SB_CAUSE_PREDICTION : SB_CAUSE_ARGUMENT;
+}

@@ -21,7 +21,7 @@ static void run_range(void *data, size_t task) {
     const int64_t begin = (int64_t)task * all->length;
     const int64_t end = begin + all->length < all->items ? begin + all->length : all->items;
     const sb_float_mode mode = sb_enter_float_mode();
-    all->bad[task] = (sb_tally){0, 0};
+    all->bad[task] = (sb_tally){{0, 0}, {0, 0}};
     if (sb_may_work(all->job, (end - begin) * all->item_size)) {
         all->work(all->data, task, begin, end, &all->bad[task]);
     }
@@ -32,15 +32,17 @@ static void heed_interrupt(void *data) {
     (void)sb_is_interrupted(((const ranges *)data)->job);
 }
 
-static void report(const sb_job *job, const sb_tally *bad, size_t count) {
-    int64_t *total = (int64_t *)job->status, *first = (int64_t *)(job->status + job->status_stride);
-    for (size_t task = 0; task < count; task++) {
-        if (bad[task].count > 0) {
-            sb_tally status = {*total, *first};
-            sb_tally_add(&status, bad[task].count, bad[task].first);
-            *total = status.count;
-            *first = status.first;
-        }
+static void report(const sb_job *job, const sb_tally *bad) {
+    if (job->status) {
+        int64_t *count = (int64_t *)job->status;
+        int64_t *first = (int64_t *)(job->status + job->status_stride);
+        sb_bad_values total = {*count, *first};
+        sb_add_bad_values(&total, bad->all);
+        *count = total.count;
+        *first = total.first;
+    }
+    if (job->check != SB_CHECK_NONE) {
+        sb_add_bad_values(job->found, job->check == SB_CHECK_ALL ? bad->all : bad->arguments);
     }
 }
 
@@ -80,8 +82,10 @@ size_t sb_run_ranges(const sb_job *job, int64_t items, int64_t item_size, sb_ran
         sb_pool_run(job->threads, count, run_range, heed_interrupt, &all);
     }
     sb_leave_if_interrupted(job);
-    if (job->status) {
-        report(job, all.bad, count);
+    for (size_t task = 0; task < count; task++) {
+        if (all.bad[task].all.count > 0) {
+            report(job, &all.bad[task]);
+        }
     }
     return count;
 }

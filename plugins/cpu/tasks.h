@@ -3,11 +3,17 @@
 
 #include <samebits/cpu_entry.h>
 
-static inline void sb_tally_add(sb_tally *tally, int64_t count, int64_t first) {
-    if (count > 0) {
-        tally->first = tally->count <= 0 || first < tally->first ? first : tally->first;
-        tally->count = (int64_t)((uint64_t)tally->count + (uint64_t)count);
+/* `cause` is as in job.h. The core finds the argument by reading it, so only the kind is kept. */
+static inline void sb_tally_add_cause(sb_tally *tally, int64_t count, int64_t first, int cause) {
+    const sb_bad_values more = {count, first};
+    sb_add_bad_values(&tally->all, more);
+    if (cause != SB_CAUSE_PREDICTION) {
+        sb_add_bad_values(&tally->arguments, more);
     }
+}
+
+static inline void sb_tally_add(sb_tally *tally, int64_t count, int64_t first) {
+    sb_tally_add_cause(tally, count, first, SB_CAUSE_ARGUMENT);
 }
 
 /* The backend's own. A driver is handed it, and cannot link it. Once the host has interrupted the

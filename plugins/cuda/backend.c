@@ -1,9 +1,10 @@
 /* The CUDA plugin's entry. Loading it does not start the driver; the first job or probe does. */
 #include <cuda_runtime_api.h>
+#include <pthread.h>
 #include <samebits/plugin.h>
 #include <stdio.h>
 
-#include <samebits/cuda_entry.h>
+#include "checks.h"
 
 SB_DECLARE_LIST(sb_kernels, sb_kernel);
 
@@ -37,48 +38,109 @@ static bool probe(char *detail, size_t size) {
 
 static size_t workspace_size(const sb_kernel *kernel, const sb_job *job) {
     const sb_cuda_entry *entry = kernel->entry;
-    return entry->workspace_size ? entry->workspace_size(job) : 0;
+    return (entry->workspace_size ? entry->workspace_size(job) : 0) +
+           (job->check == SB_CHECK_ALL ? SB_CUDA_STATUS_SIZE : 0);
 }
 
-static cudaError_t driver_function(const char *name, void *function) {
-    return cudaGetDriverEntryPointByVersion(name, function, 11000, cudaEnableDefault, NULL);
+/* The driver's own, since the runtime cannot say that a thread has no context. */
+static int (*get_context)(void **), (*set_context)(void *);
+
+static void find_driver_functions(void) {
+    cudaGetDriverEntryPointByVersion("cuCtxGetCurrent", (void **)&get_context, 11000,
+                                     cudaEnableDefault, NULL);
+    cudaGetDriverEntryPointByVersion("cuCtxSetCurrent", (void **)&set_context, 11000,
+                                     cudaEnableDefault, NULL);
 }
 
-/* Puts the thread's context back through the driver: cudaSetDevice would create one on device 0
- * for a thread that had none. */
-static int launch_on_other_device(const sb_cuda_entry *entry, const sb_job *job) {
-    int (*get_context)(void **) = NULL, (*set_context)(void *) = NULL;
-    void *context = NULL;
-    int error = (int)driver_function("cuCtxGetCurrent", &get_context);
-    error = error ? error : (int)driver_function("cuCtxSetCurrent", &set_context);
-    if (error || !get_context || !set_context || get_context(&context) != 0) {
-        return error ? error : cudaErrorInitializationError;
+/* A thread's context, while we work on another device. */
+typedef struct {
+    bool switched;
+    void *context;
+} visit;
+
+/* Without a context, the runtime names the device that we last set, and would leave that device's
+ * context current for the host. Only for device 0 is that what the host's own runtime would do. */
+static int enter_device(int device_id, visit *away) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int current = 0;
+    const cudaError_t error = cudaGetDevice(&current);
+    *away = (visit){false, NULL};
+    if (error || (current == 0 && device_id == 0)) {
+        return (int)error;
     }
-    error = (int)cudaSetDevice(job->device_id);
-    error = error ? error : entry->launch(job);
-    set_context(context);
+    pthread_once(&once, find_driver_functions);
+    if (!get_context || !set_context || get_context(&away->context) != 0) {
+        return cudaErrorInitializationError;
+    }
+    away->switched = current != device_id || !away->context;
+    return away->switched ? (int)cudaSetDevice(device_id) : cudaSuccess;
+}
+
+/* cudaSetDevice would create a context on device 0 for a thread that had none. */
+static int leave_device(const visit *away, int error) {
+    if (away->switched) {
+        set_context(away->context);
+    }
+    if (error > 0) {
+        (void)cudaGetLastError(); /* or the next launch would take it for its own */
+    }
     return error;
+}
+
+static sb_code fail(const char *name, int device_id, int error) {
+    return host->fail(error == cudaErrorMemoryAllocation ? SB_NO_MEMORY : SB_DEVICE_ERROR,
+                      "%s: cuda:%d failed: %s (%s)", name, device_id, cause_of((cudaError_t)error),
+                      cudaGetErrorName((cudaError_t)error));
 }
 
 static sb_code run(const sb_kernel *kernel, const sb_job *job) {
     const sb_cuda_entry *entry = kernel->entry;
-    int current = 0;
-    int error = (int)cudaGetDevice(&current);
-    if (error == cudaSuccess) {
-        error = current == job->device_id ? entry->launch(job) : launch_on_other_device(entry, job);
+    visit away;
+    int error = enter_device(job->device_id, &away);
+    if (!error) {
+        error = job->check ? sb_launch_checked(entry, job) : entry->launch(job);
     }
-    if (error == cudaSuccess || error == SB_CUDA_REFUSED) {
-        return error ? SB_BAD_VALUE : SB_OK;
+    switch (leave_device(&away, error)) {
+    case cudaSuccess:
+        return SB_OK;
+    case SB_CUDA_REFUSED:
+        return SB_BAD_VALUE;
+    case SB_CUDA_CANNOT_WAIT:
+        return host->fail(SB_CHECK_FAILED,
+                          "%s: check: a CUDA graph cannot wait for a check; needs check=False, or "
+                          "one that does not wait",
+                          kernel->op_name);
+    default:
+        return fail(kernel->op_name, job->device_id, error);
     }
-    return host->fail(error == cudaErrorMemoryAllocation ? SB_NO_MEMORY : SB_DEVICE_ERROR,
-                      "%s: cuda:%d failed: %s (%s)", kernel->op_name, job->device_id,
-                      cause_of((cudaError_t)error), cudaGetErrorName((cudaError_t)error));
+}
+
+static bool read_memory(const sb_job *job, void *to, const void *from, size_t size) {
+    visit away;
+    const int error = enter_device(job->device_id, &away);
+    return leave_device(&away, error ? error : sb_copy_and_wait(job, to, from, size)) ==
+           cudaSuccess;
+}
+
+static sb_code synchronize(void) {
+    for (int id = 0; id < SB_CUDA_MAX_DEVICES; id++) {
+        if (sb_may_post(id)) {
+            visit away;
+            int error = enter_device(id, &away);
+            error = leave_device(&away, error ? error : (int)cudaDeviceSynchronize());
+            if (error) {
+                return fail("synchronize", id, error);
+            }
+        }
+    }
+    return SB_OK;
 }
 
 const sb_plugin *sb_plugin_entry(const sb_host *caller) {
     static const char *const isa_list[] = {"cuda", NULL};
-    static const sb_backend backend = {sizeof backend, "cuda",         kDLCUDA, isa_list,
-                                       probe,          workspace_size, run};
+    static const sb_backend backend = {
+        sizeof backend, "cuda", kDLCUDA,     isa_list,           probe,
+        workspace_size, run,    read_memory, sb_take_late_fault, synchronize};
     static sb_plugin plugin = {sizeof plugin, SB_PLUGIN_ABI, "cuda", .backend = &backend};
     if (!host) {
         host = caller;

@@ -3,10 +3,10 @@
 
 bool succeeded(sb_code code) {
     if (code != SB_OK) {
-        PyErr_Format(code == SB_BAD_VALUE   ? PyExc_ValueError
-                     : code == SB_BAD_TYPE  ? PyExc_TypeError
-                     : code == SB_NO_MEMORY ? PyExc_MemoryError
-                                            : PyExc_RuntimeError,
+        PyErr_Format(code == SB_BAD_VALUE || code == SB_CHECK_FAILED ? PyExc_ValueError
+                     : code == SB_BAD_TYPE                           ? PyExc_TypeError
+                     : code == SB_NO_MEMORY                          ? PyExc_MemoryError
+                                                                     : PyExc_RuntimeError,
                      "%s", sb_last_error());
     }
     return code == SB_OK;

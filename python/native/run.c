@@ -1,14 +1,10 @@
-/* Allocates a call's results, runs it, and checks for bad values. */
+/* Allocates a call's results and runs it. */
 #include "call.h"
 
 #include <time.h>
 
 /* Below this many elements, handing the GIL over would cost more than the work. */
 enum { FEW_ELEMENTS = 2048 };
-
-typedef struct {
-    long long count, first;
-} bad_values;
 
 /* An output for the gradient asks for the gradient. */
 static bool wants_gradient(call_state *state, bool has_output) {
@@ -91,20 +87,6 @@ static bool vet_autograd(const call_state *state) {
     return true;
 }
 
-/* The library judges scalars before it runs, so only some tensors and results can be bad. */
-static bool may_hold_bad_values(const call_state *state) {
-    const sb_op *op = state->op;
-    const bool judges_inputs = op->form != SB_FORM_ELEMENTS && op->form != SB_FORM_KEYS;
-    for (int slot = SLOT_PARAM; param_in(state, slot); slot++) {
-        const sb_param *param = param_in(state, slot);
-        if (tensor_in(state, slot) && !(param->flags & SB_PARAM_COPIED) &&
-            (judges_inputs || param->domain.needs || (op->needs && param->role != SB_ROLE_INPUT))) {
-            return true;
-        }
-    }
-    return state->region.shift != NULL || (op->flags & SB_OP_BAD_RESULTS);
-}
-
 static bool is_small(const call_state *state) {
     for (uint32_t rest = state->held; rest; rest &= rest - 1) {
         const DLTensor *tensor = tensor_in(state, __builtin_ctz(rest));
@@ -142,20 +124,14 @@ static int has_signal_raised(void *data) {
     return raised;
 }
 
-static bool run_on_host(call_state *state, bad_values *bad) {
-    int64_t words[2] = {0, 0}, extent = 2;
-    const DLTensor status = {words, {kDLCPU, 0}, 1, {kDLInt, 64, 1}, &extent};
+static bool run_on_host(call_state *state) {
     sb_call call = state->call;
-    call.status = bad ? &status : call.status;
     released_gil gil = {is_small(state) ? NULL : PyEval_SaveThread(), 0};
     call.interrupt = gil.thread ? has_signal_raised : NULL;
     call.interrupt_data = &gil;
     const sb_code code = sb_run(context, state->op, &call);
     if (gil.thread) {
         PyEval_RestoreThread(gil.thread);
-    }
-    if (bad) {
-        *bad = (bad_values){words[0], words[1]};
     }
     return code != SB_INTERRUPTED && succeeded(code); /* the handler's exception stands */
 }
@@ -190,82 +166,8 @@ static bool launch(call_state *state) {
     return finished != NULL;
 }
 
-static bool run_on_device(call_state *state, bad_values *bad) {
-    if (!bad) {
-        return launch(state);
-    }
-    PyObject *status = PyObject_CallMethodObjArgs(state->place, names.new_status, NULL);
-    if (!status) {
-        return blame(state->op->name, "check");
-    }
-    if (!adopt_tensor(state, SLOT_OWN_STATUS, status)) {
-        return false;
-    }
-    state->call.status = tensor_in(state, SLOT_OWN_STATUS);
-    PyObject *words = launch(state) ? PyObject_CallMethodObjArgs(status, names.tolist, NULL) : NULL;
-    const bool ok = words && PyArg_Parse(words, "(LL)", &bad->count, &bad->first);
-    Py_XDECREF(words);
-    return ok;
-}
-
 static PyObject *result_in(const call_state *state, int slot) {
     return state->given[slot] ? state->given[slot] : state->made[slot];
-}
-
-static const char *start_of(const DLTensor *tensor) {
-    return (const char *)tensor->data + tensor->byte_offset;
-}
-
-/* An argument that an output has replaced goes as that output, whichever view of it was given. */
-static PyObject *object_in(const call_state *state, int slot) {
-    const DLTensor *tensor = tensor_in(state, slot);
-    for (int output = SLOT_OUTPUT; tensor && param_in(state, slot) && output < SLOT_PARAM;
-         output++) {
-        const DLTensor *written = tensor_in(state, output);
-        if (written && state->given[output] && written->ndim == tensor->ndim &&
-            start_of(written) == start_of(tensor)) {
-            return state->given[output];
-        }
-    }
-    return state->made[slot] ? state->made[slot] : state->given[slot];
-}
-
-/* The call's tensors by name, or else its scalars. */
-static PyObject *by_name(const call_state *state, bool tensors) {
-    PyObject *named = PyDict_New();
-    for (int slot = 0; named && slot < SLOT_SHAPE; slot++) {
-        PyObject *object = object_in(state, slot);
-        if (object && (tensor_in(state, slot) != NULL) == tensors &&
-            PyDict_SetItemString(named, name_of(state, slot), object) != 0) {
-            Py_CLEAR(named);
-        }
-    }
-    return named;
-}
-
-static void raise_bad_values(const call_state *state, bad_values bad) {
-    PyObject *tensors = by_name(state, true), *scalars = tensors ? by_name(state, false) : NULL;
-    /* The hook returns the exception. */
-    PyObject *error =
-        scalars ? PyObject_CallFunction(hooks.report_bad_values, "OOOLL", state->descriptor,
-                                        tensors, scalars, bad.count, bad.first)
-                : NULL;
-    Py_XDECREF(tensors);
-    Py_XDECREF(scalars);
-    if (error) {
-        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
-        Py_DECREF(error);
-    }
-}
-
-/* A checked call counts in a status of its own, since the caller's may hold earlier faults. So the
- * caller's is vetted by a plan here, and the report adds to it. */
-static bool vet_status(const call_state *state) {
-    sb_plan *plan = NULL;
-    const sb_code code =
-        state->call.status ? sb_plan_create(context, state->op, &state->call, &plan) : SB_OK;
-    sb_plan_destroy(plan);
-    return succeeded(code);
 }
 
 static PyObject *gather_results(const call_state *state) {
@@ -280,8 +182,8 @@ static PyObject *gather_results(const call_state *state) {
                       : PyTuple_Pack(count, results[0], results[1], results[2], results[3]);
 }
 
-static bool run_anywhere(call_state *state, bad_values *bad) {
-    return state->on_device ? run_on_device(state, bad) : run_on_host(state, bad);
+static bool run_anywhere(call_state *state) {
+    return state->on_device ? launch(state) : run_on_host(state);
 }
 
 /* Supplies an SB_PARAM_FOUND_SIZE count that was left out. Bad values are for the second run. */
@@ -302,7 +204,7 @@ static bool find_size(call_state *state) {
     }
     const DLTensor *status = state->call.status;
     state->call.status = NULL;
-    if (!allocate_outputs(state) || !run_anywhere(state, NULL)) {
+    if (!allocate_outputs(state) || !run_anywhere(state)) {
         return false;
     }
     state->call.status = status;
@@ -314,23 +216,19 @@ static bool find_size(call_state *state) {
     return !PyErr_Occurred();
 }
 
+/* An adapter may give an sb_check, and waits for no device unless it is asked to. */
+static bool read_check(call_state *state) {
+    PyObject *given = state->given[SLOT_CHECK];
+    const bool from_adapter = state->given[SLOT_PLACE] != NULL;
+    const long check = !given ? (from_adapter ? SB_CHECK_ARGUMENTS : SB_CHECK_ALL)
+                       : from_adapter && PyLong_CheckExact(given) ? PyLong_AsLong(given)
+                                                                  : PyObject_IsTrue(given);
+    state->call.check = (uint64_t)check;
+    return !PyErr_Occurred() || blame(state->op->name, "check");
+}
+
 PyObject *run_call(call_state *state) {
-    /* An adapter waits for no device unless it is asked to. */
-    const int check = state->given[SLOT_CHECK] ? PyObject_IsTrue(state->given[SLOT_CHECK])
-                                               : !state->given[SLOT_PLACE];
-    if (check < 0) {
-        blame(state->op->name, "check");
-        return NULL;
-    }
-    bad_values found = {0, 0};
-    bad_values *bad = check && may_hold_bad_values(state) ? &found : NULL;
-    if (!find_size(state) || !allocate_outputs(state) || !vet_autograd(state) ||
-        (bad && !vet_status(state)) || !run_anywhere(state, bad)) {
-        return NULL;
-    }
-    if (found.count > 0) {
-        raise_bad_values(state, found);
-        return NULL;
-    }
-    return gather_results(state);
+    const bool ran = find_size(state) && read_check(state) && allocate_outputs(state) &&
+                     vet_autograd(state) && run_anywhere(state);
+    return ran ? gather_results(state) : NULL;
 }

@@ -1,3 +1,6 @@
+#include <float.h>
+#include <inttypes.h>
+#include <samebits/inquiry.h>
 #include <string.h>
 
 #include "../id_params.h"
@@ -43,6 +46,51 @@ static const char *check(const sb_value *args) {
                : NULL;
 }
 
+/* The row is sound, so its edges have found no room. */
+static bool explain_room(sb_inquiry *inquiry) {
+    const int offsets = SB_SLOT_OUTPUT + OUT_OFFSETS;
+    const double needed = inquiry->read(inquiry, offsets, inquiry->entries[offsets] - 1);
+    return needed < 0
+               ? inquiry->blame(
+                     inquiry, SB_NO_SLOT, 0,
+                     "indptr is int32; needs int64, as the sample has 2^31 edges or more")
+               : inquiry->blame(inquiry, SB_SLOT_ARGS + CAPACITY, 0, "at least %.0f", needed);
+}
+
+static bool explain(sb_inquiry *inquiry) {
+    const int indptr = SB_SLOT_ARGS + INDPTR, weights = SB_SLOT_ARGS + WEIGHTS;
+    const int64_t rows = inquiry->entries[indptr] - 1;
+    const int64_t edges = inquiry->entries[SB_SLOT_ARGS + INDICES];
+    const double node = inquiry->read(inquiry, SB_SLOT_ARGS + NODES, inquiry->row);
+    if (!(node >= 0 && node < (double)rows)) {
+        return inquiry->blame(inquiry, SB_SLOT_ARGS + NODES, inquiry->row,
+                              "a row of indptr, in [0, %" PRId64 ")", rows);
+    }
+    int64_t ends[2];
+    for (int end = 0; end < 2; end++) {
+        const double offset = inquiry->read(inquiry, indptr, (int64_t)node + end);
+        if (!(offset >= 0 && offset <= (double)edges)) {
+            return inquiry->blame(inquiry, indptr, (int64_t)node + end,
+                                  "an offset in [0, %" PRId64 "], the length of indices", edges);
+        }
+        ends[end] = (int64_t)offset;
+    }
+    if (ends[1] < ends[0] || ends[1] - ends[0] > INT32_MAX) {
+        return inquiry->blame(inquiry, indptr, (int64_t)node + 1,
+                              "%s, and the one before is %" PRId64,
+                              ends[1] < ends[0] ? "offsets that do not fall"
+                                                : "an offset that leaves the row under 2^31 edges",
+                              ends[0]);
+    }
+    for (int64_t edge = ends[0]; inquiry->entries[weights] > 0 && edge < ends[1]; edge++) {
+        const float weight = (float)inquiry->read(inquiry, weights, edge);
+        if (!(weight >= 0 && weight <= FLT_MAX)) {
+            return inquiry->blame(inquiry, weights, edge, "a finite number >= 0 as float32");
+        }
+    }
+    return explain_room(inquiry);
+}
+
 #define ID_TENSOR(name, summary, more_flags, ...)                                                  \
     SB_PARAM(name, summary, SB_ROLE_TENSOR, SB_PRECISION_INT64, SB_PARAM_REQUIRED | (more_flags),  \
              .inner_axes = 1,                                                                      \
@@ -86,4 +134,4 @@ SB_DEFINE_OP(
                               SB_OUTPUT("probs_out", SB_EXTENT_ELEMENTS)),
         .needs = "each of nodes to be a row of indptr; its offsets in indptr not to fall, to lie "
                  "within indices and to span under 2^31 edges; and room for its edges in capacity",
-        .check = check, .shapes = shapes);
+        .check = check, .explain = explain, .shapes = shapes);

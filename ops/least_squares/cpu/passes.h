@@ -126,7 +126,8 @@ static void conclude_pass(const problem *one, sb_tally *bad) {
     if (verdict != SB_GOES_ON) {
         write_result(one, verdict);
     }
-    sb_tally_add(bad, verdict == SB_ENDS_BADLY, one->offsets[SB_SLOT_INDEX]);
+    sb_tally_add_cause(bad, verdict == SB_ENDS_BADLY, one->offsets[SB_SLOT_INDEX],
+                       sb_cause_in(&found));
 }
 
 /* An x that fits is staged once for all of the round's passes. */

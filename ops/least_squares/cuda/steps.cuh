@@ -141,7 +141,7 @@ struct actor {
                                 result_of(now.theta[j], now.totals[SB_SQUARES + j]));
         }
         if (verdict == SB_ENDS_BADLY && rank == 0) {
-            bad.add(one.offsets[SB_SLOT_INDEX]);
+            bad.add(one.offsets[SB_SLOT_INDEX], sb_cause_in(&found));
         }
         return false;
     }

@@ -1,3 +1,6 @@
+#include <inttypes.h>
+#include <samebits/inquiry.h>
+
 #include "../row_loss_params.h"
 
 enum { PRED, TARGET, IGNORE_INDEX = 5 };
@@ -14,6 +17,14 @@ static const char *check(const sb_value *args) {
     return outside && (label < exempt || label > exempt)
                ? "a target among the classes of pred, or equal to ignore_index"
                : NULL;
+}
+
+static bool explain(sb_inquiry *inquiry) {
+    const int64_t classes = inquiry->job->columns;
+    const double label = inquiry->read(inquiry, SB_SLOT_ARGS + TARGET, 0);
+    return (label < 0 || label >= (double)classes) &&
+           inquiry->blame(inquiry, SB_SLOT_ARGS + TARGET, 0,
+                          "a class in [0, %" PRId64 "), or ignore_index", classes);
 }
 
 SB_DEFINE_OP(.name = "cross_entropy", .version = 1,
@@ -41,4 +52,4 @@ SB_DEFINE_OP(.name = "cross_entropy", .version = 1,
                  LOSS_UPSTREAM),
              .needs = "a target in [0, classes) or equal to ignore_index, finite class weights, "
                       "and " ROW_LOGITS_NEED,
-             .check = check);
+             .check = check, .explain = explain);

@@ -1,3 +1,4 @@
+#include "ops/selection/explain_weights.h"
 #include "ops/selection/selection_params.h"
 
 enum { SOURCE, WEIGHTS, REPLACE };
@@ -66,6 +67,11 @@ static const char *shapes(sb_shaping *call) {
                : NULL;
 }
 
+static bool explain(sb_inquiry *inquiry) {
+    return explain_weights(inquiry, SB_SLOT_ARGS + WEIGHTS,
+                           inquiry->read(inquiry, SB_SLOT_ARGS + REPLACE, 0) != 0);
+}
+
 SB_DEFINE_OP(.name = "choice", .version = 1,
              .summary =
                  "Draws of items, evenly or by weight. The result has the draws' shape, then "
@@ -75,4 +81,5 @@ SB_DEFINE_OP(.name = "choice", .version = 1,
              .default_type = SB_INT64, .outputs = ONE_OUTPUT,
              .params = SB_PARAMS(&source, &weights, &replace),
              .needs = "an item that can be drawn (a zero weight cannot); without replacement, one "
-                      "for each draw; and a dtype that holds every index");
+                      "for each draw; and a dtype that holds every index",
+             .explain = explain);

@@ -1,3 +1,4 @@
+#include "ops/selection/explain_weights.h"
 #include "ops/selection/selection_params.h"
 
 static const sb_param weights = {sizeof(sb_param),
@@ -17,10 +18,14 @@ static const char *shapes(sb_shaping *call) {
     return NULL;
 }
 
+static bool explain(sb_inquiry *inquiry) {
+    return explain_weights(inquiry, SB_SLOT_ARGS, true);
+}
+
 SB_DEFINE_OP(.name = "choice_table", .version = 1,
              .summary =
                  "Prepares weights for reuse: choice takes the result, of shape [2, n, 2], in "
                  "their place and makes the same draws.",
              .form = SB_FORM_SHAPED, .shapes = shapes, .flags = SB_OP_WIDE,
              .types = SB_TYPE_BIT(SB_INT32), .default_type = SB_INT32, .outputs = ONE_OUTPUT,
-             .params = SB_PARAMS(&weights), .needs = "a weight above 0");
+             .params = SB_PARAMS(&weights), .needs = "a weight above 0", .explain = explain);

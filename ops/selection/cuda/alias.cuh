@@ -117,8 +117,10 @@ __global__ void __launch_bounds__(SB_THREADS)
     if (table.copy.data) {
         sb_write_word(table.copy, i,
                       valid ? size_of_weight(sb_weight_at(&table.weights, i)) : BAD_WORD);
-        if (!valid && i == 0 && job.status.count) {
-            sb_add_to_status(job.status, {1, 0});
+        if (!valid && i == 0) {
+            sb_tally bad;
+            bad.add(0);
+            sb_report_alone(job.status, bad);
         }
     }
 }

@@ -140,7 +140,10 @@ static void align_range(void *data, size_t task, int64_t begin, int64_t end, sb_
     for (sb_walk_start(&walk, job, 1, begin); begin < end; begin++, sb_walk_next(&walk)) {
         own.sequence = sb_sequence_at(lattice, job->operands, walk.offset);
         const sb_verdict verdict = align(&own);
-        sb_tally_add(bad, verdict.bad, walk.offset[SB_SLOT_INDEX]);
+        if (verdict.bad) {
+            sb_tally_add_cause(bad, 1, walk.offset[SB_SLOT_INDEX],
+                               sb_sequence_cause(lattice, job->operands, walk.offset));
+        }
         sb_pairwise_add(&total, (double)verdict.value, false);
         if (job->reduction == SB_REDUCE_NONE) {
             sb_write_scalar(&job->operands[SB_LATTICE_LOSS], walk.offset[SB_LATTICE_LOSS],

@@ -1,4 +1,5 @@
 #include "../../loss_params.h"
+#include "explain.h"
 
 enum { LOGITS, LABELS, LOGIT_LENGTHS, LABEL_LENGTHS, BLANK };
 enum { MAX_EXTENT = 1 << 24 };
@@ -60,4 +61,4 @@ SB_DEFINE_OP(
         .needs =
             "lengths within the tensors, labels among the classes but for the blank, and frames "
             "with a finite logit and no NaN or +inf",
-        .check = check, .shapes = shapes);
+        .check = check, .explain = explain_sequence, .shapes = shapes);

@@ -201,7 +201,7 @@ __global__ void __launch_bounds__(SB_THREADS)
         const sb_verdict verdict = sb_judge_sequence(operands, offsets, record.loss, denominator);
         record.verdict = verdict;
         if (verdict.bad) {
-            bad.add(offsets[SB_SLOT_INDEX]);
+            bad.add(offsets[SB_SLOT_INDEX], sb_sequence_cause(&job.lattice, operands, offsets));
         }
         if (job.reduction == SB_REDUCE_NONE) {
             sb_write_scalar(&operands[SB_LATTICE_LOSS], offsets[SB_LATTICE_LOSS], verdict.value);

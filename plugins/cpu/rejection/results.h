@@ -35,6 +35,13 @@ static void stage_arguments(const element_work *work, element_tile *tile, argume
     }
 }
 
+/* A NaN that only flows through an op is no argument's fault. */
+static int cause_of(const sb_job *job, const element_tile *tile, int position) {
+    const sb_scalar *input = tile->arrays.args[0];
+    const bool has_input = input && job->op->params[0]->role == SB_ROLE_INPUT && !job->in_place;
+    return has_input && isnan(input[position]) ? SB_CAUSE_PREDICTION : SB_CAUSE_ARGUMENT;
+}
+
 static void flag_bad(const element_work *work, const element_tile *tile, sb_tally *tally) {
     tile_place bad[TILE_ROOM];
     const int count = list_marked(tile, tile->bad, bad);
@@ -42,9 +49,10 @@ static void flag_bad(const element_work *work, const element_tile *tile, sb_tall
     for (int i = 0; i < count; i++) {
         const tile_segment *segment = &tile->segments[bad[i].segment];
         memcpy((sb_scalar *)tile->arrays.results + bad[i].position, &result, sizeof result);
-        sb_tally_add(tally, 1,
-                     segment->offset[SB_SLOT_INDEX] +
-                         (bad[i].position - segment->start) * work->strides[SB_SLOT_INDEX]);
+        sb_tally_add_cause(tally, 1,
+                           segment->offset[SB_SLOT_INDEX] +
+                               (bad[i].position - segment->start) * work->strides[SB_SLOT_INDEX],
+                           cause_of(work->job, tile, bad[i].position));
     }
 }
 

@@ -1,5 +1,6 @@
 /* The row driver. Rows are prepared in batches. As many as fit in a chunk are then summed,
  * finished and emitted while their terms are in the first-level cache. */
+#include "kernel/drivers/row_causes.h"
 #include "long_rows.h"
 #include "short_rows.h"
 
@@ -20,13 +21,39 @@ static void do_batch(row_batch *batch, scratch *room) {
     }
 }
 
+static const char *start_of(const row_batch *batch, int slot, int row) {
+    const char *data = batch->work->job->operands[slot].data;
+    return data ? data + offset_of(batch, slot, row) : NULL;
+}
+
+__attribute__((noinline)) static int cause_of(const row_batch *batch, int row) {
+    const sb_job *job = batch->work->job;
+    const sb_row_entry *entry = batch->work->entry;
+    const bool bad_label = entry->labels >= 0 && batch->lanes.labels[row] < 0;
+    sb_bad_row bad = {job->operands,
+                      job->rows,
+                      job->columns,
+                      entry->inputs,
+                      .output = start_of(batch, job->rows.per_column, row),
+                      .bad_label = bad_label ? SB_SLOT_ARGS + entry->labels : SB_NO_SLOT,
+                      .valid = batch->lanes.valid >> row & 1,
+                      .weight = batch->weights[row],
+                      .value = batch->lanes.values[row]};
+    for (int input = 0; input < entry->inputs; input++) {
+        bad.input[input] = start_of(batch, SB_SLOT_ARGS + input, row);
+    }
+    return job->check == SB_CHECK_ARGUMENTS ? sb_row_cause(&bad) : SB_CAUSE_ARGUMENT;
+}
+
 static void close_batch(const row_batch *batch, sb_pairwise *total, sb_tally *bad) {
     const sb_job *job = batch->work->job;
     const int slot = job->rows.per_row;
     for (int row = 0; row < batch->lanes.count; row++) {
         const sb_row_fate fate = batch->fates[row];
         const sb_scalar value = sb_weighted(fate, batch->lanes.values[row], batch->weights[row]);
-        sb_tally_add(bad, fate == SB_ROW_BAD, offset_of(batch, SB_SLOT_INDEX, row));
+        if (fate == SB_ROW_BAD) {
+            sb_tally_add_cause(bad, 1, offset_of(batch, SB_SLOT_INDEX, row), cause_of(batch, row));
+        }
         if (job->reduction != SB_REDUCE_NONE) {
             sb_pairwise_add(total, (double)value, false);
         } else if (slot != SB_NO_SLOT) {

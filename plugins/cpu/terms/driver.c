@@ -29,10 +29,22 @@ static void check_settings(const term_work *work, const piece *part) {
     }
 }
 
-static void tally_lanes(uint32_t lanes, int at, const piece *part, sb_tally *bad) {
+static int cause_of(const term_work *work, const piece *part, int at) {
+    const sb_scalar setting = part->arrays[SB_TERM_SETTING][at];
+    const sb_term_facts facts = {sb_scalar_is_finite(part->arrays[SB_TERM_PRED][at]),
+                                 sb_scalar_is_finite(part->arrays[SB_TERM_TARGET][at]),
+                                 setting >= work->call.lowest && setting <= work->call.highest,
+                                 sb_scalar_is_finite(part->arrays[SB_TERM_WEIGHT][at]),
+                                 isnan(part->values[at])};
+    return sb_term_cause(work->call.slots, facts);
+}
+
+__attribute__((noinline)) static void tally_lanes(const term_work *work, uint32_t lanes, int at,
+                                                  const piece *part, sb_tally *bad) {
     lanes &= (1U << sb_fewer(part->count - at, SB_LANES)) - 1;
-    if (lanes) {
-        sb_tally_add(bad, __builtin_popcount(lanes), part->first + at + __builtin_ctz(lanes));
+    for (; lanes; lanes &= lanes - 1) {
+        const int own = at + __builtin_ctz(lanes);
+        sb_tally_add_cause(bad, 1, part->first + own, cause_of(work, part, own));
     }
 }
 
@@ -50,7 +62,7 @@ SB_INLINE void weigh(const term_work *work, const piece *given, bool plain, bool
         sb_real slope = with_gradient ? sb_load(part.slopes + at) : value;
         const sb_mask flawed = sb_weigh_term(weight, scale, &value, &slope);
         if (__builtin_expect(sb_any(flawed | sb_is_nan(slope)), false)) {
-            tally_lanes(sb_mask_bits(flawed), at, given, bad);
+            tally_lanes(work, sb_mask_bits(flawed), at, given, bad);
             value = sb_select(flawed, sb_nan(), value);
             slope = sb_select(flawed | sb_is_nan(slope), sb_nan(), slope);
         }
@@ -167,7 +179,9 @@ static void run_pass(term_work *work, double sums[SUMS]) {
 }
 
 static void find_factors(term_work *work) {
-    if (work->job->loop->count == 0 || varies(work, SB_TERM_WEIGHT) ||
+    /* In place, plain terms overwrite the inputs before cause_of() can read them. */
+    const bool needs_inputs = work->job->in_place && work->job->check == SB_CHECK_ARGUMENTS;
+    if (work->job->loop->count == 0 || needs_inputs || varies(work, SB_TERM_WEIGHT) ||
         varies(work, SB_TERM_UPSTREAM) || has_tensor(work, SB_TERM_SETTING)) {
         work->plain = false;
         return;

@@ -22,6 +22,7 @@ __all__ = ["DOMAIN", "OPSET", "library_path", "make_node"]
 DOMAIN = "ai.samebits"
 OPSET = 1
 """The version of the format of nodes. Each node names its own op's version."""
+_CHECK_ARGUMENTS = 2  # an sb_check, as 0 and 1 are
 
 
 def library_path() -> str:
@@ -58,7 +59,7 @@ def attributes_of(
     op: Op,
     inputs: Collection[str],
     arguments: Mapping[str, Any],
-    check: bool,
+    check: bool | None,
     weak: Collection[str],
 ) -> dict[str, int | str | list[int]]:
     """All attributes of a node, from the names of its inputs and its other arguments."""
@@ -68,7 +69,7 @@ def attributes_of(
         "input_names": " ".join(inputs),
         "attribute_names": " ".join(given),
         "weak_names": " ".join(weak),
-        "check": int(check),
+        "check": _CHECK_ARGUMENTS if check is None else int(bool(check)),
     }
     attributes = {name: _spelled(op, name, value) for name, value in given.items()}
     return {name: value for name, value in own.items() if value} | attributes
@@ -81,7 +82,7 @@ def make_node(
     /,
     *,
     version: int = 1,
-    check: bool = False,
+    check: bool | None = None,
     weak: Collection[str] = (),
     **arguments: Any,
 ) -> Any:

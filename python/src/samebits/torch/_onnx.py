@@ -37,7 +37,7 @@ def export_node(schema: Schema, given: dict[str, Any]) -> list[torch.Tensor]:
     fields = {name: value for name, value in given.items() if value is not None}
     if fields.pop("counts_bad", False):
         raise NotImplementedError(f"{schema.op.name}: status cannot be exported; use check=True")
-    check = fields.pop("check", False)
+    check = fields.pop("check", None)
     fields.pop("device", None)
     parameter_of = {each.name: each.argument for each in schema.fields if each.argument != "at"}
     inputs, attributes, weak = {}, {}, []

@@ -254,7 +254,8 @@ def _pack_region(schema: Schema, arguments: dict[str, Any], fields: dict[str, An
 
 def pack(schema: Schema, arguments: dict[str, Any], device: Any) -> dict[str, Any]:
     """The fields of a call without outputs and status, from the arguments that are not None."""
-    fields = {"device": device, "check": True if arguments.get("check") else None}
+    check = arguments.get("check")
+    fields = {"device": device, "check": None if check is None else bool(check)}
     if "key" in schema.types:
         fields.update(_pack_key(schema, arguments.get(schema.key), device))
     for name, value in arguments.items():

@@ -1,0 +1,145 @@
+/* When a check fails: at once, or later where the device or the host cannot wait. */
+#include "checks.h"
+
+#include <samebits/inquiry.h>
+#include <stdio.h>
+#include <unistd.h>
+
+uint64_t sb_check_of(const sb_call *call) {
+    return call->struct_size >= offsetof(sb_call, check) + sizeof call->check ? call->check : 0;
+}
+
+/* Scalars are judged before a call runs, so only some tensors and results can be bad. */
+static bool may_be_bad(const sb_signature *signature) {
+    const sb_op *op = signature->op;
+    const bool judges_inputs = op->form != SB_FORM_ELEMENTS && op->form != SB_FORM_KEYS;
+    bool may = sb_has_tensor(signature, SB_SLOT_SHIFT) || (op->flags & SB_OP_BAD_RESULTS);
+    for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
+        const sb_param *param = sb_param_in(signature, slot);
+        may |=
+            sb_has_tensor(signature, slot) && !(param->flags & SB_PARAM_COPIED) &&
+            (judges_inputs || param->domain.needs || (op->needs && param->role != SB_ROLE_INPUT));
+    }
+    return may;
+}
+
+/* A stamp has a bit for each slot that holds a tensor, and above them enough of the descriptor's
+ * address to find it again in a table. The origin takes the bit after the parameters'. */
+enum { ORIGIN_BIT = SB_MAX_PARAMS, OP_SHIFT };
+
+static uint64_t stamp_of(const sb_op *op) {
+    return ((uint64_t)(uintptr_t)op / sizeof op << OP_SHIFT) % (UINT64_C(1) << SB_STAMP_BITS);
+}
+
+sb_code sb_plan_check(const sb_call *call, sb_plan *plan) {
+    const sb_signature *signature = &plan->signature;
+    plan->check = sb_check_of(call);
+    if (plan->check > SB_CHECK_LATER) {
+        return SB_FAIL(SB_BAD_VALUE, "%s: check is unknown; needs an sb_check", plan->job.op->name);
+    }
+    if (plan->check != SB_CHECK_NONE && may_be_bad(signature)) {
+        plan->job.check = plan->check == SB_CHECK_ALL ? SB_CHECK_ALL : SB_CHECK_ARGUMENTS;
+        plan->job.stamp = stamp_of(signature->op) | signature->tensors >> SB_SLOT_ARGS |
+                          (unsigned)sb_has_tensor(signature, SB_SLOT_SHIFT) << ORIGIN_BIT;
+    }
+    return SB_OK;
+}
+
+/* The tensors are gone by now, so this says what each suspect needs. */
+static sb_code report_late(sb_context *context, const sb_backend *backend, sb_late_fault fault) {
+    const sb_op *op = sb_get_op(context, 0);
+    for (size_t i = 1; op && (stamp_of(op) ^ fault.stamp) >> OP_SHIFT; i++) {
+        op = sb_get_op(context, i);
+    }
+    const char *culprit = NULL;
+    sb_text needs = {""};
+    for (int i = 0; op && op->params[i]; i++) {
+        const sb_param *param = op->params[i];
+        const bool is_culprit = fault.cause == SB_SLOT_ARGS + i;
+        culprit = is_culprit ? param->name : culprit;
+        if (param->domain.needs &&
+            (is_culprit || (fault.cause == SB_CAUSE_ARGUMENT && fault.stamp >> i & 1))) {
+            sb_append(&needs, "; needs %s to be %s", param->name, param->domain.needs);
+        }
+    }
+    if (op && op->needs && !(culprit && *needs.text)) {
+        sb_append(&needs, "; needs %s", op->needs);
+    }
+    return SB_FAIL(SB_CHECK_FAILED,
+                   "%s: an earlier call on %s:%d had a bad value in %s%s%s. With check=True "
+                   "(SB_CHECK_ALL), that call itself fails and says where",
+                   op ? op->name : "an op of another context", backend->name, fault.device_id,
+                   culprit ? culprit : "a tensor", needs.text,
+                   fault.stamp >> ORIGIN_BIT & 1 ? "; " SB_ORIGIN_NEED : "");
+}
+
+static sb_code poll_backend(sb_context *context, const sb_backend *backend, int32_t device_id) {
+    sb_late_fault fault;
+    return backend && backend->take_late_fault && backend->take_late_fault(device_id, &fault)
+               ? report_late(context, backend, fault)
+               : SB_OK;
+}
+
+/* Keeps this thread's error for later, unless one is waiting. */
+static void keep_failure(sb_context *context) {
+    sb_lock(SB_TABLE_LOCK);
+    if (context->failed_process != getpid()) {
+        (void)snprintf(context->failure.text, sizeof context->failure.text, "%s", sb_last_error());
+        __atomic_store_n(&context->failed_process, getpid(), __ATOMIC_RELAXED);
+    }
+    sb_unlock(SB_TABLE_LOCK);
+}
+
+static sb_code take_failure(sb_context *context) {
+    sb_code code = SB_OK;
+    if (__atomic_load_n(&context->failed_process, __ATOMIC_RELAXED)) {
+        sb_lock(SB_TABLE_LOCK);
+        if (__atomic_exchange_n(&context->failed_process, 0, __ATOMIC_RELAXED) == getpid()) {
+            code = SB_FAIL(SB_CHECK_FAILED, "%s, in an earlier call", context->failure.text);
+        }
+        sb_unlock(SB_TABLE_LOCK);
+    }
+    return code;
+}
+
+sb_code sb_run_checked(const sb_plan *plan, const sb_call *call, sb_job *job) {
+    if (plan->check != SB_CHECK_LATER) {
+        SB_TRY(take_failure(plan->context));
+        SB_TRY(poll_backend(plan->context, plan->backend, job->device_id));
+    }
+    sb_bad_values found = {0, 0};
+    job->found = &found;
+    const sb_code code = plan->backend->run(plan->kernel, job);
+    job->found = NULL;
+    if (code != SB_OK || found.count == 0) {
+        return code;
+    }
+    sb_explain(plan, call, job, found);
+    if (plan->check == SB_CHECK_LATER) {
+        keep_failure(plan->context);
+    }
+    return plan->check == SB_CHECK_LATER ? SB_OK : SB_CHECK_FAILED;
+}
+
+static sb_code poll_all(sb_context *context, bool wait) {
+    if (!context) {
+        return SB_FAIL(SB_BAD_VALUE, "sb_%s: context is NULL",
+                       wait ? "synchronize" : "poll_checks");
+    }
+    SB_TRY(take_failure(context));
+    const sb_module *module = NULL;
+    for (size_t i = 0; (module = sb_backend_module(context, i)); i++) {
+        const sb_backend *backend = module->plugin ? module->plugin->backend : NULL;
+        SB_TRY(wait && backend && backend->synchronize ? backend->synchronize() : SB_OK);
+        SB_TRY(poll_backend(context, backend, -1));
+    }
+    return SB_OK;
+}
+
+sb_code sb_poll_checks(sb_context *context) {
+    return poll_all(context, false);
+}
+
+sb_code sb_synchronize(sb_context *context) {
+    return poll_all(context, true);
+}

@@ -1,0 +1,237 @@
+/* Reads the arguments where a call's first bad value is, and says which one is at fault. */
+#include <inttypes.h>
+#include <samebits/inquiry.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "checks.h"
+#include "shape/element.h"
+
+enum { WINDOW_SIZE = 1 << 13 };
+
+typedef struct {
+    sb_inquiry view;
+    const sb_plan *plan;
+    const sb_call *call;
+    sb_shape position; /* among the elements, rows or problems */
+    sb_text cause;
+    /* The latest piece of a device's memory that was copied to the host. */
+    const char *window_begin, *window_end;
+    char window[WINDOW_SIZE];
+} inquiry;
+
+/* One bit for each of a tensor's axes that lie inside one element, row or problem. */
+static uint32_t sb_core_axes(const sb_signature *signature, int slot) {
+    const int rank = signature->layouts[slot].shape.rank;
+    if (sb_is_shaped(signature)) {
+        return (uint32_t)((UINT64_C(1) << rank) -
+                          (UINT64_C(1) << (rank - signature->inner[slot].rank)));
+    }
+    const sb_param *param = slot >= SB_SLOT_ARGS ? sb_param_in(signature, slot) : NULL;
+    const bool has_columns =
+        param &&
+        (sb_is_joint(signature) ? !(param->flags & SB_PARAM_PER_ROW)
+                                : signature->op->form == SB_FORM_ROWS &&
+                                      (param->role == SB_ROLE_INPUT || sb_is_shared(param)));
+    const int axis =
+        rank - 1 - (has_columns && !sb_is_shared(param) ? signature->axes_after_columns : 0);
+    return has_columns && axis >= 0 ? 1U << axis : 0;
+}
+
+/* Sets an entry's index along each axis of its tensor, and returns a host address of it or NULL. */
+static const char *locate(inquiry *own, int slot, int64_t entry, sb_shape *index) {
+    const sb_layout *layout = &own->plan->signature.layouts[slot];
+    const uint32_t core = sb_core_axes(&own->plan->signature, slot);
+    const char *data = own->view.job->operands[slot].data, *at = data;
+    index->rank = layout->shape.rank;
+    for (int axis = index->rank - 1, outer = own->position.rank; axis >= 0; axis--) {
+        const int64_t extent = layout->shape.extents[axis];
+        const bool is_core = core >> axis & 1;
+        index->extents[axis] = (is_core ? entry : own->position.extents[--outer]) % extent;
+        entry /= is_core ? extent : 1;
+        at += index->extents[axis] * layout->strides[axis];
+    }
+    if (!own->plan->backend->read) {
+        return at;
+    }
+    if (at < own->window_begin || at + layout->size > own->window_end) {
+        const size_t rest = (size_t)(data + layout->highest + layout->size - at);
+        const size_t size = rest < WINDOW_SIZE ? rest : WINDOW_SIZE;
+        own->window_begin = at;
+        own->window_end =
+            own->plan->backend->read(own->view.job, own->window, at, size) ? at + size : at;
+    }
+    return at < own->window_end ? own->window + (at - own->window_begin) : NULL;
+}
+
+static double read_entry(sb_inquiry *view, int slot, int64_t entry) {
+    inquiry *own = (inquiry *)view;
+    const sb_signature *signature = &own->plan->signature;
+    if (entry < 0 || entry >= view->entries[slot]) {
+        return NAN;
+    }
+    if (!sb_has_tensor(signature, slot)) {
+        const sb_value given = sb_value_in(own->call, slot);
+        return given.kind == SB_NONE ? sb_param_in(signature, slot)->default_value
+                                     : sb_scalar_of(given);
+    }
+    sb_shape index;
+    const char *at = locate(own, slot, entry, &index);
+    return at ? sb_scalar_of(sb_read_element(signature->layouts[slot].type, at)) : (double)NAN;
+}
+
+/* Such as "logits[3, 17] is nan". */
+static void append_entry(inquiry *own, int slot, int64_t entry) {
+    const sb_signature *signature = &own->plan->signature;
+    sb_shape index = {0};
+    const char *at = sb_has_tensor(signature, slot) ? locate(own, slot, entry, &index) : NULL;
+    sb_append(&own->cause, "%s%s%s is ", *own->cause.text ? ", " : "", sb_name_of(signature, slot),
+              at && sb_core_axes(signature, slot) ? sb_format_shape(&index).text : "");
+    if (at) {
+        sb_append(&own->cause, "%s", sb_format_element(signature->layouts[slot].type, at).text);
+    } else {
+        sb_append_real(&own->cause, read_entry(&own->view, slot, entry));
+    }
+}
+
+__attribute__((format(printf, 4, 5))) static bool blame(sb_inquiry *view, int slot, int64_t entry,
+                                                        const char *format, ...) {
+    inquiry *own = (inquiry *)view;
+    sb_text needs;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(needs.text, sizeof needs.text, format, arguments);
+    va_end(arguments);
+    const bool names_entry = slot != SB_NO_SLOT && entry >= 0 && entry < view->entries[slot];
+    if (names_entry) {
+        append_entry(own, slot, entry);
+    }
+    sb_append(&own->cause, "%s%s", names_entry ? "; needs " : "", needs.text);
+    return true;
+}
+
+/* Judges the tensors with core axes, or else those without. */
+static bool blame_domain(inquiry *own, bool with_core_axes) {
+    const sb_signature *signature = &own->plan->signature;
+    sb_inquiry *view = &own->view;
+    for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
+        const sb_param *param = sb_param_in(signature, slot);
+        const sb_operand *operand = &view->job->operands[slot];
+        const bool edges = param->role == SB_ROLE_EDGES;
+        const bool judged = operand->data && (operand->has_domain || edges) &&
+                            with_core_axes == (sb_core_axes(signature, slot) != 0);
+        double before = -HUGE_VAL;
+        for (int64_t entry = 0; judged && entry < view->entries[slot]; entry++) {
+            const double exact = read_entry(view, slot, entry);
+            const double seen = operand->precision == SB_FLOAT32 ? (double)(float)exact : exact;
+            if (edges ? !(seen > before && isfinite(seen))
+                      : !(seen >= operand->low && seen <= operand->high)) {
+                const bool rounded = exact > param->domain.low && exact < param->domain.high;
+                return blame(view, slot, entry, "%s%s",
+                             edges ? "finite edges that increase" : param->domain.needs,
+                             rounded ? " once it is rounded to float32" : "");
+            }
+            before = seen;
+        }
+    }
+    return false;
+}
+
+/* Lists each tensor's first entry that is NaN, or with a sign that infinity. */
+static bool list_not_finite(inquiry *own, int sign) {
+    const sb_job *job = own->view.job;
+    for (int slot = SB_SLOT_ARGS; slot < job->slot_count; slot++) {
+        const bool listed = job->operands[slot].data && !job->operands[slot].has_domain &&
+                            job->operands[slot].type >= SB_FLOAT16;
+        for (int64_t entry = 0; listed && entry < own->view.entries[slot]; entry++) {
+            const double value = read_entry(&own->view, slot, entry);
+            if (sign ? value == sign * HUGE_VAL : isnan(value)) {
+                append_entry(own, slot, entry);
+                break;
+            }
+        }
+    }
+    return *own->cause.text;
+}
+
+/* Where no single rule is broken: the worst that is not finite, since -inf is often valid, or else
+ * every number that the bad value was made of. */
+static void list_suspects(inquiry *own) {
+    const sb_signature *signature = &own->plan->signature;
+    const sb_op *op = signature->op;
+    const bool listed =
+        op->form != SB_FORM_TERMS &&
+        (list_not_finite(own, 0) || list_not_finite(own, 1) || list_not_finite(own, -1));
+    for (int slot = SB_SLOT_ARGS; !listed && slot < signature->slot_count; slot++) {
+        if (own->view.entries[slot] == 1 && !sb_is_option(sb_param_in(signature, slot)) &&
+            !(sb_has_tensor(signature, slot) && sb_core_axes(signature, slot))) {
+            append_entry(own, slot, 0);
+        }
+    }
+    const bool shifted = sb_has_tensor(signature, SB_SLOT_SHIFT);
+    if (op->needs || !shifted) {
+        sb_append(&own->cause, "%sneeds %s", *own->cause.text ? "; " : "",
+                  op->needs ? op->needs : "other values");
+    }
+    if (shifted) {
+        sb_append(&own->cause, "%s" SB_ORIGIN_NEED, *own->cause.text ? "; " : "");
+    }
+}
+
+static int64_t count_entries(const sb_signature *signature, const sb_job *job, int slot) {
+    const sb_shape *shape = &signature->layouts[slot].shape;
+    const char *data = job->operands[slot].data;
+    if (!data) {
+        return slot >= SB_SLOT_ARGS && !sb_has_tensor(signature, slot) &&
+               job->operands[slot].kind != SB_NONE;
+    }
+    int64_t count = 1;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        count *= sb_core_axes(signature, slot) >> axis & 1 ? shape->extents[axis] : 1;
+    }
+    for (int output = SB_SLOT_OUTPUT; slot >= SB_SLOT_ARGS && output < SB_SLOT_ARGS; output++) {
+        count = job->operands[output].data == data ? 0 : count;
+    }
+    return count;
+}
+
+void sb_explain(const sb_plan *plan, const sb_call *call, const sb_job *job, sb_bad_values found) {
+    const sb_signature *signature = &plan->signature;
+    const sb_op *op = signature->op;
+    inquiry own = {
+        {sizeof own.view, job, .read = read_entry, .blame = blame}, plan, call, signature->space};
+    bool has_rows = false;
+    for (int slot = SB_SLOT_OUTPUT; slot < signature->slot_count; slot++) {
+        own.view.entries[slot] = count_entries(signature, job, slot);
+        has_rows |=
+            slot >= SB_SLOT_ARGS && (sb_param_in(signature, slot)->flags & SB_PARAM_FOUND_SIZE);
+    }
+    const int64_t rows = has_rows ? own.view.entries[SB_SLOT_OUTPUT] - 1 : 1;
+    own.view.row = found.first % rows;
+    own.position.rank -= sb_is_joint(signature);
+    for (int64_t axis = own.position.rank - 1, rest = found.first / rows; axis >= 0; axis--) {
+        const int64_t extent = own.position.extents[axis] > 0 ? own.position.extents[axis] : 1;
+        own.position.extents[axis] = rest % extent;
+        rest /= extent;
+    }
+    if (!blame_domain(&own, false) && !(op->explain && op->explain(&own.view)) &&
+        !blame_domain(&own, true)) {
+        list_suspects(&own);
+    }
+    if (has_rows) {
+        (void)sb_shape_append(&own.position, own.view.row);
+    }
+    const int rank = op->form == SB_FORM_SHAPED
+                         ? op->params[0]->inner_axes
+                         : op->form == SB_FORM_ROWS || sb_is_joint(signature);
+    const bool placed = own.position.rank > 1;
+    sb_fail(SB_CHECK_FAILED, "%s: %" PRId64 " bad %s%s, the first at index %" PRId64 "%s%s: %s",
+            op->name, found.count,
+            rank > 1    ? "problem"
+            : rank == 1 ? "row"
+                        : "element",
+            found.count > 1 ? "s" : "", found.first, placed ? " " : "",
+            placed ? sb_format_shape(&own.position).text : "", own.cause.text);
+}
