@@ -1,6 +1,8 @@
 /* Between the build's own width and the 64-bit lanes; and lanes to and from memory. */
 #pragma once
 
+#include "arithmetic.h"
+
 SB_INLINE sb_real64 sb_widen(sb_real x) {
     return SB_CONVERT(x, sb_real64);
 }

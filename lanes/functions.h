@@ -1,4 +1,5 @@
-/* The functions of one width. No include guard: lanes.h reads this once for each SB_WIDTH, and the
+/* The functions of one width. No include guard: arithmetic.h reads this once for each SB_WIDTH, and
+ * the
  * `#define name SB_SIZED(name)` above each function gives the copies their own names. */
 
 /* clang-format off */

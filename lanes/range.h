@@ -6,6 +6,8 @@
 
 #include <samebits/op.h>
 
+#include "arithmetic.h"
+
 /* Closed and finite; empty where low > high. */
 typedef struct {
     sb_real low, high;

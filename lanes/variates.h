@@ -1,6 +1,8 @@
 /* From random words to standard variates. */
 #pragma once
 
+#include "convert.h"
+
 /* sb_grid_point(word) * SB_GRID_STEP is uniform on [0, 1), exactly. */
 #define SB_GRID_STEP SB_BY_WIDTH(0x1p-24F, 0x1p-53)
 

@@ -1,6 +1,9 @@
 /* The element kernel for the bulk of a large, contiguous, plain job. */
 #pragma once
 
+#include "retry.cuh"
+#include "moves.cuh"
+
 namespace {
 
 /* It loads the inputs of DENSE_UNROLL steps before it uses any. */

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernel/drivers/place.h"
+#include "kernel/drivers/rejection.h"
 
 #include "cuda/packs.cuh"
 #include "cuda/status.cuh"

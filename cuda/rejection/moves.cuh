@@ -1,6 +1,8 @@
 /* How the strided kernel reads and writes a step's elements. */
 #pragma once
 
+#include "job.cuh"
+
 namespace {
 
 /* A bit for each slot whose elements form an aligned pack, in each whole step of a thread. */

@@ -1,6 +1,9 @@
 /* Describes a job for the element kernels, on the host. */
 #pragma once
 
+#include "dense.cuh"
+#include "job.cuh"
+
 namespace {
 
 /* With fewer blocks than this, a thread takes fewer steps, to keep a large GPU busy. */

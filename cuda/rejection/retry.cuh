@@ -1,6 +1,8 @@
 /* A warp lists its rejected elements and shares them out evenly, so its retries keep it full. */
 #pragma once
 
+#include "job.cuh"
+
 namespace {
 
 /* The elements of a thread that have no result yet. Bit round * SB_PER_BLOCK + i is element i of

@@ -3,6 +3,9 @@
  * columns. There is a pass for the peaks, one for the sums and one to emit. */
 #pragma once
 
+#include "share.cuh"
+#include "totals.cuh"
+
 namespace {
 
 /* A part is a power of two of shares, so that its sum is a node of the row's tree. */

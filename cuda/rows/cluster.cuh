@@ -2,6 +2,8 @@
 #pragma once
 
 #include "cuda/clusters.cuh"
+#include "job.cuh"
+#include "totals.cuh"
 
 namespace {
 

@@ -3,6 +3,8 @@
  * continues the order of drivers/rows.h. */
 #pragma once
 
+#include "runs.cuh"
+
 namespace {
 
 constexpr int QUARTERS = 4, THREAD_COLUMNS = QUARTERS * RUN, GROUP_THREADS = 8;

@@ -3,6 +3,9 @@
  * kept values go to shared memory, so that its peak travels with this one's sums. */
 #pragma once
 
+#include "cluster.cuh"
+#include "share.cuh"
+
 namespace {
 
 constexpr int HELD_TILES = 4, HELD_COLUMNS = HELD_TILES * BLOCK_COLUMNS, HELD_ROWS = 64;

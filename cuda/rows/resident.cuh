@@ -3,6 +3,9 @@
  * blocks. The kept values replace the inputs, so nothing is worked out twice. */
 #pragma once
 
+#include "cluster.cuh"
+#include "streamed.cuh"
+
 namespace {
 
 constexpr int CLUSTER_ROWS = 8, MOST_TILES = SB_WARP * THREAD_COLUMNS;

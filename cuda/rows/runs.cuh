@@ -1,6 +1,9 @@
 /* Runs of four neighbouring columns, which is what a thread loads, works on and stores at once. */
 #pragma once
 
+#include "job.cuh"
+#include "kernel/drivers/rows.h"
+
 namespace {
 
 constexpr int RUN = 4;

@@ -1,6 +1,8 @@
 /* What one thread does with its share of a row. */
 #pragma once
 
+#include "moves.cuh"
+
 namespace {
 
 /* A lean row takes the fast path, and after turn_to_busy_edges() only a thread's first run can be

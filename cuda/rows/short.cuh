@@ -2,6 +2,9 @@
  * A block prepares its rows, one to a thread; its teams then take them in turn. */
 #pragma once
 
+#include "share.cuh"
+#include "totals.cuh"
+
 namespace {
 
 template <row_care Care, row_kind Kind>

@@ -2,6 +2,9 @@
  * each is cut into parts of one block each, and every pass is a launch of its own. */
 #pragma once
 
+#include "share.cuh"
+#include "totals.cuh"
+
 namespace {
 
 enum { FIND_PEAKS, FIND_SUMS, EMIT };

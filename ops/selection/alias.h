@@ -148,5 +148,3 @@ SB_INLINE int64_t item_for(uint64_t word, int64_t n, uint64_t column) {
     const uint64_t item = alias ^ (keeps & (alias ^ (uint64_t)column_for(word, n)));
     return alias < (uint64_t)n ? (int64_t)item : (int64_t)SB_NO_PICK;
 }
-
-#include "alias_job.h"

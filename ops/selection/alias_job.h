@@ -21,8 +21,6 @@ static inline sb_weight_sums sb_weight_sums_at(void *workspace, int64_t n) {
     return sums;
 }
 
-#include SB_BY_BACKEND("cpu/alias.h", "cuda/alias.cuh")
-
-static inline size_t sb_weight_sums_size(int64_t n) {
-    return sizeof(sb_weight_totals) + (size_t)n * sizeof(sb_balance) + SUMS_SCRATCH;
+static inline size_t sb_weight_sums_size(int64_t n, size_t backend_size) {
+    return sizeof(sb_weight_totals) + (size_t)n * sizeof(sb_balance) + backend_size;
 }

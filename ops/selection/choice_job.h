@@ -10,6 +10,10 @@
  *   int sb_draw_by_race(const sb_job *job, const sb_weights *, sb_runner); */
 #pragma once
 
+#include "alias.h"
+#include "alias_job.h"
+#include "bounded.h"
+
 /* A table's column costs about so much less than one that is searched for alone. */
 enum { SB_COLUMNS_PER_SEARCH = 16 };
 
@@ -26,7 +30,3 @@ SB_INLINE uint64_t sb_column_at(const sb_table_job *table, uint64_t word) {
     searches found = new_searches();
     return column_of(&table->sums, &columns, i, &found);
 }
-
-#include SB_BY_BACKEND("cpu/race.h", "cuda/race.cuh")
-#include SB_BY_BACKEND("cpu/replacing.h", "cuda/replacing.cuh")
-#include SB_BY_BACKEND("cpu/swaps.h", "cuda/swaps.cuh")

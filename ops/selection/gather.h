@@ -88,5 +88,3 @@ static inline void sb_merge_gather(sb_gather *gather) {
     loop->rank = rank;
     loop->run_axis = rank - 1;
 }
-
-#include SB_BY_BACKEND("cpu/gather.h", "cuda/gather.cuh")

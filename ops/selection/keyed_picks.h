@@ -8,5 +8,3 @@
 #pragma once
 
 #include "picks.h"
-
-#include SB_BY_BACKEND("cpu/keyed_picks.h", "cuda/keyed_picks.cuh")

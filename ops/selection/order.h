@@ -44,5 +44,3 @@ SB_INLINE int64_t sb_place_in_slice(sb_slice slice, int64_t origin, int64_t posi
     }
     return place >= 0 && place < slice.length ? place : -1;
 }
-
-#include SB_BY_BACKEND("cpu/order.h", "cuda/order.cuh")

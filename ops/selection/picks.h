@@ -8,7 +8,7 @@
 #include "kernel/drivers/place.h"
 #include "kernel/kernel.h"
 
-#include SB_BY_BACKEND("plugins/cpu/tasks.h", <samebits / cuda_entry.h>)
+#include SB_BY_BACKEND("plugins/cpu/tasks.h", "cuda/grid.cuh")
 
 typedef SB_BY_BACKEND(sb_range_runner, void) * sb_runner;
 enum { SB_REFUSED = SB_BY_BACKEND(SB_BAD_VALUE, SB_CUDA_REFUSED) };

@@ -13,5 +13,3 @@ SB_RARE bool wins_tie(sb_key key, uint32_t index, uint32_t other) {
     }
     return own.word[1] != rival.word[1] ? own.word[1] < rival.word[1] : index < other;
 }
-
-#include "order.h"

@@ -5,6 +5,8 @@
  *   int run_selection(const sb_job *job, sb_runner runner); */
 #pragma once
 
+#include "picks.h"
+
 static bool is_empty(const sb_job *job) {
     bool empty = job->loop->count == 0;
     for (int axis = 0; axis < job->inner[SB_SLOT_OUTPUT].rank; axis++) {
@@ -17,14 +19,13 @@ static size_t workspace_size(const sb_job *job) {
     return is_empty(job) ? 0 : size_selection(job);
 }
 
-#ifdef __CUDACC__
-static int launch(const sb_job *job) {
-    return is_empty(job) ? 0 : run_selection(job, nullptr);
+/* Each backend uses one of these two. */
+static inline int launch(const sb_job *job) {
+    return is_empty(job) ? 0 : run_selection(job, NULL);
 }
-#else
-static sb_code run(const sb_job *job, sb_range_runner *run_ranges) {
-    return is_empty(job) ? SB_OK : (sb_code)run_selection(job, run_ranges);
+
+static inline sb_code run(const sb_job *job, sb_runner runner) {
+    return is_empty(job) ? SB_OK : (sb_code)run_selection(job, runner);
 }
-#endif
 
 #include SB_DRIVER(shaped)

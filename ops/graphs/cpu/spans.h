@@ -1,6 +1,7 @@
 /* Ranks, counts and writes some adjacent edges of one row. */
 #pragma once
 
+#include "../rows.h"
 #include "plugins/cpu/tasks.h"
 
 enum {

@@ -2,6 +2,8 @@
  * a hub's to finish advances it. */
 #pragma once
 
+#include "job.cuh"
+
 namespace {
 
 /* The order of hubs varies from run to run, and shows in no result. */

@@ -1,6 +1,8 @@
 /* The short rows of the neighbour driver, a few dozen to a block. */
 #pragma once
 
+#include "job.cuh"
+
 namespace {
 
 constexpr int64_t MOST_ROWS = 64; /* of a block */

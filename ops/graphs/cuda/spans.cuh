@@ -2,6 +2,7 @@
  * with the same span, and gets the same result. */
 #pragma once
 
+#include "../rows.h"
 #include "cuda/scan.cuh"
 
 namespace {

@@ -2,6 +2,7 @@
  * the lanes. A tile is read twice, the second time from the cache. */
 #pragma once
 
+#include "../passes.h"
 #include "lanes/matrix.h"
 #include "plugins/cpu/arrays/sums.h"
 #include "staging.h"

@@ -1,6 +1,8 @@
 /* The trees of drivers/linear_passes.h whose leaves are whole vectors. */
 #pragma once
 
+#include "lanes/lanes.h"
+
 /* A tree over `count` vectors that lie `pitch` apart, into the first. */
 static void fold(sb_scalar *sums, int64_t count, int64_t pitch, int64_t width) {
     for (int64_t distance = 1; distance < count; distance *= 2) {

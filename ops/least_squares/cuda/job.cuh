@@ -1,6 +1,7 @@
 /* A call of the linear driver, as its kernels see it. */
 #pragma once
 
+#include "../passes.h"
 #include "cuda/packs.cuh"
 #include "cuda/status.cuh"
 #include "cuda/teams.cuh"

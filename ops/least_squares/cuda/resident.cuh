@@ -1,6 +1,9 @@
 /* Problems that a block can hold: each has a crew of threads, which takes all its steps. */
 #pragma once
 
+#include "row_tiles.cuh"
+#include "steps.cuh"
+
 namespace {
 
 constexpr int HELD = 4; /* rows of a strand in registers; a longer one passes through them */

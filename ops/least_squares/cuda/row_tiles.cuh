@@ -2,6 +2,8 @@
  * the residuals and then for x^T r. */
 #pragma once
 
+#include "job.cuh"
+
 namespace {
 
 /* A thread's share of some rows, with zeros past the matrix's edges. */

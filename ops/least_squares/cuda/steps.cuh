@@ -1,6 +1,8 @@
 /* From the sums of a pass to the next theta, or to the results. */
 #pragma once
 
+#include "row_tiles.cuh"
+
 namespace {
 
 /* Adds the first `count` of `Count` values that lie `pitch` apart. */

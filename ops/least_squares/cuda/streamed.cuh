@@ -4,6 +4,9 @@
 
 #include <cooperative_groups.h>
 
+#include "row_tiles.cuh"
+#include "steps.cuh"
+
 namespace {
 
 constexpr int ROWS = SB_BY_WIDTH(4, 2); /* of a strand, loaded together */

@@ -7,14 +7,14 @@
  * With replacement a draw depends on its own word alone. Without, the first k draws are the same
  * for every shape that has k or more. */
 #define SB_OP "choice"
+#include "../choice_job.h"
 #include "../gather.h"
 
-#include "../alias.h"
-#include "../bounded.h"
-#include "race.h"
-#include "swaps.h"
-
-#include "../choice_job.h"
+#include SB_BY_BACKEND("../cpu/alias.h", "../cuda/alias.cuh")
+#include SB_BY_BACKEND("../cpu/gather.h", "../cuda/gather.cuh")
+#include SB_BY_BACKEND("../cpu/race.h", "../cuda/race.cuh")
+#include SB_BY_BACKEND("../cpu/replacing.h", "../cuda/replacing.cuh")
+#include SB_BY_BACKEND("../cpu/swaps.h", "../cuda/swaps.cuh")
 
 enum { SOURCE = SB_SLOT_ARGS, WEIGHTS, REPLACE };
 
@@ -50,7 +50,7 @@ static size_t size_picks(const sb_job *job) {
         return sb_race_size(job, n);
     }
     const size_t columns = is_worth_a_table(job) ? (size_t)n * sizeof(uint64_t) : 0;
-    return sb_is_table(job, WEIGHTS) ? 0 : sb_weight_sums_size(n) + columns;
+    return sb_is_table(job, WEIGHTS) ? 0 : sb_weight_sums_size(n, SUMS_SCRATCH) + columns;
 }
 
 static int pick_by_alias(const sb_job *job, sb_runner runner) {
@@ -63,7 +63,8 @@ static int pick_by_alias(const sb_job *job, sb_runner runner) {
     table.sums = sb_weight_sums_at(job->workspace, weights.n);
     int error = sb_sum_weights(job, &weights, &table.sums, runner);
     if (!error && is_worth_a_table(job)) {
-        table.columns = sb_dense_plane((char *)job->workspace + sb_weight_sums_size(weights.n));
+        table.columns =
+            sb_dense_plane((char *)job->workspace + sb_weight_sums_size(weights.n, SUMS_SCRATCH));
         error = sb_write_table(job, &table, runner);
     }
     return error ? error : sb_draw_by_alias(job, &table, runner);

@@ -3,6 +3,8 @@
  * of successive draws. A tie goes to the lower index. */
 #pragma once
 
+#include "../picks.h"
+
 /* Times are integers: a float64's fraction under 12 bits of exponent, which hold any quotient. */
 #define TIME_OF_BAD_WEIGHT UINT64_C(0)
 #define NEVER UINT64_MAX

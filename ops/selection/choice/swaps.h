@@ -5,6 +5,8 @@
  * swap to reach it brought, or else its own number. Swaps are found by their target in k lists. */
 #pragma once
 
+#include "../bounded.h"
+
 SB_INLINE int64_t target_of_swap(sb_key key, int64_t j, uint64_t word, int64_t n) {
     return j + bounded(key, (uint64_t)j, word, n - j);
 }

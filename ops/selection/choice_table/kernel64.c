@@ -1,10 +1,12 @@
 /* choice_table: the alias table, and the weights for draws that
  * need them. */
 #define SB_OP "choice_table"
-#include "../alias.h"
+#include "../alias_job.h"
+
+#include SB_BY_BACKEND("../cpu/alias.h", "../cuda/alias.cuh")
 
 static size_t size_selection(const sb_job *job) {
-    return sb_weight_sums_size(sb_weight_count(job, SB_SLOT_ARGS));
+    return sb_weight_sums_size(sb_weight_count(job, SB_SLOT_ARGS), SUMS_SCRATCH);
 }
 
 static int run_selection(const sb_job *job, sb_runner runner) {

@@ -1,6 +1,8 @@
 /* The alias driver on the CPU. Each pass has the same ranges, and leaves a result for each. */
 #pragma once
 
+#include "../alias.h"
+#include "../alias_job.h"
 #include "weights.h"
 
 enum {

@@ -1,6 +1,7 @@
 /* The gather on the CPU. */
 #pragma once
 
+#include "../gather.h"
 #include "segments.h"
 
 static void fill_with_bad(char *to, uint64_t bad, size_t size) {

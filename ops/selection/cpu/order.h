@@ -2,6 +2,8 @@
  * and dealt into buckets, in chunks that threads share. */
 #pragma once
 
+#include "../order.h"
+#include "../random_order.h"
 #include "words.h"
 
 enum {

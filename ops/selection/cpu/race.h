@@ -2,6 +2,7 @@
  * A heat keeps those that arrive before its k-th so far, in room for about 2k. */
 #pragma once
 
+#include "../choice/race.h"
 #include "region.h"
 #include "weights.h"
 

@@ -1,6 +1,7 @@
 /* Draws with replacement, on the CPU. */
 #pragma once
 
+#include "../choice_job.h"
 #include "region.h"
 
 typedef struct {

@@ -2,6 +2,7 @@
  * draws: for the row itself where that fits, which is quicker, and else for the lists. */
 #pragma once
 
+#include "../choice/swaps.h"
 #include "region.h"
 
 enum { WORDS_PER_DRAW = 4, SWAP_COST = 8 /* in elements */ };

@@ -2,6 +2,8 @@
  * does all of that for a few weights. */
 #pragma once
 
+#include "../alias.h"
+#include "../alias_job.h"
 #include "cuda/scan.cuh"
 #include "cuda/status.cuh"
 #include "cuda/teams.cuh"

@@ -2,6 +2,7 @@
  * a few words along the last axis, a team's width apart. */
 #pragma once
 
+#include "../gather.h"
 #include "keys.cuh"
 
 namespace {

@@ -3,6 +3,8 @@
  * dealt in two passes, through groups, so that a block stores a run of entries for each pile. */
 #pragma once
 
+#include "../order.h"
+#include "../random_order.h"
 #include "cuda/scan.cuh"
 #include "cuda/status.cuh"
 #include "keys.cuh"

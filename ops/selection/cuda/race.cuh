@@ -3,6 +3,7 @@
  * many levels as fit in shared memory; longer runs take a launch for each. */
 #pragma once
 
+#include "../choice/race.h"
 #include "region.cuh"
 
 namespace {

@@ -1,6 +1,7 @@
 /* Draws with replacement, on CUDA. */
 #pragma once
 
+#include "../choice_job.h"
 #include "region.cuh"
 
 namespace {

@@ -1,6 +1,7 @@
 /* Even draws without replacement, on CUDA: a thread puts each swap on its list. */
 #pragma once
 
+#include "../choice/swaps.h"
 #include "region.cuh"
 
 namespace {

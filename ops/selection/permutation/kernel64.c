@@ -1,6 +1,8 @@
 /* permutation: the order itself. */
 #define SB_OP "permutation"
-#include "../random_order.h"
+#include "../order.h"
+
+#include SB_BY_BACKEND("../cpu/order.h", "../cuda/order.cuh")
 
 static size_t size_selection(const sb_job *job) {
     return sb_order_size(job);

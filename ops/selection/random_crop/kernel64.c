@@ -1,9 +1,10 @@
 /* random_crop. Along each axis the window starts at a uniform one of the
  * places where it fits. Element 0 draws that for the last axis, element 1 for the one before. */
 #define SB_OP "random_crop"
+#include "../bounded.h"
 #include "../gather.h"
 
-#include "../bounded.h"
+#include SB_BY_BACKEND("../cpu/gather.h", "../cuda/gather.cuh")
 
 /* A pick is the offset of a window in memory, from the lowest one, in grains: a power of two that
  * tells the gather how all windows are aligned. */
@@ -25,7 +26,7 @@ SB_INLINE int64_t pick_of(const setup *windows, sb_key key) {
     return offset / windows->grain;
 }
 
-#include "../keyed_picks.h"
+#include SB_BY_BACKEND("../cpu/keyed_picks.h", "../cuda/keyed_picks.cuh")
 
 static void find_windows(const sb_inner *x, const sb_inner *out, setup *windows) {
     int64_t moves = SB_CACHE_LINE;

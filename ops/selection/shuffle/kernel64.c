@@ -2,8 +2,10 @@
  * at j. */
 #define SB_OP "shuffle"
 #include "../gather.h"
+#include "../order.h"
 
-#include "../random_order.h"
+#include SB_BY_BACKEND("../cpu/gather.h", "../cuda/gather.cuh")
+#include SB_BY_BACKEND("../cpu/order.h", "../cuda/order.cuh")
 
 enum { X = SB_SLOT_ARGS, AXIS };
 

@@ -1,6 +1,7 @@
 /* A lattice job on the CPU, and its workspace. */
 #pragma once
 
+#include "../lattice.h"
 #include "plugins/cpu/drivers.h"
 #include "plugins/cpu/tasks.h"
 

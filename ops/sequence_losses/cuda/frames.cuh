@@ -1,6 +1,8 @@
 /* The lattice driver's work on single frames, which take a warp each. */
 #pragma once
 
+#include "job.cuh"
+
 namespace {
 
 constexpr int CHUNK = SB_SOFTMAX_WIDTH * SB_SOFTMAX_DEPTH;

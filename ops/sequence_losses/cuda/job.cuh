@@ -1,6 +1,7 @@
 /* A lattice job on the device: its workspace, and how its kernels read logits. */
 #pragma once
 
+#include "../lattice.h"
 #include "cuda/packs.cuh"
 #include "cuda/status.cuh"
 #include "cuda/teams.cuh"

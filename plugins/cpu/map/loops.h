@@ -2,4 +2,5 @@
 #pragma once
 
 #include "kernel/drivers/map.h"
+
 #include "plugins/cpu/rejection/loops.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/drivers/term_job.h"
+#include "plugins/cpu/drivers.h"
 
 #include "lanes/shuffle.h"
 
