@@ -19,7 +19,7 @@ SB_DEVICE void sb_cluster_sync(int blocks) {
 /* A barrier in shared memory that opens once a known number of values has been posted to its block.
  * Unlike the cluster's own, it does not wait for a thread's earlier stores. A round's values must
  * not be posted before every block has seen the last round end. */
-struct sb_mailbox {
+struct sb_exchange {
     uint64_t barrier;
 
     /* One thread of each block does this, and then all of them sb_cluster_sync. */

@@ -14,7 +14,7 @@ constexpr bool CAN_HOLD = INPUTS == 1 && PEAKS == 1 && SB_FAST_PATH_KEPT == 1;
 
 /* Each warp of the cluster posts its sums, and then a peak. Two of these take turns. */
 struct held_board {
-    sb_mailbox mail;
+    sb_exchange mail;
     run_values posted[SB_FAST_PATH_SUMS + 1][SB_WARP];
 
     __device__ __forceinline__ void open() {

@@ -13,7 +13,7 @@ constexpr int CLUSTER_ROWS = 8, MOST_TILES = SB_WARP * THREAD_COLUMNS;
 /* Peaks and sums alternate, and each warp posts one only once it has read the other. So a round of
  * either also frees the other's board. */
 template <int Sums> struct cluster_boards {
-    sb_mailbox peak_mail, sum_mail;
+    sb_exchange peak_mail, sum_mail;
     float peaks[PEAK_ROOM][SB_LARGEST_CLUSTER * SB_WARPS];
     /* A lane reads 16 tiles' sums, and a spare run keeps lanes in different banks. */
     run_values sums[Sums][SB_WARP][QUARTERS + 1];
