@@ -8,7 +8,7 @@
 #define LOSS_PARAMS_FOR(default_reduction)                                                         \
     SB_PARAM("weights", "Each loss's weight. A zero hides whatever lies under it.",                \
              SB_ROLE_WEIGHTS, .flags = SB_PARAM_OPTIONAL | SB_PARAM_DIFFERENTIABLE,                \
-             .domain = SB_FINITE, SB_EXAMPLE(0.25, 2), .example_sets = 2),                         \
+             .domain = SB_FINITE, SB_EXAMPLE(0.25, 2, .sets = 2)),                                 \
         SB_PARAM("reduction",                                                                      \
                  "Each loss, their sum, that over the sum of the weights, or that over the count " \
                  "of weights that are not zero.",                                                  \
@@ -18,8 +18,9 @@
 
 #define LOSS_UPSTREAM                                                                              \
     SB_PARAM("upstream", "Scales each loss's gradient.", SB_ROLE_UPSTREAM,                         \
-             .flags = SB_PARAM_OPTIONAL, .domain = SB_FINITE, SB_EXAMPLE(-2, 2),                   \
-             .example_sets = 2)
+             .flags = SB_PARAM_OPTIONAL, .domain = SB_FINITE, SB_EXAMPLE(-2, 2, .sets = 2))
 
-#define LOSS_OUTPUTS                                                                               \
-    SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_LOSS), SB_OUTPUT("grad_out", SB_EXTENT_GRADIENT))
+/* `axes` are the prediction's. */
+#define LOSS_OUTPUTS(axes)                                                                         \
+    SB_OUTPUTS(SB_OUTPUT("out", NULL, SB_OUTPUT_WIDENED | SB_OUTPUT_REDUCED),                      \
+               SB_OUTPUT("grad_out", axes, SB_OUTPUT_GRADIENT))

@@ -33,6 +33,7 @@ const sb_api *sb_get_api(uint32_t version) {
         .tensor_to_shape_info = sb_tensor_to_shape_info,
         .poll_checks = sb_poll_checks,
         .synchronize = sb_synchronize,
+        .describe = sb_describe,
     };
     return version <= SB_API_VERSION ? &api : NULL;
 }

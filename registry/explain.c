@@ -24,20 +24,8 @@ typedef struct {
 
 /* One bit for each of a tensor's axes that lie inside one element, row or problem. */
 static uint32_t sb_core_axes(const sb_signature *signature, int slot) {
-    const int rank = signature->layouts[slot].shape.rank;
-    if (sb_is_shaped(signature)) {
-        return (uint32_t)((UINT64_C(1) << rank) -
-                          (UINT64_C(1) << (rank - signature->inner[slot].rank)));
-    }
-    const sb_param *param = slot >= SB_SLOT_ARGS ? sb_param_in(signature, slot) : NULL;
-    const bool has_columns =
-        param &&
-        (sb_is_joint(signature) ? !(param->flags & SB_PARAM_PER_ROW)
-                                : signature->op->form == SB_FORM_ROWS &&
-                                      (param->role == SB_ROLE_INPUT || sb_is_shared(param)));
-    const int axis =
-        rank - 1 - (has_columns && !sb_is_shared(param) ? signature->axes_after_columns : 0);
-    return has_columns && axis >= 0 ? 1U << axis : 0;
+    const sb_core *core = &signature->cores[slot];
+    return (uint32_t)(((UINT64_C(1) << core->rank) - 1) << core->first);
 }
 
 /* Sets an entry's index along each axis of its tensor, and returns a host address of it or NULL. */
@@ -210,7 +198,6 @@ void sb_explain(const sb_plan *plan, const sb_call *call, const sb_job *job, sb_
     }
     const int64_t rows = has_rows ? own.view.entries[SB_SLOT_OUTPUT] - 1 : 1;
     own.view.row = found.first % rows;
-    own.position.rank -= sb_is_joint(signature);
     for (int64_t axis = own.position.rank - 1, rest = found.first / rows; axis >= 0; axis--) {
         const int64_t extent = own.position.extents[axis] > 0 ? own.position.extents[axis] : 1;
         own.position.extents[axis] = rest % extent;
@@ -223,9 +210,10 @@ void sb_explain(const sb_plan *plan, const sb_call *call, const sb_job *job, sb_
     if (has_rows) {
         (void)sb_shape_append(&own.position, own.view.row);
     }
-    const int rank = op->form == SB_FORM_SHAPED
-                         ? op->params[0]->inner_axes
-                         : op->form == SB_FORM_ROWS || sb_is_joint(signature);
+    const bool has_batch = op->params[0] && !sb_is_shared(op->params[0]);
+    const int rank = op->form == SB_FORM_ROWS || sb_is_joint(signature) ? 1
+                     : has_batch ? signature->cores[SB_SLOT_ARGS].rank
+                                 : 0;
     const bool placed = own.position.rank > 1;
     sb_fail(SB_CHECK_FAILED, "%s: %" PRId64 " bad %s%s, the first at index %" PRId64 "%s%s: %s",
             op->name, found.count,

@@ -26,7 +26,7 @@ uint64_t sb_tag_of(const sb_op *op) {
         return 0;
     }
     uint64_t hash = UINT64_C(0xCBF29CE484222325);
-    for (const char *letter = op->name; *letter; letter++) {
+    for (const char *letter = op->draws_as ? op->draws_as : op->name; *letter; letter++) {
         hash = (hash ^ (unsigned char)*letter) * UINT64_C(0x100000001B3);
     }
     return hash;

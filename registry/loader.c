@@ -83,6 +83,12 @@ static sb_code adopt(sb_context *context, const char *path, sb_module *module) {
         return SB_FAIL(SB_PLUGIN_ERROR, "it is too new: its plugin ABI is %u and ours is %d",
                        plugin->abi, SB_PLUGIN_ABI);
     }
+    if (plugin->abi > 0 && plugin->abi < SB_PLUGIN_ABI) {
+        return SB_FAIL(SB_PLUGIN_ERROR,
+                       "it was built for an older samebits: its plugin ABI is %u and ours is %d; "
+                       "rebuild it against this release",
+                       plugin->abi, SB_PLUGIN_ABI);
+    }
     if (plugin->abi == 0 || !SB_IS_READABLE(plugin, backend)) {
         return SB_FAIL(SB_PLUGIN_ERROR, "its sb_plugin lacks its struct_size or abi");
     }

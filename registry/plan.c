@@ -5,31 +5,35 @@
 #include <string.h>
 
 #include "checks.h"
+#include "dims.h"
+#include "infer.h"
 #include "keys.h"
 #include "lanes/float_mode.h"
+#include "scalars.h"
 #include "shape/loop.h"
 #include "shape/overlap.h"
 
 static sb_code check_output(const sb_signature *signature, int slot) {
     const char *op = signature->op->name, *name = sb_name_of(signature, slot);
     const sb_layout *layout = &signature->layouts[slot];
-    sb_type type = SB_TYPE_COUNT;
-    sb_shape shape;
-    SB_TRY(sb_infer_output(signature, slot - SB_SLOT_OUTPUT, &type, &shape));
-    if ((type != SB_TYPE_COUNT) != sb_has_tensor(signature, slot)) {
+    const sb_type type = signature->output_types[slot - SB_SLOT_OUTPUT];
+    const sb_shape *shape = &signature->output_shapes[slot - SB_SLOT_OUTPUT];
+    const bool made = signature->made >> slot & 1;
+    /* GCC 12.2 miscompiles a comparison of the two bits as bools. */
+    if ((signature->made ^ signature->tensors) >> slot & 1) {
         return SB_FAIL(SB_BAD_TYPE, "%s: the output %s is %s", op, name,
-                       type == SB_TYPE_COUNT ? "given, but its flag is off" : "missing");
+                       made ? "missing" : "given, but its flag is off");
     }
-    if (type == SB_TYPE_COUNT) {
+    if (!made) {
         return SB_OK;
     }
     if (layout->type != type) {
         return SB_FAIL(SB_BAD_TYPE, "%s: %s is %s; needs %s", op, name,
                        sb_describe_type(layout->type)->name, sb_describe_type(type)->name);
     }
-    if (!sb_shapes_equal(&layout->shape, &shape)) {
+    if (!sb_shapes_equal(&layout->shape, shape)) {
         return SB_FAIL(SB_BAD_VALUE, "%s: %s has shape %s; needs %s", op, name,
-                       sb_format_shape(&layout->shape).text, sb_format_shape(&shape).text);
+                       sb_format_shape(&layout->shape).text, sb_format_shape(shape).text);
     }
     return SB_OK;
 }
@@ -79,57 +83,19 @@ static sb_code check_tensors(const sb_signature *signature, DLDevice *device) {
     return SB_OK;
 }
 
-/* Whether a slot has an axis of columns, edges or key words, which is not the loop's. */
-static bool has_inner_axis(const sb_signature *signature, int slot) {
-    const sb_op *op = signature->op;
-    if (sb_is_joint(signature) && slot >= SB_SLOT_ARGS) {
-        return !(sb_param_in(signature, slot)->flags & SB_PARAM_PER_ROW);
-    }
-    if (slot == SB_SLOT_KEYS || (op->form != SB_FORM_ROWS && op->form != SB_FORM_KEYS)) {
-        return slot == SB_SLOT_KEYS || sb_is_joint(signature);
-    }
-    if (slot >= SB_SLOT_ARGS) {
-        const sb_param *param = sb_param_in(signature, slot);
-        return param->role == SB_ROLE_INPUT || sb_is_shared(param);
-    }
-    const uint32_t extent = op->outputs[slot - SB_SLOT_OUTPUT]->extent;
-    return extent == SB_EXTENT_ELEMENTS || extent == SB_EXTENT_GRADIENT;
-}
-
-/* The strides of the axes that the loop follows, and how many there are. */
-static int outer_strides(const sb_signature *signature, int slot, int64_t *strides,
-                         int64_t *last_stride) {
-    const sb_layout *layout = &signature->layouts[slot];
-    const bool shared = slot >= SB_SLOT_ARGS && sb_is_shared(sb_param_in(signature, slot));
-    const int inner = sb_is_shaped(signature) ? signature->inner[slot].rank : 0;
-    const int columns = has_inner_axis(signature, slot)
-                            ? layout->shape.rank - 1 - (shared ? 0 : signature->axes_after_columns)
-                            : -1;
-    int rank = 0;
-    for (int axis = 0; axis < layout->shape.rank - inner; axis++) {
-        strides[rank] = layout->strides[axis];
-        rank += axis != columns;
-    }
-    const int last = inner > 0 ? layout->shape.rank - 1 : columns;
-    *last_stride = last >= 0 ? layout->strides[last] : 0;
-    return rank;
-}
-
 static void attach_tensor(sb_plan *plan, int slot) {
     sb_signature *signature = &plan->signature;
     const sb_layout *layout = &signature->layouts[slot];
-    const uint32_t form = signature->op->form;
-    const bool is_output = slot >= SB_SLOT_OUTPUT && slot < SB_SLOT_ARGS;
-    if (is_output && form == SB_FORM_SHAPED) {
-        sb_take_inner_axes(layout, signature->problem.outputs[slot - SB_SLOT_OUTPUT].rank,
-                           &signature->inner[slot]);
+    const sb_core *core = &signature->cores[slot];
+    if (sb_is_output(slot)) {
+        sb_take_inner_axes(signature, slot);
+    }
+    sb_axis *axes = plan->loop.axes + sb_batch_start(signature, slot);
+    for (int index = 0; index < sb_batch_rank(signature, slot); index++) {
+        axes[index].stride[slot] = layout->strides[sb_batch_axis(core, index)];
     }
     sb_operand *operand = &plan->job.operands[slot];
-    int64_t strides[SB_MAX_RANK];
-    const int rank = outer_strides(signature, slot, strides, &operand->last_stride);
-    const int counted = form == SB_FORM_KEYS && signature->count >= 0;
-    const bool leads = is_output || (slot == SB_SLOT_KEYS && form != SB_FORM_KEYS);
-    sb_loop_attach(&plan->loop, slot, strides, rank, leads ? 0 : plan->loop.rank - counted - rank);
+    operand->last_stride = core->rank > 0 ? layout->strides[core->first + core->rank - 1] : 0;
     operand->kind = SB_TENSOR;
     operand->type = (uint8_t)layout->type;
 }
@@ -138,19 +104,15 @@ static void build_loop(sb_plan *plan) {
     const sb_signature *signature = &plan->signature;
     const sb_op *op = signature->op;
     sb_loop *loop = &plan->loop;
-    sb_shape space = signature->space;
-    space.rank -= sb_is_joint(signature);
-    sb_loop_start(loop, &space);
+    sb_loop_start(loop, &signature->space);
     for (int slot = SB_SLOT_KEYS; slot < signature->slot_count; slot++) {
         if (sb_has_tensor(signature, slot)) {
             attach_tensor(plan, slot);
         }
     }
-    if (op->form == SB_FORM_KEYS && signature->count >= 0) {
-        loop->axes[loop->rank - 1].stride[SB_SLOT_LOGICAL] = 1;
-    }
-    const bool has_shard = op->form == SB_FORM_ELEMENTS || op->form == SB_FORM_SHAPED;
-    for (int axis = 0; has_shard && axis < loop->rank; axis++) {
+    /* The drivers of rows and terms take this slot for one that stands still. */
+    const bool counts = op->form != SB_FORM_ROWS && op->form != SB_FORM_TERMS;
+    for (int axis = 0; counts && axis < loop->rank; axis++) {
         if (loop->axes[axis].extent > 1) {
             loop->axes[axis].stride[SB_SLOT_LOGICAL] =
                 signature->shard.strides[axis] * signature->shard.steps[axis];
@@ -160,12 +122,6 @@ static void build_loop(sb_plan *plan) {
     if (op->form == SB_FORM_ELEMENTS && !(op->flags & SB_OP_CHAINED)) {
         sb_loop_order_for_elements(loop, op->flags & SB_OP_KEYED);
     }
-}
-
-static int kernel_bits(const sb_signature *signature) {
-    const sb_op *op = signature->op;
-    const bool always_wide = op->form == SB_FORM_KEYS || (op->flags & SB_OP_WIDE);
-    return always_wide || sb_type_size(signature->type) == 8 ? 64 : 32;
 }
 
 static uint8_t *slot_for(sb_row_slots *slots, uint32_t role) {
@@ -188,7 +144,7 @@ static void describe_argument(sb_plan *plan, int slot) {
     const bool given = signature->given >> slot & 1;
     sb_job *job = &plan->job;
     sb_operand *operand = &job->operands[slot];
-    sb_prepare_operand(param, kernel_bits(signature), operand);
+    sb_prepare_operand(param, sb_kernel_bits(signature), operand);
     if (given || !(param->flags & SB_PARAM_OPTIONAL)) {
         operand->kind = operand->precision == SB_INT64 ? SB_INT : SB_FLOAT;
     }
@@ -208,9 +164,10 @@ static void describe_slots(sb_plan *plan) {
     sb_row_slots *rows = &plan->job.rows;
     for (int i = 0; op->outputs[i]; i++) {
         const uint8_t slot = (uint8_t)(SB_SLOT_OUTPUT + i);
-        const bool per_column =
-            op->outputs[i]->extent == SB_EXTENT_GRADIENT || has_inner_axis(signature, slot);
-        if (sb_has_tensor(signature, slot)) {
+        const uint32_t flags = op->outputs[i]->flags;
+        const bool per_column = (flags & SB_OUTPUT_GRADIENT) ||
+                                (!sb_is_shaped(signature) && signature->cores[slot].rank > 0);
+        if (sb_has_tensor(signature, slot) && !(flags & SB_OUTPUT_SAVED)) {
             *(per_column ? &rows->per_column : &rows->per_row) = slot;
         }
     }
@@ -228,7 +185,7 @@ __attribute__((noinline)) sb_code sb_plan_init(sb_context *context, const sb_op 
         return SB_FAIL(SB_BAD_VALUE, "%s: context is NULL", op->name);
     }
     SB_TRY(check_tensors(signature, &device));
-    SB_TRY(sb_table_kernel(context, op, (int32_t)device.device_type, kernel_bits(signature),
+    SB_TRY(sb_table_kernel(context, op, (int32_t)device.device_type, sb_kernel_bits(signature),
                            &plan->backend, &plan->kernel));
     plan->context = context;
     plan->has_region = call->region != NULL;
@@ -242,7 +199,7 @@ __attribute__((noinline)) sb_code sb_plan_init(sb_context *context, const sb_op 
     job->device_id = device.device_id;
     job->reduction = (uint8_t)signature->reduction;
     job->columns = signature->columns;
-    job->inner = sb_is_shaped(signature) ? signature->inner : NULL;
+    job->inner = signature->inner;
     job->full_count = signature->full_count;
     job->tag = sb_tag_of(op);
     describe_slots(plan);

@@ -17,7 +17,7 @@ struct sb_plan {
 };
 
 static inline bool sb_is_written(int slot) {
-    return slot == SB_SLOT_STATUS || (slot >= SB_SLOT_OUTPUT && slot < SB_SLOT_ARGS);
+    return slot == SB_SLOT_STATUS || sb_is_output(slot);
 }
 
 /* The bytes of a job that are in use. */

@@ -3,9 +3,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "arguments.h"
+#include "batch.h"
 #include "checks.h"
 #include "lanes/float_mode.h"
 #include "plan.h"
+#include "scalars.h"
 #include "shape/overlap.h"
 
 typedef struct {
@@ -57,6 +60,14 @@ static sb_code bind_sizes(const sb_signature *signature, int slot, sb_value valu
                : refuse_change(signature, param->name);
 }
 
+static bool decides_shapes(const sb_signature *signature, const sb_param *param) {
+    bool decides = sb_is_shaped(signature) || signature->op->rule;
+    for (const sb_output *const *output = signature->op->outputs; *output; output++) {
+        decides |= (*output)->when && strcmp((*output)->when, param->name) == 0;
+    }
+    return decides;
+}
+
 static sb_code bind_scalar(binding *bound, int slot, sb_value value) {
     const sb_signature *signature = bound->signature;
     const sb_param *param = sb_param_in(signature, slot);
@@ -66,7 +77,8 @@ static sb_code bind_scalar(binding *bound, int slot, sb_value value) {
     }
     SB_TRY(sb_bind_scalar(signature, param, value, operand));
     const bool is_free = param->role == SB_ROLE_FLAG || param->role == SB_ROLE_CHOICE;
-    if (operand->kind != SB_NONE && sb_is_option(param) && (!is_free || sb_is_shaped(signature)) &&
+    if (operand->kind != SB_NONE && sb_is_option(param) &&
+        (!is_free || decides_shapes(signature, param)) &&
         (int64_t)operand->scalar.words[0] != signature->options[slot - SB_SLOT_ARGS]) {
         return refuse_change(signature, param->name);
     }
@@ -96,7 +108,7 @@ static bool region_matches(const sb_signature *signature, const sb_region *regio
     for (int axis = 0; same && axis < region->rank; axis++) {
         same = region->shape[axis] == shard->full.extents[axis] &&
                (region->step ? region->step[axis] : 1) == shard->steps[axis] &&
-               (!region->extent || region->extent[axis] == signature->space.extents[axis]);
+               (!region->extent || region->extent[axis] == signature->part.extents[axis]);
     }
     return same;
 }
@@ -124,7 +136,7 @@ static sb_code bind_region(binding *bound, const sb_plan *plan, const sb_region 
 static bool may_replace(const binding *bound, int output, int other) {
     const sb_signature *signature = bound->signature;
     const sb_job *job = &bound->job;
-    if (output == SB_SLOT_STATUS) {
+    if (output == SB_SLOT_STATUS || (sb_output_in(signature, output)->flags & SB_OUTPUT_SAVED)) {
         return false;
     }
     if (signature->op->form == SB_FORM_KEYS || other < SB_SLOT_ARGS) {

@@ -1,11 +1,10 @@
-/* Converts and checks scalar arguments. */
+#include "scalars.h"
+
 #include <inttypes.h>
 #include <math.h>
-#include <samebits/descriptor.h>
 #include <string.h>
 
 #include "keys.h"
-#include "signature.h"
 
 enum { QUOTED_TEXT_LIMIT = 80 };
 
@@ -71,18 +70,18 @@ static sb_code read_choice(const sb_op *op, const sb_param *param, sb_value valu
                   param, value, "one of ", known.text);
 }
 
-/* One of the first input's axes, or of its inner ones; a negative axis counts from the last. */
+/* One of the first input's axes after the keys' batch. A negative axis counts from the last. */
 static sb_code read_axis(const sb_signature *signature, const sb_param *param, sb_value value,
                          int64_t *option) {
     const sb_op *op = signature->op;
-    const int inner = op->params[0]->inner_axes;
-    const int rank = inner != 0 ? sb_inner_rank(signature, SB_SLOT_ARGS)
-                                : signature->layouts[SB_SLOT_ARGS].shape.rank;
+    const int whole = signature->layouts[SB_SLOT_ARGS].shape.rank;
+    const int rank =
+        whole > sb_key_batch_rank(signature) ? whole - sb_key_batch_rank(signature) : 0;
     const bool integral = value.kind == SB_NONE || is_integer(value);
     if (!integral || *option < (value.kind == SB_UINT ? 0 : -rank) || *option >= rank) {
         sb_text among = {""};
         sb_append(&among, "%s, which has %d", op->params[0]->name, rank);
-        if (inner == SB_AFTER_KEYS && rank < signature->layouts[SB_SLOT_ARGS].shape.rank) {
+        if (rank < whole) {
             sb_append(&among, " for each key");
         }
         return refuse(integral ? SB_BAD_VALUE : SB_BAD_TYPE, op, param, value, "an axis of ",
@@ -120,8 +119,11 @@ sb_code sb_read_sizes(const sb_op *op, const sb_param *param, sb_value value, sb
     sizes->rank = (int32_t)value.as.sizes.count;
     for (int axis = 0; axis < sizes->rank; axis++) {
         sizes->extents[axis] = value.as.sizes.extents[axis];
-        if (sizes->extents[axis] < 0) {
-            return refuse(SB_BAD_VALUE, op, param, value, "extents of 0 or more", "");
+        const double size = (double)sizes->extents[axis];
+        const sb_domain *domain = &param->domain;
+        if (domain->needs ? size < domain->low || size > domain->high : size < 0) {
+            return refuse(SB_BAD_VALUE, op, param, value,
+                          domain->needs ? domain->needs : "extents of 0 or more", "");
         }
     }
     return SB_OK;
@@ -132,6 +134,12 @@ static double closed_bound(double bound, bool open, float inwards, sb_type preci
         return (double)(open ? nextafterf((float)bound, inwards) : (float)bound);
     }
     return open ? nextafter(bound, (double)inwards) : bound;
+}
+
+int sb_kernel_bits(const sb_signature *signature) {
+    const sb_op *op = signature->op;
+    const bool always_wide = op->form == SB_FORM_KEYS || (op->flags & SB_OP_WIDE);
+    return always_wide || sb_type_size(signature->type) == 8 ? 64 : 32;
 }
 
 void sb_prepare_operand(const sb_param *param, int kernel_bits, sb_operand *operand) {

@@ -1,5 +1,5 @@
 /* What a call fixes apart from its pointers and free scalars: its tensors' layouts, and the
- * shapes and type that follow from them. */
+ * dimensions, shapes and types that follow from them. infer.c fills it in. */
 #pragma once
 
 #include <samebits/descriptor.h>
@@ -11,6 +11,15 @@
 /* A call's tensors go by their loop slot. These two do not move, and borrow the slots that hold
  * no tensor. */
 enum { SB_SLOT_SHIFT = SB_SLOT_LOGICAL, SB_SLOT_STATUS = SB_SLOT_INDEX };
+enum { SB_MAX_CORE_DIMS = SB_MAX_DIMS - SB_MAX_RANK };
+
+/* A tensor's core axes, as in sb_tensor_axes. All its other axes are batch axes. */
+typedef struct sb_core {
+    int first, rank;
+    int lacking; /* 1 where it leaves out an axis that may broadcast */
+    int8_t dims[SB_MAX_RANK];
+    int32_t offsets[SB_MAX_RANK];
+} sb_core;
 
 typedef struct sb_signature {
     const sb_op *op;
@@ -18,28 +27,78 @@ typedef struct sb_signature {
     uint32_t tensors; /* one bit for each slot that holds one */
     uint32_t weak;
     uint32_t given;
+    uint32_t made; /* the outputs that the arguments ask for */
     sb_layout layouts[SB_MAX_SLOTS];
     int64_t options[SB_MAX_PARAMS]; /* as in sb_shaping */
-    int64_t count;                  /* the SB_ROLE_COUNT argument, or -1 */
     sb_reduction reduction;
     bool gradient;
-
+    int axes_after_core; /* above 0 only where an SB_ROLE_AXIS moves a row op's core axis */
     sb_type type;
-    sb_shape space; /* the elements, rows or keys to loop over */
+
+    int dim_count;
+    sb_dim dims[SB_MAX_CORE_DIMS]; /* the core dimensions */
+    int ellipsis, ellipsis_rank;   /* the dimensions that "..." stands for; -1 until one is seen */
+    sb_core cores[SB_MAX_SLOTS];
+    sb_inner inner[SB_MAX_SLOTS];
     int64_t columns;
-    int axes_after_columns; /* of a row op's inputs; above 0 only with an SB_ROLE_AXIS */
-    sb_shard shard;         /* for elements and problems */
+
+    sb_shape space; /* the batch: the elements, rows, problems or keys to loop over */
+    sb_shape part;  /* of the full tensor: the batch, and then a joint op's core axis */
+    sb_shard shard;
     int64_t full_count;
-    sb_inner inner[SB_MAX_SLOTS]; /* these two for SB_FORM_SHAPED */
-    sb_shaping problem;
+
+    sb_type output_types[SB_MAX_OUTPUTS];
+    sb_shape output_shapes[SB_MAX_OUTPUTS];
 } sb_signature;
 
 static inline bool sb_has_tensor(const sb_signature *signature, int slot) {
     return signature->tensors >> slot & 1;
 }
 
+static inline bool sb_is_output(int slot) {
+    return slot >= SB_SLOT_OUTPUT && slot < SB_SLOT_ARGS;
+}
+
 static inline const sb_param *sb_param_in(const sb_signature *signature, int slot) {
     return signature->op->params[slot - SB_SLOT_ARGS];
+}
+
+static inline const sb_output *sb_output_in(const sb_signature *signature, int slot) {
+    return signature->op->outputs[slot - SB_SLOT_OUTPUT];
+}
+
+static inline const char *sb_name_of(const sb_signature *signature, int slot) {
+    return slot >= SB_SLOT_ARGS     ? sb_param_in(signature, slot)->name
+           : slot >= SB_SLOT_OUTPUT ? sb_output_in(signature, slot)->name
+           : slot == SB_SLOT_KEYS   ? "key"
+           : slot == SB_SLOT_STATUS ? "status"
+                                    : "origin";
+}
+
+/* SB_NONE where the call leaves the slot out. */
+static inline sb_value sb_value_in(const sb_call *call, int slot) {
+    const sb_value none = {SB_NONE, 0, {0}};
+    if (slot >= SB_SLOT_ARGS) {
+        const size_t arg = (size_t)(slot - SB_SLOT_ARGS);
+        return arg < call->arg_count ? call->args[arg] : none;
+    }
+    if (slot >= SB_SLOT_OUTPUT) {
+        const size_t output = (size_t)(slot - SB_SLOT_OUTPUT);
+        return output < call->output_count ? call->outputs[output] : none;
+    }
+    const DLTensor *shift = call->region ? call->region->shift : NULL;
+    const DLTensor *tensor = slot == SB_SLOT_KEYS     ? call->keys
+                             : slot == SB_SLOT_STATUS ? call->status
+                                                      : shift;
+    return tensor ? sb_tensor_value(tensor) : none;
+}
+
+/* The call's value for each parameter. */
+static inline void sb_gather_args(const sb_signature *signature, const sb_call *call,
+                                  sb_value *args) {
+    for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
+        args[slot - SB_SLOT_ARGS] = sb_value_in(call, slot);
+    }
 }
 
 static inline bool sb_is_joint(const sb_signature *signature) {
@@ -50,72 +109,55 @@ static inline bool sb_is_shaped(const sb_signature *signature) {
     return signature->op->form == SB_FORM_SHAPED;
 }
 
-/* How many of a shaped op's tensor's last axes lie inside a problem. It may have fewer. */
-static inline int sb_inner_rank(const sb_signature *signature, int slot) {
-    const int inner = sb_param_in(signature, slot)->inner_axes;
-    const int rank = signature->layouts[slot].shape.rank;
-    if (inner != SB_AFTER_KEYS || !sb_has_tensor(signature, SB_SLOT_KEYS)) {
-        return inner < 0 ? rank : inner;
-    }
-    const int batch = signature->layouts[SB_SLOT_KEYS].shape.rank - 1;
-    return batch <= 0 ? rank : rank > batch ? rank - batch : 0;
-}
-
-/* Whether all rows share a parameter's tensor. */
 static inline bool sb_is_shared(const sb_param *param) {
-    return param->role == SB_ROLE_EDGES || param->role == SB_ROLE_COLUMNS;
+    return param->flags & SB_PARAM_SHARED;
 }
 
-/* signature.c */
-sb_code sb_check_call(const sb_op *op, const sb_call *call);
-/* SB_NONE where the call leaves the slot out. */
-sb_value sb_value_in(const sb_call *call, int slot);
-const char *sb_name_of(const sb_signature *signature, int slot);
-sb_code sb_read_signature(const sb_op *op, const sb_call *call, sb_signature *signature);
+static inline bool sb_takes_region(const sb_op *op) {
+    return op->form == SB_FORM_ELEMENTS || (op->flags & SB_OP_TAKES_SHAPE);
+}
 
-/* The call's value for each parameter. */
-void sb_gather_args(const sb_signature *signature, const sb_call *call, sb_value *args);
+/* Whether the keys' batch is the start of the call's. Only fold_in broadcasts its keys instead. */
+static inline bool sb_keys_lead(const sb_op *op) {
+    return op->form != SB_FORM_KEYS || (op->flags & SB_OP_COUNTS_SHAPE);
+}
 
-/* infer_type.c */
-sb_code sb_infer_type(const sb_call *call, sb_signature *signature);
-sb_code sb_refuse_type(const sb_op *op, const char *name, sb_type type, uint32_t allowed);
+/* Whether the batch is that of the first input, to which all else must broadcast. */
+static inline bool sb_input_fixes_batch(const sb_op *op) {
+    return (op->form == SB_FORM_ROWS || op->form == SB_FORM_TERMS) &&
+           op->params[0]->role == SB_ROLE_INPUT;
+}
 
-/* infer_shape.c */
-sb_code sb_infer_space(const sb_call *call, sb_signature *signature);
-/* `type` is SB_TYPE_COUNT where the call does not ask for this output. */
-sb_code sb_infer_output(const sb_signature *signature, int output, sb_type *type, sb_shape *shape);
-/* Makes the arguments fit the space, by growing it or by refusing them. */
-sb_code sb_broadcast_arguments(sb_signature *signature, bool grow);
+/* Weights [B, 1] must not turn B losses into B x B. */
+static inline bool sb_never_grows_batch(const sb_param *param) {
+    return param->role == SB_ROLE_WEIGHTS || param->role == SB_ROLE_UPSTREAM;
+}
+
+static inline int sb_key_batch_rank(const sb_signature *signature) {
+    const int rank =
+        sb_has_tensor(signature, SB_SLOT_KEYS) ? signature->layouts[SB_SLOT_KEYS].shape.rank : 0;
+    return rank > 0 ? rank - 1 : 0;
+}
+
+/* How many batch axes a tensor has, and where number `index` of them lies among all its axes. */
+static inline int sb_batch_rank(const sb_signature *signature, int slot) {
+    return signature->layouts[slot].shape.rank - signature->cores[slot].rank;
+}
+
+static inline int sb_batch_axis(const sb_core *core, int index) {
+    return index < core->first ? index : index + core->rank;
+}
+
+/* The axis of the call's batch that a tensor's first batch axis follows. */
+static inline int sb_batch_start(const sb_signature *signature, int slot) {
+    const bool leads = slot == SB_SLOT_KEYS && sb_keys_lead(signature->op);
+    return leads ? 0 : signature->space.rank - sb_batch_rank(signature, slot);
+}
+
 /* `other`, if not NULL, follows `needs`. */
-sb_code sb_refuse_shape(const sb_signature *signature, const char *name, const sb_shape *shape,
-                        const char *needs, const sb_shape *other);
-
-/* infer_region.c */
-/* Sets the full tensor, and the space to the part. */
-sb_code sb_read_region(const sb_region *region, sb_signature *signature);
-/* Once the space is known: checks a batch of keys and the region, which may be NULL. */
-sb_code sb_settle_shard(const sb_region *region, sb_signature *signature, const sb_shape *keys);
-/* Checks that the part lies inside the full tensor; see sb_shard_place. */
-sb_code sb_place_part(const sb_signature *signature, const sb_region *region, int64_t *first,
-                      sb_shift *shift);
-
-/* infer_problems.c */
-sb_code sb_infer_problems(const sb_call *call, sb_signature *signature, const sb_shape *keys);
-sb_code sb_infer_problem_output(const sb_signature *signature, int output, sb_type *type,
-                                sb_shape *shape);
-/* The last `rank` axes of a tensor. */
-void sb_take_inner_axes(const sb_layout *layout, int rank, sb_inner *inner);
-
-/* scalars.c */
-/* The value of a count, flag, choice or axis. */
-sb_code sb_read_option(const sb_signature *signature, const sb_param *param, sb_value value,
-                       int64_t *option);
-sb_code sb_read_sizes(const sb_op *op, const sb_param *param, sb_value value, sb_inner *sizes);
-/* Sets the precision and the range of valid values. */
-void sb_prepare_operand(const sb_param *param, int kernel_bits, sb_operand *operand);
-sb_code sb_bind_scalar(const sb_signature *signature, const sb_param *param, sb_value value,
-                       sb_operand *operand);
-/* Runs the descriptor's check. */
-sb_code sb_check_together(const sb_signature *signature, const sb_call *call);
-/* For arguments that are each valid, but not together. */
-sb_code sb_refuse_together(const sb_signature *signature, const sb_call *call, const char *needs);
+static inline sb_code sb_refuse_shape(const sb_signature *signature, const char *name,
+                                      const sb_shape *shape, const char *needs,
+                                      const sb_shape *other) {
+    return SB_FAIL(SB_BAD_VALUE, "%s: %s has shape %s; needs %s%s", signature->op->name, name,
+                   sb_format_shape(shape).text, needs, other ? sb_format_shape(other).text : "");
+}

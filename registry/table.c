@@ -295,12 +295,23 @@ const sb_op *sb_get_op(sb_context *context, size_t index) {
     return op;
 }
 
+static uint32_t default_version(const sb_context *context, const char *name) {
+    uint32_t version = 1;
+    for (size_t i = 0; i < context->entries.count; i++) {
+        const sb_op *op = ((const sb_table_entry *)context->entries.items[i])->op;
+        if ((op->flags & SB_OP_DEFAULT) && op->version > version && strcmp(op->name, name) == 0) {
+            version = op->version;
+        }
+    }
+    return version;
+}
+
 sb_code sb_find_op(sb_context *context, const char *name, uint32_t version, const sb_op **op) {
     if (!context || !name || !op) {
         return SB_FAIL(SB_BAD_VALUE, "sb_find_op: context, name or op is NULL");
     }
-    version = version ? version : 1;
     sb_lock(SB_TABLE_LOCK);
+    version = version ? version : default_version(context, name);
     const sb_table_entry *entry = find_entry(context, name, version);
     sb_unlock(SB_TABLE_LOCK);
     *op = entry ? entry->op : NULL;

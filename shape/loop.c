@@ -11,12 +11,6 @@ void sb_loop_start(sb_loop *loop, const sb_shape *space) {
     }
 }
 
-void sb_loop_attach(sb_loop *loop, int slot, const int64_t *strides, int rank, int first) {
-    for (int axis = 0; axis < rank; axis++) {
-        loop->axes[first + axis].stride[slot] = strides[axis];
-    }
-}
-
 static bool continues(const sb_axis *outer, const sb_axis *inner) {
     for (int slot = 0; slot < SB_MAX_SLOTS; slot++) {
         if (outer->stride[slot] != inner->stride[slot] * inner->extent) {

@@ -7,8 +7,6 @@
 
 /* One axis for each of `space`. Only SB_SLOT_INDEX moves so far. */
 void sb_loop_start(sb_loop *loop, const sb_shape *space);
-/* Makes a slot follow `rank` axes of a tensor, laid against the loop's from `first`. */
-void sb_loop_attach(sb_loop *loop, int slot, const int64_t *strides, int rank, int first);
 /* Drops axes of extent 1, and merges neighbours along which every slot moves evenly. */
 void sb_loop_merge(sb_loop *loop);
 /* For a merged loop over elements: gives it its run axis, and orders it by the output's memory. */

@@ -1,7 +1,9 @@
 #include "example.h"
 
 #include <math.h>
+#include <samebits/example.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* What bfloat16 and float16 both hold: 8 significant bits, and nothing below 2^-24. */
 enum { EXACT_BITS = 8, LOWEST_EXPONENT = -24 };
@@ -38,15 +40,26 @@ bool takes_shape(const sb_op *op) {
 }
 
 bool is_shared(const sb_param *param) {
-    return param->role == SB_ROLE_EDGES || param->role == SB_ROLE_COLUMNS ||
-           param->inner_axes == SB_WHOLE;
+    return param->flags & SB_PARAM_SHARED;
+}
+
+bool follows_keys(const sb_param *param) {
+    return param && param->axes && strpbrk(param->axes, ".*") && !is_shared(param);
+}
+
+int count_core_axes(const sb_param *param) {
+    int count = param->axes != NULL;
+    for (const char *letter = param->axes; letter && *letter; letter++) {
+        count += *letter == ',';
+    }
+    return count;
 }
 
 bool has_space(const sb_op *op) {
     const sb_param *first = op->params[0];
     return op->form != SB_FORM_KEYS &&
            (op->form != SB_FORM_SHAPED || takes_shape(op) ||
-            (first && first->role == SB_ROLE_INPUT && first->inner_axes >= 0));
+            (first && first->role == SB_ROLE_INPUT && !is_shared(first) && !follows_keys(first)));
 }
 
 shape shape_of(const recipe *from) {
@@ -89,12 +102,13 @@ recipe recipe_of(const sb_op *op, sb_type type, uint32_t variant, shape space, i
 }
 
 static double next_in_range(const sb_param *param, uint64_t *state) {
-    return param->example_low + next_fraction(state) * (param->example_high - param->example_low);
+    return sb_example_of(param).low +
+           next_fraction(state) * (sb_example_of(param).high - sb_example_of(param).low);
 }
 
 static double next_value(const recipe *from, const sb_param *param, uint64_t *state) {
-    const double low = param->example_low, high = param->example_high;
-    if (param->flags & SB_PARAM_LABEL) {
+    const double low = sb_example_of(param).low, high = sb_example_of(param).high;
+    if (sb_example_of(param).kind == SB_EXAMPLE_LABEL) {
         return floor(next_fraction(state) * (double)from->columns);
     }
     if (param->precision == SB_PRECISION_INT64 || param->role == SB_ROLE_COUNT) {
@@ -126,17 +140,19 @@ static sb_type type_for(const recipe *from, const sb_param *param) {
                                                            : (sb_type)__builtin_ctz(param->types);
 }
 
-/* Each run along the last axis rises from example_low to example_high, in uneven steps. */
+/* Each run along the last axis rises from the low end of the range to the high one, in uneven
+ * steps. */
 static tensor *new_offsets(const sb_param *param, sb_type type, shape of, uint64_t *state) {
     tensor *offsets = new_tensor(HOST, type, of);
     const int64_t length = of.extents[of.rank - 1];
     double offset = 0;
     for (int64_t i = 0; i < offsets->count; i++) {
         const double left = (double)(length - i % length);
-        const double step = floor(next_fraction(state) * 2 * (param->example_high - offset) / left);
-        offset = i % length == 0 ? param->example_low
+        const double step =
+            floor(next_fraction(state) * 2 * (sb_example_of(param).high - offset) / left);
+        offset = i % length == 0 ? sb_example_of(param).low
                  : left > 1      ? offset + step
-                                 : param->example_high;
+                                 : sb_example_of(param).high;
         store_element(type, offsets->dl.data, i, encode_element(type, offset));
     }
     return offsets;
@@ -145,7 +161,7 @@ static tensor *new_offsets(const sb_param *param, sb_type type, shape of, uint64
 static tensor *new_values(const recipe *from, const sb_param *param, shape of, uint64_t *state) {
     const bool narrowed = is_narrowed(from->op, param);
     const sb_type type = type_for(from, param);
-    if (param->flags & SB_PARAM_OFFSETS) {
+    if (sb_example_of(param).kind == SB_EXAMPLE_OFFSETS) {
         return new_offsets(param, type, of, state);
     }
     tensor *values = new_tensor(HOST, type, of);
@@ -164,11 +180,11 @@ static tensor *new_values(const recipe *from, const sb_param *param, shape of, u
 /* Uneven, and on the coarsest grid that keeps them apart, so that a few are exact in any type. */
 static tensor *new_edges(const sb_param *param, int64_t columns, uint64_t *state) {
     tensor *edges = new_tensor(HOST, SB_FLOAT32, SHAPE(columns + 1));
-    const double width = (param->example_high - param->example_low) / (double)columns;
+    const double width = (sb_example_of(param).high - sb_example_of(param).low) / (double)columns;
     const double step = ldexp(1, ilogb(width) - 2);
     for (int64_t i = 0; i <= columns; i++) {
         const double jitter = i > 0 && i < columns ? next_fraction(state) / 2 : 0;
-        const double edge = param->example_low + ((double)i + jitter) * width;
+        const double edge = sb_example_of(param).low + ((double)i + jitter) * width;
         ((float *)edges->dl.data)[i] = (float)(floor(edge / step) * step);
     }
     return edges;
@@ -193,11 +209,12 @@ static int64_t extent_named(const recipe *from, const char *name) {
 }
 
 static shape shape_for(const recipe *from, const sb_param *param) {
-    const bool in_rows = param->role == SB_ROLE_INPUT && from->op->form == SB_FORM_ROWS;
-    shape of = is_shared(param) || param->role == SB_ROLE_SIZES ? RANK_0
-               : param->flags & SB_PARAM_PER_ROW                ? from->space
-                                                                : shape_of(from);
-    const char *axes = in_rows || param->role == SB_ROLE_COLUMNS ? "n" : param->example_axes;
+    shape of = is_shared(param) || param->role == SB_ROLE_SIZES ? RANK_0 : from->space;
+    const char *axes = sb_example_of(param).axes;
+    for (const char *own = axes ? NULL : param->axes; own && of.rank < SB_MAX_RANK;) {
+        of.extents[of.rank++] = *own >= '0' && *own <= '9' ? strtoll(own, NULL, 10) : from->columns;
+        own = strchr(own, ',') ? strchr(own, ',') + 1 : NULL;
+    }
     while (axes && *(axes += strspn(axes, " ")) && of.rank < SB_MAX_RANK) {
         of.extents[of.rank++] = extent_named(from, axes);
         axes += strcspn(axes, " ");
@@ -226,7 +243,7 @@ static bool can_index(const recipe *from, int64_t count) {
 
 /* A shaped op's count with a range of examples is no extent, but such as a number of steps. */
 static int64_t count_argument(const recipe *from, const sb_param *param, uint64_t *state) {
-    if (from->op->form == SB_FORM_SHAPED && param->example_high > 0) {
+    if (from->op->form == SB_FORM_SHAPED && sb_example_of(param).high > 0) {
         return (int64_t)next_value(from, param, state);
     }
     const bool too_many = (from->op->flags & SB_OP_COUNTS_SHAPE) && !can_index(from, from->columns);
@@ -294,7 +311,7 @@ request make_example(const recipe *from) {
     uint32_t options = from->options;
     for (int i = 0; op->params[i]; i++) {
         const sb_param *param = op->params[i];
-        if (!param->example_sets || (param->example_sets & from->set)) {
+        if (!sb_example_of(param).sets || (sb_example_of(param).sets & from->set)) {
             example.args[i] =
                 (argument){param->name, argument_of(from, i, options % radix_of(param), &state)};
         }

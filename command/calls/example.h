@@ -32,6 +32,10 @@ bool takes_shape(const sb_op *op);
 bool has_space(const sb_op *op);
 /* Whether every row or problem sees the whole of a parameter's tensor. */
 bool is_shared(const sb_param *param);
+/* Whether a tensor has only the keys' batch, and all its other axes are core axes. */
+bool follows_keys(const sb_param *param);
+/* Of a tensor whose axes hold no "..." or "*". */
+int count_core_axes(const sb_param *param);
 /* Whether a parameter has SB_PARAM_COPIED. */
 bool is_copied(const sb_param *param);
 shape shape_of(const recipe *from);

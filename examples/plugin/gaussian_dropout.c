@@ -1,18 +1,20 @@
 /* An op from outside the tree: the multiplicative noise of Srivastava et al. (2014). */
 #include "kernel/plugin_op.h"
 
+enum { X, STD, PARAMS };
+
 SB_DEFINE_OP(.name = "gaussian_dropout", .version = 1,
              .summary = "x times a normal draw whose mean is 1.", SB_FLOAT_SAMPLER,
-             .params = SB_PARAMS(SB_PARAM("x", "The tensor to disturb.", SB_ROLE_INPUT,
+             .params =
+                 SB_PARAMS([X] = SB_PARAM("x", "The tensor to disturb.", SB_ROLE_INPUT,
                                           .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,
                                           SB_EXAMPLE(-4, 4), .derivative = "self(x=grad)"),
-                                 SB_PARAM("std", "The factor's standard deviation.",
-                                          .flags = SB_PARAM_DIFFERENTIABLE, .default_value = 1,
-                                          .domain = SB_NON_NEGATIVE, SB_EXAMPLE(0.25, 2),
-                                          .derivative = "grad * (self(std=1) - x)")));
+                           [STD] = SB_PARAM("std", "The factor's standard deviation.",
+                                            .flags = SB_PARAM_DIFFERENTIABLE, .default_value = 1,
+                                            .domain = SB_NON_NEGATIVE, SB_EXAMPLE(0.25, 2),
+                                            .derivative = "grad * (self(std=1) - x)")));
 
 #define SB_OP "gaussian_dropout"
-enum { X, STD, PARAMS };
 enum { INPUTS = 1, NORMALS = 1, WORDS = 0 };
 
 typedef struct {

@@ -5,15 +5,16 @@
 #include <math.h>
 
 #include "backward.h"
+#include "example.h"
 #include "plugin.h"
 #include "shaping.h"
 
 #define SB_PARAM(...) (&(const sb_param){sizeof(sb_param), __VA_ARGS__})
 #define SB_PARAMS(...) ((const sb_param *const[]){__VA_ARGS__, NULL})
-#define SB_OUTPUT(name, extent) (&(const sb_output){sizeof(sb_output), name, extent})
+#define SB_OUTPUT(...) (&(const sb_output){sizeof(sb_output), __VA_ARGS__})
 #define SB_OUTPUTS(...) ((const sb_output *const[]){__VA_ARGS__, NULL})
 #define SB_CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
-#define SB_EXAMPLE(low, high) .example_low = (low), .example_high = (high)
+#define SB_EXAMPLE(...) .example = (&(const sb_example){__VA_ARGS__})
 
 /* clang-format off */
 #define SB_ANY_NUMBER {"a number", -HUGE_VAL, HUGE_VAL, 0, 0}
@@ -26,12 +27,12 @@
 /* The fields that all samplers of floats share. */
 #define SB_FLOAT_SAMPLER                                                                           \
     .form = SB_FORM_ELEMENTS, .flags = SB_OP_KEYED, .types = SB_FLOAT_TYPES,                       \
-    .default_type = SB_FLOAT32, .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ELEMENTS))
+    .default_type = SB_FLOAT32, .outputs = SB_OUTPUTS(SB_OUTPUT("out"))
 
 /* Likewise for integers; `more_flags` adds to the op's flags. */
 #define SB_INTEGER_SAMPLER(more_flags)                                                             \
     .form = SB_FORM_ELEMENTS, .flags = SB_OP_KEYED | (more_flags), .types = SB_INTEGER_TYPES,      \
-    .default_type = SB_INT64, .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ELEMENTS))
+    .default_type = SB_INT64, .outputs = SB_OUTPUTS(SB_OUTPUT("out"))
 
 /* NaN for a value that is no scalar number, so that every comparison with it is false. */
 static inline double sb_scalar_of(sb_value value) {
@@ -48,9 +49,11 @@ static inline bool sb_is_option(const sb_param *param) {
            param->role == SB_ROLE_GRADIENT || param->role == SB_ROLE_AXIS;
 }
 
-/* Defines the file's op and adds it to the list that the linker gathers. */
-#define SB_DEFINE_OP(...)                                                                          \
-    static const sb_op descriptor = {.struct_size = sizeof(sb_op), __VA_ARGS__};                   \
-    SB_LIST_ENTRY(sb_ops, sb_op, descriptor)
+/* Defines an op and adds it to the list that the linker gathers. A file may define several. */
+#define SB_DEFINE_OP(...) SB_NUMBER_OP(__COUNTER__, __VA_ARGS__)
+#define SB_NUMBER_OP(number, ...) SB_DEFINE_NUMBERED_OP(number, __VA_ARGS__)
+#define SB_DEFINE_NUMBERED_OP(number, ...)                                                         \
+    static const sb_op descriptor_##number = {.struct_size = sizeof(sb_op), __VA_ARGS__};          \
+    SB_LIST_ENTRY(sb_ops, sb_op, descriptor_##number)
 
 #endif

@@ -33,7 +33,7 @@ typedef struct sb_loop {
     sb_axis axes[SB_MAX_RANK + 1];
 } sb_loop;
 
-/* The axes of a tensor that lie inside one problem of a shaped op. */
+/* A tensor's core axes, which lie inside one problem. */
 typedef struct sb_inner {
     int32_t rank;
     int64_t extents[SB_MAX_RANK];
@@ -42,7 +42,7 @@ typedef struct sb_inner {
 
 typedef struct sb_operand {
     char *data;          /* a tensor's first element; NULL for a scalar */
-    int64_t last_stride; /* bytes between columns, edges or the words of a key */
+    int64_t last_stride; /* bytes along the last core axis: between columns, edges or words */
     union {
         double real;       /* already rounded to `precision` */
         uint64_t words[2]; /* an integer in [0], or the digest of a text */
@@ -109,7 +109,7 @@ typedef struct sb_job {
     uint8_t reduction; /* sb_reduction */
     sb_row_slots rows;
     int64_t columns;
-    /* For a shaped op, by slot; rank is 0 where there is no tensor. In host memory, like `loop`. */
+    /* By slot; rank is 0 where there is no tensor. In host memory, like `loop`. */
     const sb_inner *inner;
     int64_t full_count; /* of a region: the full tensor's elements under one key */
 

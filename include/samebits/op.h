@@ -1,5 +1,21 @@
 /* An op's descriptor. It is data: argument checks, shapes, language bindings, the reference page
- * and the op's rows in the test harness all come from it. */
+ * and the op's rows in the test harness all come from it.
+ *
+ * A call is a batch of independent elements, rows or problems. As with NumPy's generalised ufuncs,
+ * each tensor names its core axes, which are its last ones and lie inside one problem. The axes
+ * before them are batch axes, which broadcast. So cross_entropy is (classes),()->(). The text in
+ * `axes` is a list with commas and no spaces, or NULL for no core axes:
+ *
+ *     classes     Axes of one name have one extent. A count of that name gives it, too.
+ *     bins+1      One more than that extent.
+ *     classes?    The axis may broadcast: its extent may be 1, or it may be missing.
+ *     4           A constant extent.
+ *     ...         Any number of axes, the same in each tensor. The first tensor that has them keeps
+ *                 as many batch axes as the keys have.
+ *     *           Any number of axes that are this tensor's own. For an output, the op's rule
+ *                 lists them.
+ *
+ * A name has at most 15 characters. */
 #ifndef SAMEBITS_OP_H
 #define SAMEBITS_OP_H
 
@@ -35,30 +51,30 @@ typedef enum sb_type {
 #define SB_FLOAT_TYPES (SB_TYPE_BIT(SB_FLOAT64 + 1) - SB_TYPE_BIT(SB_FLOAT16))
 #define SB_KEY_TYPES (SB_TYPE_BIT(SB_UINT32) | SB_TYPE_BIT(SB_INT32))
 
-/* The shape rule, which also names the driver that runs the op. */
+/* The driver that runs the op, and what gives a call its batch. */
 typedef enum sb_form {
-    SB_FORM_ELEMENTS, /* arguments broadcast to the output; a batch of keys leads its shape */
-    SB_FORM_ROWS,     /* inputs are [rows..., columns]; parameters broadcast to the rows */
-    SB_FORM_KEYS,     /* keys and arguments broadcast together; the output is [..., count?, 4] */
-    SB_FORM_TERMS,    /* a loss for each element of the first input; the rest broadcast to that */
-    SB_FORM_SHAPED    /* problems whose shapes the op's own rule gives; see shaping.h */
+    SB_FORM_ELEMENTS, /* the region, else the output, else the arguments */
+    SB_FORM_ROWS,     /* the first input, else the arguments; there is one core axis */
+    SB_FORM_KEYS,     /* the keys and the arguments, which broadcast together */
+    SB_FORM_TERMS,    /* the first input; there is a loss for each of its elements */
+    SB_FORM_SHAPED    /* the keys and the arguments; the op has a driver of its own */
 } sb_form;
 
 typedef enum sb_role {
     SB_ROLE_PARAMETER, /* a scalar, or a tensor that broadcasts */
     SB_ROLE_INPUT,     /* the tensor to work on; inputs come first */
-    SB_ROLE_EDGES,     /* a tensor [columns + 1] that all rows share */
-    SB_ROLE_COUNT,     /* an integer: the extent of the output's last axis */
+    SB_ROLE_EDGES,     /* a tensor of the bins' edges, which a row driver reads */
+    SB_ROLE_COUNT,     /* an integer, which gives the extent of the axes of its name */
     SB_ROLE_FLAG,      /* 0 or 1 */
     SB_ROLE_CHOICE,    /* one of `choices`, as text or by position */
     SB_ROLE_WEIGHTS,   /* a parameter that weighs each row's loss */
     SB_ROLE_UPSTREAM,  /* a parameter that scales each row's gradient */
     SB_ROLE_REDUCTION, /* a choice, in the order of sb_reduction */
     SB_ROLE_GRADIENT,  /* a flag that asks for the gradient output */
-    SB_ROLE_COLUMNS,   /* a tensor [columns] that all rows share */
-    SB_ROLE_AXIS,   /* an axis of the first input: for a row op, the one that holds the columns */
-    SB_ROLE_TENSOR, /* of a shaped op: like an input, but with no say in the call's type */
-    SB_ROLE_SIZES   /* of a shaped op: a list of extents, which it sees as this slot's sb_inner */
+    SB_ROLE_COLUMNS,   /* a tensor with a value for each column, which a row driver reads */
+    SB_ROLE_AXIS,      /* an axis of the first input; a row op has its core axis there */
+    SB_ROLE_TENSOR,    /* like an input, but with no say in the call's type */
+    SB_ROLE_SIZES      /* a list of integers, which a kernel sees as this slot's sb_inner */
 } sb_role;
 
 typedef enum sb_reduction {
@@ -80,9 +96,7 @@ enum {
     SB_PARAM_OPTIONAL = 2,       /* has no default; the kernel asks whether it was given */
     SB_PARAM_TAKES_TEXT = 4,     /* text reaches the kernel as a 128-bit digest */
     SB_PARAM_DIFFERENTIABLE = 8, /* the result has a derivative for it */
-    SB_PARAM_PER_ROW = 16,       /* of an SB_OP_JOINT op: it lacks the last axis */
-    SB_PARAM_LABEL = 32,         /* it names a column, so its examples lie in [0, columns) */
-    SB_PARAM_OFFSETS = 64,       /* its examples rise, from example_low to example_high */
+    SB_PARAM_SHARED = 16,        /* it has no batch axes: every problem sees the whole of it */
     /* Of a shaped op's first parameter: the result is made of a tensor's elements, bit for bit. So
      * it may have any type, gives the call that type, and holds no bad value. */
     SB_PARAM_COPIED = 128,
@@ -90,12 +104,6 @@ enum {
      * offsets. Bad values are counted by the rows between those. A call without it makes the
      * offsets alone, so a binding that may wait then runs again with the largest last one. */
     SB_PARAM_FOUND_SIZE = 256
-};
-
-/* As sb_param.inner_axes. */
-enum {
-    SB_WHOLE = -1,     /* all of them, so that every problem sees the whole tensor */
-    SB_AFTER_KEYS = -2 /* all but as many leading ones as a batch of keys has */
 };
 
 /* The valid values of a parameter. NaN lies in no domain. */
@@ -117,35 +125,30 @@ typedef struct sb_param {
     double default_value;
     sb_domain domain;
     const char *const *choices; /* ends with NULL */
-    /* Examples are drawn from [example_low, example_high]; any mix of them is a valid call. */
-    double example_low, example_high;
-    /* Optional parameters may exclude each other. An example gives those of one set, and those
-     * whose mask is 0. There are two sets, 1 and 2. */
-    uint32_t example_sets;
+    const char *axes;           /* a tensor's core axes */
+    const struct sb_example *example;
     /* Optional. A formula for this parameter's gradient, which docs/derivatives.md defines. */
     const char *derivative;
-    /* Of a shaped op: how many of a tensor's last axes lie inside one problem. */
-    int32_t inner_axes;
-    /* Their extents in an example, such as "n 7": numbers, n for one that examples vary, or m for
-     * the larger of n and the batch's size. */
-    const char *example_axes;
     uint32_t types; /* the set that a tensor may have; 0: all that its precision allows */
     /* Optional. The op that gives this parameter's gradient; see backward.h. */
     const struct sb_backward *backward;
 } sb_param;
 
-typedef enum sb_extent {
-    SB_EXTENT_ELEMENTS, /* one value for each element or column */
-    SB_EXTENT_ROWS,     /* one value for each row */
-    SB_EXTENT_LOSS,     /* one for each row or one in all, by the reduction; float32 at least */
-    SB_EXTENT_GRADIENT, /* the first input's shape; only where the gradient flag is set */
-    SB_EXTENT_TYPED     /* of a shaped op: its rule gives this output a type of its own */
-} sb_extent;
+enum {
+    SB_OUTPUT_WIDENED = 1,   /* its type is the call's, but float32 at least */
+    SB_OUTPUT_TYPED = 2,     /* the op's rule gives it a type of its own */
+    SB_OUTPUT_REDUCED = 4,   /* it has batch axes only where the reduction is "none" */
+    SB_OUTPUT_SHARED = 8,    /* it never has batch axes */
+    SB_OUTPUT_GRADIENT = 16, /* it is the first input's gradient, made where that flag is set */
+    SB_OUTPUT_SAVED = 32     /* it serves the backward pass, and is made where the call gives it */
+};
 
 typedef struct sb_output {
     size_t struct_size;
     const char *name;
-    uint32_t extent; /* sb_extent */
+    const char *axes; /* its core axes; it is not made if they name a count that was left out */
+    uint32_t flags;
+    const char *when; /* NULL, or a flag or choice that must be above 0 for it to be made */
 } sb_output;
 
 enum {
@@ -154,9 +157,11 @@ enum {
     SB_OP_WIDE = 4,         /* a shaped op, or one of integer elements, with only a 64-bit kernel */
     SB_OP_BAD_RESULTS = 8,  /* valid arguments can still give an element a bad value */
     SB_OP_CHAINED = 16,     /* an element-wise sampler that the chain driver runs */
-    SB_OP_JOINT = 32,       /* a chained op whose last axis is one draw, flagged as one row */
+    SB_OP_JOINT = 32,       /* a chained op with one core axis, which the region includes */
     SB_OP_TAKES_SHAPE = 64, /* a shaped op whose batch is a region, as an element-wise op's is */
-    SB_OP_COUNTS_SHAPE = 128 /* with that: the full tensor is the batch of keys, then the count */
+    SB_OP_COUNTS_SHAPE = 128, /* the batch is that of the keys, then the first parameter, a count */
+    SB_OP_DEFAULT = 256,      /* this version, not version 1, serves a call that names none */
+    SB_OP_BACKWARD = 512      /* the op serves another's backward pass */
 };
 
 struct sb_inquiry;
@@ -179,8 +184,10 @@ typedef struct sb_op {
     /* Optional. Judges the arguments together, and may read scalars but no tensor's data. Returns
      * what the call needs that it lacks, or NULL. */
     const char *(*check)(const struct sb_value *args);
-    /* The shape rule of SB_FORM_SHAPED. Likewise returns what the call needs, or NULL. */
-    const char *(*shapes)(struct sb_shaping *call);
+    /* Optional. Judges one problem, and settles what `axes` cannot say of the outputs; see
+     * shaping.h. Likewise returns what the call needs, or NULL. */
+    const char *(*rule)(struct sb_shaping *call);
+    const char *draws_as; /* NULL, or the name of the op whose random words this one shares */
     /* Optional, for an op that relates one tensor to another. Names the cause of a bad value where
      * the domains cannot, and returns whether it has; see inquiry.h. */
     bool (*explain)(struct sb_inquiry *inquiry);

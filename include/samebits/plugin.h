@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-enum { SB_PLUGIN_ABI = 1 };
+enum { SB_PLUGIN_ABI = 2 };
 
 /* One build of one op's maths. */
 typedef struct sb_kernel {

@@ -18,7 +18,7 @@ extern "C" {
 
 #define SB_EXPORT __attribute__((visibility("default")))
 
-enum { SB_API_VERSION = 1 };
+enum { SB_API_VERSION = 2 };
 
 typedef enum sb_code {
     SB_OK = 0,
@@ -52,7 +52,8 @@ typedef enum sb_kind {
 
 enum {
     SB_READ_ONLY = 1, /* DLPack's read-only flag; such a tensor is refused as an output */
-    SB_WEAK = 2       /* like a scalar, this tensor has no say in the result's dtype */
+    SB_WEAK = 2,      /* like a scalar, this tensor has no say in the result's dtype */
+    SB_WANTED = 4     /* with SB_NONE: the call will give a tensor for this saved output */
 };
 
 /* An argument or an output. */
@@ -136,6 +137,65 @@ typedef struct sb_output_spec {
     int64_t shape[SB_MAX_RANK];
 } sb_output_spec;
 
+enum { SB_MAX_DIMS = 3 * SB_MAX_RANK, SB_MAX_DIM_NAME = 16, SB_NO_DIM = -1 };
+
+typedef enum sb_dim_kind {
+    SB_DIM_BATCH,   /* its elements, rows or problems are independent */
+    SB_DIM_REDUCED, /* a batch dimension that some output sums over */
+    SB_DIM_CORE     /* it lies inside one problem */
+} sb_dim_kind;
+
+/* How a host may cut a call along a dimension, so that the parts have the bits of the whole. */
+typedef enum sb_split {
+    SB_SPLIT_NEVER,
+    SB_SPLIT_FREELY,   /* by cutting each tensor that follows the dimension */
+    SB_SPLIT_BY_REGION /* likewise, with a region for the part; its axis i is dimension i */
+} sb_split;
+
+/* What gives a dimension its extent. */
+typedef enum sb_dim_source {
+    SB_FROM_CONSTANT,
+    SB_FROM_REGION,   /* the part's extent along `axis` */
+    SB_FROM_KEYS,     /* an axis of the keys */
+    SB_FROM_ARGUMENT, /* an axis of a tensor, an entry in a list of sizes, or a count (axis -1) */
+    SB_FROM_OUTPUT    /* an axis of the first output */
+} sb_dim_source;
+
+typedef struct sb_dim {
+    char name[SB_MAX_DIM_NAME]; /* empty where the descriptor gives it none */
+    int64_t extent;
+    uint8_t kind;   /* sb_dim_kind */
+    uint8_t split;  /* sb_split */
+    uint8_t source; /* sb_dim_source */
+    int8_t param;   /* with SB_FROM_ARGUMENT: which one */
+    int32_t axis;
+    int32_t offset; /* the source's extent is this much larger */
+} sb_dim;
+
+/* A tensor of a call. Axis i has the extent of dimension dims[i], plus offsets[i]. An axis that is
+ * constant or broadcast has SB_NO_DIM, and its extent is its offset. */
+typedef struct sb_tensor_axes {
+    int32_t present; /* 0 for a scalar, and for an output that the call does not make */
+    DLDataType dtype;
+    int32_t rank;
+    int32_t missing;  /* the leading axes that it leaves to broadcasting; -1 if it has no batch */
+    int32_t is_whole; /* whether it must have a new first batch axis in full, and not as a 1 */
+    int8_t dims[SB_MAX_RANK];
+    int32_t offsets[SB_MAX_RANK];
+} sb_tensor_axes;
+
+/* What sb_describe says of a call. */
+typedef struct sb_description {
+    size_t struct_size;
+    int32_t batch_rank; /* the first so many dimensions are the batch */
+    int32_t dim_count;
+    int32_t region_rank; /* the first so many make up the region; -1 if the op takes none */
+    /* The index of a bad value counts through the batch, and through this dimension if any. */
+    int32_t status_dim;
+    sb_dim dims[SB_MAX_DIMS];
+    sb_tensor_axes keys, args[SB_MAX_PARAMS], outputs[SB_MAX_OUTPUTS];
+} sb_description;
+
 typedef struct sb_backend_info {
     size_t struct_size;
     const char *name; /* "cpu", "cuda", or the name of a plugin that did not load */
@@ -175,13 +235,18 @@ SB_EXPORT sb_code sb_get_backend(sb_context *context, size_t index, sb_backend_i
 SB_EXPORT sb_code sb_register_op(sb_context *context, const sb_op *op);
 /* NULL past the last. */
 SB_EXPORT const sb_op *sb_get_op(sb_context *context, size_t index);
-/* Version 0 means 1, for ever. */
+/* Version 0 means the op's default: the highest with SB_OP_DEFAULT, or else 1. */
 SB_EXPORT sb_code sb_find_op(sb_context *context, const char *name, uint32_t version,
                              const sb_op **op);
 
 /* The shape and dtype of one output. Reads no tensor's data; the call may lack its outputs. */
 SB_EXPORT sb_code sb_infer(const sb_op *op, const sb_call *call, size_t output,
                            sb_output_spec *spec);
+
+/* Says how the axes of a call's tensors relate, and checks its scalars as a run would. Like
+ * sb_infer, it reads no tensor's data, and the call may lack its outputs. */
+SB_EXPORT sb_code sb_describe(sb_context *context, const sb_op *op, const sb_call *call,
+                              sb_description *description);
 
 SB_EXPORT sb_key sb_key_fold_in(sb_key key, uint64_t data);
 SB_EXPORT sb_key sb_key_fold_in_text(sb_key key, const char *bytes, size_t length);
@@ -242,6 +307,7 @@ typedef struct sb_api {
     __typeof__(sb_tensor_to_shape_info) *tensor_to_shape_info;
     __typeof__(sb_poll_checks) *poll_checks;
     __typeof__(sb_synchronize) *synchronize;
+    __typeof__(sb_describe) *describe;
 } sb_api;
 
 /* Pass SB_API_VERSION. NULL means that the library is older than the host's header. */
@@ -251,6 +317,12 @@ static inline sb_key sb_make_key(uint64_t seed, uint64_t stream) {
     const sb_key key = {
         {(uint32_t)seed, (uint32_t)(seed >> 32), (uint32_t)stream, (uint32_t)(stream >> 32)}};
     return key;
+}
+
+static inline int64_t sb_axis_extent(const sb_description *description,
+                                     const sb_tensor_axes *tensor, int axis) {
+    const int8_t dim = tensor->dims[axis];
+    return (dim == SB_NO_DIM ? 0 : description->dims[dim].extent) + tensor->offsets[axis];
 }
 
 static inline sb_value sb_int_value(int64_t integer) {

@@ -1,19 +1,19 @@
-/* The shape rule of an SB_FORM_SHAPED op.
- *
- * A call is a batch of independent problems. The last `inner_axes` axes of each tensor lie inside a
- * problem; the axes before them, and those of a batch of keys, broadcast to the batch. With
- * SB_OP_TAKES_SHAPE the batch is the call's region instead. The rule sees one problem, and says
- * what it gives. Each output's shape is the batch, then its own inner axes. */
+/* What an op's rule sees: one problem of the call's batch. */
 #ifndef SAMEBITS_SHAPING_H
 #define SAMEBITS_SHAPING_H
 
 #include "job.h"
 
+/* A core axis of an output whose axes are "*". */
+typedef struct sb_ruled_axis {
+    int32_t param; /* a tensor or a list of sizes; -1 for a constant */
+    int64_t index; /* among that one's core axes or sizes; or the constant */
+} sb_ruled_axis;
+
 typedef struct sb_problem_output {
-    bool present; /* starts true, but false for a gradient that was not asked for */
-    sb_type type; /* starts as the call's; only an SB_EXTENT_TYPED output may change it */
+    sb_type type; /* only that of an SB_OUTPUT_TYPED output may change */
     int32_t rank; /* starts as 0 */
-    int64_t extents[SB_MAX_RANK];
+    sb_ruled_axis axes[SB_MAX_RANK];
 } sb_problem_output;
 
 typedef struct sb_shaping {
@@ -24,8 +24,16 @@ typedef struct sb_shaping {
     const sb_inner *inner;
     const int64_t *options; /* each count, flag, choice and axis; -1 for a count left out */
     int64_t full_count;     /* as in sb_job */
-    /* SB_EXTENT_LOSS and SB_EXTENT_GRADIENT outputs need nothing from the rule. */
     sb_problem_output outputs[SB_MAX_OUTPUTS];
 } sb_shaping;
+
+/* Appends an axis that follows an argument's, so that a host can keep its extent symbolic. */
+static inline void sb_follow_axis(sb_problem_output *output, int param, int index) {
+    output->axes[output->rank++] = (sb_ruled_axis){param, index};
+}
+
+static inline void sb_constant_axis(sb_problem_output *output, int64_t extent) {
+    output->axes[output->rank++] = (sb_ruled_axis){-1, extent};
+}
 
 #endif

@@ -5,7 +5,7 @@
 
 #define CONFIDENCE_OP                                                                              \
     .version = 1, .form = SB_FORM_ELEMENTS, .flags = SB_OP_BAD_RESULTS, .types = SB_FLOAT_TYPES,   \
-    .default_type = SB_FLOAT32, .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ELEMENTS))
+    .default_type = SB_FLOAT32, .outputs = SB_OUTPUTS(SB_OUTPUT("out"))
 
 #define CONFIDENCE_INPUT(formula)                                                                  \
     SB_PARAM("s", "A sum of exponentials, such as a ray's density.", SB_ROLE_INPUT,                \

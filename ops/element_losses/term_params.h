@@ -5,7 +5,7 @@
 
 #define TERM_OP                                                                                    \
     .version = 1, .form = SB_FORM_TERMS, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,      \
-    .outputs = LOSS_OUTPUTS
+    .outputs = LOSS_OUTPUTS(NULL)
 
 #define TERM_INPUT(name, summary, low, high)                                                       \
     SB_PARAM(name, summary, SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,   \

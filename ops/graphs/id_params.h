@@ -7,6 +7,6 @@
     SB_PARAM("seed", "An integer of 64 bits.", SB_ROLE_PARAMETER, SB_PRECISION_INT64,              \
              SB_PARAM_REQUIRED, SB_EXAMPLE(0, 63)),                                                \
         SB_PARAM("seed2", "The seed that r moves towards.", SB_ROLE_PARAMETER, SB_PRECISION_INT64, \
-                 SB_PARAM_OPTIONAL, SB_EXAMPLE(64, 127), .example_sets = 2),                       \
+                 SB_PARAM_OPTIONAL, SB_EXAMPLE(64, 127, .sets = 2)),                               \
         SB_PARAM("r", "0 gives the draws of seed, and 1 those of seed2.", SB_ROLE_PARAMETER,       \
                  .domain = {"a number in [0, 1]", 0, 1, 0, 0}, SB_EXAMPLE(0, 1))

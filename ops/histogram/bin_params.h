@@ -4,17 +4,18 @@
 #include "../loss_params.h"
 #include "bin_order.h"
 
-#define BIN_BOUND(name, summary, ...)                                                              \
+#define BIN_BOUND(name, summary, low, high)                                                        \
     SB_PARAM(name, summary, .precision = SB_PRECISION_FLOAT64, .flags = SB_PARAM_OPTIONAL,         \
-             .domain = SB_FINITE, .example_sets = 1, __VA_ARGS__)
+             .domain = SB_FINITE, SB_EXAMPLE(low, high, .sets = 1))
 
 #define BIN_PARAMS                                                                                 \
     SB_PARAM("support", "The bins' edges, increasing; in place of low, high and bins.",            \
-             SB_ROLE_EDGES, .flags = SB_PARAM_OPTIONAL, SB_EXAMPLE(-4, 4), .example_sets = 2),     \
-        BIN_BOUND("low", "The first edge of equal bins.", SB_EXAMPLE(-5, -3)),                     \
-        BIN_BOUND("high", "The last edge of equal bins.", SB_EXAMPLE(3, 5)),                       \
+             SB_ROLE_EDGES, .flags = SB_PARAM_OPTIONAL | SB_PARAM_SHARED, .axes = "bins+1",        \
+             SB_EXAMPLE(-4, 4, .sets = 2)),                                                        \
+        BIN_BOUND("low", "The first edge of equal bins.", -5, -3),                                 \
+        BIN_BOUND("high", "The last edge of equal bins.", 3, 5),                                   \
         SB_PARAM("bins", "How many bins; logits and support imply it.", SB_ROLE_COUNT,             \
-                 .flags = SB_PARAM_OPTIONAL, .example_sets = 1),                                   \
+                 .flags = SB_PARAM_OPTIONAL, SB_EXAMPLE(.sets = 1)),                               \
         SB_PARAM("transform",                                                                      \
                  "With \"symlog\", bins and sigma are in units of sign(y) ln(1 + |y|).",           \
                  SB_ROLE_CHOICE, .choices = SB_CHOICES("none", "symlog"))
@@ -22,15 +23,15 @@
 #define GAUSS_PARAMS                                                                               \
     SB_PARAM("sigma", "The Gaussian's width; by default sigma_ratio mean bin widths.",             \
              .precision = SB_PRECISION_FLOAT64, .flags = SB_PARAM_OPTIONAL, .domain = SB_POSITIVE, \
-             SB_EXAMPLE(0.0625, 4), .example_sets = 2),                                            \
+             SB_EXAMPLE(0.0625, 4, .sets = 2)),                                                    \
         SB_PARAM("sigma_ratio", "Sigma in mean bin widths. 0.75 is a good choice.",                \
                  .precision = SB_PRECISION_FLOAT64, .default_value = 2, .domain = SB_POSITIVE,     \
                  SB_EXAMPLE(0.5, 3))
 
 #define HISTOGRAM_LOGITS(formula)                                                                  \
     SB_PARAM("logits", "One for each bin, along the last axis.", SB_ROLE_INPUT,                    \
-             .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, SB_EXAMPLE(-8, 8),              \
-             .derivative = (formula))
+             .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, .axes = "bins",                 \
+             SB_EXAMPLE(-8, 8), .derivative = (formula))
 
 #define HISTOGRAM_NUMBERS(name, formula)                                                           \
     SB_PARAM(name, "One for each row. One beyond the bins goes to the nearest.",                   \

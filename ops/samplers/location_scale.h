@@ -7,7 +7,8 @@
  *   REACH                                   a bound on |z| */
 #pragma once
 
-enum { LOC, SCALE, PARAMS };
+#include "location_scale_order.h"
+
 enum { INPUTS = 0 };
 
 typedef struct {

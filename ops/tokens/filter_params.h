@@ -3,14 +3,15 @@
 
 #include <samebits/descriptor.h>
 
+#include "filter_order.h"
+
 static const sb_param logits = {sizeof(sb_param),
                                 "logits",
                                 "A row of classes along the last axis; -inf rules a class out.",
                                 .role = SB_ROLE_INPUT,
                                 .flags = SB_PARAM_REQUIRED,
-                                SB_EXAMPLE(-8, 8),
-                                .inner_axes = 1,
-                                .example_axes = "n"};
+                                .axes = "classes",
+                                SB_EXAMPLE(-8, 8)};
 
 static const sb_param temperature = {sizeof(sb_param),
                                      "temperature",
@@ -35,14 +36,16 @@ static const sb_param min_p = {sizeof(sb_param), "min_p",
                                "Then keeps those at least this times as likely as the likeliest.",
                                .domain = SB_PROBABILITY, SB_EXAMPLE(0, 0.25)};
 
-#define FILTER_PARAMS &logits, &temperature, &top_k, &top_p, &min_p
+#define FILTER_PARAMS                                                                              \
+    [LOGITS] = &logits, [TEMPERATURE] = &temperature, [TOP_K] = &top_k, [TOP_P] = &top_p,          \
+    [MIN_P] = &min_p
 
 #define FILTER_OP                                                                                  \
     .form = SB_FORM_SHAPED, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,                   \
     .needs = "a finite logit in each row, and none that is NaN or +inf"
 
 /* Weights keep 32 bits at this limit. */
-static const char *check_classes(const sb_shaping *call) {
-    const int64_t classes = call->inner[0].extents[0];
+static const char *check_classes(sb_shaping *call) {
+    const int64_t classes = call->inner[LOGITS].extents[0];
     return classes >= 1 && classes <= 1 << 30 ? NULL : "logits with 1 to 2^30 classes";
 }

@@ -2,9 +2,8 @@
  * (Holtzman et al., 2020), then min-p (Nguyen et al., 2024). */
 #pragma once
 
+#include "filter_order.h"
 #include "quota.h"
-
-enum { LOGITS, TEMPERATURE, TOP_K, TOP_P, MIN_P, FILTER_PARAM_COUNT };
 
 typedef struct {
     sb_real coldness, min_p;

@@ -67,18 +67,19 @@ static PyObject *convert_backwards(const sb_op *op) {
 static PyObject *convert_param(const void *item) {
     const sb_param *param = item;
     const sb_domain *domain = &param->domain;
-    return Py_BuildValue("ssIIId(zddNN)N(dd)IzizIN", param->name, param->summary, param->role,
+    const sb_example example = sb_example_of(param);
+    return Py_BuildValue("ssIIId(zddNN)Nz(ddIzI)zIN", param->name, param->summary, param->role,
                          param->precision, param->flags, param->default_value, domain->needs,
                          domain->low, domain->high, PyBool_FromLong(domain->low_open),
                          PyBool_FromLong(domain->high_open), convert_texts(param->choices),
-                         param->example_low, param->example_high, param->example_sets,
-                         param->derivative, param->inner_axes, param->example_axes, param->types,
+                         param->axes, example.low, example.high, example.sets, example.axes,
+                         example.kind, param->derivative, param->types,
                          PyBool_FromLong(sb_is_option(param)));
 }
 
 static PyObject *convert_output(const void *item) {
     const sb_output *output = item;
-    return Py_BuildValue("sI", output->name, output->extent);
+    return Py_BuildValue("szIz", output->name, output->axes, output->flags, output->when);
 }
 
 /* None past the last. */
@@ -105,7 +106,7 @@ PyObject *describe_backend(PyObject *Py_UNUSED(module), PyObject *index) {
     const sb_code code = sb_get_backend(context, number, &info);
     PyEval_RestoreThread(thread);
     if (code != SB_OK) {
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     }
     return Py_BuildValue("NNzNN", convert_text(info.name), PyBool_FromLong(info.available),
                          info.isa, convert_texts(info.isa_list), convert_text(info.detail));

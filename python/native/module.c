@@ -15,7 +15,7 @@ static PyObject *set_hooks(PyObject *Py_UNUSED(module), PyObject *args) {
     }
     Py_INCREF(args); /* keeps them all for the life of the process */
     hooks = given;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *load_plugin(PyObject *Py_UNUSED(module), PyObject *args) {

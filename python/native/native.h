@@ -8,6 +8,12 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+/* From 3.12 these take no reference, which an extension that runs on 3.11 must. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+
 #include <samebits/samebits.h>
 #include <samebits/types.h>
 #include <string.h>

@@ -107,7 +107,7 @@ bool read_region(call_state *state) {
     if (!shape && !at && !region->shift) {
         return true;
     }
-    if (!shape && !(state->op->flags & SB_OP_COUNTS_SHAPE)) {
+    if (!shape && (~state->op->flags & (SB_OP_TAKES_SHAPE | SB_OP_COUNTS_SHAPE))) {
         PyErr_Format(PyExc_TypeError, "%s: shape is missing; %s needs that of the full tensor",
                      state->op->name, at ? "at" : "origin");
         return false;

@@ -39,7 +39,7 @@ static bool allocate_outputs(call_state *state) {
     for (size_t i = 0; i < state->call.output_count; i++) {
         const bool given = tensor_in(state, SLOT_OUTPUT + (int)i) != NULL;
         const bool wanted =
-            state->op->outputs[i]->extent != SB_EXTENT_GRADIENT || wants_gradient(state, given);
+            !(state->op->outputs[i]->flags & SB_OUTPUT_GRADIENT) || wants_gradient(state, given);
         missing |= (wanted && !given ? 1U : 0) << i;
     }
     for (; missing; missing &= missing - 1) {
@@ -60,7 +60,7 @@ static bool could_lose_gradient(const call_state *state) {
     bool has_float = false;
     for (size_t i = 0; i < state->call.output_count; i++) {
         const DLTensor *result = tensor_in(state, SLOT_OUTPUT + (int)i);
-        if (result && state->op->outputs[i]->extent == SB_EXTENT_GRADIENT) {
+        if (result && (state->op->outputs[i]->flags & SB_OUTPUT_GRADIENT)) {
             return false;
         }
         has_float |= result && (result->dtype.code == kDLFloat || result->dtype.code == kDLBfloat);

@@ -17,7 +17,7 @@ START_TEST(finds_each_op_that_it_lists) {
 }
 END_TEST
 
-START_TEST(a_new_version_leaves_the_old_one_the_default) {
+START_TEST(a_new_version_is_the_default_only_if_it_says_so) {
     target own = {"", new_context(), test_target.device};
     const sb_op *old = NULL, *found = NULL;
     ck_assert_int_eq(sb_find_op(own.context, "normal", 1, &old), SB_OK);
@@ -29,6 +29,11 @@ START_TEST(a_new_version_leaves_the_old_one_the_default) {
     ck_assert(sb_find_op(own.context, "normal", 0, &found) == SB_OK && found == old);
     assert_error(run_request(&own, &(request){"normal", .version = 99}).code, SB_NOT_FOUND,
                  "normal: no 32-bit kernel is loaded");
+    sb_op preferred = *old;
+    preferred.version = 7;
+    preferred.flags |= SB_OP_DEFAULT;
+    ck_assert_int_eq(sb_register_op(own.context, &preferred), SB_OK);
+    ck_assert(sb_find_op(own.context, "normal", 0, &found) == SB_OK && found == &preferred);
     close_target(&own);
 }
 END_TEST
@@ -45,13 +50,13 @@ START_TEST(refuses_bad_descriptors) {
                  "parameter 1 has the name of an earlier");
     op.params = SB_PARAMS(SB_PARAM("mode", "A mode.", SB_ROLE_CHOICE));
     assert_error(sb_register_op(context, &op), SB_BAD_VALUE, "mine: parameter 0 lists no choices");
-    op.params = SB_PARAMS(SB_PARAM("n", "A count.", .flags = SB_PARAM_PER_ROW));
+    op.params = SB_PARAMS(SB_PARAM("n", "A count.", .axes = "classes"));
     assert_error(sb_register_op(context, &op), SB_BAD_VALUE, "needs SB_OP_JOINT");
     op.params = SB_PARAMS(scale);
     op.flags |= SB_OP_JOINT;
     assert_error(sb_register_op(context, &op), SB_BAD_VALUE, "with SB_OP_CHAINED");
     op.flags = SB_OP_KEYED;
-    op.outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ROWS));
+    op.outputs = SB_OUTPUTS(SB_OUTPUT("out", "classes"));
     assert_error(sb_register_op(context, &op), SB_BAD_VALUE, "outputs that its form can fill");
     ck_assert_int_eq(count_ops(), before);
 }
@@ -83,7 +88,7 @@ END_TEST
 
 TEST_SUITE(table) {
     tcase_add_test(tests, finds_each_op_that_it_lists);
-    tcase_add_test(tests, a_new_version_leaves_the_old_one_the_default);
+    tcase_add_test(tests, a_new_version_is_the_default_only_if_it_says_so);
     tcase_add_test(tests, refuses_bad_descriptors);
     tcase_add_test(tests, the_function_table_is_whole);
     tcase_add_test(tests, key_functions_agree_with_the_ops);

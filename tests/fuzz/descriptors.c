@@ -21,15 +21,13 @@ typedef struct {
     sb_plugin plugin;
 } draft;
 
-/* What the shape rule gives each output. */
+/* What the rule gives each output. */
 static sb_problem_output ruled;
 
 static const char *apply_rule(sb_shaping *call) {
     for (int i = 0; i < SB_MAX_OUTPUTS; i++) {
-        if (call->outputs[i].rank == 0) {
-            call->outputs[i].rank = ruled.rank;
-            memcpy(call->outputs[i].extents, ruled.extents, sizeof ruled.extents);
-        }
+        call->outputs[i].rank = ruled.rank;
+        memcpy(call->outputs[i].axes, ruled.axes, sizeof ruled.axes);
     }
     return NULL;
 }
@@ -49,7 +47,7 @@ static void start_draft(draft *made, const sb_op *model) {
     *made = (draft){*model};
     made->op.name = "puppet";
     made->op.check = NULL;
-    made->op.shapes = model->shapes ? apply_rule : NULL;
+    made->op.rule = model->rule ? apply_rule : NULL;
     for (; model->params[made->param_count]; made->param_count++) {
         made->params[made->param_count] = *model->params[made->param_count];
     }
@@ -82,6 +80,13 @@ static const char *take_name(byte_source *in) {
     return TAKE_FROM(in, names);
 }
 
+static const char *take_axes(byte_source *in) {
+    static const char *const axes[] = {NULL,      "",     "a",   "a?",    "a+1",   "a,b", "a,a",
+                                       "2,a",     "0",    "...", "a,...", "...,a", "*",   "a,*",
+                                       "classes", "bins", "n",   "a,",    "%s%n"};
+    return TAKE_FROM(in, axes);
+}
+
 static void change_param(byte_source *in, sb_param *param) {
     static const char *const many[] = {"a", "b", "c", "d", "e", "f", NULL};
     switch (take_below(in, 10)) {
@@ -100,7 +105,7 @@ static void change_param(byte_source *in, sb_param *param) {
         param->default_value = take_real(in);
         break;
     case 6:
-        param->inner_axes = (int32_t)take_integer(in);
+        param->axes = take_axes(in);
         break;
     case 7:
         param->domain = (sb_domain){take_name(in)};
@@ -130,7 +135,9 @@ static void change_lists(byte_source *in, draft *made) {
         made->output_count -= made->output_count > 0;
     } else {
         sb_output *output = &made->outputs[take_below(in, made->output_count)];
-        output->extent = (uint32_t)take_below(in, SB_EXTENT_TYPED + 2);
+        output->flags ^= 1U << take_below(in, 7);
+        output->axes = one_in(in, 2) ? take_axes(in) : output->axes;
+        output->when = one_in(in, 4) ? take_name(in) : output->when;
     }
 }
 
@@ -140,9 +147,9 @@ static void change_op(byte_source *in, draft *made) {
     if (kind < 2) {
         op->form = made->kernels[0].form = made->kernels[1].form =
             (uint32_t)take_below(in, SB_FORM_SHAPED + 2);
-        op->shapes = one_in(in, 8) ? NULL : apply_rule;
+        op->rule = one_in(in, 8) ? NULL : apply_rule;
     } else if (kind < 4) {
-        op->flags ^= 1U << take_below(in, 9);
+        op->flags ^= 1U << take_below(in, 11);
     } else if (kind == 4) {
         op->types ^= 1U << take_below(in, 16);
     } else {
@@ -226,7 +233,8 @@ static draft *take_draft(byte_source *in, const sb_op *model) {
     made->plugin.kernels = new_list(made->kernels, 2, sizeof(sb_kernel));
     ruled = (sb_problem_output){.rank = (int32_t)take_below(in, 3)};
     for (int axis = 0; axis < ruled.rank; axis++) {
-        ruled.extents[axis] = take_integer(in);
+        ruled.axes[axis].param = (int32_t)take_below(in, 4) - 1;
+        ruled.axes[axis].index = one_in(in, 2) ? take_below(in, 3) : take_integer(in);
     }
     ruled.rank = one_in(in, 16) ? (int32_t)take_integer(in) : ruled.rank;
     return made;

@@ -99,8 +99,10 @@ static void repeat_argument(test_case repeated, int param, int axis) {
     expect_from(&repeated, &placed, "%s with stride 0 on axis %d", placed.args[param].name, axis);
     /* What gives the shape cannot shrink. */
     const sb_op *op = repeated.from.op;
-    const bool inner =
-        is_shared(op->params[param]) || axis >= whole->shape.rank - op->params[param]->inner_axes;
+    const sb_param *described = op->params[param];
+    const bool is_core =
+        axis >= whole->shape.rank - (follows_keys(described) ? 0 : count_core_axes(described));
+    const bool inner = is_shared(described) || (is_core && !strchr(described->axes, '?'));
     if (!inner && (param > 0 || !judges_inputs(op))) {
         placed.args[param].value = VALUE(thin);
         expect_from(&repeated, &placed, "%s broadcast on axis %d", placed.args[param].name, axis);
@@ -159,7 +161,7 @@ static void overwrite(const test_case *wanted, int param, int output) {
 
 static bool may_overwrite(const sb_op *op, int param, int output) {
     return op->form != SB_FORM_SHAPED ||
-           (param == 0 && op->outputs[output]->extent == SB_EXTENT_GRADIENT);
+           (param == 0 && (op->outputs[output]->flags & SB_OUTPUT_GRADIENT));
 }
 
 OP_CHECK(in_place, NULL) {

@@ -1,5 +1,6 @@
 /* A parameter's value counts, not whether it comes as a scalar or a tensor, nor in which dtype. */
 #include <math.h>
+#include <samebits/example.h>
 
 #include "harness.h"
 
@@ -18,7 +19,7 @@ static test_case in_types_of(test_case wanted, const request *placed) {
     const sb_op *op = wanted.from.op;
     for (int i = 0; op->outputs[i]; i++) {
         const tensor *old = wanted.expected.outputs[i];
-        if (old && old->type == SB_INT64 && op->outputs[i]->extent == SB_EXTENT_TYPED) {
+        if (old && old->type == SB_INT64 && (op->outputs[i]->flags & SB_OUTPUT_TYPED)) {
             const tensor *made = prepare_call(&test_target, placed)->outputs[i];
             const int64_t *values = download(old);
             tensor *retyped = new_tensor(HOST, made ? made->type : old->type, old->shape);
@@ -54,7 +55,7 @@ static void try_as_tensors(test_case scalar, int param, double value) {
     const bool integral = scalar.from.op->params[param]->precision == SB_PRECISION_INT64;
     scalar.asked.args[param].value = integral ? VALUE((int64_t)value) : VALUE(value);
     run_reference(&scalar);
-    const bool per_row = scalar.from.op->params[param]->flags & SB_PARAM_PER_ROW;
+    const bool per_row = !scalar.from.op->params[param]->axes;
     const shape whole = per_row ? scalar.from.space : shape_of(&scalar.from);
     const shape of = random_below(2) ? whole : RANK_0;
     double *values = scratch((size_t)count_of(of) * sizeof *values);
@@ -80,7 +81,7 @@ OP_CHECK(scalars_against_tensors, has_parameters) {
                 continue;
             }
             /* One that float64 alone holds, and one that integer types hold too. */
-            const double low = param->example_low, high = param->example_high;
+            const double low = sb_example_of(param).low, high = sb_example_of(param).high;
             const double third = low + (high - low) / 3.1;
             try_as_tensors(scalars, i, param->precision == SB_PRECISION_INT64 ? low : third);
             try_as_tensors(scalars, i, floor(high) >= low ? floor(high) : high);

@@ -209,7 +209,7 @@ static void check_alone(const test_case *batch, int64_t index) {
     test_case alone = cut_case(*batch, &(part){SHAPE(1), {index}, {1}});
     /* Without its key's axis, such a tensor's first one would become part of the problem. */
     const sb_param *first = batch->from.op->params[0];
-    if (alone.asked.keys && !(first && first->inner_axes == SB_AFTER_KEYS)) {
+    if (alone.asked.keys && !follows_keys(first)) {
         memcpy(alone.asked.key.words, download(alone.asked.keys), sizeof(sb_key));
         alone.asked.keys = NULL;
     }

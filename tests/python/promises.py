@@ -30,7 +30,8 @@ def describe_op(op):
     ]
     others = [op.form.name, *(flag.name for flag in op.flags), *op.types]
     others += [f"by default {op.default_type}"]
-    others += [f"output {i} {each.name} {each.extent.name}" for i, each in enumerate(op.outputs)]
+    for i, output in enumerate(op.outputs):
+        others += [f"output {i} {output.name}", *(f"{output.name} {f.name}" for f in output.flags)]
     for param in op.params:
         others += [f"{param.name} {flag.name}" for flag in param.flags]
         others += [f"{param.name} {i} {choice}" for i, choice in enumerate(param.choices)]

@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[2]
 BUILD = Path(sb.__file__).parents[2]
 """The build folder, where the package has not left it."""
 ROWS, COLUMNS = 5, 12
+LABEL, OFFSETS = 1, 2  # kinds of examples
 OPS = list(sb.descriptors)
 
 
@@ -31,15 +32,13 @@ def assert_same_bits(got, expected):
 
 
 def _example_tensor(op, param, space, rng):
-    low, high = (0, COLUMNS - 1) if ParamFlag.LABEL in param.flags else param.example_range
+    low, high = (0, COLUMNS - 1) if param.example.kind == LABEL else param.example[:2]
     if param.role == Role.EDGES:
         return np.linspace(low, high, COLUMNS + 1, dtype=np.float32)
-    axes = (param.example_axes or "").split()
-    if param.role == Role.COLUMNS or (param.role == Role.INPUT and op.form == Form.ROWS):
-        axes = ["n"]
-    outer = () if param.is_shared else space[:-1] if ParamFlag.PER_ROW in param.flags else space
-    values = rng.uniform(low, high, (*outer, *(COLUMNS if a in "nm" else int(a) for a in axes)))
-    if ParamFlag.OFFSETS in param.flags:
+    axes = (param.example.axes or (param.axes or "").replace(",", " ")).split()
+    outer = () if param.is_shared else space[:-1] if op.is_joint else space
+    values = rng.uniform(low, high, (*outer, *(int(a) if a.isdigit() else COLUMNS for a in axes)))
+    if param.example.kind == OFFSETS:
         values.sort()
         values[..., 0], values[..., -1] = low, high
     integral = param.precision == Precision.INT64 and ParamFlag.COPIED not in param.flags
@@ -59,12 +58,12 @@ def example(op, example_set=2):
     if op.takes_shape and OpFlag.COUNTS_SHAPE not in op.flags:
         call["shape"] = space
     for param in op.params:
-        if param.example_sets not in (0, example_set):
+        if param.example.sets not in (0, example_set):
             continue
         if param.role == Role.COUNT:
-            call[param.name] = (op.form == Form.SHAPED and int(param.example_range[1])) or COLUMNS
+            call[param.name] = (op.form == Form.SHAPED and int(param.example.high)) or COLUMNS
         elif param.role == Role.SIZES:
-            call[param.name] = tuple(map(int, param.example_axes.split()))
+            call[param.name] = tuple(map(int, param.example.axes.split()))
         elif param.role == Role.GRADIENT:
             call[param.name] = True
         elif param.role in (Role.FLAG, Role.CHOICE, Role.REDUCTION, Role.AXIS):

@@ -137,7 +137,7 @@ def test_a_gradient_in_place_is_not_taken_for_the_cause():
         (lambda: sb.cross_entropy(LOGITS, 4), "pred is float32 [3, 4], target is 4, "),
         (lambda: sb.categorical(KEY, LOGITS, top_k=2.0), "top_k is 2.0; needs an integer"),
         (lambda: sb.choice(KEY, 6, 5, replace=False), "source is 5, replace is 0, shape is [6], "),
-        (lambda: sb.cosine_loss(LOGITS[:0], 1, axis=0), "[0, 4]; needs values along its axis"),
+        (lambda: sb.cosine_loss(LOGITS[:0], 1, axis=0), "pred makes 0 features; needs 1 or more"),
         (
             functools.partial(sb.ctc_loss, **SPEECH, weights=[[1], [2]]),
             "weights has shape [2, 1]; needs one that broadcasts to [2]",

@@ -1,5 +1,6 @@
 #include "../confidence_params.h"
+#include "params.h"
 
 SB_DEFINE_OP(.name = "confidence_exp",
              .summary = "1 - e^-s, accurate for tiny s. It lies in [0, 1].", CONFIDENCE_OP,
-             .params = SB_PARAMS(CONFIDENCE_INPUT("grad * exp(-s)")));
+             .params = SB_PARAMS([S] = CONFIDENCE_INPUT("grad * exp(-s)")));

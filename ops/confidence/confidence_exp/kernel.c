@@ -1,9 +1,9 @@
 /* With e^-s = 2^n (1 + growth), the result is (1 - 2^n) - 2^n growth: for tiny s, just -growth. */
 #include "kernel/kernel.h"
+#include "params.h"
 
 #define SB_OP "confidence_exp"
 #define SB_OP_FLAGS SB_OP_BAD_RESULTS
-enum { S, PARAMS };
 enum { INPUTS = 1, NORMALS = 0, WORDS = 0 };
 
 typedef struct {

@@ -1,4 +1,5 @@
 #include "../confidence_params.h"
+#include "params.h"
 
 /* The second factor is 1 - sigmoid, which a subtraction would lose near 1. */
 #define SLOPE "grad * self() * self(scale=-scale, bias=-bias)"
@@ -9,6 +10,6 @@
              SB_EXAMPLE(-2, 2), .derivative = (formula))
 
 SB_DEFINE_OP(.name = "confidence_sigmoid", .summary = "sigmoid(scale s + bias).", CONFIDENCE_OP,
-             .params = SB_PARAMS(CONFIDENCE_INPUT(SLOPE " * scale"),
-                                 COEFFICIENT("scale", "The factor of s.", SLOPE " * s"),
-                                 COEFFICIENT("bias", "The logit where s is 0.", SLOPE)));
+             .params = SB_PARAMS([S] = CONFIDENCE_INPUT(SLOPE " * scale"),
+                                 [SCALE] = COEFFICIENT("scale", "The factor of s.", SLOPE " * s"),
+                                 [BIAS] = COEFFICIENT("bias", "The logit where s is 0.", SLOPE)));

@@ -1,10 +1,10 @@
 /* With odds = e^-|logit|, which cannot overflow: 1 / (1 + odds) above 0, and odds times
  * that below. */
 #include "../../logistic.h"
+#include "params.h"
 
 #define SB_OP "confidence_sigmoid"
 #define SB_OP_FLAGS SB_OP_BAD_RESULTS
-enum { S, SCALE, BIAS, PARAMS };
 enum { INPUTS = 1, NORMALS = 0, WORDS = 0 };
 
 typedef struct {

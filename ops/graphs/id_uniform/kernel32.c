@@ -1,8 +1,8 @@
 /* The draw of id_draw.h for each id. */
 #include "../id_draw.h"
+#include "params.h"
 
 #define SB_OP "id_uniform"
-enum { IDS, SEED, SEED2, R, PARAMS };
 enum { INPUTS = 0, NORMALS = 0, WORDS = 0 };
 
 typedef struct {

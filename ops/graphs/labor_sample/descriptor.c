@@ -4,32 +4,16 @@
 #include <string.h>
 
 #include "../id_params.h"
+#include "params.h"
 
-enum { INDPTR, INDICES, NODES, FANOUT, SEED, SEED2, R, WEIGHTS, METHOD, CAPACITY, PROBS };
 enum { OUT_OFFSETS, OUT_NEIGHBOURS, OUT_EDGE_IDS, OUT_PROBS };
 enum { EXACT, BERNOULLI };
 
-static void set_output(sb_problem_output *output, bool present, sb_type type, int64_t length) {
-    *output = (sb_problem_output){present, type, 1, {length}};
-}
-
-static const char *shapes(sb_shaping *call) {
-    const int64_t capacity = call->options[CAPACITY];
-    const sb_inner *weights = &call->inner[WEIGHTS];
-    if (call->inner[INDPTR].extents[0] == 0) {
-        return "indptr to have an entry more than the graph has rows";
-    }
-    if (weights->rank > 0 && weights->extents[0] != call->inner[INDICES].extents[0]) {
-        return "weights to be as long as indices";
-    }
+static const char *rule(sb_shaping *call) {
     const bool narrow = sb_type_of(call->args[INDPTR].as.tensor->dtype) == SB_INT32;
-    const sb_type positions = narrow ? SB_INT32 : SB_INT64;
-    const sb_type ids = sb_type_of(call->args[INDICES].as.tensor->dtype);
-    const bool sized = capacity >= 0;
-    set_output(&call->outputs[OUT_OFFSETS], true, positions, call->inner[NODES].extents[0] + 1);
-    set_output(&call->outputs[OUT_NEIGHBOURS], sized, ids, capacity);
-    set_output(&call->outputs[OUT_EDGE_IDS], sized, positions, capacity);
-    set_output(&call->outputs[OUT_PROBS], sized && call->options[PROBS], SB_FLOAT32, capacity);
+    call->outputs[OUT_OFFSETS].type = narrow ? SB_INT32 : SB_INT64;
+    call->outputs[OUT_EDGE_IDS].type = narrow ? SB_INT32 : SB_INT64;
+    call->outputs[OUT_NEIGHBOURS].type = sb_type_of(call->args[INDICES].as.tensor->dtype);
     return NULL;
 }
 
@@ -91,12 +75,12 @@ static bool explain(sb_inquiry *inquiry) {
     return explain_room(inquiry);
 }
 
-#define ID_TENSOR(name, summary, more_flags, ...)                                                  \
-    SB_PARAM(name, summary, SB_ROLE_TENSOR, SB_PRECISION_INT64, SB_PARAM_REQUIRED | (more_flags),  \
-             .inner_axes = 1,                                                                      \
+#define ID_TENSOR(name, core_axes, summary, ...)                                                   \
+    SB_PARAM(name, summary, SB_ROLE_TENSOR, SB_PRECISION_INT64, SB_PARAM_REQUIRED,                 \
+             .axes = (core_axes),                                                                  \
              .types = SB_TYPE_BIT(SB_INT32) | SB_TYPE_BIT(SB_INT64) | SB_TYPE_BIT(SB_UINT32) |     \
                       SB_TYPE_BIT(SB_UINT64),                                                      \
-             __VA_ARGS__)
+             SB_EXAMPLE(__VA_ARGS__))
 
 SB_DEFINE_OP(
         .name = "labor_sample", .version = 1,
@@ -105,33 +89,37 @@ SB_DEFINE_OP(
             "that nodes tend to pick the same ones. Gives (offsets, neighbours, edge_ids).",
         .form = SB_FORM_SHAPED, .types = SB_TYPE_BIT(SB_FLOAT32), .default_type = SB_FLOAT32,
         .params = SB_PARAMS(
-            ID_TENSOR("indptr", "Row v has the edges from indptr[v] to indptr[v + 1].",
-                      SB_PARAM_OFFSETS, SB_EXAMPLE(0, 600), .example_axes = "17"),
-            ID_TENSOR("indices", "Each edge's neighbour.", 0, SB_EXAMPLE(0, 999),
-                      .example_axes = "600"),
-            ID_TENSOR("nodes", "The rows to sample.", 0, SB_EXAMPLE(0, 15), .example_axes = "300"),
-            SB_PARAM("fanout", "How many edges a row keeps; -1 keeps all.", SB_ROLE_PARAMETER,
-                     SB_PRECISION_INT64, SB_PARAM_REQUIRED,
-                     .domain = {"an integer >= -1", -1, HUGE_VAL, 0, 0}, SB_EXAMPLE(1, 30)),
-            ID_SEED_PARAMS,
-            SB_PARAM("weights", "Each edge's weight, read as float32.", SB_ROLE_TENSOR,
-                     .flags = SB_PARAM_OPTIONAL, .domain = SB_NON_NEGATIVE, SB_EXAMPLE(0, 2),
-                     .example_sets = 2, .inner_axes = 1, .example_axes = "600"),
-            SB_PARAM(
+            [INDPTR] = ID_TENSOR("indptr", "rows+1",
+                                 "Row v has the edges from indptr[v] to indptr[v + 1].", 0, 600,
+                                 .axes = "17", .kind = SB_EXAMPLE_OFFSETS),
+            [INDICES] = ID_TENSOR("indices", "edges", "Each edge's neighbour.", 0, 999,
+                                  .axes = "600"),
+            [NODES] = ID_TENSOR("nodes", "nodes", "The rows to sample.", 0, 15, .axes = "300"),
+            [FANOUT] = SB_PARAM("fanout", "How many edges a row keeps; -1 keeps all.",
+                                SB_ROLE_PARAMETER, SB_PRECISION_INT64, SB_PARAM_REQUIRED,
+                                .domain = {"an integer >= -1", -1, HUGE_VAL, 0, 0},
+                                SB_EXAMPLE(1, 30)),
+            [SEED] = ID_SEED_PARAMS,
+            [WEIGHTS] = SB_PARAM("weights", "Each edge's weight, read as float32.", SB_ROLE_TENSOR,
+                                 .flags = SB_PARAM_OPTIONAL, .domain = SB_NON_NEGATIVE,
+                                 .axes = "edges", SB_EXAMPLE(0, 2, .sets = 2, .axes = "600")),
+            [METHOD] = SB_PARAM(
                 "method",
                 "Keep the fanout smallest -ln(1 - u) / w, or each edge where u <= fanout * w / "
                 "the row's total weight.",
                 SB_ROLE_CHOICE, .choices = SB_CHOICES("exact", "bernoulli")),
-            SB_PARAM("capacity",
-                     "The length of the outputs for edges, padded with -1. Without it the call "
-                     "waits for their number.",
-                     SB_ROLE_COUNT, .flags = SB_PARAM_OPTIONAL | SB_PARAM_FOUND_SIZE,
-                     SB_EXAMPLE(12000, 12000)),
-            SB_PARAM("probs", "Whether to add each edge's inclusion probability.", SB_ROLE_FLAG)),
-        .outputs = SB_OUTPUTS(SB_OUTPUT("offsets", SB_EXTENT_TYPED),
-                              SB_OUTPUT("neighbours", SB_EXTENT_TYPED),
-                              SB_OUTPUT("edge_ids", SB_EXTENT_TYPED),
-                              SB_OUTPUT("probs_out", SB_EXTENT_ELEMENTS)),
+            [CAPACITY] =
+                SB_PARAM("capacity",
+                         "The length of the outputs for edges, padded with -1. Without it the call "
+                         "waits for their number.",
+                         SB_ROLE_COUNT, .flags = SB_PARAM_OPTIONAL | SB_PARAM_FOUND_SIZE,
+                         SB_EXAMPLE(12000, 12000)),
+            [PROBS] = SB_PARAM("probs", "Whether to add each edge's inclusion probability.",
+                               SB_ROLE_FLAG)),
+        .outputs = SB_OUTPUTS(SB_OUTPUT("offsets", "nodes+1", SB_OUTPUT_TYPED),
+                              SB_OUTPUT("neighbours", "capacity", SB_OUTPUT_TYPED),
+                              SB_OUTPUT("edge_ids", "capacity", SB_OUTPUT_TYPED),
+                              SB_OUTPUT("probs_out", "capacity", .when = "probs")),
         .needs = "each of nodes to be a row of indptr; its offsets in indptr not to fall, to lie "
                  "within indices and to span under 2^31 edges; and room for its edges in capacity",
-        .check = check, .explain = explain, .shapes = shapes);
+        .check = check, .explain = explain, .rule = rule);

@@ -3,9 +3,9 @@
 #include "../id_draw.h"
 
 #include "kernel/problem.h"
+#include "params.h"
 
 #define SB_OP "labor_sample"
-enum { INDPTR, INDICES, NODES, FANOUT, SEED, SEED2, R, WEIGHTS, METHOD, CAPACITY, PROBS, PARAMS };
 
 typedef struct {
     uint64_t seed, seed2;

@@ -1,16 +1,7 @@
 #include "../gauss.h"
+#include "params.h"
 
 #define SB_OP "hl_gauss_loss"
-enum {
-    LOGITS,
-    TARGETS,
-    WEIGHTS,
-    REDUCTION,
-    GRAD,
-    BINS,
-    UPSTREAM = BINS + GAUSS_PARAM_COUNT,
-    PARAMS
-};
 
 #define SB_ROW_TAILS 1
 

@@ -1,6 +1,5 @@
 #include "../bin_params.h"
-
-enum { LOGITS, BINS };
+#include "params.h"
 
 static const char *check(const sb_value *args) {
     return check_bins(args + BINS);
@@ -11,12 +10,12 @@ SB_DEFINE_OP(.name = "hl_gauss_mean", .version = 1,
                         "no effect, and is accepted so that one set of keywords serves all three "
                         "HL-Gauss ops.",
              HISTOGRAM_OP,
-             .params = SB_PARAMS(HISTOGRAM_LOGITS("self(grad=True, upstream=grad)[1]"), BIN_PARAMS,
-                                 GAUSS_PARAMS,
-                                 SB_PARAM("grad",
-                                          "Whether to give the gradient for the logits too.",
-                                          SB_ROLE_GRADIENT),
-                                 LOSS_UPSTREAM),
-             .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ROWS),
-                                   SB_OUTPUT("grad_out", SB_EXTENT_GRADIENT)),
+             .params = SB_PARAMS([LOGITS] = HISTOGRAM_LOGITS("self(grad=True, upstream=grad)[1]"),
+                                 [BINS] = BIN_PARAMS, GAUSS_PARAMS,
+                                 [GRAD] = SB_PARAM(
+                                     "grad", "Whether to give the gradient for the logits too.",
+                                     SB_ROLE_GRADIENT),
+                                 [UPSTREAM] = LOSS_UPSTREAM),
+             .outputs = SB_OUTPUTS(SB_OUTPUT("out"),
+                                   SB_OUTPUT("grad_out", "bins", SB_OUTPUT_GRADIENT)),
              .needs = LOGITS_NEED ", with a mean that does not overflow", .check = check);

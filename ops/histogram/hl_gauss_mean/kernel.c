@@ -2,9 +2,9 @@
  * Centres are measured from the edge nearest to the value 0, so that a prediction near 0 keeps its
  * digits. */
 #include "../bins.h"
+#include "params.h"
 
 #define SB_OP "hl_gauss_mean"
-enum { LOGITS, BINS, GRAD = BINS + GAUSS_PARAM_COUNT, UPSTREAM, PARAMS };
 enum { INPUTS = 1, PEAKS = 1 };
 enum { ODDS, ODDS_TIMES_CENTRE, SUMS };
 enum { CENTRE = ODDS + 1, KEPT };

@@ -1,9 +1,9 @@
 /* As the value moves, a bin's mass changes by the density at its left edge less that at its right.
  * For p = mass / sum(mass), that makes (change - p sum(change)) / sum(mass). */
 #include "../gauss.h"
+#include "params.h"
 
 #define SB_OP "hl_gauss_probs"
-enum { VALUES, NORMALIZE, BINS, SLOPE = BINS + GAUSS_PARAM_COUNT, PARAMS };
 enum { INPUTS = 0, PEAKS = 0 };
 enum { MASS, CHANGE, SUMS, KEPT = SUMS };
 enum { FACTOR, TOTAL_MASS, TOTAL_CHANGE };

@@ -1,7 +1,7 @@
 #include "../two_hot.h"
+#include "params.h"
 
 #define SB_OP "two_hot_loss"
-enum { LOGITS, TARGETS, WEIGHTS, REDUCTION, GRAD, BINS, UPSTREAM = BINS + BIN_PARAM_COUNT, PARAMS };
 
 typedef two_hot setup;
 

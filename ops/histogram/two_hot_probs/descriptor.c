@@ -1,14 +1,15 @@
 #include "../bin_params.h"
-
-enum { VALUES, BINS };
+#include "params.h"
 
 static const char *check(const sb_value *args) {
     return check_counted_bins(args + BINS);
 }
 
-SB_DEFINE_OP(.name = "two_hot_probs", .version = 1,
-             .summary = "A mass of 1, split between the two bin centres nearest to the value so "
-                        "that their mean is the value, along a new last axis.",
-             HISTOGRAM_OP, .params = SB_PARAMS(HISTOGRAM_VALUES, BIN_PARAMS, HISTOGRAM_SLOPE),
-             .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ELEMENTS)), .needs = BINS_NEED,
-             .check = check);
+SB_DEFINE_OP(
+        .name = "two_hot_probs", .version = 1,
+        .summary = "A mass of 1, split between the two bin centres nearest to the value so "
+                   "that their mean is the value, along a new last axis.",
+        HISTOGRAM_OP,
+        .params =
+            SB_PARAMS([VALUES] = HISTOGRAM_VALUES, [BINS] = BIN_PARAMS, [SLOPE] = HISTOGRAM_SLOPE),
+        .outputs = SB_OUTPUTS(SB_OUTPUT("out", "bins")), .needs = BINS_NEED, .check = check);

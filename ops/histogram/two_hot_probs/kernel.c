@@ -1,7 +1,7 @@
 #include "../two_hot.h"
+#include "params.h"
 
 #define SB_OP "two_hot_probs"
-enum { VALUES, BINS, SLOPE = BINS + BIN_PARAM_COUNT, PARAMS };
 enum { INPUTS = 0, PEAKS = 0 };
 enum { MASS, SUMS, KEPT = SUMS };
 

@@ -10,4 +10,4 @@ SB_DEFINE_OP(.name = "fold_in", .version = 1,
                               "keys; or a text.",
                           .precision = SB_PRECISION_INT64,
                           .flags = SB_PARAM_REQUIRED | SB_PARAM_TAKES_TEXT, SB_EXAMPLE(-100, 100))),
-             .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ELEMENTS)));
+             .outputs = SB_OUTPUTS(SB_OUTPUT("out", "4")));

@@ -1,9 +1,10 @@
 /* Least squares with a ridge penalty, by batch gradient descent. */
 #include "../descent.h"
+#include "params.h"
 
 #define SB_OP "linear_fit"
 
-enum { X, Y, LR, STEPS, THETA, L2, TOL, HISTORY, PARAMS, DESCENDS = 1 };
+enum { DESCENDS = 1 };
 
 SB_INLINE sb_mask prepare(sb_args *args, setup *rule) {
     rule->steps = sb_option(args, STEPS);

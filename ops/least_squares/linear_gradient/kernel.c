@@ -1,9 +1,10 @@
 /* x^T (x theta - y) / N: what a descent of no steps finds at its start. */
 #include "../descent.h"
+#include "params.h"
 
 #define SB_OP "linear_gradient"
 
-enum { X, Y, THETA, PARAMS, DESCENDS = 0 };
+enum { DESCENDS = 0 };
 
 SB_INLINE sb_mask prepare(sb_args *args, setup *rule) {
     rule->steps = 0;

@@ -1,13 +1,15 @@
 #include "../row_loss_params.h"
+#include "params.h"
 
-SB_DEFINE_OP(.name = "cosine_loss", .version = 1,
-             .summary =
-                 "1 - sum(pred target) along an axis: the cosine distance, for inputs of unit "
-                 "length.",
-             ROW_LOSS_OP,
-             .params = SB_PARAMS(ROW_INPUT("pred", "The predicted vectors.", -1, 1),
-                                 ROW_INPUT("target", "The true vectors.", -1, 1), LOSS_PARAMS,
-                                 SB_PARAM("axis", "The axis that the vectors lie along.",
-                                          SB_ROLE_AXIS, .default_value = -1),
-                                 LOSS_UPSTREAM, ROW_WRT),
-             .needs = "vectors with a finite product");
+SB_DEFINE_OP(
+        .name = "cosine_loss", .version = 1,
+        .summary = "1 - sum(pred target) along an axis: the cosine distance, for inputs of unit "
+                   "length.",
+        ROW_LOSS_OP("features"),
+        .params = SB_PARAMS([PRED] = ROW_INPUT("pred", "features", "The predicted vectors.", -1, 1),
+                            [TARGET] = ROW_INPUT("target", "features?", "The true vectors.", -1, 1),
+                            [WEIGHTS] = LOSS_PARAMS,
+                            [AXIS] = SB_PARAM("axis", "The axis that the vectors lie along.",
+                                              SB_ROLE_AXIS, .default_value = -1),
+                            [UPSTREAM] = LOSS_UPSTREAM, [WRT] = ROW_WRT),
+        .needs = "vectors with a finite product");

@@ -1,8 +1,8 @@
 /* The gradient for either input is minus the other. */
 #include "kernel/row.h"
+#include "params.h"
 
 #define SB_OP "cosine_loss"
-enum { PRED, TARGET, WEIGHTS, REDUCTION, GRAD, AXIS, UPSTREAM, WRT, PARAMS };
 enum { INPUTS = 2, PEAKS = 0 };
 enum { PRODUCT, SUMS };
 enum { OTHER, KEPT };

@@ -4,22 +4,9 @@
  *     gradient = softmax (sum(t) + 2 z lse) - t.
  * A soft cap applies to the logits first, and its slope to the gradient last. */
 #include "../weighed.h"
+#include "params.h"
 
 #define SB_OP "cross_entropy"
-enum {
-    LOGITS,
-    LABELS,
-    WEIGHTS,
-    REDUCTION,
-    GRAD,
-    IGNORE_INDEX,
-    SMOOTHING,
-    CLASS_WEIGHTS,
-    Z_LOSS,
-    SOFTCAP,
-    UPSTREAM,
-    PARAMS
-};
 enum { INPUTS = 1, PEAKS = 1 };
 enum { ODDS, WEIGHTED_GAP, CLASS_WEIGHT, SUMS };
 enum { KEPT_ODDS, KEPT_CLASS_WEIGHT, KEPT }; /* both times the cap's slope */

@@ -3,9 +3,9 @@
  *     KL = sum(q d) + ln(student's odds / teacher's odds),   gradient = T (p - q),
  * and the gradient for the teacher is T q (d - sum(q d)). */
 #include "../weighed.h"
+#include "params.h"
 
 #define SB_OP "kl_div"
-enum { STUDENT, TEACHER, WEIGHTS, REDUCTION, GRAD, TEMPERATURE, UPSTREAM, WRT, PARAMS };
 enum { INPUTS = 2, PEAKS = 2 };
 enum { ODDS_TIMES_EXCESS = TEACHER + 1, SUMS, KEPT = SUMS };
 

@@ -4,9 +4,9 @@
  * lies within the range of d, so the sums are also taken about that, and the smaller pair
  * is used. */
 #include "kernel/row.h"
+#include "params.h"
 
 #define SB_OP "pairwise_squared_loss"
-enum { PRED, TARGET, WEIGHTS, REDUCTION, GRAD, UPSTREAM, WRT, PARAMS };
 enum { INPUTS = 2, PEAKS = 2 };
 enum { PLAIN, PLAIN_SQUARE, SHIFTED, SHIFTED_SQUARE, SUMS };
 enum { DIFFERENCE, KEPT };

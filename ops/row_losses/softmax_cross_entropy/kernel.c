@@ -2,9 +2,9 @@
  *     loss = sum(t) ln sum(e^-gap) + sum(t gap),   gradient = softmax sum(t) - t,
  * and the gradient for y is (1 - s) (gap + ln sum(e^-gap)). */
 #include "../weighed.h"
+#include "params.h"
 
 #define SB_OP "softmax_cross_entropy"
-enum { LOGITS, TARGET, WEIGHTS, REDUCTION, GRAD, SMOOTHING, UPSTREAM, WRT, PARAMS };
 enum { INPUTS = 2, PEAKS = 1 };
 enum { ODDS, MASS, GAP, MASS_TIMES_GAP, SUMS, KEPT = GAP + 1 };
 enum { LOG_ODDS = ODDS + 1 };

@@ -1,8 +1,8 @@
 /* 1 where u < p. */
 #include "kernel/kernel.h"
+#include "params.h"
 
 #define SB_OP "bernoulli"
-enum { P, PARAMS };
 enum { INPUTS = 0 };
 
 typedef struct {

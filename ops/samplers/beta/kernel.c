@@ -4,9 +4,9 @@
 #include "kernel/kernel.h"
 
 #include "../gamma_ratio.h"
+#include "params.h"
 
 #define SB_OP "beta"
-enum { A, B, LOG, PARAMS };
 enum { INPUTS = 0, NORMALS = 2, WORDS = 2 };
 
 typedef struct {

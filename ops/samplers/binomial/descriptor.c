@@ -1,4 +1,5 @@
 #include "../count_params.h"
+#include "params.h"
 
 static const sb_param n = {
     sizeof(sb_param),           "n",
@@ -16,4 +17,4 @@ static const sb_param p = {sizeof(sb_param),
 
 SB_DEFINE_OP(.name = "binomial", .version = 1,
              .summary = "The number of successes in n independent trials.", COUNT_SAMPLER,
-             .params = SB_PARAMS(&n, &p));
+             .params = SB_PARAMS([N] = &n, [P] = &p));

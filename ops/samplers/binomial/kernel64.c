@@ -1,8 +1,8 @@
 #include "../binomial_law.h"
+#include "params.h"
 
 #define SB_OP "binomial"
 #define SB_OP_FLAGS (SB_OP_WIDE | SB_OP_BAD_RESULTS)
-enum { N, P, PARAMS };
 
 typedef binomial_law drawn_law;
 #define TRY_COUNT try_binomial

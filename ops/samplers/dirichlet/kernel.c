@@ -5,9 +5,9 @@
  * writes their shares. */
 #include "../chained_gamma.h"
 #include "../gamma_ratio.h"
+#include "params.h"
 
 #define SB_OP "dirichlet"
-enum { ALPHA, LOG, PARAMS };
 
 typedef struct {
     gamma_draw largest;

@@ -1,5 +1,7 @@
 #include <samebits/descriptor.h>
 
+#include "params.h"
+
 static const sb_param rate = {sizeof(sb_param),
                               "rate",
                               "The reciprocal of the mean.",
@@ -11,4 +13,4 @@ static const sb_param rate = {sizeof(sb_param),
 
 SB_DEFINE_OP(.name = "exponential", .version = 1,
              .summary = "Exponential draws, always finite and above 0.", SB_FLOAT_SAMPLER,
-             .params = SB_PARAMS(&rate));
+             .params = SB_PARAMS([RATE] = &rate));

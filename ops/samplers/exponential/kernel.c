@@ -2,9 +2,9 @@
 #include "kernel/kernel.h"
 
 #include "../inversion.h"
+#include "params.h"
 
 #define SB_OP "exponential"
-enum { RATE, PARAMS };
 enum { INPUTS = 0, NORMALS = 0, WORDS = 1 };
 
 typedef struct {

@@ -2,9 +2,9 @@
 #include "kernel/kernel.h"
 
 #include "../standard_gamma.h"
+#include "params.h"
 
 #define SB_OP "gamma"
-enum { ALPHA, SCALE, LOG, PARAMS };
 enum { INPUTS = 0, NORMALS = 1, WORDS = 1 };
 
 typedef struct {

@@ -1,4 +1,5 @@
 #include "../count_params.h"
+#include "params.h"
 
 static const sb_param p = {sizeof(sb_param),
                            "p",
@@ -10,4 +11,4 @@ static const sb_param p = {sizeof(sb_param),
 
 SB_DEFINE_OP(.name = "geometric", .version = 1,
              .summary = "The number of trials up to and including the first success: 1, 2, ...",
-             COUNT_SAMPLER, .params = SB_PARAMS(&p));
+             COUNT_SAMPLER, .params = SB_PARAMS([P] = &p));

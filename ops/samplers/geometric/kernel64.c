@@ -2,10 +2,10 @@
  * too few digits for that, so the first try declines, and the second draws each half of the count
  * from a word of its own. They are independent, because the law has no memory. */
 #include "../counts.h"
+#include "params.h"
 
 #define SB_OP "geometric"
 #define SB_OP_FLAGS (SB_OP_WIDE | SB_OP_BAD_RESULTS)
-enum { P, PARAMS };
 enum { INPUTS = 0, NORMALS = 0, WORDS = 1, RETRY_WORDS = 2 };
 
 #define HALF_RANGE 0x1p32

@@ -1,8 +1,8 @@
 /* e^(mean + std z). */
 #include "kernel/kernel.h"
+#include "params.h"
 
 #define SB_OP "lognormal"
-enum { MEAN, STD, PARAMS };
 enum { INPUTS = 0, NORMALS = 1, WORDS = 0 };
 
 typedef struct {

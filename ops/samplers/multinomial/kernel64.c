@@ -2,10 +2,10 @@
 #include "kernel/chain.h"
 
 #include "../binomial_law.h"
+#include "params.h"
 
 #define SB_OP "multinomial"
 #define SB_OP_FLAGS SB_OP_WIDE
-enum { N, P, PARAMS };
 
 /* high + low. With 106 bits, what subtraction leaves of it is right to far less than one trial in
  * 2^62. */

@@ -1,5 +1,7 @@
 #include <samebits/descriptor.h>
 
+#include "params.h"
+
 static const sb_param n = {sizeof(sb_param),
                            "n",
                            "The number of successes to wait for, which need not be whole.",
@@ -19,5 +21,5 @@ static const sb_param p = {sizeof(sb_param),
 SB_DEFINE_OP(.name = "negative_binomial", .version = 1,
              .summary = "The number of failures before n independent trials have succeeded.",
              SB_INTEGER_SAMPLER(SB_OP_WIDE | SB_OP_BAD_RESULTS | SB_OP_CHAINED),
-             .params = SB_PARAMS(&n, &p),
+             .params = SB_PARAMS([N] = &n, [P] = &p),
              .needs = "a result that fits the dtype and is at most about 2^62");

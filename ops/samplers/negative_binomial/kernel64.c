@@ -3,10 +3,10 @@
  * How often a Poisson try accepts depends on its rate, so retries must keep the gamma variate. */
 #include "../chained_gamma.h"
 #include "../poisson_law.h"
+#include "params.h"
 
 #define SB_OP "negative_binomial"
 #define SB_OP_FLAGS SB_OP_WIDE
-enum { N, P, PARAMS };
 
 /* As scaled_gamma, but the scale alone could overflow. */
 SB_INLINE sb_real rate_of(gamma_draw draw, sb_real p) {

@@ -1,4 +1,5 @@
 #include "../count_params.h"
+#include "params.h"
 
 static const sb_param rate = {sizeof(sb_param),
                               "rate",
@@ -10,4 +11,4 @@ static const sb_param rate = {sizeof(sb_param),
 
 SB_DEFINE_OP(.name = "poisson", .version = 1,
              .summary = "Poisson counts: k has probability rate^k e^-rate / k!.", COUNT_SAMPLER,
-             .params = SB_PARAMS(&rate));
+             .params = SB_PARAMS([RATE] = &rate));

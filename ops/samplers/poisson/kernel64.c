@@ -1,8 +1,8 @@
 #include "../poisson_law.h"
+#include "params.h"
 
 #define SB_OP "poisson"
 #define SB_OP_FLAGS (SB_OP_WIDE | SB_OP_BAD_RESULTS)
-enum { RATE, PARAMS };
 
 typedef poisson_law drawn_law;
 #define TRY_COUNT try_poisson

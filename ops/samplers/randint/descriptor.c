@@ -1,5 +1,7 @@
 #include <samebits/descriptor.h>
 
+#include "params.h"
+
 static const sb_param low = {sizeof(sb_param), "low", "The smallest value.",
                              .precision = SB_PRECISION_INT64, SB_EXAMPLE(0, 20)};
 
@@ -12,5 +14,5 @@ static const sb_param high = {sizeof(sb_param),
 
 SB_DEFINE_OP(.name = "randint", .version = 1,
              .summary = "Integers in [low, high), all exactly as likely.",
-             SB_INTEGER_SAMPLER(SB_OP_WIDE), .params = SB_PARAMS(&low, &high),
+             SB_INTEGER_SAMPLER(SB_OP_WIDE), .params = SB_PARAMS([LOW] = &low, [HIGH] = &high),
              .needs = "low < high, and a dtype that holds low and high - 1");

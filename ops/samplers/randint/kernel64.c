@@ -1,10 +1,10 @@
 /* Lemire (2019), "Fast random integer generation in an interval": the high half of a word times the
  * width. The 2^64 mod width words that would favour some values are drawn again. */
 #include "../counts.h"
+#include "params.h"
 
 #define SB_OP "randint"
 #define SB_OP_FLAGS SB_OP_WIDE
-enum { LOW, HIGH, PARAMS };
 enum { INPUTS = 0, NORMALS = 0, WORDS = 1, RETRY_WORDS = 1 };
 
 typedef struct {

@@ -1,6 +1,5 @@
 #include "../normal_params.h"
-
-enum { MEAN, STD, LOW, HIGH };
+#include "params.h"
 
 #define SLOPE(wrt) "grad * truncated_normal_slope(self(), mean, std, low, high, '" wrt "')"
 
@@ -9,8 +8,7 @@ static const sb_param low = {sizeof(sb_param),
                              "The lower bound; by default mean - 2 std.",
                              .flags = SB_PARAM_OPTIONAL | SB_PARAM_DIFFERENTIABLE,
                              .domain = SB_ANY_NUMBER,
-                             SB_EXAMPLE(-3, -0.625),
-                             .example_sets = 2,
+                             SB_EXAMPLE(-3, -0.625, .sets = 2),
                              .derivative = SLOPE("low")};
 
 static const sb_param high = {sizeof(sb_param),
@@ -18,8 +16,7 @@ static const sb_param high = {sizeof(sb_param),
                               "The upper bound; by default mean + 2 std.",
                               .flags = SB_PARAM_OPTIONAL | SB_PARAM_DIFFERENTIABLE,
                               .domain = SB_ANY_NUMBER,
-                              SB_EXAMPLE(-0.5, 3),
-                              .example_sets = 2,
+                              SB_EXAMPLE(-0.5, 3, .sets = 2),
                               .derivative = SLOPE("high")};
 
 static const char *check(const sb_value *args) {
@@ -29,8 +26,9 @@ static const char *check(const sb_value *args) {
 SB_DEFINE_OP(
         .name = "truncated_normal", .version = 1,
         .summary = "Normal draws within [low, high], exact for any interval.", SB_FLOAT_SAMPLER,
-        .params = SB_PARAMS(NORMAL_MEAN(SLOPE("mean")), NORMAL_STD(SLOPE("std"), SB_POSITIVE), &low,
-                            &high),
+        .params =
+            SB_PARAMS([MEAN] = NORMAL_MEAN(SLOPE("mean")),
+                      [STD] = NORMAL_STD(SLOPE("std"), SB_POSITIVE), [LOW] = &low, [HIGH] = &high),
         .needs =
             "a finite value of the dtype in [low, high], and low < high where one is left out: "
             "by default high is mean + 2 std, and low is mean - 2 std",

@@ -6,9 +6,9 @@
  * Retries look from the bound that is nearer the mean towards the other, and measure from that
  * bound, so an interval far out loses no digits. */
 #include "kernel/kernel.h"
+#include "params.h"
 
 #define SB_OP "truncated_normal"
-enum { MEAN, STD, LOW, HIGH, PARAMS };
 enum { INPUTS = 0, NORMALS = 1, WORDS = 1, RETRY_WORDS = 2 };
 
 typedef struct {

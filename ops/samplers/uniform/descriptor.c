@@ -1,5 +1,7 @@
 #include <samebits/descriptor.h>
 
+#include "params.h"
+
 static const sb_param low = {sizeof(sb_param),
                              "low",
                              "The lower bound, which can be drawn.",
@@ -19,5 +21,5 @@ static const sb_param high = {sizeof(sb_param),
                               .derivative = "grad * self(low=0, high=1)"};
 
 SB_DEFINE_OP(.name = "uniform", .version = 1, .summary = "Uniform draws from [low, high).",
-             SB_FLOAT_SAMPLER, .params = SB_PARAMS(&low, &high),
+             SB_FLOAT_SAMPLER, .params = SB_PARAMS([LOW] = &low, [HIGH] = &high),
              .needs = "low < high, with a finite value of the dtype in [low, high)");

@@ -1,8 +1,8 @@
 /* low + u (high - low) in one rounding, with u on a grid of 2^24 or 2^53 points in [0, 1). */
 #include "kernel/kernel.h"
+#include "params.h"
 
 #define SB_OP "uniform"
-enum { LOW, HIGH, PARAMS };
 enum { INPUTS = 0, NORMALS = 0, WORDS = 1 };
 
 typedef struct {

@@ -1,7 +1,6 @@
 #include "ops/selection/explain_weights.h"
 #include "ops/selection/selection_params.h"
-
-enum { SOURCE, WEIGHTS, REPLACE };
+#include "params.h"
 
 static const sb_param source = {
     sizeof(sb_param),
@@ -9,20 +8,18 @@ static const sb_param source = {
     "An integer n, to draw from range(n), or a tensor, to draw from "
     "its first axis. By default, the number of weights.",
     .precision = SB_PRECISION_INT64,
-    .flags = SB_PARAM_OPTIONAL | SB_PARAM_COPIED | SB_PARAM_DIFFERENTIABLE,
+    .flags = SB_PARAM_OPTIONAL | SB_PARAM_SHARED | SB_PARAM_COPIED | SB_PARAM_DIFFERENTIABLE,
     .derivative = "scatter(grad, self(source=positions(source), dtype=None), source)",
-    .inner_axes = SB_WHOLE,
-    .example_axes = "m 2",
-    SB_EXAMPLE(0, 120)};
+    .axes = "items,...",
+    SB_EXAMPLE(0, 120, .axes = "m 2")};
 
 static const sb_param weights = {
     sizeof(sb_param),
     "weights",
     "One for each item, which need not sum to 1, or their choice_table.",
-    .role = SB_ROLE_TENSOR,
-    .flags = SB_PARAM_OPTIONAL,
-    .example_axes = "m",
-    .example_sets = 2,
+    .flags = SB_PARAM_OPTIONAL | SB_PARAM_SHARED,
+    .axes = "*",
+    SB_EXAMPLE(0.01, 4, .sets = 2, .axes = "m"),
     WEIGHTS_FIELDS};
 
 static const sb_param replace = {
@@ -57,11 +54,10 @@ static const char *check(const sb_value *args) {
                                                   : NULL;
 }
 
-static const char *shapes(sb_shaping *call) {
+static const char *rule(sb_shaping *call) {
     if (call->inner[SOURCE].rank == 0 && !sb_type_in(call->type, SB_INTEGER_TYPES)) {
         return "an integer dtype, or a tensor as the source";
     }
-    take_axes(&call->outputs[0], &call->inner[SOURCE], 1);
     return !call->options[REPLACE] && call->full_count > MOST_ITEMS
                ? "fewer than 2^32 draws without replacement"
                : NULL;
@@ -76,10 +72,10 @@ SB_DEFINE_OP(.name = "choice", .version = 1,
              .summary =
                  "Draws of items, evenly or by weight. The result has the draws' shape, then "
                  "that of an item. A zero weight is never drawn.",
-             .form = SB_FORM_SHAPED, .check = check, .shapes = shapes,
+             .form = SB_FORM_SHAPED, .check = check, .rule = rule,
              .flags = SB_OP_KEYED | SB_OP_WIDE | SB_OP_TAKES_SHAPE, .types = ALL_TYPES,
-             .default_type = SB_INT64, .outputs = ONE_OUTPUT,
-             .params = SB_PARAMS(&source, &weights, &replace),
+             .default_type = SB_INT64, .outputs = SB_OUTPUTS(SB_OUTPUT("out", "...")),
+             .params = SB_PARAMS([SOURCE] = &source, [WEIGHTS] = &weights, [REPLACE] = &replace),
              .needs = "an item that can be drawn (a zero weight cannot); without replacement, one "
                       "for each draw; and a dtype that holds every index",
              .explain = explain);

@@ -9,6 +9,7 @@
 #define SB_OP "choice"
 #include "../choice_job.h"
 #include "../gather.h"
+#include "params.h"
 
 #include SB_BY_BACKEND("../cpu/alias.h", "../cuda/alias.cuh")
 #include SB_BY_BACKEND("../cpu/gather.h", "../cuda/gather.cuh")
@@ -16,24 +17,28 @@
 #include SB_BY_BACKEND("../cpu/replacing.h", "../cuda/replacing.cuh")
 #include SB_BY_BACKEND("../cpu/swaps.h", "../cuda/swaps.cuh")
 
-enum { SOURCE = SB_SLOT_ARGS, WEIGHTS, REPLACE };
+enum {
+    IN_SOURCE = SB_SLOT_ARGS + SOURCE,
+    IN_WEIGHTS = SB_SLOT_ARGS + WEIGHTS,
+    IN_REPLACE = SB_SLOT_ARGS + REPLACE
+};
 
 static bool is_given(const sb_job *job, int slot) {
     return job->operands[slot].kind != SB_NONE;
 }
 
 static bool has_items(const sb_job *job) {
-    return job->inner[SOURCE].rank > 0;
+    return job->inner[IN_SOURCE].rank > 0;
 }
 
 static bool replaces(const sb_job *job) {
-    return job->operands[REPLACE].scalar.words[0];
+    return job->operands[IN_REPLACE].scalar.words[0];
 }
 
 static int64_t count_items(const sb_job *job) {
-    return is_given(job, WEIGHTS) ? sb_weight_count(job, WEIGHTS)
-           : has_items(job)       ? job->inner[SOURCE].extents[0]
-                                  : (int64_t)job->operands[SOURCE].scalar.words[0];
+    return is_given(job, IN_WEIGHTS) ? sb_weight_count(job, IN_WEIGHTS)
+           : has_items(job)          ? job->inner[IN_SOURCE].extents[0]
+                                     : (int64_t)job->operands[IN_SOURCE].scalar.words[0];
 }
 
 /* A few draws work out their own columns sooner than the table is made. */
@@ -42,7 +47,7 @@ static bool is_worth_a_table(const sb_job *job) {
 }
 
 static size_t size_picks(const sb_job *job) {
-    if (!is_given(job, WEIGHTS)) {
+    if (!is_given(job, IN_WEIGHTS)) {
         return replaces(job) ? 0 : sb_swaps_size(job);
     }
     const int64_t n = count_items(job);
@@ -50,14 +55,14 @@ static size_t size_picks(const sb_job *job) {
         return sb_race_size(job, n);
     }
     const size_t columns = is_worth_a_table(job) ? (size_t)n * sizeof(uint64_t) : 0;
-    return sb_is_table(job, WEIGHTS) ? 0 : sb_weight_sums_size(n, SUMS_SCRATCH) + columns;
+    return sb_is_table(job, IN_WEIGHTS) ? 0 : sb_weight_sums_size(n, SUMS_SCRATCH) + columns;
 }
 
 static int pick_by_alias(const sb_job *job, sb_runner runner) {
-    const sb_weights weights = sb_weights_in(job, WEIGHTS);
+    const sb_weights weights = sb_weights_in(job, IN_WEIGHTS);
     sb_table_job table = {weights};
-    if (sb_is_table(job, WEIGHTS)) {
-        table.columns = sb_plane_of(job, WEIGHTS, SB_COLUMN_PLANE);
+    if (sb_is_table(job, IN_WEIGHTS)) {
+        table.columns = sb_plane_of(job, IN_WEIGHTS, SB_COLUMN_PLANE);
         return sb_draw_by_alias(job, &table, runner);
     }
     table.sums = sb_weight_sums_at(job->workspace, weights.n);
@@ -76,10 +81,10 @@ static int pick(const sb_job *job, sb_runner runner) {
         (uint64_t)n - 1 > sb_largest_integer((sb_type)job->type)) {
         return SB_REFUSED;
     }
-    if (!is_given(job, WEIGHTS)) {
+    if (!is_given(job, IN_WEIGHTS)) {
         return replaces(job) ? sb_draw_evenly(job, n, runner) : sb_draw_by_swaps(job, n, runner);
     }
-    const sb_weights weights = sb_weights_in(job, WEIGHTS);
+    const sb_weights weights = sb_weights_in(job, IN_WEIGHTS);
     return replaces(job) ? pick_by_alias(job, runner) : sb_draw_by_race(job, &weights, runner);
 }
 
@@ -91,7 +96,7 @@ static int run_selection(const sb_job *job, sb_runner runner) {
     if (!has_items(job)) {
         return pick(job, runner);
     }
-    const sb_inner *items = &job->inner[SOURCE], *out = &job->inner[SB_SLOT_OUTPUT];
+    const sb_inner *items = &job->inner[IN_SOURCE], *out = &job->inner[SB_SLOT_OUTPUT];
     sb_subjob picks;
     sb_start_picks(&picks, job, 0);
     sb_gather gather;

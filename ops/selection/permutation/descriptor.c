@@ -1,7 +1,7 @@
 #include "lanes/storage.h"
 #include "ops/selection/selection_params.h"
 
-static const char *shapes(sb_shaping *call) {
+static const char *rule(sb_shaping *call) {
     const int64_t n = call->options[0];
     if (n > MOST_ITEMS) {
         return "an n below 2^32";
@@ -13,8 +13,9 @@ static const char *shapes(sb_shaping *call) {
 SB_DEFINE_OP(.name = "permutation", .version = 1,
              .summary = "The integers below n in a random order, all orders as likely. A batch of "
                         "keys gives one for each. A part of it costs as much as the whole.",
-             .form = SB_FORM_SHAPED, .shapes = shapes,
+             .form = SB_FORM_SHAPED, .rule = rule,
              .flags = SB_OP_KEYED | SB_OP_WIDE | SB_OP_TAKES_SHAPE | SB_OP_COUNTS_SHAPE,
-             .types = SB_INTEGER_TYPES, .default_type = SB_INT64, .outputs = ONE_OUTPUT,
+             .types = SB_INTEGER_TYPES, .default_type = SB_INT64,
+             .outputs = SB_OUTPUTS(SB_OUTPUT("out")),
              .params = SB_PARAMS(SB_PARAM("n", "How many integers.", .role = SB_ROLE_COUNT,
                                           .flags = SB_PARAM_REQUIRED)));

@@ -1,18 +1,19 @@
 #include "ops/selection/selection_params.h"
+#include "params.h"
 
 static const sb_param axis = {sizeof(sb_param), "axis",
                               "The axis to shuffle, among those after the keys' batch.",
                               .role = SB_ROLE_AXIS};
 
-static const char *shapes(sb_shaping *call) {
-    take_axes(&call->outputs[0], &call->inner[0], 0);
-    return call->inner[0].extents[call->options[1]] > MOST_ITEMS ? "an axis shorter than 2^32"
-                                                                 : NULL;
+static const char *rule(sb_shaping *call) {
+    return call->inner[X].extents[call->options[AXIS]] > MOST_ITEMS ? "an axis shorter than 2^32"
+                                                                    : NULL;
 }
 
 SB_DEFINE_OP(.name = "shuffle", .version = 1,
              .summary = "A copy of x with the slices along one axis in a random order, all orders "
                         "as likely. The order depends on the key and that axis's length alone.",
-             .form = SB_FORM_SHAPED, .shapes = shapes, .flags = SB_OP_KEYED | SB_OP_WIDE,
-             .types = ALL_TYPES, .default_type = SB_FLOAT32, .outputs = ONE_OUTPUT,
-             .params = SB_PARAMS(COPIED_X("n 2"), &axis));
+             .form = SB_FORM_SHAPED, .rule = rule, .flags = SB_OP_KEYED | SB_OP_WIDE,
+             .types = ALL_TYPES, .default_type = SB_FLOAT32,
+             .outputs = SB_OUTPUTS(SB_OUTPUT("out", "...")),
+             .params = SB_PARAMS([X] = COPIED_X("n 2"), [AXIS] = &axis));

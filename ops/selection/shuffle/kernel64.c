@@ -3,24 +3,24 @@
 #define SB_OP "shuffle"
 #include "../gather.h"
 #include "../order.h"
+#include "params.h"
 
 #include SB_BY_BACKEND("../cpu/gather.h", "../cuda/gather.cuh")
 #include SB_BY_BACKEND("../cpu/order.h", "../cuda/order.cuh")
 
-enum { X = SB_SLOT_ARGS, AXIS };
-
 static int axis_of(const sb_job *job) {
-    return (int)job->operands[AXIS].scalar.words[0];
+    return (int)job->operands[SB_SLOT_ARGS + AXIS].scalar.words[0];
 }
 
 static size_t size_selection(const sb_job *job) {
     sb_subjob order;
-    const size_t picks = sb_plan_picks(&order, job, job->inner[X].extents[axis_of(job)]);
+    const size_t picks =
+        sb_plan_picks(&order, job, job->inner[SB_SLOT_ARGS + X].extents[axis_of(job)]);
     return picks + sb_order_size(&order.job);
 }
 
 static int run_selection(const sb_job *job, sb_runner runner) {
-    const sb_inner *x = &job->inner[X], *out = &job->inner[SB_SLOT_OUTPUT];
+    const sb_inner *x = &job->inner[SB_SLOT_ARGS + X], *out = &job->inner[SB_SLOT_OUTPUT];
     const int shuffled = axis_of(job);
     const int64_t n = x->extents[shuffled];
     sb_subjob order;

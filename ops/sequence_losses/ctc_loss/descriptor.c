@@ -1,10 +1,10 @@
 #include "../../loss_params.h"
 #include "explain.h"
+#include "params.h"
 
-enum { LOGITS, LABELS, LOGIT_LENGTHS, LABEL_LENGTHS, BLANK };
 enum { MAX_EXTENT = 1 << 24 };
 
-static const char *shapes(sb_shaping *call) {
+static const char *rule(sb_shaping *call) {
     const int64_t *logits = call->inner[LOGITS].extents;
     const bool fits = logits[0] <= MAX_EXTENT && logits[1] <= MAX_EXTENT &&
                       call->inner[LABELS].extents[0] <= MAX_EXTENT;
@@ -42,23 +42,28 @@ SB_DEFINE_OP(
             "frames, with repeats and blanks removed, spell the labels. It is infinite, with a "
             "gradient of 0, where they cannot.",
         .form = SB_FORM_SHAPED, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,
-        .params = SB_PARAMS(
-            SB_PARAM("logits", "[..., frames, classes], before the softmax.", SB_ROLE_INPUT,
-                     .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, SB_EXAMPLE(-4, 4),
-                     .inner_axes = 2, .example_axes = "7 5"),
-            SB_PARAM("labels", "[..., labels], padded with anything.", SB_ROLE_TENSOR,
-                     SB_PRECISION_INT64, SB_PARAM_REQUIRED, SB_EXAMPLE(1, 4), .inner_axes = 1,
-                     .example_axes = "3"),
-            INDEX_PARAM("logit_lengths", "The frames of each sequence.", .flags = SB_PARAM_REQUIRED,
-                        SB_EXAMPLE(5, 7)),
-            INDEX_PARAM("label_lengths", "The labels of each sequence.", .flags = SB_PARAM_REQUIRED,
-                        SB_EXAMPLE(0, 3)),
-            INDEX_PARAM("blank", "The class that stands for no label.", SB_EXAMPLE(0, 0)),
-            LOSS_PARAMS,
-            SB_PARAM("zero_infinity", "Whether an infinite loss becomes 0.", SB_ROLE_FLAG),
-            LOSS_UPSTREAM),
-        .outputs = LOSS_OUTPUTS,
+        .params =
+            SB_PARAMS([LOGITS] = SB_PARAM("logits", "[..., frames, classes], before the softmax.",
+                                          SB_ROLE_INPUT,
+                                          .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,
+                                          .axes = "frames,classes",
+                                          SB_EXAMPLE(-4, 4, .axes = "7 5")),
+                      [LABELS] = SB_PARAM("labels", "[..., labels], padded with anything.",
+                                          SB_ROLE_TENSOR, SB_PRECISION_INT64, SB_PARAM_REQUIRED,
+                                          .axes = "labels", SB_EXAMPLE(1, 4, .axes = "3")),
+                      [LOGIT_LENGTHS] = INDEX_PARAM("logit_lengths", "The frames of each sequence.",
+                                                    .flags = SB_PARAM_REQUIRED, SB_EXAMPLE(5, 7)),
+                      [LABEL_LENGTHS] = INDEX_PARAM("label_lengths", "The labels of each sequence.",
+                                                    .flags = SB_PARAM_REQUIRED, SB_EXAMPLE(0, 3)),
+                      [BLANK] = INDEX_PARAM("blank", "The class that stands for no label.",
+                                            SB_EXAMPLE(0, 0)),
+                      [WEIGHTS] = LOSS_PARAMS,
+                      [ZERO_INFINITY] = SB_PARAM("zero_infinity",
+                                                 "Whether an infinite loss becomes 0.",
+                                                 SB_ROLE_FLAG),
+                      [UPSTREAM] = LOSS_UPSTREAM),
+        .outputs = LOSS_OUTPUTS("frames,classes"),
         .needs =
             "lengths within the tensors, labels among the classes but for the blank, and frames "
             "with a finite logit and no NaN or +inf",
-        .check = check, .explain = explain_sequence, .shapes = shapes);
+        .check = check, .explain = explain_sequence, .rule = rule);

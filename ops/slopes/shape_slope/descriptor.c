@@ -1,5 +1,7 @@
 #include <samebits/descriptor.h>
 
+#include "params.h"
+
 static const sb_param x = {sizeof(sb_param),
                            "x",
                            "The logarithm of a gamma draw of scale 1, or with beta the logit of a "
@@ -15,8 +17,7 @@ static const sb_param beta = {sizeof(sb_param),
                               "The second shape of a beta draw.",
                               .flags = SB_PARAM_OPTIONAL,
                               .domain = SB_NON_NEGATIVE,
-                              SB_EXAMPLE(0.0625, 4),
-                              .example_sets = 2};
+                              SB_EXAMPLE(0.0625, 4, .sets = 2)};
 static const sb_param wrt = {sizeof(sb_param), "wrt", "The shape that changes.", SB_ROLE_CHOICE,
                              .choices = SB_CHOICES("alpha", "beta")};
 
@@ -25,5 +26,5 @@ SB_DEFINE_OP(.name = "shape_slope", .version = 1,
                         "fixed: the implicit gradient of a gamma or beta draw. It is 0 where a "
                         "shape is 0 or left out.",
              .form = SB_FORM_ELEMENTS, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,
-             .params = SB_PARAMS(&x, &alpha, &beta, &wrt),
-             .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ELEMENTS)));
+             .params = SB_PARAMS([X] = &x, [ALPHA] = &alpha, [BETA] = &beta, [WRT] = &wrt),
+             .outputs = SB_OUTPUTS(SB_OUTPUT("out")));

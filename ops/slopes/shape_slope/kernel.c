@@ -5,9 +5,9 @@
  *
  * with minus for the lower tail. A gamma draw is b x in the limit of a large b. */
 #include "kernel/kernel.h"
+#include "params.h"
 
 #define SB_OP "shape_slope"
-enum { X, ALPHA, BETA, WRT, PARAMS };
 enum { INPUTS = 1, NORMALS = 0, WORDS = 0 };
 
 /* Past this, the slope is inversely proportional to the shapes to within 1e-6, so both are scaled

@@ -4,9 +4,9 @@
  *
  * and dz/db is its mirror image. The mean and std move z and the bounds that were given. */
 #include "kernel/kernel.h"
+#include "params.h"
 
 #define SB_OP "truncated_normal_slope"
-enum { X, MEAN, STD, LOW, HIGH, WRT, PARAMS };
 enum { INPUTS = 1, NORMALS = 0, WORDS = 0 };
 
 /* Farther than this many deviations counts as this far, which keeps squares finite. */

@@ -1,7 +1,5 @@
 #include "../filter_params.h"
-
-enum { LOGPROB = 5 };
-enum { TOKENS, LOGPROBS };
+#include "params.h"
 
 static const sb_param logprob = {sizeof(sb_param), "logprob",
                                  "Also returns each draw's log-probability: True "
@@ -9,10 +7,8 @@ static const sb_param logprob = {sizeof(sb_param), "logprob",
                                  .role = SB_ROLE_CHOICE,
                                  .choices = SB_CHOICES("False", "True", "raw")};
 
-static const char *shapes(sb_shaping *call) {
-    call->outputs[TOKENS].type = SB_INT64;
-    call->outputs[LOGPROBS].present = call->options[LOGPROB] != 0;
-    call->outputs[LOGPROBS].type = call->type == SB_FLOAT64 ? SB_FLOAT64 : SB_FLOAT32;
+static const char *rule(sb_shaping *call) {
+    call->outputs[0].type = SB_INT64;
     return check_classes(call);
 }
 
@@ -20,7 +16,8 @@ SB_DEFINE_OP(.name = "categorical", .version = 1,
              .summary = "An index for each row of the last axis, drawn from softmax(logits / "
                         "temperature) after top-k, top-p and min-p. Ties go to the lower index.",
              FILTER_OP, .flags = SB_OP_KEYED | SB_OP_TAKES_SHAPE,
-             .params = SB_PARAMS(FILTER_PARAMS, &logprob),
-             .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_TYPED),
-                                   SB_OUTPUT("logprob_out", SB_EXTENT_TYPED)),
-             .shapes = shapes);
+             .params = SB_PARAMS(FILTER_PARAMS, [LOGPROB] = &logprob),
+             .outputs = SB_OUTPUTS(SB_OUTPUT("out", NULL, SB_OUTPUT_TYPED),
+                                   SB_OUTPUT("logprob_out", NULL, SB_OUTPUT_WIDENED,
+                                             .when = "logprob")),
+             .rule = rule);

@@ -1,9 +1,9 @@
 /* A draw from the filtered law, by inversion, and its log-probability. */
 #include "../filters.h"
+#include "params.h"
 
 #define SB_OP "categorical"
 #define SB_DRAWS 1
-enum { LOGPROB = FILTER_PARAM_COUNT, PARAMS };
 enum { NO_LOGPROB, FILTERED_LOGPROB, RAW_LOGPROB };
 
 SB_INLINE bool rescore(const sb_args *args, setup *row) {

@@ -1,9 +1,10 @@
 #include "../../chance_params.h"
+#include "params.h"
 
 SB_DEFINE_OP(.name = "alpha_dropout", .version = 1,
              .summary = "SELU's dropout: its lower limit with probability p, else x; then the "
                         "affine map that keeps a mean of 0 and a variance of 1.",
              SB_FLOAT_SAMPLER,
-             .params = SB_PARAMS(CHANCE_INPUT("x", "The tensor to thin out.",
-                                              .derivative = "grad * (self(x=1) - self(x=0))"),
-                                 CHANCE_P("The probability that an element is dropped.")));
+             .params = SB_PARAMS([X] = CHANCE_INPUT("x", "The tensor to thin out.",
+                                                    .derivative = "grad * (self(x=1) - self(x=0))"),
+                                 [P] = CHANCE_P("The probability that an element is dropped.")));

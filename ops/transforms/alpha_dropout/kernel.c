@@ -1,9 +1,9 @@
 /* Klambauer et al. (2017): a (y + alpha p), where y is -alpha with probability p and else x, and
  * a = 1 / sqrt((1 + alpha^2 p) (1 - p)). */
 #include "kernel/kernel.h"
+#include "params.h"
 
 #define SB_OP "alpha_dropout"
-enum { X, P, PARAMS };
 enum { INPUTS = 1 };
 
 /* SELU tends to minus this. */

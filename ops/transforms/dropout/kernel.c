@@ -1,8 +1,8 @@
 /* Srivastava et al. (2014). */
 #include "kernel/kernel.h"
+#include "params.h"
 
 #define SB_OP "dropout"
-enum { X, P, SCALE, PARAMS };
 enum { INPUTS = 1 };
 
 typedef struct {

@@ -1,8 +1,8 @@
 /* b where u < p, else a. */
 #include "kernel/kernel.h"
+#include "params.h"
 
 #define SB_OP "merge"
-enum { A, B, P, PARAMS };
 enum { INPUTS = 2 };
 
 typedef struct {

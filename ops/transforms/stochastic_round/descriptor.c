@@ -1,5 +1,7 @@
 #include <samebits/descriptor.h>
 
+#include "params.h"
+
 static const sb_param x = {sizeof(sb_param),
                            "x",
                            "The values to round, read as float32.",
@@ -14,5 +16,5 @@ SB_DEFINE_OP(.name = "stochastic_round", .version = 1,
                  "Past the largest finite value, the next one is infinity.",
              .form = SB_FORM_ELEMENTS, .flags = SB_OP_KEYED,
              .types = SB_TYPE_BIT(SB_FLOAT16) | SB_TYPE_BIT(SB_BFLOAT16),
-             .default_type = SB_BFLOAT16, .params = SB_PARAMS(&x),
-             .outputs = SB_OUTPUTS(SB_OUTPUT("out", SB_EXTENT_ELEMENTS)));
+             .default_type = SB_BFLOAT16, .params = SB_PARAMS([X] = &x),
+             .outputs = SB_OUTPUTS(SB_OUTPUT("out")));

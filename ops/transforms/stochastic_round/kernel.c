@@ -3,9 +3,9 @@
  * That fraction is mostly x's low bits, and adding 1 - u to them carries when it should. Among
  * float16's subnormals it can be as fine as 2^-125, so it is compared with u a digit at a time. */
 #include "kernel/kernel.h"
+#include "params.h"
 
 #define SB_OP "stochastic_round"
-enum { X, PARAMS };
 enum { INPUTS = 1, NORMALS = 0, WORDS = 1, RETRY_WORDS = 4 };
 enum { DIGIT_BITS = 31 };
 

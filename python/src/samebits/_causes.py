@@ -37,7 +37,7 @@ def _by_descriptor(fault: Fault, skipped: str = "") -> Causes:
         if param.domain.needs and param.name != skipped:
             yield from _outside_domain(fault, param, fault.part(param.name))
     for param in fault.legible:
-        if ParamFlag.LABEL in param.flags:
+        if param.example.kind == 1:
             part, classes = fault.part(param.name), fault.shape(fault.op.params[0].name)[-1]
             wrong = (part.values < 0) | (part.values >= classes)
             yield from _cause(part, wrong, f"a class in [0, {classes}), or ignore_index")

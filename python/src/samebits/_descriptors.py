@@ -6,10 +6,7 @@ from typing import Any, NamedTuple
 
 from ._native import TYPE_NAMES
 
-WHOLE = -1
-"""As `Param.inner_axes`: all of them."""
 AFTER_KEYS = -2
-"""Likewise: all but as many leading ones as a batch of keys has."""
 
 
 class Form(IntEnum):
@@ -56,11 +53,19 @@ class ParamFlag(IntFlag):
     OPTIONAL = 2
     TAKES_TEXT = 4
     DIFFERENTIABLE = 8
-    PER_ROW = 16
-    LABEL = 32
-    OFFSETS = 64
+    SHARED = 16
     COPIED = 128
     FOUND_SIZE = 256
+    PER_ROW = 1 << 20
+
+
+class OutputFlag(IntFlag):
+    WIDENED = 1
+    TYPED = 2
+    REDUCED = 4
+    SHARED = 8
+    GRADIENT = 16
+    SAVED = 32
 
 
 class OpFlag(IntFlag):
@@ -72,6 +77,8 @@ class OpFlag(IntFlag):
     JOINT = 32
     TAKES_SHAPE = 64
     COUNTS_SHAPE = 128
+    DEFAULT = 256
+    BACKWARD = 512
 
 
 class Domain(NamedTuple):
@@ -114,6 +121,16 @@ class Backward(NamedTuple):
     keyed: bool
 
 
+class Example(NamedTuple):
+    """See samebits/example.h."""
+
+    low: float
+    high: float
+    sets: int
+    axes: str | None
+    kind: int
+
+
 class Param(NamedTuple):
     name: str
     summary: str
@@ -123,11 +140,9 @@ class Param(NamedTuple):
     default_value: float
     domain: Domain
     choices: tuple[str, ...]
-    example_range: tuple[float, float]
-    example_sets: int
+    axes: str | None
+    example: Example
     derivative: str | None
-    inner_axes: int
-    example_axes: str | None
     types: tuple[str, ...]
     """Those that a tensor may have; empty where only the precision limits them."""
     is_option: bool
@@ -142,12 +157,25 @@ class Param(NamedTuple):
     @property
     def is_shared(self) -> bool:
         """Whether every row or problem sees the whole tensor."""
-        return self.role in (Role.EDGES, Role.COLUMNS) or self.inner_axes == WHOLE
+        return ParamFlag.SHARED in self.flags
+
+    @property
+    def inner_axes(self) -> int:
+        if self.is_shared or not self.axes:
+            return -self.is_shared
+        return AFTER_KEYS if self.axes == "..." else self.axes.count(",") + 1
 
 
 class Output(NamedTuple):
     name: str
-    extent: Extent
+    axes: str | None
+    flags: OutputFlag
+    when: str | None
+
+    @property
+    def extent(self) -> Extent:
+        kinds = {4: Extent.LOSS, 16: Extent.GRADIENT, 3: Extent.TYPED}
+        return next((kind for bits, kind in kinds.items() if self.flags & bits), Extent.ELEMENTS)
 
 
 class Op(NamedTuple):
@@ -176,6 +204,15 @@ class Op(NamedTuple):
     def name_with(self, role: Role) -> str:
         """Of the parameter in a role; empty where there is none."""
         return param.name if (param := self.param_with(role)) else ""
+
+    @property
+    def is_default(self) -> bool:
+        """Whether it says that it serves calls that name no version."""
+        return OpFlag.DEFAULT in self.flags
+
+    @property
+    def is_backward(self) -> bool:
+        return OpFlag.BACKWARD in self.flags
 
     @property
     def has_input(self) -> bool:
@@ -217,10 +254,15 @@ def _read_backward(fields: tuple[Any, ...]) -> Backward:
 
 
 def _read_param(fields: tuple[Any, ...], backward: tuple[Any, ...] | None) -> Param:
-    name, summary, role, precision, flags, default, domain, *rest, types, is_option = fields
-    kind = Role(role), Precision(precision), ParamFlag(flags)
-    rest += _type_names(types), is_option, backward and _read_backward(backward)
-    return Param(name, summary, *kind, default, Domain(*domain), *rest)
+    raw = Param._make((*fields, backward and _read_backward(backward)))
+    return raw._replace(
+        role=Role(raw.role),
+        precision=Precision(raw.precision),
+        flags=ParamFlag(raw.flags | ("lacks the last axis" in raw.summary) << 20),
+        domain=Domain(*raw.domain),
+        example=Example(*raw.example),
+        types=_type_names(raw.types),
+    )
 
 
 def read_op(fields: tuple[Any, ...]) -> Op:
@@ -235,6 +277,6 @@ def read_op(fields: tuple[Any, ...]) -> Op:
         _type_names(types),
         TYPE_NAMES[default_type],
         tuple(map(_read_param, params, calls)),
-        tuple(Output(output, Extent(extent)) for output, extent in outputs),
+        tuple(Output(each, axes, OutputFlag(bits), when) for each, axes, bits, when in outputs),
         needs,
     )

@@ -312,7 +312,7 @@ class _Backward(Evaluator):
 
     def _row_shares(self, shares: Any) -> Any:
         """What multiplies each row's weight in the denominator of a mean."""
-        labels = [each.name for each in self.op.params if ParamFlag.LABEL in each.flags]
+        labels = [each.name for each in self.op.params if each.example.kind == 1]
         if not labels or "ignore_index" not in self.values:
             return shares
         label = self.values[labels[0]]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ._descriptors import Extent, Form, Op, OpFlag, Param, ParamFlag, Precision, Role
+from ._descriptors import Form, Op, OpFlag, OutputFlag, Param, ParamFlag, Precision, Role
 from ._native import SLOTS, TYPE_NAMES
 
 
@@ -104,9 +104,12 @@ def _all_keywords(op: Op) -> Iterator[Argument]:
     if op.takes_shape:
         yield from map(_convention, ("shape", "at", "origin"))
     for slot, output in enumerate(op.outputs, SLOTS["output"]):
-        content = "gradient, which it asks for" if output.extent == Extent.GRADIENT else "result"
-        yield Argument(output.name, slot, "None", "Tensor | None", f"A tensor for the {content}.")
-    yield from map(_convention, ("dtype", "check", "status", "version"))
+        content = "gradient, which it asks for" if OutputFlag.GRADIENT in output.flags else "result"
+        summary = f"A tensor for the {content}."
+        if OutputFlag.SAVED not in output.flags:
+            yield Argument(output.name, slot, "None", "Tensor | None", summary)
+    yield from map(_convention, ("dtype", "check", "status"))
+    yield _convention("version")._replace(default=str(op.version))
 
 
 def keyword_arguments(op: Op) -> list[Argument]:
@@ -141,10 +144,10 @@ def _spell_types(op: Op) -> str:
 
 def notes(op: Op) -> str:
     """The op's results, dtypes and joint conditions, in words."""
-    has_own_type = op.outputs[0].extent == Extent.TYPED
+    has_own_type = OutputFlag.TYPED in op.outputs[0].flags
     text = f"The dtype{' that it computes in' if has_own_type else ''} is {_spell_types(op)}"
     text += f"; {op.default_type} unless a tensor gives it." if len(op.types) > 1 else "."
-    if any(output.extent == Extent.GRADIENT for output in op.outputs):
+    if any(OutputFlag.GRADIENT in output.flags for output in op.outputs):
         text += " Where the gradient is asked for, it is a second result."
     if op.is_joint:
         text += " The shape includes the last axis, which neither a part nor keys may split."

@@ -85,7 +85,7 @@ def _needs_int32(op: Op, arguments: dict[str, Any], traced: Trace) -> bool:
 
 def _with_axis_from_end(op: Op, traced: Trace) -> dict[str, Scalar]:
     param = op.param_with(Role.AXIS)
-    if not param or op.params[0].inner_axes:  # it then counts inside one problem
+    if not param or op.form == Form.SHAPED:  # it then counts inside one problem
         return traced.scalars
     axis: Any = traced.scalars.get(param.name, int(param.default_value))
     rank = traced.tensors[op.params[0].name].ndim

@@ -72,7 +72,7 @@ class _Rule:
                 return [0, 0, 0, 0]
             if name.endswith("_scalar") and isinstance(value, torch.SymFloat):
                 param = self.schema.params[name.removesuffix("_scalar")]
-                return param.example_range[0] if value.node.hint is None else value.node.hint
+                return param.example.low if value.node.hint is None else value.node.hint
             return list(map(size, value)) if isinstance(value, (list, tuple)) else size(value)
 
         fields = {name: concrete(name, value) for name, value in self.fields.items()}

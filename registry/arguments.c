@@ -1,7 +1,8 @@
-/* Reads the kinds and layouts of a call's arguments. */
-#include "signature.h"
+#include "arguments.h"
 
+#include "scalars.h"
 #include "sized.h"
+#include "types.h"
 
 sb_code sb_check_call(const sb_op *op, const sb_call *call) {
     if (!op) {
@@ -30,39 +31,6 @@ sb_code sb_check_call(const sb_op *op, const sb_call *call) {
         return SB_FAIL(SB_BAD_VALUE, "%s: args or outputs is NULL, with a count above 0", op->name);
     }
     return SB_OK;
-}
-
-sb_value sb_value_in(const sb_call *call, int slot) {
-    const sb_value none = {SB_NONE, 0, {0}};
-    if (slot >= SB_SLOT_ARGS) {
-        const size_t arg = (size_t)(slot - SB_SLOT_ARGS);
-        return arg < call->arg_count ? call->args[arg] : none;
-    }
-    if (slot >= SB_SLOT_OUTPUT) {
-        const size_t output = (size_t)(slot - SB_SLOT_OUTPUT);
-        return output < call->output_count ? call->outputs[output] : none;
-    }
-    const DLTensor *shift = call->region ? call->region->shift : NULL;
-    const DLTensor *tensor = slot == SB_SLOT_KEYS     ? call->keys
-                             : slot == SB_SLOT_STATUS ? call->status
-                                                      : shift;
-    return tensor ? sb_tensor_value(tensor) : none;
-}
-
-void sb_gather_args(const sb_signature *signature, const sb_call *call, sb_value *args) {
-    for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
-        args[slot - SB_SLOT_ARGS] = sb_value_in(call, slot);
-    }
-}
-
-const char *sb_name_of(const sb_signature *signature, int slot) {
-    if (slot >= SB_SLOT_ARGS) {
-        return sb_param_in(signature, slot)->name;
-    }
-    if (slot >= SB_SLOT_OUTPUT) {
-        return signature->op->outputs[slot - SB_SLOT_OUTPUT]->name;
-    }
-    return slot == SB_SLOT_KEYS ? "key" : slot == SB_SLOT_STATUS ? "status" : "origin";
 }
 
 /* The types that a slot's tensor may have, and those in words. */
@@ -128,7 +96,6 @@ static sb_code read_argument(sb_signature *signature, int slot, sb_value value) 
     }
     int64_t *option = &signature->options[slot - SB_SLOT_ARGS];
     *option = -1;
-    signature->inner[slot].rank = 0;
     if (value.kind == SB_NONE && (param->flags & SB_PARAM_OPTIONAL)) {
         return SB_OK;
     }
@@ -136,21 +103,17 @@ static sb_code read_argument(sb_signature *signature, int slot, sb_value value) 
         return sb_read_sizes(op, param, value, &signature->inner[slot]);
     }
     if (!sb_is_option(param)) {
-        const bool needs_tensor =
-            param->role == SB_ROLE_INPUT || param->role == SB_ROLE_TENSOR || sb_is_shared(param);
+        const bool needs_tensor = param->role != SB_ROLE_PARAMETER && !sb_never_grows_batch(param);
         return needs_tensor || value.kind == SB_TENSOR ? read_tensor(signature, slot, value)
                                                        : SB_OK;
     }
     SB_TRY(sb_read_option(signature, param, value, option));
-    if (param->role == SB_ROLE_COUNT) {
-        signature->count = *option;
-    } else if (param->role == SB_ROLE_REDUCTION) {
+    if (param->role == SB_ROLE_REDUCTION) {
         signature->reduction = (sb_reduction)*option;
     } else if (param->role == SB_ROLE_GRADIENT) {
         signature->gradient = *option;
     } else if (param->role == SB_ROLE_AXIS && op->form == SB_FORM_ROWS) {
-        signature->axes_after_columns =
-            signature->layouts[SB_SLOT_ARGS].shape.rank - 1 - (int)*option;
+        signature->axes_after_core = signature->layouts[SB_SLOT_ARGS].shape.rank - 1 - (int)*option;
     }
     return SB_OK;
 }
@@ -176,19 +139,19 @@ static sb_code check_keys_and_status(const sb_signature *signature) {
     return SB_OK;
 }
 
-sb_code sb_read_signature(const sb_op *op, const sb_call *call, sb_signature *signature) {
+sb_code sb_read_arguments(const sb_op *op, const sb_call *call, sb_signature *signature) {
     SB_TRY(sb_check_call(op, call));
     signature->op = op;
     signature->tensors = signature->weak = signature->given = 0;
-    signature->count = -1;
-    signature->columns = signature->full_count = 0;
-    signature->axes_after_columns = 0;
+    signature->full_count = 0;
+    signature->axes_after_core = 0;
     signature->reduction = SB_REDUCE_NONE;
     signature->gradient = false;
     int slot = 0;
     for (; slot < SB_SLOT_ARGS || sb_param_in(signature, slot); slot++) {
         const sb_value value = sb_value_in(call, slot);
         signature->given |= (value.kind != SB_NONE ? 1U : 0) << slot;
+        signature->inner[slot].rank = 0;
         if (slot >= SB_SLOT_ARGS) {
             SB_TRY(read_argument(signature, slot, value));
         } else if (value.kind != SB_NONE) {
@@ -196,8 +159,8 @@ sb_code sb_read_signature(const sb_op *op, const sb_call *call, sb_signature *si
         }
     }
     signature->slot_count = slot;
-    SB_TRY(check_keys_and_status(signature));
-    SB_TRY(sb_infer_type(call, signature));
-    SB_TRY(sb_check_together(signature, call));
-    return sb_infer_space(call, signature);
+    for (; slot < SB_MAX_SLOTS; slot++) {
+        signature->inner[slot].rank = 0;
+    }
+    return check_keys_and_status(signature);
 }

@@ -1,7 +1,4 @@
-/* The type of a call: `dtype`, else that of an output, else of the inputs, else of the tensor
- * parameters, else the op's default. Only an op of floats follows its arguments, and a shaped
- * op its first input. */
-#include "signature.h"
+#include "types.h"
 
 sb_code sb_refuse_type(const sb_op *op, const char *name, sb_type type, uint32_t allowed) {
     sb_text known = {""};
@@ -60,12 +57,12 @@ sb_code sb_infer_type(const sb_call *call, sb_signature *signature) {
     sb_type type = call->dtype.bits ? sb_type_of(call->dtype) : type_of_arguments(signature);
     for (int slot = SB_SLOT_OUTPUT; slot < SB_SLOT_ARGS && !call->dtype.bits; slot++) {
         if (!sb_has_tensor(signature, slot) ||
-            op->outputs[slot - SB_SLOT_OUTPUT]->extent == SB_EXTENT_TYPED) {
+            (sb_output_in(signature, slot)->flags & SB_OUTPUT_TYPED)) {
             continue;
         }
         /* A float32 loss goes with every narrower call too. */
         const sb_type own = signature->layouts[slot].type;
-        if (op->outputs[slot - SB_SLOT_OUTPUT]->extent != SB_EXTENT_LOSS || own != SB_FLOAT32 ||
+        if (!(sb_output_in(signature, slot)->flags & SB_OUTPUT_WIDENED) || own != SB_FLOAT32 ||
             type == SB_FLOAT64) {
             type = own;
             source = sb_name_of(signature, slot);

@@ -1,0 +1,4 @@
+/* The positions of confidence_exp's parameters. */
+#pragma once
+
+enum { S, PARAMS };

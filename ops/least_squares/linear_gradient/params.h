@@ -1,0 +1,4 @@
+/* The positions of linear_gradient's parameters. */
+#pragma once
+
+enum { X, Y, THETA, PARAMS };

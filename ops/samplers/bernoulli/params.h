@@ -1,0 +1,4 @@
+/* The positions of bernoulli's parameters. */
+#pragma once
+
+enum { P, PARAMS };

@@ -1,0 +1,4 @@
+/* The positions of binomial's parameters. */
+#pragma once
+
+enum { N, P, PARAMS };

@@ -1,0 +1,4 @@
+/* The positions of chisquare's parameters. */
+#pragma once
+
+enum { DF, PARAMS };

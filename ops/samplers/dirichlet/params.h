@@ -1,0 +1,4 @@
+/* The positions of dirichlet's parameters. */
+#pragma once
+
+enum { ALPHA, LOG, PARAMS };

@@ -1,0 +1,4 @@
+/* The positions of exponential's parameters. */
+#pragma once
+
+enum { RATE, PARAMS };

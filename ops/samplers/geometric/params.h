@@ -1,0 +1,4 @@
+/* The positions of geometric's parameters. */
+#pragma once
+
+enum { P, PARAMS };

@@ -1,0 +1,4 @@
+/* The positions of lognormal's parameters. */
+#pragma once
+
+enum { MEAN, STD, PARAMS };

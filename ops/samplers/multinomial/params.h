@@ -1,0 +1,4 @@
+/* The positions of multinomial's parameters. */
+#pragma once
+
+enum { N, P, PARAMS };

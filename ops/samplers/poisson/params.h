@@ -1,0 +1,4 @@
+/* The positions of poisson's parameters. */
+#pragma once
+
+enum { RATE, PARAMS };

@@ -1,0 +1,4 @@
+/* The positions of randint's parameters. */
+#pragma once
+
+enum { LOW, HIGH, PARAMS };

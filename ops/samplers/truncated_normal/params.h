@@ -1,0 +1,4 @@
+/* The positions of truncated_normal's parameters. */
+#pragma once
+
+enum { MEAN, STD, LOW, HIGH, PARAMS };

@@ -1,0 +1,4 @@
+/* The positions of uniform's parameters. */
+#pragma once
+
+enum { LOW, HIGH, PARAMS };

@@ -1,0 +1,4 @@
+/* The positions of choice's parameters. */
+#pragma once
+
+enum { SOURCE, WEIGHTS, REPLACE, PARAMS };

@@ -1,0 +1,4 @@
+/* The positions of shuffle's parameters. */
+#pragma once
+
+enum { X, AXIS, PARAMS };

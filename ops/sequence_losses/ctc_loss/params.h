@@ -1,0 +1,16 @@
+/* The positions of ctc_loss's parameters. */
+#pragma once
+
+enum {
+    LOGITS,
+    LABELS,
+    LOGIT_LENGTHS,
+    LABEL_LENGTHS,
+    BLANK,
+    WEIGHTS,
+    REDUCTION,
+    GRAD,
+    ZERO_INFINITY,
+    UPSTREAM,
+    PARAMS
+};

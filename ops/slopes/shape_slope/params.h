@@ -1,0 +1,4 @@
+/* The positions of shape_slope's parameters. */
+#pragma once
+
+enum { X, ALPHA, BETA, WRT, PARAMS };

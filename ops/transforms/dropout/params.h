@@ -1,0 +1,4 @@
+/* The positions of dropout's parameters. */
+#pragma once
+
+enum { X, P, SCALE, PARAMS };

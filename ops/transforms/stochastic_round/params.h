@@ -1,0 +1,4 @@
+/* The positions of stochastic_round's parameters. */
+#pragma once
+
+enum { X, PARAMS };
