@@ -35,6 +35,18 @@ def broken(kept, current):
     return faults
 
 
+# How each fault begins that is a change on purpose. CHANGELOG.md has the upgrade steps.
+DELIBERATE = (
+    # Later arguments go by name, since PyTorch's functions read those positions otherwise.
+    "samebits.torch.cross_entropy takes ['pred', 'target'], not",
+    "samebits.torch.ctc_loss takes ['logits', 'labels'], not",
+    "samebits.torch.dropout takes ['key', 'x', 'p'], not",
+    "samebits.torch.kl_div takes [], not",
+    # It is inherited from torch.nn.Dropout.
+    "samebits.torch.nn.Dropout.extra_repr is gone",
+)
+
+
 def is_required(name, item):
     return item.isidentifier() if name.startswith("samebits") else item.endswith(" REQUIRED")
 
@@ -46,7 +58,8 @@ def test_ops_and_signatures(release, part):
     section = (release / "api.txt").read_text().split(f"[{part}]\n")[1].split("\n[")[0]
     kept = [promises.parse(line) for line in in_todays_words(section).splitlines()]
     assert kept
-    assert broken(kept, promises.describe(part)) == []
+    faults = broken(kept, promises.describe(part))
+    assert [fault for fault in faults if not fault.startswith(DELIBERATE)] == []
 
 
 @each_release

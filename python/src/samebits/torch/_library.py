@@ -11,6 +11,7 @@ from ._autograd import run_with_autograd
 from ._batching import run_batched
 from ._functions import make_function
 from ._kernel import run, run_fake
+from ._names import guard
 from ._schema import Schema
 from ._table import ops
 
@@ -38,7 +39,8 @@ def _publish(op: Op) -> None:
     if op.name not in ops:
         ops[op.name] = make_function(op.name, versions)
         package = vars(sys.modules["samebits.torch"])
-        if package.setdefault(op.name, ops[op.name]) is ops[op.name]:
+        if op.name not in package:
+            package[op.name] = guard(op.name, ops[op.name])
             package["__all__"].append(op.name)
 
 
