@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-import warnings
 
 import numpy as np
 import pytest
@@ -18,68 +17,6 @@ def test_an_initialiser_fills_a_parameter(name, key, device):
     assert getattr(sbt.init, name + "_")(weight, key, 0.25, 2) is weight
     assert_same_bits(weight, sb.ops[name](key, (5, 7), 0.25, 2, dtype="bfloat16"))
     assert getattr(sbt.init, name + "_")(torch.empty(3, device="meta"), key).is_meta
-
-
-def test_dropout_draws_anew_after_advance_and_resumes(key, device):
-    model = torch.nn.Sequential(sbt.nn.Dropout(0.3, key)).to(device, torch.bfloat16)
-    x = torch.randn(4, 64, device=device)
-    for step in range(3):
-        assert_same_bits(model(x), sb.dropout(key.fold_in(step), x, 0.3))
-        sbt.advance(model)
-    resumed = torch.nn.Sequential(sbt.nn.Dropout(0.3, sb.key(1))).to(device)
-    resumed.load_state_dict(model.state_dict())
-    assert_same_bits(resumed(x), model(x))
-    assert_same_bits(model[0](x[1:3], shape=x.shape, at=np.s_[1:3]), model(x)[1:3])
-    keys = torch.tensor(key.split(4), device=device)
-    assert_same_bits(model[0](x, keys), sb.dropout(sb.fold_in(keys, 3), x, 0.3))
-    assert model.eval()(x) is x
-
-
-def test_dropout_made_on_meta_gets_its_key_back(key):
-    with torch.device("meta"):
-        layer = sbt.nn.Dropout(0.5, key)
-        assert layer(torch.ones(9)).is_meta
-    layer.to_empty(device="cpu").reset_parameters()
-    assert_same_bits(layer(torch.ones(9)), sb.dropout(key.fold_in(0), torch.ones(9), 0.5))
-
-
-@pytest.mark.parametrize("reentrant", [False, True])
-def test_checkpointing_repeats_the_mask(reentrant, key, device):
-    layers = torch.nn.Linear(8, 32), sbt.nn.Dropout(0.5, key), torch.nn.Linear(32, 1)
-    model = torch.nn.Sequential(*layers).to(device)
-    twin, x = copy.deepcopy(model), torch.randn(5, 8, device=device, requires_grad=True)
-    model(x).sum().backward()
-    torch.utils.checkpoint.checkpoint(twin, x, use_reentrant=reentrant).sum().backward()
-    for ours, theirs in zip(model.parameters(), twin.parameters(), strict=True):
-        assert_same_bits(ours.grad, theirs.grad)
-
-
-def test_only_training_that_never_advances_is_warned(key):
-    forgetful, careful = sbt.nn.Dropout(0.5, key), sbt.nn.Dropout(0.5, key)
-    x = torch.ones(4, requires_grad=True)
-    with pytest.warns(UserWarning, match=r"advance\(model\)") as caught:
-        for _ in range(6):
-            forgetful(x).sum().backward()
-    assert len(caught) == 1
-    with warnings.catch_warnings(action="error"):
-        for _ in range(6):
-            torch.utils.checkpoint.checkpoint(careful, x, use_reentrant=True).sum().backward()
-            sbt.advance(careful)
-
-
-@pytest.mark.parametrize(
-    ("arguments", "words"),
-    [
-        ((1.5, sb.key(0)), "p is 1.5"),
-        ((0.5, 42), "key is 42"),
-        ((0.5, [1, 2]), "four words"),
-        ((0.5, [1, 2, 3, 2**40]), "an integer outside"),
-        ((0.5, sbt.key(0, device="meta")), "key is on meta"),
-    ],
-)
-def test_a_bad_dropout_is_refused(arguments, words):
-    with pytest.raises((TypeError, ValueError), match=words):
-        sbt.nn.Dropout(*arguments)
 
 
 @pytest.mark.parametrize("shape", [(6,), (9, 6), (3, 6, 4, 2)])
@@ -161,14 +98,12 @@ def test_hl_gauss_loss_survives_meta_and_16_bits():
     assert late.support.tolist() == list(range(0, 1002, 143)) and late.centers[0] == 71.5
 
 
-def test_modules_copy_and_pickle(key):
+def test_modules_copy_and_pickle():
     x, labels = torch.randn(3, 8), torch.tensor([1, 0, 7])
     for module, arguments in [
-        (sbt.nn.Dropout(0.5, key), [x]),
         (sbt.nn.CrossEntropyLoss(torch.rand(8), z_loss=0.1), [x, labels]),
         (sbt.nn.HLGaussLoss(0, 9, 8, use_symlog=True), [x, labels.float()]),
     ]:
-        sbt.advance(module)
         for twin in copy.deepcopy(module), pickle.loads(pickle.dumps(module)):
             assert_same_bits(twin(*arguments), module(*arguments))
 

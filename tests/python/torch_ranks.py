@@ -97,7 +97,17 @@ def check_fsdp_over_tensor_parallelism(mesh):
 def check_compiled(mesh):
     layer = sbt.nn.Dropout(0.5, KEY)
     compiled = torch.compile(layer, fullgraph=True, backend="aot_eager")
-    expect_whole(compiled(spread(X, mesh, [Shard(1)])), layer(X))
+    expect_whole(compiled(spread(X, mesh, [Shard(1)])), sbt.nn.Dropout(0.5, KEY)(X))
+
+
+def check_data_parallel(rank):
+    layer, ones = sbt.nn.Dropout(0.5, KEY.fold_in(rank)), torch.ones(3, 64)
+    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Sequential(layer, torch.nn.PReLU()))
+    for step in range(2):
+        y = model(ones)
+        assert torch.equal(y, sb.dropout(KEY.fold_in(rank).fold_in(step), ones, 0.5))
+        y.sum().backward()
+        sbt.advance(model)
 
 
 def run_rank(rank, size, folder):
@@ -108,6 +118,7 @@ def run_rank(rank, size, folder):
     check_misuse(meshes[0])
     if size == 2:
         check_compiled(meshes[0])
+        check_data_parallel(rank)
     if size == 4:
         meshes.append(init_device_mesh("cpu", (2, 2), mesh_dim_names=("data", "model")))
         check_fsdp_over_tensor_parallelism(meshes[1])

@@ -1,6 +1,7 @@
 """Keys, and a generator that hands them out."""
 
 import operator
+import sys
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -57,25 +58,41 @@ def key(seed: int | Key, stream: int = 0) -> Key:
     return Key(seed, stream)
 
 
+def _worker_seed() -> int | None:
+    """In a worker of PyTorch's DataLoader, its seed, which is new for each worker and epoch."""
+    get_info = getattr(sys.modules.get("torch.utils.data"), "get_worker_info", None)
+    return info.seed if get_info and (info := get_info()) else None
+
+
 class Generator:
-    """Hands out the keys of `key(seed, stream).split(n)` in turn."""
+    """Hands out the keys of `key(seed, stream).split(n)` in turn.
+
+    The copy that a DataLoader gives to a worker first folds that worker's seed into its key.
+    """
 
     __module__ = "samebits"
 
     def __init__(self, seed: int | Key, stream: int = 0) -> None:
-        self._key = Key(seed, stream)
-        self._count = 0
+        self._key, self._count, self._worker = Key(seed, stream), 0, _worker_seed()
+
+    def _current_key(self) -> Key:
+        if (worker := _worker_seed()) is not None and worker != self._worker:
+            key = self._key.fold_in(worker)
+            if worker != self._worker:  # another thread may have been faster
+                self._key, self._worker = key, worker
+        return self._key
 
     def next_key(self) -> Key:
         """A key that this generator has not given before, to any thread."""
         # Threads switch only at calls and loops, so none can come between these two lines.
         index = self._count
         self._count = index + 1
-        return self._key._child(index)
+        return self._current_key()._child(index)
 
     def state_dict(self) -> dict[str, int]:
         """The state, as plain integers."""
-        return {"seed": self._key.seed, "stream": self._key.stream, "count": self._count}
+        key = self._current_key()
+        return {"seed": key.seed, "stream": key.stream, "count": self._count}
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
         """Goes on from where `state_dict` was called."""
@@ -85,3 +102,10 @@ class Generator:
         if not 0 <= count < 2**64:
             raise ValueError(f"Generator: count is {count}; needs an integer from 0 to 2^64 - 1")
         self._key, self._count = Key(state["seed"], state["stream"]), count
+        self._worker = _worker_seed()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_key": self._current_key()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _worker=_worker_seed())

@@ -1,6 +1,7 @@
-"""Dropout whose mask is a function of its key and the training step."""
+"""Dropout whose masks come from the stream, or from a key, the step and the number of the call."""
 
-import warnings
+import collections
+import functools
 from typing import Any
 
 import torch
@@ -8,83 +9,154 @@ import torch
 from .._host_arrays import blaming
 from .._keys import Key
 from ._keys import key as key_tensor
+from ._stream import Source, advance_sources, next_key
 from ._table import ops
 
-# A step may run a layer twice, as a GAN's does, before its first advance.
-_CALLS_BEFORE_WARNING = 3
+_STATE = ("key", "step", "calls")
+_REMEMBERED = 2**15
+_drawn: collections.OrderedDict[Any, tuple[Key, Any]] = collections.OrderedDict()
+"""The latest keys by ticket. PyTorch goes back to a ticket when it wants that call's mask again."""
 
 
-class Dropout(torch.nn.Module):  # type: ignore[misc]
-    """Zeroes elements with probability p, by the key fold_in(key, step).
+def _counts_from(calls: int = 0) -> Any:
+    """The calls within one step, on each part of the full tensor."""
+    return collections.defaultdict(functools.partial(int, calls))
 
-    `key` and `step` are buffers. Give each layer a key of its own, and call
-    samebits.torch.advance(model) after each backward pass.
+
+class _Position(Source):
+    """Where one module is. It shares `counts` with its deep copies, so that their masks differ."""
+
+    def __init__(self, key: Key | None, step: int, counts: Any) -> None:
+        super().__init__()
+        self.counts = counts
+        self._move(key, step)
+
+    def _move(self, key: Key | None, step: int) -> None:
+        self.key, self.step, self.now = key, step, (key or Key(0)).fold_in(step)
+
+    def __reduce__(self) -> Any:
+        return _Position, (self.key, self.step, self.counts)
+
+    def __deepcopy__(self, _: Any) -> "_Position":
+        return _Position(self.key, self.step, self.counts)
+
+    def key_for(self, ticket: int, part: Any) -> Key:
+        key, counts, name = self.now, self.counts[self.now.seed], (ticket, id(self.counts), part)
+        recomputes = torch._C._current_graph_task_id() >= 0
+        earlier = _drawn.pop(name, None)
+        if earlier and (recomputes or earlier[1] is counts):
+            key, counts = earlier
+        elif part is None:  # the call brings its own key, and needs only the step
+            key = Key(self.step)
+        elif not recomputes:
+            call = counts[part]
+            counts[part] = call + 1  # threads switch only at calls and loops
+            key = key._child(call) if call else key
+        elif counts[part] != 1:
+            raise RuntimeError(
+                "Dropout: cannot tell which call this backward pass repeats; needs a checkpoint "
+                f"with preserve_rng_state=True, and at most {_REMEMBERED} calls since"
+            )
+        _drawn[name] = key, counts
+        if len(_drawn) > _REMEMBERED:
+            _drawn.popitem(last=False)
+        return key
+
+    def advance(self) -> None:
+        self.counts.pop(self.now.seed, None)
+        self._move(self.key, self.step + 1)
+
+    def state(self) -> dict[str, torch.Tensor]:
+        step, counts = torch.tensor(self.step, device="cpu"), self.counts[self.now.seed]
+        if self.key is None:  # like PyTorch's, it has no state, until it advances
+            return {"step": step} if self.step else {}
+        calls = step.new_tensor(max(counts[()], *counts.values()))
+        return {"key": key_tensor(self.key, device="cpu"), "step": step, "calls": calls}
+
+    def load(self, key: Any, step: Any = 0, calls: Any = 0) -> None:
+        self.counts.pop(self.now.seed, None)
+        self._move(_key_of(key), int(step))
+        self.counts[self.now.seed] = _counts_from(int(calls))
+
+
+class Dropout(torch.nn.Dropout):  # type: ignore[misc]
+    """Zeroes elements with probability p, by a new mask at each call that is equal on all devices.
+
+    Without a key it follows torch.manual_seed. With one, its masks follow from its state_dict.
     """
 
     __module__ = "samebits.torch.nn"
 
-    def __init__(self, p: float = 0.5, key: Any = None, *, device: Any = None) -> None:
-        super().__init__()
+    def __init__(
+        self, p: float = 0.5, key: Any = None, *, inplace: bool = False, device: Any = None
+    ) -> None:
         if not 0 <= p <= 1:
             raise ValueError(f"Dropout: p is {p}; needs a probability in [0, 1]")
-        self.p = p
-        self._first_key = None if key is None else _words_of(key)
-        if device is None and isinstance(key, torch.Tensor) and key.device.type != "cpu":
-            device = key.device
-        words = None if key is None else torch.empty(4, dtype=torch.int32, device=device)
-        self.register_buffer("key", words)
-        self.register_buffer("step", torch.empty((), dtype=torch.int64, device=device))
-        self._watches, self._calls = True, 0
-        self.reset_parameters()
+        key, inplace = (None, key) if isinstance(key, bool) else (key, inplace)  # as in PyTorch's
+        super().__init__(p, inplace)
+        self._first_key, self._on_meta = _key_of(key), torch.empty(0).is_meta
+        self._position = _Position(self._first_key, 0, collections.defaultdict(_counts_from))
+        # Loaders look the state's names up among the buffers. DDP would overwrite real ones.
+        self._buffers.update(dict.fromkeys(_STATE))
 
     def reset_parameters(self) -> None:
-        """Goes back to the first key and step 0, as is needed after to_empty."""
-        self.step.zero_()
-        if self.key is not None:
-            self.key.copy_(self._first_key)
+        """Goes back to the first key and step 0."""
+        self._position.load(self._first_key)
 
     def forward(self, x: torch.Tensor, key: Any = None, shape: Any = None, at: Any = None) -> Any:
-        """`key` replaces the module's. `shape` and `at` say which part of a full tensor x is."""
+        """`key` fixes the mask for this step. `shape` and `at` say which part of a tensor x is."""
         if not self.training or self.p == 0:
             return x
-        if key is None and self.key is None:
-            raise TypeError("Dropout: key is missing; needs one for the module or for the call")
-        if key is None and not torch.compiler.is_compiling():
-            self._watch_for_advance()
-        now = ops["fold_in"](self.key if key is None else key, self.step)
-        return ops["dropout"](now, x, self.p, shape=shape, at=at)
+        if key is not None:
+            step = next_key(x, self._position, None, vmap=False)
+            step = step.seed if isinstance(step, Key) else step.view(torch.int64)[0]
+            key = ops["fold_in"](key, step, device=x.device)
+        elif self._position.key is None:
+            key = next_key(x)
+        else:
+            key = next_key(x, self._position, () if at is None else _start_of(at))
+        if shape is None and at is None:
+            y = ops["dropout"](key, x, self.p)
+        else:
+            y = ops["dropout"](key, x, self.p, shape=shape, at=at)
+        return x.copy_(y) if self.inplace else y
 
-    def _watch_for_advance(self) -> None:
-        recomputes = torch._C._current_graph_task_id() >= 0
-        if self._watches and torch.is_grad_enabled() and not recomputes:
-            self._calls += 1
-            if self._calls == _CALLS_BEFORE_WARNING:
-                warnings.warn(
-                    "Dropout keeps drawing the same mask; call samebits.torch.advance(model) after "
-                    "each backward pass",
-                    stacklevel=2,
-                )
+    def __getattr__(self, name: str) -> Any:
+        if name in _STATE:
+            return self._position.state().get(name, None if name == "key" else torch.tensor(0))
+        return super().__getattr__(name)
 
-    def extra_repr(self) -> str:
-        return f"p={self.p}"
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in _STATE:
+            super().__setattr__(name, value)
+        elif not self._on_meta or hasattr(value, "_is_hf_initialized"):
+            # from_pretrained builds on meta, and assigns uninitialised memory for what is missing.
+            self._position.load(**{"key": None, **self._position.state(), name: value})
+
+    def _save_to_state_dict(self, state: dict[str, Any], prefix: str, keep_vars: bool) -> None:
+        state.update({prefix + name: each for name, each in self._position.state().items()})
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *more: Any) -> None:
+        found = {name: state.pop(prefix + name) for name in _STATE if prefix + name in state}
+        if found or self._position.key is None:
+            self._position.load(**{"key": self._position.key, **found})
+        super()._load_from_state_dict(state, prefix, *more)
 
 
-def _words_of(key: Any) -> torch.Tensor:
+def _start_of(at: Any) -> tuple[Any, ...]:
+    axes = at if isinstance(at, tuple) else [at]
+    return tuple([(each.start or 0) if isinstance(each, slice) else 0 for each in axes])
+
+
+def _key_of(key: Any) -> Key | None:
     if isinstance(key, (int, float, str)):
         raise TypeError(f"Dropout: key is {key!r}; needs samebits.key(seed), or four words")
     if isinstance(key, torch.Tensor) and key.is_meta:
         raise ValueError("Dropout: key is on meta, so it has no words; needs samebits.key(seed)")
     with blaming("Dropout", "key"):
-        return key_tensor(key if isinstance(key, Key) else Key.from_words(key), device="cpu")
+        return key if isinstance(key, Key | None) else Key.from_words(key)
 
 
 def advance(model: torch.nn.Module) -> None:
-    """Moves every Dropout in the model to its next step, on the device, so it can be captured.
-
-    Call it after the backward pass: checkpointing draws the masks again during that.
-    """
-    layers = [module for module in model.modules() if isinstance(module, Dropout)]
-    for layer in layers:
-        layer._watches = False
-    if layers:
-        torch._foreach_add_([layer.step for layer in layers], 1)
+    """Moves every Dropout in the model to its next step, whatever calls it has had in this one."""
+    advance_sources([each._position for each in model.modules() if isinstance(each, Dropout)])
