@@ -9,8 +9,7 @@ uint64_t sb_check_of(const sb_call *call) {
     return call->struct_size >= offsetof(sb_call, check) + sizeof call->check ? call->check : 0;
 }
 
-/* Scalars are judged before a call runs, so only some tensors and results can be bad. */
-static bool may_be_bad(const sb_signature *signature) {
+bool sb_may_be_bad(const sb_signature *signature) {
     const sb_op *op = signature->op;
     const bool judges_inputs = op->form != SB_FORM_ELEMENTS && op->form != SB_FORM_KEYS;
     bool may = sb_has_tensor(signature, SB_SLOT_SHIFT) || (op->flags & SB_OP_BAD_RESULTS);
@@ -37,7 +36,7 @@ sb_code sb_plan_check(const sb_call *call, sb_plan *plan) {
     if (plan->check > SB_CHECK_LATER) {
         return SB_FAIL(SB_BAD_VALUE, "%s: check is unknown; needs an sb_check", plan->job.op->name);
     }
-    if (plan->check != SB_CHECK_NONE && may_be_bad(signature)) {
+    if (plan->check != SB_CHECK_NONE && sb_may_be_bad(signature)) {
         plan->job.check = plan->check == SB_CHECK_ALL ? SB_CHECK_ALL : SB_CHECK_ARGUMENTS;
         plan->job.stamp = stamp_of(signature->op) | signature->tensors >> SB_SLOT_ARGS |
                           (unsigned)sb_has_tensor(signature, SB_SLOT_SHIFT) << ORIGIN_BIT;

@@ -3,6 +3,9 @@
 
 #include "plan.h"
 
+/* Scalars are judged before a call runs, so only some tensors and results can be bad. */
+bool sb_may_be_bad(const sb_signature *signature);
+
 /* checks.c */
 /* SB_CHECK_NONE for a call from a header without the field. */
 uint64_t sb_check_of(const sb_call *call);

@@ -1,4 +1,5 @@
 /* sb_describe: spells a call's signature out for a host, and checks the call's scalars. */
+#include "checks.h"
 #include "infer.h"
 #include "lanes/float_mode.h"
 #include "scalars.h"
@@ -121,6 +122,7 @@ static void describe_signature(const sb_call *call, const sb_signature *signatur
     description->dim_count = batch_rank + signature->dim_count;
     description->region_rank = sb_takes_region(op) ? signature->part.rank : -1;
     description->status_dim = SB_NO_DIM;
+    description->may_be_bad = sb_may_be_bad(signature);
     for (int dim = 0; dim < description->dim_count; dim++) {
         description->dims[dim] =
             dim < batch_rank ? batch_dim(call, signature, dim) : signature->dims[dim - batch_rank];

@@ -192,6 +192,7 @@ typedef struct sb_description {
     int32_t region_rank; /* the first so many make up the region; -1 if the op takes none */
     /* The index of a bad value counts through the batch, and through this dimension if any. */
     int32_t status_dim;
+    int32_t may_be_bad; /* 0 where no value in its tensors could fail a check */
     sb_dim dims[SB_MAX_DIMS];
     sb_tensor_axes keys, args[SB_MAX_PARAMS], outputs[SB_MAX_OUTPUTS];
 } sb_description;
