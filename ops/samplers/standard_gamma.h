@@ -78,7 +78,8 @@ SB_INLINE sb_real exp_of_fade(gamma_draw draw, double power) {
  * a hundred cycles for its whole vector. The next two functions avoid such products, and change no
  * bit. */
 SB_INLINE bool may_underflow_slowly(gamma_draw draw) {
-    return SB_LANES > 1 && sb_any(draw.fades);
+    return SB_LANES > 1 && sb_any(draw.fades) &&
+           sb_any(draw.fade > sb_const(SB_BY_WIDTH(64, 640) / GAMMA_FADE_UNIT));
 }
 
 /* a b, for a, b >= 0. Where that is subnormal, it is rounded in the low bits of a normal number. */
