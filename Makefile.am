@@ -17,9 +17,16 @@ ONLY = *
 op_files = $(call find_sources,$(patsubst %,ops/*/%/$(1),$(ONLY) $(ONLY:=.v*)))
 
 # Objects that automake has no rule for go below objects/, each with its own list of headers.
-object_flags = -MMD -MP -MT $@ -MF $(@:.lo=.d) -c $< -o $@
-compile_object = $(AM_V_CC)$(MKDIR_P) $(@D) && $(LTCOMPILE) $(object_flags)
+object_flags = -MMD -MP -c $< -o $@
+compile_object = $(AM_V_CC)$(MKDIR_P) $(@D) && $(COMPILE) $(object_flags) -fPIC
 -include $(shell find objects -name '*.d' 2>/dev/null)
+
+# Libtool's shell takes as long as compiling a small file, so these objects pass it by, in a list
+# that the linker reads. A library is linked anew when its list changes, as it does with ONLY.
+objects/%.list: FORCE
+	@$(MKDIR_P) $(@D) && echo $($*_objects) $(filter -l% -L%,$($*_la_LIBADD)) >$@.new && \
+		if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+FORCE:
 
 clean-local:
 	rm -rf objects
@@ -27,13 +34,14 @@ clean-local:
 lib_LTLIBRARIES = libsamebits.la
 libsamebits_la_SOURCES =
 core_sources = $(call find_sources,registry/*.c shape/*.c) $(call op_files,descriptor.c)
-library_objects = $(core_sources:%.c=objects/core/%.lo)
-EXTRA_DIST += $(call find_sources,registry/*.[ch] shape/*.[ch])
-libsamebits_la_LIBADD = $(library_objects) $(LTDL_LIBS) -ldl -lm
-EXTRA_libsamebits_la_DEPENDENCIES = $(library_objects)
-libsamebits_la_LDFLAGS = -version-info 0:0:0 -no-undefined -export-symbols-regex '^sb_'
+libsamebits_objects = $(core_sources:%.c=objects/core/%.o)
+EXTRA_DIST += $(call find_sources,registry/*.* shape/*.[ch])
+libsamebits_la_LIBADD = $(LTDL_LIBS) -ldl -lm
+EXTRA_libsamebits_la_DEPENDENCIES = $(libsamebits_objects) objects/libsamebits.list
+libsamebits_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,@objects/libsamebits.list \
+	-Wl,--version-script=$(srcdir)/registry/exports.map
 
-objects/core/%.lo: %.c
+objects/core/%.o: %.c
 	$(compile_object)
 
 # The API, and beside it the lanes and drivers that an op outside the tree is built from.

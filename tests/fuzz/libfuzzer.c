@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "command/calls/fatal.h"
-#include "command/calls/tensor.h"
 #include "fuzz.h"
 
 static fuzz_rig rig;

@@ -132,7 +132,7 @@ def test_the_kit_has_every_header_of_every_driver(prefix):
 
 def test_kernels_call_only_what_a_plugin_links():
     objects = BUILD / "objects"
-    needed = symbols("--undefined-only", *objects.glob("scalar-*/ops/*/*/.libs/kernel.o"))
+    needed = symbols("--undefined-only", *objects.glob("scalar-*/ops/*/*/kernel*.o"))
     linked = symbols("--defined-only", BUILD / "libsamebits-drivers.a")
     assert {name for name in needed if name.startswith("sb_")} <= linked
 
