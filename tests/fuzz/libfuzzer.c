@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "command/calls/fatal.h"
+#include "command/calls/request.h"
+#include "command/calls/scratch.h"
 #include "fuzz.h"
 
 static fuzz_rig rig;
