@@ -10,6 +10,7 @@ from typing import NamedTuple
 import samebits
 from samebits import _signatures
 from samebits._descriptors import Op
+from samebits._registry import find_op
 from samebits._signatures import Argument
 
 IMPORTS = """\
@@ -98,7 +99,7 @@ def main() -> None:
     package = PACKAGES[parser.parse_args().package]
     print(IMPORTS, package.head, sep="\n", end="")
     for op in sorted(samebits.descriptors, key=lambda op: op.name):
-        if op.version == 1:
+        if op is find_op(op.name):
             signature = _signatures.signature(op, annotated=True, keywords=keywords(package, op))
             text = op.summary if package.placement else _signatures.docstring(op)
             print(f"\ndef {signature} -> Any:\n    {text!r}")

@@ -1,13 +1,15 @@
 /* Turns a call's Python objects into scalars and tensors, and finds the place of its results. */
 #include "call.h"
 
+#include <fenv.h>
+
 const char *name_of(const call_state *state, int slot) {
-    static const char *const fixed[] = {"key",   "origin", "status",  "shape", "at",
-                                        "dtype", "check",  "version", "_weak", "_place"};
-    return slot < SLOT_PARAM        ? state->op->outputs[slot - SLOT_OUTPUT]->name
-           : slot < SLOT_KEY        ? param_in(state, slot)->name
-           : slot < SLOT_OWN_STATUS ? fixed[slot - SLOT_KEY]
-                                    : "scratch memory";
+    static const char *const fixed[] = {"key",   "origin",  "status", "shape",  "at",    "dtype",
+                                        "check", "version", "_weak",  "_saved", "_place"};
+    return slot < SLOT_PARAM       ? state->op->outputs[slot - SLOT_OUTPUT]->name
+           : slot < SLOT_KEY       ? param_in(state, slot)->name
+           : slot < SLOT_WORKSPACE ? fixed[slot - SLOT_KEY]
+                                   : "scratch memory";
 }
 
 static bool is_written(int slot) {
@@ -63,10 +65,23 @@ static bool read_integer(const call_state *state, int slot, PyObject *object, sb
     return !PyErr_Occurred();
 }
 
+PyObject *plain_number(PyObject *Py_UNUSED(module), PyObject *object) {
+    if (!is_numpy_scalar(object)) {
+        return Py_NewRef(object);
+    }
+    /* A host may have told the processor to read subnormals as zero. */
+    fenv_t theirs;
+    fegetenv(&theirs);
+    fesetenv(FE_DFL_ENV);
+    PyObject *number = PyObject_CallMethodObjArgs(object, names.item, NULL);
+    fesetenv(&theirs);
+    return number;
+}
+
 static bool read_scalar(call_state *state, int slot, PyObject *object) {
     sb_value *value = &state->values[slot];
     if (!PyFloat_Check(object) && is_numpy_scalar(object)) {
-        object = state->made[slot] = PyObject_CallMethodObjArgs(object, names.item, NULL);
+        object = state->made[slot] = plain_number(NULL, object);
         if (!object) {
             return false;
         }

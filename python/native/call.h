@@ -16,10 +16,10 @@ enum {
     SLOT_DTYPE,
     SLOT_CHECK,
     SLOT_VERSION,
-    SLOT_WEAK,       /* a dict whose keys name the tensors that have no say in the dtype */
-    SLOT_PLACE,      /* by which an adapter vouches that all tensors are there, ready to be held */
-    SLOT_OWN_STATUS, /* the first that a caller cannot give */
-    SLOT_WORKSPACE,
+    SLOT_WEAK,      /* a dict whose keys name the tensors that have no say in the dtype */
+    SLOT_SAVED,     /* asks for the outputs that a backward pass reads */
+    SLOT_PLACE,     /* by which an adapter vouches that all tensors are there, ready to be held */
+    SLOT_WORKSPACE, /* the one that a caller cannot give */
     SLOT_COUNT
 };
 _Static_assert(SLOT_COUNT <= 32, "a set of slots is a uint32_t");
@@ -69,7 +69,7 @@ bool read_region(call_state *state);
 PyObject *run_call(call_state *state);
 
 /* trace.c */
-/* The arguments by name, the region's lists or None, and each result's shape and dtype by name. */
+/* The arguments by name, the region's lists or None, and the fields of an _axes.Description. */
 PyObject *trace_call(call_state *state);
 
 /* function.c */

@@ -1,5 +1,6 @@
 /* The Python function of an op: sorts its arguments into slots, and runs the call. */
 #include <stddef.h>
+#include <stdio.h>
 
 #include "call.h"
 
@@ -18,7 +19,7 @@ typedef struct {
 bool add_slot_names(PyObject *module) {
     PyObject *slots = Py_BuildValue("{sisi}", "output", SLOT_OUTPUT, "param", SLOT_PARAM);
     bool ok = slots != NULL;
-    for (int slot = SLOT_KEY; ok && slot < SLOT_OWN_STATUS; slot++) {
+    for (int slot = SLOT_KEY; ok && slot < SLOT_WORKSPACE; slot++) {
         PyObject *number = PyLong_FromLong(slot);
         ok = number && PyDict_SetItemString(slots, name_of(NULL, slot), number) == 0;
         Py_XDECREF(number);
@@ -37,7 +38,8 @@ static const op_function *pick_version(const op_function *function, PyObject *co
             version = values[i];
         }
     }
-    if (version == Py_None && function->op->version == 1) {
+    if (version == Py_None &&
+        (function->op->version == 1 || (function->op->flags & SB_OP_DEFAULT))) {
         return function;
     }
     if (version != Py_None && !PyIndex_Check(version)) {
@@ -54,6 +56,24 @@ static const op_function *pick_version(const op_function *function, PyObject *co
     Py_XDECREF(known);
     Py_XDECREF(number);
     return self ? PyModule_GetState(self) : NULL;
+}
+
+/* Other libraries mean "none" by None, or "sum" by True, where we would take the default or a
+ * position. So a choice takes a bool only if it is False or True by name. */
+static bool vet_choice(const sb_op *op, const sb_param *param, PyObject *value) {
+    if (PyUnicode_Check(value) || strcmp(param->choices[0], "False") == 0) {
+        return true;
+    }
+    PyObject *plain = plain_number(NULL, value);
+    if (!plain) {
+        return blame(op->name, param->name);
+    }
+    const bool is_bool = PyBool_Check(plain);
+    Py_DECREF(plain);
+    char needs[96];
+    (void)snprintf(needs, sizeof needs, "a text, such as \"%s\"", param->choices[0]);
+    return !(is_bool || (value == Py_None && param->role == SB_ROLE_REDUCTION)) ||
+           refuse_type(op->name, param->name, value, needs);
 }
 
 static bool sort_arguments(call_state *state, const op_function *function, PyObject *const *args,
@@ -78,13 +98,15 @@ static bool sort_arguments(call_state *state, const op_function *function, PyObj
             PyErr_Format(PyExc_TypeError, "%s: got two values for %s", op, name_of(state, slot));
             return false;
         }
-        /* None stands for the default everywhere, but other libraries mean "none" by this one. */
-        const sb_param *param = args[i] == Py_None ? param_in(state, slot) : NULL;
-        if (param && param->role == SB_ROLE_REDUCTION) {
-            return refuse_type(op, param->name, Py_None, "a text, such as \"none\"");
+        const sb_param *param = param_in(state, slot);
+        if (param && param->choices && !vet_choice(state->op, param, args[i])) {
+            return false;
         }
         seen |= 1U << slot;
         state->given[slot] = args[i] == Py_None ? NULL : args[i];
+    }
+    for (int i = 0; state->given[SLOT_SAVED] == Py_True && i < SB_MAX_OUTPUTS; i++) {
+        state->values[SLOT_OUTPUT + i].flags = SB_WANTED;
     }
     return true;
 }
@@ -133,6 +155,26 @@ PyObject *trace_op(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_
         return NULL;
     }
     return serve(PyCFunction_GetSelf(args[0]), args + 1, 0, keywords, trace_call);
+}
+
+PyObject *bind_op(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
+                  PyObject *keywords) {
+    call_state state;
+    if (count < 1 || !PyCFunction_Check(args[0]) ||
+        PyCFunction_GetFunction(args[0]) != AS_METHOD(call_op)) {
+        return PyErr_Format(PyExc_TypeError, "bind needs an op's function");
+    }
+    if (!start_call(&state, PyCFunction_GetSelf(args[0]), args + 1, count - 1, keywords)) {
+        return NULL;
+    }
+    PyObject *named = PyDict_New();
+    for (int slot = 0; named && slot < SLOT_COUNT; slot++) {
+        if (state.given[slot] &&
+            PyDict_SetItemString(named, name_of(&state, slot), state.given[slot])) {
+            Py_CLEAR(named);
+        }
+    }
+    return Py_BuildValue("ON", state.descriptor, named);
 }
 
 PyObject *make_function(PyObject *Py_UNUSED(module), PyObject *args) {

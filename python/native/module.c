@@ -55,10 +55,12 @@ static bool add_type_names(PyObject *module) {
 /* NOLINTNEXTLINE(readability-identifier-naming): Python fixes this name */
 __attribute__((visibility("default"))) PyObject *PyInit__native(void) {
     static PyMethodDef methods[] = {
+        {"bind", AS_METHOD(bind_op), METH_FASTCALL | METH_KEYWORDS, NULL},
         {"describe_backend", describe_backend, METH_O, NULL},
         {"describe_op", describe_op, METH_O, NULL},
         {"load_plugin", load_plugin, METH_VARARGS, NULL},
         {"make_function", make_function, METH_VARARGS, NULL},
+        {"plain_number", plain_number, METH_O, NULL},
         {"set_hooks", set_hooks, METH_VARARGS, NULL},
         {"set_isa", set_isa, METH_VARARGS, NULL},
         {"set_threads", set_threads, METH_VARARGS, NULL},

@@ -54,6 +54,10 @@ bool blame(const char *op, const char *argument);
 /* Raises a TypeError that names the object's type. Returns false. */
 bool refuse_type(const char *op, const char *argument, PyObject *object, const char *needs);
 
+/* arguments.c */
+/* Python's own number for one of NumPy's, exactly. Any other object stays as it is. */
+PyObject *plain_number(PyObject *module, PyObject *object);
+
 /* describe.c */
 PyObject *describe_op(PyObject *module, PyObject *index);
 PyObject *describe_backend(PyObject *module, PyObject *index);
@@ -68,5 +72,6 @@ PyObject *try_shortcut(PyObject *module, PyObject *const *given, Py_ssize_t coun
 
 /* function.c */
 bool add_slot_names(PyObject *module);
+PyObject *bind_op(PyObject *module, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
 PyObject *make_function(PyObject *module, PyObject *args);
 PyObject *trace_op(PyObject *module, PyObject *const *args, Py_ssize_t count, PyObject *keywords);

@@ -45,17 +45,59 @@ static bool list_arguments(const call_state *state, PyObject *arguments) {
     return true;
 }
 
-static bool list_results(const call_state *state, PyObject *results) {
-    for (size_t i = 0; i < state->call.output_count; i++) {
-        sb_output_spec spec = {sizeof spec};
-        if (!succeeded(sb_infer(state->op, &state->call, i, &spec)) ||
-            (spec.present && !put(results, state->op->outputs[i]->name,
-                                  Py_BuildValue("Ns", tuple_of_integers(spec.shape, spec.rank),
-                                                sb_describe_type(sb_type_of(spec.dtype))->name)))) {
-            return false;
-        }
+static bool put_axes(PyObject *table, const char *name, const sb_description *call,
+                     const sb_tensor_axes *tensor) {
+    int64_t shape[SB_MAX_RANK], dims[SB_MAX_RANK], offsets[SB_MAX_RANK];
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        shape[axis] = sb_axis_extent(call, tensor, axis);
+        dims[axis] = (int64_t)tensor->dims[axis];
+        offsets[axis] = tensor->offsets[axis];
     }
-    return true;
+    return !tensor->present || put(table, name,
+                                   Py_BuildValue("NsNNii", tuple_of_integers(shape, tensor->rank),
+                                                 sb_describe_type(sb_type_of(tensor->dtype))->name,
+                                                 tuple_of_integers(dims, tensor->rank),
+                                                 tuple_of_integers(offsets, tensor->rank),
+                                                 tensor->missing, tensor->is_whole));
+}
+
+static PyObject *describe_dim(const sb_op *op, const sb_dim *dim) {
+    const char *source = dim->source == SB_FROM_ARGUMENT ? op->params[dim->param]->name
+                         : dim->source == SB_FROM_OUTPUT ? op->outputs[0]->name
+                         : dim->source == SB_FROM_KEYS   ? "key"
+                         : dim->source == SB_FROM_REGION ? "shape"
+                                                         : NULL;
+    return Py_BuildValue("sLii(zii)", dim->name, (long long)dim->extent, dim->kind, dim->split,
+                         source, dim->axis, dim->offset);
+}
+
+static PyObject *describe_call(const call_state *state) {
+    const sb_op *op = state->op;
+    sb_description call;
+    call.struct_size = sizeof call;
+    if (!succeeded(sb_describe(context, op, &state->call, &call))) {
+        return NULL;
+    }
+    PyObject *dims = PyTuple_New(call.dim_count), *arguments = PyDict_New(),
+             *results = PyDict_New();
+    bool ok = dims && arguments && results && put_axes(arguments, "key", &call, &call.keys);
+    for (int i = 0; ok && i < call.dim_count; i++) {
+        PyObject *dim = describe_dim(op, &call.dims[i]);
+        ok = dim && PyTuple_SetItem(dims, i, dim) == 0;
+    }
+    for (int i = 0; ok && op->params[i]; i++) {
+        ok = put_axes(arguments, op->params[i]->name, &call, &call.args[i]);
+    }
+    for (int i = 0; ok && op->outputs[i]; i++) {
+        ok = put_axes(results, op->outputs[i]->name, &call, &call.outputs[i]);
+    }
+    PyObject *fields = ok ? Py_BuildValue("OOOiiii", dims, arguments, results, call.batch_rank,
+                                          call.region_rank, call.status_dim, call.may_be_bad)
+                          : NULL;
+    Py_XDECREF(dims);
+    Py_XDECREF(arguments);
+    Py_XDECREF(results);
+    return fields;
 }
 
 static PyObject *describe_region(const sb_region *region) {
@@ -67,12 +109,11 @@ static PyObject *describe_region(const sb_region *region) {
 }
 
 PyObject *trace_call(call_state *state) {
-    PyObject *arguments = PyDict_New(), *results = PyDict_New();
-    PyObject *description =
-        arguments && results && list_arguments(state, arguments) && list_results(state, results)
-            ? Py_BuildValue("ONO", arguments, describe_region(state->call.region), results)
-            : NULL;
+    PyObject *arguments = PyDict_New();
+    PyObject *fields = arguments && list_arguments(state, arguments) ? describe_call(state) : NULL;
+    PyObject *traced =
+        fields ? Py_BuildValue("ONN", arguments, describe_region(state->call.region), fields)
+               : NULL;
     Py_XDECREF(arguments);
-    Py_XDECREF(results);
-    return description;
+    return traced;
 }

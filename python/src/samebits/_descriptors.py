@@ -205,6 +205,14 @@ class Op(NamedTuple):
         """Of the parameter in a role; empty where there is none."""
         return param.name if (param := self.param_with(role)) else ""
 
+    def outputs_with(self, flag: OutputFlag) -> set[str]:
+        return {output.name for output in self.outputs if flag in output.flags}
+
+    @property
+    def keys_lead(self) -> bool:
+        """Whether the keys' batch is the start of the call's, and so does not broadcast."""
+        return self.form != Form.KEYS or OpFlag.COUNTS_SHAPE in self.flags
+
     @property
     def is_default(self) -> bool:
         """Whether it says that it serves calls that name no version."""

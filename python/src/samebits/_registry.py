@@ -24,6 +24,7 @@ _hooks.install()
 def _make_function(op: Op) -> Callable[..., Any]:
     positional = _signatures.positional_arguments(op)
     slots = {each.name: each.slot for each in positional + _signatures.keyword_arguments(op)}
+    slots |= {"key": slots["keys"]} if "keys" in slots else {}  # as `bind` names it
     versions = _versions.setdefault(op.name, {})
     function = _native.make_function(
         op,
@@ -39,6 +40,19 @@ def _make_function(op: Op) -> Callable[..., Any]:
     return function
 
 
+def find_op(name: str, version: int | None = None) -> Op:
+    """Without a version, the default one, or the first of an op that has none yet."""
+    versions = {op.version: op for op in descriptors if op.name == name}
+    if not versions:
+        raise ValueError(f"there is no op named {name!r}")
+    if version is None:
+        default = max((op.version for op in versions.values() if op.is_default), default=1)
+        return versions.get(default) or next(iter(versions.values()))
+    if version not in versions:
+        raise ValueError(f"{name}: version is {version!r}; needs one of {list(versions)}")
+    return versions[version]
+
+
 def publish_ops() -> None:
     """Adds the ops that are new in the table to `ops` and to the package."""
     package = sys.modules["samebits"]
@@ -46,7 +60,7 @@ def publish_ops() -> None:
         op = read_op(fields)
         descriptors.append(op)
         function = _make_function(op)
-        if op.version == 1 or op.name not in ops:
+        if op is find_op(op.name):
             # An op named like a part of the package is in `ops` only.
             if getattr(package, op.name, None) is ops.get(op.name):
                 setattr(package, op.name, function)

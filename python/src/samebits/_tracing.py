@@ -1,6 +1,5 @@
 """Checks and describes a call without running it, for a framework that builds a graph."""
 
-import functools
 from collections.abc import Collection, Mapping, Sequence
 from types import NoneType
 from typing import Any, NamedTuple
@@ -8,11 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _native, _signatures
-from ._descriptors import Form, Op, OpFlag, ParamFlag, Precision
-from ._registry import descriptors, ops
+from . import _native
+from ._axes import Description, Shape, read_description
+from ._descriptors import Op, OpFlag, OutputFlag, Role
+from ._registry import ops
 
-Shape = tuple[int, ...]
+__all__ = ["Region", "Result", "Scalar", "Shape", "Trace", "bind", "stand_in", "trace", "vmap_rule"]
+
 Scalar = int | float | str | Shape
 
 
@@ -27,6 +28,10 @@ class Region(NamedTuple):
     @staticmethod
     def whole(shape: Shape) -> "Region":
         return Region(shape, (0,) * len(shape), shape, (1,) * len(shape))
+
+    def with_leading(self, size: int) -> "Region":
+        """With a new first axis, taken whole."""
+        return Region(*map(tuple.__add__, Region.whole((size,)), self))
 
     def lists(self) -> dict[str, Shape]:
         """Under their names in a node, without those that say nothing."""
@@ -45,28 +50,13 @@ class Trace(NamedTuple):
     """By name, with the key and the origin. Lists have become arrays."""
     region: Region | None
     results: dict[str, Result]
+    description: Description
 
 
 def stand_in(shape: Shape, dtype: DTypeLike) -> NDArray[Any]:
     """An array of no size in memory, to trace in place of a tensor."""
     dtype = np.dtype(dtype)
     return np.ndarray(shape, dtype, bytes(dtype.itemsize), strides=(0,) * len(shape))
-
-
-def find_op(name: str, version: int) -> Op:
-    versions = {op.version: op for op in descriptors if op.name == name}
-    if not versions:
-        raise ValueError(f"there is no op named {name!r}")
-    if version not in versions:
-        raise ValueError(f"{name}: version is {version!r}; needs one of {list(versions)}")
-    return versions[version]
-
-
-@functools.cache
-def _argument_names(name: str, version: int) -> tuple[Op, list[str], set[str]]:
-    op = find_op(name, version)
-    positional = [argument.name for argument in _signatures.positional_arguments(op)]
-    return op, positional, {*positional, *(each.name for each in _signatures.keyword_arguments(op))}
 
 
 def by_name(
@@ -97,30 +87,8 @@ def by_name(
 def bind(
     name: str, args: tuple[Any, ...], keywords: Mapping[str, Any]
 ) -> tuple[Op, dict[str, Any]]:
-    """The op's version that a call asks for, and its arguments by name."""
-    version = keywords.get("version")
-    op, positional, known = _argument_names(name, 1 if version is None else version)
-    arguments = by_name(name, positional, known, args, keywords)
-    if op.form == Form.KEYS and "keys" in arguments:
-        arguments["key"] = arguments.pop("keys")
-    return op, arguments
-
-
-def _check_scalars(op: Op, traced: Trace, keywords: dict[str, Any]) -> None:
-    for param in op.params:
-        value = traced.scalars.get(param.name)
-        is_text = isinstance(value, str) and ParamFlag.TAKES_TEXT not in param.flags
-        is_integral = param.precision == Precision.INT64
-        if not param.is_option and (is_text or (is_integral and isinstance(value, float))):
-            needs = "an integer" if is_integral else "a number"
-            raise TypeError(f"{op.name}: {param.name} is {value!r}; needs {needs} or a tensor")
-        if isinstance(value, int | float) and not param.domain.holds(value):
-            raise ValueError(f"{op.name}: {param.name} is {value}; needs {param.domain.needs}")
-    # Only the kernel can judge scalars together, so it draws one element.
-    is_sampler = op.form == Form.ELEMENTS and OpFlag.KEYED in op.flags and not op.is_joint
-    if is_sampler and not traced.tensors.keys() - {"key", "origin"}:
-        one = {"key": _native.KeyBase(0), "shape": 1, "at": None, "origin": None}
-        ops[op.name](**keywords | one, check=False)
+    """The op's version that a call asks for, and its arguments by name, without any None."""
+    return _native.bind(ops[name], *args, **keywords)
 
 
 def trace(op: Op, arguments: Mapping[str, Any], weak: Collection[str] = ()) -> Trace:
@@ -128,18 +96,57 @@ def trace(op: Op, arguments: Mapping[str, Any], weak: Collection[str] = ()) -> T
 
     Tensors are NumPy's, and are not read. Those named in `weak` have no say in the dtype.
     """
-    key = "keys" if op.form == Form.KEYS else "key"
-    keywords = {key if name == "key" else name: value for name, value in arguments.items()}
-    values, lists, results = _native.trace(ops[op.name], _weak=dict.fromkeys(weak), **keywords)
-    region = None
+    keywords = {**arguments, "version": op.version, "_weak": dict.fromkeys(weak)}
+    values, lists, fields = _native.trace(ops[op.name], **keywords)
+    region, description = None, read_description(values, fields)
     if lists:
         whole = Region.whole(lists[0])
         region = Region(*(given or own for given, own in zip(lists, whole, strict=True)))
-    traced = Trace(
+    return Trace(
         {name: value for name, value in values.items() if not isinstance(value, np.ndarray)},
         {name: value for name, value in values.items() if isinstance(value, np.ndarray)},
         region,
-        {name: Result(*result) for name, result in results.items()},
+        {name: Result(axes.shape, axes.dtype) for name, axes in description.results.items()},
+        description,
     )
-    _check_scalars(op, traced, keywords)
-    return traced
+
+
+class Vmap(NamedTuple):
+    """How one call serves all examples. Each result then has their axis first."""
+
+    inserts: dict[str, int]
+    """These tensors get a first axis, the mapped one or a 1, and after it so many axes of 1."""
+    whole: frozenset[str]
+    """These must have the first axis in full. A key by value becomes such a tensor."""
+    scalars: dict[str, Scalar]
+    """In place of the example's. A region gets the axis too, and an origin a first 0."""
+    was_reduced: bool
+    """Whether each example reduced its one loss, which turns -0 into +0."""
+
+
+def vmap_rule(op: Op, traced: Trace, mapped: Collection[str]) -> Vmap | None:
+    """From the trace of one example. None where the examples need a call each."""
+    call = traced.description
+    scalars: dict[str, Scalar] = {}
+    batched = {name: axes for name, axes in call.arguments.items() if axes.missing is not None}
+    unbatched = {name for name, axes in call.results.items() if axes.missing is None}
+    if "status" in traced.tensors or not batched.keys() >= set(mapped):
+        return None
+    if unbatched:
+        # The loss of one row without weights is that row's own, as in per-example gradients.
+        weighed = {op.name_with(Role.WEIGHTS), op.name_with(Role.COLUMNS)}
+        given = {*traced.tensors, *traced.scalars}
+        if call.batch or weighed & given or unbatched != op.outputs_with(OutputFlag.REDUCED):
+            return None
+        scalars[op.name_with(Role.REDUCTION)] = "none"
+    if param := op.param_with(Role.AXIS):
+        axis: Any = traced.scalars.get(param.name, param.default)
+        key_rank = len(batched["key"].shape) - 1 if "key" in batched else 0
+        rank = traced.tensors[op.params[0].name].ndim - key_rank
+        scalars[param.name] = axis % rank - rank
+    inserts = {name: axes.missing or 0 for name, axes in batched.items()}
+    whole = {name for name, axes in batched.items() if axes.is_whole}
+    if OpFlag.KEYED in op.flags and "key" not in batched:
+        inserts["key"] = 0 if op.keys_lead else len(call.batch)
+        whole |= {"key"} if op.keys_lead else set()
+    return Vmap(inserts, frozenset(whole), scalars, bool(unbatched))

@@ -14,8 +14,9 @@ from ._adapters import adapter_path, open_adapter
 from ._descriptors import Op, ParamFlag
 from ._dtypes import type_of
 from ._host_arrays import blaming
-from ._native import TYPE_NAMES
-from ._tracing import find_op
+from ._native import TYPE_NAMES, plain_number
+from ._registry import find_op
+from ._tracing import bind
 
 __all__ = ["DOMAIN", "OPSET", "library_path", "make_node"]
 
@@ -34,7 +35,8 @@ def library_path() -> str:
 
 def _spelled(op: Op, name: str, value: Any) -> int | str | list[int]:
     """ONNX's float attributes have 32 bits, so a float is written in decimal."""
-    value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    value = plain_number(value[()] if isinstance(value, np.ndarray) else value)
+    value = value.tolist() if isinstance(value, np.ndarray) else value
     if name == "dtype":
         with blaming(op.name, name):
             return TYPE_NAMES[type_of(value)]
@@ -81,7 +83,7 @@ def make_node(
     outputs: str | Sequence[str],
     /,
     *,
-    version: int = 1,
+    version: int | None = None,
     check: bool | None = None,
     weak: Collection[str] = (),
     **arguments: Any,
@@ -91,9 +93,12 @@ def make_node(
         raise TypeError(f"{op}: inputs has type {type(inputs).__name__}; needs a dict by argument")
     helper = importlib.import_module("onnx.helper")
     inputs = {"key" if name == "keys" else name: value for name, value in inputs.items()}
+    descriptor = find_op(op, version)
+    parameters = {name: each for name, each in arguments.items() if descriptor.param_named(name)}
+    bind(op, (), parameters | {"version": descriptor.version})
     results = [outputs] if isinstance(outputs, str) else list(outputs)
     node = helper.make_node(op, list(inputs.values()), results, domain=DOMAIN)
-    for name, value in attributes_of(find_op(op, version), inputs, arguments, check, weak).items():
+    for name, value in attributes_of(descriptor, inputs, arguments, check, weak).items():
         kind = helper.AttributeProto.INTS if isinstance(value, list) else None
         node.attribute.append(helper.make_attribute(name, value, attr_type=kind))
     return node

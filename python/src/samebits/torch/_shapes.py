@@ -11,11 +11,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from .. import _native
 from .._descriptors import ParamFlag
 from .._dtypes import known_types, numpy_dtype, type_of
-from .._registry import ops
-from .._tracing import stand_in
+from .._tracing import stand_in, trace
 from ._conversions import DTYPES
 from ._schema import Schema, pack, unpack
 
@@ -76,7 +74,7 @@ class _Rule:
             return list(map(size, value)) if isinstance(value, (list, tuple)) else size(value)
 
         fields = {name: concrete(name, value) for name, value in self.fields.items()}
-        return _native.trace(ops[self.schema.op.name], **unpack(self.schema, fields))[2]
+        return dict(trace(self.schema.op, unpack(self.schema, fields)).results)
 
     def changes(self, moved: Sizes) -> list[int] | None:
         """How each extent differs once some symbols have these sizes; None if that is refused."""
