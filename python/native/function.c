@@ -76,6 +76,17 @@ static bool vet_choice(const sb_op *op, const sb_param *param, PyObject *value) 
            refuse_type(op->name, param->name, value, needs);
 }
 
+static bool refuse_keyword(const sb_op *op, PyObject *keyword) {
+    char known[SB_MAX_PARAMS * 80] = ""; /* a name has under 64 characters */
+    for (int i = 0, used = 0; op->params[i]; i++) {
+        used +=
+            sprintf(known + used, "%s%s", i ? ", " : "; its parameters are ", op->params[i]->name);
+    }
+    PyErr_Format(PyExc_TypeError, "%s: got an unexpected keyword argument %R%s", op->name, keyword,
+                 known);
+    return false;
+}
+
 static bool sort_arguments(call_state *state, const op_function *function, PyObject *const *args,
                            Py_ssize_t count, PyObject *keywords) {
     const char *op = function->op->name;
@@ -90,8 +101,7 @@ static bool sort_arguments(call_state *state, const op_function *function, PyObj
         PyObject *keyword = i < count ? NULL : PyTuple_GetItem(keywords, i - count);
         PyObject *number = keyword ? PyDict_GetItem(function->slots, keyword) : NULL;
         if (keyword && !number) {
-            PyErr_Format(PyExc_TypeError, "%s: got an unexpected keyword argument %R", op, keyword);
-            return false;
+            return refuse_keyword(function->op, keyword);
         }
         const int slot = keyword ? (int)PyLong_AsLong(number) : function->positional_slots[i];
         if (seen >> slot & 1) {

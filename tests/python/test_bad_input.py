@@ -18,7 +18,10 @@ WRONG_TYPES = [
     (lambda: sb.normal([0.5] * 4, 3), "normal: key: 'float'"),
     (lambda: sb.normal(KEY, 3, 0, 1, 2), "normal: got 5 positional arguments; takes at most 4"),
     (lambda: sb.normal(KEY, 3, 0, mean=1), "normal: got two values for mean"),
-    (lambda: sb.normal(KEY, 3, sigma=1), "normal: got an unexpected keyword argument 'sigma'"),
+    (
+        lambda: sb.normal(KEY, 3, sigma=1),
+        "normal: got an unexpected keyword argument 'sigma'; its parameters are mean, std",
+    ),
     (lambda: sb.normal(KEY, (2, 1.5)), "normal: an extent of shape has type float"),
     (lambda: sb.normal(KEY, 3, "one"), 'normal: mean is "one"; needs a number'),
     (lambda: sb.normal(KEY, 3, 1j), "normal: mean: got a complex"),
