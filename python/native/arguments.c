@@ -12,14 +12,6 @@ const char *name_of(const call_state *state, int slot) {
                                    : "scratch memory";
 }
 
-static bool is_written(int slot) {
-    return slot < SLOT_PARAM || slot == SLOT_STATUS;
-}
-
-static bool has_role(const call_state *state, int slot, sb_role role) {
-    return param_in(state, slot) && param_in(state, slot)->role == role;
-}
-
 static bool is_array(PyObject *object) {
     return PyObject_TypeCheck(object, (PyTypeObject *)hooks.ndarray);
 }
@@ -99,29 +91,26 @@ static bool read_scalar(call_state *state, int slot, PyObject *object) {
     return !PyErr_Occurred();
 }
 
-static PyObject *export_tensor(const call_state *state, PyObject *object, PyObject *place,
-                               bool written) {
-    if (place != state->given[SLOT_PLACE]) {
-        return PyObject_CallMethodObjArgs(place, names.export, object, written ? Py_True : Py_False,
-                                          state->place, NULL);
+static bool hold_object(const call_state *state, held_tensor *tensor, PyObject *object,
+                        PyObject *place, bool written) {
+    if (place == state->given[SLOT_PLACE]) {
+        return hold_export(tensor, object);
     }
-    PyObject *tensors = written ? PyTuple_Pack(1, object) : NULL;
-    PyObject *marked =
-        tensors ? PyObject_CallMethodObjArgs(place, names.mark_changed, tensors, NULL) : NULL;
-    Py_XDECREF(tensors);
-    Py_XDECREF(marked);
-    return !written || marked ? Py_NewRef(object) : NULL;
+    if (Py_IS_TYPE(object, (PyTypeObject *)hooks.ndarray) && hold_plain_array(tensor, object)) {
+        return true;
+    }
+    PyObject *exported = PyObject_CallMethodObjArgs(
+        place, names.export, object, written ? Py_True : Py_False, state->place, NULL);
+    const bool held = exported && hold_export(tensor, exported);
+    Py_XDECREF(exported);
+    return held;
 }
 
+/* The shortcut of samebits.torch holds its tensors beforehand. */
 static bool hold(call_state *state, int slot, PyObject *object, PyObject *place, bool written) {
     held_tensor *tensor = &state->tensors[slot];
-    if (!Py_IS_TYPE(object, (PyTypeObject *)hooks.ndarray) || !hold_plain_array(tensor, object)) {
-        PyObject *exported = export_tensor(state, object, place, written);
-        const bool held = exported && hold_export(tensor, exported);
-        Py_XDECREF(exported);
-        if (!held) {
-            return blame(state->op->name, name_of(state, slot));
-        }
+    if (!(state->held >> slot & 1) && !hold_object(state, tensor, object, place, written)) {
+        return blame(state->op->name, name_of(state, slot));
     }
     state->held |= 1U << slot;
     state->values[slot] = sb_tensor_value(&tensor->view);
@@ -248,6 +237,20 @@ static bool start_place(call_state *state) {
     return !given || on_device;
 }
 
+/* `_saved` asks for the saved outputs, and a tensor for the gradient sets the gradient's flag. */
+static void ask_for_output(call_state *state, int slot) {
+    const uint32_t flags = state->op->outputs[slot - SLOT_OUTPUT]->flags;
+    if ((flags & SB_OUTPUT_SAVED) && state->given[SLOT_SAVED] == Py_True) {
+        state->values[slot].flags = SB_WANTED;
+    }
+    const bool asks = (flags & SB_OUTPUT_GRADIENT) && state->given[slot];
+    for (int flag = SLOT_PARAM; asks && param_in(state, flag); flag++) {
+        if (has_role(state, flag, SB_ROLE_GRADIENT)) {
+            state->values[flag] = sb_int_value(1);
+        }
+    }
+}
+
 bool read_arguments(call_state *state) {
     if ((state->op->flags & SB_OP_KEYED) && !state->given[SLOT_KEY]) {
         PyErr_Format(PyExc_TypeError, "%s: key is missing", state->op->name);
@@ -282,7 +285,7 @@ bool read_arguments(call_state *state) {
         call->arg_count++;
     }
     while (state->op->outputs[call->output_count]) {
-        call->output_count++;
+        ask_for_output(state, SLOT_OUTPUT + (int)call->output_count++);
     }
     return !state->given[SLOT_DTYPE] || read_dtype(state, state->given[SLOT_DTYPE]);
 }

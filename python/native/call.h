@@ -24,6 +24,15 @@ enum {
 };
 _Static_assert(SLOT_COUNT <= 32, "a set of slots is a uint32_t");
 
+/* What calls with equal layouts and options share. */
+typedef struct {
+    sb_plan *plan;
+    PyObject *outputs[SB_MAX_OUTPUTS]; /* a function that allocates each one that the call lacks */
+    PyObject *workspace;               /* likewise, on a device */
+    PyObject *nodes; /* a dict in which samebits.torch keeps what autograd needs */
+    bool in_torch;   /* whether the place is PyTorch's, whose stream DLPack gives */
+} kept_plan;
+
 typedef struct {
     const sb_op *op;
     PyObject *descriptor;
@@ -33,6 +42,8 @@ typedef struct {
     PyObject *place; /* where the results go; borrowed, as places live for ever */
     bool on_device;
     uint32_t held; /* the slots whose tensor is to be released */
+    kept_plan *kept;
+    PyObject *plan_owner; /* keeps `kept` while other threads run */
     sb_call call;
     sb_region region;
     /* The rest is too large to clear for each call. */
@@ -44,6 +55,14 @@ typedef struct {
 /* NULL for a slot that is no parameter's. */
 static inline const sb_param *param_in(const call_state *state, int slot) {
     return slot >= SLOT_PARAM && slot < SLOT_KEY ? state->op->params[slot - SLOT_PARAM] : NULL;
+}
+
+static inline bool has_role(const call_state *state, int slot, sb_role role) {
+    return param_in(state, slot) && param_in(state, slot)->role == role;
+}
+
+static inline bool is_written(int slot) {
+    return slot < SLOT_PARAM || slot == SLOT_STATUS;
 }
 
 /* NULL for a slot that holds none. */
@@ -63,16 +82,26 @@ void drop_tensor(call_state *state, int slot);
 /* region.c */
 /* Reads an integer or a sequence of them, such as shape=, from a slot. */
 bool read_extents(call_state *state, int slot, int64_t *extents, int32_t *rank);
+/* None for NULL. */
+PyObject *tuple_of_integers(const int64_t *integers, int count);
 bool read_region(call_state *state);
 
+/* plans.c */
+/* Finds or makes the call's plan, and allocates the outputs that the call lacks. */
+bool plan_call(call_state *state);
+
 /* run.c */
-PyObject *run_call(call_state *state);
+bool run_call(call_state *state);
+/* The one output of a call that has run, or a tuple of them. */
+PyObject *gather_results(call_state *state);
 
 /* trace.c */
 /* The arguments by name, the region's lists or None, and the fields of an _axes.Description. */
 PyObject *trace_call(call_state *state);
 
 /* function.c */
+/* NULL, and no exception, where the object is no op's function. */
+PyObject *self_of(PyObject *function);
 /* Clears the state, and fills `given` from the arguments of the op's function with this `self`. */
 bool start_call(call_state *state, PyObject *self, PyObject *const *args, Py_ssize_t count,
                 PyObject *keywords);

@@ -115,9 +115,6 @@ static bool sort_arguments(call_state *state, const op_function *function, PyObj
         seen |= 1U << slot;
         state->given[slot] = args[i] == Py_None ? NULL : args[i];
     }
-    for (int i = 0; state->given[SLOT_SAVED] == Py_True && i < SB_MAX_OUTPUTS; i++) {
-        state->values[SLOT_OUTPUT + i].flags = SB_WANTED;
-    }
     return true;
 }
 
@@ -140,41 +137,45 @@ void end_call(call_state *state) {
     for (int slot = 0; slot < SLOT_COUNT; slot++) {
         Py_XDECREF(state->made[slot]);
     }
+    Py_XDECREF(state->plan_owner);
 }
 
 static PyObject *serve(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords,
-                       PyObject *finish(call_state *)) {
+                       bool runs) {
     call_state state;
     const bool ok = start_call(&state, self, args, count, keywords) && read_arguments(&state) &&
-                    read_region(&state);
-    PyObject *result = ok ? finish(&state) : NULL;
+                    read_region(&state) && (!runs || run_call(&state));
+    PyObject *result = !ok ? NULL : runs ? gather_results(&state) : trace_call(&state);
     end_call(&state);
     return result;
 }
 
 static PyObject *call_op(PyObject *self, PyObject *const *args, Py_ssize_t count,
                          PyObject *keywords) {
-    return serve(self, args, count, keywords, run_call);
+    return serve(self, args, count, keywords, true);
+}
+
+PyObject *self_of(PyObject *function) {
+    const bool is_ours =
+        PyCFunction_Check(function) && PyCFunction_GetFunction(function) == AS_METHOD(call_op);
+    return is_ours ? PyCFunction_GetSelf(function) : NULL;
 }
 
 PyObject *trace_op(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
                    PyObject *keywords) {
-    if (count != 1 || !PyCFunction_Check(args[0]) ||
-        PyCFunction_GetFunction(args[0]) != AS_METHOD(call_op)) {
-        PyErr_SetString(PyExc_TypeError, "trace needs an op's function");
-        return NULL;
-    }
-    return serve(PyCFunction_GetSelf(args[0]), args + 1, 0, keywords, trace_call);
+    PyObject *self = count == 1 ? self_of(args[0]) : NULL;
+    return self ? serve(self, args + 1, 0, keywords, false)
+                : PyErr_Format(PyExc_TypeError, "trace needs an op's function");
 }
 
 PyObject *bind_op(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
                   PyObject *keywords) {
     call_state state;
-    if (count < 1 || !PyCFunction_Check(args[0]) ||
-        PyCFunction_GetFunction(args[0]) != AS_METHOD(call_op)) {
+    PyObject *self = count > 0 ? self_of(args[0]) : NULL;
+    if (!self) {
         return PyErr_Format(PyExc_TypeError, "bind needs an op's function");
     }
-    if (!start_call(&state, PyCFunction_GetSelf(args[0]), args + 1, count - 1, keywords)) {
+    if (!start_call(&state, self, args + 1, count - 1, keywords)) {
         return NULL;
     }
     PyObject *named = PyDict_New();

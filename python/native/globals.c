@@ -9,6 +9,5 @@ python_names names;
 
 bool intern_names(void) {
     return (names.array = PyUnicode_InternFromString("__array__")) &&
-           (names.dlpack = PyUnicode_InternFromString("__dlpack__")) &&
-           (names.place = PyUnicode_InternFromString("_place")) ATTRIBUTE_NAMES(INTERN);
+           (names.dlpack = PyUnicode_InternFromString("__dlpack__")) ATTRIBUTE_NAMES(INTERN);
 }

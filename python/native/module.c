@@ -20,6 +20,7 @@ static PyObject *set_hooks(PyObject *Py_UNUSED(module), PyObject *args) {
 
 static PyObject *load_plugin(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *path = NULL;
+    forget_plans();
     return PyArg_ParseTuple(args, "y:load_plugin", &path)
                ? none_or_raise(sb_load_plugin(context, path))
                : NULL;
@@ -36,6 +37,7 @@ static PyObject *set_threads(PyObject *Py_UNUSED(module), PyObject *args) {
 
 static PyObject *set_isa(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *isa = NULL;
+    forget_plans(); /* a plan holds its kernel */
     return PyArg_ParseTuple(args, "z:set_isa", &isa) ? none_or_raise(sb_set_isa(context, isa))
                                                      : NULL;
 }
@@ -64,8 +66,9 @@ __attribute__((visibility("default"))) PyObject *PyInit__native(void) {
         {"set_hooks", set_hooks, METH_VARARGS, NULL},
         {"set_isa", set_isa, METH_VARARGS, NULL},
         {"set_threads", set_threads, METH_VARARGS, NULL},
+        {"set_torch", set_torch, METH_VARARGS, NULL},
         {"trace", AS_METHOD(trace_op), METH_FASTCALL | METH_KEYWORDS, NULL},
-        {"try_shortcut", AS_METHOD(try_shortcut), METH_FASTCALL, NULL},
+        {"try_shortcut", AS_METHOD(try_shortcut), METH_FASTCALL | METH_KEYWORDS, NULL},
         {NULL}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "samebits._native",
                                      "The bridge to libsamebits.", -1, methods};

@@ -30,13 +30,12 @@ typedef struct {
 /* Attribute names, interned once. */
 /* clang-format off */
 #define ATTRIBUTE_NAMES(X) \
-    X(device) X(dtype) X(empty) X(export) X(finish) X(is_cpu) X(is_neg) X(item) X(mark_changed) \
-    X(new_status) X(on_device) X(refuse_tracked) X(requires_grad) X(storage_offset) X(stream) \
-    X(tolist) X(upload) X(version)
+    X(dtype) X(export) X(finish) X(is_meta) X(is_neg) X(item) X(on_device) X(refuse_tracked) \
+    X(requires_grad) X(storage_offset) X(stream) X(upload) X(version)
 /* clang-format on */
 #define DECLARE_NAME(name) PyObject *name;
 typedef struct {
-    PyObject *array, *dlpack, *place;
+    PyObject *array, *dlpack;
     ATTRIBUTE_NAMES(DECLARE_NAME)
 } python_names;
 
@@ -67,8 +66,13 @@ bool add_key_type(PyObject *module);
 /* NULL, and no exception, where the object is no Key. */
 const sb_key *key_in(PyObject *object);
 
+/* plans.c */
+void forget_plans(void);
+
 /* shortcut.c */
-PyObject *try_shortcut(PyObject *module, PyObject *const *given, Py_ssize_t count);
+PyObject *set_torch(PyObject *module, PyObject *args);
+PyObject *try_shortcut(PyObject *module, PyObject *const *args, Py_ssize_t count,
+                       PyObject *keywords);
 
 /* function.c */
 bool add_slot_names(PyObject *module);

@@ -40,6 +40,17 @@ bool read_extents(call_state *state, int slot, int64_t *extents, int32_t *rank) 
     return true;
 }
 
+PyObject *tuple_of_integers(const int64_t *integers, int count) {
+    PyObject *tuple = integers ? PyTuple_New(count) : Py_NewRef(Py_None);
+    for (int i = 0; tuple && integers && i < count; i++) {
+        PyObject *item = PyLong_FromLongLong(integers[i]);
+        if (!item || PyTuple_SetItem(tuple, i, item) != 0) {
+            Py_CLEAR(tuple);
+        }
+    }
+    return tuple;
+}
+
 /* For an op whose arguments give the full tensor's shape. */
 static bool infer_shape(call_state *state) {
     sb_output_spec spec;

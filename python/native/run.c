@@ -1,59 +1,11 @@
-/* Allocates a call's results and runs it. */
+/* Runs a call whose arguments have been read. */
 #include "call.h"
 
+#include <stdlib.h>
 #include <time.h>
 
 /* Below this many elements, handing the GIL over would cost more than the work. */
 enum { FEW_ELEMENTS = 2048 };
-
-/* An output for the gradient asks for the gradient. */
-static bool wants_gradient(call_state *state, bool has_output) {
-    for (int slot = SLOT_PARAM; param_in(state, slot); slot++) {
-        sb_value *flag = &state->values[slot];
-        if (param_in(state, slot)->role == SB_ROLE_GRADIENT) {
-            *flag = has_output ? sb_int_value(1) : *flag;
-            return flag->kind != SB_NONE && flag->as.integer != 0;
-        }
-    }
-    return false;
-}
-
-static bool allocate(call_state *state, int slot, int rank, const int64_t *extents, sb_type type) {
-    PyObject *shape = PyTuple_New(rank), *number = PyLong_FromLong(type);
-    for (int axis = 0; shape && axis < rank; axis++) {
-        PyObject *extent = PyLong_FromLongLong(extents[axis]);
-        if (!extent || PyTuple_SetItem(shape, axis, extent) != 0) {
-            Py_CLEAR(shape);
-        }
-    }
-    PyObject *tensor =
-        shape && number ? PyObject_CallMethodObjArgs(state->place, names.empty, shape, number, NULL)
-                        : NULL;
-    Py_XDECREF(shape);
-    Py_XDECREF(number);
-    return adopt_tensor(state, slot, tensor);
-}
-
-static bool allocate_outputs(call_state *state) {
-    uint32_t missing = 0;
-    for (size_t i = 0; i < state->call.output_count; i++) {
-        const bool given = tensor_in(state, SLOT_OUTPUT + (int)i) != NULL;
-        const bool wanted =
-            !(state->op->outputs[i]->flags & SB_OUTPUT_GRADIENT) || wants_gradient(state, given);
-        missing |= (wanted && !given ? 1U : 0) << i;
-    }
-    for (; missing; missing &= missing - 1) {
-        const int output = __builtin_ctz(missing);
-        sb_output_spec spec;
-        spec.struct_size = sizeof spec;
-        if (!succeeded(sb_infer(state->op, &state->call, (size_t)output, &spec)) ||
-            (spec.present && !allocate(state, SLOT_OUTPUT + output, spec.rank, spec.shape,
-                                       sb_type_of(spec.dtype)))) {
-            return false;
-        }
-    }
-    return true;
-}
 
 /* Whether a result is a float, and none is a gradient, which the caller would pass on itself. */
 static bool could_lose_gradient(const call_state *state) {
@@ -89,7 +41,7 @@ static bool vet_autograd(const call_state *state) {
 
 static bool is_small(const call_state *state) {
     for (uint32_t rest = state->held; rest; rest &= rest - 1) {
-        const DLTensor *tensor = tensor_in(state, __builtin_ctz(rest));
+        const DLTensor *tensor = &state->tensors[__builtin_ctz(rest)].view;
         double count = 1;
         for (int axis = 0; axis < tensor->ndim; axis++) {
             count *= (double)tensor->shape[axis];
@@ -125,43 +77,52 @@ static int has_signal_raised(void *data) {
 }
 
 static bool run_on_host(call_state *state) {
+    enum { CACHE_LINE = 64, LARGE = 1 << 20 };
+    const sb_plan *plan = state->kept->plan;
     sb_call call = state->call;
+    const size_t size = (sb_plan_workspace_size(plan) + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    call.workspace = size > 0 && size < LARGE ? aligned_alloc(CACHE_LINE, size) : NULL;
+    call.workspace_size = call.workspace ? size : 0;
     released_gil gil = {is_small(state) ? NULL : PyEval_SaveThread(), 0};
     call.interrupt = gil.thread ? has_signal_raised : NULL;
     call.interrupt_data = &gil;
-    const sb_code code = sb_run(context, state->op, &call);
+    /* The library finds huge pages for a large workspace, beside which planning costs nothing. */
+    const sb_code code =
+        size > call.workspace_size ? sb_run(context, state->op, &call) : sb_plan_run(plan, &call);
     if (gil.thread) {
         PyEval_RestoreThread(gil.thread);
     }
+    free(call.workspace);
     return code != SB_INTERRUPTED && succeeded(code); /* the handler's exception stands */
 }
 
-static bool provide_workspace(call_state *state, size_t size) {
-    const int64_t words = (int64_t)(size + 7) / 8;
-    if (size > 0 && allocate(state, SLOT_WORKSPACE, 1, &words, SB_INT64)) {
-        const DLTensor *workspace = tensor_in(state, SLOT_WORKSPACE);
-        state->call.workspace = (char *)workspace->data + workspace->byte_offset;
-        state->call.workspace_size = size;
+static bool find_stream(call_state *state) {
+    if (state->kept->in_torch) {
+        return current_torch_stream(tensor_in(state, SLOT_OUTPUT)->device, &state->call.stream);
     }
+    PyObject *stream = PyObject_CallMethodObjArgs(state->place, names.stream, NULL);
+    state->call.stream = stream ? PyLong_AsVoidPtr(stream) : NULL;
+    Py_XDECREF(stream);
     return !PyErr_Occurred();
 }
 
 static bool launch(call_state *state) {
-    PyObject *stream = PyObject_CallMethodObjArgs(state->place, names.stream, NULL);
-    state->call.stream = stream ? PyLong_AsVoidPtr(stream) : NULL;
-    Py_XDECREF(stream);
-    sb_plan *plan = NULL;
-    bool ok = !PyErr_Occurred() &&
-              succeeded(sb_plan_create(context, state->op, &state->call, &plan)) &&
-              provide_workspace(state, sb_plan_workspace_size(plan));
-    if (ok) {
-        PyThreadState *thread = PyEval_SaveThread(); /* a launch blocks while its queue is full */
-        const sb_code code = sb_plan_run(plan, &state->call);
-        PyEval_RestoreThread(thread);
-        ok = succeeded(code);
+    const kept_plan *kept = state->kept;
+    if (!find_stream(state) ||
+        (kept->workspace &&
+         !adopt_tensor(state, SLOT_WORKSPACE, PyObject_CallNoArgs(kept->workspace)))) {
+        return false;
     }
-    sb_plan_destroy(plan);
-    PyObject *finished = ok ? PyObject_CallMethodObjArgs(state->place, names.finish, NULL) : NULL;
+    const DLTensor *workspace = tensor_in(state, SLOT_WORKSPACE);
+    state->call.workspace = workspace ? (char *)workspace->data + workspace->byte_offset : NULL;
+    state->call.workspace_size = sb_plan_workspace_size(kept->plan);
+    PyThreadState *thread = PyEval_SaveThread(); /* a launch blocks while its queue is full */
+    const sb_code code = sb_plan_run(kept->plan, &state->call);
+    PyEval_RestoreThread(thread);
+    if (!succeeded(code) || kept->in_torch) {
+        return code == SB_OK;
+    }
+    PyObject *finished = PyObject_CallMethodObjArgs(state->place, names.finish, NULL);
     Py_XDECREF(finished);
     return finished != NULL;
 }
@@ -170,7 +131,7 @@ static PyObject *result_in(const call_state *state, int slot) {
     return state->given[slot] ? state->given[slot] : state->made[slot];
 }
 
-static PyObject *gather_results(const call_state *state) {
+PyObject *gather_results(call_state *state) {
     PyObject *results[SB_MAX_OUTPUTS] = {NULL};
     Py_ssize_t count = 0;
     for (int slot = SLOT_OUTPUT; slot < SLOT_PARAM; slot++) {
@@ -182,8 +143,9 @@ static PyObject *gather_results(const call_state *state) {
                       : PyTuple_Pack(count, results[0], results[1], results[2], results[3]);
 }
 
-static bool run_anywhere(call_state *state) {
-    return state->on_device ? launch(state) : run_on_host(state);
+static bool plan_and_run(call_state *state) {
+    return plan_call(state) && vet_autograd(state) &&
+           (state->on_device ? launch(state) : run_on_host(state));
 }
 
 /* Supplies an SB_PARAM_FOUND_SIZE count that was left out. Bad values are for the second run. */
@@ -202,12 +164,14 @@ static bool find_size(call_state *state) {
             return true;
         }
     }
-    const DLTensor *status = state->call.status;
+    const sb_value status = state->values[SLOT_STATUS];
+    state->values[SLOT_STATUS].kind = SB_NONE;
     state->call.status = NULL;
-    if (!allocate_outputs(state) || !run_anywhere(state)) {
+    if (!plan_and_run(state)) {
         return false;
     }
-    state->call.status = status;
+    state->values[SLOT_STATUS] = status;
+    state->call.status = tensor_in(state, SLOT_STATUS);
     drop_tensor(state, SLOT_WORKSPACE);
     PyObject *size =
         PyObject_CallFunctionObjArgs(hooks.needed_size, result_in(state, SLOT_OUTPUT), NULL);
@@ -216,19 +180,17 @@ static bool find_size(call_state *state) {
     return !PyErr_Occurred();
 }
 
-/* An adapter may give an sb_check, and waits for no device unless it is asked to. */
+/* An adapter waits for no device unless it is asked to, and leaves bad values to a status. */
 static bool read_check(call_state *state) {
     PyObject *given = state->given[SLOT_CHECK];
-    const bool from_adapter = state->given[SLOT_PLACE] != NULL;
-    const long check = !given ? (from_adapter ? SB_CHECK_ARGUMENTS : SB_CHECK_ALL)
-                       : from_adapter && PyLong_CheckExact(given) ? PyLong_AsLong(given)
-                                                                  : PyObject_IsTrue(given);
+    const int unasked = !state->given[SLOT_PLACE]   ? SB_CHECK_ALL
+                        : state->given[SLOT_STATUS] ? SB_CHECK_NONE
+                                                    : SB_CHECK_ARGUMENTS;
+    const int check = given ? PyObject_IsTrue(given) : unasked;
     state->call.check = (uint64_t)check;
-    return !PyErr_Occurred() || blame(state->op->name, "check");
+    return check >= 0 || blame(state->op->name, "check");
 }
 
-PyObject *run_call(call_state *state) {
-    const bool ran = find_size(state) && read_check(state) && allocate_outputs(state) &&
-                     vet_autograd(state) && run_anywhere(state);
-    return ran ? gather_results(state) : NULL;
+bool run_call(call_state *state) {
+    return find_size(state) && read_check(state) && plan_and_run(state);
 }

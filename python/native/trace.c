@@ -1,17 +1,6 @@
 /* Checks and describes a call without running it, for a framework that builds a graph. */
 #include "call.h"
 
-static PyObject *tuple_of_integers(const int64_t *integers, int count) {
-    PyObject *tuple = integers ? PyTuple_New(count) : Py_NewRef(Py_None);
-    for (int i = 0; tuple && integers && i < count; i++) {
-        PyObject *item = PyLong_FromLongLong(integers[i]);
-        if (!item || PyTuple_SetItem(tuple, i, item) != 0) {
-            Py_CLEAR(tuple);
-        }
-    }
-    return tuple;
-}
-
 /* Takes over the value, which may be NULL. */
 static bool put(PyObject *table, const char *name, PyObject *value) {
     const bool ok = value && PyDict_SetItemString(table, name, value) == 0;

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._cuda import wait_for_default_stream
-from ._dtypes import known_types, numpy_dtype, type_of
+from ._dtypes import numpy_dtype, type_of
 from ._host_arrays import is_array_like, plain_array
 from ._native import TYPE_NAMES
 
@@ -29,10 +29,12 @@ class Place(ABC):
     """Places are cached for ever, so the extension holds no reference to them."""
 
     on_device = False
+    exchanges = False
+    """Whether the extension reads tensors and the stream through PyTorch's DLPack functions."""
 
     @abstractmethod
-    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
-        """A new tensor that a kernel may write."""
+    def allocator(self, shape: tuple[int, ...], type_number: int) -> Callable[[], Any]:
+        """Makes a new tensor that a kernel may write, always with the same strides."""
 
     @abstractmethod
     def view(self, tensor: Any) -> Any:
@@ -67,17 +69,13 @@ class Place(ABC):
     def _copy_in(self, array: NDArray[Any]) -> Any:
         return array
 
-    def new_status(self) -> Any:
-        """A cleared status on the device, whose `tolist` waits for the stream."""
-        return self._copy_in(np.zeros(2, np.int64))
-
     def finish(self) -> None:  # noqa: B027
         """Called after each launch on a device."""
 
 
 class NumPy(Place):
-    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
-        return np.empty(shape, numpy_dtype(type_number))
+    def allocator(self, shape: tuple[int, ...], type_number: int) -> Callable[[], Any]:
+        return functools.partial(np.empty, shape, numpy_dtype(type_number))
 
     def view(self, tensor: Any) -> Any:
         return plain_array(tensor) if isinstance(tensor, np.ndarray) else np.from_dlpack(tensor)
@@ -104,11 +102,6 @@ class ArrayLike(NumPy):
         return plain_array(tensor)
 
 
-@functools.lru_cache(256)
-def _dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-
-
 class Torch(Place):
     def __init__(self, device: Any) -> None:
         if device.type not in ("cpu", "cuda"):
@@ -117,18 +110,19 @@ class Torch(Place):
         self._device = device
         self._dtypes = [getattr(torch, name, None) for name in TYPE_NAMES]
         self._tensor_type = torch.Tensor
-        self._exchanges = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
-        self.mark_changed = torch._C._increment_version
         self.on_device = device.type == "cuda"
-        # What compiled code allocates with. torch.empty costs more than a small op.
-        quick = getattr(torch._C._dynamo.guards, "_empty_strided_cpu", None)
-        self._allocate_on_host = None if self.on_device else quick
+        self.exchanges = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
+        # What compiled code allocates with, since torch.empty costs more than a small op. DLPack's
+        # allocator would give a tensor that can be neither resized nor recorded on a stream.
+        quick = getattr(torch._C._dynamo.guards, f"_empty_strided_{device.type}", None)
+        self._quick = None if self.on_device and torch.cuda.device_count() > 1 else quick
 
-    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
-        if self._allocate_on_host and 0 not in shape:
-            return self._allocate_on_host(shape, _dense_strides(shape), self._dtypes[type_number])
-        # A positional shape takes twice as long, since it could start another overload.
-        return self._torch.empty(size=shape, dtype=self._dtypes[type_number], device=self._device)
+    def allocator(self, shape: tuple[int, ...], type_number: int) -> Callable[[], Any]:
+        dtype = self._dtypes[type_number]
+        if self._quick and 0 not in shape:  # it knows only the current GPU
+            strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+            return functools.partial(self._quick, shape, strides, dtype)
+        return functools.partial(self._torch.empty, size=shape, dtype=dtype, device=self._device)
 
     def view(self, tensor: Any) -> Any:
         native = isinstance(tensor, self._tensor_type)
@@ -148,8 +142,8 @@ class Torch(Place):
                 raise ValueError("got a lazily negated view; needs a plain tensor")
             tensor = tensor.resolve_neg()
         if written:  # so that autograd notices if it saved the old values
-            self.mark_changed((tensor,))
-        if self._exchanges and (consumer is self or not self.on_device):
+            self._torch.autograd.graph.increment_version(tensor)
+        if self.exchanges and (consumer is self or not self.on_device):
             return tensor
         if tensor.numel() and tensor.data_ptr() == tensor.storage_offset() * tensor.itemsize:
             raise ValueError("got a tensor without memory; needs memory for its elements")
@@ -170,21 +164,14 @@ class Torch(Place):
             )
 
     def stream(self) -> int:
-        # The public torch.cuda.current_stream costs more than a launch.
-        stream: int = self._torch._C._cuda_getCurrentRawStream(self._device.index)
-        return stream
+        return int(self._torch.cuda.current_stream(self._device).cuda_stream)
 
     def _copy_in(self, array: NDArray[Any]) -> Any:
         if array.ndim == 0 and array.dtype != np.uint64:  # a fill can be captured
-            return self.empty((), type_of(array.dtype)).fill_(array.item())
+            return self.allocator((), type_of(array.dtype))().fill_(array.item())
         if self._torch.cuda.is_current_stream_capturing():
             raise ValueError("a CUDA graph cannot capture host values; needs a device tensor")
         return self._torch.from_numpy(array).to(self._device, non_blocking=True)
-
-    def new_status(self) -> Any:
-        if self._torch.cuda.is_current_stream_capturing():
-            raise ValueError("a CUDA graph cannot wait for a check; needs check=False")
-        return self._torch.zeros(2, dtype=self._torch.int64, device=self._device)
 
 
 class CuPy(Place):
@@ -194,9 +181,12 @@ class CuPy(Place):
         self._cupy = importlib.import_module("cupy")
         self._ordinal = ordinal
 
-    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
-        with self._cupy.cuda.Device(self._ordinal):
-            return self._cupy.empty(shape, numpy_dtype(type_number))
+    def allocator(self, shape: tuple[int, ...], type_number: int) -> Callable[[], Any]:
+        def allocate() -> Any:
+            with self._cupy.cuda.Device(self._ordinal):
+                return self._cupy.empty(shape, numpy_dtype(type_number))
+
+        return allocate
 
     def view(self, tensor: Any) -> Any:
         return tensor if isinstance(tensor, self._cupy.ndarray) else self._cupy.from_dlpack(tensor)
@@ -215,10 +205,6 @@ class CuPy(Place):
         with self._cupy.cuda.Device(self._ordinal):
             return self._cupy.asarray(array)
 
-    def new_status(self) -> Any:
-        with self._cupy.cuda.Device(self._ordinal):
-            return self._cupy.zeros(2, np.int64)
-
 
 class Jax(Place):
     """Results are written into new arrays before anyone else has seen them."""
@@ -230,9 +216,12 @@ class Jax(Place):
         self._zeros = jax.jit(jax.numpy.zeros, static_argnums=(0, 1), out_shardings=sharding)
         self.on_device = device.platform != "cpu"
 
-    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
-        with self._jax.enable_x64(True):  # or JAX would narrow a 64-bit result
-            return self._zeros(shape, numpy_dtype(type_number))
+    def allocator(self, shape: tuple[int, ...], type_number: int) -> Callable[[], Any]:
+        def allocate() -> Any:
+            with self._jax.enable_x64(True):  # or JAX would narrow a 64-bit result
+                return self._zeros(shape, numpy_dtype(type_number))
+
+        return allocate
 
     def view(self, tensor: Any) -> Any:
         return tensor
@@ -247,9 +236,6 @@ class Jax(Place):
     def _copy_in(self, array: NDArray[Any]) -> Any:
         with self._jax.enable_x64(True):
             return self._jax.device_put(array, self._device)
-
-    def new_status(self) -> Any:
-        return self.empty((2,), known_types["int64"])
 
     def finish(self) -> None:
         # JAX can be told neither when the results are ready nor how long to keep the inputs.

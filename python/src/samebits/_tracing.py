@@ -1,7 +1,6 @@
 """Checks and describes a call without running it, for a framework that builds a graph."""
 
-from collections.abc import Collection, Mapping, Sequence
-from types import NoneType
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,31 +56,6 @@ def stand_in(shape: Shape, dtype: DTypeLike) -> NDArray[Any]:
     """An array of no size in memory, to trace in place of a tensor."""
     dtype = np.dtype(dtype)
     return np.ndarray(shape, dtype, bytes(dtype.itemsize), strides=(0,) * len(shape))
-
-
-def by_name(
-    op: str,
-    positional: Sequence[str],
-    known: Collection[str],
-    args: tuple[Any, ...],
-    keywords: Mapping[str, Any],
-) -> dict[str, Any]:
-    """A call's arguments without any None, which stands for the default. Dynamo traces this."""
-    if len(args) > len(positional):
-        raise TypeError(
-            f"{op}: got {len(args)} positional arguments; takes at most {len(positional)}"
-        )
-    given = dict(zip(positional[: len(args)], args, strict=True))
-    for name, value in keywords.items():
-        if name not in known:
-            raise TypeError(f"{op}: got an unexpected keyword argument '{name}'")
-        if name in given:
-            raise TypeError(f"{op}: got two values for {name}")
-        given[name] = value
-    if given.get("reduction", "") is None:
-        raise TypeError(f'{op}: reduction has type NoneType; needs a text, such as "none"')
-    # Dynamo would fix the bounds of a slice in order to compare it with None.
-    return {name: value for name, value in given.items() if not isinstance(value, NoneType)}
 
 
 def bind(

@@ -1,42 +1,48 @@
-"""Autograd for every op, from the formulas in its descriptor.
-
-torch.library.register_autograd would not serve torch.func.grad. Like PyTorch's own operators, this
-records one level of differentiation and leaves the others to the dispatcher.
-"""
+"""Makes a call that has run a node of autograd's graph, whose backward pass is ops again."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import torch
-from torch._functorch.utils import enable_single_level_autograd_function
-from torch.autograd import forward_ad
+from torch import is_grad_enabled
+from torch.compiler import is_dynamo_compiling
 
-from .. import _derivatives
-from .._descriptors import Form
+from .. import _derivatives, _registry, _signatures
+from .._descriptors import Bind, Op, OutputFlag
+from .._native import SLOTS, try_shortcut
 from . import _higher
-from ._onnx import export_node, is_exporting
-from ._schema import Schema, unpack
-from ._shapes import output_names
 from ._table import ops
 
-Run = Callable[[], Sequence[torch.Tensor]]
+_PLACEMENT = ("key", "shape", "at", "origin", "dtype")
+_Picker = Callable[[tuple[Any, ...]], Any]
+_names_read = functools.cache(_higher.names_read)
 
 
-class _OpsOn(Mapping[str, Callable[..., Any]]):
-    """A formula's call may have no tensor left to give the device."""
+def _picker(positions: list[int]) -> _Picker:
+    """Gives those items of a tuple as a tuple, without a Python frame."""
+    if len(positions) > 1:
+        return operator.itemgetter(*positions)
+    return operator.itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
+
+
+class BackwardOps(dict[str, Callable[..., Any]]):
+    """The functions for one backward pass, which note its calls. None has anything left to check,
+    and some have no tensor to give the device."""
 
     def __init__(self, device: Any) -> None:
-        self._device = device
+        self.device, self.calls = device, list[tuple[str, dict[str, Any], Any]]()
 
-    def __getitem__(self, name: str) -> Callable[..., Any]:
-        return functools.partial(ops[name], device=self._device)
+    def __missing__(self, name: str) -> Callable[..., Any]:
+        def call(*args: Any, **keywords: Any) -> Any:
+            result = ops[name](*args, **keywords | {"check": False}, device=self.device)
+            self.calls.append((name, keywords, result))
+            return result
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(ops)
+        return call
 
-    def __len__(self) -> int:
-        return len(ops)
+    get = __missing__
 
 
 def _cast(tensor: torch.Tensor, dtype: Any) -> torch.Tensor:
@@ -47,94 +53,138 @@ def _add_at(vector: torch.Tensor, indices: torch.Tensor, values: torch.Tensor) -
     return vector.index_put((indices,), values, accumulate=True)
 
 
-@functools.cache
-def _framework_on(device: Any) -> _derivatives.Framework:
-    return _derivatives.Framework(torch, _OpsOn(device), _cast, _add_at)
+def pull_back_with(functions: BackwardOps, op: Op) -> Any:
+    return functools.partial(
+        _derivatives.pull_back, _derivatives.Framework(torch, functions, _cast, _add_at), op
+    )
 
 
-@functools.cache
-def _names_read(schema: Schema, wanted: tuple[str, ...]) -> frozenset[str]:
-    return _higher.names_read(schema.op, wanted)
+class _Replay(NamedTuple):
+    """A backward pass that is one call. `pick` takes its positional arguments from what the node
+    has kept, the arriving gradient and `fixed`."""
+
+    function: Callable[..., Any]
+    pick: _Picker
+    fixed: tuple[Any, ...]
+    keywords: dict[str, Any]
 
 
-def pull_back_on(schema: Schema, device: Any) -> Any:
-    return functools.partial(_derivatives.pull_back, _framework_on(device), schema.op)
+class Node:
+    """How to record calls with equal shapes, dtypes and options. Each comes as a tuple of its
+    arguments and outputs, whose `positions` go by name."""
+
+    def __init__(self, op: Op, positions: Mapping[str, int], values: tuple[Any, ...]) -> None:
+        tensors = {
+            n: values[i] for n, i in positions.items() if isinstance(values[i], torch.Tensor)
+        }
+        shown = (each.name for each in op.outputs if OutputFlag.SAVED not in each.flags)
+        self.op, self.outputs = op, [name for name in shown if name in tensors]
+        self.wanted = {
+            name: _derivatives.Spec(tensor.shape, tensor.dtype)
+            for name, tensor in tensors.items()
+            if tensor.requires_grad
+        }
+        read = [name for name in positions if name in _names_read(op, tuple(self.wanted))]
+        constants, saved = [n for n in read if n not in tensors], [n for n in read if n in tensors]
+        self.kept = [*constants, *saved]
+        self.constants, self.saved, self.inputs = (
+            _picker([positions[name] for name in names])
+            for names in (constants, saved, self.wanted)
+        )
+        self.results = operator.itemgetter(*(positions[name] for name in self.outputs))
+        self.apply = _function_for(op.name).apply
+        self.replay: _Replay | None = None
+
+    def pull_back(self, kept: tuple[Any, ...], arrived: tuple[Any, ...]) -> tuple[Any, ...]:
+        # A sparse embedding sends a sparse gradient.
+        pairs = zip(self.outputs, arrived, strict=True)
+        grads = {
+            n: g if g.layout == torch.strided else g.to_dense() for n, g in pairs if g is not None
+        }
+        if not grads:
+            return (None,) * len(self.wanted)
+        values = {n: each for n, each in zip(self.kept, kept, strict=True) if each is not None}
+        functions = BackwardOps(next(iter(grads.values())).device)
+        exact = pull_back_with(functions, self.op)
+        gradients = _higher.pull_back(self.op, exact, values, grads, self.wanted)
+        if len(functions.calls) == len(gradients) == len(arrived) == 1 and not self.replay:
+            [(name, gradient)], [(called, keywords, result)] = gradients.items(), functions.calls
+            if gradient is result and not keywords.keys() & {"at", "origin"}:
+                self.replay = self._replay_of(name, called, keywords, values)
+        return tuple(map(gradients.get, self.wanted))
+
+    def _replay_of(
+        self, name: str, called: str, keywords: dict[str, Any], values: Any
+    ) -> _Replay | None:
+        """Arguments that come neither from the forward call nor from autograd follow from shapes,
+        dtypes and options, so they stay as they were."""
+        [rule] = (param.backward for param in self.op.params if param.name == name)
+        if not rule:
+            return None
+        [op] = (
+            op for op in _registry.descriptors if (op.name, op.version) == (called, rule.version)
+        )
+        sources = {each: source for each, kind, source in rule.bindings if kind == Bind.SAVED}
+        sources = {
+            each: source for each, source in (*sources.items(), ("key", "key")) if source in values
+        }
+        sources |= {each: "" for each, kind, _ in rule.bindings if kind == Bind.GRADIENT}
+        names, order = (
+            [each.name for each in _signatures.positional_arguments(op)],
+            [*self.kept, ""],
+        )
+        positions = [
+            order.index(sources[each]) if each in sources else len(order) + i
+            for i, each in enumerate(names)
+        ]
+        fixed = [None if each in sources else keywords.get(each) for each in names]
+        rest = {each: value for each, value in keywords.items() if each not in names}
+        return _Replay(
+            _registry.ops[called], _picker(positions), tuple(fixed), rest | {"check": False}
+        )
 
 
-def _forward(ctx: Any, schema: Schema, arguments: dict[str, Any], run: Run, *_: Any) -> Any:
-    """Saves the tensors that the wanted derivatives read, and no others."""
-    results = tuple(run())
-    ctx.schema, ctx.constants, ctx.wanted = schema, {}, {}
-    tensors: dict[str, torch.Tensor] = {}
-    for name, value in arguments.items():
-        (tensors if isinstance(value, torch.Tensor) else ctx.constants)[name] = value
-    for name, tensor in tensors.items():
-        if tensor.requires_grad:
-            ctx.wanted[name] = _derivatives.Spec(tensor.shape, tensor.dtype)
-    ctx.inputs, ctx.outputs = tuple(tensors), schema.outputs
-    if schema.op.form == Form.SHAPED and len(schema.outputs) > 1:  # any may be left out
-        ctx.outputs = output_names(schema, arguments)
-    tensors.update(zip(ctx.outputs, results, strict=False))
-    ctx.saved = sorted(tensors.keys() & _names_read(schema, tuple(ctx.wanted)))
-    ctx.save_for_backward(*[tensors[name] for name in ctx.saved])
-    ctx.set_materialize_grads(False)
-    return results
-
-
-def _with_memory(grad: torch.Tensor) -> torch.Tensor:
-    """A sparse embedding sends a sparse gradient, and sgn sends zeros that are stored nowhere."""
-    if grad.layout != torch.strided:
-        return grad.to_dense()
-    return grad.clone() if grad._is_zerotensor() else grad
+def _forward(ctx: Any, call: tuple[Node, tuple[Any, ...]], *_: Any) -> Any:
+    node, values = call
+    ctx.node, ctx.constants = node, node.constants(values)
+    ctx.to_save, ctx.materialize_grads = node.saved(values), False
+    return node.results(values)
 
 
 def _backward(ctx: Any, *arrived: Any) -> tuple[Any, ...]:
-    gradients = {}
-    pairs = zip(ctx.outputs, arrived, strict=False)
-    if grads := {name: _with_memory(grad) for name, grad in pairs if grad is not None}:
-        values = ctx.constants | dict(zip(ctx.saved, ctx.saved_tensors, strict=True))
-        exact = pull_back_on(ctx.schema, next(iter(grads.values())).device)
-        gradients = _higher.pull_back(ctx.schema.op, exact, values, grads, ctx.wanted)
-    return None, None, None, *map(gradients.get, ctx.inputs)
-
-
-def _refuse_tangents(ctx: Any, *tangents: Any) -> None:
-    raise NotImplementedError(f"{ctx.schema.op.name}: forward mode needs samebits.torch")
+    node, kept = ctx.node, ctx.constants + ctx.saved_tensors
+    if node.replay and not (arrived[0] is None or is_grad_enabled() or is_dynamo_compiling()):
+        function, pick, fixed, keywords = node.replay
+        gradient = try_shortcut(function, None, *pick(kept + arrived + fixed), **keywords)
+        if gradient is not None:
+            return None, gradient
+    return None, *node.pull_back(kept, arrived)
 
 
 @functools.cache
 def _function_for(name: str) -> Any:
-    """Its name shows in grad_fn and in profiles."""
-    methods = {"forward": _forward, "backward": _backward, "jvp": _refuse_tangents}
+    """Its name shows in grad_fn and in profiles. Like PyTorch's own operators, it records one level
+    of torch.func and leaves the others to the dispatcher, which the public Function cannot."""
     return type(
         "Samebits" + name.title().replace("_", ""),
         (torch.autograd.function._SingleLevelFunction,),
-        {name: staticmethod(method) for name, method in methods.items()},
+        {"forward": staticmethod(_forward), "backward": staticmethod(_backward)},
     )
 
 
-def record(schema: Schema, arguments: dict[str, Any], run: Run) -> Any:
-    """Runs a call as a node of the autograd graph, and gives a tuple of its results."""
-    tensors = [value for value in arguments.values() if isinstance(value, torch.Tensor)]
-    return _function_for(schema.op.name).apply(schema, arguments, run, *tensors)
+def record(op: Op, named: dict[str, Any]) -> dict[str, Any]:
+    """Takes a call's arguments and outputs, and gives the outputs that autograd now tracks."""
+    values = tuple(named.values())
+    node = Node(op, {name: i for i, name in enumerate(named)}, values)
+    results = node.apply((node, values), *node.inputs(values))
+    return dict(zip(node.outputs, results if len(node.outputs) > 1 else [results], strict=True))
 
 
-def run_with_autograd(schema: Schema, keyset: Any, *values: Any) -> Any:
-    def run() -> Any:
-        with torch._C._AutoDispatchBelowAutograd():
-            return schema.custom_op.redispatch(keyset & torch._C._after_autograd_keyset, *values)
-
-    def run_for_outer_levels() -> Any:
-        with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
-            return run()
-
-    if is_exporting():  # a program that torch.export made earlier
-        return export_node(schema, schema.given(values))
-    records = torch.is_grad_enabled() and torch._C._any_requires_grad(*values)
-    if not records and forward_ad._current_level < 0:
-        return run()
-    arguments = unpack(schema, schema.given(values))
-    if not torch._C._are_functorch_transforms_active():
-        return list(record(schema, arguments, run))
-    with enable_single_level_autograd_function():
-        return list(record(schema, arguments, run_for_outer_levels))
+def record_slots(op: Op, nodes: dict[int, Node], tracked: int, values: tuple[Any, ...]) -> Any:
+    """Likewise from the extension's slots. `nodes` lies with the call's plan."""
+    node = nodes.get(tracked)
+    if node is None:
+        slots = {each.name: i for i, each in enumerate(op.outputs, SLOTS["output"])}
+        slots |= {each.name: i for i, each in enumerate(op.params, SLOTS["param"])}
+        node = nodes[tracked] = Node(op, slots | {name: SLOTS[name] for name in _PLACEMENT}, values)
+    return node.apply((node, values), *node.inputs(values))

@@ -33,7 +33,9 @@ def dtype_of(op: str, dtype: Any) -> Any:
 
 
 def extents_of(op: str, name: str, shape: Any) -> list[Any]:
-    has_items = isinstance(shape, LISTS) or (hasattr(shape, "ndim") and shape.ndim > 0)
+    has_items = not isinstance(shape, INTEGERS) and (
+        isinstance(shape, LISTS) or (hasattr(shape, "ndim") and shape.ndim > 0)
+    )
     extents = list(shape) if has_items else [shape]
     for extent in extents:
         if not isinstance(extent, INTEGERS) and not hasattr(extent, "__index__"):

@@ -1,22 +1,24 @@
 """The function of each op. It goes through the custom op wherever PyTorch may be watching."""
 
 from collections.abc import Callable
+from types import NoneType
 from typing import Any
 
 import torch
+from torch.compiler import is_dynamo_compiling
 
 from .. import _registry
 from .._adapters import describe_like
 from .._descriptors import Extent, Form
-from .._places import Place
-from .._tracing import by_name
+from .._native import try_shortcut
+from .._tracing import bind
 from . import _higher
-from ._autograd import pull_back_on, record
+from ._autograd import BackwardOps, pull_back_with
 from ._conversions import wrong_type
-from ._eager import with_shortcut
-from ._kernel import ArgumentError, run_at
+from ._kernel import ArgumentError
 from ._onnx import export_node, is_exporting
 from ._schema import Schema, pack
+from ._shapes import result_names
 from ._table import ops
 
 
@@ -62,6 +64,22 @@ def _device_of(tensors: list[torch.Tensor]) -> Any:
     return ([each for each in tensors if each.is_meta] or tensors or [torch.empty(0)])[0].device
 
 
+def _call(schema: Schema, arguments: dict[str, Any], device: Any) -> list[torch.Tensor]:
+    fields = pack(schema, arguments, device)
+    if is_exporting():
+        return export_node(schema, fields)
+    if torch.autograd.forward_ad._current_level < 0:
+        return schema.call(fields)
+
+    def run(given: dict[str, Any]) -> dict[str, torch.Tensor]:
+        fields = pack(schema, given, device) | {"saves": True}
+        return dict(zip(result_names(schema, fields), schema.call(fields), strict=True))
+
+    exact = pull_back_with(BackwardOps(device), schema.op)
+    results = _higher.with_forward_mode(schema.op, exact, run, arguments)
+    return [each for name, each in results.items() if name not in schema.saved]
+
+
 def _through_custom_op(schema: Schema, arguments: dict[str, Any], device: Any) -> Any:
     tensors = [each for each in arguments.values() if isinstance(each, torch.Tensor)]
     if any(hasattr(each, "placements") for each in tensors):
@@ -75,19 +93,7 @@ def _through_custom_op(schema: Schema, arguments: dict[str, Any], device: Any) -
     if given:
         _follow_outputs(schema, arguments, given)
     device = _device_of([*given.values(), *tensors]) if device is None else torch.device(device)
-    fields = pack(schema, arguments, device)
-    fields["counts_bad"] = True if "status" in arguments else None
-    if torch.autograd.forward_ad._current_level >= 0:
-        exact = pull_back_on(schema, device)
-
-        def run(given: dict[str, Any]) -> dict[str, Any]:
-            made = schema.call(pack(schema, given, device) | {"counts_bad": fields["counts_bad"]})
-            status = {"status": made.pop()} if "status" in given else {}
-            return dict(zip(schema.outputs, made, strict=False)) | status
-
-        results = list(_higher.with_forward_mode(schema.op, exact, run, arguments).values())
-    else:
-        results = list(export_node(schema, fields) if is_exporting() else schema.call(fields))
+    results = list(_call(schema, arguments, device))
     if "status" in arguments:
         _gather(schema.op.name, arguments["status"], results.pop())
     for place, name in enumerate(schema.outputs[: len(results)]):
@@ -96,29 +102,50 @@ def _through_custom_op(schema: Schema, arguments: dict[str, Any], device: Any) -
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def _is_simple(schema: Schema, arguments: dict[str, Any]) -> bool:
-    """Whether it writes to no argument, and has no list in the place of a tensor."""
-    for name, value in arguments.items():
-        is_list = isinstance(value, (list, tuple)) and schema.types.get(name) == "Tensor"
-        if is_list or name in schema.outputs or name == "status":
-            return False
-    return True
+def _bind_marks(name: str, spelled: tuple[str, ...], marks: tuple[Any, ...]) -> Any:
+    """The version and each argument's name and mark, or else what is wrong with the call."""
+    count = len(marks) - len(spelled)
+    try:
+        op, arguments = bind(name, marks[:count], dict(zip(spelled, marks[count:], strict=True)))
+    except (TypeError, ValueError) as error:
+        return None, str(error)
+    return op.version, tuple(arguments.items())
+
+
+# This is torch.compiler.assume_constant_result, without the seconds that Dynamo takes to import.
+vars(_bind_marks)["_dynamo_marked_constant"] = True
+
+
+def _bind(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[int, dict[str, Any]]:
+    """Dynamo cannot trace the binder, but calls it on constants. So a value that the binder need
+    not see goes as its position, in a tuple."""
+    if not is_dynamo_compiling():
+        op, arguments = bind(name, args, keywords)
+        return op.version, arguments
+    values, names = [*args, *keywords.values()], [*[""] * len(args), *keywords]
+    marks = [
+        value if names[i] == "version" or isinstance(value, (NoneType, bool)) else (i,)
+        for i, value in enumerate(values)
+    ]
+    version, found = _bind_marks(name, tuple(keywords), tuple(marks))
+    if version is None:
+        raise TypeError(found)
+    return version, {n: values[mark[0]] if isinstance(mark, tuple) else mark for n, mark in found}
 
 
 def make_function(name: str, versions: dict[int, Schema]) -> Callable[..., Any]:
-    def general(
-        args: tuple[Any, ...], keywords: dict[str, Any], device: Any, place: Place | None
-    ) -> Any:
-        version = keywords.get("version")
-        schema = versions.get(1 if version is None else version)
-        if schema is None:
-            raise ArgumentError(f"{name}: version is {version}; needs one of {list(versions)}")
-        arguments = by_name(name, schema.positional, schema.known, args, keywords)
-        if place is None or not _is_simple(schema, arguments):
-            return _through_custom_op(schema, arguments, device)
-        results = record(schema, arguments, lambda: run_at(place, schema, arguments))
-        return results[0] if len(results) == 1 else results
+    plain = _registry.ops[name]
 
-    function = with_shortcut(_registry.ops[name], general)
-    describe_like(function, _registry.ops[name], "samebits.torch", "device")
+    def function(*args: Any, device: Any = None, **keywords: Any) -> Any:
+        try:
+            if not is_dynamo_compiling():
+                results = try_shortcut(plain, device, *args, **keywords)
+                if results is not None:
+                    return results
+        except ValueError as error:
+            raise ArgumentError(*error.args) from None
+        version, arguments = _bind(name, args, keywords)
+        return _through_custom_op(versions[version], arguments, device)
+
+    describe_like(function, plain, "samebits.torch", "device")
     return function

@@ -9,7 +9,7 @@ from torch._C import _functorch
 from torch.autograd import forward_ad
 
 from .. import _higher
-from .._descriptors import Op
+from .._descriptors import Op, OutputFlag
 from .._higher import PullBack, Tensors
 from .._higher import names_read as names_read
 from .._plain_losses import Arrays
@@ -101,7 +101,8 @@ def with_forward_mode(
     pull, outputs = functools.partial(pull_back, op, exact), list[str]()
 
     def has_tangent(name: str, result: Any) -> bool:
-        return bool(result.is_floating_point())
+        is_saved = any(each.name == name and OutputFlag.SAVED in each.flags for each in op.outputs)
+        return bool(result.is_floating_point()) and not is_saved
 
     def forward(*tensors: Any) -> Any:
         made = run(arguments | dict(zip(inputs, tensors, strict=True)))

@@ -60,22 +60,16 @@ def run_fake(schema: Schema, *values: Any) -> list[torch.Tensor]:
         raise ArgumentError(*error.args) from None
 
 
-def run_at(place: Place, schema: Schema, arguments: dict[str, Any]) -> tuple[torch.Tensor, ...]:
-    """Every tensor must be one of PyTorch's at that place, with memory of its own."""
-    try:
-        results = ops[schema.op.name](**arguments, _place=place)
-    except ValueError as error:
-        raise ArgumentError(*error.args) from None
-    return results if isinstance(results, tuple) else (results,)
-
-
 def run(schema: Schema, *values: Any) -> list[torch.Tensor]:
     fields = schema.given(values)
     device = device_of(schema, fields)
     if device.type == "meta":
         return run_fake(schema, *values)
     arguments = unpack(schema, fields)
-    if not fields.get("counts_bad"):
-        return list(run_at(place_on(device), schema, arguments))
-    status = torch.zeros(2, dtype=torch.int64, device=device)
-    return [*run_at(place_on(device), schema, arguments | {"status": status}), status]
+    status = [torch.zeros(2, dtype=torch.int64, device=device)] if fields.get("counts_bad") else []
+    try:
+        function = ops[schema.op.name]
+        results = function(**arguments, status=next(iter(status), None), _place=place_on(device))
+    except ValueError as error:
+        raise ArgumentError(*error.args) from None
+    return [*(results if isinstance(results, tuple) else [results]), *status]

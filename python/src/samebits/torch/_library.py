@@ -2,17 +2,22 @@
 
 import sys
 from functools import partial
+from typing import Any
 
 import torch
+from torch._functorch.utils import enable_single_level_autograd_function
 
 from .. import _registry
 from .._descriptors import Op
-from ._autograd import run_with_autograd
+from . import _shortcut
+from ._autograd import record
 from ._batching import run_batched
 from ._functions import make_function
 from ._kernel import run, run_fake
 from ._names import guard
-from ._schema import Schema
+from ._onnx import export_node, is_exporting
+from ._schema import Schema, unpack
+from ._shapes import result_names
 from ._table import ops
 
 schemas: dict[str, dict[int, Schema]] = {}
@@ -22,12 +27,35 @@ _library = torch.library.Library("samebits", "DEF")
 _TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.flexible_layout)
 
 
+def _run_with_autograd(schema: Schema, keyset: Any, *values: Any) -> Any:
+    """torch.library.register_autograd would not serve torch.func.grad."""
+    fields = schema.given(values)
+    if is_exporting():  # a program that torch.export made earlier
+        return export_node(schema, fields)
+    tensors = [each for each in values if isinstance(each, torch.Tensor)]
+    if torch.autograd.forward_ad._current_level >= 0 and any(
+        torch.autograd.forward_ad.unpack_dual(each).tangent is not None for each in tensors
+    ):
+        raise NotImplementedError(f"{schema.op.name}: forward mode needs samebits.torch's function")
+    tracks = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
+    saving = fields | {"saves": True} if tracks and schema.saved else fields
+    with torch._C._AutoDispatchBelowAutograd():
+        below = keyset & torch._C._after_autograd_keyset
+        results = schema.custom_op.redispatch(below, *map(saving.get, schema.names))
+    if not tracks or not any(each.is_floating_point() for each in results):
+        return results
+    named = dict(zip(result_names(schema, saving), results, strict=True))
+    with enable_single_level_autograd_function():
+        named |= record(schema.op, unpack(schema, fields) | named)
+    return [each for name, each in named.items() if "saves" in fields or name not in schema.saved]
+
+
 def _register(schema: Schema) -> None:
     _library.define(str(schema), tags=_TAGS)
     name, _, overload = schema.name.partition(".")
     schema.custom_op = getattr(getattr(torch.ops.samebits, name), overload or "default")
     _library.impl(schema.name, partial(run, schema), "CompositeExplicitAutograd")
-    _library.impl(schema.name, partial(run_with_autograd, schema), "Autograd", with_keyset=True)
+    _library.impl(schema.name, partial(_run_with_autograd, schema), "Autograd", with_keyset=True)
     torch.library.register_fake(schema.custom_op, partial(run_fake, schema), lib=_library)
     torch.library.register_vmap(schema.custom_op, partial(run_batched, schema), lib=_library)
 
@@ -46,4 +74,5 @@ def _publish(op: Op) -> None:
 
 def publish_ops() -> None:
     """Those that are loaded now, and those of later plugins."""
+    _shortcut.install()
     _registry.follow_ops(_publish)

@@ -38,9 +38,10 @@ def export_node(schema: Schema, given: dict[str, Any]) -> list[torch.Tensor]:
     if fields.pop("counts_bad", False):
         raise NotImplementedError(f"{schema.op.name}: status cannot be exported; use check=True")
     check = fields.pop("check", None)
+    weak = fields.pop("weak", "").split()
     fields.pop("device", None)
     parameter_of = {each.name: each.argument for each in schema.fields if each.argument != "at"}
-    inputs, attributes, weak = {}, {}, []
+    inputs, attributes = {}, {}
     for field, value in fields.items():
         name = "key" if field in ("key", "key_words") else parameter_of.get(field, field)
         if isinstance(value, torch.Tensor):

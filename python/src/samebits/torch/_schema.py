@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from .. import _signatures
-from .._descriptors import Form, Op, OpFlag, Param, ParamFlag, Precision, Role
+from .._descriptors import Form, Op, OpFlag, OutputFlag, Param, ParamFlag, Precision, Role
 from .._host_arrays import LISTS, blaming, key_words
 from .._keys import Key
-from ._conversions import DTYPES, INTEGERS, dtype_of, extents_of, tensor_of, wrong_type
+from ._conversions import INTEGERS, dtype_of, extents_of, tensor_of, wrong_type
 from ._keys import signed
 
 _OPTION_TYPES = {
@@ -51,9 +50,9 @@ def _fields_of_param(param: Param) -> Iterator[Field]:
         yield Field(f"{param.name}_text", "str", param.name)
 
 
-def _fields_of(op: Op, key: str) -> Iterator[Field]:
+def _fields_of(op: Op) -> Iterator[Field]:
     if OpFlag.KEYED in op.flags:
-        yield from (Field("key", "Tensor", key), Field("key_words", "SymInt[]", key))
+        yield from (Field("key", "Tensor", "key"), Field("key_words", "SymInt[]", "key"))
     if op.takes_shape:
         yield Field("shape", "SymInt[]", "shape")
     for param in op.params:
@@ -63,31 +62,26 @@ def _fields_of(op: Op, key: str) -> Iterator[Field]:
         yield Field("origin", "Tensor", "origin")
     yield from (Field("dtype", "ScalarType", "dtype"), Field("device", "Device", "device"))
     yield from (Field("check", "bool", "check"), Field("counts_bad", "bool", "counts_bad"))
+    yield from (Field("saves", "bool", "_saved"), Field("weak", "str", "_weak"))
 
 
 class Schema:
-    """Every field may be None. The results are a list of the outputs that the call asks for, and
-    with `counts_bad` then a new status."""
+    """Every field may be None. The results are a list of the outputs that the call asks for,
+    with `saves` then those for the backward pass, and with `counts_bad` then a new status. `weak`
+    names the tensors that stand for lists, and so have no say in the dtype."""
 
     def __init__(self, op: Op) -> None:
         self.op = op
         self.name = op.name if op.version == 1 else f"{op.name}.v{op.version}"
-        self.key = "keys" if op.form == Form.KEYS else "key"
-        self.fields = tuple(_fields_of(op, self.key))
+        self.fields = tuple(_fields_of(op))
         self.names = tuple(field.name for field in self.fields)
         self.types = {field.name: field.type for field in self.fields}
         self.params = {param.name: param for param in op.params}
-        self.outputs = tuple(output.name for output in op.outputs)
-        self.positional = tuple(each.name for each in _signatures.positional_arguments(op))
-        self.known = self.positional + tuple(
-            each.name for each in _signatures.keyword_arguments(op)
-        )
+        self.tensors = tuple(each.name for each in op.params if self.types[each.name] == "Tensor")
+        self.outputs = tuple(each.name for each in op.outputs if OutputFlag.SAVED not in each.flags)
+        self.saved = tuple(each.name for each in op.outputs if OutputFlag.SAVED in each.flags)
         self.wraps_integers = op.form == Form.KEYS
         self.integers = tuple(each.name for each in op.params if each.precision == Precision.INT64)
-        follows = op.default_type.startswith(("float", "bfloat"))
-        deciding = Role.INPUT if op.has_input else Role.PARAMETER
-        self.typed_by = tuple(each.name for each in op.params if follows and each.role == deciding)
-        self.dtypes = tuple(DTYPES[name] for name in op.types)
         self.counted_by = op.name_with(Role.COUNT) if OpFlag.COUNTS_SHAPE in op.flags else ""
         self.gradient_flag = op.name_with(Role.GRADIENT)
         self.is_joint = op.is_joint
@@ -128,9 +122,11 @@ def unpack(schema: Schema, fields: dict[str, Any]) -> dict[str, Any]:
     """The arguments of the op's function in `samebits`, from the fields that are not None."""
     arguments = {each.argument: fields[each.name] for each in schema.fields if each.name in fields}
     if "key_words" in fields:
-        arguments[schema.key] = key_of_words(fields["key_words"])
+        arguments["key"] = key_of_words(fields["key_words"])
     if "at" in arguments:
         arguments["at"] = slices_of(*(fields[name] for name in _PART))
+    if "_weak" in arguments:
+        arguments["_weak"] = dict.fromkeys(fields["weak"].split())
     for name in ("device", "counts_bad"):
         arguments.pop(name, None)
     arguments["version"] = schema.op.version
@@ -223,18 +219,6 @@ def _pack_param(schema: Schema, name: str, value: Any, device: Any) -> dict[str,
     return {name: tensor_of(schema.op, name, value, device, "a number, a list or a tensor")}
 
 
-def _dtype_beside_lists(schema: Schema, arguments: dict[str, Any], fields: dict[str, Any]) -> Any:
-    """A list has no say in the dtype, but the tensor that it becomes would have."""
-    lists = [name for name in schema.typed_by if isinstance(arguments.get(name), LISTS)]
-    if not lists:
-        return None
-    dtype = None
-    for own in [fields[n].dtype for n in schema.typed_by if n in fields and n not in lists]:
-        if own.is_floating_point and own in schema.dtypes:
-            dtype = torch.promote_types(dtype or own, own)
-    return dtype or DTYPES[schema.op.default_type]
-
-
 def _pack_region(schema: Schema, arguments: dict[str, Any], fields: dict[str, Any]) -> None:
     shape, origin = arguments.get("shape"), arguments.get("origin")
     if shape is None and "at" in arguments and schema.counted_by:
@@ -253,15 +237,17 @@ def _pack_region(schema: Schema, arguments: dict[str, Any], fields: dict[str, An
 
 
 def pack(schema: Schema, arguments: dict[str, Any], device: Any) -> dict[str, Any]:
-    """The fields of a call without outputs and status, from the arguments that are not None."""
+    """The fields of a call without its outputs, from the arguments that are not None."""
     check = arguments.get("check")
     fields = {"device": device, "check": None if check is None else bool(check)}
     if "key" in schema.types:
-        fields.update(_pack_key(schema, arguments.get(schema.key), device))
+        fields.update(_pack_key(schema, arguments.get("key"), device))
     for name, value in arguments.items():
         if name in schema.params:
             fields.update(_pack_param(schema, name, value, device))
-    dtype = dtype_of(schema.op.name, arguments.get("dtype"))
-    fields["dtype"] = dtype or _dtype_beside_lists(schema, arguments, fields)
+    lists = [name for name in schema.tensors if isinstance(arguments.get(name), LISTS)]
+    fields["weak"] = " ".join(lists) or None
+    fields["dtype"] = dtype_of(schema.op.name, arguments.get("dtype"))
+    fields["counts_bad"] = True if "status" in arguments else None
     _pack_region(schema, arguments, fields)
     return fields

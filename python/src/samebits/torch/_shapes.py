@@ -15,7 +15,7 @@ from .._descriptors import ParamFlag
 from .._dtypes import known_types, numpy_dtype, type_of
 from .._tracing import stand_in, trace
 from ._conversions import DTYPES
-from ._schema import Schema, pack, unpack
+from ._schema import Schema, unpack
 
 Sizes = dict[Any, int]
 """A value for each symbolic expression."""
@@ -127,9 +127,9 @@ class _Rule:
         return extents
 
 
-def output_names(schema: Schema, arguments: dict[str, Any]) -> list[str]:
-    """Of the outputs that a call gives."""
-    return list(_Rule(schema, pack(schema, arguments, None)).results)
+def result_names(schema: Schema, fields: dict[str, Any]) -> list[str]:
+    fields = {name: value for name, value in fields.items() if value is not None}
+    return [*_Rule(schema, fields).results, *["status"] * ("counts_bad" in fields)]
 
 
 def empty_results(schema: Schema, fields: dict[str, Any], device: Any) -> list[torch.Tensor]:

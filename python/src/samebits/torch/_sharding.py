@@ -68,8 +68,8 @@ class _Part:
         """What this rank needs of an argument, which is cut like the model or not at all."""
         local, cuts = self._local(name, tensor), _cuts(self.op, name, tensor)
         per_row = name in self.schema.per_row
-        first = 0 if name == self.schema.key else len(self.cuts) - per_row - tensor.ndim
-        for axis in range(tensor.ndim - (name == self.schema.key)):
+        first = 0 if name == "key" else len(self.cuts) - per_row - tensor.ndim
+        for axis in range(tensor.ndim - (name == "key")):
             follows = 0 <= first + axis < len(self.cuts) and name not in ("status", "origin")
             needed = self.cuts[first + axis] if follows else []
             if cuts[axis] and (
@@ -123,7 +123,7 @@ def _region(schema: Schema, arguments: dict[str, Any], name: str, part: _Part) -
         raise ArgumentError(f"{op}: {name} is sharded; only element-wise calls take shards")
     if "at" in arguments or "origin" in arguments:
         raise ArgumentError(f"{op}: {name} is sharded, which takes the place of at and origin")
-    if name == schema.key or extents_of(op, "shape", arguments.get("shape", shape)) != shape:
+    if name == "key" or extents_of(op, "shape", arguments.get("shape", shape)) != shape:
         raise ArgumentError(f"{op}: {name} is sharded; needs the result's shape, or a sharded out")
     if schema.is_joint and part.cuts[-1]:
         raise ArgumentError(f"{op}: {name} is cut along its last axis, which is one draw")
