@@ -1,7 +1,7 @@
 /* Reads the kinds, layouts and options of a call's arguments. */
 #pragma once
 
-#include "signature.h"
+#include "shape/signature.h"
 
 /* Whether the call's struct and lists can be read at all. */
 sb_code sb_check_call(const sb_op *op, const sb_call *call);

@@ -3,7 +3,7 @@
 
 #include <samebits/plugin.h>
 
-#include "error.h"
+#include "shape/error.h"
 
 typedef struct sb_list {
     void **items;

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "arguments.h"
-#include "batch.h"
-#include "dims.h"
 #include "lanes/float_mode.h"
 #include "scalars.h"
+#include "shape/batch.h"
+#include "shape/dims.h"
 #include "sized.h"
 #include "types.h"
 

@@ -2,7 +2,7 @@
  * batch, and from those its outputs. */
 #pragma once
 
-#include "signature.h"
+#include "shape/signature.h"
 
 /* Expects the float mode of lanes/float_mode.h. */
 sb_code sb_read_signature(const sb_op *op, const sb_call *call, sb_signature *signature);

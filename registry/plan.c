@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "checks.h"
-#include "dims.h"
 #include "infer.h"
 #include "keys.h"
 #include "lanes/float_mode.h"
 #include "scalars.h"
+#include "shape/dims.h"
 #include "shape/loop.h"
 #include "shape/overlap.h"
 
@@ -38,14 +38,21 @@ static sb_code check_output(const sb_signature *signature, int slot) {
     return SB_OK;
 }
 
-/* Pinned memory is the CPU's to work on, and managed memory the GPU's. */
-static DLDevice working_device(DLDevice device) {
+/* Pinned memory is the CPU's to work on. Managed memory is any GPU's, and DLPack gives it the id 0
+ * wherever it was made, so it goes with the GPU of the call's other tensors. */
+static DLDevice working_device(const sb_signature *signature, int slot) {
     enum { CUDA_HOST = 3, CUDA_MANAGED = 13 };
-    const int type = (int)device.device_type;
-    if (type == kDLCPU || type == CUDA_HOST) {
-        return (DLDevice){kDLCPU, 0};
+    const DLDevice device = signature->layouts[slot].device;
+    if ((int)device.device_type != CUDA_MANAGED) {
+        const bool on_host = device.device_type == kDLCPU || (int)device.device_type == CUDA_HOST;
+        return on_host ? (DLDevice){kDLCPU, 0} : device;
     }
-    return (DLDevice){type == CUDA_MANAGED ? kDLCUDA : device.device_type, device.device_id};
+    for (uint32_t rest = signature->tensors; rest; rest &= rest - 1) {
+        if (signature->layouts[__builtin_ctz(rest)].device.device_type == kDLCUDA) {
+            return signature->layouts[__builtin_ctz(rest)].device;
+        }
+    }
+    return (DLDevice){kDLCUDA, signature->layouts[SB_SLOT_OUTPUT].device.device_id};
 }
 
 static void append_device(sb_text *text, DLDevice device) {
@@ -63,10 +70,10 @@ static sb_code check_tensors(const sb_signature *signature, DLDevice *device) {
     for (int i = 0; op->outputs[i]; i++) {
         SB_TRY(check_output(signature, SB_SLOT_OUTPUT + i));
     }
-    *device = working_device(signature->layouts[SB_SLOT_OUTPUT].device);
+    *device = working_device(signature, SB_SLOT_OUTPUT);
     for (uint32_t rest = signature->tensors; rest; rest &= rest - 1) {
         const int slot = __builtin_ctz(rest);
-        const DLDevice own = working_device(signature->layouts[slot].device);
+        const DLDevice own = working_device(signature, slot);
         if (own.device_type != device->device_type || own.device_id != device->device_id) {
             sb_text places = {""};
             append_device(&places, own);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "context.h"
-#include "signature.h"
+#include "shape/signature.h"
 
 struct sb_plan {
     sb_context *context;

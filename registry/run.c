@@ -4,11 +4,11 @@
 #include <sys/mman.h>
 
 #include "arguments.h"
-#include "batch.h"
 #include "checks.h"
 #include "lanes/float_mode.h"
 #include "plan.h"
 #include "scalars.h"
+#include "shape/batch.h"
 #include "shape/overlap.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* Converts and checks scalar arguments. */
 #pragma once
 
-#include "signature.h"
+#include "shape/signature.h"
 
 /* The value of a count, flag, choice or axis. */
 sb_code sb_read_option(const sb_signature *signature, const sb_param *param, sb_value value,

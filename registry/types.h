@@ -3,7 +3,7 @@
  * op its first input. */
 #pragma once
 
-#include "signature.h"
+#include "shape/signature.h"
 
 sb_code sb_infer_type(const sb_call *call, sb_signature *signature);
 sb_code sb_refuse_type(const sb_op *op, const char *name, sb_type type, uint32_t allowed);

@@ -1,5 +1,7 @@
 /* A host as the first release built it. Never make it follow a change of the headers.
- * Its argument is the plugin beside it. The words that it expects follow from docs/streams.md. */
+ * Its argument is a plugin of that release. The words that it expects follow from docs/streams.md.
+ */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,21 +90,52 @@ static void run_backwards(void *calls, size_t count, sb_task *task, void *data) 
     }
 }
 
-static void run_the_plugin(const char *path) {
+static void run_a_part_on_our_threads(void) {
+    enum { COUNT = 1 << 18, ORIGIN = 100, STEP = 20 };
+    static uint32_t whole[COUNT];
     static int calls;
-    double x[] = {1, -2, 3}, ramp[3];
-    int64_t status[2] = {0};
-    const sb_value args[] = {sb_tensor_value(VECTOR(x, kDLFloat)), sb_float_value(0.5)};
-    const sb_value out = sb_tensor_value(VECTOR(ramp, kDLFloat));
-    const sb_region *part =
-        SIZED(sb_region, 1, (int64_t[]){1000}, (int64_t[]){100}, .step = (int64_t[]){20});
-    const sb_call *call =
-        SIZED(sb_call, args, 2, &out, 1, .region = part, .status = VECTOR(status, kDLInt));
-    REQUIRE(api->load_plugin(context, path) == SB_OK);
+    uint32_t part[3];
+    sb_value out = sb_tensor_value(VECTOR(whole, kDLUInt));
+    sb_call *call = SIZED(sb_call, .outputs = &out, .output_count = 1, .key = sb_make_key(42, 7));
+    REQUIRE(api->set_threads(context, 2) == SB_OK);
     REQUIRE(api->set_parallel_for(context, run_backwards, &calls) == SB_OK);
-    REQUIRE(sb_run(context, op_named("ramp"), call) == SB_OK && calls == 1);
-    REQUIRE(ramp[0] == 100.5 && ramp[1] == 119 && ramp[2] == 141.5);
-    REQUIRE(status[0] == 1 && status[1] == 1);
+    REQUIRE(sb_run(context, op_named("bits"), call) == SB_OK && calls > 0 &&
+            whole[0] == 1743679276);
+    out = sb_tensor_value(VECTOR(part, kDLUInt));
+    call->region =
+        SIZED(sb_region, 1, (int64_t[]){COUNT}, (int64_t[]){ORIGIN}, .step = (int64_t[]){STEP});
+    REQUIRE(sb_run(context, op_named("bits"), call) == SB_OK &&
+            part[2] == whole[ORIGIN + 2 * STEP]);
+}
+
+static void gather_bad_values(void) {
+    double deviations[] = {1, -2, 3}, drawn[3];
+    int64_t status[2] = {0};
+    const sb_value args[] = {sb_float_value(0), sb_tensor_value(VECTOR(deviations, kDLFloat))};
+    const sb_value out = sb_tensor_value(VECTOR(drawn, kDLFloat));
+    const sb_call *call = SIZED(sb_call, args, 2, &out, 1, .status = VECTOR(status, kDLInt));
+    REQUIRE(sb_run(context, op_named("normal"), call) == SB_OK);
+    REQUIRE(status[0] == 1 && status[1] == 1 && isnan(drawn[1]) && isfinite(drawn[2]));
+}
+
+/* What a host needs to list the ops and to give arguments by name. */
+static void read_descriptors(void) {
+    const sb_op *normal = op_named("normal"), *loss = op_named("squared_loss");
+    REQUIRE(normal->version == 1 && *normal->summary && (normal->flags & SB_OP_KEYED));
+    REQUIRE(normal->types == SB_FLOAT_TYPES && normal->default_type == SB_FLOAT32);
+    const sb_param *std = normal->params[1], *reduction = loss->params[3];
+    REQUIRE(strcmp(std->name, "std") == 0 && std->default_value == 1 && std->domain.low == 0);
+    REQUIRE(!normal->params[2] && (loss->params[0]->flags & SB_PARAM_REQUIRED));
+    REQUIRE(reduction->role == SB_ROLE_REDUCTION &&
+            strcmp(reduction->choices[SB_REDUCE_SUM], "sum") == 0);
+    REQUIRE(strcmp(loss->outputs[1]->name, "grad_out") == 0);
+}
+
+static void be_told_to_rebuild(const char *plugin) {
+    const sb_op *ramp = NULL;
+    REQUIRE(api->load_plugin(context, plugin) == SB_PLUGIN_ERROR &&
+            strstr(sb_last_error(), "rebuild it"));
+    REQUIRE(api->find_op(context, "ramp", 1, &ramp) == SB_NOT_FOUND);
 }
 
 int main(int argc, char **argv) {
@@ -112,7 +145,10 @@ int main(int argc, char **argv) {
     derive_keys();
     run_a_plan();
     ask_and_be_refused();
-    run_the_plugin(argv[1]);
+    run_a_part_on_our_threads();
+    gather_bad_values();
+    read_descriptors();
+    be_told_to_rebuild(argv[1]);
     api->context_destroy(context);
     puts("ok");
     return EXIT_SUCCESS;

@@ -85,6 +85,11 @@ START_TEST(scalars_empties_and_views) {
     ck_assert_int_eq(read_info(&old).ndim, 0);
     ck_assert(read_info(&empty).ndim == 1 && read_info(&empty).shape[0] == 0);
     ck_assert_int_eq(read_info(&view).strides[0], 2);
+    const DLTensor scalar = read_info(&old);
+    shape_info written = {.count = 4};
+    ck_assert_int_eq(sb_tensor_to_shape_info(&scalar, written.words, &written.count), SB_OK);
+    ck_assert_uint_eq(written.count, 4);
+    ck_assert_mem_eq(written.words, old.words, sizeof old.words);
 }
 END_TEST
 

@@ -1,12 +1,12 @@
 /* What a call fixes apart from its pointers and free scalars: its tensors' layouts, and the
- * dimensions, shapes and types that follow from them. infer.c fills it in. */
+ * dimensions, shapes and types that follow from them. registry/infer.c fills it in. */
 #pragma once
 
 #include <samebits/descriptor.h>
 
 #include "error.h"
-#include "shape/layout.h"
-#include "shape/shard.h"
+#include "layout.h"
+#include "shard.h"
 
 /* A call's tensors go by their loop slot. These two do not move, and borrow the slots that hold
  * no tensor. */

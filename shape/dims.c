@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "shape/axes.h"
+#include "axes.h"
 
 static sb_dim dim_from(int slot, int axis, int64_t extent) {
     return (sb_dim){

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "error.h"
-#include "shape/layout.h"
+#include "layout.h"
 
 enum { FLAGS, ELEMENT_STRIDE, ORDER, TAIL_WORDS };
 
@@ -116,7 +116,8 @@ static int64_t element_stride(const sb_layout *layout, char order) {
     return first > 0 ? first / layout->size : 1;
 }
 
-static void write_words(const DLTensor *tensor, const sb_layout *layout, int64_t *words) {
+static void write_words(const DLTensor *tensor, const sb_layout *layout, int64_t *words,
+                        size_t count) {
     const int rank = tensor->ndim;
     words[0] = rank;
     words[1] = 0;
@@ -128,7 +129,7 @@ static void write_words(const DLTensor *tensor, const sb_layout *layout, int64_t
         dense *= layout->shape.extents[axis];
     }
     const char order = element_stride(layout, 'c') == 0 && element_stride(layout, 'f') ? 'f' : 'c';
-    int64_t *tail = words + words_for(rank) - TAIL_WORDS;
+    int64_t *tail = words + count - TAIL_WORDS;
     tail[FLAGS] = type_flags[layout->type] | (layout->count == 0 ? EMPTY : 0);
     tail[ELEMENT_STRIDE] = element_stride(layout, order);
     tail[ORDER] = (unsigned char)order;
@@ -151,14 +152,18 @@ sb_code sb_tensor_to_shape_info(const DLTensor *tensor, int64_t *words, size_t *
     if (needs) {
         return SB_FAIL(SB_BAD_VALUE, "sb_tensor_to_shape_info: the tensor needs %s", needs);
     }
-    if (*count < words_for(tensor->ndim)) {
+    /* Older releases read a scalar in 4 words, so a caller asks for those by giving no more room.
+     */
+    const bool is_short = tensor->ndim == 0 && *count < words_for(0);
+    const size_t needed = is_short ? 1 + TAIL_WORDS : words_for(tensor->ndim);
+    if (*count < needed) {
         return SB_FAIL(SB_BAD_VALUE, "sb_tensor_to_shape_info: count is %zu; needs %zu for rank %d",
-                       *count, words_for(tensor->ndim), tensor->ndim);
+                       *count, needed, tensor->ndim);
     }
     /* The tensor's extents and strides may lie in `words`. */
     int64_t written[SB_MAX_SHAPE_INFO];
-    write_words(tensor, &layout, written);
-    *count = words_for(tensor->ndim);
+    write_words(tensor, &layout, written, needed);
+    *count = needed;
     memcpy(words, written, *count * sizeof *words);
     return SB_OK;
 }
