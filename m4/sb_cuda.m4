@@ -24,6 +24,13 @@ AC_DEFUN([SB_CHECK_CUDA], [
     done
   ])
   AS_IF([test $have_cuda = yes], [
+    cuda_version=`"$NVCC" --version | sed -n 's/.*release \(@<:@0-9.@:>@*\).*/\1/p'`
+    AS_VERSION_COMPARE([$cuda_version], [12.5], [
+      have_cuda=no
+      cuda_summary="no ($NVCC is of CUDA $cuda_version; needs 12.5 or later), so this build is for the CPU only"
+    ])
+  ])
+  AS_IF([test $have_cuda = yes], [
     for cuda_arch in $with_cuda_arch; do
       CUDA_ARCH_FLAGS="$CUDA_ARCH_FLAGS -gencode=arch=compute_$cuda_arch,code=sm_$cuda_arch"
     done

@@ -10,5 +10,8 @@ flags_avx512 = -DSB_ISA_AVX512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma 
 flags_neon = -DSB_ISA_NEON
 flags_of = $(flags_$(word 1,$(subst -, ,$(1)))) -DSB_BITS=$(word 2,$(subst -, ,$(1)))
 
-cuda_flags = -x cu -std=c++17 -O3 --fmad=false -diag-suppress=128,177 \
-	-Xcompiler=-ffp-contract=off,-fvisibility=hidden,-fno-exceptions,-fno-threadsafe-statics
+cuda_flags = -x cu -std=c++17 -O3 -diag-suppress=128,177 \
+	-Xcompiler=-fvisibility=hidden,-fno-exceptions,-fno-threadsafe-statics
+# Goes before a command that runs nvcc. The last flags win, and nvcc reads this variable last.
+exact_nvcc = NVCC_APPEND_FLAGS="$$NVCC_APPEND_FLAGS --fmad=false --ftz=false --prec-div=true \
+	--prec-sqrt=true -Xcompiler=-fno-fast-math,-ffp-contract=off"

@@ -5,10 +5,17 @@
 #include <stdio.h>
 
 #include "checks.h"
+#include "known_answer.h"
 
 SB_DECLARE_LIST(sb_kernels, sb_kernel);
 
 static const sb_host *host;
+
+/* The first job finds this out, since a probe must not take memory on a device. */
+static enum { UNTESTED, EXACT, INEXACT } arithmetic;
+enum { WRONG_ANSWER = SB_CUDA_CANNOT_WAIT - 1 };
+static const char wrong_answer[] =
+    "the CUDA backend fails a known answer; needs to be built without fast math";
 
 /* The runtime calls a missing driver an old one. */
 static const char *cause_of(cudaError_t error) {
@@ -23,6 +30,10 @@ static const char *cause_of(cudaError_t error) {
 static bool probe(char *detail, size_t size) {
     int count = 0;
     struct cudaDeviceProp first;
+    if (__atomic_load_n(&arithmetic, __ATOMIC_RELAXED) == INEXACT) {
+        (void)snprintf(detail, size, "%s", wrong_answer);
+        return false;
+    }
     cudaError_t error = cudaGetDeviceCount(&count);
     if (error == cudaSuccess) {
         error = cudaGetDeviceProperties(&first, 0);
@@ -93,10 +104,23 @@ static sb_code fail(const char *name, int device_id, int error) {
                       cudaGetErrorName((cudaError_t)error));
 }
 
+static int vet_arithmetic(void) {
+    if (__atomic_load_n(&arithmetic, __ATOMIC_RELAXED) == UNTESTED) {
+        bool exact = false;
+        const int error = sb_test_arithmetic(&exact);
+        if (error) {
+            return error;
+        }
+        __atomic_store_n(&arithmetic, exact ? EXACT : INEXACT, __ATOMIC_RELAXED);
+    }
+    return __atomic_load_n(&arithmetic, __ATOMIC_RELAXED) == EXACT ? cudaSuccess : WRONG_ANSWER;
+}
+
 static sb_code run(const sb_kernel *kernel, const sb_job *job) {
     const sb_cuda_entry *entry = kernel->entry;
     visit away;
     int error = enter_device(job->device_id, &away);
+    error = error ? error : vet_arithmetic();
     if (!error) {
         error = job->check ? sb_launch_checked(entry, job) : entry->launch(job);
     }
@@ -105,6 +129,8 @@ static sb_code run(const sb_kernel *kernel, const sb_job *job) {
         return SB_OK;
     case SB_CUDA_REFUSED:
         return SB_BAD_VALUE;
+    case WRONG_ANSWER:
+        return host->fail(SB_PLUGIN_ERROR, "%s: %s", kernel->op_name, wrong_answer);
     case SB_CUDA_CANNOT_WAIT:
         return host->fail(SB_CHECK_FAILED,
                           "%s: check: a CUDA graph cannot wait for a check; needs check=False, or "
