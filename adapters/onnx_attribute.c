@@ -5,6 +5,8 @@
 #include <locale.h>
 #include <stdio.h>
 
+const OrtApi *ort;
+
 bool succeeded(OrtStatus *status) {
     const bool ok = status == NULL;
     ort->ReleaseStatus(status);

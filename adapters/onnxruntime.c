@@ -11,8 +11,6 @@ typedef struct {
     const char *name;
 } node_type;
 
-const OrtApi *ort;
-
 static const char *name_of(const OrtCustomOp *type) {
     return ((const node_type *)type)->name;
 }

@@ -66,8 +66,12 @@ SB_INLINE int sb_row_cause(const sb_bad_row *row) {
     if (!row->valid || row->inputs == 0) {
         return SB_CAUSE_ARGUMENT;
     }
-    const sb_row_health target =
-        row->inputs > 1 && isnan(row->value) ? sb_health_of_input(row, 1) : SB_ALL_FINITE;
-    return target != SB_ALL_FINITE && target > sb_health_of_input(row, 0) ? SB_SLOT_ARGS + 1
-                                                                          : SB_CAUSE_PREDICTION;
+    if (row->inputs == 1 || !isnan(row->value)) {
+        return SB_CAUSE_PREDICTION;
+    }
+    /* The prediction goes first, since after an overflow its first entry often settles it. */
+    const sb_row_health pred = sb_health_of_input(row, 0);
+    return pred != SB_SOME_NAN_OR_INFINITY && sb_health_of_input(row, 1) > pred
+               ? SB_SLOT_ARGS + 1
+               : SB_CAUSE_PREDICTION;
 }

@@ -57,6 +57,9 @@ bool refuse_type(const char *op, const char *argument, PyObject *object, const c
 /* Python's own number for one of NumPy's, exactly. Any other object stays as it is. */
 PyObject *plain_number(PyObject *module, PyObject *object);
 
+/* checks.c */
+bool add_check_functions(PyObject *module);
+
 /* describe.c */
 PyObject *describe_op(PyObject *module, PyObject *index);
 PyObject *describe_backend(PyObject *module, PyObject *index);

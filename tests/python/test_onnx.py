@@ -112,11 +112,20 @@ def test_concurrent_runs_of_one_session(key):
         assert_same_bits(tuple(got), (logits, sb.hl_gauss_loss(logits, 0.3, low=0, high=1)))
 
 
-def test_bad_values_are_nan_or_fail_the_run(key):
+def test_a_bad_argument_fails_the_run_unless_the_node_has_no_check(key):
     tensors = {"key": np.asarray(key), "std": np.array([1, -1, -1], np.float32)}
-    assert np.isnan(run_node("normal", tensors, ["float32"])).tolist() == [[False, True, True]]
-    with pytest.raises(Exception, match=r"normal: the inputs spoil 2 .* first at index 1"):
-        run_node("normal", tensors, ["float32"], check=True)
+    assert "check" not in str(make_node("normal", {}, "y", check=False))
+    [drawn] = run_node("normal", tensors, ["float32"], check=False)
+    assert np.isnan(drawn).tolist() == [False, True, True]
+    with pytest.raises(Exception, match=r"normal: 2 bad elements, the first at index 1: std is -1"):
+        run_node("normal", tensors, ["float32"])
+
+
+def test_a_nan_prediction_fails_only_a_full_check():
+    tensors = {"pred": np.float32([np.nan]), "target": np.float32([0])}
+    assert np.isnan(run_node("squared_loss", tensors, ["float32"])).all()
+    with pytest.raises(Exception, match="pred is nan"):
+        run_node("squared_loss", tensors, ["float32"], check=True)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from . import _native
 from ._keys import Generator, Key, key
+from ._late_errors import synchronize
 from ._registry import descriptors, load_plugin, ops, publish_ops
 from ._settings import Backend, backends, set_isa, set_threads
 
@@ -25,6 +26,7 @@ __all__ = [
     "ops",
     "set_isa",
     "set_threads",
+    "synchronize",
 ]
 
 publish_ops()

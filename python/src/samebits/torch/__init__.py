@@ -3,8 +3,8 @@
 >>> import samebits as sb, samebits.torch as sbt
 >>> noise = sbt.normal(sb.key(42), (256, 256), std=0.02, device="cpu")
 
-The functions have the signatures that they have in `samebits`, with `device=`, and with
-`check=False` as the default. `ops` maps each name to its function.
+The functions have the signatures that they have in `samebits`, with `device=`. By default they
+check their arguments without waiting for a GPU. `ops` maps each name to its function.
 """
 
 from typing import TYPE_CHECKING
