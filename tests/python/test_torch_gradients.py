@@ -301,3 +301,46 @@ def test_torch_func_nests(key):
 
     mean = torch.tensor(0.5)
     assert_same_bits(torch.func.grad(torch.func.grad(draw))(mean), draw(mean))
+
+
+@pytest.mark.parametrize("op", SMOOTH, ids=op_id)
+def test_a_repeated_call_has_the_first_calls_gradient(op, device):
+    """The second backward pass of a kind is replayed, with the values of its own call."""
+    call, names = float64_example(op, device, 2)
+    other = {n: sbt.fold_in(v, 1) if n == "key" else v for n, v in call.items()}
+    other |= {name: call[name] * 0.9 for name in names}
+
+    def gradient(call, name):
+        x = call[name].clone().requires_grad_()
+        results = float_results(op, call, [name], x)[:1]
+        return [torch.autograd.grad(each.cos().sum(), x)[0] for each in results]
+
+    for name in names:
+        gradient(other, name)
+        with Calls():
+            expected = gradient(call, name)
+        assert_same_bits(tuple(gradient(call, name)), tuple(expected))
+
+
+def test_a_replay_follows_scalars_keys_and_parts(key):
+    x = torch.ones(64, requires_grad=True)
+    for step in range(4):
+        for part in {}, {"shape": 200, "at": np.s_[step : step + 64]}:
+            y = sbt.dropout(key.fold_in(step), x, 0.5 ** (step + 1), **part)
+            assert_same_bits(torch.autograd.grad(y.sum(), x)[0], y)
+
+
+def test_the_pull_back_of_vjp_outlives_its_transform(key, device):
+    x, labels = torch.rand(4, 3, device=device) + 0.5, torch.arange(4, device=device) % 3
+    for function in (
+        lambda x: sbt.cross_entropy(x, labels),
+        lambda x: sbt.squared_loss(x, x.cos()),
+        lambda x: sbt.gamma(key, alpha=x),
+        lambda x: sbt.nn.Dropout(0.5, key)(x),
+    ):
+        y, pull_back = torch.func.vjp(function, x)
+        tracked = x.clone().requires_grad_()
+        expected = torch.autograd.grad(function(tracked), tracked, y)
+        for mode in torch.enable_grad, torch.no_grad:
+            with mode():
+                assert_same_bits(pull_back(y), expected)

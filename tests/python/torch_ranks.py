@@ -1,5 +1,6 @@
 """What each rank runs for test_torch_dtensor.py."""
 
+import dataclasses
 import datetime
 import itertools
 import multiprocessing
@@ -74,15 +75,48 @@ def check_gradients(mesh, placements):
     torch.testing.assert_close([each.full_tensor() for each in found], gradients(X.clone(), std))
 
 
+def check_rows(mesh):
+    """Ops that work along the last axis take shards of the rows, in both passes."""
+    labels, keys = torch.tensor([0, 6, 2, -100, 3]), KEY.split(5)
+    for call in (
+        lambda x: sbt.cross_entropy(x, labels, reduction="none"),
+        lambda x: sbt.hl_gauss_loss(x, [0.1, 0.3, 0.5, 0.7, 0.9], low=0, high=1, reduction="none"),
+        lambda x: sbt.normal(KEY, (2, *SHAPE), x),
+        lambda x: sbt.categorical(keys, x),
+        lambda x: sbt.categorical(KEY, x),
+    ):
+        inputs = spread(X, mesh, [Shard(0)]).requires_grad_(), X.clone().requires_grad_()
+        found, expected = map(call, inputs)
+        expect_whole(found, expected)
+        if expected.requires_grad:
+            found.sum().backward()
+            expect_whole(inputs[0].grad, *torch.autograd.grad(expected.sum(), inputs[1]))
+    row = spread(X[:1], mesh, [Shard(0)])
+    expect_whole(sbt.dropout(KEY, row, 0.5), sbt.dropout(KEY, X[:1], 0.5))
+
+
+def check_shard_order(mesh):
+    """The second axis of the mesh cuts first, which the placements do not show."""
+    out = empty((8, 3), device_mesh=mesh, placements=[Shard(0), Shard(0)])
+    [entry] = out._spec.shard_order
+    order = (type(entry)(tensor_dim=0, mesh_dims=(1, 0)),)
+    out._spec = dataclasses.replace(out._spec, shard_order=order)
+    inner, outer = mesh.get_coordinate()
+    expected = sbt.normal(KEY, (8, 3)).chunk(2)[outer].chunk(2)[inner]
+    assert torch.equal(sbt.init.normal_(out, KEY).to_local(), expected)
+    with pytest.raises(RuntimeError, match="x has a shard_order"):
+        sbt.dropout(KEY, out, 0.5)
+
+
 def check_misuse(mesh):
     rows, columns = spread(X, mesh, [Shard(0)]), spread(X, mesh, [Shard(1)])
     for call, words in [
         (lambda: sbt.merge(KEY, rows, columns, 0.5), "b needs the result's placements"),
         (lambda: sbt.dropout(KEY, DTensor.from_local(X, mesh, [Partial()]), 0.5), "x is Partial"),
         (lambda: sbt.dropout(KEY, rows, 0.5, out=torch.empty(SHAPE)), "out is plain"),
-        (lambda: sbt.dirichlet(KEY, alpha=columns), "last axis"),
-        (lambda: sbt.hl_gauss_mean(rows, low=0, high=1), "only element-wise"),
-        (lambda: sbt.normal(KEY, (2, *SHAPE), rows), "the result's shape"),
+        (lambda: sbt.dirichlet(KEY, alpha=columns), "sharded along axis 1"),
+        (lambda: sbt.hl_gauss_mean(columns, low=0, high=1), "sharded along axis 1"),
+        (lambda: sbt.squared_loss(rows, 0), "which the op reduces"),
     ]:
         with pytest.raises(RuntimeError, match=words):
             call()
@@ -116,12 +150,14 @@ def run_rank(rank, size, folder):
     dist.init_process_group("gloo", store=store, rank=rank, world_size=size, timeout=wait)
     meshes = [init_device_mesh("cpu", (size,))]
     check_misuse(meshes[0])
+    check_rows(meshes[0])
     if size == 2:
         check_compiled(meshes[0])
         check_data_parallel(rank)
     if size == 4:
         meshes.append(init_device_mesh("cpu", (2, 2), mesh_dim_names=("data", "model")))
         check_fsdp_over_tensor_parallelism(meshes[1])
+        check_shard_order(meshes[1])
     for mesh in meshes:
         for placements in itertools.product([Shard(0), Shard(1), Replicate()], repeat=mesh.ndim):
             check_layout(mesh, placements)

@@ -7,66 +7,29 @@ from typing import Any
 
 import torch
 
-from .._descriptors import AFTER_KEYS, Form, Param, ParamFlag, Role
+from .._tracing import Vmap, vmap_rule
 from ._kernel import device_of
 from ._keys import signed
 from ._schema import Schema
-from ._shapes import empty_results
+from ._shapes import empty_results, trace_of
 
 
-def _needs_a_loop(schema: Schema, fields: dict[str, Any], mapped: dict[str, int]) -> bool:
-    """Whether something spans the whole call, so that it would mix the examples."""
-    for name, param in schema.params.items():
-        if param.role == Role.REDUCTION:
-            if fields.get(name, param.choices[int(param.default_value)]) != "none":
-                return True
-        elif (name in mapped and param.is_shared) or (
-            ParamFlag.FOUND_SIZE in param.flags and name not in fields
-        ):
-            return True
-    return "origin" in fields or "counts_bad" in fields
-
-
-def _inner_rank(schema: Schema, param: Param) -> int:
-    """How many of a tensor's last axes lie past the call's batch."""
-    if schema.op.form == Form.SHAPED:
-        return param.inner_axes
-    if ParamFlag.PER_ROW in param.flags:
-        return -1
-    return int(schema.op.form == Form.ROWS and param.role == Role.INPUT)
-
-
-def _add_axis(schema: Schema, fields: dict[str, Any], mapped: dict[str, int], size: int) -> None:
-    key_rank = fields["key"].ndim - 1 - ("key" in mapped) if "key" in fields else 0
-    inner = {}
-    for name, param in schema.params.items():
-        if isinstance(fields.get(name), torch.Tensor) and not param.is_shared:
-            after_keys = fields[name].ndim - (name in mapped) - key_rank
-            inner[name] = (
-                after_keys if param.inner_axes == AFTER_KEYS else _inner_rank(schema, param)
-            )
-    ranks = [fields[name].ndim - (name in mapped) - count for name, count in inner.items()]
-    rank = max(key_rank, len(fields.get("shape", ())), *ranks)
+def _at_once(schema: Schema, fields: dict[str, Any], mapped: Any, size: int, rule: Vmap) -> Any:
     if "key_words" in fields:
         fill = {"dtype": torch.int32, "device": device_of(schema, fields)}  # a graph can capture it
         words = [torch.full((), signed(word, 32), **fill) for word in fields.pop("key_words")]
         fields["key"] = torch.stack(words).view(torch.uint32)
-    if "key" in fields:  # a batch of keys leads the shape, but broadcasts in an op on keys
-        inner["key"] = 1 if schema.op.form == Form.KEYS else key_rank + 1 - rank
-    for name, count in inner.items():
+    for name, count in rule.inserts.items():
         each = fields[name]
         each = each.movedim(mapped[name], 0) if name in mapped else each.expand(size, *each.shape)
-        fields[name] = each[(slice(None), *[None] * (1 + rank + count - each.ndim))]
-
-
-def _shift_options(schema: Schema, fields: dict[str, Any], size: int) -> None:
+        fields[name] = each[(slice(None), *[None] * count)]
     for name, first in {"shape": size, "at_start": 0, "at_extent": size, "at_step": 1}.items():
         if name in fields:
             fields[name] = [first, *fields[name]]
-    for name, param in schema.params.items():
-        if param.role == Role.AXIS and schema.op.form == Form.ROWS:
-            axis = fields.get(name, int(param.default_value))
-            fields[name] = axis + (axis >= 0)
+    if "origin" in fields:
+        fields["origin"] = torch.nn.functional.pad(fields["origin"], (1, 0))
+    first, *others = schema.call(fields | rule.scalars)
+    return [first + 0.0 if rule.was_reduced else first, *others]
 
 
 def _in_a_loop(schema: Schema, fields: dict[str, Any], mapped: dict[str, int], size: int) -> Any:
@@ -81,10 +44,11 @@ def _in_a_loop(schema: Schema, fields: dict[str, Any], mapped: dict[str, int], s
 
 
 def run_batched(schema: Schema, info: Any, axes: Any, *values: Any) -> tuple[Any, int]:
-    fields = schema.given(values)
+    fields, found_size = schema.given(values), schema.op.found_size
     mapped = {name: axis for name, axis in schema.given(axes).items() if isinstance(axis, int)}
-    if _needs_a_loop(schema, fields, mapped):
+    spans_the_call = "counts_bad" in fields or (found_size and found_size.name not in fields)
+    if spans_the_call or not (
+        rule := vmap_rule(schema.op, trace_of(schema, fields, mapped), mapped)
+    ):
         return _in_a_loop(schema, fields, mapped, info.batch_size), 0
-    _add_axis(schema, fields, mapped, info.batch_size)
-    _shift_options(schema, fields, info.batch_size)
-    return schema.call(fields), 0
+    return _at_once(schema, fields, mapped, info.batch_size, rule), 0

@@ -9,7 +9,8 @@ from torch.compiler import is_dynamo_compiling
 
 from .. import _registry
 from .._adapters import describe_like
-from .._descriptors import Extent, Form
+from .._descriptors import Form
+from .._keys import Key
 from .._native import try_shortcut
 from .._tracing import bind
 from . import _higher
@@ -19,20 +20,17 @@ from ._kernel import ArgumentError
 from ._onnx import export_node, is_exporting
 from ._schema import Schema, pack
 from ._shapes import result_names
-from ._table import ops
 
 
 def _follow_outputs(schema: Schema, arguments: dict[str, Any], given: dict[str, Any]) -> None:
     """What the outputs say about the call, which is made without them."""
-    op = schema.op
-    for output in op.outputs:
-        tensor = given.get(output.name)
-        if tensor is not None and output.extent not in (Extent.LOSS, Extent.TYPED):
+    for name, tensor in given.items():
+        if name not in schema.own_types:
             arguments.setdefault("dtype", tensor.dtype)
-        if tensor is not None and output.extent == Extent.GRADIENT:
+        if name in schema.gradients:
             arguments[schema.gradient_flag] = True
     first = given.get(schema.outputs[0])
-    if first is not None and op.form == Form.ELEMENTS:
+    if first is not None and schema.op.form == Form.ELEMENTS:
         arguments.setdefault("shape", first.shape)
         if "origin" in arguments:
             arguments.setdefault("at", tuple([slice(0, extent) for extent in first.shape]))
@@ -82,16 +80,18 @@ def _call(schema: Schema, arguments: dict[str, Any], device: Any) -> list[torch.
 
 def _through_custom_op(schema: Schema, arguments: dict[str, Any], device: Any) -> Any:
     tensors = [each for each in arguments.values() if isinstance(each, torch.Tensor)]
-    if any(hasattr(each, "placements") for each in tensors):
-        from ._sharding import run_sharded  # not every build has torch.distributed
-
-        return run_sharded(schema, ops[schema.op.name], arguments)
     for name in (*schema.outputs, "status"):
         if name in arguments and not isinstance(arguments[name], torch.Tensor):
             raise wrong_type(schema.op.name, name, arguments[name], "a writable tensor of PyTorch")
     given = {name: arguments[name] for name in schema.outputs if name in arguments}
     if given:
         _follow_outputs(schema, arguments, given)
+    if any(hasattr(each, "placements") for each in tensors):
+        from ._sharding import run_sharded  # not every build has torch.distributed
+
+        if isinstance(arguments.get("key"), Key):  # a graph holds only plain values
+            arguments["key"] = list(arguments["key"]._words)
+        return run_sharded(schema.op.name, schema.op.version, **arguments)
     device = _device_of([*given.values(), *tensors]) if device is None else torch.device(device)
     results = list(_call(schema, arguments, device))
     if "status" in arguments:

@@ -1,5 +1,6 @@
 """Registers each op with PyTorch as torch.ops.samebits.NAME, or NAME.vN for a later version."""
 
+import inspect
 import sys
 from functools import partial
 from typing import Any
@@ -18,10 +19,7 @@ from ._names import guard
 from ._onnx import export_node, is_exporting
 from ._schema import Schema, unpack
 from ._shapes import result_names
-from ._table import ops
-
-schemas: dict[str, dict[int, Schema]] = {}
-"""Of each op, by version."""
+from ._table import ops, schemas
 
 _library = torch.library.Library("samebits", "DEF")
 _TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.flexible_layout)
@@ -64,12 +62,13 @@ def _publish(op: Op) -> None:
     versions = schemas.setdefault(op.name, {})
     versions[op.version] = Schema(op)
     _register(versions[op.version])
-    if op.name not in ops:
+    if op is _registry.find_op(op.name):  # the version that a call gets by default
+        package, earlier = vars(sys.modules["samebits.torch"]), ops.get(op.name)
         ops[op.name] = make_function(op.name, versions)
-        package = vars(sys.modules["samebits.torch"])
-        if op.name not in package:
+        # An op named like a part of the package is in `ops` only.
+        if inspect.unwrap(package.get(op.name)) is earlier:
             package[op.name] = guard(op.name, ops[op.name])
-            package["__all__"].append(op.name)
+            package["__all__"] += [] if earlier else [op.name]
 
 
 def publish_ops() -> None:

@@ -14,6 +14,7 @@ import torch
 from .._descriptors import Form, Op, OpFlag, OutputFlag, Param, ParamFlag, Precision, Role
 from .._host_arrays import LISTS, blaming, key_words
 from .._keys import Key
+from .._native import plain_number
 from ._conversions import INTEGERS, dtype_of, extents_of, tensor_of, wrong_type
 from ._keys import signed
 
@@ -84,8 +85,8 @@ class Schema:
         self.integers = tuple(each.name for each in op.params if each.precision == Precision.INT64)
         self.counted_by = op.name_with(Role.COUNT) if OpFlag.COUNTS_SHAPE in op.flags else ""
         self.gradient_flag = op.name_with(Role.GRADIENT)
-        self.is_joint = op.is_joint
-        self.per_row = tuple(each.name for each in op.params if ParamFlag.PER_ROW in each.flags)
+        self.gradients = tuple(op.outputs_with(OutputFlag.GRADIENT))
+        self.own_types = (*op.outputs_with(OutputFlag.WIDENED), *op.outputs_with(OutputFlag.TYPED))
         self.custom_op: Any = None
 
     def __str__(self) -> str:
@@ -207,7 +208,7 @@ def _option_of(schema: Schema, name: str, value: Any) -> Any:
 
 def _pack_param(schema: Schema, name: str, value: Any, device: Any) -> dict[str, Any]:
     if isinstance(value, np.generic):
-        value = float(value) if isinstance(value, np.floating) else value.item()
+        value = plain_number(value)
     if schema.types[name] != "Tensor":
         return {name: _option_of(schema, name, value)}
     if isinstance(value, str) and f"{name}_text" in schema.types:
@@ -246,6 +247,7 @@ def pack(schema: Schema, arguments: dict[str, Any], device: Any) -> dict[str, An
         if name in schema.params:
             fields.update(_pack_param(schema, name, value, device))
     lists = [name for name in schema.tensors if isinstance(arguments.get(name), LISTS)]
+    lists += list(arguments.get("_weak", ()))
     fields["weak"] = " ".join(lists) or None
     fields["dtype"] = dtype_of(schema.op.name, arguments.get("dtype"))
     fields["counts_bad"] = True if "status" in arguments else None

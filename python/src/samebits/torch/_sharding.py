@@ -1,24 +1,22 @@
-"""Calls on DTensors. Each rank makes its own part with `at`, and none communicates."""
+"""Calls on DTensors. Each rank makes its own part, and none communicates."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch.distributed.tensor import DTensor, Partial
 
-from .._descriptors import Form, Role
-from ._conversions import extents_of
+from .._axes import Axes, Description, Split
 from ._kernel import ArgumentError
-from ._schema import Schema
+from ._schema import pack
+from ._shapes import shapes_of, trace_of
+from ._table import ops, schemas
 
 
-def _cuts(op: str, name: str, tensor: Any) -> list[list[int]]:
+def _cuts_by_placements(op: str, name: str, tensor: Any) -> list[list[int]]:
     """For each axis of a tensor, the axes of the mesh that cut it, outermost first."""
     cuts: list[list[int]] = [[] for _ in tensor.shape]
-    placements = tensor.placements if isinstance(tensor, DTensor) else ()
-    for mesh_axis in reversed(range(len(placements))):
-        placement = placements[mesh_axis]
+    for mesh_axis, placement in reversed(list(enumerate(getattr(tensor, "placements", ())))):
         if placement.is_replicate():
             continue
         if placement.is_partial():
@@ -32,30 +30,48 @@ def _cuts(op: str, name: str, tensor: Any) -> list[list[int]]:
     return cuts
 
 
-class _Part:
-    """This rank's part of a call's full tensor, which `model` lays out."""
+def _cuts(op: str, name: str, tensor: Any) -> list[list[int]]:
+    """A DTensor may also hold an order that its placements do not show."""
+    cuts = _cuts_by_placements(op, name, tensor)
+    for entry in getattr(getattr(tensor, "_spec", None), "shard_order", None) or ():
+        if list(entry.mesh_dims) != sorted(entry.mesh_dims):
+            cuts[entry.tensor_dim] = list(entry.mesh_dims)
+    return cuts
 
-    def __init__(self, schema: Schema, name: str, model: Any) -> None:
-        self.schema, self.op = schema, schema.op.name
-        self.model, self.mesh = model, model.device_mesh
-        self.cuts = _cuts(self.op, name, model)
+
+class _Part:
+    """This rank's part of a call, whose dimensions are cut as those of the tensor `name` are."""
+
+    def __init__(self, op: str, call: Description, name: str, model: Any) -> None:
+        self.op, self.name, self.model, self.mesh = op, name, model, model.device_mesh
+        self.call, self.axes = call, call.arguments | call.results
         coordinate = self.mesh.get_coordinate()
         if coordinate is None:
-            raise ArgumentError(f"{self.op}: this rank is not in the mesh of {name}")
-        self.slices = []
-        for extent, cuts in zip(model.shape, self.cuts, strict=True):
-            start = 0
+            raise ArgumentError(f"{op}: this rank is not in the mesh of {name}")
+        self.cuts: dict[Any, list[int]] = {}
+        self.slices: dict[Any, slice] = {}
+        for axis, cuts in enumerate(_cuts(op, name, model)):
+            dim, start, extent = self._dim(name, axis), 0, model.shape[axis]
+            if cuts and (dim is None or call.dims[dim].split == Split.NEVER):
+                raise ArgumentError(
+                    f"{op}: {name} is sharded along axis {axis}, which the op reduces or works "
+                    "along; needs that axis whole on each rank"
+                )
             for mesh_axis in cuts:  # as torch.chunk does, with empty parts at the end
                 chunk = -(-extent // self.mesh.size(mesh_axis))
                 skipped = min(chunk * coordinate[mesh_axis], extent)
                 start, extent = start + skipped, min(chunk, extent - skipped)
-            self.slices.append(slice(start, start + extent))
+                self.cuts[dim], self.slices[dim] = cuts, slice(start, start + extent)
+
+    def _dim(self, name: str, axis: int) -> int | None:
+        dims = self.axes[name].dims if name in self.axes else ()
+        return dims[axis] if axis < len(dims) else None
 
     def _local(self, name: str, tensor: Any) -> torch.Tensor:
         if not isinstance(tensor, DTensor):
-            if name in self.schema.outputs and any(self.cuts):
+            if name in self.call.results and self.cuts:
                 raise ArgumentError(f"{self.op}: {name} is plain; needs to be a DTensor too")
-            if tensor.requires_grad and torch.is_grad_enabled() and any(self.cuts):
+            if tensor.requires_grad and torch.is_grad_enabled() and self.cuts:
                 raise ArgumentError(f"{self.op}: {name} has a gradient; needs to be a DTensor too")
             return tensor
         if tensor.device_mesh != self.mesh:
@@ -65,83 +81,72 @@ class _Part:
         return tensor.to_local(grad_placements=summed)
 
     def of(self, name: str, tensor: Any) -> torch.Tensor:
-        """What this rank needs of an argument, which is cut like the model or not at all."""
-        local, cuts = self._local(name, tensor), _cuts(self.op, name, tensor)
-        per_row = name in self.schema.per_row
-        first = 0 if name == "key" else len(self.cuts) - per_row - tensor.ndim
-        for axis in range(tensor.ndim - (name == "key")):
-            follows = 0 <= first + axis < len(self.cuts) and name not in ("status", "origin")
-            needed = self.cuts[first + axis] if follows else []
-            if cuts[axis] and (
-                cuts[axis] != needed or tensor.shape[axis] != self._full(first + axis)
-            ):
+        """What this rank needs of a tensor, which is cut like the model or not at all."""
+        local = self._local(name, tensor)
+        for axis, cuts in enumerate(_cuts(self.op, name, tensor)):
+            dim = self._dim(name, axis)
+            if cuts and cuts != self.cuts.get(dim):
                 raise ArgumentError(
                     f"{self.op}: {name} needs the result's placements, or Replicate"
                 )
-            if needed and not cuts[axis] and tensor.shape[axis] != 1:
-                if tensor.shape[axis] != self._full(first + axis):
-                    raise ArgumentError(f"{self.op}: {name} needs to broadcast to the full tensor")
-                local = local[(*[slice(None)] * axis, self.slices[first + axis])]
+            if dim in self.cuts and not cuts:
+                local = local[(*[slice(None)] * axis, self.slices[dim])]
         return local
 
-    def _full(self, axis: int) -> Any:
-        return self.model.shape[axis]
+    def region(self, full: Any, is_given: bool) -> dict[str, Any]:
+        """What the local call takes as shape and at."""
+        parts = [self.slices.get(dim, slice(0, extent)) for dim, extent in enumerate(full or ())]
+        if any(self.call.dims[dim].split == Split.BY_REGION for dim in self.cuts):
+            return {"shape": full, "at": tuple(parts)}
+        return {"shape": [each.stop - each.start for each in parts]} if is_given else {}
 
-    def whole(self, local: torch.Tensor) -> Any:
-        if not any(self.cuts):
-            return DTensor.from_local(local, self.mesh, self.model.placements)
-        shape = self.model.shape
-        strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-        placements = self.model.placements
-        return DTensor.from_local(local, self.mesh, placements, shape=shape, stride=strides)
-
-
-def _is_element_wise(schema: Schema, arguments: dict[str, Any]) -> bool:
-    reductions = [name for name, param in schema.params.items() if param.role == Role.REDUCTION]
-    unreduced = all(arguments.get(name) == "none" for name in reductions)
-    return schema.op.form == Form.ELEMENTS or (schema.op.form == Form.TERMS and unreduced)
-
-
-def _model_among(schema: Schema, sharded: dict[str, Any]) -> str:
-    """An output, else the largest argument that is cut, else the largest."""
-    ranking = {
-        name: (
-            name in schema.outputs,
-            name in schema.params,
-            not all(each.is_replicate() for each in tensor.placements),
-            tensor.ndim,
-            tensor.numel(),
+    def whole(self, axes: Axes, shape: Any, local: torch.Tensor) -> Any:
+        if _cuts(self.op, "", self.model) != _cuts_by_placements(self.op, "", self.model):
+            raise ArgumentError(
+                f"{self.op}: {self.name} has a shard_order, which no new DTensor can get; needs "
+                "out= with that order, or to be redistributed first"
+            )
+        placements = list(self.model.placements)
+        for dim, cuts in self.cuts.items():
+            for mesh_axis in cuts:
+                own = placements[mesh_axis]
+                more = {"split_factor": own.split_factor} if hasattr(own, "split_factor") else {}
+                placements[mesh_axis] = type(own)(axes.dims.index(dim), **more)
+        stride = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+        return DTensor.from_local(
+            local, self.mesh, placements, shape=torch.Size(shape), stride=stride
         )
-        for name, tensor in sharded.items()
-    }
-    return max(ranking, key=ranking.__getitem__)
 
 
-def _region(schema: Schema, arguments: dict[str, Any], name: str, part: _Part) -> dict[str, Any]:
-    op, shape = schema.op.name, list(part.model.shape)
-    if not _is_element_wise(schema, arguments):
-        raise ArgumentError(f"{op}: {name} is sharded; only element-wise calls take shards")
-    if "at" in arguments or "origin" in arguments:
-        raise ArgumentError(f"{op}: {name} is sharded, which takes the place of at and origin")
-    if name == "key" or extents_of(op, "shape", arguments.get("shape", shape)) != shape:
-        raise ArgumentError(f"{op}: {name} is sharded; needs the result's shape, or a sharded out")
-    if schema.is_joint and part.cuts[-1]:
-        raise ArgumentError(f"{op}: {name} is cut along its last axis, which is one draw")
-    return {"shape": shape, "at": tuple(part.slices)} if schema.op.form == Form.ELEMENTS else {}
+@torch.compiler.allow_in_graph  # Dynamo cannot trace the library's description
+def run_sharded(op: str, number: int, /, **arguments: Any) -> Any:
+    schema = schemas[op][number]
+    sharded = {name: each for name, each in arguments.items() if isinstance(each, DTensor)}
 
+    def rank(name: str) -> Any:
+        """An output, else the largest argument that is cut, else the largest."""
+        is_cut = not all(each.is_replicate() for each in sharded[name].placements)
+        return name in schema.outputs, is_cut, sharded[name].ndim, name != "key"
 
-def run_sharded(schema: Schema, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
-    tensors = {name: each for name, each in arguments.items() if isinstance(each, torch.Tensor)}
-    name = _model_among(schema, {k: v for k, v in tensors.items() if isinstance(v, DTensor)})
-    part = _Part(schema, name, tensors[name])
-    region = _region(schema, arguments, name, part) if any(part.cuts) else {}
+    model = max(sharded, key=rank)
+    fields = pack(schema, arguments, sharded[model].device)
+    call = trace_of(schema, fields).description
+    part = _Part(op, call, model, sharded[model])
+    if part.cuts and arguments.keys() & {"at", "origin"}:
+        raise ArgumentError(f"{op}: {model} is sharded, which takes the place of at and origin")
+    tensors = {n: v for n, v in (arguments | fields).items() if isinstance(v, torch.Tensor)}
     local = {name: part.of(name, each) for name, each in tensors.items()}
-    results = function(**(arguments | local | region))
+    shapes = shapes_of(schema, fields, call)
+    full = call.region_shape and shapes[schema.outputs[0]][: len(call.region_shape)]
+    local |= part.region(full, "shape" in arguments) if part.cuts else {}
+    results = ops[op](**arguments | local, _weak=dict.fromkeys((fields["weak"] or "").split()))
     if not torch.compiler.is_compiling():  # a DTensor counts its changes apart from its shard's
-        torch.autograd.graph.increment_version([tensors[n] for n in schema.outputs if n in tensors])
-    several = isinstance(results, tuple)
+        torch.autograd.graph.increment_version([sharded[n] for n in schema.outputs if n in sharded])
+    pairs = zip(
+        call.results.items(), results if isinstance(results, tuple) else [results], strict=False
+    )
     wholes = [
-        arguments[output] if output in arguments else part.whole(result)
-        for output, result in zip(schema.outputs, results if several else [results], strict=False)
+        arguments[n] if n in arguments else part.whole(axes, shapes[n], made)
+        for (n, axes), made in pairs
     ]
-    return tuple(wholes) if several else wholes[0]
+    return tuple(wholes) if isinstance(results, tuple) else wholes[0]

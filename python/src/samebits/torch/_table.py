@@ -1,7 +1,9 @@
-"""The functions of samebits.torch, which derivatives and modules call in turn."""
+"""What samebits.torch has of each op, which derivatives and modules look up in turn."""
 
 from collections.abc import Callable
 from typing import Any
 
 ops: dict[str, Callable[..., Any]] = {}
 """The function of each op, by name."""
+schemas: dict[str, dict[int, Any]] = {}
+"""The Schema of each op, by name and version."""
