@@ -31,6 +31,7 @@ typedef struct {
     int64_t rows, columns;
     int team, chains, strands, length;
     int64_t bands; /* at least one */
+    bool narrow;   /* whether the fitted theta goes to float16, which may not hold it */
     /* In bytes. */
     int64_t row_stride, column_stride, y_stride, theta_stride, result_stride, history_stride;
 } sb_linear;
@@ -65,6 +66,7 @@ static inline sb_linear sb_linear_of(const sb_job *job) {
         plan.strands *= 2;
     }
     plan.bands = 1 + (plan.rows - 1) / ((int64_t)plan.strands * plan.length);
+    plan.narrow = DESCENDS && job->operands[SB_SLOT_OUTPUT].type == SB_FLOAT16;
     plan.row_stride = x->strides[0];
     plan.column_stride = x->strides[1];
     plan.y_stride = sb_inner_stride(job, SB_SLOT_Y);
@@ -90,7 +92,13 @@ typedef struct {
     int64_t step;
     bool valid, steep;
     sb_real first_loss, loss, y_squares;
+    bool overflows; /* whether an entry of theta does; it counts only in the last pass */
 } sb_findings;
+
+/* Whether an entry of theta would round to infinity in the result. */
+SB_INLINE bool sb_overflows(const sb_linear *plan, sb_real theta) {
+    return DESCENDS && plan->narrow && sb_any(sb_abs(theta) >= sb_const(65520));
+}
 
 SB_INLINE sb_verdict sb_verdict_on(const sb_linear *plan, const setup *rule,
                                    const sb_findings *found) {
@@ -100,7 +108,8 @@ SB_INLINE sb_verdict sb_verdict_on(const sb_linear *plan, const setup *rule,
     if (found->steep && found->step < rule->steps) {
         return SB_GOES_ON;
     }
-    return sb_any(ends_well(found->first_loss, found->loss, sb_mean_of(plan, found->y_squares)))
+    const sb_real mean_square = sb_mean_of(plan, found->y_squares);
+    return !found->overflows && sb_any(ends_well(found->first_loss, found->loss, mean_square))
                ? SB_ENDS_WELL
                : SB_ENDS_BADLY;
 }

@@ -91,6 +91,7 @@ static sb_findings review(const problem *one) {
         const sb_real mean = sb_mean_of(plan, sb_load(one->sums + j));
         const sb_real gradient = gradient_of(&one->rule, mean, sb_load(one->theta + j));
         found.steep |= sb_any(is_steep(&one->rule, gradient));
+        found.overflows |= sb_overflows(plan, sb_load(one->theta + j));
         sb_store(one->sums + j, gradient);
     }
     return found;

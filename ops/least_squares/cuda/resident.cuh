@@ -127,6 +127,12 @@ __global__ void __launch_bounds__(SB_THREADS)
         const sb_real norm = norm_of(split.team, columns, rule, now.theta);
         found.steep = any_in_crew(crew, steep);
         now.find_loss(rule, norm, found);
+        if (DESCENDS && job.plan.narrow && running && !(found.steep && found.step < rule.steps)) {
+#pragma unroll 1
+            for (int j = 0; j < columns; j++) {
+                found.overflows |= sb_overflows(&job.plan, now.theta[j]);
+            }
+        }
         running = running && actor{rank, crew}.conclude(job, one, rule, found, now, bad);
         now = {now.next_theta, now.theta, now.totals};
         found.step++;

@@ -13,8 +13,9 @@ constexpr int ROWS = SB_BY_WIDTH(4, 2); /* of a strand, loaded together */
 constexpr int RADIX = 32;               /* lines of sums that a thread adds at once */
 
 struct progress {
-    int64_t latest_step; /* that the problem has reached */
-    int64_t steep_step;  /* the latest that found a steep column */
+    int64_t latest_step;   /* that the problem has reached */
+    int64_t steep_step;    /* the latest that found a steep column */
+    int64_t overflow_step; /* and one that overflows */
     sb_real first_loss, norm;
 };
 
@@ -64,7 +65,7 @@ SB_DEVICE void begin_problem(const linear_job &job, const problem &one, const pr
         state.now.theta[column] = one.start_of(job, column);
     }
     if (column == 0) {
-        *state.so_far = {0, -1};
+        *state.so_far = {0, -1, -1};
         *job.latest_step = 0;
     }
 }
@@ -199,6 +200,9 @@ SB_DEVICE void review_entry(const linear_job &job, const problem &one, const pro
         state.now.finish(job.plan, rule, entry, last.add(state.now.totals + entry, 0))) {
         state.so_far->steep_step = step;
     }
+    if (entry < job.plan.columns && sb_overflows(&job.plan, state.now.theta[entry])) {
+        state.so_far->overflow_step = step;
+    }
     const sb_real norm =
         entry < SB_THREADS ? norm_of(job.plan.team, job.plan.columns, rule, state.now.theta) : 0;
     if (entry == 0) {
@@ -213,6 +217,7 @@ SB_DEVICE void take_step(const linear_job &job, const problem &one, const proble
     sb_findings found = {step, one.prepare_rule(job, rule), so_far.steep_step == step,
                          so_far.first_loss};
     state.now.find_loss(rule, so_far.norm, found);
+    found.overflows = so_far.overflow_step == step;
     if (self.conclude(job, one, rule, found, state.now, bad) && self.rank == 0) {
         state.so_far->first_loss = found.first_loss;
         state.so_far->latest_step = *job.latest_step = step + 1;

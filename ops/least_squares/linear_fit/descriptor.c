@@ -30,5 +30,5 @@ SB_DEFINE_OP(
         .outputs = SB_OUTPUTS(SB_OUTPUT("out", "features"),
                               SB_OUTPUT("history_out", "steps", SB_OUTPUT_WIDENED,
                                         .when = "history")),
-        .needs = "finite data, and an lr small enough that the loss ends finite and not above its "
-                 "start");
+        .needs = "finite data, an lr small enough that the loss ends finite and not above its "
+                 "start, and a dtype that holds the result");

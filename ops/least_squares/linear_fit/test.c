@@ -134,6 +134,27 @@ START_TEST(a_rate_that_diverges_is_flagged) {
 }
 END_TEST
 
+/* One step at a rate of 2^20 solves x theta = y, since x is 2^-10 throughout. */
+START_TEST(a_result_beyond_float16_is_flagged) {
+    const int rows = _i ? 70000 : 1;
+    double *x = new_doubles(rows), *y = new_doubles(3L * rows);
+    for (int i = 0; i < rows; i++) {
+        x[i] = 0x1p-10;
+        y[i] = 32;
+        y[rows + i] = -128;
+        y[2 * rows + i] = -32;
+    }
+    const request asked = {"linear_fit",
+                           {ARG("x", tensor_of_doubles(SB_FLOAT16, SHAPE(rows, 1), x)),
+                            ARG("y", tensor_of_doubles(SB_FLOAT16, SHAPE(3, rows), y)),
+                            ARG("lr", 0x1p20), ARG("steps", 2)}};
+    const outcome result = run_accepted(&asked);
+    const double *theta = download_doubles(result.outputs[0]);
+    ck_assert(result.bad_count == 1 && result.first_bad == 1);
+    ck_assert(theta[0] == 32768 && isnan(theta[1]) && theta[2] == -32768);
+}
+END_TEST
+
 START_TEST(bad_settings_are_refused) {
     const regression batch = seeded_regression(SB_FLOAT32, (regression_size){1, 4, 3});
     expect_refused(fit_request(&batch, (settings){.lr = NAN}, LAYOUT_DENSE), "lr");
@@ -182,6 +203,7 @@ TEST_SUITE(linear_fit) {
     tcase_add_test(tests, the_defaults_recover_the_coefficients);
     add_float_test(tests, a_start_at_the_solution_is_no_divergence);
     add_float_test(tests, a_rate_that_diverges_is_flagged);
+    tcase_add_loop_test(tests, a_result_beyond_float16_is_flagged, 0, 2);
     tcase_add_test(tests, bad_settings_are_refused);
     if (!on_gpu() && on_fast_target()) {
         tcase_add_loop_test(tests, the_host_can_interrupt, 0, 3);
