@@ -15,6 +15,8 @@ typedef struct {
 typedef struct {
     named_call named;
     int64_t input_shapes[MAX_ARGUMENTS][SB_MAX_RANK], output_shapes[SB_MAX_OUTPUTS][SB_MAX_RANK];
+    /* A mean in float32, and the node's output of 16 bits that it is rounded to. */
+    DLTensor wide, narrow;
 } node_run;
 
 static bool runtime_succeeded(named_call *named, OrtStatus *status) {
@@ -179,6 +181,33 @@ static bool set_inputs(node_run *state, const onnx_node *node, const OrtKernelCo
     return true;
 }
 
+/* Nodes that release 0.1.0 saved declare the mean of 16-bit logits in 16 bits too. */
+static bool is_narrow_mean(const named_call *named, size_t output, DLDataType declared) {
+    return strcmp(named->op->name, "hl_gauss_mean") == 0 && output == 0 && declared.bits == 16;
+}
+
+static bool set_wide_output(node_run *state, DLTensor narrow, DLDataType dtype) {
+    size_t size = dtype.bits / 8;
+    for (int axis = 0; axis < narrow.ndim; axis++) {
+        size *= (size_t)narrow.shape[axis];
+    }
+    state->narrow = state->wide = narrow;
+    state->wide.dtype = dtype;
+    state->wide.data = malloc(size + 1);
+    set_output(&state->named, 0, state->wide);
+    return state->wide.data || refuse_call(&state->named, SB_NO_MEMORY, "out of memory");
+}
+
+/* A dropout that drops nothing only converts. */
+static bool round_wide_output(node_run *state) {
+    named_call *named = &state->named;
+    const bool ready = start_call(named, span_of("dropout"), 1) &&
+                       set_argument(named, span_of("x"), sb_tensor_value(&state->wide)) &&
+                       set_argument(named, span_of("p"), sb_int_value(0));
+    set_output(named, 0, state->narrow);
+    return ready && run_call(named, &heap_workspaces);
+}
+
 static bool make_output(node_run *state, OrtKernelContext *run, size_t position, size_t output,
                         const sb_output_spec *spec) {
     named_call *named = &state->named;
@@ -188,6 +217,9 @@ static bool make_output(node_run *state, OrtKernelContext *run, size_t position,
                                                                (size_t)spec->rank, &value)) ||
         (value && !runtime_succeeded(named, view(value, &tensor)))) {
         return false;
+    }
+    if (value && is_narrow_mean(named, output, tensor.dtype)) {
+        return set_wide_output(state, tensor, spec->dtype);
     }
     if (!value || !sb_same_dtype(tensor.dtype, spec->dtype)) {
         return refuse_call(named, SB_BAD_TYPE, "the result %s needs an output of type %s",
@@ -223,13 +255,29 @@ static bool make_outputs(node_run *state, OrtKernelContext *run) {
     return ok;
 }
 
+/* The format has a default of its own here, so that saved nodes keep their values. */
+static bool set_defaults(named_call *named) {
+    const span name = span_of("sigma_ratio");
+    const bool has_gauss = strncmp(named->op->name, "hl_gauss_", 9) == 0;
+    for (size_t i = 0; has_gauss && i < named->call.arg_count; i++) {
+        if (span_is(name, named->op->params[i]->name) && named->args[i].kind == SB_NONE) {
+            named->args[i] = sb_int_value(2);
+        }
+    }
+    return true;
+}
+
 OrtStatus *run_node(void *node, OrtKernelContext *run) {
     const onnx_node *own = node;
     node_run state;
     named_call *named = &state.named;
+    state.wide.data = NULL;
     const bool ready = start_call(named, span_of(own->op), own->version) &&
                        set_attributes(named, own) && set_inputs(&state, own, run) &&
-                       call_is_complete(named) && make_outputs(&state, run);
+                       set_defaults(named) && call_is_complete(named) && make_outputs(&state, run);
     named->call.check = own->check == SB_CHECK_ARGUMENTS ? SB_CHECK_ARGUMENTS : own->check != 0;
-    return ready && run_call(named, &heap_workspaces) ? NULL : failure_of(named);
+    const bool ran = ready && run_call(named, &heap_workspaces) &&
+                     (!state.wide.data || round_wide_output(&state));
+    free(state.wide.data);
+    return ran ? NULL : failure_of(named);
 }

@@ -26,10 +26,11 @@ import samebits as sb
 
 Array = NDArray[np.float32]
 
-BINS, LOW, HIGH = 32, 0, 350
+BINS = 32
 # Sigma, steps and rate come from cross-validation on the training rows. So few rows favour a wider
 # sigma than the usual 0.75 bins.
-HL_GAUSS: dict[str, Any] = {"low": LOW, "high": HIGH, "sigma_ratio": 2}
+EDGES = sb.hl_gauss_support(0, 350, BINS, sigma_ratio=2)
+HL_GAUSS: dict[str, Any] = {"support": EDGES, "sigma_ratio": 2}
 HIDDEN, DROPOUT, STEPS, LEARNING_RATE = 64, 0.5, 100, 0.01
 ERROR_LIMIT = 48
 
@@ -144,10 +145,9 @@ def plot(network: Network, x: Array, y: Array, path: Path) -> None:
     predictions = network.predict(x)
     rows = np.argsort(predictions)[np.linspace(0, len(x) - 1, 6).astype(int)]
     odds = np.exp(network.logits(network.hidden(x)))
-    edges = np.linspace(LOW, HIGH, BINS + 1)
     figure = Figure(figsize=(10, 5.5), layout="constrained")
     for axes, row in zip(figure.subplots(2, 3, sharex=True, sharey=True).flat, rows, strict=True):
-        axes.stairs(odds[row] / odds[row].sum(), edges, fill=True, alpha=0.4, label="predicted")
+        axes.stairs(odds[row] / odds[row].sum(), EDGES, fill=True, alpha=0.4, label="predicted")
         axes.axvline(predictions[row], label="its mean")
         axes.axvline(y[row], color="black", linestyle="--", label="observed")
     figure.axes[0].legend()

@@ -26,6 +26,7 @@ from ._late_errors import synchronize as synchronize
 from ._registry import descriptors as descriptors, load_plugin as load_plugin, ops as ops
 from ._settings import Backend as Backend, backends as backends
 from ._settings import set_isa as set_isa, set_threads as set_threads
+from ._support import hl_gauss_support as hl_gauss_support
 
 class SupportsDLPack(Protocol):
     def __dlpack__(self, *args: Any, **kwargs: Any) -> Any: ...

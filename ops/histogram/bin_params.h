@@ -24,9 +24,8 @@
     SB_PARAM("sigma", "The Gaussian's width; by default sigma_ratio mean bin widths.",             \
              .precision = SB_PRECISION_FLOAT64, .flags = SB_PARAM_OPTIONAL, .domain = SB_POSITIVE, \
              SB_EXAMPLE(0.0625, 4, .sets = 2)),                                                    \
-        SB_PARAM("sigma_ratio", "Sigma in mean bin widths. 0.75 is a good choice.",                \
-                 .precision = SB_PRECISION_FLOAT64, .default_value = 2, .domain = SB_POSITIVE,     \
-                 SB_EXAMPLE(0.5, 3))
+        SB_PARAM("sigma_ratio", "Sigma in mean bin widths.", .precision = SB_PRECISION_FLOAT64,    \
+                 .default_value = 0.75, .domain = SB_POSITIVE, SB_EXAMPLE(0.5, 3))
 
 #define HISTOGRAM_LOGITS(formula)                                                                  \
     SB_PARAM("logits", "One for each bin, along the last axis.", SB_ROLE_INPUT,                    \
@@ -36,7 +35,7 @@
 #define HISTOGRAM_NUMBERS(name, formula)                                                           \
     SB_PARAM(name, "One for each row. One beyond the bins goes to the nearest.",                   \
              .precision = SB_PRECISION_FLOAT64,                                                    \
-             .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, .domain = SB_ANY_NUMBER,        \
+             .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, .domain = SB_FINITE,            \
              SB_EXAMPLE(-6, 6), .derivative = (formula))
 
 #define HISTOGRAM_VALUES                                                                           \

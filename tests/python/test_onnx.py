@@ -29,7 +29,7 @@ def test_a_model_saved_by_the_first_release_keeps_its_bits():
         sb.randint(key, (9, 9), 2**63, 2**64 - 1, at=np.s_[7:1:-2, 3:5], dtype="uint64"),
         sb.split(key, 3),
         sb.gamma(key, (3, 4), 0.5, 2),
-        *sb.hl_gauss_loss(x, 0.25, low=0, high=1, reduction="sum", grad=True),
+        *sb.hl_gauss_loss(x, 0.25, low=0, high=1, sigma_ratio=2, reduction="sum", grad=True),
     )
     got = tuple(session_of(SAVED).run(None, SAVED_INPUTS))
     assert_same_bits(got, expected)

@@ -47,6 +47,11 @@ DELIBERATE = (
 )
 
 
+def with_todays_defaults(section):
+    """The default sigma_ratio went from 2 to 0.75."""
+    return re.sub(r"(sigma_ratio(=| PARAMETER FLOAT64 ))2(\.0)?", r"\g<1>0.75", section)
+
+
 def is_required(name, item):
     return item.isidentifier() if name.startswith("samebits") else item.endswith(" REQUIRED")
 
@@ -56,7 +61,8 @@ def is_required(name, item):
 def test_ops_and_signatures(release, part):
     pytest.importorskip(part)
     section = (release / "api.txt").read_text().split(f"[{part}]\n")[1].split("\n[")[0]
-    kept = [promises.parse(line) for line in in_todays_words(section).splitlines()]
+    section = with_todays_defaults(in_todays_words(section))
+    kept = [promises.parse(line) for line in section.splitlines()]
     assert kept
     faults = broken(kept, promises.describe(part))
     assert [fault for fault in faults if not fault.startswith(DELIBERATE)] == []

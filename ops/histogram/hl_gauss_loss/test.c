@@ -190,7 +190,7 @@ END_TEST
 
 START_TEST(a_far_target_still_costs) {
     batch given = {
-        FLOAT_TYPE, ten_bins, new_doubles(10L * ROWS), {20, 1e30, HUGE_VAL, -10, -1e30, -HUGE_VAL}};
+        FLOAT_TYPE, ten_bins, new_doubles(10L * ROWS), {20, 1e30, DBL_MAX, -10, -1e30, -DBL_MAX}};
     const outcome result = run(&given, SB_REDUCE_NONE, true);
     expect_within(download_doubles(result.outputs[0]), ROWS, 2.302585 - 1e-6, 2.302585 + 1e-6);
     const double *gradient = download_doubles(result.outputs[1]);
@@ -217,7 +217,7 @@ START_TEST(bad_rows_are_flagged) {
         const double factors[ROWS] = {1, 1, bad[i], 1, 1, 1};
         const batch good = seeded_batch(FLOAT_TYPE, ten_bins, 4);
         batch flawed[] = {good, good, good, seeded_batch(FLOAT_TYPE, ten_bins, 4)};
-        flawed[0].targets[2] = NAN;
+        flawed[0].targets[2] = bad[i];
         flawed[1].weights = flawed[2].upstream = factors;
         for (int bin = 0; bin < (bad[i] < 0 ? 10 : 1); bin++) {
             flawed[3].logits[29 - bin] = bad[i];

@@ -16,6 +16,6 @@ SB_DEFINE_OP(.name = "hl_gauss_mean", .version = 1,
                                      "grad", "Whether to give the gradient for the logits too.",
                                      SB_ROLE_GRADIENT),
                                  [UPSTREAM] = LOSS_UPSTREAM),
-             .outputs = SB_OUTPUTS(SB_OUTPUT("out"),
+             .outputs = SB_OUTPUTS(SB_OUTPUT("out", NULL, SB_OUTPUT_WIDENED),
                                    SB_OUTPUT("grad_out", "bins", SB_OUTPUT_GRADIENT)),
              .needs = LOGITS_NEED ", with a mean that does not overflow", .check = check);

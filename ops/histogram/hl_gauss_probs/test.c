@@ -134,7 +134,7 @@ START_TEST(no_bin_in_reach_is_skipped) {
 END_TEST
 
 static void expect_edge_bins(sb_type type, histogram of) {
-    const double values[] = {1e6, -1e6, 1e30, -1e30, DBL_MAX, -DBL_MAX, HUGE_VAL, -HUGE_VAL};
+    const double values[] = {1e6, -1e6, 1e30, -1e30, DBL_MAX, -DBL_MAX};
     const double *found = probs(type, of, values, SB_COUNT(values), true);
     for (int at = 0; at < 10 * SB_COUNT(values); at++) {
         const double exact = at % 10 == (values[at / 10] > 0 ? 9 : 0);
@@ -172,8 +172,8 @@ START_TEST(known_values_hold) {
 }
 END_TEST
 
-START_TEST(the_default_is_normalised_at_two_bins) {
-    const double *exact = reference_probs((histogram){10, 0, 5, .sigma = 1}, 0.25, true);
+START_TEST(the_default_is_normalised_at_three_quarters_of_a_bin) {
+    const double *exact = reference_probs((histogram){10, 0, 5, .sigma = 0.375}, 0.25, true);
     const double *found = RESULTS(
         "hl_gauss_probs", {ARG("values", 0.25), ARG("low", 0), ARG("high", 5), ARG("bins", 10)},
         .dtype = DTYPE(FLOAT_TYPE));
@@ -210,7 +210,7 @@ START_TEST(slopes_match_differences) {
         }
     }
     const double *far =
-        RESULTS("hl_gauss_probs", {ARG("values", TENSOR(FLOAT_TYPE, SHAPE(2), 1e4, -HUGE_VAL)),
+        RESULTS("hl_gauss_probs", {ARG("values", TENSOR(FLOAT_TYPE, SHAPE(2), 1e4, -6e4)),
                                    ARG("low", 0), ARG("high", 4), ARG("bins", 4), ARG("slope", 1)});
     expect_within(far, 8, 0, 0);
 }
@@ -260,7 +260,7 @@ TEST_SUITE(hl_gauss_probs) {
     add_float_test(tests, no_bin_in_reach_is_skipped);
     add_float_test(tests, a_far_value_goes_to_the_edge_bin);
     add_float_test(tests, known_values_hold);
-    add_float_test(tests, the_default_is_normalised_at_two_bins);
+    add_float_test(tests, the_default_is_normalised_at_three_quarters_of_a_bin);
     tcase_add_loop_test(tests, slopes_match_differences, SB_FLOAT32, SB_FLOAT64 + 1);
     add_float_test(tests, bad_rows_are_flagged);
     add_float_test(tests, a_bad_edge_counts_however_far_from_the_value);

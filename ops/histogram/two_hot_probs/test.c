@@ -43,7 +43,7 @@ START_TEST(masses_and_slopes_are_exact) {
 END_TEST
 
 START_TEST(a_centre_or_a_far_value_is_one_hot) {
-    const double values[] = {0.5, 1.5, 2.5, 3.5, -HUGE_VAL, -DBL_MAX, 1e30, HUGE_VAL};
+    const double values[] = {0.5, 1.5, 2.5, 3.5, -1e30, -DBL_MAX, 1e30, DBL_MAX};
     const int bins[] = {0, 1, 2, 3, 0, 0, 3, 3};
     const double *found = probs(FLOAT_TYPE, (histogram){4, 0, 4}, values, SB_COUNT(values), false);
     for (int at = 0; at < 4 * SB_COUNT(values); at++) {
@@ -56,9 +56,10 @@ END_TEST
 
 START_TEST(bad_rows_are_flagged) {
     const request asked = with_bins(
-        (request){"two_hot_probs", {ARG("values", TENSOR(FLOAT_TYPE, SHAPE(3), 1, NAN, 2))}},
+        (request){"two_hot_probs",
+                  {ARG("values", TENSOR(FLOAT_TYPE, SHAPE(5), 1, NAN, HUGE_VAL, -HUGE_VAL, 2))}},
         (histogram){4, 0, 4});
-    expect_nan_rows(run_accepted(&asked).outputs[0], 1, 1);
+    expect_nan_rows(run_accepted(&asked).outputs[0], 1, 3);
     expect_bad_support(
         (request){"two_hot_probs", {ARG("values", TENSOR(FLOAT_TYPE, SHAPE(3), 1, 2, 3))}});
     expect_refused((request){"two_hot_probs", {ARG("values", 1), ARG("low", 0), ARG("high", 1)}},

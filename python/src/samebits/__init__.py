@@ -13,6 +13,7 @@ from ._keys import Generator, Key, key
 from ._late_errors import synchronize
 from ._registry import descriptors, load_plugin, ops, publish_ops
 from ._settings import Backend, backends, set_isa, set_threads
+from ._support import hl_gauss_support
 
 __version__ = _native.VERSION
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Key",
     "backends",
     "descriptors",
+    "hl_gauss_support",
     "key",
     "load_plugin",
     "ops",

@@ -66,6 +66,8 @@ def attributes_of(
 ) -> dict[str, int | str | list[int]]:
     """All attributes of a node, from the names of its inputs and its other arguments."""
     given = {name: value for name, value in arguments.items() if value is not None}
+    if (ratio := op.param_named("sigma_ratio")) and ratio.name not in inputs:
+        given.setdefault(ratio.name, ratio.default_value)  # a node without it means 2
     own: dict[str, int | str] = {
         "op_version": op.version,
         "input_names": " ".join(inputs),
