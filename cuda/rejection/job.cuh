@@ -132,8 +132,8 @@ SB_DEVICE bool says_bad(const element_job &job, sb_real result) {
 
 /* A NaN that only flows through an op is no argument's fault. */
 SB_DEVICE int cause_of(const element_job &job, sb_real input) {
-    return INPUTS > 0 && !job.in_place && sb_is_nan(input) ? SB_CAUSE_PREDICTION
-                                                           : SB_CAUSE_ARGUMENT;
+    return BAD_RESULTS && INPUTS > 0 && !job.in_place && sb_is_nan(input) ? SB_CAUSE_PREDICTION
+                                                                          : SB_CAUSE_ARGUMENT;
 }
 
 SB_DEVICE sb_real flag_bad(const element_job &job, int64_t index, sb_tally &bad,

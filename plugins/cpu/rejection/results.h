@@ -38,7 +38,9 @@ static void stage_arguments(const element_work *work, element_tile *tile, argume
 /* A NaN that only flows through an op is no argument's fault. */
 static int cause_of(const sb_job *job, const element_tile *tile, int position) {
     const sb_scalar *input = tile->arrays.args[0];
-    const bool has_input = input && job->op->params[0]->role == SB_ROLE_INPUT && !job->in_place;
+    const sb_param *first = job->op->params[0];
+    const bool has_input = (job->op->flags & SB_OP_BAD_RESULTS) && !job->in_place && first &&
+                           first->role == SB_ROLE_INPUT && first->precision == SB_PRECISION_COMPUTE;
     return has_input && isnan(input[position]) ? SB_CAUSE_PREDICTION : SB_CAUSE_ARGUMENT;
 }
 
