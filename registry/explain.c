@@ -3,11 +3,10 @@
 #include <samebits/inquiry.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "checks.h"
 #include "shape/element.h"
+#include "shape/position.h"
 
 enum { WINDOW_SIZE = 1 << 13 };
 
@@ -15,32 +14,23 @@ typedef struct {
     sb_inquiry view;
     const sb_plan *plan;
     const sb_call *call;
-    sb_shape position; /* among the elements, rows or problems */
+    sb_position position;
     sb_text cause;
     /* The latest piece of a device's memory that was copied to the host. */
     const char *window_begin, *window_end;
     char window[WINDOW_SIZE];
 } inquiry;
 
-/* One bit for each of a tensor's axes that lie inside one element, row or problem. */
-static uint32_t sb_core_axes(const sb_signature *signature, int slot) {
-    const sb_core *core = &signature->cores[slot];
-    return (uint32_t)(((UINT64_C(1) << core->rank) - 1) << core->first);
+static bool has_core_axes(const sb_signature *signature, int slot) {
+    return sb_has_tensor(signature, slot) && signature->cores[slot].rank > 0;
 }
 
 /* Sets an entry's index along each axis of its tensor, and returns a host address of it or NULL. */
 static const char *locate(inquiry *own, int slot, int64_t entry, sb_shape *index) {
     const sb_layout *layout = &own->plan->signature.layouts[slot];
-    const uint32_t core = sb_core_axes(&own->plan->signature, slot);
-    const char *data = own->view.job->operands[slot].data, *at = data;
-    index->rank = layout->shape.rank;
-    for (int axis = index->rank - 1, outer = own->position.rank; axis >= 0; axis--) {
-        const int64_t extent = layout->shape.extents[axis];
-        const bool is_core = core >> axis & 1;
-        index->extents[axis] = (is_core ? entry : own->position.extents[--outer]) % extent;
-        entry /= is_core ? extent : 1;
-        at += index->extents[axis] * layout->strides[axis];
-    }
+    const char *data = own->view.job->operands[slot].data;
+    const char *at =
+        data + sb_locate_entry(&own->plan->signature, &own->position, slot, entry, index);
     if (!own->plan->backend->read) {
         return at;
     }
@@ -76,7 +66,7 @@ static void append_entry(inquiry *own, int slot, int64_t entry) {
     sb_shape index = {0};
     const char *at = sb_has_tensor(signature, slot) ? locate(own, slot, entry, &index) : NULL;
     sb_append(&own->cause, "%s%s%s is ", *own->cause.text ? ", " : "", sb_name_of(signature, slot),
-              at && sb_core_axes(signature, slot) ? sb_format_shape(&index).text : "");
+              at && has_core_axes(signature, slot) ? sb_format_shape(&index).text : "");
     if (at) {
         sb_append(&own->cause, "%s", sb_format_element(signature->layouts[slot].type, at).text);
     } else {
@@ -109,7 +99,7 @@ static bool blame_domain(inquiry *own, bool with_core_axes) {
         const sb_operand *operand = &view->job->operands[slot];
         const bool edges = param->role == SB_ROLE_EDGES;
         const bool judged = operand->data && (operand->has_domain || edges) &&
-                            with_core_axes == (sb_core_axes(signature, slot) != 0);
+                            with_core_axes == has_core_axes(signature, slot);
         double before = -HUGE_VAL;
         for (int64_t entry = 0; judged && entry < view->entries[slot]; entry++) {
             const double exact = read_entry(view, slot, entry);
@@ -154,7 +144,7 @@ static void list_suspects(inquiry *own) {
         (list_not_finite(own, 0) || list_not_finite(own, 1) || list_not_finite(own, -1));
     for (int slot = SB_SLOT_ARGS; !listed && slot < signature->slot_count; slot++) {
         if (own->view.entries[slot] == 1 && !sb_is_option(sb_param_in(signature, slot)) &&
-            !(sb_has_tensor(signature, slot) && sb_core_axes(signature, slot))) {
+            !has_core_axes(signature, slot)) {
             append_entry(own, slot, 0);
         }
     }
@@ -168,58 +158,34 @@ static void list_suspects(inquiry *own) {
     }
 }
 
-static int64_t count_entries(const sb_signature *signature, const sb_job *job, int slot) {
-    const sb_shape *shape = &signature->layouts[slot].shape;
+static int64_t legible_entries(const sb_signature *signature, const sb_job *job, int slot) {
     const char *data = job->operands[slot].data;
-    if (!data) {
-        return slot >= SB_SLOT_ARGS && !sb_has_tensor(signature, slot) &&
-               job->operands[slot].kind != SB_NONE;
+    if (!sb_has_tensor(signature, slot)) {
+        return slot >= SB_SLOT_ARGS && job->operands[slot].kind != SB_NONE;
     }
-    int64_t count = 1;
-    for (int axis = 0; axis < shape->rank; axis++) {
-        count *= sb_core_axes(signature, slot) >> axis & 1 ? shape->extents[axis] : 1;
-    }
+    bool legible = signature->layouts[slot].count > 0;
     for (int output = SB_SLOT_OUTPUT; slot >= SB_SLOT_ARGS && output < SB_SLOT_ARGS; output++) {
-        count = job->operands[output].data == data ? 0 : count;
+        legible &= job->operands[output].data != data;
     }
-    return count;
+    return legible ? sb_count_entries(signature, slot) : 0;
 }
 
 void sb_explain(const sb_plan *plan, const sb_call *call, const sb_job *job, sb_bad_values found) {
     const sb_signature *signature = &plan->signature;
     const sb_op *op = signature->op;
-    inquiry own = {
-        {sizeof own.view, job, .read = read_entry, .blame = blame}, plan, call, signature->space};
-    bool has_rows = false;
+    const sb_position position = sb_position_of(signature, found.first);
+    inquiry own = {{sizeof own.view, job, position.row, .read = read_entry, .blame = blame},
+                   plan,
+                   call,
+                   position};
     for (int slot = SB_SLOT_OUTPUT; slot < signature->slot_count; slot++) {
-        own.view.entries[slot] = count_entries(signature, job, slot);
-        has_rows |=
-            slot >= SB_SLOT_ARGS && (sb_param_in(signature, slot)->flags & SB_PARAM_FOUND_SIZE);
-    }
-    const int64_t rows = has_rows ? own.view.entries[SB_SLOT_OUTPUT] - 1 : 1;
-    own.view.row = found.first % rows;
-    for (int64_t axis = own.position.rank - 1, rest = found.first / rows; axis >= 0; axis--) {
-        const int64_t extent = own.position.extents[axis] > 0 ? own.position.extents[axis] : 1;
-        own.position.extents[axis] = rest % extent;
-        rest /= extent;
+        own.view.entries[slot] = legible_entries(signature, job, slot);
     }
     if (!blame_domain(&own, false) && !(op->explain && op->explain(&own.view)) &&
         !blame_domain(&own, true)) {
         list_suspects(&own);
     }
-    if (has_rows) {
-        (void)sb_shape_append(&own.position, own.view.row);
-    }
-    const bool has_batch = op->params[0] && !sb_is_shared(op->params[0]);
-    const int rank = op->form == SB_FORM_ROWS || sb_is_joint(signature) ? 1
-                     : has_batch ? signature->cores[SB_SLOT_ARGS].rank
-                                 : 0;
-    const bool placed = own.position.rank > 1;
-    sb_fail(SB_CHECK_FAILED, "%s: %" PRId64 " bad %s%s, the first at index %" PRId64 "%s%s: %s",
-            op->name, found.count,
-            rank > 1    ? "problem"
-            : rank == 1 ? "row"
-                        : "element",
-            found.count > 1 ? "s" : "", found.first, placed ? " " : "",
-            placed ? sb_format_shape(&own.position).text : "", own.cause.text);
+    sb_fail(SB_CHECK_FAILED, "%s: %" PRId64 " bad %s%s, the first at index %" PRId64 "%s: %s",
+            op->name, found.count, sb_unit_of(signature), found.count > 1 ? "s" : "", found.first,
+            sb_format_position(&position).text, own.cause.text);
 }
