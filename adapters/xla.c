@@ -1,6 +1,7 @@
 /* The XLA FFI handlers behind samebits.jax. Each runs any op, from these attributes:
  *
  *   op_name, version   the op
+ *   devices, meeting   how many devices run the program, and how they agree; see xla_peers.h
  *   input_names        the name of each operand; a status is also the last result
  *   weak_names         the operands that have no say in the dtype
  *   output_names       the name of each result
@@ -10,6 +11,7 @@
 #include <xla/ffi/api/c_api.h>
 
 #include "named_call.h"
+#include "xla_peers.h"
 
 /* The most that XLA will promise. */
 enum { WORKSPACE_ALIGNMENT = 16 };
@@ -144,28 +146,22 @@ static XLA_FFI_Error *execute(XLA_FFI_CallFrame *frame, DLDevice device, void *s
     xla_call call;
     call.frame = frame;
     call.device = device;
-    if (read_attributes(&call) && read_buffers(&call) && call_is_complete(&call.named)) {
-        call.named.call.stream = stream;
-        if (run_call(&call.named, workspaces)) {
-            return NULL;
-        }
+    if (!read_attributes(&call) || !read_buffers(&call) || !call_is_complete(&call.named)) {
+        return error_of(frame->api, &call.named);
     }
-    const sb_code code = call.named.code;
-    XLA_FFI_Error_Create_Args error = {
-        XLA_FFI_Error_Create_Args_STRUCT_SIZE, NULL, call.named.message,
-        code == SB_BAD_VALUE || code == SB_BAD_TYPE || code == SB_CHECK_FAILED
-            ? XLA_FFI_Error_Code_INVALID_ARGUMENT
-        : code == SB_NOT_FOUND ? XLA_FFI_Error_Code_NOT_FOUND
-        : code == SB_NO_MEMORY ? XLA_FFI_Error_Code_RESOURCE_EXHAUSTED
-                               : XLA_FFI_Error_Code_INTERNAL};
-    return frame->api->XLA_FFI_Error_Create(&error);
-}
-
-static void discard(const XLA_FFI_CallFrame *frame, XLA_FFI_Error *error) {
-    XLA_FFI_Error_Destroy_Args args = {XLA_FFI_Error_Destroy_Args_STRUCT_SIZE, NULL, error};
-    if (error) {
-        frame->api->XLA_FFI_Error_Destroy(&args);
+    sb_call *own = &call.named.call;
+    own->stream = stream;
+    const int64_t devices = integer_attribute(&call, "devices");
+    const int64_t meeting = integer_attribute(&call, "meeting");
+    const bool may_fail = own->check == SB_CHECK_ALL || own->check == SB_CHECK_ARGUMENTS;
+    const bool meets = may_fail && meeting != 0 && device.device_type == kDLCPU;
+    const bool defers = !meets && devices > 1 && own->check == SB_CHECK_ARGUMENTS;
+    own->check = defers ? SB_CHECK_LATER : own->check;
+    if (!defers || run_may_go_on(frame, &call.named)) {
+        run_call(&call.named, workspaces);
     }
+    return meets ? meet_peers(frame, &call.named, meeting, devices)
+                 : error_of(frame->api, &call.named);
 }
 
 static void *take_from_xla(void *host, size_t size) {
@@ -182,7 +178,7 @@ static void give_back_to_xla(void *host, void *memory, size_t size) {
     const XLA_FFI_CallFrame *frame = ((const xla_allocator *)host)->frame;
     XLA_FFI_DeviceMemory_Free_Args args = {XLA_FFI_DeviceMemory_Free_Args_STRUCT_SIZE, NULL,
                                            frame->ctx, size, memory};
-    discard(frame, frame->api->XLA_FFI_DeviceMemory_Free(&args));
+    discard_error(frame->api, frame->api->XLA_FFI_DeviceMemory_Free(&args));
 }
 
 static XLA_FFI_Error *execute_on_cuda(XLA_FFI_CallFrame *frame,
@@ -207,7 +203,7 @@ SB_EXPORT XLA_FFI_Error *sb_xla_cuda(XLA_FFI_CallFrame *frame) {
     const workspace_source workspaces = {take_from_xla, give_back_to_xla, &allocator};
     XLA_FFI_Error *error = answer_query(frame, 0) ? NULL : execute_on_cuda(frame, &workspaces);
     if (allocator.refusal) { /* it has the real cause */
-        discard(frame, error);
+        discard_error(frame->api, error);
         return allocator.refusal;
     }
     return error;

@@ -7,10 +7,9 @@ static PyObject *none_or_raise(sb_code code) {
 
 static PyObject *set_hooks(PyObject *Py_UNUSED(module), PyObject *args) {
     python_hooks given;
-    if (!PyArg_ParseTuple(args, "O!O!O!OOOOOO", &PyType_Type, &given.ndarray, &PyType_Type,
+    if (!PyArg_ParseTuple(args, "O!O!O!OOOOO", &PyType_Type, &given.ndarray, &PyType_Type,
                           &given.numpy_scalar, &PyDict_Type, &given.known_types, &given.type_of,
-                          &given.array_of_list, &given.host, &given.place_of,
-                          &given.report_bad_values, &given.needed_size)) {
+                          &given.array_of_list, &given.host, &given.place_of, &given.needed_size)) {
         return NULL;
     }
     Py_INCREF(args); /* keeps them all for the life of the process */

@@ -24,7 +24,7 @@
 /* What depends on a framework is written in Python: see _hooks.py. */
 typedef struct {
     PyObject *ndarray, *numpy_scalar, *known_types, *type_of, *array_of_list, *host, *place_of;
-    PyObject *report_bad_values, *needed_size;
+    PyObject *needed_size;
 } python_hooks;
 
 /* Attribute names, interned once. */

@@ -12,6 +12,7 @@ import samebits as sb
 
 pytestmark = pytest.mark.usefixtures("device")
 LANES = 3
+FAILURES = ValueError, jax.errors.JaxRuntimeError
 
 
 def stacked(lanes):
@@ -116,8 +117,26 @@ def test_keys_compare_by_value_and_serve_the_plain_functions():
     assert sj.key(-5, 2**40) == plain == jax.jit(lambda key: key)(plain) != sj.key(-5)
     assert {plain: "found"}[sj.key(-5, 2**40)] == "found"
     assert (jax.jit(sj.key)(3, jnp.arange(3)) != sb.key(3, 1)).tolist() == [True, False, True]
-    if jax.default_backend() == "cpu":
-        assert_same_bits(sb.normal(sj.key(-5, 2**40), 3), sb.normal(plain, 3))
+    got = sb.normal(sj.key(-5, 2**40), 3)
+    assert isinstance(got, np.ndarray)
+    assert_same_bits(got, sb.normal(plain, 3))
+    x = jnp.ones(9)
+    assert_same_bits(sb.dropout(sj.key(3), x, 0.5), sb.dropout(sb.key(3), np.asarray(x), 0.5))
+
+
+def test_the_plain_functions_never_write_to_a_key(key):
+    target = sj.key(7)
+    with pytest.raises(TypeError, match=r"fold_in: out: got a Key.*needs a writable tensor"):
+        sb.fold_in(key, 3, out=target)
+    with pytest.raises(ValueError, match="fold_in: out: got a JAX array, which is immutable"):
+        sb.fold_in(key, 3, out=target.words)
+    assert target == sb.key(7)
+
+
+def test_without_x64_jax_keeps_32_bits_of_a_seed():
+    for x64, seed in (False, 2**32 - 1), (True, -1):
+        with jax.enable_x64(x64):
+            assert_same_bits(sj.bits(jax.random.key(-1), 4), sb.bits(sb.key(seed), 4))
 
 
 def test_a_batch_of_keys():
@@ -172,7 +191,11 @@ def test_dtypes_follow_x64(key):
 
 def test_copies_and_indices_have_32_bits_without_x64(key):
     items = np.array([7, 2**40, -3])
-    assert sorted(sj.shuffle(key, items).tolist()) == [-3, -1, 7]
+    with pytest.raises(ValueError, match="shuffle: x holds 1099511627776; needs 32 bits"):
+        jax.jit(lambda key: sj.shuffle(key, items))(key)
+    with pytest.raises(ValueError, match="poisson: "):
+        sj.poisson(key, 3, jnp.array([1, 1e10, 1]), check=True)
+    assert sorted(sj.shuffle(key, items, check=False).tolist()) == [-3, -1, 7]
     for op, args in (
         ("shuffle", [items / 3]),
         ("categorical", [np.zeros((9, 5))]),
@@ -233,7 +256,7 @@ def test_a_replayed_program_follows_its_key(key, device):  # noqa: F811
 
 def test_bad_values_are_nan_or_counted_or_raised(key):
     std = jnp.array([1, -1, 1, -2.0])
-    assert np.isnan(sj.normal(key, std=std)).tolist() == [False, True, False, True]
+    assert np.isnan(sj.normal(key, std=std, check=False)).tolist() == [False, True, False, True]
     status = jax.new_ref(jnp.zeros(2, jnp.int32))
     count = jax.jit(lambda std: sj.normal(key, std=std, status=status))
     for each in abs(std), std, std[::-1], abs(std):
@@ -247,6 +270,57 @@ def test_bad_values_are_nan_or_counted_or_raised(key):
     with pytest.raises(ValueError, match=message):
         checked(std)
     assert jax.jit(jax.grad(lambda std: checked(std).sum()))(abs(std)).shape == (4,)
+    with pytest.raises(FAILURES, match=message):  # though nothing uses the result
+        jax.jit(lambda std: (checked(std), std + 1)[1])(std).block_until_ready()
+
+
+BAD_CALLS = {
+    "normal: .*std": lambda k, x: sj.normal(k, std=x).sum(),
+    "cross_entropy: .*target": lambda k, x: sj.cross_entropy(x, jnp.where(x.min() < 0, 255, 0)),
+    "choice: .*weights": lambda k, x: sj.choice(k, 2, x, weights=jax.lax.stop_gradient(x)).sum(),
+}
+TRANSFORMS = {
+    "eager": lambda f: f,
+    "grad": jax.grad,
+    "vmap": lambda f: lambda x: jax.vmap(f)(jnp.stack([abs(x), x])),
+    "jit": jax.jit,
+    "jit-grad": lambda f: jax.jit(jax.grad(f)),
+    "scan": lambda f: lambda x: jax.lax.map(f, jnp.stack([abs(x), x])),
+}
+
+
+@pytest.mark.parametrize("transform", TRANSFORMS)
+@pytest.mark.parametrize("message", BAD_CALLS)
+def test_bad_values_raise_by_default(key, message, transform, device):  # noqa: F811
+    function = TRANSFORMS[transform](lambda x: BAD_CALLS[message](key, x))
+    function(jnp.array([1.0, 2, 3]))
+    is_eager = device.platform == "cpu" and transform in ("eager", "grad", "vmap")
+    with pytest.raises(ValueError if is_eager else FAILURES, match=message):
+        result = function(jnp.array([1.0, -2, 3]))
+        assert not is_eager
+        result.block_until_ready()
+        assert device.platform != "cpu"
+        sb.synchronize()
+
+
+def test_a_prediction_that_is_not_finite_raises_only_on_request():
+    logits = jnp.array([[0, jnp.inf], [0, jnp.nan]])
+    loss, gradient = jax.value_and_grad(sj.cross_entropy)(logits, jnp.array([0, 1]))
+    assert np.isnan(loss) and np.isnan(gradient).all()
+    sb.synchronize()
+    with pytest.raises(ValueError, match="cross_entropy: 2 bad rows"):
+        sj.cross_entropy(logits, jnp.array([0, 1]), check=True)
+
+
+def test_an_exported_program_runs_and_has_its_gradient(key):
+    x = sb.normal(key, (3, 4))
+
+    def loss(module):
+        return lambda x, key: module.cross_entropy(module.dropout(key, x, 0.5), [0, 3, 1])
+
+    exported = jax.export.export(jax.jit(loss(sj)), platforms=["cpu", "cuda"])(x, np.asarray(key))
+    assert_same_bits(exported.call(x, np.asarray(key)), loss(sb)(x, key))
+    assert_same_bits(jax.grad(exported.call)(x, np.asarray(key)), jax.grad(loss(sj))(x, key))
 
 
 @pytest.mark.parametrize(
@@ -280,7 +354,7 @@ def test_functions_look_like_the_plain_ones():
     parameters = inspect.signature(sj.normal).parameters
     plain = [name for name in inspect.signature(sb.normal).parameters if name != "out"]
     assert list(parameters) == [*plain, "out_sharding"]
-    assert parameters["check"].default is False
+    assert parameters["check"].default is None
     assert pickle.loads(pickle.dumps(sj.normal)) is sj.normal
 
 

@@ -1,7 +1,9 @@
-"""The gradients of samebits.jax, against PyTorch's."""
+"""The gradients of samebits.jax, against PyTorch's and finite differences."""
 
+import higher_cases
 import numpy as np
 import pytest
+from higher_cases import CASES, IDS
 from jax_support import device, jax, jnp, sj  # noqa: F401
 from support import OPS, as_tuple, assert_same_bits, op_id, split_example
 
@@ -11,6 +13,7 @@ from samebits._descriptors import Role
 
 pytestmark = pytest.mark.usefixtures("device")
 DRAWS = 20_000
+QUICKLY = {"xla_backend_optimization_level": 0}
 
 LAWS = {
     "uniform": ("Uniform", {"low": -1, "high": 3}),
@@ -146,5 +149,69 @@ def test_a_second_derivative(key):
 def test_a_missing_derivative_raises(key):
     with pytest.raises(NotImplementedError, match="dropout: there is no derivative for p"):
         jax.grad(lambda p: sj.dropout(key, jnp.ones(3), p).sum())(0.5)
-    with pytest.raises(TypeError, match="forward-mode"):
-        jax.jvp(lambda std: sj.normal(key, 3, std=std), (1.0,), (1.0,))
+    with pytest.raises(NotImplementedError, match="dropout: there is no derivative for p"):
+        jax.jvp(lambda p: sj.dropout(key, jnp.ones(3), p), (0.5,), (1.0,))
+
+
+def dot(some, others):
+    return sum((some[name] * others[name]).sum() for name in some)
+
+
+@pytest.mark.parametrize(("name", "varied", "rest"), CASES, ids=IDS)
+def test_a_losses_derivatives_are_the_finite_differences(name, varied, rest):
+    u, v, first, second = higher_cases.expected(name, varied, rest)
+
+    def loss(point):
+        return sj.ops[name](**point, **rest)
+
+    def derivatives(point):
+        gradient = jax.grad(lambda point: (loss(point) ** 2).sum())
+        return jax.jvp(loss, (point,), (u,))[1], dot(jax.jvp(gradient, (point,), (u,))[1], v)
+
+    with jax.enable_x64(True):
+        got = jax.jit(derivatives, compiler_options=QUICKLY)(varied)
+    np.testing.assert_allclose(got[0], first, 1e-7, 1e-9)
+    np.testing.assert_allclose(got[1], second, 1e-5, 1e-7)
+
+
+def test_every_way_to_a_hessian_gives_the_textbooks():
+    x, labels = higher_cases.X.astype(np.float32), np.array([3, 0, 1])
+
+    def ours(x):
+        return sj.cross_entropy(x, labels) + jax.vmap(sj.cross_entropy)(x, labels)[1]
+
+    def textbook(x):
+        rows = -jax.nn.log_softmax(x)[np.arange(3), labels]
+        return rows.mean() + rows[1]
+
+    ways = [
+        outer(inner(ours)) for outer in (jax.jacfwd, jax.jacrev) for inner in (jax.jacfwd, jax.grad)
+    ]
+    got = jax.jit(lambda x: [way(x) for way in ways], compiler_options=QUICKLY)(x)
+    np.testing.assert_allclose(got, [jax.jit(jax.hessian(textbook))(x)] * 4, atol=1e-6)
+
+
+def test_a_first_derivative_keeps_its_bits_and_its_calls_beside_a_second():
+    x, labels = higher_cases.X.astype(np.float32), np.array([3, 0, 1])
+    expected = sb.cross_entropy(x, labels, reduction="none", grad=True)[1]
+    for gradient in (
+        jax.grad(lambda x: jax.vmap(sj.cross_entropy)(x, labels).sum()),
+        lambda x: jax.vmap(jax.grad(sj.cross_entropy))(x, labels),
+    ):
+        assert_same_bits(jax.jvp(gradient, (x,), (x,))[0], expected)
+        text = jax.jit(gradient).lower(x).as_text()
+        assert "exponential" not in text and "while" not in text
+
+
+def test_other_ops_have_a_forward_mode_too(key):
+    def draws(x):
+        return [
+            sj.dropout(key, x, 0.5),
+            sj.normal(key, (2, 3), x, x),
+            sj.shuffle(key, x),
+            sj.gamma(key, alpha=x),
+        ]
+
+    both = jax.jit(lambda x: (jax.jacfwd(draws)(x), jax.jacrev(draws)(x)), compiler_options=QUICKLY)
+    for forward, reverse in zip(*both(jnp.array([0.5, 1, 2])), strict=True):
+        np.testing.assert_allclose(forward, reverse, rtol=1e-6)

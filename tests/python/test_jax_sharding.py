@@ -198,3 +198,100 @@ def test_shard_map_with_an_origin(key):
     )
     assert_same_bits(got, sb.dropout(key, sb.normal(key, SHAPE, x, 2), 0.5))
     assert program == [[(4, 24)] * 2, []]
+
+
+def test_an_explicit_mesh_has_forward_mode_and_second_derivatives(key):
+    x, labels = sb.normal(key, SHAPE), np.arange(8, dtype=np.int32)
+
+    def loss(x, labels):
+        return sj.cross_entropy(x, labels, reduction="none")
+
+    @jax.jit
+    def both(x, labels):
+        gradient = jax.grad(lambda x: loss(x, labels).sum())
+        return [jax.jvp(each, (x,), (x,))[1] for each in (lambda x: loss(x, labels), gradient)]
+
+    with jax.set_mesh(make_mesh(kind="Explicit")):
+        got = both(*jax.device_put((x, labels), P("b")))
+    for found, expected in zip(got, both(x, labels), strict=True):
+        assert found.sharding.spec[0] == "b"
+        np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("reduction", ["none", "mean"])
+def test_a_bad_label_on_one_device_fails_all_before_their_collective(key, reduction):
+    rows, labels = NamedSharding(make_mesh(), P(("a", "b"))), np.arange(8, dtype=np.int32)
+    x = jax.device_put(sb.normal(key, SHAPE), rows)
+    total = jax.jit(lambda x, labels: sj.cross_entropy(x, labels, reduction=reduction).sum())
+    good, bad = (jax.device_put(each, rows) for each in (labels, np.where(labels == 5, 99, labels)))
+    for _ in range(20):
+        with pytest.raises((ValueError, jax.errors.JaxRuntimeError), match=r"cross_entropy: .* 99"):
+            total(x, bad).block_until_ready()
+        assert np.isfinite(total(x, good))
+    with pytest.raises(ValueError, match=r"cross_entropy: .* 99"):
+        sj.cross_entropy(x, bad, reduction=reduction)
+
+
+def test_inside_shard_map_a_bad_value_fails_the_next_run(key):
+    @jax.jit
+    @jax.shard_map(mesh=make_mesh(), in_specs=P(("a", "b")), out_specs=P())
+    def total(std):
+        return jax.lax.psum(sj.normal(key, std=std).sum(), ("a", "b"))
+
+    good = np.arange(8, dtype=np.float32)
+    for report in lambda: total(good).block_until_ready(), sb.synchronize:
+        assert np.isnan(total(good - 1))
+        with pytest.raises((ValueError, jax.errors.JaxRuntimeError), match=r"normal: .*std is -1"):
+            report()
+        assert np.isfinite(total(good))
+
+
+def test_a_call_that_stays_for_its_check_may_be_anywhere(key):
+    mesh, std = make_mesh(), np.ones(SHAPE, np.float32)
+    gradient = jax.grad(lambda std: sj.normal(key, std=std).sum())
+    checked = jax.jit(lambda std: sj.normal(key, std=std, check=True))
+    placed = jax.device_put(std, NamedSharding(mesh, P("a")))
+    partly = jax.shard_map(gradient, mesh=mesh, in_specs=P("a"), out_specs=P("a"), axis_names={"a"})
+    assert_same_bits((jax.jit(gradient)(placed), checked(placed)), (sb.normal(key, SHAPE),) * 2)
+    assert_same_bits(np.asarray(jax.jit(partly)(placed))[4:], sb.normal(key, (4, 24)))
+
+
+@pytest.mark.parametrize("kind", ["Auto", "Explicit"])
+def test_the_plain_functions_work_under_a_mesh(key, kind):
+    x = sb.normal(key, SHAPE)
+    alone = jnp.asarray(x)
+    with jax.set_mesh(make_mesh((2, 1), kind)):
+        for array in alone, jnp.asarray(x) + 0, jax.device_put(x, P("a")):
+            got = sb.dropout(sj.key(3), array, [0.5])
+            assert_same_bits(got + jnp.zeros(SHAPE), sb.dropout(sb.key(3), x, 0.5) + 0)
+
+
+SHARDED_DROPOUT = """
+import sys, jax, numpy as np, samebits as sb, samebits.jax as sj
+hits = []
+jax.monitoring.register_event_listener(lambda name, **_: hits.append(name.endswith("cache_hits")))
+x, key = np.ones((8, 6), np.float32), sb.key(1)
+rows = jax.NamedSharding(jax.sharding.Mesh(jax.devices(), "a"), jax.P("a"))
+placed, dropout = jax.device_put(x, rows), jax.jit(lambda x: sj.dropout(key, x, 0.5))
+exported = [jax.export.export(dropout)(placed).call] * jax.config.jax_use_shardy_partitioner
+for function in dropout, *exported:
+    got = function(placed)
+    assert (np.asarray(got) == sb.dropout(key, x, 0.5)).all()
+    assert got.sharding.is_equivalent_to(rows, 2)
+print(sum(hits))
+"""
+
+
+@pytest.mark.parametrize("shardy", ["0", "1"])
+def test_either_partitioner_serves_export_and_the_persistent_cache(run_python, tmp_path, shardy):
+    environment = {
+        "JAX_PLATFORMS": "cpu",
+        "JAX_NUM_CPU_DEVICES": "2",
+        "JAX_USE_SHARDY_PARTITIONER": shardy,
+        "JAX_COMPILATION_CACHE_DIR": str(tmp_path),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+    }
+    assert run_python(SHARDED_DROPOUT, **environment) == "0"
+    if shardy == "1":
+        programs = len(list(tmp_path.iterdir()))
+        assert run_python(SHARDED_DROPOUT, **environment) == str(programs)

@@ -34,11 +34,11 @@ def describe_like(
     placement: str,
     lacks: Collection[str] = (),
 ) -> None:
-    """Gives a framework's function the name, help and signature of the op's own, with `check` off
-    and an argument that places the result."""
+    """Gives a framework's function the name, help and signature of the op's own, with `check` left
+    to the framework, and an argument that places the result."""
     own = inspect.signature(plain).parameters
     kept = [
-        each.replace(default=False) if name == "check" else each
+        each.replace(default=None) if name == "check" else each
         for name, each in own.items()
         if name not in lacks
     ]

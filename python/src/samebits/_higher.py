@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from . import _derivatives
-from ._descriptors import Form, Op, Param, ParamFlag, Precision, Role
+from ._descriptors import Op, Param, ParamFlag, Precision, Role
 from ._plain_losses import HUGE, Arrays, PlainLosses
 
 Tensors = dict[str, Any]
@@ -13,12 +13,8 @@ PullBack = Callable[[Mapping[str, Any], Mapping[str, Any], Mapping[str, Any]], T
 """From a call's arguments and outputs, the gradients at its outputs, and the wanted parameters."""
 
 
-def _core_rank(op: Op, param: Param) -> int:
-    return int(param.role == Role.INPUT) if op.form == Form.ROWS else param.inner_axes
-
-
 def _core_axes(op: Op, name: str, values: Mapping[str, Any]) -> tuple[int, ...]:
-    rank = next(_core_rank(op, param) for param in op.params if param.name == name)
+    rank = sum(len(p.axes.split(",")) for p in op.params if p.name == name and p.axes)
     axis = op.param_with(Role.AXIS)
     return (values.get(axis.name, axis.default),) if axis and rank else tuple(range(-rank, 0))
 

@@ -40,11 +40,6 @@ class Place(ABC):
     def view(self, tensor: Any) -> Any:
         """This framework's array over a tensor that `place_of` sent here."""
 
-    def on_host(self, view: Any) -> NDArray[Any]:
-        """The values of such an array, with bfloat16 widened."""
-        array = np.asarray(view)
-        return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
-
     def export(self, tensor: Any, written: bool, consumer: "Place") -> object:
         """What the extension can hold, ready for use on the consumer's stream."""
         stream = (consumer.stream() or _DLPACK_DEFAULT_STREAM) if self.on_device else None
@@ -128,10 +123,6 @@ class Torch(Place):
         native = isinstance(tensor, self._tensor_type)
         return tensor.detach() if native else self._torch.from_dlpack(tensor)
 
-    def on_host(self, view: Any) -> NDArray[Any]:
-        widened = view.float() if view.dtype == self._torch.bfloat16 else view
-        return super().on_host(widened.numpy(force=True))
-
     def export(self, tensor: Any, written: bool, consumer: Place) -> object:
         if not isinstance(tensor, self._tensor_type):
             return super().export(tensor, written, consumer)
@@ -191,9 +182,6 @@ class CuPy(Place):
     def view(self, tensor: Any) -> Any:
         return tensor if isinstance(tensor, self._cupy.ndarray) else self._cupy.from_dlpack(tensor)
 
-    def on_host(self, view: Any) -> NDArray[Any]:
-        return super().on_host(view.get())
-
     def export(self, tensor: Any, written: bool, consumer: Place) -> object:
         with self._cupy.cuda.Device(self._ordinal):
             return super().export(tensor, written, consumer)
@@ -217,9 +205,15 @@ class Jax(Place):
         self.on_device = device.platform != "cpu"
 
     def allocator(self, shape: tuple[int, ...], type_number: int) -> Callable[[], Any]:
+        jax, dtype = self._jax, numpy_dtype(type_number)
+
         def allocate() -> Any:
-            with self._jax.enable_x64(True):  # or JAX would narrow a 64-bit result
-                return self._zeros(shape, numpy_dtype(type_number))
+            with jax.enable_x64(True):  # or JAX would narrow a 64-bit result
+                if jax.sharding.get_abstract_mesh().empty:
+                    return self._zeros(shape, dtype)
+                # An array that is not committed to its device can be used on the caller's mesh.
+                with jax.set_mesh(None), jax.default_device(self._device):
+                    return jax.numpy.zeros(shape, dtype)
 
         return allocate
 
@@ -231,9 +225,11 @@ class Jax(Place):
             raise ValueError("got a JAX array, which is immutable; needs a writable tensor")
         if self._jax.dtypes.issubdtype(tensor.dtype, self._jax.dtypes.prng_key):
             raise TypeError("got a key of jax.random; needs samebits.jax, which takes those")
+        if len(tensor.devices()) > 1:
+            tensor = self._copy_in(tensor)
         return super().export(tensor, written, consumer)
 
-    def _copy_in(self, array: NDArray[Any]) -> Any:
+    def _copy_in(self, array: Any) -> Any:
         with self._jax.enable_x64(True):
             return self._jax.device_put(array, self._device)
 
@@ -250,10 +246,8 @@ _jax_place = functools.cache(Jax)
 
 
 def _place_of_jax_array(array: Any) -> Place:
-    device, *others = array.devices()
-    if others:
-        raise ValueError(f"got an array on {1 + len(others)} devices; needs one on a single device")
-    return _jax_place(device)
+    """An array on several devices is gathered on the first."""
+    return _jax_place(min(array.devices(), key=lambda device: device.id))
 
 
 def _place_of_other_producer(tensor: Any) -> Place:

@@ -1,127 +1,181 @@
-"""A call without its tensors, and how their axes follow its batch.
-
-The batch is the shape of a call's independent elements, rows or problems. vmap adds an axis to it,
-and sharding cuts it into parts.
-"""
+"""From an op's Python arguments to JAX's arrays, and to the core's description of the call."""
 
 import functools
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from enum import IntEnum
+from typing import Any, NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
+from jax.extend.core import concrete_or_error
 
-from .._descriptors import AFTER_KEYS, Extent, Form, Op, ParamFlag, Role
-from .._tracing import Region, Result, Scalar, Shape
+from .._axes import Split
+from .._descriptors import Form, Op, OutputFlag, Role
+from .._dtypes import type_of
+from .._host_arrays import LISTS, array_of_list, blaming, is_array_like, plain_array
+from .._native import TYPE_NAMES, plain_number
+from .._tracing import Region, Shape, stand_in, trace
 
 Tensors = dict[str, Any]
-Axes = tuple[int | None, ...]
-"""For each axis of a tensor: the axis of the batch that it follows, or None."""
-Cuts = dict[int, tuple[str, ...]]
-"""The axes of a mesh that cut each axis of the batch."""
 
 
-def inner_rank(op: Op, name: str, tensors: Tensors) -> int | None:
-    """How many axes lie inside one element, row or problem; None if all share the tensor."""
-    param = op.param_named(name)
-    if not param or param.is_shared:
-        return 1 if name == "key" else None
-    if op.is_joint:
-        return int(ParamFlag.PER_ROW not in param.flags)
-    if op.form == Form.ROWS:
-        return int(param.role == Role.INPUT)
-    if param.inner_axes == AFTER_KEYS:
-        return int(tensors[name].ndim - (tensors["key"].ndim - 1 if "key" in tensors else 0))
-    return param.inner_axes
+class Check(IntEnum):
+    """As sb_check."""
+
+    NONE = 0
+    ALL = 1
+    ARGUMENTS = 2
+    LATER = 3
 
 
-def keys_lead(op: Op) -> bool:
-    """Whether keys follow the batch's first axes, and so do not broadcast."""
-    return op.form != Form.KEYS
+class Operand(NamedTuple):
+    shape: Shape
+    dtype: Any
+    is_weak: bool
+    """Whether it has no say in the call's dtype."""
 
 
-def _column_axis(op: Op, scalars: Mapping[str, Any]) -> int:
-    param = op.param_with(Role.AXIS)
-    return int(scalars[param.name]) if param and op.form == Form.ROWS else -1
+class Options(NamedTuple):
+    check: Check = Check.NONE
+    counts: bool = False
+    """Whether a last result, `status`, counts the bad values."""
+    stays: bool = False
+    """Whether the call runs for its check's sake, even if nothing uses its results."""
+    spec: tuple[Any, ...] = ()
+    """The PartitionSpec that the caller wants for the first result."""
 
 
-def batch_of(
-    op: Op, tensors: Tensors, region: Region | None, scalars: Mapping[str, Scalar]
-) -> Shape:
-    if region:
-        return region.extent[:-1] if op.is_joint else region.extent
-    if op.form == Form.ROWS and op.has_input:
-        rows = list(tensors[op.params[0].name].shape)
-        del rows[_column_axis(op, scalars)]
-        return tuple(rows)
-    ranks = {name: inner_rank(op, name, tensors) for name in tensors}
-    outer = {
-        name: tensors[name].shape[: max(tensors[name].ndim - rank, 0)]
-        for name, rank in ranks.items()
-        if rank is not None
-    }
-    keys: Shape = outer.pop("key", ()) if keys_lead(op) else ()
-    return (*keys, *np.broadcast_shapes(*outer.values())[len(keys) :])
+def _is_native(dtype: Any) -> bool:
+    """Whether JAX keeps the dtype, which without x64 it does for none of 64 bits."""
+    return bool(jax.dtypes.canonicalize_dtype(dtype) == dtype)
 
 
-@dataclass(frozen=True, eq=False)
 class Call:
-    op: Op
-    scalars: Mapping[str, Scalar]
-    """With the dtype. An axis counts from the end, so that it survives vmap."""
-    weak: tuple[str, ...]
-    region: Region | None
-    batch: Shape
-    results: Mapping[str, Result]
-    cuts: Cuts = field(default_factory=dict)
-    """Those that the caller asks for."""
+    """All but the values of a call's tensors. Raises for whatever is wrong with that."""
 
-    @functools.cached_property
-    def _spelling(self) -> str:
-        """Unlike the values, it tells 0.0 from -0.0."""
-        parts = self.scalars, self.weak, self.region, self.batch, self.results, self.cuts
-        return f"{self.op.name} {self.op.version} {parts!r}"
+    def __init__(self, op: Op, options: Options, arguments: dict[str, Any]) -> None:
+        self.op, self.options, self.arguments = op, options, arguments
+        self.operands = {n: each for n, each in arguments.items() if isinstance(each, Operand)}
+        self.weak = [name for name, each in self.operands.items() if each.is_weak]
+        shown = arguments | {n: stand_in(*each[:2]) for n, each in self.operands.items()}
+        self.traced = trace(op, shown, self.weak)
+        if self._needs_int32():
+            self.arguments = arguments | {"dtype": "int32"}
+            self.traced = trace(op, shown | {"dtype": "int32"}, self.weak)
+        self.scalars = dict(self.traced.scalars)
+        if "dtype" in self.arguments:
+            self.scalars["dtype"] = TYPE_NAMES[type_of(self.arguments["dtype"])]
+        self.results: dict[str, Any] = dict(self.traced.results)
+        self.narrows = any("int" in t and not _is_native(t) for _, t in self.results.values())
+        described = self.traced.description
+        whole = described.region_shape  # a part of the call will need it
+        self.region = self.traced.region or (None if whole is None else Region.whole(whole))
+        self.may_fail = bool(options.check) and described.may_be_bad
+        cut = {index for index, dim in enumerate(described.dims) if dim.split != Split.NEVER}
+        if options.counts or options.check == Check.ALL:  # their indices are those of the whole
+            cut = set()
+        self.axes = {"origin": (None,), "status": (None,)} | {
+            name: tuple(dim if dim in cut else None for dim in axes.dims)
+            for name, axes in (described.arguments | described.results).items()
+        }
+        """For each axis of each tensor: the dimension that it may be cut along, or None."""
+        self.results |= {"status": ((2,), "int64")} if options.counts else {}
 
-    def __hash__(self) -> int:
-        return hash(self._spelling)
+    def _needs_int32(self) -> bool:
+        """Without x64, counts and indices default to int32, and no one may ask for 64 bits."""
+        op, typed = self.op, self.op.outputs_with(OutputFlag.TYPED)
+        dtypes = [each.dtype for n, each in self.traced.results.items() if n not in typed]
+        wide = next((name for name in dtypes if name.endswith("64") and not _is_native(name)), None)
+        if wide and "dtype" in self.arguments:
+            raise TypeError(f"{op.name}: dtype is {wide}; needs a narrower one, or jax_enable_x64")
+        follows_input = op.form == Form.SHAPED and op.params[0].name in self.operands
+        return wide == op.default_type == "int64" and "int32" in op.types and not follows_input
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Call) and self._spelling == other._spelling
+    def replace(self, arguments: dict[str, Any], **options: Any) -> "Call":
+        return describe(self.op, self.options._replace(**options), self.arguments | arguments)
 
     def __repr__(self) -> str:
-        return self._spelling
+        return f"{self.op.name}{self.scalars}"
 
-    @property
-    def reduction(self) -> str:
-        param = self.op.param_with(Role.REDUCTION)
-        if not param:
-            return "none"
-        choice = self.scalars.get(param.name, int(param.default_value))
-        return param.choices[choice] if isinstance(choice, int) else str(choice)
 
-    def _around_columns(self) -> Axes:
-        axes: list[int | None] = list(range(len(self.batch)))
-        axes.insert(len(axes) + 1 + _column_axis(self.op, self.scalars), None)
-        return tuple(axes)
+_calls: dict[Any, Call] = {}
 
-    def tensor_axes(self, name: str, tensors: Tensors) -> Axes:
-        rank, inner = len(tensors[name].shape), inner_rank(self.op, name, tensors)
-        if inner is None:
-            return (None,) * rank
-        if name == "key" and keys_lead(self.op):
-            return (*range(rank - 1), None)
-        has_columns = self.op.form == Form.ROWS and inner == 1
-        full = self._around_columns() if has_columns else (*range(len(self.batch)), *[None] * inner)
-        return tuple(
-            axis if axis is not None and extent == self.batch[axis] else None
-            for axis, extent in zip(full[len(full) - rank :], tensors[name].shape, strict=True)
+
+def describe(op: Op, options: Options, arguments: dict[str, Any]) -> Call:
+    """Cached, since it costs more than a small op. A spelling tells 1 from 1.0, and 0 from -0."""
+    spelled = [(n, each if type(each) is Operand else repr(each)) for n, each in arguments.items()]
+    key = op.name, op.version, options, jax.config.jax_enable_x64, *spelled
+    call = _calls.get(key)
+    if call is None:
+        if len(_calls) >= 4096:
+            _calls.clear()
+        call = _calls[key] = Call(op, options, arguments)
+    return call
+
+
+@functools.cache
+def _tensor_names(op: Op) -> frozenset[str]:
+    names = (each.name for each in op.params if not each.is_option and each.role != Role.SIZES)
+    return frozenset([*names, "key", "origin"])
+
+
+def _constant_of(op: Op, name: str, value: Any) -> Any:
+    if isinstance(value, jax.Array):
+        cause = f"{op.name}: {name} is traced; needs a value that is known beforehand."
+        return concrete_or_error(np.asarray, value, cause).tolist()
+    if name == "dtype" and (value is int or value is float):  # as everywhere in JAX
+        return jax.dtypes.canonicalize_dtype(value)
+    return plain_number(value) if isinstance(value, np.floating) else value  # for its spelling
+
+
+def _host_tensor_of(op: Op, name: str, value: Any) -> Any:
+    """None for a constant, or for what the op will refuse."""
+    is_listed, param = isinstance(value, LISTS), op.param_named(name)
+    if param and isinstance(value, int | float | np.number | np.bool_):
+        # As a tensor, a step counter does not cost a compilation for each of its values.
+        is_counter = op.form == Form.KEYS and isinstance(value, int | np.integer)
+        is_listed = is_counter or param.role == Role.INPUT
+    if not is_listed and not is_array_like(type(value)):
+        return None
+    with blaming(op.name, name):
+        array = plain_array(array_of_list(op, name, value) if is_listed else value)
+    if _is_native(array.dtype):
+        return array
+    with jax.enable_x64(True):
+        return jnp.asarray(array.view())  # or JAX would remember the caller's array as 64-bit
+
+
+def _refuse_wide_items(call: Call, arguments: dict[str, Any]) -> None:
+    """Results that must lose 32 bits hold small positions, or items of the caller's own arrays."""
+    for name in {each.name for each in call.op.params if each.role != Role.PARAMETER} & {
+        *call.weak
+    }:
+        if not isinstance(arguments[name], jax.Array):
+            items = np.asarray(arguments[name])
+            narrow = items.astype(jax.dtypes.canonicalize_dtype(items.dtype))
+            if items.dtype.kind in "iu" and (narrow != items).any():
+                found = f"{call.op.name}: {name} holds {items[narrow != items][0]}"
+                raise ValueError(f"{found}; needs 32 bits, or jax_enable_x64")
+
+
+def read_call(op: Op, options: Options, arguments: dict[str, Any]) -> tuple[Call, list[Any]]:
+    """The call, and the arrays for its operands."""
+    tensors, outline, names = [], {}, _tensor_names(op)
+    for name, value in arguments.items():
+        tensor = None
+        if name in names:
+            tensor = value if isinstance(value, jax.Array) else _host_tensor_of(op, name, value)
+        if tensor is None:
+            outline[name] = _constant_of(op, name, value)
+            continue
+        # Numbers and lists are weak, traced or not, and so is what JAX itself would have narrowed.
+        is_number = tensor.ndim == 0 and getattr(tensor, "weak_type", False)
+        is_weak = is_number or not is_array_like(type(value)) or not _is_native(tensor.dtype)
+        tensors.append(tensor)
+        outline[name] = Operand(
+            tensor.shape, tensor.dtype, is_weak and name not in ("key", "origin")
         )
-
-    def result_axes(self, name: str) -> Axes:
-        rank = len(self.results[name].shape)
-        extent = next(output.extent for output in self.op.outputs if output.name == name)
-        if extent == Extent.LOSS and self.reduction != "none":
-            return ()
-        if self.op.form == Form.ROWS and rank > len(self.batch):
-            return self._around_columns()
-        return (*range(len(self.batch)), *[None] * (rank - len(self.batch)))
+    call = describe(op, options, outline)
+    if call.narrows and options.check:
+        _refuse_wide_items(call, arguments)
+    return call, tensors

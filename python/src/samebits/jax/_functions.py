@@ -7,95 +7,66 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import NamedSharding, PartitionSpec
 
 from .. import _keys, _registry
 from .._adapters import describe_like
 from .._descriptors import Form, Op
-from .._offsets import needed_size
 from .._tracing import bind
-from . import _checks
-from ._arguments import read_call
-from ._batching import run
-from ._call import Call, Tensors
-from ._gradients import with_gradients
+from . import _derivatives  # noqa: F401 (it gives the primitive its rules)
+from ._call import Check, Options
 from ._keys import Key, words_of
-from ._meshes import ask_for, place, vary_alike
+from ._primitive import run
 
 _NOTES = """
 
-In JAX, `check` is False unless given, `status` is a jax.new_ref, there is no `out`, and
-`out_sharding` places the first result."""
+In JAX, `status` is a jax.new_ref, there is no `out`, and `out_sharding` places the first result."""
 
 
-def _narrowed(result: Any) -> Any:
-    """Without x64, a 64-bit result gets 32. An integer that does not fit becomes all ones."""
-    dtype = jax.dtypes.canonicalize_dtype(result.dtype)
-    if dtype == result.dtype:
-        return result
-    with jax.enable_x64(True):
-        narrow = result.astype(dtype)
-        if dtype.kind == "f":
-            return narrow
-        return jnp.where(narrow.astype(result.dtype) == result, narrow, ~dtype.type(0))
-
-
-@functools.partial(jax.jit, static_argnums=(0, 1), inline=True)
-def _run(call: Call, out_sharding: Any, tensors: Tensors) -> Tensors:
-    results = run(call, tensors)
-    if out_sharding is not None:
-        first = next(iter(call.results))
-        results[first] = place(results[first], out_sharding)
-    return {name: _narrowed(result) for name, result in results.items()}
-
-
-def _compute(call: Call, tensors: Tensors, arguments: dict[str, Any], out_sharding: Any) -> Tensors:
-    call = call if out_sharding is None else ask_for(call, out_sharding)
-    compute: Callable[[Tensors], Tensors] = functools.partial(_run, call, out_sharding)
-    if not any(isinstance(tensor, jax.core.Tracer) for tensor in tensors.values()):
-        return compute(tensors)
-    tensors = vary_alike(tensors)
-    arrays = {name for name in tensors if isinstance(arguments.get(name), jax.Array)}
-    constants = {name: value for name, value in arguments.items() if name not in arrays}
-    return with_gradients(call.op, compute, constants, ops)(tensors)
-
-
-def _refuse_outputs(op: Op, arguments: dict[str, Any]) -> None:
+def _read_options(op: Op, arguments: dict[str, Any], status: Any, sharding: Any) -> Options:
     for output in op.outputs:
         if output.name in arguments:
             raise TypeError(
                 f"{op.name}: got {output.name}; needs none, as JAX arrays are immutable"
             )
+    if status is not None and not isinstance(status, jax.Ref):
+        found = f"{op.name}: status has type {type(status).__name__}"
+        raise TypeError(f"{found}; needs a jax.new_ref, as JAX arrays are immutable")
+    if status is not None and (status.shape != (2,) or status.dtype not in (np.int32, np.int64)):
+        found = f"{op.name}: status is {status.dtype}{list(status.shape)}"
+        raise ValueError(f"{found}; needs int32[2] or int64[2]")
+    if sharding is not None and not isinstance(sharding, NamedSharding | PartitionSpec):
+        found = f"{op.name}: out_sharding has type {type(sharding).__name__}"
+        raise TypeError(f"{found}; needs a NamedSharding or a PartitionSpec")
+    given = arguments.pop("check", None)
+    # Whoever passes a status reads it for bad values.
+    check = Check.ALL if given else Check.ARGUMENTS if given is status is None else Check.NONE
+    spec = () if sharding is None else tuple(getattr(sharding, "spec", sharding))
+    return Options(check, status is not None, check == Check.ALL, spec)
 
 
-def _with_found_size(op: Op, arguments: dict[str, Any]) -> dict[str, Any]:
-    """A call that leaves out the room in its results first runs for their offsets alone."""
-    if not op.found_size or op.found_size.name in arguments:
-        return arguments
-    call, tensors = read_call(op, arguments)
-    offsets = _run(call, None, tensors)[op.outputs[0].name]
-    if isinstance(offsets, jax.core.Tracer):
-        raise TypeError(f"{op.name}: {op.found_size.name} is missing; a traced call needs it")
-    return arguments | {op.found_size.name: needed_size(np.asarray(offsets))}
+def _add_to_status(status: Any, found: Any) -> None:
+    (count, first), (earlier_count, earlier_first) = found.astype(status.dtype), status[...]
+    is_lower = (count > 0) & ((earlier_count == 0) | (first < earlier_first))
+    status[...] = jnp.stack([earlier_count + count, jnp.where(is_lower, first, earlier_first)])
 
 
 def _call_op(name: str, /, *args: Any, out_sharding: Any = None, **keywords: Any) -> Any:
     op, arguments = bind(name, args, keywords)
-    _refuse_outputs(op, arguments)
-    checked, status = arguments.pop("check", False), arguments.pop("status", None)
+    status = arguments.pop("status", None)
+    options = _read_options(op, arguments, status, out_sharding)
     gives_keys = op.form == Form.KEYS and isinstance(arguments.get("key"), Key | _keys.Key)
     if "key" in arguments:
         arguments["key"] = words_of(name, arguments["key"])
-    call, tensors = read_call(op, _with_found_size(op, arguments))
+    if (size := op.found_size) and size.name not in arguments:  # it first runs for its offsets
+        offsets = run(op, Options(), arguments)[op.outputs[0].name]
+        if isinstance(offsets, jax.core.Tracer):
+            raise TypeError(f"{name}: {size.name} is missing; a traced call needs it")
+        arguments[size.name] = int(np.asarray(offsets)[..., -1].max(initial=0))
+    made = run(op, options, arguments, out_sharding)
     if status is not None:
-        _checks.vet_status(op, status)
-    counted = {"status": _checks.cleared_status()} if checked or status is not None else {}
-    made = _compute(call, tensors | counted, arguments, out_sharding)
-    found = made.pop("status", None)
-    if status is not None:
-        _checks.add_to_status(status, found.astype(status.dtype))
-    if checked:
-        _checks.check(call, found, tensors | made)
-    results = tuple(Key(made[each]) if gives_keys else made[each] for each in call.results)
+        _add_to_status(status, made.pop("status"))
+    results = tuple(map(Key, made.values()) if gives_keys else made.values())
     return results[0] if len(results) == 1 else results
 
 

@@ -11,13 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from .. import _keys
 from .._host_arrays import LISTS, is_array_like, seed_bits
-
-
-def _derive(op: str, *args: Any) -> "Key":
-    from ._functions import ops  # which imports this module
-
-    derived: Key = ops[op](*args)
-    return derived
+from ._primitive import run_by_name
 
 
 class Key:
@@ -36,11 +30,11 @@ class Key:
 
     def fold_in(self, data: Any) -> "Key":
         """New keys from a text, or from integers that broadcast with the batch."""
-        return _derive("fold_in", self, data)
+        return Key(run_by_name("fold_in", self.words, data))
 
     def split(self, n: int = 2) -> "Key":
         """n new keys from each, along a new last axis of the batch."""
-        return _derive("split", self, n)
+        return Key(run_by_name("split", self.words, n))
 
     def __len__(self) -> int:
         if not self.shape:
@@ -60,12 +54,6 @@ class Key:
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.words, dtype, copy=copy)
-
-    def __dlpack__(self, **options: Any) -> Any:
-        return self.words.__dlpack__(**options)
-
-    def __dlpack_device__(self) -> Any:
-        return self.words.__dlpack_device__()
 
     def __eq__(self, other: object) -> Any:
         """An array with the batch's shape, as for JAX's keys."""

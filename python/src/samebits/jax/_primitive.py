@@ -1,0 +1,202 @@
+"""The one JAX primitive behind every op: its types, its lowering, and vmap."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.extend.core import Primitive
+from jax.extend.mlir import lower_with_sharding_in_types
+from jax.interpreters import batching, mlir, partial_eval
+from jax.sharding import NamedSharding, PartitionSpec
+
+from .._descriptors import Op, OutputFlag
+from .._dtypes import known_types, numpy_dtype
+from .._tracing import Vmap, bind, vmap_rule
+from ._call import Call, Check, Options, Tensors, read_call
+from ._custom_call import emit, node_of
+from ._partitioning import emit_whole
+
+op_p = Primitive("samebits")
+op_p.multiple_results = True
+
+
+@op_p.def_abstract_eval
+def _types(*operands: Any, call: Call) -> list[Any]:
+    """On an explicit mesh, the first to name an axis cuts it: the caller, then the operands."""
+    meshes = jax.sharding.get_abstract_mesh(), *(each.sharding.mesh for each in operands)
+    mesh, cuts = next((each for each in meshes if not each.empty), meshes[0]), {}
+    specs = call.options.spec, *(each.sharding.spec for each in operands)
+    for name, spec in zip((next(iter(call.results)), *call.operands), specs, strict=True):
+        for axis, entry in zip(call.axes[name], spec, strict=False):
+            free = set(mesh.explicit_axes).difference(*cuts.values())
+            names = entry if isinstance(entry, tuple) else (entry,)
+            if axis is not None and free.issuperset(names):
+                cuts.setdefault(axis, names)
+    like = operands[0] if operands else jax.typeof(0)  # it says where a shard_map's values vary
+    return [
+        like.update(
+            shape=shape,
+            dtype=numpy_dtype(known_types[dtype]),
+            weak_type=False,
+            sharding=NamedSharding(mesh, PartitionSpec(*map(cuts.get, call.axes[name]))),
+        )
+        for name, (shape, dtype) in call.results.items()
+    ]
+
+
+def _lower(ctx: Any, *operands: Any, call: Call) -> list[Any]:
+    """Leaves the cuts to the compiler, unless the caller has made them with shard_map."""
+    axes = ctx.module_context.axis_context
+    is_manual = isinstance(axes, mlir.SPMDAxisContext)
+    devices = axes.mesh.size if is_manual else getattr(axes, "num_devices", 1)
+    types = [
+        mlir.ir.RankedTensorType.get(a.shape, mlir.dtype_to_ir_type(a.dtype)) for a in ctx.avals_out
+    ]
+    build = emit if is_manual or devices == 1 else functools.partial(emit_whole, call)
+    node = node_of(call, devices)
+    if is_manual and len(axes.manual_axes) < len(axes.mesh.axis_names):
+        node["has_side_effect"] = False  # XLA refuses to copy one along the automatic axes
+    results = build(node, operands, types)
+    return list(map(functools.partial(lower_with_sharding_in_types, ctx), results, ctx.avals_out))
+
+
+def _drop_if_unused(used: list[bool], equation: Any) -> tuple[list[bool], Any]:
+    stays = any(used) or equation.params["call"].options.stays
+    return [stays] * len(equation.invars), equation if stays else None
+
+
+@jax.custom_jvp
+def without_negative_zero(loss: Any) -> Any:
+    """As a sum gives it. A comparison of floats would also flush subnormals."""
+    bits = loss.view(f"uint{8 * loss.itemsize}")
+    return jnp.where(bits << 1 == 0, 0, bits).view(loss.dtype)
+
+
+without_negative_zero.defjvps(lambda tangent, *_: tangent)
+
+
+def _cut_first_axis(tensor: Any, names: Any) -> Any:
+    sharding = jax.typeof(tensor).sharding
+    return jax.reshard(tensor, sharding.update(spec=PartitionSpec(names, *sharding.spec[1:])))
+
+
+def _loop(call: Call, tensors: Tensors, lanes: Tensors) -> list[Any]:
+    """jax.lax.map, which itself refuses a first axis that is cut explicitly."""
+    names = jax.typeof(next(iter(lanes.values()))).sharding.spec[0]
+    lanes = {name: _cut_first_axis(each, None) if names else each for name, each in lanes.items()}
+    results = jax.lax.map(lambda one: op_p.bind(*(tensors | one).values(), call=call), lanes)
+    return [_cut_first_axis(each, names) if names else each for each in results]
+
+
+def _join(call: Call, tensors: Tensors, lanes: Tensors, rule: Vmap) -> list[Any]:
+    """One call, whose batch has the mapped axis in front."""
+    size, changed = len(next(iter(lanes.values()))), dict[str, Any](rule.scalars)
+    for name, count in rule.inserts.items():
+        tensor = lanes[name] if name in lanes else tensors[name][None]
+        tensor = jnp.expand_dims(tensor, range(1, 1 + count))
+        tensors[name] = (
+            jnp.broadcast_to(tensor, (size, *tensor.shape[1:])) if name in rule.whole else tensor
+        )
+    if "origin" in tensors:
+        tensors["origin"] = jnp.pad(tensors["origin"], (1, 0))
+    if call.region:
+        ends = ((a, a + n * step, step) for a, n, step in zip(*call.region[1:], strict=True))
+        part = (slice(start, stop if stop >= 0 else None, step) for start, stop, step in ends)
+        changed |= {"shape": (size, *call.region.shape), "at": (slice(0, size), *part)}
+    changed |= {
+        name: each._replace(shape=tensors[name].shape) for name, each in call.operands.items()
+    }
+    joined = call.replace(changed, spec=(None, *call.options.spec))
+    reduced = call.op.outputs_with(OutputFlag.REDUCED) if rule.was_reduced else ()
+    results = zip(call.results, op_p.bind(*tensors.values(), call=joined), strict=True)
+    return [without_negative_zero(each) if name in reduced else each for name, each in results]
+
+
+def _vmap(operands: Sequence[Any], axes: Sequence[Any], *, call: Call) -> tuple[Any, list[int]]:
+    tensors = dict(zip(call.operands, operands, strict=True))
+    mapped = {name: axis for name, axis in zip(tensors, axes, strict=True) if axis is not None}
+    rule = None if call.options.counts else vmap_rule(call.op, call.traced, mapped)
+    lanes = {name: jnp.moveaxis(tensors[name], axis, 0) for name, axis in mapped.items()}
+    results = _join(call, tensors, lanes, rule) if rule else _run_now(_loop, call, tensors, lanes)
+    return results, [0] * len(results)
+
+
+def _narrowed(result: Any) -> Any:
+    """Without x64, a 64-bit result gets 32. An integer that does not fit becomes all ones."""
+    dtype = jax.dtypes.canonicalize_dtype(result.dtype)
+    if dtype == result.dtype:
+        return result
+    with jax.enable_x64(True):
+        narrow = result.astype(dtype)
+        fits = dtype.kind == "f" or narrow.astype(result.dtype) == result
+        return narrow if fits is True else jnp.where(fits, narrow, ~dtype.type(0))
+
+
+def _vary_alike(operands: list[Any]) -> list[Any]:
+    """Inside shard_map, makes each operand vary where any does, so that gradients add up."""
+    if not jax.sharding.get_abstract_mesh().manual_axes:
+        return operands
+    kinds = map(jax.typeof, operands)
+    own = [each.vma if hasattr(each, "vma") else each.manual_axis_type.varying for each in kinds]
+    lacking = (tuple(sorted(set().union(*own) - each)) for each in own)
+    pairs = zip(operands, lacking, strict=True)
+    return [jax.lax.pcast(each, axes, to="varying") if axes else each for each, axes in pairs]
+
+
+def _bind(call: Call, out_sharding: Any, *operands: Any) -> list[Any]:
+    results = list(map(_narrowed, op_p.bind(*_vary_alike(list(operands)), call=call)))
+    if out_sharding is not None:
+        mesh = getattr(out_sharding, "mesh", None) or jax.sharding.get_abstract_mesh()
+        place = jax.reshard if mesh.explicit_axes else jax.lax.with_sharding_constraint
+        results[0] = place(results[0], out_sharding)
+    return results
+
+
+def _run_now(compiled: Any, call: Call, *arguments: Any) -> Any:
+    """On the CPU and for check=True, waits for the check so that its error comes from this call."""
+    try:
+        results = compiled(call, *arguments)
+        may_wait = call.may_fail and not isinstance(results[0], jax.core.Tracer)
+        if may_wait and (call.options.check == Check.ALL or results[0].platform() == "cpu"):
+            results[0].block_until_ready()
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        code, _, message = str(error).partition(": ")
+        if code != "INVALID_ARGUMENT":
+            raise
+        raise ValueError(message) from None
+    return results
+
+
+_compiled_bind = jax.jit(_bind, static_argnums=(0, 1), inline=True)
+_compiled_op = jax.jit(lambda call, *operands: op_p.bind(*operands, call=call), static_argnums=0)
+
+
+@op_p.def_impl
+def _evaluate(*operands: Any, call: Call) -> Any:
+    with jax.disable_jit(False):
+        return _run_now(_compiled_op, call, *operands)
+
+
+mlir.register_lowering(op_p, _lower)
+batching.primitive_batchers[op_p] = _vmap
+partial_eval.dce_rules[op_p] = _drop_if_unused
+
+
+def run(op: Op, options: Options, arguments: dict[str, Any], out_sharding: Any = None) -> Tensors:
+    """An op's results by name, from its arguments by name. A key comes as its words."""
+    call, operands = read_call(op, options, arguments)
+    if any(isinstance(each, jax.core.Tracer) for each in operands):
+        results = _bind(call, out_sharding, *operands)
+    else:
+        results = _run_now(_compiled_bind, call, out_sharding, *operands)
+    return dict(zip(call.results, results, strict=True))
+
+
+def run_by_name(name: str, /, *args: Any, **keywords: Any) -> Any:
+    """Without a check. Several results come as a tuple."""
+    op, arguments = bind(name, args, keywords)
+    arguments.pop("check", None)
+    first, *others = run(op, Options(), arguments).values()
+    return (first, *others) if others else first
