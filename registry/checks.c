@@ -27,7 +27,7 @@ bool sb_may_be_bad(const sb_signature *signature) {
 enum { ORIGIN_BIT = SB_MAX_PARAMS, OP_SHIFT };
 
 static uint64_t stamp_of(const sb_op *op) {
-    return ((uint64_t)(uintptr_t)op / sizeof op << OP_SHIFT) % (UINT64_C(1) << SB_STAMP_BITS);
+    return ((uint64_t)(uintptr_t)op / _Alignof(sb_op) << OP_SHIFT) % (UINT64_C(1) << SB_STAMP_BITS);
 }
 
 sb_code sb_plan_check(const sb_call *call, sb_plan *plan) {
@@ -39,7 +39,7 @@ sb_code sb_plan_check(const sb_call *call, sb_plan *plan) {
     if (plan->check != SB_CHECK_NONE && sb_may_be_bad(signature)) {
         plan->job.check = plan->check == SB_CHECK_ALL ? SB_CHECK_ALL : SB_CHECK_ARGUMENTS;
         plan->job.stamp = stamp_of(signature->op) | signature->tensors >> SB_SLOT_ARGS |
-                          (unsigned)sb_has_tensor(signature, SB_SLOT_SHIFT) << ORIGIN_BIT;
+                          (sb_has_tensor(signature, SB_SLOT_SHIFT) ? 1U << ORIGIN_BIT : 0);
     }
     return SB_OK;
 }

@@ -90,28 +90,34 @@ __attribute__((format(printf, 4, 5))) static bool blame(sb_inquiry *view, int sl
     return true;
 }
 
+static bool blame_outlier(sb_inquiry *view, int slot, const sb_param *param) {
+    const sb_operand *operand = &view->job->operands[slot];
+    const bool edges = param->role == SB_ROLE_EDGES;
+    double before = -HUGE_VAL;
+    for (int64_t entry = 0; (operand->has_domain || edges) && entry < view->entries[slot];
+         entry++) {
+        const double exact = read_entry(view, slot, entry);
+        const double seen = operand->precision == SB_FLOAT32 ? (double)(float)exact : exact;
+        if (edges && !(seen > before && isfinite(seen))) {
+            return blame(view, slot, entry, "finite edges that increase");
+        }
+        if (operand->has_domain && !(seen >= operand->low && seen <= operand->high)) {
+            const bool rounded = exact > param->domain.low && exact < param->domain.high;
+            return blame(view, slot, entry, "%s%s", param->domain.needs,
+                         rounded ? " once it is rounded to float32" : "");
+        }
+        before = seen;
+    }
+    return false;
+}
+
 /* Judges the tensors with core axes, or else those without. */
 static bool blame_domain(inquiry *own, bool with_core_axes) {
     const sb_signature *signature = &own->plan->signature;
-    sb_inquiry *view = &own->view;
     for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
-        const sb_param *param = sb_param_in(signature, slot);
-        const sb_operand *operand = &view->job->operands[slot];
-        const bool edges = param->role == SB_ROLE_EDGES;
-        const bool judged = operand->data && (operand->has_domain || edges) &&
-                            with_core_axes == has_core_axes(signature, slot);
-        double before = -HUGE_VAL;
-        for (int64_t entry = 0; judged && entry < view->entries[slot]; entry++) {
-            const double exact = read_entry(view, slot, entry);
-            const double seen = operand->precision == SB_FLOAT32 ? (double)(float)exact : exact;
-            if (edges ? !(seen > before && isfinite(seen))
-                      : !(seen >= operand->low && seen <= operand->high)) {
-                const bool rounded = exact > param->domain.low && exact < param->domain.high;
-                return blame(view, slot, entry, "%s%s",
-                             edges ? "finite edges that increase" : param->domain.needs,
-                             rounded ? " once it is rounded to float32" : "");
-            }
-            before = seen;
+        if (sb_has_tensor(signature, slot) && with_core_axes == has_core_axes(signature, slot) &&
+            blame_outlier(&own->view, slot, sb_param_in(signature, slot))) {
+            return true;
         }
     }
     return false;
