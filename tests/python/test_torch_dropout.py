@@ -304,7 +304,21 @@ def test_compiled_layers_share_a_graph_and_can_be_checkpointed_and_mapped():
 def test_an_exported_program_draws_anew(own):
     layer, x = from_the_start(own)
     program = torch.export.export(layer, (x,)).module()
-    assert count_distinct([program(x), program(x), layer(x)]) == 3
+    found = program(x), program(x)
+    layer, x = from_the_start(None)
+    assert_same_bits(found, (layer(x), layer(x)))
+
+
+@pytest.mark.filterwarnings("ignore:Exporting a model while it is in training mode")
+def test_onnx_needs_a_key_for_each_call():
+    support = pytest.importorskip("onnx_support")
+    pytest.importorskip("onnxscript")
+    layer, x, key = sbt.nn.Dropout(0.5, KEY), torch.ones(64), sbt.key(3)
+    with pytest.raises(Exception, match="ONNX has no stream"):
+        torch.onnx.export(layer, (x,), verbose=False)
+    sbt.advance(layer)
+    session = support.session_of(torch.onnx.export(layer, (x, key), verbose=False).model_proto)
+    assert_same_bits(session.run(None, {"x": x.numpy(), "key": key.numpy()})[0], layer(x, key))
 
 
 @pytest.mark.parametrize(
@@ -344,13 +358,16 @@ def test_a_replay_draws_what_eager_would_and_never_waits(own, calls):
 class Noise(torch.utils.data.Dataset):
     def __init__(self):
         self.generator, self.stored = sb.Generator(1), pickle.dumps(sb.Generator(2))
+        self.dropout = sbt.nn.Dropout(0.5, KEY)
 
     def __len__(self):
         return 4
 
     def __getitem__(self, _):
         generators = self.generator, sb.Generator(2), pickle.loads(self.stored)
-        return np.array([each.next_key() for each in generators], np.int64)
+        return np.array([each.next_key() for each in generators], np.int64), self.dropout(
+            torch.ones(64)
+        )
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
@@ -360,8 +377,9 @@ def test_a_generator_differs_between_workers_and_epochs(persistent):
         torch.manual_seed(0)
         options = {"num_workers": 2, "persistent_workers": persistent}
         loader = torch.utils.data.DataLoader(Noise(), multiprocessing_context="fork", **options)
-        return torch.cat([*loader, *loader])
+        return tuple(map(torch.cat, zip(*loader, *loader, strict=True)))
 
-    keys = two_epochs()
-    assert count_distinct(keys[:, 0]) == 8 and torch.equal(keys, two_epochs())
+    keys, masks = two_epochs()
+    assert count_distinct(keys[:, 0]) == count_distinct(masks) == 8
+    assert_same_bits(two_epochs(), (keys, masks))
     assert (keys[:, 1:].numpy() == sb.key(2).split(1)).all()

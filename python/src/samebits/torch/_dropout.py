@@ -5,11 +5,12 @@ import functools
 from typing import Any
 
 import torch
+from torch.utils.data import get_worker_info
 
 from .._host_arrays import blaming
 from .._keys import Key
 from ._keys import key as key_tensor
-from ._stream import Source, advance_sources, next_key
+from ._stream import Source, advance_sources, leaves_process, next_key
 from ._table import ops
 
 _STATE = ("key", "step", "calls")
@@ -52,6 +53,7 @@ class _Position(Source):
             call = counts[part]
             counts[part] = call + 1  # threads switch only at calls and loops
             key = key._child(call) if call else key
+            key = key.fold_in(worker.seed) if (worker := get_worker_info()) else key
         elif counts[part] != 1:
             raise RuntimeError(
                 "Dropout: cannot tell which call this backward pass repeats; needs a checkpoint "
@@ -108,9 +110,7 @@ class Dropout(torch.nn.Dropout):  # type: ignore[misc]
         if not self.training or self.p == 0:
             return x
         if key is not None:
-            step = next_key(x, self._position, None, vmap=False)
-            step = step.seed if isinstance(step, Key) else step.view(torch.int64)[0]
-            key = ops["fold_in"](key, step, device=x.device)
+            key = ops["fold_in"](key, self._step_for(x), device=x.device)
         elif self._position.key is None:
             key = next_key(x)
         else:
@@ -120,6 +120,13 @@ class Dropout(torch.nn.Dropout):  # type: ignore[misc]
         else:
             y = ops["dropout"](key, x, self.p, shape=shape, at=at)
         return x.copy_(y) if self.inplace else y
+
+    def _step_for(self, x: torch.Tensor) -> Any:
+        """A recomputation gets the step of its forward pass."""
+        if leaves_process():
+            return self._position.step
+        step = next_key(x, self._position, None)
+        return step.seed if isinstance(step, Key) else step.view(torch.int64)[0]
 
     def __getattr__(self, name: str) -> Any:
         if name in _STATE:

@@ -5,7 +5,6 @@ and checkpointing move the stream, and its nth key is the same on a CPU and a GP
 key's seed, unless a Source chooses another key for it.
 """
 
-import secrets
 import threading
 import weakref
 from typing import Any
@@ -18,6 +17,7 @@ from torch.utils.checkpoint import CheckpointPolicy
 
 from .._keys import Key
 from . import _replays
+from ._onnx import is_exporting
 from ._table import ops
 
 
@@ -25,10 +25,10 @@ class Source:
     """Turns tickets into keys. A compiled graph finds it by `handle`, so layers can share code."""
 
     def __init__(self) -> None:
-        number = secrets.randbits(63)  # a saved graph must not find another process's source
-        self.handle, _sources[number] = torch.tensor([number], device="cpu"), self
+        self.handle, _sources[id(self)] = torch.tensor([id(self)], device="cpu"), self
 
     def key_for(self, ticket: int, part: Any) -> Key:
+        """`part` tells a call's place in a full tensor, or is None if it has a key of its own."""
         return Key(ticket)
 
     def advance(self) -> None:
@@ -54,15 +54,19 @@ def _draw(x: torch.Tensor, source: Source, part: Any) -> Any:
     return Key(0) if x.is_meta else source.key_for(_ticket(), part)
 
 
-def next_key(
-    x: torch.Tensor, source: Source | None = None, part: Any = (), vmap: bool = True
-) -> Any:
+def leaves_process() -> bool:
+    """Whether torch.export is tracing. Its own is_exporting() is true for torch.compile too."""
+    return bool(torch.compiler._is_exporting_flag)
+
+
+def next_key(x: torch.Tensor, source: Source | None = None, part: Any = ()) -> Any:
     """The key of a call on x: a Key, or a tensor where a graph may run the call again."""
     if is_dynamo_compiling() or _len_torch_dispatch_stack() or _are_functorch_transforms_active():
         # vmap batches or refuses a random tensor, as its `randomness` says. This one draws nothing.
-        make = torch.rand if vmap and _are_functorch_transforms_active() else torch.empty
-        handle = None if source is None else source.handle
-        return torch.ops.samebits._next_key(make(0, device=x.device).new_empty(0), handle, part)
+        maps = part is not None and _are_functorch_transforms_active()
+        like = (torch.rand if maps else torch.empty)(0, device=x.device).new_empty(0)
+        handle = None if source is None or leaves_process() else source.handle
+        return torch.ops.samebits._next_key(like, handle, part)
     return _draw(x, source or _plain, part)
 
 
@@ -79,7 +83,7 @@ def advance_sources(sources: list[Source]) -> None:
 
 
 def _source_of(handle: Any) -> Source:
-    return _plain if handle is None else _sources.get(handle.item(), _plain)
+    return _plain if handle is None else _sources[handle.item()]
 
 
 def _next_key(like: torch.Tensor, handle: Any, part: Any) -> Any:
@@ -90,6 +94,8 @@ def _next_key(like: torch.Tensor, handle: Any, part: Any) -> Any:
 
 
 def _fake_key(like: torch.Tensor, *_: Any) -> torch.Tensor:
+    if is_exporting():
+        raise NotImplementedError("Dropout: ONNX has no stream; needs eval(), or a key per call")
     meta = torch.fx.traceback.get_current_meta()
     if "recompute" in meta:  # a compiled checkpoint must keep the key, and not draw another
         meta["recompute"] = CheckpointPolicy.MUST_SAVE
