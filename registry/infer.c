@@ -67,20 +67,17 @@ static sb_code infer_output(const sb_call *call, sb_signature *signature, int sl
     const bool asked = is_asked_for(call, signature, slot);
     signature->made |= (asked ? 1U : 0) << slot;
     core->first = batch_rank;
-    shape->rank = 0;
     SB_TRY(sb_match_output(signature, slot, ruled));
-    const char *needs = NULL;
-    for (int axis = 0; !needs && axis < batch_rank + core->rank; axis++) {
-        const int index = axis - core->first;
-        int64_t extent = 0;
-        if (index < 0 || index >= core->rank) {
-            extent = signature->space.extents[index < 0 ? axis : axis - core->rank];
-        } else {
-            const int8_t dim = core->dims[index];
-            extent = core->offsets[index] + (dim == SB_NO_DIM ? 0 : signature->dims[dim].extent);
-        }
-        needs = sb_shape_append(shape, extent);
+    int64_t extents[2 * SB_MAX_RANK];
+    for (int index = 0; index < batch_rank; index++) {
+        extents[sb_batch_axis(core, index)] = signature->space.extents[index];
     }
+    for (int index = 0; index < core->rank; index++) {
+        const int8_t dim = core->dims[index];
+        extents[core->first + index] =
+            core->offsets[index] + (dim == SB_NO_DIM ? 0 : signature->dims[dim].extent);
+    }
+    const char *needs = sb_shape_set(shape, batch_rank + core->rank, extents);
     if (slot == SB_SLOT_OUTPUT && !(signature->made >> slot & 1)) {
         return SB_FAIL(SB_BAD_VALUE, "%s: no argument gives the result its axes [%s]",
                        signature->op->name, sb_output_in(signature, slot)->axes);

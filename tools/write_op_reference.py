@@ -20,7 +20,17 @@ Each op has one name and one order of parameters in every host. [python.md](pyth
 `key`, `shape` and the arguments after `*`, which all ops share; in C, an op takes the parameters of
 its table. A plot has the op's own draws as bars, and its exact law in orange.
 
+A tensor's core axes are its last ones, and lie inside one row or problem. The axes before them
+broadcast. Axes of one name have one extent, `?` marks one that may broadcast too, and `...` or `*`
+stands for any number of axes.
+
 `make op-reference` writes this page from the descriptors; do not edit it.
+"""
+BACKWARD_HEAD = """\
+## Backward ops
+
+These serve the gradients of the ops above, as [derivatives.md](derivatives.md) explains. PyTorch and
+JAX call them for you. Any host can call them too; in Python they are in `samebits.ops`.
 """
 
 
@@ -28,13 +38,14 @@ def table_row(*cells: str) -> str:
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
-def index() -> str:
+def index(ops: list[Op]) -> str:
     rows = [table_row("family", "ops"), "|---|---|"]
     for family in sorted(folder for folder in OPS_FOLDER.iterdir() if folder.is_dir()):
         # The stem leaves out the .v2 of a later version's folder.
-        names = sorted({file.parent.stem for file in family.glob("*/descriptor.c")})
-        links = ", ".join(f"[{name}](#{name})" for name in names)
-        rows.append(table_row(family.name.replace("_", " "), links))
+        stems = {file.parent.stem for file in family.glob("*/descriptor.c")}
+        if names := sorted(stems & {op.name for op in ops}):
+            links = ", ".join(f"[{name}](#{name})" for name in names)
+            rows.append(table_row(family.name.replace("_", " "), links))
     return "\n".join(rows)
 
 
@@ -63,9 +74,19 @@ def section(op: Op) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def backward_table(ops: list[Op]) -> str:
+    rows = [table_row("op", "result"), "|---|---|"]
+    for op in ops:
+        names = ", ".join(each.name for each in _signatures.positional_arguments(op))
+        rows.append(table_row(f"`{op.name}({names})`", op.summary))
+    return "\n".join(rows)
+
+
 def main() -> None:
     ops = sorted(samebits.descriptors, key=lambda op: (op.name, op.version))
-    print(REFERENCE_HEAD, "\n\n".join([index(), *map(section, ops)]), sep="\n")
+    forward = [op for op in ops if not op.is_backward]
+    print(REFERENCE_HEAD, "\n\n".join([index(forward), *map(section, forward)]), sep="\n")
+    print("", BACKWARD_HEAD, backward_table([op for op in ops if op.is_backward]), sep="\n")
 
 
 if __name__ == "__main__":

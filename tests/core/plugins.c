@@ -20,7 +20,7 @@ static const struct {
     {"absent.so", "No such file"},
     {".", "it is not a regular file"},
     {"foreign.so", "it lacks sb_plugin_entry"},
-    {"too_new.so", "it is too new: its plugin ABI is 2 and ours is 1"},
+    {"too_new.so", "it is too new: its plugin ABI is 3 and ours is 2"},
     {"refuses.so", "its hardware is unplugged"},
     {"unresolved.so", "function_of_an_absent_library"},
     {"mismatched.so", "normal: its kernel and its descriptor disagree on SB_OP_BAD_RESULTS"},

@@ -90,9 +90,9 @@ START_TEST(shapes) {
               {ARG("std", FLOATS(3))}, OUT(2, 4));
     BAD_VALUE("out has shape [3]; needs [2]", "hl_gauss_mean", {ARG("logits", FLOATS(2, 3)), BINS},
               OUT(3));
-    BAD_VALUE("logits has shape [2, 0]; needs a last axis that is not empty", "hl_gauss_mean",
+    BAD_VALUE("logits makes 0 bins; needs 1 to 2^24", "hl_gauss_mean",
               {ARG("logits", FLOATS(2, 0)), BINS}, OUT(2));
-    BAD_VALUE("support makes 4 columns, but logits makes 3", "hl_gauss_mean",
+    BAD_VALUE("support makes 4 bins, but logits makes 3", "hl_gauss_mean",
               {ARG("logits", FLOATS(2, 3)), ARG("support", FLOATS(5))}, OUT(2));
     BAD_VALUE("key has shape [3]; needs [..., 4]", "normal", .keys = blank(SB_UINT32, SHAPE(3)),
               OUT(4));

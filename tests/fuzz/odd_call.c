@@ -166,6 +166,28 @@ static trial run_planned(byte_source *in, const target *on, prepared_call *prepa
     return result;
 }
 
+/* Every axis of a description has the extent of the tensor that was planned with. */
+static void check_description(const target *on, const prepared_call *prepared, bool planned) {
+    sb_description call = {sizeof call};
+    if (sb_describe(on->context, prepared->op, &prepared->call, &call) != SB_OK || !planned) {
+        return;
+    }
+    for (size_t i = 0; i < prepared->call.arg_count + prepared->call.output_count; i++) {
+        const size_t output = i - prepared->call.arg_count;
+        const bool is_arg = i < prepared->call.arg_count;
+        const sb_value value = is_arg ? prepared->call.args[i] : prepared->call.outputs[output];
+        const sb_tensor_axes *axes = is_arg ? &call.args[i] : &call.outputs[output];
+        bool same = axes->present == (value.kind == SB_TENSOR) &&
+                    (!axes->present || axes->rank == value.as.tensor->ndim);
+        for (int axis = 0; same && axis < axes->rank; axis++) {
+            same = sb_axis_extent(&call, axes, axis) == value.as.tensor->shape[axis];
+        }
+        if (!same) {
+            fatal("%s: tensor %zu is not as described", prepared->op->name, i);
+        }
+    }
+}
+
 trial try_request(byte_source *in, const target *on, const request *asked, uint8_t filler,
                   bool verbose) {
     prepared_call *prepared = prepare(on, *asked);
@@ -177,6 +199,7 @@ trial try_request(byte_source *in, const target *on, const request *asked, uint8
     }
     sb_plan *plan = NULL;
     const sb_code code = sb_plan_create(on->context, prepared->op, &prepared->call, &plan);
+    check_description(on, prepared, plan != NULL);
     const trial result = plan ? run_planned(in, on, prepared, plan, filler) : (trial){code};
     sb_plan_destroy(plan);
     if (result.code != SB_OK && !names_the_op(prepared->op)) {

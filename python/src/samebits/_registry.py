@@ -64,7 +64,7 @@ def publish_ops() -> None:
             # An op named like a part of the package is in `ops` only.
             if getattr(package, op.name, None) is ops.get(op.name):
                 setattr(package, op.name, function)
-                package.__all__ += [] if op.name in ops else [op.name]  # type: ignore[attr-defined]
+                package.__all__ += [] if op.name in ops or op.is_backward else [op.name]  # type: ignore[attr-defined]
             ops[op.name] = function
         for follower in _followers:
             follower(op)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ._descriptors import Form, Op, OpFlag, OutputFlag, Param, ParamFlag, Precision, Role
+from ._descriptors import Form, Op, OpFlag, Output, OutputFlag, Param, ParamFlag, Precision, Role
 from ._native import SLOTS, TYPE_NAMES
 
 
@@ -142,6 +142,12 @@ def _spell_types(op: Op) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
+def _spell_axes(op: Op) -> str:
+    shown = [each for each in op.outputs if OutputFlag.SAVED not in each.flags]
+    tensors: list[Param | Output] = [*op.params, *shown]
+    return ", ".join(f"`{each.name}` ({each.axes})" for each in tensors if each.axes)
+
+
 def notes(op: Op) -> str:
     """The op's results, dtypes and joint conditions, in words."""
     has_own_type = OutputFlag.TYPED in op.outputs[0].flags
@@ -149,6 +155,8 @@ def notes(op: Op) -> str:
     text += f"; {op.default_type} unless a tensor gives it." if len(op.types) > 1 else "."
     if any(OutputFlag.GRADIENT in output.flags for output in op.outputs):
         text += " Where the gradient is asked for, it is a second result."
+    if axes := _spell_axes(op):
+        text += f" Core axes: {axes}."
     if op.is_joint:
         text += " The shape includes the last axis, which neither a part nor keys may split."
     return f"{text} Needs {op.needs}." if op.needs else text
