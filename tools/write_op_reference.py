@@ -29,8 +29,8 @@ stands for any number of axes.
 BACKWARD_HEAD = """\
 ## Backward ops
 
-These serve the gradients of the ops above, as [derivatives.md](derivatives.md) explains. PyTorch and
-JAX call them for you. Any host can call them too; in Python they are in `samebits.ops`.
+These serve the gradients of the ops above, as [derivatives.md](derivatives.md) explains. PyTorch
+and JAX call them for you. Any host can call them too; in Python they are in `samebits.ops`.
 """
 
 

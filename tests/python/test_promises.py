@@ -37,6 +37,8 @@ def broken(kept, current):
 
 # How each fault begins that is a change on purpose. CHANGELOG.md has the upgrade steps.
 DELIBERATE = (
+    # Without a version, a new node gets the op's default one, as a call does.
+    "samebits.onnx.make_node lacks version=1",
     # Later arguments go by name, since PyTorch's functions read those positions otherwise.
     "samebits.torch.cross_entropy takes ['pred', 'target'], not",
     "samebits.torch.ctc_loss takes ['logits', 'labels'], not",

@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 
 from ._native import TYPE_NAMES
 
-AFTER_KEYS = -2
-
 
 class Form(IntEnum):
     ELEMENTS = 0
@@ -40,14 +38,6 @@ class Precision(IntEnum):
     INT64 = 2
 
 
-class Extent(IntEnum):
-    ELEMENTS = 0
-    ROWS = 1
-    LOSS = 2
-    GRADIENT = 3
-    TYPED = 4
-
-
 class ParamFlag(IntFlag):
     REQUIRED = 1
     OPTIONAL = 2
@@ -56,7 +46,6 @@ class ParamFlag(IntFlag):
     SHARED = 16
     COPIED = 128
     FOUND_SIZE = 256
-    PER_ROW = 1 << 20
 
 
 class OutputFlag(IntFlag):
@@ -89,12 +78,6 @@ class Domain(NamedTuple):
     high: float
     low_open: bool
     high_open: bool
-
-    def holds(self, value: Any) -> Any:
-        """For a number, or for each of an array's."""
-        above = value > self.low if self.low_open else value >= self.low
-        below = value < self.high if self.high_open else value <= self.high
-        return (self.needs is None) | (above & below)
 
 
 class Bind(IntEnum):
@@ -159,23 +142,12 @@ class Param(NamedTuple):
         """Whether every row or problem sees the whole tensor."""
         return ParamFlag.SHARED in self.flags
 
-    @property
-    def inner_axes(self) -> int:
-        if self.is_shared or not self.axes:
-            return -self.is_shared
-        return AFTER_KEYS if self.axes == "..." else self.axes.count(",") + 1
-
 
 class Output(NamedTuple):
     name: str
     axes: str | None
     flags: OutputFlag
     when: str | None
-
-    @property
-    def extent(self) -> Extent:
-        kinds = {4: Extent.LOSS, 16: Extent.GRADIENT, 3: Extent.TYPED}
-        return next((kind for bits, kind in kinds.items() if self.flags & bits), Extent.ELEMENTS)
 
 
 class Op(NamedTuple):
@@ -266,7 +238,7 @@ def _read_param(fields: tuple[Any, ...], backward: tuple[Any, ...] | None) -> Pa
     return raw._replace(
         role=Role(raw.role),
         precision=Precision(raw.precision),
-        flags=ParamFlag(raw.flags | ("lacks the last axis" in raw.summary) << 20),
+        flags=ParamFlag(raw.flags),
         domain=Domain(*raw.domain),
         example=Example(*raw.example),
         types=_type_names(raw.types),

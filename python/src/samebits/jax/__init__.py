@@ -13,11 +13,12 @@ from typing import Any
 if not importlib.util.find_spec("jax"):
     raise ModuleNotFoundError("samebits.jax needs JAX: pip install jax", name="jax")
 
+from .._registry import find_op
 from ._functions import ops
 from ._keys import Key, key
 
 __all__ = ["Key", "key", "ops"]
-__all__ += ops
+__all__ += [name for name in ops if not find_op(name).is_backward]
 
 
 def __getattr__(name: str) -> Callable[..., Any]:

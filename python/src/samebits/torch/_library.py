@@ -68,7 +68,7 @@ def _publish(op: Op) -> None:
         # An op named like a part of the package is in `ops` only.
         if inspect.unwrap(package.get(op.name)) is earlier:
             package[op.name] = guard(op.name, ops[op.name])
-            package["__all__"] += [] if earlier else [op.name]
+            package["__all__"] += [] if earlier or op.is_backward else [op.name]
 
 
 def publish_ops() -> None:
