@@ -10,6 +10,7 @@ from onnx_support import run_node
 from support import BUILD, OPS, as_tuple, assert_same_bits, op_id, split_example, torch_on
 
 import samebits as sb
+from samebits._registry import find_op
 from samebits._tracing import bind, trace
 
 
@@ -51,6 +52,38 @@ def test_all_hosts_draw_the_same_bits(op, device):  # noqa: F811
         through_onnx_runtime(op, tensors, rest, [each.dtype for each in expected]),
     ):
         assert_same_bits(as_tuple(got), expected)
+
+
+def in_each_host(name, tensors, **rest):
+    """Calls that each make one float32 result."""
+    op, torch, sbt = find_op(name), torch_on("cpu"), pytest.importorskip("samebits.torch")
+    return [
+        lambda: sb.ops[name](**tensors, **rest),
+        lambda: sbt.ops[name](**{n: torch.tensor(each) for n, each in tensors.items()}, **rest),
+        lambda: through_torch(op, tensors, rest, "cpu"),
+        lambda: through_jax(op, tensors, rest),
+        lambda: through_onnx_runtime(op, tensors, rest, ["float32"]),
+    ]
+
+
+def test_no_host_takes_a_bool_for_a_reduction():
+    tensors = {"pred": np.float32([1, 3]), "target": np.float32([0, 0])}
+    for call in in_each_host("squared_loss", tensors, reduction=True):
+        with pytest.raises(TypeError, match="reduction has type bool"):
+            call()
+
+
+def test_a_subnormal_numpy_scalar_keeps_its_value_where_the_host_flushes():
+    torch, tensors, tiny = torch_on("cpu"), {"key": np.asarray(sb.key(0))}, np.float32(1e-40)
+    expected = sb.normal(**tensors, shape=(4,), std=float(tiny))
+    assert expected.view(np.int32).all()
+    torch.set_flush_denormal(True)
+    try:
+        results = [call() for call in in_each_host("normal", tensors, shape=(4,), std=tiny)]
+    finally:
+        torch.set_flush_denormal(False)
+    for got in results:
+        assert_same_bits(as_tuple(got), (expected,))
 
 
 def test_both_versions_of_a_late_plugins_op_reach_every_host(run_python):
