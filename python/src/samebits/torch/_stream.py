@@ -49,7 +49,9 @@ def _ticket() -> Any:
 
 
 def _draw(x: torch.Tensor, source: Source, part: Any) -> Any:
-    if x.is_cuda and torch.cuda.is_current_stream_capturing():
+    # The default stream cannot be captured, and asking CUDA costs more than the rest of this.
+    off_default = x.is_cuda and torch._C._cuda_getCurrentRawStream(x.get_device())
+    if off_default and torch.cuda.is_current_stream_capturing():
         return _replays.key_at_replay(lambda: source.key_for(_ticket(), part), _ticket(), x.device)
     return Key(0) if x.is_meta else source.key_for(_ticket(), part)
 
