@@ -10,12 +10,6 @@
 #include "sized.h"
 #include "types.h"
 
-bool sb_output_has_batch(const sb_signature *signature, int slot) {
-    const uint32_t flags = sb_output_in(signature, slot)->flags;
-    return !(flags & SB_OUTPUT_SHARED) &&
-           !((flags & SB_OUTPUT_REDUCED) && signature->reduction != SB_REDUCE_NONE);
-}
-
 static bool is_asked_for(const sb_call *call, const sb_signature *signature, int slot) {
     const sb_output *output = sb_output_in(signature, slot);
     const bool wanted =

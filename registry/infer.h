@@ -6,5 +6,3 @@
 
 /* Expects the float mode of lanes/float_mode.h. */
 sb_code sb_read_signature(const sb_op *op, const sb_call *call, sb_signature *signature);
-/* Whether an output has the batch's axes. */
-bool sb_output_has_batch(const sb_signature *signature, int slot);

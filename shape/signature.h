@@ -113,6 +113,12 @@ static inline bool sb_is_shared(const sb_param *param) {
     return param->flags & SB_PARAM_SHARED;
 }
 
+static inline bool sb_output_has_batch(const sb_signature *signature, int slot) {
+    const uint32_t flags = sb_output_in(signature, slot)->flags;
+    return !(flags & SB_OUTPUT_SHARED) &&
+           !((flags & SB_OUTPUT_REDUCED) && signature->reduction != SB_REDUCE_NONE);
+}
+
 static inline bool sb_takes_region(const sb_op *op) {
     return op->form == SB_FORM_ELEMENTS || (op->flags & SB_OP_TAKES_SHAPE);
 }

@@ -3,15 +3,6 @@
 
 #include <fenv.h>
 
-const char *name_of(const call_state *state, int slot) {
-    static const char *const fixed[] = {"key",   "origin",  "status", "shape",  "at",    "dtype",
-                                        "check", "version", "_weak",  "_saved", "_place"};
-    return slot < SLOT_PARAM       ? state->op->outputs[slot - SLOT_OUTPUT]->name
-           : slot < SLOT_KEY       ? param_in(state, slot)->name
-           : slot < SLOT_WORKSPACE ? fixed[slot - SLOT_KEY]
-                                   : "scratch memory";
-}
-
 static bool is_array(PyObject *object) {
     return PyObject_TypeCheck(object, (PyTypeObject *)hooks.ndarray);
 }

@@ -57,6 +57,15 @@ static inline const sb_param *param_in(const call_state *state, int slot) {
     return slot >= SLOT_PARAM && slot < SLOT_KEY ? state->op->params[slot - SLOT_PARAM] : NULL;
 }
 
+static inline const char *name_of(const call_state *state, int slot) {
+    static const char *const fixed[] = {"key",   "origin",  "status", "shape",  "at",    "dtype",
+                                        "check", "version", "_weak",  "_saved", "_place"};
+    return slot < SLOT_PARAM       ? state->op->outputs[slot - SLOT_OUTPUT]->name
+           : slot < SLOT_KEY       ? param_in(state, slot)->name
+           : slot < SLOT_WORKSPACE ? fixed[slot - SLOT_KEY]
+                                   : "scratch memory";
+}
+
 static inline bool has_role(const call_state *state, int slot, sb_role role) {
     return param_in(state, slot) && param_in(state, slot)->role == role;
 }
@@ -71,7 +80,6 @@ static inline const DLTensor *tensor_in(const call_state *state, int slot) {
 }
 
 /* arguments.c */
-const char *name_of(const call_state *state, int slot);
 /* Fills `values`, `place` and `call` from `given`. */
 bool read_arguments(call_state *state);
 /* Takes over a tensor that the call's place has just made, or NULL where it failed to. */

@@ -34,20 +34,29 @@ static bool list_arguments(const call_state *state, PyObject *arguments) {
     return true;
 }
 
+/* None stands for -1. */
+static PyObject *index_or_none(int index) {
+    return index < 0 ? Py_NewRef(Py_None) : PyLong_FromLong(index);
+}
+
 static bool put_axes(PyObject *table, const char *name, const sb_description *call,
                      const sb_tensor_axes *tensor) {
-    int64_t shape[SB_MAX_RANK], dims[SB_MAX_RANK], offsets[SB_MAX_RANK];
-    for (int axis = 0; axis < tensor->rank; axis++) {
-        shape[axis] = sb_axis_extent(call, tensor, axis);
-        dims[axis] = (int64_t)tensor->dims[axis];
-        offsets[axis] = tensor->offsets[axis];
+    if (!tensor->present) {
+        return true;
     }
-    return !tensor->present || put(table, name,
-                                   Py_BuildValue("NsNNii", tuple_of_integers(shape, tensor->rank),
-                                                 sb_describe_type(sb_type_of(tensor->dtype))->name,
-                                                 tuple_of_integers(dims, tensor->rank),
-                                                 tuple_of_integers(offsets, tensor->rank),
-                                                 tensor->missing, tensor->is_whole));
+    int64_t shape[SB_MAX_RANK], offsets[SB_MAX_RANK];
+    PyObject *dims = PyTuple_New(tensor->rank);
+    for (int axis = 0; dims && axis < tensor->rank; axis++) {
+        shape[axis] = sb_axis_extent(call, tensor, axis);
+        offsets[axis] = tensor->offsets[axis];
+        PyTuple_SetItem(dims, axis, index_or_none(tensor->dims[axis])); /* small ints are shared */
+    }
+    return dims &&
+           put(table, name,
+               Py_BuildValue("NsNNNN", tuple_of_integers(shape, tensor->rank),
+                             sb_describe_type(sb_type_of(tensor->dtype))->name, dims,
+                             tuple_of_integers(offsets, tensor->rank),
+                             index_or_none(tensor->missing), PyBool_FromLong(tensor->is_whole)));
 }
 
 static PyObject *describe_dim(const sb_op *op, const sb_dim *dim) {
@@ -56,8 +65,8 @@ static PyObject *describe_dim(const sb_op *op, const sb_dim *dim) {
                          : dim->source == SB_FROM_KEYS   ? "key"
                          : dim->source == SB_FROM_REGION ? "shape"
                                                          : NULL;
-    return Py_BuildValue("sLii(zii)", dim->name, (long long)dim->extent, dim->kind, dim->split,
-                         source, dim->axis, dim->offset);
+    return Py_BuildValue("sLi(zii)", dim->name, (long long)dim->extent, dim->split, source,
+                         dim->axis, dim->offset);
 }
 
 static PyObject *describe_call(const call_state *state) {
@@ -80,8 +89,8 @@ static PyObject *describe_call(const call_state *state) {
     for (int i = 0; ok && op->outputs[i]; i++) {
         ok = put_axes(results, op->outputs[i]->name, &call, &call.outputs[i]);
     }
-    PyObject *fields = ok ? Py_BuildValue("OOOiiii", dims, arguments, results, call.batch_rank,
-                                          call.region_rank, call.status_dim, call.may_be_bad)
+    PyObject *fields = ok ? Py_BuildValue("OOOiii", dims, arguments, results, call.batch_rank,
+                                          call.region_rank, call.may_be_bad)
                           : NULL;
     Py_XDECREF(dims);
     Py_XDECREF(arguments);

@@ -41,6 +41,25 @@ START_TEST(a_region_gives_the_batch_of_a_sampler) {
 }
 END_TEST
 
+START_TEST(a_status_counts_through_the_nodes_of_a_graph) {
+    const sb_description call = described(PREPARE(
+        "labor_sample",
+        {ARG("indptr", blank(SB_INT64, SHAPE(6))), ARG("indices", blank(SB_INT64, SHAPE(9))),
+         ARG("nodes", blank(SB_INT64, SHAPE(2, 3))), ARG("fanout", 1), ARG("seed", 0)}));
+    ck_assert(call.batch_rank == 1 && call.dims[call.status_dim].extent == 3);
+    ck_assert(call.outputs[0].dims[1] == call.status_dim && call.outputs[0].offsets[1] == 1);
+    ck_assert(!call.outputs[1].present);
+}
+END_TEST
+
+START_TEST(a_sum_reduces_the_batch) {
+    const sb_description call =
+        described(PREPARE("l2_loss", {ARG("x", blank(SB_FLOAT32, SHAPE(6)))}));
+    ck_assert(call.dims[0].kind == SB_DIM_REDUCED && call.dims[0].split == SB_SPLIT_NEVER);
+    ck_assert(call.outputs[0].missing == -1 && call.status_dim == SB_NO_DIM);
+}
+END_TEST
+
 START_TEST(what_is_missing_is_refused) {
     prepared_call *normal = PREPARE("normal");
     sb_description unsized = {0}, sized = {sizeof sized};
@@ -73,6 +92,8 @@ END_TEST
 TEST_SUITE(describe) {
     tcase_add_test(tests, the_example_of_the_manual);
     tcase_add_test(tests, a_region_gives_the_batch_of_a_sampler);
+    tcase_add_test(tests, a_status_counts_through_the_nodes_of_a_graph);
+    tcase_add_test(tests, a_sum_reduces_the_batch);
     tcase_add_test(tests, what_is_missing_is_refused);
     tcase_add_test(tests, managed_memory_goes_with_any_gpu);
 }

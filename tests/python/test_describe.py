@@ -5,7 +5,7 @@ import pytest
 from support import OPS, ROWS, as_tuple, assert_same_bits, example, op_id
 
 import samebits as sb
-from samebits._axes import Kind, Split
+from samebits._axes import Split
 from samebits._descriptors import Role
 from samebits._registry import find_op
 from samebits._tracing import bind, stand_in, trace, vmap_rule
@@ -47,8 +47,7 @@ def test_a_part_of_a_split_has_the_bits_of_the_whole(op):
     def cut(tensor, axes, dim):
         return tensor[tuple(slice(1, None) if d == dim else slice(None) for d in axes.dims)]
 
-    for dim, (_, _, kind, split, _) in enumerate(call.dims):
-        assert split == Split.NEVER or kind == Kind.BATCH
+    for dim, (_, _, split, _) in enumerate(call.dims):
         if split != Split.NEVER:
             part = {name: cut(arguments[name], axes, dim) for name, axes in call.arguments.items()}
             if split == Split.BY_REGION:
@@ -84,7 +83,7 @@ def test_one_mapped_call_has_the_bits_of_a_loop(op):
                 np.broadcast_to(tensor, (2, *tensor.shape[1:])) if other in rule.whole else tensor
             )
         if traced.region:
-            joined["shape"] = traced.region.with_leading(2).shape
+            joined["shape"] = (2, *traced.region.shape)
         looped = zip(*(run(op, arguments | {name: lane}) for lane in lanes), strict=True)
         assert_same_bits(run(op, joined), tuple(map(np.stack, looped)))
 
@@ -122,16 +121,9 @@ def test_edges_are_one_more_than_bins():
 def test_a_reduced_batch_is_neither_split_nor_mapped():
     op = find_op("squared_loss")
     rows, one = (trace(op, {"pred": stand_in(shape, "f4"), "target": 0}) for shape in [(ROWS,), ()])
-    assert [dim[2:4] for dim in rows.description.dims] == [(Kind.REDUCED, Split.NEVER)]
+    assert [dim.split for dim in rows.description.dims] == [Split.NEVER]
     assert vmap_rule(op, rows, {"pred"}) is None
     assert vmap_rule(op, one, {"pred"}).scalars == {"reduction": "none"}
-
-
-def test_a_status_index_is_a_position():
-    logits, status = np.zeros((2, 3, 5), "f4"), np.zeros(2, "i8")
-    logits[1, 2, 0] = np.nan
-    sb.categorical_probs(logits, status=status, check=False)
-    assert describe("categorical_probs", logits=[2, 3, 5]).position(status[1]) == (1, 2)
 
 
 @pytest.mark.parametrize(

@@ -4,15 +4,7 @@ from collections.abc import Callable, Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-import numpy as np
-
 Shape = tuple[int, ...]
-
-
-class Kind(IntEnum):
-    BATCH = 0
-    REDUCED = 1
-    CORE = 2
 
 
 class Split(IntEnum):
@@ -26,7 +18,6 @@ class Split(IntEnum):
 class Dim(NamedTuple):
     name: str
     extent: int
-    kind: Kind
     split: Split
     source: tuple[str | None, int, int]
     """The argument that gives the extent (None for a constant), its axis or entry (-1 for a
@@ -52,14 +43,9 @@ class Description(NamedTuple):
     batch: Shape
     region_shape: Shape | None
     """The shape of what the call makes, as a region; None if the op takes none."""
-    status_shape: Shape
     may_be_bad: bool
     sizes: dict[str, Shape]
     """The arguments that are lists of sizes."""
-
-    def position(self, index: int) -> Shape:
-        """Of the element, row or problem that a status names."""
-        return tuple(map(int, np.unravel_index(index, self.status_shape)))
 
     def result_shapes(
         self, values: Mapping[str, Any], require_equal: Callable[[Any, Any], object]
@@ -98,32 +84,12 @@ class Description(NamedTuple):
         return {name: shape_of(axes) for name, axes in self.results.items()}
 
 
-def _read_axes(tensors: dict[str, Any]) -> dict[str, Axes]:
-    return {
-        name: Axes(
-            shape,
-            dtype,
-            tuple(None if dim < 0 else dim for dim in dims),
-            offsets,
-            None if missing < 0 else missing,
-            bool(whole),
-        )
-        for name, (shape, dtype, dims, offsets, missing, whole) in tensors.items()
-    }
-
-
 def read_description(values: dict[str, Any], fields: tuple[Any, ...]) -> Description:
     """From what `_native.trace` returns."""
-    listed, arguments, results, batch_rank, region_rank, status_dim, may_be_bad = fields
-    dims = tuple(Dim(name, n, Kind(kind), Split(split), at) for name, n, kind, split, at in listed)
+    listed, *tensors, batch_rank, region_rank, may_be_bad = fields
+    dims = tuple(Dim(name, extent, Split(split), source) for name, extent, split, source in listed)
+    arguments, results = ({name: Axes(*axes) for name, axes in each.items()} for each in tensors)
     extents = tuple(dim.extent for dim in dims)
-    return Description(
-        dims,
-        _read_axes(arguments),
-        _read_axes(results),
-        extents[:batch_rank],
-        None if region_rank < 0 else extents[:region_rank],
-        extents[:batch_rank] + (() if status_dim < 0 else (extents[status_dim],)),
-        bool(may_be_bad),
-        {name: value for name, value in values.items() if isinstance(value, tuple)},
-    )
+    batch, region = extents[:batch_rank], None if region_rank < 0 else extents[:region_rank]
+    sizes = {name: value for name, value in values.items() if isinstance(value, tuple)}
+    return Description(dims, arguments, results, batch, region, bool(may_be_bad), sizes)
