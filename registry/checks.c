@@ -44,32 +44,42 @@ sb_code sb_plan_check(const sb_call *call, sb_plan *plan) {
     return SB_OK;
 }
 
+static void add_suspect(sb_text *suspects, const char *name) {
+    sb_append(suspects, "%s%s", *suspects->text ? " or " : "", name);
+}
+
 /* The tensors are gone by now, so this says what each suspect needs. */
 static sb_code report_late(sb_context *context, const sb_backend *backend, sb_late_fault fault) {
     const sb_op *op = sb_get_op(context, 0);
     for (size_t i = 1; op && (stamp_of(op) ^ fault.stamp) >> OP_SHIFT; i++) {
         op = sb_get_op(context, i);
     }
-    const char *culprit = NULL;
-    sb_text needs = {""};
+    const bool named = fault.cause != SB_CAUSE_ARGUMENT;
+    sb_text suspects = {""}, needs = {""};
     for (int i = 0; op && op->params[i]; i++) {
         const sb_param *param = op->params[i];
-        const bool is_culprit = fault.cause == SB_SLOT_ARGS + i;
-        culprit = is_culprit ? param->name : culprit;
-        if (param->domain.needs &&
-            (is_culprit || (fault.cause == SB_CAUSE_ARGUMENT && fault.stamp >> i & 1))) {
-            sb_append(&needs, "; needs %s to be %s", param->name, param->domain.needs);
+        if (named ? fault.cause == SB_SLOT_ARGS + i : fault.stamp >> i & 1) {
+            add_suspect(&suspects, param->name);
+            if (param->domain.needs) {
+                sb_append(&needs, "; needs %s to be %s", param->name, param->domain.needs);
+            }
         }
     }
-    if (op && op->needs && !(culprit && *needs.text)) {
+    if (op && op->needs && !(named && *needs.text)) {
         sb_append(&needs, "; needs %s", op->needs);
     }
+    if (!named && fault.stamp >> ORIGIN_BIT & 1) {
+        add_suspect(&suspects, "origin");
+        sb_append(&needs, "; " SB_ORIGIN_NEED);
+    }
+    if (!op || (!named && (op->flags & SB_OP_BAD_RESULTS))) {
+        add_suspect(&suspects, "its result");
+    }
     return SB_FAIL(SB_CHECK_FAILED,
-                   "%s: an earlier call on %s:%d had a bad value in %s%s%s. With check=True "
+                   "%s: an earlier call on %s:%d had a bad value in %s%s. With check=True "
                    "(SB_CHECK_ALL), that call itself fails and says where",
                    op ? op->name : "an op of another context", backend->name, fault.device_id,
-                   culprit ? culprit : "a tensor", needs.text,
-                   fault.stamp >> ORIGIN_BIT & 1 ? "; " SB_ORIGIN_NEED : "");
+                   suspects.text, needs.text);
 }
 
 static sb_code poll_backend(sb_context *context, const sb_backend *backend, int32_t device_id) {

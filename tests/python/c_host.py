@@ -39,6 +39,8 @@ class Call(Structure):
         ("output_count", c_size_t),
         ("key", c_int32 * 4),
         ("keys", c_void_p),
+        ("region_to_interrupt_data", c_int64 * 8),
+        ("check", c_int64),
         ("later_fields", c_int64 * 32),
     )
 

@@ -169,7 +169,7 @@ def test_a_gpu_is_not_waited_for_and_a_later_call_raises():
     assert not torch.cuda.current_stream().query()
     torch.cuda.synchronize()
     sbt.uniform(KEY, 3, device="cuda", check=False)
-    with pytest.raises(ValueError, match=r"normal: an earlier call on cuda:0 .* std to be"):
+    with pytest.raises(ValueError, match=r"normal: an earlier call on cuda:0 .* in std; needs"):
         sbt.uniform(KEY, 3, device="cuda")
     assert_same_bits(to_numpy(sbt.uniform(KEY, 3, device="cuda")), sb.uniform(KEY, 3))
 
@@ -186,8 +186,7 @@ def test_a_kernel_that_is_still_running_is_reported_once():
 
 
 def run_until_exit(program):
-    head = "import torch, samebits as sb, samebits.torch as sbt\nkey = sb.key(0)\n"
-    command = [sys.executable, "-c", head + program]
+    command = [sys.executable, "-c", f"import sys; sys.path += {sys.path}{program}"]
     return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
@@ -195,6 +194,8 @@ def test_each_replay_of_a_graph_is_checked_and_the_last_at_exit():
     """The capture holds the process's first call."""
     torch_on("cuda")
     done = run_until_exit("""
+import torch, samebits as sb, samebits.torch as sbt
+key = sb.key(0)
 std, graph = torch.ones(4, device="cuda"), torch.cuda.CUDAGraph()
 with torch.cuda.graph(graph):
     out = sbt.normal(key, std=std)
@@ -225,9 +226,14 @@ def test_a_graph_cannot_wait():
 
 def test_an_error_that_nothing_raised_fails_the_process():
     done = run_until_exit("""
-from samebits._places import place_of
-LATER, std = 3, torch.tensor(-1.0)
-print(sb.normal(key, std=std, check=LATER, _place=place_of(std)))
+from c_host import *
+LATER, kept, op, context = 3, [], c_void_p(), c_void_p(samebits._native.CONTEXT)
+mean, out = np.float32([np.nan]), np.float32([0])
+call = Call(ctypes.sizeof(Call), ctypes.pointer(value_of(mean, kept)), 1, check=LATER)
+call.outputs, call.output_count = ctypes.pointer(value_of(out, kept)), 1
+succeed(library.sb_find_op(context, b"normal", 1, byref(op)))
+succeed(library.sb_run(context, op, byref(call)))
+print(out)
 """)
-    assert (done.returncode, done.stdout) == (1, "tensor(nan)\n"), done.stderr
+    assert (done.returncode, done.stdout) == (1, "[nan]\n"), done.stderr
     assert "ValueError: normal: 1 bad element" in done.stderr
