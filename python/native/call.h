@@ -29,8 +29,8 @@ typedef struct {
     sb_plan *plan;
     PyObject *outputs[SB_MAX_OUTPUTS]; /* a function that allocates each one that the call lacks */
     PyObject *workspace;               /* likewise, on a device */
-    PyObject *nodes; /* a dict in which samebits.torch keeps what autograd needs */
-    bool in_torch;   /* whether the place is PyTorch's, whose stream DLPack gives */
+    PyObject *recordings; /* a dict in which samebits.torch keeps what autograd needs */
+    bool in_torch;        /* whether the place is PyTorch's, whose stream DLPack gives */
 } kept_plan;
 
 typedef struct {
@@ -115,3 +115,7 @@ bool start_call(call_state *state, PyObject *self, PyObject *const *args, Py_ssi
                 PyObject *keywords);
 /* Lets go of all that a call holds, whether or not its start has failed. */
 void end_call(call_state *state);
+
+/* shortcut.c */
+/* Runs a call that has been started, or gives None if it needs PyTorch's dispatcher. */
+PyObject *run_if_plain(call_state *state, PyObject *device, bool may_record);

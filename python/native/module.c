@@ -75,10 +75,11 @@ __attribute__((visibility("default"))) PyObject *PyInit__native(void) {
         return NULL;
     }
     PyObject *module = PyModule_Create(&definition);
-    if (module && !(add_check_functions(module) && add_key_type(module) && add_type_names(module) &&
-                    add_slot_names(module) &&
-                    PyModule_AddIntConstant(module, "CONTEXT", (long)context) == 0 &&
-                    PyModule_AddStringConstant(module, "VERSION", sb_version()) == 0)) {
+    if (module &&
+        !(add_check_functions(module) && add_key_type(module) && add_autograd_methods(module) &&
+          add_type_names(module) && add_slot_names(module) &&
+          PyModule_AddIntConstant(module, "CONTEXT", (long)context) == 0 &&
+          PyModule_AddStringConstant(module, "VERSION", sb_version()) == 0)) {
         Py_CLEAR(module);
     }
     return module;

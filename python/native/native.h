@@ -30,8 +30,9 @@ typedef struct {
 /* Attribute names, interned once. */
 /* clang-format off */
 #define ATTRIBUTE_NAMES(X) \
-    X(dtype) X(export) X(finish) X(is_meta) X(is_neg) X(item) X(on_device) X(refuse_tracked) \
-    X(requires_grad) X(storage_offset) X(stream) X(upload) X(version)
+    X(dtype) X(export) X(finish) X(is_meta) X(is_neg) X(item) X(kept) X(materialize_grads) \
+    X(on_device) X(refuse_tracked) X(replay) X(requires_grad) X(saved_tensors) X(storage_offset) \
+    X(stream) X(to_save) X(upload) X(version)
 /* clang-format on */
 #define DECLARE_NAME(name) PyObject *name;
 typedef struct {
@@ -68,6 +69,9 @@ PyObject *describe_backend(PyObject *module, PyObject *index);
 bool add_key_type(PyObject *module);
 /* NULL, and no exception, where the object is no Key. */
 const sb_key *key_in(PyObject *object);
+
+/* autograd.c */
+bool add_autograd_methods(PyObject *module);
 
 /* plans.c */
 void forget_plans(void);

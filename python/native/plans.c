@@ -82,7 +82,7 @@ static void destroy(PyObject *capsule) {
         Py_XDECREF(kept->outputs[i]);
     }
     Py_XDECREF(kept->workspace);
-    Py_XDECREF(kept->nodes);
+    Py_XDECREF(kept->recordings);
     PyMem_Free(kept);
 }
 
@@ -124,8 +124,8 @@ static bool make_plan(call_state *state, kept_plan *kept) {
         PyErr_Occurred() ? NULL : PyObject_GetAttrString(state->place, "exchanges");
     kept->in_torch = in_torch == Py_True;
     Py_XDECREF(in_torch);
-    kept->nodes = in_torch ? PyDict_New() : NULL;
-    return kept->nodes != NULL;
+    kept->recordings = in_torch ? PyDict_New() : NULL;
+    return kept->recordings != NULL;
 }
 
 void forget_plans(void) {

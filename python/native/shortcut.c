@@ -6,14 +6,14 @@
 /* See _shortcut.py, which gives them in this order. */
 static struct {
     PyObject *tensor_type, *parameter_type, *watchers, *has_mode, *mode_matters, *places;
-    PyObject *is_grad_enabled, *mark_changed, *record;
+    PyObject *is_grad_enabled, *mark_changed, *plan_recording;
 } torch;
 
 PyObject *set_torch(PyObject *Py_UNUSED(module), PyObject *args) {
-    const bool ok =
-        PyArg_ParseTuple(args, "OOO!OOOOOO", &torch.tensor_type, &torch.parameter_type,
-                         &PyTuple_Type, &torch.watchers, &torch.has_mode, &torch.mode_matters,
-                         &torch.places, &torch.is_grad_enabled, &torch.mark_changed, &torch.record);
+    const bool ok = PyArg_ParseTuple(args, "OOO!OOOOOO", &torch.tensor_type, &torch.parameter_type,
+                                     &PyTuple_Type, &torch.watchers, &torch.has_mode,
+                                     &torch.mode_matters, &torch.places, &torch.is_grad_enabled,
+                                     &torch.mark_changed, &torch.plan_recording);
     Py_INCREF(args); /* keeps them all for the life of the process */
     return ok ? Py_NewRef(Py_None) : NULL;
 }
@@ -105,23 +105,61 @@ static bool mark_changes(const call_state *state) {
     return true;
 }
 
-/* Hands autograd the call by slot. A list of extents could change, so its copy goes instead. */
-static PyObject *record(const call_state *state, uint32_t tracked) {
-    PyObject *values = PyTuple_New(SLOT_CHECK);
-    for (int slot = 0; values && slot < SLOT_CHECK; slot++) {
-        PyObject *made = state->made[slot];
-        PyObject *value =
-            slot < SLOT_PARAM || (made && PyTuple_Check(made)) ? made : state->given[slot];
-        PyTuple_SetItem(values, slot, Py_NewRef(value ? value : Py_None));
+/* The objects in some slots, or else in all, after `first` if there is one. A list of extents could
+ * change, so its copy goes instead. */
+static PyObject *gather(const call_state *state, PyObject *first, PyObject *slots) {
+    const char *listed = slots ? PyBytes_AsString(slots) : NULL;
+    const Py_ssize_t count = slots ? PyBytes_Size(slots) : SLOT_WORKSPACE, start = first != NULL;
+    PyObject *tuple = PyTuple_New(start + count);
+    for (Py_ssize_t i = -start; tuple && i < count; i++) {
+        const int slot = i < 0 ? 0 : listed ? listed[i] : (int)i;
+        PyObject *made = state->made[slot], *given = state->given[slot];
+        PyObject *object = i < 0 ? first : made && (!given || PyTuple_Check(made)) ? made : given;
+        PyTuple_SetItem(tuple, start + i, Py_NewRef(object ? object : Py_None));
     }
-    return PyObject_CallFunction(torch.record, "OOIN", state->descriptor, state->kept->nodes,
-                                 tracked, values);
+    return tuple;
 }
 
-static PyObject *run_if_plain(call_state *state, PyObject *device) {
+/* What plan_recording says of calls with this plan and these tracked slots. Borrowed. */
+static PyObject *recording_of(const call_state *state, uint32_t tracked) {
+    PyObject *key = PyLong_FromUnsignedLong(tracked), *known = state->kept->recordings;
+    PyObject *found = key ? PyDict_GetItem(known, key) : NULL;
+    if (key && !found) {
+        found = PyObject_CallFunction(torch.plan_recording, "ON", state->descriptor,
+                                      gather(state, NULL, NULL));
+        PyObject *made = found;
+        found = made && PyDict_SetItem(known, key, made) == 0 ? made : NULL;
+        Py_XDECREF(made);
+    }
+    Py_XDECREF(key);
+    return found;
+}
+
+/* As `record` in _autograd.py. */
+static PyObject *record(const call_state *state, uint32_t tracked) {
+    enum { APPLY, NODE, CONSTANTS, SAVED, OUTPUTS, INPUTS };
+    PyObject *plan = Py_XNewRef(recording_of(state, tracked));
+    PyObject *call = plan ? Py_BuildValue("NNN",
+                                          gather(state, PyTuple_GetItem(plan, NODE),
+                                                 PyTuple_GetItem(plan, CONSTANTS)),
+                                          gather(state, NULL, PyTuple_GetItem(plan, SAVED)),
+                                          gather(state, NULL, PyTuple_GetItem(plan, OUTPUTS)))
+                          : NULL;
+    PyObject *args = call ? gather(state, call, PyTuple_GetItem(plan, INPUTS)) : NULL;
+    PyObject *results = args ? PyObject_CallObject(PyTuple_GetItem(plan, APPLY), args) : NULL;
+    const bool is_single = results && PyTuple_Size(results) == 1;
+    PyObject *result = Py_XNewRef(is_single ? PyTuple_GetItem(results, 0) : results);
+    Py_XDECREF(results);
+    Py_XDECREF(args);
+    Py_XDECREF(call);
+    Py_XDECREF(plan);
+    return result;
+}
+
+PyObject *run_if_plain(call_state *state, PyObject *device, bool may_record) {
     uint32_t tracked = 0;
     if (is_watched() || (device != Py_None && !agree_on_place(state, Py_NewRef(device))) ||
-        !survey(state, &tracked) ||
+        !survey(state, &tracked) || (tracked && !may_record) ||
         (!state->given[SLOT_PLACE] && !agree_on_place(state, Py_NewRef(Py_None)))) {
         return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
     }
@@ -134,13 +172,13 @@ static PyObject *run_if_plain(call_state *state, PyObject *device) {
 
 PyObject *try_shortcut(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
                        PyObject *keywords) {
-    PyObject *self = count >= 2 && torch.record ? self_of(args[0]) : NULL;
+    PyObject *self = count >= 2 && torch.plan_recording ? self_of(args[0]) : NULL;
     if (!self) {
         return PyErr_Format(PyExc_TypeError, "try_shortcut needs an op's function and a device");
     }
     call_state state;
     const bool bound = start_call(&state, self, args + 2, count - 2, keywords);
-    PyObject *results = bound ? run_if_plain(&state, args[1]) : NULL;
+    PyObject *results = bound ? run_if_plain(&state, args[1], true) : NULL;
     end_call(&state);
     return results;
 }

@@ -82,10 +82,13 @@ def test_a_gradient_penalty_in_bfloat16(device):
 
 def test_a_long_ctc_has_finite_second_derivatives(key):
     x, labels = sbt.normal(key, (150, 5)).requires_grad_(), torch.arange(60) % 4 + 1
-    [gradient] = torch.autograd.grad(sbt.ctc_loss(x, labels, 150, 60), x, create_graph=True)
+    [gradient] = torch.autograd.grad(
+        sbt.ctc_loss(x, labels, logit_lengths=150, label_lengths=60), x, create_graph=True
+    )
     [got], step = torch.autograd.grad(gradient, x, x.cos()), 1e-5 * x.detach().double().cos()
     ends = [
-        sbt.ctc_loss(x.detach() + each, labels, 150, 60, grad=True)[1] for each in (step, -step)
+        sbt.ctc_loss(x.detach() + each, labels, logit_lengths=150, label_lengths=60, grad=True)[1]
+        for each in (step, -step)
     ]
     torch.testing.assert_close(got.double(), (ends[0] - ends[1]) / 2e-5, rtol=0, atol=1e-3)
 

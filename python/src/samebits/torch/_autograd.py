@@ -1,30 +1,26 @@
 """Makes a call that has run a node of autograd's graph, whose backward pass is ops again."""
 
 import functools
-import operator
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import torch
-from torch import is_grad_enabled
-from torch.compiler import is_dynamo_compiling
 
-from .. import _derivatives, _registry, _signatures
+from .. import _derivatives, _native, _registry
 from .._descriptors import Bind, Op, OutputFlag
-from .._native import SLOTS, try_shortcut
 from . import _higher
 from ._table import ops
 
-_PLACEMENT = ("key", "shape", "at", "origin", "dtype")
-_Picker = Callable[[tuple[Any, ...]], Any]
 _names_read = functools.cache(_higher.names_read)
 
 
-def _picker(positions: list[int]) -> _Picker:
-    """Gives those items of a tuple as a tuple, without a Python frame."""
-    if len(positions) > 1:
-        return operator.itemgetter(*positions)
-    return operator.itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
+@functools.cache
+def _slots_of(op: Op) -> dict[str, int]:
+    """Where the extension has each output and argument of a call."""
+    slots = dict(_native.SLOTS)
+    for kind, named in ("output", op.outputs), ("param", op.params):
+        slots |= {each.name: slot for slot, each in enumerate(named, slots.pop(kind))}
+    return slots
 
 
 class BackwardOps(dict[str, Callable[..., Any]]):
@@ -59,132 +55,85 @@ def pull_back_with(functions: BackwardOps, op: Op) -> Any:
     )
 
 
-class _Replay(NamedTuple):
-    """A backward pass that is one call. `pick` takes its positional arguments from what the node
-    has kept, the arriving gradient and `fixed`."""
-
-    function: Callable[..., Any]
-    pick: _Picker
-    fixed: tuple[Any, ...]
-    keywords: dict[str, Any]
-
-
 class Node:
-    """How to record calls with equal shapes, dtypes and options. Each comes as a tuple of its
-    arguments and outputs, whose `positions` go by name."""
+    """What the backward passes share of calls with equal shapes, dtypes and options."""
 
-    def __init__(self, op: Op, positions: Mapping[str, int], values: tuple[Any, ...]) -> None:
-        tensors = {
-            n: values[i] for n, i in positions.items() if isinstance(values[i], torch.Tensor)
-        }
+    def __init__(self, op: Op, values: dict[str, Any]) -> None:
+        """From one such call's arguments and outputs."""
+        tensors = {name: each for name, each in values.items() if isinstance(each, torch.Tensor)}
+        tracked = {name: each for name, each in tensors.items() if each.requires_grad}
+        self.wanted = {name: _derivatives.Spec(x.shape, x.dtype) for name, x in tracked.items()}
+        read = [name for name in values if name in _names_read(op, tuple(tracked))]
+        self.constants = [name for name in read if name not in tensors]
+        self.saved = [name for name in read if name in tensors]
         shown = (each.name for each in op.outputs if OutputFlag.SAVED not in each.flags)
         self.op, self.outputs = op, [name for name in shown if name in tensors]
-        self.wanted = {
-            name: _derivatives.Spec(tensor.shape, tensor.dtype)
-            for name, tensor in tensors.items()
-            if tensor.requires_grad
-        }
-        read = [name for name in positions if name in _names_read(op, tuple(self.wanted))]
-        constants, saved = [n for n in read if n not in tensors], [n for n in read if n in tensors]
-        self.kept = [*constants, *saved]
-        self.constants, self.saved, self.inputs = (
-            _picker([positions[name] for name in names])
-            for names in (constants, saved, self.wanted)
-        )
-        self.results = operator.itemgetter(*(positions[name] for name in self.outputs))
-        self.apply = _function_for(op.name).apply
-        self.replay: _Replay | None = None
+        self.replay: Any = None
 
-    def pull_back(self, kept: tuple[Any, ...], arrived: tuple[Any, ...]) -> tuple[Any, ...]:
-        # A sparse embedding sends a sparse gradient.
-        pairs = zip(self.outputs, arrived, strict=True)
-        grads = {
-            n: g if g.layout == torch.strided else g.to_dense() for n, g in pairs if g is not None
-        }
+    def pull_back(self, kept: Any, saved: Any, arrived: Any) -> tuple[Any, ...]:
+        """`kept` holds this node, and then the constants."""
+        grads = {n: grad for n, grad in zip(self.outputs, arrived, strict=True) if grad is not None}
         if not grads:
-            return (None,) * len(self.wanted)
-        values = {n: each for n, each in zip(self.kept, kept, strict=True) if each is not None}
+            return (None,) * (1 + len(self.wanted))
+        grads = {name: grad.to_dense() for name, grad in grads.items()}  # as after an embedding
+        values = dict(zip(self.constants + self.saved, kept[1:] + saved, strict=True))
         functions = BackwardOps(next(iter(grads.values())).device)
         exact = pull_back_with(functions, self.op)
         gradients = _higher.pull_back(self.op, exact, values, grads, self.wanted)
         if len(functions.calls) == len(gradients) == len(arrived) == 1 and not self.replay:
-            [(name, gradient)], [(called, keywords, result)] = gradients.items(), functions.calls
-            if gradient is result and not keywords.keys() & {"at", "origin"}:
-                self.replay = self._replay_of(name, called, keywords, values)
-        return tuple(map(gradients.get, self.wanted))
+            [(called, keywords, result)], [(name, gradient)] = functions.calls, gradients.items()
+            self.replay = self._replay_of(name, called, keywords) if gradient is result else None
+        return None, *map(gradients.get, self.wanted)
 
-    def _replay_of(
-        self, name: str, called: str, keywords: dict[str, Any], values: Any
-    ) -> _Replay | None:
-        """Arguments that come neither from the forward call nor from autograd follow from shapes,
-        dtypes and options, so they stay as they were."""
+    def _replay_of(self, name: str, called: str, keywords: dict[str, Any]) -> Any:
+        """A backward pass that is one call, as native/autograd.c repeats it. An argument that comes
+        neither from the forward call nor from autograd follows from shapes, dtypes and options."""
         [rule] = (param.backward for param in self.op.params if param.name == name)
-        if not rule:
+        op = _registry.find_op(called)
+        if not rule or rule.unless or (rule.op, rule.version) != (op.name, op.version):
             return None
-        [op] = (
-            op for op in _registry.descriptors if (op.name, op.version) == (called, rule.version)
-        )
-        sources = {each: source for each, kind, source in rule.bindings if kind == Bind.SAVED}
-        sources = {
-            each: source for each, source in (*sources.items(), ("key", "key")) if source in values
-        }
-        sources |= {each: "" for each, kind, _ in rule.bindings if kind == Bind.GRADIENT}
-        names, order = (
-            [each.name for each in _signatures.positional_arguments(op)],
-            [*self.kept, ""],
-        )
-        positions = [
-            order.index(sources[each]) if each in sources else len(order) + i
-            for i, each in enumerate(names)
-        ]
-        fixed = [None if each in sources else keywords.get(each) for each in names]
-        rest = {each: value for each, value in keywords.items() if each not in names}
-        return _Replay(
-            _registry.ops[called], _picker(positions), tuple(fixed), rest | {"check": False}
-        )
+        places = {each: (0, 1 + i) for i, each in enumerate(self.constants)}
+        places |= {each: (1, i) for i, each in enumerate(self.saved)}
+        sources = {each: places.get(each) for each in ("key", "shape", "at", "origin")}
+        sources |= {each: places.get(at) for each, kind, at in rule.bindings if kind == Bind.SAVED}
+        sources |= {each: (2, 0) for each, kind, _ in rule.bindings if kind == Bind.GRADIENT}
+        given = {n: v for n, v in (keywords | {"check": False}).items() if n != "version"}
+        steps = [(_slots_of(op)[n], *(sources.get(n) or (3, i))) for i, n in enumerate(given)]
+        fixed = tuple(None if sources.get(each) else value for each, value in given.items())
+        return _registry.ops[called], b"".join(map(bytes, steps)), fixed
 
 
-def _forward(ctx: Any, call: tuple[Node, tuple[Any, ...]], *_: Any) -> Any:
-    node, values = call
-    ctx.node, ctx.constants = node, node.constants(values)
-    ctx.to_save, ctx.materialize_grads = node.saved(values), False
-    return node.results(values)
-
-
-def _backward(ctx: Any, *arrived: Any) -> tuple[Any, ...]:
-    node, kept = ctx.node, ctx.constants + ctx.saved_tensors
-    if node.replay and not (arrived[0] is None or is_grad_enabled() or is_dynamo_compiling()):
-        function, pick, fixed, keywords = node.replay
-        gradient = try_shortcut(function, None, *pick(kept + arrived + fixed), **keywords)
-        if gradient is not None:
-            return None, gradient
-    return None, *node.pull_back(kept, arrived)
+def _backward(ctx: Any, *arrived: Any) -> Any:
+    return ctx.kept[0].pull_back(ctx.kept, ctx.saved_tensors, arrived)
 
 
 @functools.cache
-def _function_for(name: str) -> Any:
-    """Its name shows in grad_fn and in profiles. Like PyTorch's own operators, it records one level
-    of torch.func and leaves the others to the dispatcher, which the public Function cannot."""
-    return type(
+def _apply_for(name: str) -> Any:
+    """The name shows in grad_fn and in profiles. Like PyTorch's own operators, this records one
+    level of torch.func and leaves the others to the dispatcher, which a public Function cannot."""
+    function: Any = type(
         "Samebits" + name.title().replace("_", ""),
         (torch.autograd.function._SingleLevelFunction,),
-        {"forward": staticmethod(_forward), "backward": staticmethod(_backward)},
+        {"forward": _native.forward, "backward": staticmethod(_backward)},
     )
+    function._backward_cls.apply = _native.backward  # compiled autograd traces the other
+    return function.apply
 
 
-def record(op: Op, named: dict[str, Any]) -> dict[str, Any]:
+def record(op: Op, values: dict[str, Any]) -> dict[str, Any]:
     """Takes a call's arguments and outputs, and gives the outputs that autograd now tracks."""
-    values = tuple(named.values())
-    node = Node(op, {name: i for i, name in enumerate(named)}, values)
-    results = node.apply((node, values), *node.inputs(values))
-    return dict(zip(node.outputs, results if len(node.outputs) > 1 else [results], strict=True))
+    node = Node(op, values)
+    constants, saved, outputs, inputs = (
+        tuple(map(values.get, names))
+        for names in (node.constants, node.saved, node.outputs, node.wanted)
+    )
+    results = _apply_for(op.name)(((node, *constants), saved, outputs), *inputs)
+    return dict(zip(node.outputs, results, strict=True))
 
 
-def record_slots(op: Op, nodes: dict[int, Node], tracked: int, values: tuple[Any, ...]) -> Any:
-    """Likewise from the extension's slots. `nodes` lies with the call's plan."""
-    node = nodes.get(tracked)
-    if node is None:
-        slots = {each.name: i for i, each in enumerate(op.outputs, SLOTS["output"])}
-        slots |= {each.name: i for i, each in enumerate(op.params, SLOTS["param"])}
-        node = nodes[tracked] = Node(op, slots | {name: SLOTS[name] for name in _PLACEMENT}, values)
-    return node.apply((node, values), *node.inputs(values))
+def plan_recording(op: Op, by_slot: tuple[Any, ...]) -> tuple[Any, ...]:
+    """How the extension does that for calls like this one. It keeps the answer with their plan."""
+    slots = _slots_of(op)
+    node = Node(op, {n: by_slot[slot] for n, slot in slots.items() if by_slot[slot] is not None})
+    lists = node.constants, node.saved, node.outputs, node.wanted
+    return _apply_for(op.name), node, *(bytes(slots[name] for name in each) for each in lists)

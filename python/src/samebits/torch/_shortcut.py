@@ -8,7 +8,7 @@ from torch.utils._device import DeviceContext
 
 from .. import _native
 from .._places import Place
-from ._autograd import record_slots
+from ._autograd import plan_recording
 from ._kernel import device_named, place_on
 
 
@@ -45,5 +45,5 @@ def install() -> None:
         _Places({None: place_on("cpu")}),
         torch.is_grad_enabled,
         torch.autograd.graph.increment_version,
-        record_slots,
+        plan_recording,
     )
