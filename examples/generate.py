@@ -1,14 +1,16 @@
 """Samples text from a small language model, with a key and filters for each request.
 
-Requests join a batch at different steps, as on a server. Each is then replayed alone, from the
-logits that it was given, and must get the same tokens. The model's own arithmetic is outside the
-promise: its logits may differ from batch to batch.
+Requests join a batch at different steps, as on a server. Then the model runs again for each request
+alone, and the two texts are compared.
+
+The sampler gives equal tokens for equal logits, whatever the batch. But the model rounds its sums
+differently in another batch, so its logits move a little. That changes a token only where the two
+best scores are closer than the logits moved: seldom in float32, and more often in bfloat16.
 """
 
 import argparse
-import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -62,26 +64,33 @@ def serve(model: Any, tokenizer: Any, requests: Sequence[Request], length: int) 
         tokens = sample(batch, [len(request.tokens) for request in batch], logits)
         for request, token, row in zip(batch, tokens, logits, strict=True):
             request.tokens.append(token)
-            request.logits.append(row.cpu())
+            request.logits.append(row.float().cpu())
 
 
-def replay_alone(request: Request) -> list[int]:
-    return [sample([request], [at], row[None])[0] for at, row in enumerate(request.logits)]
+def compare(batched: Request, alone: Request) -> str:
+    """After a token that differs, the model reads another text, so the logits count up to there."""
+    changed = np.flatnonzero(np.not_equal(batched.tokens, alone.tokens))
+    steps = changed[0] + 1 if changed.size else len(alone.tokens)
+    moved = (torch.stack(batched.logits[:steps]) - torch.stack(alone.logits[:steps])).abs().max()
+    verdict = f"differs alone from token {steps}" if changed.size else "same alone"
+    return f"{verdict}, with logits up to {moved:.1g} apart"
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="distilbert/distilgpt2", help="a hub name or a folder")
-    parser.add_argument("--device", default="cpu", help="where the batch runs, such as cuda")
+    parser.add_argument("--device", default="cpu", help="where the model runs, such as cuda")
+    parser.add_argument("--dtype", default="float32", choices=("float32", "bfloat16", "float16"))
     parser.add_argument("--tokens", type=int, default=20, help="for each request")
     options = parser.parse_args()
     if options.tokens < 1:
         parser.error("--tokens needs 1 or more")
     try:
         tokenizer = AutoTokenizer.from_pretrained(options.model)
-        model = AutoModelForCausalLM.from_pretrained(options.model).to(options.device)
+        model = AutoModelForCausalLM.from_pretrained(options.model)
     except (OSError, ValueError) as error:
         parser.exit(1, f"cannot load {options.model}: {error}\n")
+    model.to(options.device, getattr(torch, options.dtype))
 
     requests = [
         Request("The old lighthouse keeper", seed=1, temperature=0.8, top_k=50, top_p=0.9),
@@ -91,12 +100,12 @@ def main() -> int:
     ]
     with torch.no_grad():
         serve(model, tokenizer, requests, options.tokens)
-    same = [replay_alone(request) == request.tokens for request in requests]
-    for request, agrees in zip(requests, same, strict=True):
-        text = request.prompt + tokenizer.decode(request.tokens)
-        print(f"seed {request.seed}, {'same' if agrees else 'DIFFERENT'} alone: {text!r}")
-    return 0 if all(same) else 1
+        for request in requests:
+            alone = replace(request, tokens=[], logits=[])
+            serve(model, tokenizer, [alone], options.tokens)
+            text = request.prompt + tokenizer.decode(request.tokens)
+            print(f"seed {request.seed}, {compare(request, alone)}: {text!r}")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

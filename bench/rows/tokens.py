@@ -80,7 +80,7 @@ def our_tokens(out: Any, logits: Any, **keywords: Any) -> Any:
 
 CATEGORICAL = Row(
     "categorical",
-    {"cpu": Case((32, CLASSES), 10), "cuda": Case((256, CLASSES), 2)},
+    {"cpu": Case((32, CLASSES), 15), "cuda": Case((256, CLASSES), 1.25)},
     ours_checked(our_tokens),
     [
         torch_eager(torch_multinomial),
@@ -102,7 +102,7 @@ def filtered(name: str, top_k: int, top_p: float) -> Row:
     return replace(
         CATEGORICAL,
         name=name,
-        cases={"cuda": Case((256, CLASSES), 1)},
+        cases={"cuda": Case((256, CLASSES), 2)},
         ours=ours_checked(partial(our_tokens, top_k=top_k, top_p=top_p)),
         peers=[
             torch_eager(partial(torch_sort, top_k, top_p), "PyTorch sort"),

@@ -1,18 +1,21 @@
 /* The search for a long row's cut, without a sort: it narrows a window around the cut until that
- * holds few columns or one value. A backend first defines SB_SEARCH to head a function, and:
+ * holds few columns or one value. A backend's header defines SB_SEARCH to head a function, and:
  *
- *   line        a row, with its sb_law as `law`
+ *   logit_row   a row, with its sb_law as `law`
  *   histogram   an sb_amount for each bin
- *   sb_census survey(line *, const sb_window *, histogram *);
- *       fills the line's list if the columns fit, and else the histogram
+ *   sb_census survey(logit_row *, const sb_window *, histogram *);
+ *       fills the row's list if the columns fit, and else the histogram
  *   int find_bin(const histogram *, sb_goal, sb_amount *ahead);
  *       the bin that reaches the goal, and what the bins before it hold
- *   sb_prefix pick_listed(line *, int count, sb_goal);
- *   int32_t find_tie(line *, sb_scalar value, uint64_t skipped);
+ *   sb_prefix pick_listed(logit_row *, int count, sb_goal);
+ *   int32_t find_tie(logit_row *, sb_scalar value, uint64_t skipped);
  *       the column that holds `value` after `skipped` others do */
 #pragma once
 
-SB_SEARCH sb_prefix sb_pick_tied(line *row, const sb_census *ties, sb_goal goal) {
+#include "cut_window.h"
+#include SB_BY_BACKEND("cpu/cut.h", "cuda/cut.cuh")
+
+SB_SEARCH sb_prefix sb_pick_tied(logit_row *row, const sb_census *ties, sb_goal goal) {
     const uint64_t each = ties->total.weight / ties->total.count;
     const uint64_t kept = goal.weighted ? (goal.need - 1) / each + 1 : goal.need;
     sb_prefix prefix = {sb_cut_under(ties->high), kept * each};
@@ -34,7 +37,7 @@ SB_SEARCH bool sb_is_narrow(const sb_census *found) {
     return found->total.count <= SB_LISTED || found->high <= found->low;
 }
 
-SB_SEARCH sb_prefix sb_descend(line *row, sb_search search, const histogram *first_bins) {
+SB_SEARCH sb_prefix sb_descend(logit_row *row, sb_search search, const histogram *first_bins) {
     histogram bins;
     for (bool first = true; !sb_is_narrow(&search.found); first = false) {
         sb_amount ahead;
@@ -53,7 +56,7 @@ SB_SEARCH sb_prefix sb_descend(line *row, sb_search search, const histogram *fir
 }
 
 /* `low` is -SB_LARGEST, or a greater value that the quota's count of columns reach. */
-SB_SEARCH sb_place sb_find_cut(line *row, sb_scalar low) {
+SB_SEARCH sb_place sb_find_cut(logit_row *row, sb_scalar low) {
     histogram bins;
     const sb_window window = sb_first_window(&row->law, low);
     const sb_census found = survey(row, &window, &bins);

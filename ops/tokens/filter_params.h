@@ -3,7 +3,7 @@
 
 #include <samebits/descriptor.h>
 
-#include "filter_order.h"
+#include "params.h"
 
 static const sb_param logits = {sizeof(sb_param),
                                 "logits",

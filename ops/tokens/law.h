@@ -1,14 +1,20 @@
-/* The arithmetic of select.h, for the drivers of all backends. It follows the kernel. */
+/* A row's filtered law, for the schedules of all backends.
+ *
+ * A class's weight is the integer nearest to 2^F times its odds, where F is 63 less the bit length
+ * of the number of classes, and 52 at most. Integers add in any order, so a backend may split a row
+ * as it likes. A row is bad if it holds NaN or +inf, or nothing but -inf. */
 #pragma once
 
-#include "kernel/drivers/loss.h"
-#include "kernel/drivers/place.h"
+#include "filters.h"
 
 enum {
     SB_SLOT_VALUES = SB_SLOT_ARGS,
-    SB_SLOT_SCORE = SB_SLOT_OUTPUT + 1,
+    SB_SLOT_LOGPROB = SB_SLOT_OUTPUT + 1,
     SB_LAST_COLUMN = INT32_MAX
 };
+
+/* The choices of the parameter `logprob`. */
+enum { SB_NO_LOGPROB, SB_FILTERED_LOGPROB, SB_RAW_LOGPROB };
 
 /* A place in a row's ranking. As a cut, it is the last place that is kept. */
 typedef struct {
@@ -66,7 +72,7 @@ SB_INLINE bool sb_start_law(sb_args *args, sb_scalar scale, sb_law *law) {
     return sb_any(valid);
 }
 
-/* Drivers take NaN for +inf when they look for the peak. */
+/* Schedules take NaN for +inf when they look for the peak. */
 SB_INLINE bool sb_is_good_peak(sb_scalar peak) {
     return peak >= -SB_LARGEST && peak <= SB_LARGEST;
 }
@@ -106,29 +112,23 @@ SB_INLINE sb_goal sb_share_goal(const sb_law *law, uint64_t weight) {
     return goal;
 }
 
-/* The running weight that a row's draw must pass. */
-SB_INLINE uint64_t sb_draw_target(sb_key key, uint64_t tag, int64_t logical, uint64_t total) {
-    const sb_limb_pair zero = {0};
-    const sb_block block = sb_philox(sb_splat_key(key.words, tag), zero + (uint64_t)logical);
-    const sb_limb_pair words = sb_join_limbs(block.limb[0], block.limb[1]);
-    uint64_t word = 0;
-    memcpy(&word, &words, sizeof word);
-    return (uint64_t)((unsigned __int128)word * total >> 64);
-}
-
 SB_INLINE sb_scalar sb_share_factor(const sb_law *law, uint64_t total) {
     return law->scale / (sb_scalar)(int64_t)total;
 }
 
-#if SB_DRAWS
-/* Whether the score needs another sum, under the law that this then leaves. */
-SB_INLINE bool sb_rescore(const sb_args *args, sb_law *law) {
-    law->cut = sb_cut_under(-SB_LARGEST);
-    return rescore(args, &law->row);
+/* The softmax of the row's logits as they were given. */
+SB_INLINE sb_law sb_raw_law(const sb_law *law) {
+    const setup plain = {sb_const(1), sb_const(1), sb_const(0)};
+    sb_law raw = *law;
+    raw.row = plain;
+    raw.cut = sb_cut_under(-SB_LARGEST);
+    return raw;
 }
 
-SB_INLINE sb_scalar sb_score_of(const sb_law *law, sb_scalar value, uint64_t total) {
+/* `total` is the weight of the law that `choice` names. */
+SB_INLINE sb_scalar sb_logprob_of(const sb_law *law, int choice, sb_scalar value, uint64_t total) {
+    const sb_real coldness = choice == SB_RAW_LOGPROB ? sb_const(1) : law->row.coldness;
     const sb_scalar excess = (sb_scalar)((int64_t)total - (int64_t)law->scale) / law->scale;
-    return sb_first_lane(score(&law->row, sb_splat(law->peak - value), sb_splat(excess)));
+    return sb_first_lane(0 -
+                         sb_fma(sb_splat(law->peak - value), coldness, sb_log1p(sb_splat(excess))));
 }
-#endif

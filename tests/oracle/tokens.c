@@ -65,6 +65,40 @@ int reference_kept(const double *logits, int classes, filters by, double leeway,
     return kept;
 }
 
+static double raw_logprob(const double *logits, int classes, int token) {
+    long double total = 0;
+    for (int i = 0; i < classes; i++) {
+        total += expl((long double)logits[i] - (long double)logits[token]);
+    }
+    return (double)-logl(total);
+}
+
+const int64_t *tokens_with_right_logprobs(request asked, const tensor *logits, filters by,
+                                          const double **law) {
+    const sb_type type = compute_type(logits->type);
+    const int classes = (int)logits->shape.extents[1];
+    request of_law = filtered_request("categorical_probs", logits, by);
+    of_law.dtype = DTYPE(type);
+    const request filtered = with_argument(asked, (argument)ARG("logprob", 1));
+    const request raw = with_argument(asked, (argument)ARG("logprob", "raw"));
+    const outcome first = run_accepted(&filtered), second = run_accepted(&raw);
+    assert_same_bits(first.outputs[0], run_clean(&asked));
+    assert_same_bits(first.outputs[0], second.outputs[0]);
+    const double *probs = *law = download_doubles(run_clean(&of_law));
+    const double *values = download_doubles(logits), *logprobs = download_doubles(first.outputs[1]);
+    const double *raw_logprobs = download_doubles(second.outputs[1]);
+    const int64_t *tokens = download(first.outputs[0]);
+    const double slack = 16 * epsilon_of(type) + classes * 0x1p-50;
+    for (int row = 0; row < first.outputs[0]->count; row++, probs += classes, values += classes) {
+        const int token = (int)tokens[row];
+        ck_assert(token >= 0 && token < classes && probs[token] > 0);
+        const double exact = log(probs[token]), exact_raw = raw_logprob(values, classes, token);
+        expect_near(type, logprobs[row], exact, slack * (1 - exact), "logprob", row);
+        expect_near(type, raw_logprobs[row], exact_raw, slack * (1 - exact_raw), "raw", row);
+    }
+    return tokens;
+}
+
 enum { SPREAD, FLAT, FEW_VALUES, NEARLY_FLAT, MASKED, RISING, FAR_TAIL, MANY_SCALES, KINDS };
 
 static double awkward_logit(int kind, int index, int classes) {

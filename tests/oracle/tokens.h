@@ -17,5 +17,10 @@ void reference_law(const double *logits, int classes, double temperature, int ke
  * whose odds are under e^-`depth` is never kept. */
 int reference_kept(const double *logits, int classes, filters by, double leeway, double depth);
 
+/* Runs a request of categorical with each choice of `logprob`, which must not change its tokens,
+ * and checks the values. Returns the tokens, and in `law` that of categorical_probs. */
+const int64_t *tokens_with_right_logprobs(request asked, const tensor *logits, filters by,
+                                          const double **law);
+
 /* Calls `check` for many lengths and filters, with a row of each kind in `logits`. */
 void for_each_awkward_case(sb_type type, void (*check)(const tensor *logits, filters by));

@@ -58,6 +58,7 @@ BAD_ARGUMENTS = [
 ]
 
 BAD_PREDICTIONS = [
+    ("categorical_probs", {"logits": NANS}),
     ("cross_entropy", {"pred": NANS, "target": [0, 1], "class_weights": [1.0, 2, 3]}),
     ("cross_entropy", {"pred": np.full((2, 60000), inf, np.float16), "target": [0, 1]}),
     ("cross_entropy", {"pred": ZEROS, "target": 0, "grad": True, "upstream": [inf, 1]}),

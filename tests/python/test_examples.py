@@ -34,7 +34,7 @@ def test_generate_gives_each_request_its_own_text(run_example):
     except OSError as error:
         pytest.skip(f"the model cannot be fetched: {error}")
     lines = run_example("generate.py", "--tokens", 5).splitlines()
-    texts = [line.partition(", same alone: ")[2] for line in lines]
+    texts = [line.partition(" apart: ")[2] for line in lines if ", same alone, " in line]
     assert len(set(texts)) == 4
     assert all(len(text.split()) > 4 for text in texts)
 

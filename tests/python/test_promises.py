@@ -44,6 +44,11 @@ DELIBERATE = (
     "samebits.torch.ctc_loss takes ['logits', 'labels'], not",
     "samebits.torch.dropout takes ['key', 'x', 'p'], not",
     "samebits.torch.kl_div takes [], not",
+    # The default version of categorical is 2.
+    "samebits.categorical lacks version=1",
+    "samebits.torch.categorical lacks version=1",
+    "samebits.jax.categorical lacks version=1",
+    "samebits.onnx.make_node lacks version=1",
     # It is inherited from torch.nn.Dropout.
     "samebits.torch.nn.Dropout.extra_repr is gone",
 )
@@ -82,7 +87,10 @@ def test_frozen_hashes_are_still_the_golden_ones(release):
 @each_release
 def test_each_statistical_case_keeps_its_draws(release):
     pytest.importorskip("scipy")
-    kept = set((release / "draws.txt").read_text().splitlines())
+    text = (release / "draws.txt").read_text()
+    if release.name == "0.1.0":  # Its categorical is no longer the default.
+        text = re.sub(r"( categorical\(.*)\) int64", r"\1, version=1) int64", text)
+    kept = set(text.splitlines())
     assert kept
     assert kept - set(promises.draw_lines()) == set()
 

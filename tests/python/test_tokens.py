@@ -65,6 +65,41 @@ def test_a_token_depends_on_its_key_or_its_row(key):
     assert_same_bits(part, sb.categorical(key, logits)[4:7])
 
 
+@pytest.mark.parametrize(
+    "setting", [(1, 0, 1, 0), (0.8, 50, 0.9, 0), (1, 0, 0.9, 0), (1, 0, 1, 0.05)], ids=str
+)
+def test_small_changes_of_the_logits_change_as_few_tokens_as_in_gumbel_max(setting):
+    """Gumbel-max draws i from both laws p and q with chance 1 / sum_j max(p_j/p_i, q_j/q_i)."""
+    rng, draws = np.random.default_rng(1), 20_000
+    before = rng.normal(0, 2, 1500).astype(np.float32)
+    pair = before, before + rng.normal(0, 0.02, before.shape).astype(np.float32)
+    p, q = (sb.categorical_probs(logits, *setting).astype(float) for logits in pair)
+    agreement = sum(1 / np.maximum(p / p[i], q / q[i]).sum() for i in np.flatnonzero(p * q))
+    first, second = (sb.categorical(sb.key(2), logits, *setting, shape=draws) for logits in pair)
+    expected = draws * (1 - agreement)
+    assert expected > 100
+    assert abs(np.sum(first != second) - expected) < 4 * np.sqrt(expected)
+
+
+def test_a_class_keeps_its_noise_among_other_classes_and_dtypes(key):
+    logits = sb.normal(key, (300, 5000))
+    tokens = sb.categorical(key, logits)
+    assert_same_bits(sb.categorical(key, logits.astype(np.float64)), tokens)
+    early = tokens < 3333
+    assert_same_bits(sb.categorical(key, logits[:, :3333])[early], tokens[early])
+    kept = sb.categorical_probs(logits, top_p=0.5)[range(300), tokens] > 0
+    assert_same_bits(sb.categorical(key, logits, top_p=0.5)[kept], tokens[kept])
+    assert min(early.sum(), kept.sum()) > 100
+
+
+def test_version_2_is_the_default_and_version_1_keeps_its_tokens():
+    key, logits = sb.key(0), np.zeros(50, np.float32)
+    assert sb.categorical(key, logits, shape=4, version=1).tolist() == [22, 2, 39, 16]
+    assert_same_bits(
+        sb.categorical(key, logits, shape=4), sb.categorical(key, logits, shape=4, version=2)
+    )
+
+
 def test_a_list_of_logits_has_no_say_in_the_dtype():
     assert_same_bits(sb.categorical_probs([0.5, 0.5]), np.float32([0.5, 0.5]))
 
@@ -107,7 +142,9 @@ def test_the_gpu_has_the_bits_of_the_cpu(key, shape, dtype):
     on_cpu = [logits, *map(torch.tensor, zip(*settings, strict=True))]
     on_gpu = [tensor.cuda() for tensor in on_cpu]
     for call in (
-        lambda *given: sb.categorical(key, *given, logprob=True, check=False),
+        lambda *given: sb.categorical(key, *given, logprob=True, check=False, version=1),
+        lambda *given: sb.categorical(key, *given[:2], check=False, version=2),
+        lambda *given: sb.categorical(key, *given, logprob=True, check=False, version=2),
         lambda *given: sb.categorical(key, *given, logprob="raw", check=False),
         lambda *given: sb.categorical_probs(*given, check=False),
     ):

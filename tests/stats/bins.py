@@ -75,7 +75,9 @@ class Bins:
         if not usable.size:
             return self.edges[:0]
         distances = np.abs(self.below[usable, None] - np.arange(1, CLASSES) / CLASSES)
-        return self.edges[np.unique(usable[distances.argmin(axis=0)])]
+        chosen = np.unique(usable[distances.argmin(axis=0)])
+        # Two edges can lie on either side of a rare value, which would leave cells empty.
+        return self.edges[chosen[np.diff(self.below[chosen], prepend=0) > 0.001]]
 
 
 def bins_for(law: Law, dtype: str, draws: int) -> Bins:

@@ -11,6 +11,10 @@ from . import laws
 from .laws import Law, chance, of, positive
 
 
+def brief(value: Any) -> str:
+    return f"{len(value)} values" if isinstance(value, tuple) and len(value) > 30 else f"{value}"
+
+
 @dataclass(frozen=True)
 class View:
     """An integer function of the draws, for NumPy and PyTorch alike."""
@@ -35,7 +39,7 @@ class Case:
     shared: tuple[str, ...] = ()  # The parameters whose one row serves all draws.
 
     def __str__(self) -> str:
-        params = ", ".join(f"{name}={value}" for name, value in self.params.items())
+        params = ", ".join(f"{name}={brief(value)}" for name, value in self.params.items())
         column = f"[{self.column}]" if self.column else ""
         view = f", {self.view.name}" if self.view else ""
         return f"{self.op}({params}){column} {self.dtype}{view}"
@@ -193,12 +197,19 @@ def tokens() -> Iterator[Case]:
         logits = tuple(math.log(each) if each else -math.inf for each in odds)
         return Case("categorical", "int64", law, {"logits": logits, **params}, reduces=True)
 
-    odds = (4, 1, 0, 9, 4, 16, 1)
-    yield draws(odds, odds, dtype="float32")
-    yield draws(odds, (2, 0, 0, 3, 0, 4, 0), temperature=2, top_k=3)
-    yield draws(odds, (4, 0, 0, 9, 4, 16, 0), top_p=0.9, dtype="float32")
-    yield draws(odds, (0, 0, 0, 9, 0, 16, 0), min_p=0.3)
-    yield draws((10**6, 1), (10**6, 1), dtype="float32")
+    # Across groups of classes, with chances from 0.6 down to 5e-8.
+    wide = tuple(2 ** (index * 7 % 24) if index != 16 else 2**25 for index in range(37))
+    yield draws(wide, wide, dtype="float32")
+    # A GPU reads rows of this length another way.
+    long = tuple(3 ** (index % 7) if index else 10**6 for index in range(530))
+    yield draws(long, long, dtype="float32")
+    for version in {}, {"version": 1}:
+        odds = (4, 1, 0, 9, 4, 16, 1)
+        yield draws(odds, odds, dtype="float32", **version)
+        yield draws(odds, (2, 0, 0, 3, 0, 4, 0), temperature=2, top_k=3, **version)
+        yield draws(odds, (4, 0, 0, 9, 4, 16, 0), top_p=0.9, dtype="float32", **version)
+        yield draws(odds, (0, 0, 0, 9, 0, 16, 0), min_p=0.3, **version)
+        yield draws((10**6, 1), (10**6, 1), dtype="float32", **version)
 
 
 def selections() -> Iterator[Case]:

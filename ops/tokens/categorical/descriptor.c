@@ -1,23 +1,6 @@
-#include "../filter_params.h"
-#include "params.h"
-
-static const sb_param logprob = {sizeof(sb_param), "logprob",
-                                 "Also returns each draw's log-probability: True "
-                                 "under the filtered law, \"raw\" under the plain softmax.",
-                                 .role = SB_ROLE_CHOICE,
-                                 .choices = SB_CHOICES("False", "True", "raw")};
-
-static const char *rule(sb_shaping *call) {
-    call->outputs[0].type = SB_INT64;
-    return check_classes(call);
-}
+#include "../draw_params.h"
 
 SB_DEFINE_OP(.name = "categorical", .version = 1,
-             .summary = "An index for each row of the last axis, drawn from softmax(logits / "
-                        "temperature) after top-k, top-p and min-p. Ties go to the lower index.",
-             FILTER_OP, .flags = SB_OP_KEYED | SB_OP_TAKES_SHAPE,
-             .params = SB_PARAMS(FILTER_PARAMS, [LOGPROB] = &logprob),
-             .outputs = SB_OUTPUTS(SB_OUTPUT("out", NULL, SB_OUTPUT_TYPED),
-                                   SB_OUTPUT("logprob_out", NULL, SB_OUTPUT_WIDENED,
-                                             .when = "logprob")),
-             .rule = rule);
+             .summary = "An index for each row of the last axis, drawn by inversion from "
+                        "softmax(logits / temperature) after top-k, top-p and min-p.",
+             .flags = SB_OP_KEYED | SB_OP_TAKES_SHAPE, DRAW_OP);

@@ -1,22 +1,8 @@
-/* A draw from the filtered law, by inversion, and its log-probability. */
-#include "../filters.h"
-#include "params.h"
+/* A draw from the filtered law of ../filters.h, by the inversion of ../inversion.h. */
+#include "kernel/kernel.h"
 
 #define SB_OP "categorical"
-#define SB_DRAWS 1
-enum { NO_LOGPROB, FILTERED_LOGPROB, RAW_LOGPROB };
 
-SB_INLINE bool rescore(const sb_args *args, setup *row) {
-    const setup plain_softmax = {sb_const(1), sb_const(0)};
-    const bool raw = sb_option(args, LOGPROB) == RAW_LOGPROB;
-    if (raw) {
-        *row = plain_softmax;
-    }
-    return raw;
-}
+#include SB_BY_BACKEND("../cpu/inversion.h", "../cuda/inversion.cuh")
 
-SB_INLINE sb_real score(const setup *row, sb_real gap, sb_real excess) {
-    return 0 - sb_fma(gap, row->coldness, sb_log1p(excess));
-}
-
-#include "../schedule.h"
+#include SB_DRIVER(shaped)

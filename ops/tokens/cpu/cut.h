@@ -1,7 +1,7 @@
-/* The CPU's side of drivers/select_search.h. */
+/* The CPU's side of cut_search.h. */
 #pragma once
 
-#include "line.h"
+#include "row.h"
 
 #define SB_SEARCH static
 
@@ -14,7 +14,7 @@ SB_INLINE sb_mask in_window(const sb_window *window, sb_real values) {
 }
 
 /* Appends a tile's columns that lie in the window to the list. */
-static void list_tile(line *row, sb_window window, int first, sb_amount *total) {
+static void list_tile(logit_row *row, sb_window window, int first, sb_amount *total) {
     const sb_law law = row->law;
     const sb_scalar *values = read_tile(row, first);
     sb_amount listed = *total;
@@ -35,7 +35,8 @@ static void list_tile(line *row, sb_window window, int first, sb_amount *total) 
     *total = listed;
 }
 
-static void count_tile(line *row, sb_window window, int first, histogram *into, sb_census *found) {
+static void count_tile(logit_row *row, sb_window window, int first, histogram *into,
+                       sb_census *found) {
     const sb_scalar *values = read_tile(row, first);
     const int count = tile_length(row, first);
     sb_real high = sb_splat(found->high), low = sb_splat(found->low);
@@ -60,14 +61,14 @@ static void count_tile(line *row, sb_window window, int first, histogram *into, 
 }
 
 /* The first tile from `first` on whose segment reaches `low`. */
-SB_INLINE int next_tile(const line *row, int first, sb_scalar low) {
+SB_INLINE int next_tile(const logit_row *row, int first, sb_scalar low) {
     while (first < row->columns && row->peaks[first >> row->segment_bits] < low) {
         first += 1 << row->segment_bits;
     }
     return first;
 }
 
-static sb_census survey(line *row, const sb_window *window, histogram *into) {
+static sb_census survey(logit_row *row, const sb_window *window, histogram *into) {
     sb_census found = {{0, 0}, window->low, window->high};
     const int start = next_tile(row, 0, window->low);
     for (int first = start; first < row->columns && found.total.count <= SB_LISTED;
@@ -122,7 +123,7 @@ SB_INLINE sb_amount partition(const listed_column *from, int count, int pivot, l
 }
 
 /* Hoare's selection, with scattered pivots. */
-static sb_prefix pick_listed(line *row, int count, sb_goal goal) {
+static sb_prefix pick_listed(logit_row *row, int count, sb_goal goal) {
     const listed_column *open = row->list;
     sb_prefix prefix = {row->law.cut, 0};
     for (uint32_t round = 1; count > 0; round++) {
@@ -146,7 +147,7 @@ static sb_prefix pick_listed(line *row, int count, sb_goal goal) {
     return prefix;
 }
 
-static int32_t find_tie(line *row, sb_scalar value, uint64_t skipped) {
+static int32_t find_tie(logit_row *row, sb_scalar value, uint64_t skipped) {
     for (int first = next_tile(row, 0, value); first < row->columns;
          first = next_tile(row, first + TILE, value)) {
         const sb_scalar *values = read_tile(row, first);
@@ -164,10 +165,8 @@ static int32_t find_tie(line *row, sb_scalar value, uint64_t skipped) {
     return SB_LAST_COLUMN;
 }
 
-#include "../cut_search.h"
-
 /* Column c belongs to part c mod `parts`, a power of two that fills registers. */
-static void find_part_peaks(line *row, int parts, sb_scalar *peaks) {
+static void find_part_peaks(logit_row *row, int parts, sb_scalar *peaks) {
     sb_fill(peaks, parts, -SB_INFINITY);
     for (int first = 0; first < row->columns; first += TILE) {
         const sb_scalar *values = read_tile(row, first);
@@ -180,7 +179,7 @@ static void find_part_peaks(line *row, int parts, sb_scalar *peaks) {
 
 /* The `low` of sb_find_cut: k columns reach the k-th largest peak of any parts of the row. The
  * segments serve as those, where there are enough of them. */
-static sb_scalar lowest_candidate(line *row) {
+static sb_scalar lowest_candidate(logit_row *row) {
     const bool by_segments = row->segments / 2 >= row->law.count;
     int parts = by_segments ? row->segments : SB_LANES;
     while (parts / 2 < row->law.count && 2 * parts <= SB_LISTED) {

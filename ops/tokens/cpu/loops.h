@@ -1,20 +1,41 @@
-/* The select driver on the CPU: threads share out the rows, and lanes a row's columns. */
+/* The CPU's loop over rows: threads share out the rows, and lanes a row's columns. A row's law is
+ * found once for all the draws that a thread makes from it. */
 #pragma once
 
-#include "cut.h"
+#include "../cut_search.h"
+#include "../repeats.h"
+#include "kernel/drivers/loss.h"
+#include "kernel/drivers/place.h"
 #include "plugins/cpu/tasks.h"
 #include "plugins/cpu/walk.h"
 
-enum { ROW_COST = 64 /* in elements */ };
+/* In elements. The draws from one row go in batches, so that a call can be interrupted. */
+enum { ROW_COST = 64, BATCH_COST = 1 << 26 };
 
-static bool read_law(const sb_job *job, const int64_t *offsets, line *row) {
+/* What an op does with a row once its law is known. */
+typedef struct {
+    void (*write)(const sb_job *job, const int64_t *offsets, int64_t logical, logit_row *row,
+                  bool good);
+    int64_t write_cost;
+    int logprob;
+    bool needs_total;
+    int cause; /* of bad logits */
+} row_work;
+
+typedef struct {
+    const sb_job *job;
+    row_work work;
+    sb_batches batches;
+} row_loop;
+
+static bool read_law(const sb_job *job, const int64_t *offsets, logit_row *row) {
     union {
         sb_real real;
         sb_real64 wide;
         sb_word64 integer;
-    } lanes[PARAMS];
-    const void *staged[PARAMS] = {NULL};
-    for (int param = 1; param < PARAMS; param++) {
+    } lanes[FILTER_PARAM_COUNT];
+    const void *staged[FILTER_PARAM_COUNT] = {NULL};
+    for (int param = 1; param < FILTER_PARAM_COUNT; param++) {
         const sb_operand *operand = &job->operands[SB_SLOT_ARGS + param];
         if (!operand->data) {
             continue;
@@ -33,97 +54,107 @@ static bool read_law(const sb_job *job, const int64_t *offsets, line *row) {
     return sb_start_law(&args, row->law.scale, &row->law);
 }
 
-#if SB_DRAWS
-static sb_scalar score_column(const sb_job *job, line *row, int column, uint64_t total) {
-    const sb_args args = sb_args_from(job->operands, job->type, row->columns, (sb_source){0});
-    const sb_scalar value = (sb_scalar)sb_read_double(row->type, row->data + column * row->stride);
-    total = sb_rescore(&args, &row->law) ? add_up(row) : total;
-    return sb_score_of(&row->law, value, total);
-}
-
-/* `total` is 0 for a bad row. */
-static void write_row(const sb_job *job, const int64_t *offsets, int64_t origin, line *row,
-                      uint64_t total) {
-    const sb_operand *drawn = &job->operands[SB_SLOT_OUTPUT],
-                     *scores = &job->operands[SB_SLOT_SCORE];
-    const sb_key key = sb_key_at(&job->operands[SB_SLOT_KEYS], offsets[SB_SLOT_KEYS], job->key);
-    const uint64_t target = sb_draw_target(key, job->tag, origin + offsets[SB_SLOT_LOGICAL], total);
-    const int column = total ? locate(row, target) : -1;
-    if (scores->data) {
-        sb_write_scalar(scores, offsets[SB_SLOT_SCORE],
-                        total ? score_column(job, row, column, total) : sb_scalar_nan());
-    }
-    sb_write_integer(drawn->type, drawn->data + offsets[SB_SLOT_OUTPUT], (uint64_t)column);
-}
-#else
-/* `total` is 0 for a bad row. */
-static void write_row(const sb_job *job, const int64_t *offsets, int64_t origin, line *row,
-                      uint64_t total) {
-    const sb_operand *output = &job->operands[SB_SLOT_OUTPUT];
-    const int64_t stride = job->inner[SB_SLOT_OUTPUT].strides[0];
-    const sb_scalar factor = sb_share_factor(&row->law, total);
-    (void)origin;
-    for (int first = 0; first < row->columns; first += TILE) {
-        sb_scalar odds[TILE];
-        if (total && row->peaks[first >> row->segment_bits] >= row->law.cut.value) {
-            find_odds(row, first, true, odds);
-        } else {
-            memset(odds, 0, sizeof odds);
-        }
-        const int count = tile_length(row, first);
-        for (int at = 0; at < count; at += SB_LANES) {
-            sb_store(odds + at, total ? sb_load(odds + at) * factor : sb_nan());
-        }
-        sb_stage_out(output, offsets[SB_SLOT_OUTPUT] + first * stride, stride, count, odds);
-    }
-}
-#endif
-
-/* Completes the row's law. Returns the weight that it keeps, or 0 for bad values. */
-static uint64_t filter_row(line *row) {
+/* Completes the row's law. False for bad logits. */
+static bool filter_row(logit_row *row, const row_work *work) {
+    row->staged_tile = NO_TILE;
     row->law.peak = find_peak(row);
     if (!sb_is_good_peak(row->law.peak)) {
-        return 0;
+        return false;
     }
     if (sb_has_quota(&row->law)) {
         row->law.cut = sb_find_cut(row, lowest_candidate(row));
     }
-    return add_up(row);
+    if (work->logprob == SB_RAW_LOGPROB) {
+        const sb_law filtered = row->law;
+        row->law = sb_raw_law(&filtered);
+        row->logprob_total = add_up(row);
+        row->law = filtered;
+    }
+    if (work->needs_total || work->logprob == SB_FILTERED_LOGPROB) {
+        row->total = add_up(row);
+    }
+    return true;
 }
 
-static void select_range(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
-    const sb_job *job = *(const sb_job **)data;
-    const sb_operand *values = &job->operands[SB_SLOT_VALUES];
+SB_INLINE int logprob_choice(const sb_job *job) {
+    return (int)job->operands[SB_SLOT_ARGS + LOGPROB].scalar.words[0];
+}
+
+SB_INLINE sb_key key_of(const sb_job *job, const int64_t *offsets) {
+    return sb_tagged_key(&job->operands[SB_SLOT_KEYS], offsets[SB_SLOT_KEYS], job->key, job->tag);
+}
+
+/* The token is -1 for a bad row. */
+SB_INLINE void write_token(const sb_job *job, const int64_t *offsets, const logit_row *row,
+                           int token) {
+    const sb_operand *tokens = &job->operands[SB_SLOT_OUTPUT],
+                     *logprobs = &job->operands[SB_SLOT_LOGPROB];
+    if (logprobs->data) {
+        const int choice = logprob_choice(job);
+        sb_scalar logprob = sb_scalar_nan();
+        if (token >= 0) {
+            const double value = sb_read_double(row->type, row->data + token * row->stride);
+            logprob = sb_logprob_of(&row->law, choice, (sb_scalar)value,
+                                    choice == SB_RAW_LOGPROB ? row->logprob_total : row->total);
+        }
+        sb_write_scalar(logprobs, offsets[SB_SLOT_LOGPROB], logprob);
+    }
+    sb_write_integer(tokens->type, tokens->data + offsets[SB_SLOT_OUTPUT], (uint64_t)token);
+}
+
+static void lay_out_row(const sb_job *job, logit_row *row) {
+    row->type = job->operands[SB_SLOT_VALUES].type;
+    row->stride = job->inner[SB_SLOT_VALUES].strides[0];
+    row->columns = (int)job->inner[SB_SLOT_VALUES].extents[0];
+    row->segment_bits = TILE_BITS;
+    while ((row->columns - 1) >> row->segment_bits >= SEGMENTS) {
+        row->segment_bits++;
+    }
+    row->segments = ((row->columns - 1) >> row->segment_bits) + 1;
+    row->peak_segment = 0;
+    row->law = (sb_law){.scale = sb_weight_scale(row->columns)};
+}
+
+static void run_batches(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
+    const row_loop *loop = data;
+    const sb_job *job = loop->job;
     int64_t origin = job->origin;
     const bool placed = !job->shift || sb_apply_shift(job->shift, &origin);
-    line row;
-    row.type = values->type;
-    row.stride = job->inner[SB_SLOT_VALUES].strides[0];
-    row.columns = (int)job->inner[SB_SLOT_VALUES].extents[0];
-    row.segment_bits = TILE_BITS;
-    while ((row.columns - 1) >> row.segment_bits >= SEGMENTS) {
-        row.segment_bits++;
-    }
-    row.segments = ((row.columns - 1) >> row.segment_bits) + 1;
-    row.law = (sb_law){.scale = sb_weight_scale(row.columns)};
+    logit_row row;
+    lay_out_row(job, &row);
+    int64_t step = sb_batch_start(loop->batches, begin);
+    const int64_t last = sb_batch_start(loop->batches, end);
+    int64_t repeats = loop->batches.repeats - step % loop->batches.repeats;
     sb_walk walk;
     (void)task;
-    for (sb_walk_start(&walk, job, 1, begin); begin < end; begin++, sb_walk_next(&walk)) {
-        row.data = values->data + walk.offset[SB_SLOT_VALUES];
-        row.staged_tile = row.weighed_tile = NO_TILE;
-        const uint64_t total = placed && read_law(job, walk.offset, &row) ? filter_row(&row) : 0;
-        write_row(job, walk.offset, origin, &row, total);
-        sb_tally_add(bad, total == 0, walk.offset[SB_SLOT_INDEX]);
+    for (sb_walk_start(&walk, job, 1, step); step < last; repeats = loop->batches.repeats) {
+        row.data = job->operands[SB_SLOT_VALUES].data + walk.offset[SB_SLOT_VALUES];
+        const bool valid = placed && read_law(job, walk.offset, &row);
+        const bool good = valid && filter_row(&row, &loop->work);
+        for (; repeats > 0 && step < last; repeats--, step++, sb_walk_next(&walk)) {
+            loop->work.write(job, walk.offset, origin + walk.offset[SB_SLOT_LOGICAL], &row, good);
+            sb_tally_add_cause(bad, !good, walk.offset[SB_SLOT_INDEX],
+                               valid ? loop->work.cause : SB_CAUSE_ARGUMENT);
+        }
     }
 }
 
-static size_t workspace_size(const sb_job *job) {
-    (void)job;
-    return 0;
+static sb_code run_rows(const sb_job *job, sb_range_runner *run_ranges, row_work work) {
+    if (job->loop->count == 0) {
+        return SB_OK;
+    }
+    sb_job_copy copy;
+    const int64_t repeats = sb_count_repeats(job), longest = BATCH_COST / work.write_cost + 1;
+    const int64_t per_thread = (job->loop->count - 1) / (job->threads > 1 ? job->threads : 1) + 1;
+    row_loop loop = {repeats > 1 ? sb_repeats_last(job, &copy) : job, work,
+                     sb_batches_of(repeats, per_thread < longest ? per_thread : longest)};
+    const int64_t cost = job->inner[SB_SLOT_VALUES].extents[0] + ROW_COST +
+                         (loop.batches.length - 1) * work.write_cost;
+    run_ranges(job, job->loop->count / repeats * loop.batches.per_row, cost, run_batches, &loop);
+    return SB_OK;
 }
 
-static sb_code run(const sb_job *job, sb_range_runner *run_ranges) {
-    const int64_t cost = job->inner[SB_SLOT_VALUES].extents[0] + ROW_COST;
-    run_ranges(job, job->loop->count, cost, select_range, &job);
-    return SB_OK;
+SB_INLINE size_t workspace_size(const sb_job *job) {
+    (void)job;
+    return 0;
 }

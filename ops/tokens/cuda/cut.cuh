@@ -1,5 +1,8 @@
-/* CUDA's side of drivers/select_search.h. */
+/* CUDA's side of cut_search.h. */
 #pragma once
+
+#include "register_cut.cuh"
+#include "span.cuh"
 
 namespace {
 
@@ -57,15 +60,15 @@ struct shared_survey {
 
 __shared__ shared_survey surveyed;
 
-SB_DEVICE bounds survey_span(line *row, const sb_window window) {
+SB_DEVICE bounds survey_span(logit_row *row, const sb_window window) {
     const sb_law law = row->law;
     const bool weighs = sb_weighs(&law);
     bounds seen = {window.low, window.high};
-    bool has_room = true;
+    bool fits = true;
     const auto add = [&](sb_real value, int column) {
         const int at = sb_bin_of(&window, value) * COPIES + threadIdx.x % COPIES;
         seen = {max(seen.high, value), min(seen.low, value)};
-        has_room = has_room && surveyed.append({value, column});
+        fits = fits && surveyed.append({value, column});
         atomicAdd(&surveyed.counts[at], 1);
         if (weighs) {
             surveyed.add_weight(at, sb_weight_of(&law, sb_odds_at(&law, value)));
@@ -75,10 +78,10 @@ SB_DEVICE bounds survey_span(line *row, const sb_window window) {
     surveyed.clear();
     sweep(
         row, window.low,
-        [&](const sb_real(&held)[HELD], int first, int) {
-            each_slot<HELD>(HELD, [&](int i) {
-                if (held[i] <= window.high && held[i] >= window.low) {
-                    add(held[i], first + i * SB_WARP);
+        [&](const sb_real(&values)[PER_THREAD], int first, int) {
+            each_slot<PER_THREAD>(PER_THREAD, [&](int i) {
+                if (values[i] <= window.high && values[i] >= window.low) {
+                    add(values[i], first + i * SB_WARP);
                 }
             });
         },
@@ -86,7 +89,7 @@ SB_DEVICE bounds survey_span(line *row, const sb_window window) {
     return seen;
 }
 
-SB_DEVICE void post_survey(page &to, sb_amount bin) {
+SB_DEVICE void post_survey(exchange_buffer &to, sb_amount bin) {
     if (bin.count > 0) {
         atomicAdd(&to.counts[threadIdx.x], bin.count);
         atomicAdd(&to.weights[threadIdx.x], bin.weight);
@@ -101,7 +104,7 @@ SB_DEVICE void post_survey(page &to, sb_amount bin) {
     }
 }
 
-SB_DEVICE sb_amount fetch_survey(const page &from) {
+SB_DEVICE sb_amount fetch_survey(const exchange_buffer &from) {
     const sb_amount bin = {from.counts[threadIdx.x], from.weights[threadIdx.x]};
     const unsigned count = from.listed <= SB_LISTED ? from.listed : 0;
     for (unsigned at = threadIdx.x; at < count; at += SB_THREADS) {
@@ -115,18 +118,22 @@ SB_DEVICE sb_amount block_amount(sb_amount own) {
             team_total(SB_THREADS, own.weight)};
 }
 
-SB_DEVICE sb_census survey(line *row, const sb_window *window, histogram *bin) {
+SB_DEVICE sb_census survey(logit_row *row, const sb_window *window, histogram *bin) {
     bounds seen = survey_span(row, *window);
-    page &shared = row->blocks.open_page();
+    exchange_buffer &shared = row->blocks.current_buffer();
     *bin = surveyed.own_bin();
     if (row->blocks.size > 1) {
         post_survey(shared, *bin);
     }
-    seen = crew_bounds(row->blocks, seen);
+    seen = group_bounds(row->blocks, seen);
     if (row->blocks.size > 1) {
         *bin = fetch_survey(shared);
     }
-    return {block_amount(*bin), seen.high, seen.low};
+    const sb_amount total = block_amount(*bin);
+    /* The last window of a search holds the cut. */
+    const bool lists_all = window->high == row->law.peak && total.count <= SB_LISTED;
+    row->listed = lists_all ? static_cast<int>(total.count) : 0;
+    return {total, seen.high, seen.low};
 }
 
 SB_DEVICE int find_bin(const histogram *own, sb_goal goal, sb_amount *ahead) {
@@ -148,7 +155,7 @@ struct listed_columns {
 SB_DEVICE sb_prefix pick_among_many(const sb_law &law, int count, sb_goal goal) {
     constexpr int EACH = SB_LISTED / SB_THREADS;
     const int member = threadIdx.x;
-    hand<EACH, listed_columns> own = {{}, SB_THREADS, member, EACH};
+    register_columns<EACH, listed_columns> own = {{}, SB_THREADS, member, EACH};
     each_slot<EACH>(EACH, [&](int i) {
         own.values[i] =
             member + i * SB_THREADS < count ? own.source.place(member, i).value : -SB_INFINITY;
@@ -186,16 +193,14 @@ SB_DEVICE sb_prefix pick_among_few(const sb_law &law, int count, sb_goal goal) {
     return found;
 }
 
-SB_DEVICE sb_prefix pick_listed(line *row, int count, sb_goal goal) {
+SB_DEVICE sb_prefix pick_listed(logit_row *row, int count, sb_goal goal) {
     return count <= SB_THREADS ? pick_among_few(row->law, count, goal)
                                : pick_among_many(row->law, count, goal);
 }
 
-SB_DEVICE int32_t find_tie(line *row, sb_real value, uint64_t skipped) {
+SB_DEVICE int32_t find_tie(logit_row *row, sb_real value, uint64_t skipped) {
     const auto is_tie = [&](sb_real other, int) { return unsigned{other == value}; };
     return locate(add_up(row, value, is_tie), skipped, is_tie);
 }
 
 } // namespace
-
-#include "../cut_search.h"

@@ -3,6 +3,8 @@
 
 #include <type_traits>
 
+#include "job.cuh"
+
 namespace {
 
 /* Whether any thread that takes part in this team's reductions says so. */
@@ -11,7 +13,7 @@ SB_DEVICE bool any_nearby(int team, bool own) {
 }
 
 /* One thread's columns. A Source has column(member, slot) and place(member, slot). */
-template <int Count, class Source> struct hand {
+template <int Count, class Source> struct register_columns {
     Source source;
     int team, member, slots;
     sb_real values[Count];

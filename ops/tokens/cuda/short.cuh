@@ -1,18 +1,20 @@
 /* Short rows: a team of threads reads one into registers, once. */
 #pragma once
 
+#include "register_cut.cuh"
+
 namespace {
 
-constexpr int SHORT_ROW = HELD * SB_THREADS;
+constexpr int SHORT_ROW = PER_THREAD * SB_THREADS;
 
-/* A draw adds in index order, so a thread has adjacent columns. Shares are better stored by
- * adjacent threads. */
-struct short_row {
+/* For a draw, a thread has adjacent columns. Probabilities are better stored by adjacent threads.
+ */
+template <bool Adjacent> struct short_row {
     strip values;
-    int member_step, slot_step;
+    int step; /* between members if their columns are adjacent, and else between slots */
 
     __device__ __forceinline__ int column(int member, int slot) const {
-        return SB_DRAWS ? member * member_step + slot : member + slot * slot_step;
+        return Adjacent ? member * step + slot : member + slot * step;
     }
 
     __device__ __forceinline__ sb_place place(int member, int slot) const {
@@ -20,103 +22,87 @@ struct short_row {
     }
 };
 
-using short_hand = hand<HELD, short_row>;
+template <bool Adjacent> using short_columns = register_columns<PER_THREAD, short_row<Adjacent>>;
 
-SB_DEVICE sb_place cut_short_row(short_hand &own, const sb_law &law, bool good) {
+template <class Columns>
+SB_DEVICE sb_place cut_short_row(Columns &own, const sb_law &law, bool good) {
     const bool counts = good && law.count > 0, weighs = good && sb_weighs(&law);
     sb_place cut = law.cut;
     if (any_nearby(own.team, counts)) {
-        const unsigned open = own.bracket<false>(law, law.count);
-        cut = own.pick<false>(counts ? open : 0, law.count, cut);
+        const unsigned open = own.template bracket<false>(law, law.count);
+        cut = own.template pick<false>(counts ? open : 0, law.count, cut);
     }
     if (any_nearby(own.team, weighs)) {
         own.weigh(law);
         const unsigned kept = weighs ? own.within(cut) : 0;
         const uint64_t need = sb_share_goal(&law, own.team_weight(kept)).need;
-        cut = own.pick<true>(kept & own.bracket<true>(law, need), need, cut);
+        cut = own.template pick<true>(kept & own.template bracket<true>(law, need), need, cut);
     }
     return cut;
 }
 
 /* Returns the weight that the law keeps in this thread, and leaves its running sums. */
-SB_DEVICE uint64_t keep_weights(short_hand &own, const sb_law &law) {
+template <class Columns> SB_DEVICE uint64_t keep_weights(Columns &own, const sb_law &law) {
     uint64_t sum = 0;
-    each_slot<HELD>(own.slots, [&](int i) {
+    each_slot<PER_THREAD>(own.slots, [&](int i) {
         sum += kept_weight(law, own.values[i], own.source.column(own.member, i));
         own.weights[i] = sum;
     });
     return sum;
 }
 
-#if SB_DRAWS
-/* The sum over the members before this one. */
-SB_DEVICE uint64_t team_scan(int team, int member, uint64_t own, uint64_t &total) {
-    const uint64_t before = team > SB_WARP ? sb_block_scan(own, total)
-                            : team > 1     ? sb_warp_scan(own, total)
-                                           : 0;
-    uint64_t sums[] = {own, member == 0 ? before : 0};
-    sb_team_sum(team, sums);
-    total = sums[0];
-    return before - sums[1];
-}
-
-SB_DEVICE void draw_short_row(const select_job &job, const row_places &places, short_hand &own,
-                              sb_law law, bool good, bool reports) {
-    const uint64_t sum = keep_weights(own, law);
-    uint64_t total;
-    const uint64_t before = team_scan(own.team, own.member, sum, total);
-    const uint64_t target = target_of(job, places, total) - before;
-    int column = own.source.column(own.member, 0);
-    each_slot<HELD>(own.slots, [&](int i) { column += own.weights[i] <= target; });
-    if (rescores(job, law)) {
-        total = team_total(own.team, keep_weights(own, law));
-    }
-    if (good ? target < sum : reports) {
-        write_draw(job, places, law, good ? column : -1, total);
-    }
-}
-#endif
-
-__global__ void __launch_bounds__(SB_THREADS, 3)
-    short_kernel(const __grid_constant__ select_job job) {
-    const int team = job.team, team_bits = __ffs(team) - 1, member = threadIdx.x & (team - 1);
-    const uint64_t row = (uint64_t{blockIdx.x} * SB_THREADS + threadIdx.x) >> team_bits;
-    const bool present = row < job.grid.steps;
+/* A thread's part of a short row, with the row's whole law. */
+template <bool Adjacent> struct short_part {
     row_places places;
     sb_law law;
-    bool good = open_row(job, present ? row : 0, places, law);
+    short_columns<Adjacent> own;
+    int first, count; /* of the thread's columns */
+    bool valid, good; /* the arguments; those and the logits */
+    bool reports;     /* one thread of a bad row does */
 
-    const int slots = ((job.columns - 1) >> team_bits) + 1, step = SB_DRAWS ? 1 : team;
-    short_hand own = {{places.values, slots, team}, team, member, slots};
-    const int first = own.source.column(member, 0), left = present ? job.columns - first : 0;
-    const int count = SB_DRAWS ? min(left, slots) : (left + team - 1) >> team_bits;
-    const strip columns = places.values.from(first, step);
-    if (!load_spaced<1>(columns, slots, count, own.values)) {
-        load_held(columns, slots, count, own.values);
+    /* Every thread has `slots` columns. */
+    __device__ __forceinline__ short_part(const token_job &job, int slots) {
+        const int team = job.team, team_bits = __ffs(team) - 1, member = threadIdx.x & (team - 1);
+        const uint64_t row = sb_thread_number() >> team_bits;
+        const bool present = row < job.grid.steps;
+        valid = open_row(job, present ? row : 0, places, law);
+        own = {{places.values, Adjacent ? slots : team}, team, member, slots};
+        first = own.source.column(member, 0);
+        const int left = present ? job.columns - first : 0;
+        count = Adjacent ? min(left, slots) : (left + team - 1) >> team_bits;
+        const strip columns = places.values.from(first, Adjacent ? 1 : team);
+        if (!load_spaced<1>(columns, slots, count, own.values)) {
+            load_values(columns, slots, count, own.values);
+        }
+        law.peak = team_largest(team, peak_of(own.values, slots));
+        good = valid && sb_is_good_peak(law.peak);
+        if (any_nearby(team, good && sb_has_quota(&law))) {
+            law.cut = cut_short_row(own, law, good);
+        }
+        reports = present && member == 0 && !good;
     }
-    law.peak = team_largest(team, peak_of(own.values, slots));
-    good &= sb_is_good_peak(law.peak);
-    if (any_nearby(team, good && sb_has_quota(&law))) {
-        law.cut = cut_short_row(own, law, good);
-    }
-    const bool reports = present && member == 0 && !good;
-#if SB_DRAWS
-    draw_short_row(job, places, own, law, good, reports);
-#else
-    const uint64_t total = team_total(team, keep_weights(own, law));
-    write_shares(places.output, law, good ? total : 0, first, step, count, own.values);
-#endif
-    report_if(reports, job, places);
+};
+
+/* The columns of each thread, if a team shares them evenly. */
+SB_DEVICE int even_slots(const token_job &job) {
+    return ((job.columns - 1) >> (__ffs(job.team) - 1)) + 1;
 }
 
-int launch_short(const sb_job *job, select_job &described) {
+/* A whole block finds a cut sooner by counting than by pivots. */
+bool is_short(const token_job &job) {
+    const bool cuts = job.varying || sb_has_quota(&job.law);
+    return job.columns <= SHORT_ROW >> cuts;
+}
+
+/* A team of fewer than 8 threads takes `narrow` columns in each. */
+int launch_short(void (*kernel)(token_job), const sb_job *job, token_job &described,
+                 int narrow = PER_THREAD) {
     described.team = 1;
-    /* Narrow teams would store shares in parts of sectors. */
-    while (described.team * (SB_DRAWS || described.team >= 8 ? HELD : 4) < described.columns) {
+    while (described.team * (described.team >= 8 ? PER_THREAD : narrow) < described.columns) {
         described.team *= 2;
     }
     const uint64_t blocks = sb_divide_up(described.grid.steps, SB_THREADS / described.team);
-    return sb_launch(short_kernel, blocks, job, described);
+    return sb_launch(kernel, blocks, job, described);
 }
 
 } // namespace

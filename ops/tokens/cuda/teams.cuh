@@ -1,5 +1,5 @@
-/* One value's largest and total over a team, as in teams.cuh. Integers take a shorter way where the
- * device reduces a warp in one instruction. */
+/* One value's largest and total over a team, as in cuda/teams.cuh. Integers take a shorter way
+ * where the device reduces a warp in one instruction. */
 #pragma once
 
 #include "cuda/teams.cuh"

@@ -1,11 +1,13 @@
 /* A block's span of a long row, and the passes over it. The span is cut into chunks, a warp's work
  * each. A chunk keeps its peak, so that a pass can skip it, and its sum, so that a draw rereads
- * only one. Every thread of the crew must make each pass. */
+ * only one. Every thread of the block group must make each pass. */
 #pragma once
+
+#include "block_group.cuh"
 
 namespace {
 
-constexpr int STEP = HELD * SB_WARP, CHUNKS = SB_THREADS;
+constexpr int STEP = PER_THREAD * SB_WARP, CHUNKS = SB_THREADS;
 
 __shared__ sb_real chunk_peaks[CHUNKS];
 __shared__ uint64_t chunk_sums[CHUNKS];
@@ -13,9 +15,11 @@ __shared__ uint64_t chunk_sums[CHUNKS];
 /* What the block's threads share, and would otherwise each keep in registers. */
 struct shared_span {
     row_places places;
+    int64_t first_step; /* of the draws that the block makes from the row */
+    int draws;
     int begin, end, chunks, chunk_length;
 
-    __device__ __forceinline__ void take(int columns, const crew &blocks) {
+    __device__ __forceinline__ void take(int columns, const block_group &blocks) {
         const int steps = (columns - 1) / STEP + 1;
         begin = steps * blocks.rank / blocks.size * STEP;
         end = min(steps * (blocks.rank + 1) / blocks.size * STEP, columns);
@@ -26,16 +30,17 @@ struct shared_span {
 
 __shared__ shared_span span;
 
-struct line {
+struct logit_row {
     sb_law law;
-    crew blocks;
+    block_group blocks;
+    int listed;     /* the length of a list in shared memory that holds all kept columns, or 0 */
     bool backwards; /* passes go to and fro, to start with what the cache still holds */
 };
 
-/* Calls visit(held, first column, count) over the chunks whose peak is not under `low`, and
+/* Calls visit(values, first column, count) over the chunks whose peak is not under `low`, and
  * close(chunk) after every chunk. */
 template <class Visit, class Close>
-SB_DEVICE void sweep(line *row, sb_real low, Visit visit, Close close) {
+SB_DEVICE void sweep(logit_row *row, sb_real low, Visit visit, Close close) {
     row->backwards = !row->backwards;
     __syncthreads();
     for (int turn = threadIdx.x / SB_WARP; turn < span.chunks; turn += SB_WARPS) {
@@ -45,14 +50,15 @@ SB_DEVICE void sweep(line *row, sb_real low, Visit visit, Close close) {
         const int end = skipped ? begin : min(begin + span.chunk_length, span.end);
 #pragma unroll 1
         for (int step = begin; step < end; step += STEP) {
-            sb_real held[HELD];
+            sb_real values[PER_THREAD];
             const int first = step + threadIdx.x % SB_WARP;
             const int count = (end - first + SB_WARP - 1) / SB_WARP;
             const strip columns = span.places.values.from(first, SB_WARP);
-            if (end - step < STEP || !load_spaced<SB_WARP>(columns, HELD, HELD, held)) {
-                load_held(columns, HELD, count, held);
+            if (end - step < STEP ||
+                !load_spaced<SB_WARP>(columns, PER_THREAD, PER_THREAD, values)) {
+                load_values(columns, PER_THREAD, count, values);
             }
-            visit(held, first, count);
+            visit(values, first, count);
         }
         close(chunk);
     }
@@ -76,12 +82,12 @@ SB_DEVICE sb_real vouch_for(int wanted, sb_real own_peak) {
 }
 
 /* The row's peak, and the `low` of sb_find_cut: each block vouches for its part of the count. */
-SB_DEVICE bounds find_peak(line *row) {
+SB_DEVICE bounds find_peak(logit_row *row) {
     sb_real in_chunk = -SB_INFINITY, in_lane = -SB_INFINITY;
     sweep(
         row, -SB_INFINITY,
-        [&](const sb_real(&held)[HELD], int, int) {
-            in_chunk = max(in_chunk, peak_of(held, HELD));
+        [&](const sb_real(&values)[PER_THREAD], int, int) {
+            in_chunk = max(in_chunk, peak_of(values, PER_THREAD));
         },
         [&](int chunk) {
             const sb_real peak = team_largest(SB_WARP, in_chunk);
@@ -93,7 +99,7 @@ SB_DEVICE bounds find_peak(line *row) {
         });
     const sb_real low =
         vouch_for((row->law.count + row->blocks.size - 1) / row->blocks.size, in_lane);
-    return crew_bounds(row->blocks, {in_lane, low});
+    return group_bounds(row->blocks, {in_lane, low});
 }
 
 /* Sums over the spans before this block's, over that one, and over the row. */
@@ -102,13 +108,13 @@ struct span_sums {
 };
 
 /* Adds up measure(value, column), which is 0 under `low`. */
-template <class Measure> SB_DEVICE span_sums add_up(line *row, sb_real low, Measure measure) {
+template <class Measure> SB_DEVICE span_sums add_up(logit_row *row, sb_real low, Measure measure) {
     uint64_t in_chunk = 0;
     sweep(
         row, low,
-        [&](const sb_real(&held)[HELD], int first, int) {
-            each_slot<HELD>(HELD,
-                            [&](int i) { in_chunk += measure(held[i], first + i * SB_WARP); });
+        [&](const sb_real(&values)[PER_THREAD], int first, int) {
+            each_slot<PER_THREAD>(
+                PER_THREAD, [&](int i) { in_chunk += measure(values[i], first + i * SB_WARP); });
         },
         [&](int chunk) {
             const uint64_t sum = team_total(SB_WARP, in_chunk);
@@ -122,13 +128,14 @@ template <class Measure> SB_DEVICE span_sums add_up(line *row, sb_real low, Meas
     if (row->blocks.size == 1) {
         return {0, own, own};
     }
-    const uint64_t other = row->blocks.meet(own, uint64_t{0});
+    const uint64_t other = row->blocks.exchange(own, uint64_t{0});
     return {team_total(SB_THREADS, threadIdx.x < row->blocks.rank ? other : 0), own,
             team_total(SB_THREADS, other)};
 }
 
-SB_DEVICE span_sums add_up_kept(line *row) {
-    const sb_law law = row->law;
+/* The weight of the row's law, or if `raw`, that of its plain softmax. */
+SB_DEVICE span_sums add_up_law(logit_row *row, bool raw) {
+    const sb_law law = raw ? sb_raw_law(&row->law) : row->law;
     return add_up(row, law.cut.value,
                   [&](sb_real value, int column) { return kept_weight(law, value, column); });
 }
@@ -152,7 +159,7 @@ SB_DEVICE crossing find_crossing(uint64_t own, uint64_t target) {
 }
 
 /* After add_up: the first column at which the running sum passes `target`. In the other blocks of
- * the crew it is -1 or SB_LAST_COLUMN, which lies on the same side of their spans. */
+ * the block group it is -1 or SB_LAST_COLUMN, which lies on the same side of their spans. */
 template <class Measure> SB_DEVICE int locate(span_sums sums, uint64_t target, Measure measure) {
     if (target - sums.before >= sums.own) {
         return target < sums.before ? -1 : SB_LAST_COLUMN;

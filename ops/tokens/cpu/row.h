@@ -1,4 +1,4 @@
-/* One row of the select driver, and the passes over it. A row is cut into segments of whole tiles.
+/* One row of logits, and the passes over it. A row is cut into segments of whole tiles.
  * Each keeps its peak, so that a pass can skip it, and its sum, so that a draw rereads only one. */
 #pragma once
 
@@ -21,23 +21,25 @@ typedef struct {
     sb_type type;
     int columns, segments, segment_bits;
     int staged_tile, weighed_tile; /* the first columns of what these two arrays hold */
+    int peak_segment;
+    uint64_t total, logprob_total; /* the weight that is kept, and that of the logprob's law */
     sb_scalar staged[TILE];
     uint64_t weights[TILE];
     sb_scalar peaks[SEGMENTS];
     uint64_t sums[SEGMENTS];
     listed_column list[SB_LISTED + TILE], sorting[2][SB_LISTED];
-} line;
+} logit_row;
 
-SB_INLINE int tile_length(const line *row, int first) {
+SB_INLINE int tile_length(const logit_row *row, int first) {
     return row->columns - first < TILE ? row->columns - first : TILE;
 }
 
-SB_INLINE int segment_end(const line *row, int segment) {
+SB_INLINE int segment_end(const logit_row *row, int segment) {
     return segment + 1 < row->segments ? (segment + 1) << row->segment_bits : row->columns;
 }
 
 /* A tile's values, with -inf to fill the last register. */
-SB_INLINE const sb_scalar *read_tile(line *row, int first) {
+SB_INLINE const sb_scalar *read_tile(logit_row *row, int first) {
     const char *source = row->data + first * row->stride;
     const int count = tile_length(row, first);
     if (row->type == SB_SCALAR_TYPE && row->stride == sizeof(sb_scalar) && count % SB_LANES == 0) {
@@ -51,7 +53,7 @@ SB_INLINE const sb_scalar *read_tile(line *row, int first) {
     return row->staged;
 }
 
-static sb_scalar find_peak(line *row) {
+static sb_scalar find_peak(logit_row *row) {
     sb_scalar peak = -SB_INFINITY;
     sb_mask spoiled = sb_splat_mask(false);
     for (int segment = 0, first = 0; segment < row->segments; segment++) {
@@ -64,18 +66,25 @@ static sb_scalar find_peak(line *row) {
             }
         }
         row->peaks[segment] = sb_largest_lane(peaks);
+        row->peak_segment = row->peaks[segment] > peak ? segment : row->peak_segment;
         peak = row->peaks[segment] > peak ? row->peaks[segment] : peak;
     }
     return sb_any(spoiled) ? SB_INFINITY : peak;
 }
 
 /* A tile's length in whole registers. */
-SB_INLINE int padded_length(const line *row, int first) {
+SB_INLINE int padded_length(const logit_row *row, int first) {
     return (tile_length(row, first) + SB_LANES - 1) & -SB_LANES;
 }
 
+/* sb_is_within for the columns from `first` on. */
+SB_INLINE sb_mask lanes_within(sb_place cut, sb_real x, int first) {
+    const sb_real past_cut = sb_count_from((sb_scalar)(first - cut.column));
+    return (x > cut.value) | ((x == cut.value) & (past_cut <= 0));
+}
+
 /* If `filtered`, the odds are 0 where the law does not keep a column. */
-static void find_odds(line *row, int first, bool filtered, sb_scalar *restrict odds) {
+static void find_odds(logit_row *row, int first, bool filtered, sb_scalar *restrict odds) {
     const sb_law *law = &row->law;
     const sb_scalar *values = read_tile(row, first);
     const int count = padded_length(row, first);
@@ -84,16 +93,14 @@ static void find_odds(line *row, int first, bool filtered, sb_scalar *restrict o
         sb_store(odds + at, sb_odds_at(law, sb_load(values + at)));
     }
     for (int at = 0; at < count && filtered; at += SB_LANES) {
-        const sb_real past_cut = sb_count_from((sb_scalar)(first + at - law->cut.column));
-        const sb_real x = sb_load(values + at);
-        const sb_mask within = (x > law->cut.value) | ((x == law->cut.value) & (past_cut <= 0));
+        const sb_mask within = lanes_within(law->cut, sb_load(values + at), first + at);
         sb_store(odds + at, sb_kept_odds(law, sb_load(odds + at), within));
     }
 }
 
 /* Fills row->weights, and returns their sum. The compiler vectorises this loop, and does worse with
  * 64-bit lanes that take two registers. */
-static uint64_t weigh_tile(line *row, int first, bool filtered) {
+static uint64_t weigh_tile(logit_row *row, int first, bool filtered) {
     sb_scalar odds[TILE];
     uint64_t sum = 0;
     find_odds(row, first, filtered, odds);
@@ -105,7 +112,7 @@ static uint64_t weigh_tile(line *row, int first, bool filtered) {
     return sum;
 }
 
-static uint64_t add_up(line *row) {
+static uint64_t add_up(logit_row *row) {
     uint64_t total = 0;
     for (int segment = 0; segment < row->segments; segment++) {
         const int end = row->peaks[segment] < row->law.cut.value ? 0 : segment_end(row, segment);
@@ -116,31 +123,4 @@ static uint64_t add_up(line *row) {
         total += row->sums[segment];
     }
     return total;
-}
-
-/* After add_up: the first column at which the running weight passes `target`. The bounds matter
- * only if the host changes the row meanwhile. */
-SB_INLINE int locate(line *row, uint64_t target) {
-    int segment = 0;
-    for (; segment + 1 < row->segments && target >= row->sums[segment]; segment++) {
-        target -= row->sums[segment];
-    }
-    int first = segment << row->segment_bits;
-    for (; first + TILE < segment_end(row, segment); first += TILE) {
-        const uint64_t sum = weigh_tile(row, first, true);
-        if (target < sum) {
-            break;
-        }
-        target -= sum;
-    }
-    if (row->weighed_tile != first) {
-        weigh_tile(row, first, true);
-    }
-    int passed = 0;
-    uint64_t running = 0;
-    for (int at = 0, count = tile_length(row, first); at + 1 < count; at++) {
-        running += row->weights[at];
-        passed += running <= target;
-    }
-    return first + passed;
 }

@@ -1,6 +1,0 @@
-/* The positions of categorical's parameters. */
-#pragma once
-
-#include "../filter_order.h"
-
-enum { LOGPROB = FILTER_PARAM_COUNT, PARAMS };
