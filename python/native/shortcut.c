@@ -95,14 +95,13 @@ static bool survey(call_state *state, uint32_t *tracked) {
 
 /* So that autograd notices if it has saved the old values. */
 static bool mark_changes(const call_state *state) {
-    for (int slot = 0; slot < SLOT_SHAPE; slot++) {
-        if (is_written(slot) && state->held >> slot & 1 &&
-            !is(PyObject_CallFunctionObjArgs(torch.mark_changed, state->given[slot], NULL),
-                Py_None)) {
-            return false;
-        }
+    bool ok = true;
+    for (uint32_t rest = state->held; ok && rest; rest &= rest - 1) {
+        const int slot = __builtin_ctz(rest);
+        ok = !is_written(slot) ||
+             is(PyObject_CallFunction(torch.mark_changed, "((O))", state->given[slot]), Py_None);
     }
-    return true;
+    return ok;
 }
 
 /* The objects in some slots, or else in all, after `first` if there is one. A list of extents could

@@ -1,5 +1,6 @@
 """Gradients, against finite differences, SciPy's quantiles and PyTorch's rsample."""
 
+import weakref
 from contextlib import suppress
 from functools import partial
 
@@ -344,3 +345,45 @@ def test_the_pull_back_of_vjp_outlives_its_transform(key, device):
         for mode in torch.enable_grad, torch.no_grad:
             with mode():
                 assert_same_bits(pull_back(y), expected)
+
+
+def test_a_replay_serves_all_that_programs_do_with_a_graph(key, device):
+    x, labels = torch.randn(6, 5, device=device).requires_grad_(), torch.arange(6).to(device) % 5
+
+    def step(x):
+        loss = sbt.cross_entropy(sbt.dropout(key, x, 0.25).mul_(2), labels)
+        return loss.div_(4)
+
+    def checkpointed(reentrant):
+        return torch.utils.checkpoint.checkpoint(step, x, use_reentrant=reentrant)
+
+    def offloaded():
+        with torch.autograd.graph.save_on_cpu():
+            return step(x)
+
+    mask = sbt.dropout(key, torch.ones_like(x), 0.25)
+    theirs = torch.nn.functional.cross_entropy(x * mask * 2, labels) / 4
+    [expected] = torch.autograd.grad(theirs, x)
+    for forward in partial(step, x), offloaded, *(partial(checkpointed, r) for r in (False, True)):
+        for _ in range(2):
+            x.grad, loss = None, forward()
+            loss.backward(retain_graph=True)
+            loss.backward()
+            torch.testing.assert_close(x.grad, 2 * expected)
+    with pytest.raises(RuntimeError, match="a second time"):
+        loss.backward()
+    loss = sbt.cross_entropy(x, labels)
+    labels.zero_()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_a_node_holds_no_tensor_past_its_graph(key):
+    for _ in range(3):
+        x, target = torch.ones(7, requires_grad=True), torch.zeros(7)
+        y = sbt.dropout(key, x, 0.5)
+        loss = sbt.squared_loss(y, target)
+        loss.backward()
+        references = [weakref.ref(each) for each in (x, x.grad, y, target, loss)]
+        del x, y, target, loss
+        assert all(each() is None for each in references)

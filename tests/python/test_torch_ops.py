@@ -157,6 +157,13 @@ def test_a_view_of_a_tensor_without_memory_is_refused(start, key, device, path):
             module.dropout(key, view, 0.5)
 
 
+def test_results_are_ordinary_tensors(key, device):
+    """FSDP and checkpointing resize a tensor's storage, which one from DLPack would refuse."""
+    first, second = (sbt.normal(key, (2, 3), device=device) for _ in range(2))
+    assert first.data_ptr() != second.data_ptr() and first.is_contiguous()
+    assert first.resize_(4, 5).untyped_storage().resize_(0).nbytes() == 0
+
+
 def test_autograd_notices_an_overwritten_tensor(key):
     x = torch.ones(3)
     product = (x * torch.ones(3, requires_grad=True)).sum()
@@ -252,7 +259,7 @@ def test_misuse_raises_with_the_cause(call, error, words, key, path):
 def test_a_function_looks_like_samebits_own():
     parameters = inspect.signature(sbt.normal).parameters
     assert list(parameters) == [*inspect.signature(sb.normal).parameters, "device"]
-    assert parameters["check"].default is False
+    assert parameters["check"].default is None
     assert pickle.loads(pickle.dumps(sbt.normal)) is sbt.normal
 
 

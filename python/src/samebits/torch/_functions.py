@@ -17,9 +17,11 @@ from . import _higher
 from ._autograd import BackwardOps, pull_back_with
 from ._conversions import wrong_type
 from ._kernel import ArgumentError
+from ._names import Guard
 from ._onnx import export_node, is_exporting
 from ._schema import Schema, pack
 from ._shapes import result_names
+from ._table import schemas
 
 
 def _follow_outputs(schema: Schema, arguments: dict[str, Any], given: dict[str, Any]) -> None:
@@ -133,19 +135,29 @@ def _bind(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[i
     return version, {n: values[mark[0]] if isinstance(mark, tuple) else mark for n, mark in found}
 
 
-def make_function(name: str, versions: dict[int, Schema]) -> Callable[..., Any]:
-    plain = _registry.ops[name]
+def make_function(name: str, guard: Guard) -> Callable[..., Any]:
+    """One frame holds all that a plain call runs in Python, since each would add a tenth."""
+    plain, versions, fewest = _registry.ops[name], schemas[name], guard.fewest
 
     def function(*args: Any, device: Any = None, **keywords: Any) -> Any:
         try:
+            if len(args) >= fewest:
+                guard.vet(args, keywords)
             if not is_dynamo_compiling():
                 results = try_shortcut(plain, device, *args, **keywords)
                 if results is not None:
                     return results
+            version, arguments = _bind(name, args, keywords)
+            return _through_custom_op(versions[version], arguments, device)
         except ValueError as error:
+            if type(error) is not ValueError:
+                raise
             raise ArgumentError(*error.args) from None
-        version, arguments = _bind(name, args, keywords)
-        return _through_custom_op(versions[version], arguments, device)
+        except TypeError as error:
+            if not guard.advice:
+                raise
+            raise TypeError(f"{error}{guard.advice}") from None
 
     describe_like(function, plain, "samebits.torch", "device")
+    vars(function)["__signature__"] = guard.signature(function)
     return function

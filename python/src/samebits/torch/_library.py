@@ -1,6 +1,5 @@
 """Registers each op with PyTorch as torch.ops.samebits.NAME, or NAME.vN for a later version."""
 
-import inspect
 import sys
 from functools import partial
 from typing import Any
@@ -15,7 +14,7 @@ from ._autograd import record
 from ._batching import run_batched
 from ._functions import make_function
 from ._kernel import run, run_fake
-from ._names import guard
+from ._names import Guard
 from ._onnx import export_node, is_exporting
 from ._schema import Schema, unpack
 from ._shapes import result_names
@@ -58,20 +57,20 @@ def _register(schema: Schema) -> None:
     torch.library.register_vmap(schema.custom_op, partial(run_batched, schema), lib=_library)
 
 
-def _publish(op: Op) -> None:
+def _publish(taken: set[str], op: Op) -> None:
     versions = schemas.setdefault(op.name, {})
     versions[op.version] = Schema(op)
     _register(versions[op.version])
     if op is _registry.find_op(op.name):  # the version that a call gets by default
-        package, earlier = vars(sys.modules["samebits.torch"]), ops.get(op.name)
-        ops[op.name] = make_function(op.name, versions)
-        # An op named like a part of the package is in `ops` only.
-        if inspect.unwrap(package.get(op.name)) is earlier:
-            package[op.name] = guard(op.name, ops[op.name])
-            package["__all__"] += [] if earlier or op.is_backward else [op.name]
+        package, is_new = vars(sys.modules["samebits.torch"]), op.name not in ops
+        ops[op.name], guard = make_function(op.name, Guard()), Guard(op.name)
+        if op.name not in taken:
+            package[op.name] = make_function(op.name, guard) if guard.advice else ops[op.name]
+            package["__all__"] += [op.name] if is_new and not op.is_backward else []
 
 
 def publish_ops() -> None:
-    """Those that are loaded now, and those of later plugins."""
+    """Those that are loaded now, and those of later plugins. One that is named like a part of the
+    package is in `ops` only."""
     _shortcut.install()
-    _registry.follow_ops(_publish)
+    _registry.follow_ops(partial(_publish, set(vars(sys.modules["samebits.torch"]))))

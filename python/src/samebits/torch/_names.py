@@ -3,7 +3,6 @@
 The rules look at types and ranks, so a program that has such a call fails the first time.
 """
 
-import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -31,6 +30,7 @@ _ADVICE = {
     " of 0 and 1; its mean divides by the sum of the weights",
     "smooth_l1_loss": "(pred, target, reduction=..., beta=...)",
 }
+_ANY_NUMBER = 1000
 _MOST_BY_POSITION = {"cross_entropy": 2, "ctc_loss": 2, "dropout": 3, "kl_div": 0}
 
 
@@ -51,36 +51,36 @@ def _shape_may_be_a_parameter(args: Any, keywords: Any) -> bool:
     return bool(fits) and "check" not in keywords
 
 
-_IS_AMBIGUOUS: dict[str, Callable[[Any, Any], bool]] = {
-    "bernoulli": lambda args, _: len(args) > 1 and isinstance(args[1], Tensor),
-    "cross_entropy": _classes_may_move,
-    "ctc_loss": _labels_may_be_joined,
-    "normal": _shape_may_be_a_parameter,
-    "randint": _shape_may_be_a_parameter,
-    "smooth_l1_loss": lambda args, _: len(args) > 2 and isinstance(args[2], bool),
+_IS_AMBIGUOUS: dict[str, tuple[int, Callable[[Any, Any], bool]]] = {
+    "bernoulli": (2, lambda args, _: isinstance(args[1], Tensor)),
+    "cross_entropy": (1, _classes_may_move),
+    "ctc_loss": (0, _labels_may_be_joined),
+    "normal": (3, _shape_may_be_a_parameter),
+    "randint": (3, _shape_may_be_a_parameter),
+    "smooth_l1_loss": (3, lambda args, _: isinstance(args[2], bool)),
 }
+"""Each rule, after the fewest positional arguments that can break it."""
 
 
-def guard(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    """The function as samebits.torch offers it. Its TypeErrors also say what to write."""
-    if name not in _ADVICE:
-        return function
-    advice = f"Unlike in PyTorch, write {name}{_ADVICE[name]}"
-    most, is_ambiguous = _MOST_BY_POSITION.get(name), _IS_AMBIGUOUS.get(name)
+class Guard:
+    """The rules for one name. A call with under `fewest` positional arguments needs no `vet`."""
 
-    @functools.wraps(function)
-    def guarded(*args: Any, **keywords: Any) -> Any:
-        if most is not None and len(args) > most:
-            raise TypeError(f"{name}: takes {most} arguments by position. {advice}")
-        if is_ambiguous is not None and is_ambiguous(args, keywords):
-            raise ArgumentError(f"{name}: these arguments mean something else here. {advice}")
-        try:
-            return function(*args, **keywords)
-        except TypeError as error:
-            raise TypeError(f"{error}. {advice}") from None
+    def __init__(self, name: str = "") -> None:
+        self.name, self.most = name, _MOST_BY_POSITION.get(name, _ANY_NUMBER)
+        self.advice = f". Unlike in PyTorch, write {name}{_ADVICE[name]}" if name in _ADVICE else ""
+        fewest, self.is_ambiguous = _IS_AMBIGUOUS.get(name, (_ANY_NUMBER, None))
+        self.fewest = min(fewest, self.most + 1)
 
-    if most is not None:
+    def vet(self, args: Any, keywords: Any) -> None:
+        """The function adds the advice to this TypeError, as to any other."""
+        if len(args) > self.most:
+            raise TypeError(f"{self.name}: takes {self.most} arguments by position")
+        if self.is_ambiguous is not None and self.is_ambiguous(args, keywords):
+            raise ArgumentError(
+                f"{self.name}: these arguments mean something else here{self.advice}"
+            )
+
+    def signature(self, function: Callable[..., Any]) -> inspect.Signature:
         own = list(inspect.signature(function).parameters.values())
-        named = [each.replace(kind=each.KEYWORD_ONLY) for each in own[most:]]
-        vars(guarded)["__signature__"] = inspect.Signature(own[:most] + named)
-    return guarded
+        named = [each.replace(kind=each.KEYWORD_ONLY) for each in own[self.most :]]
+        return inspect.Signature(own[: self.most] + named)

@@ -44,6 +44,6 @@ def install() -> None:
         _mode_matters,
         _Places({None: place_on("cpu")}),
         torch.is_grad_enabled,
-        torch.autograd.graph.increment_version,
+        torch._C._increment_version,
         plan_recording,
     )
