@@ -27,13 +27,13 @@ class BackwardOps(dict[str, Callable[..., Any]]):
     """The functions for one backward pass, which note its calls. None has anything left to check,
     and some have no tensor to give the device."""
 
-    def __init__(self, device: Any) -> None:
-        self.device, self.calls = device, list[tuple[str, dict[str, Any], Any]]()
+    def __init__(self, device: Any, note: Callable[[Any], object] = id) -> None:
+        self.device, self.note = device, note
 
     def __missing__(self, name: str) -> Callable[..., Any]:
         def call(*args: Any, **keywords: Any) -> Any:
             result = ops[name](*args, **keywords | {"check": False}, device=self.device)
-            self.calls.append((name, keywords, result))
+            self.note((name, keywords, result))
             return result
 
         return call
@@ -75,14 +75,17 @@ class Node:
         grads = {n: grad for n, grad in zip(self.outputs, arrived, strict=True) if grad is not None}
         if not grads:
             return (None,) * (1 + len(self.wanted))
-        grads = {name: grad.to_dense() for name, grad in grads.items()}  # as after an embedding
+        # A sparse embedding sends a sparse gradient.
+        grads |= {n: grad.to_dense() for n, grad in grads.items() if grad.layout != torch.strided}
         values = dict(zip(self.constants + self.saved, kept[1:] + saved, strict=True))
-        functions = BackwardOps(next(iter(grads.values())).device)
+        calls: list[tuple[str, dict[str, Any], Any]] = []
+        functions = BackwardOps(next(iter(grads.values())).device, calls.append)
         exact = pull_back_with(functions, self.op)
         gradients = _higher.pull_back(self.op, exact, values, grads, self.wanted)
-        if len(functions.calls) == len(gradients) == len(arrived) == 1 and not self.replay:
-            [(called, keywords, result)], [(name, gradient)] = functions.calls, gradients.items()
+        if len(calls) == len(gradients) == len(arrived) == 1 and not self.replay:
+            [(called, keywords, result)], [(name, gradient)] = calls, gradients.items()
             self.replay = self._replay_of(name, called, keywords) if gradient is result else None
+        calls.clear()  # autograd copies a gradient that anything else still holds
         return None, *map(gradients.get, self.wanted)
 
     def _replay_of(self, name: str, called: str, keywords: dict[str, Any]) -> Any:

@@ -92,50 +92,66 @@ def pull_back(
     return dict(zip(wanted, found, strict=True))
 
 
+class _Call:
+    """A call under forward mode, without its tensors."""
+
+    def __init__(self, op: Op, exact: PullBack, run: Any, arguments: dict[str, Any]) -> None:
+        self.op, self.run, self.pull = op, run, functools.partial(pull_back, op, exact)
+        self.constants = {n: v for n, v in arguments.items() if not isinstance(v, torch.Tensor)}
+        self.inputs, self.outputs = [n for n in arguments if n not in self.constants], list[str]()
+
+    def values(self, tensors: Any) -> dict[str, Any]:
+        return self.constants | dict(zip(self.inputs + self.outputs, tensors, strict=False))
+
+    def has_tangent(self, name: str, result: torch.Tensor) -> bool:
+        return result.is_floating_point() and name not in self.op.outputs_with(OutputFlag.SAVED)
+
+
+class _ForwardMode(torch.autograd.Function):
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(call: _Call, *tensors: Any) -> Any:
+        made = call.run(call.values(tensors))
+        call.outputs = list(made)
+        return tuple(made.values())
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], results: Any) -> None:
+        ctx.call, *tensors = inputs
+        ctx.save_for_backward(*tensors, *results)
+        ctx.save_for_forward(*tensors, *results)
+        ctx.set_materialize_grads(False)
+        pairs = zip(ctx.call.outputs, results, strict=True)
+        ctx.mark_non_differentiable(*(r for n, r in pairs if not ctx.call.has_tangent(n, r)))
+
+    @staticmethod
+    def backward(ctx: Any, *arrived: Any) -> Any:
+        call, values = ctx.call, ctx.call.values(ctx.saved_tensors)
+        grads = {n: g for n, g in zip(call.outputs, arrived, strict=True) if g is not None}
+        needs = zip(call.inputs, ctx.needs_input_grad[1:], strict=True)
+        wanted = {name: values[name] for name, is_needed in needs if is_needed}
+        return None, *map((call.pull(values, grads, wanted) if grads else {}).get, call.inputs)
+
+    @staticmethod
+    def jvp(ctx: Any, _: Any, *arrived: Any) -> Any:
+        call = ctx.call
+        tangents = {n: t for n, t in zip(call.inputs, arrived, strict=True) if t is not None}
+        with forward_ad._set_fwd_grad_enabled(True):  # for the outer levels
+            values = call.values(map(_primal, ctx.saved_tensors))
+            return tuple(
+                _higher.push_forward(_ARRAYS, call.op, call.pull, values, tangents, name)
+                if call.has_tangent(name, values[name])
+                else None
+                for name in call.outputs
+            )
+
+
 def with_forward_mode(
     op: Op, exact: PullBack, run: Callable[[dict[str, Any]], Tensors], arguments: dict[str, Any]
 ) -> Tensors:
     """What `run` makes of the arguments, by name. Call it outside the dispatcher, where a rule may
     use torch.func; `run` itself must go straight to the custom op."""
-    inputs = [name for name, value in arguments.items() if isinstance(value, torch.Tensor)]
-    pull, outputs = functools.partial(pull_back, op, exact), list[str]()
-
-    def has_tangent(name: str, result: Any) -> bool:
-        is_saved = any(each.name == name and OutputFlag.SAVED in each.flags for each in op.outputs)
-        return bool(result.is_floating_point()) and not is_saved
-
-    def forward(*tensors: Any) -> Any:
-        made = run(arguments | dict(zip(inputs, tensors, strict=True)))
-        outputs[:] = made
-        return tuple(made.values())
-
-    def setup_context(ctx: Any, tensors: Any, results: Any) -> None:
-        ctx.save_for_backward(*tensors, *results)
-        ctx.save_for_forward(*tensors, *results)
-        ctx.set_materialize_grads(False)
-        ctx.mark_non_differentiable(
-            *(r for n, r in zip(outputs, results, strict=True) if not has_tangent(n, r))
-        )
-
-    def backward(ctx: Any, *arrived: Any) -> Any:
-        values = arguments | dict(zip(inputs + outputs, ctx.saved_tensors, strict=True))
-        grads = {n: g for n, g in zip(outputs, arrived, strict=True) if g is not None}
-        wanted = {n: values[n] for n, w in zip(inputs, ctx.needs_input_grad, strict=True) if w}
-        return tuple(map((pull(values, grads, wanted) if grads else {}).get, inputs))
-
-    def jvp(ctx: Any, *arrived: Any) -> Any:
-        tangents = {n: t for n, t in zip(inputs, arrived, strict=True) if t is not None}
-        with forward_ad._set_fwd_grad_enabled(True):  # for the outer levels
-            saved = map(_primal, ctx.saved_tensors)
-            values = arguments | dict(zip(inputs + outputs, saved, strict=True))
-            return tuple(
-                _higher.push_forward(_ARRAYS, op, pull, values, tangents, name)
-                if has_tangent(name, values[name])
-                else None
-                for name in outputs
-            )
-
-    rules = {each.__name__: staticmethod(each) for each in (forward, setup_context, backward, jvp)}
-    function: Any = type(op.name, (torch.autograd.Function,), rules | {"generate_vmap_rule": True})
-    results = function.apply(*(arguments[name] for name in inputs))
-    return dict(zip(outputs, results, strict=True))
+    call = _Call(op, exact, run, arguments)
+    results = _ForwardMode.apply(call, *map(arguments.get, call.inputs))  # type: ignore[no-untyped-call]
+    return dict(zip(call.outputs, results, strict=True))
