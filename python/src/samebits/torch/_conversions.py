@@ -4,7 +4,7 @@ Dynamo traces all of this. It turns NumPy's arrays into tensors itself, so they 
 eager mode.
 """
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -17,6 +17,13 @@ from .._native import TYPE_NAMES
 
 DTYPES = {name: getattr(torch, name) for name in TYPE_NAMES}
 INTEGERS = (int, np.integer, torch.SymInt)
+_Function = TypeVar("_Function")
+
+
+def constant_for_dynamo(function: _Function) -> _Function:
+    """torch.compiler.assume_constant_result, without the seconds that Dynamo takes to import."""
+    vars(function)["_dynamo_marked_constant"] = True
+    return function
 
 
 def wrong_type(op: str, name: str, value: Any, needs: str) -> TypeError:

@@ -15,7 +15,7 @@ from .._native import try_shortcut
 from .._tracing import bind
 from . import _higher
 from ._autograd import BackwardOps, pull_back_with
-from ._conversions import wrong_type
+from ._conversions import constant_for_dynamo, wrong_type
 from ._kernel import ArgumentError
 from ._names import Guard
 from ._onnx import export_node, is_exporting
@@ -104,6 +104,7 @@ def _through_custom_op(schema: Schema, arguments: dict[str, Any], device: Any) -
     return results[0] if len(results) == 1 else tuple(results)
 
 
+@constant_for_dynamo
 def _bind_marks(name: str, spelled: tuple[str, ...], marks: tuple[Any, ...]) -> Any:
     """The version and each argument's name and mark, or else what is wrong with the call."""
     count = len(marks) - len(spelled)
@@ -112,10 +113,6 @@ def _bind_marks(name: str, spelled: tuple[str, ...], marks: tuple[Any, ...]) -> 
     except (TypeError, ValueError) as error:
         return None, str(error)
     return op.version, tuple(arguments.items())
-
-
-# This is torch.compiler.assume_constant_result, without the seconds that Dynamo takes to import.
-vars(_bind_marks)["_dynamo_marked_constant"] = True
 
 
 def _bind(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[int, dict[str, Any]]:

@@ -17,6 +17,7 @@ from torch.utils.checkpoint import CheckpointPolicy
 
 from .._keys import Key
 from . import _replays
+from ._conversions import constant_for_dynamo
 from ._onnx import is_exporting
 from ._table import ops
 
@@ -56,9 +57,10 @@ def _draw(x: torch.Tensor, source: Source, part: Any) -> Any:
     return Key(0) if x.is_meta else source.key_for(_ticket(), part)
 
 
+@constant_for_dynamo
 def leaves_process() -> bool:
-    """Whether torch.export is tracing. Its own is_exporting() is true for torch.compile too."""
-    return bool(torch.compiler._is_exporting_flag)
+    """Whether torch.export is tracing. Some versions of Dynamo would say so for torch.compile."""
+    return torch.compiler.is_exporting()
 
 
 def next_key(x: torch.Tensor, source: Source | None = None, part: Any = ()) -> Any:
