@@ -34,6 +34,7 @@ const sb_api *sb_get_api(uint32_t version) {
         .poll_checks = sb_poll_checks,
         .synchronize = sb_synchronize,
         .describe = sb_describe,
+        .run_backward = sb_run_backward,
     };
     return version <= SB_API_VERSION ? &api : NULL;
 }

@@ -113,6 +113,9 @@ sb_code sb_read_option(const sb_signature *signature, const sb_param *param, sb_
 }
 
 sb_code sb_read_sizes(const sb_op *op, const sb_param *param, sb_value value, sb_inner *sizes) {
+    const int64_t one = value.as.integer;
+    value =
+        value.kind == SB_INT && (param->flags & SB_PARAM_AXES) ? sb_sizes_value(&one, 1) : value;
     if (!is_list(value)) {
         return refuse(SB_BAD_TYPE, op, param, value, "a list of up to 32 integers", "");
     }

@@ -80,10 +80,10 @@ static sb_code add_op(sb_context *context, const sb_op *op) {
  * library that was built with only some of its ops may lack a backward op. */
 static const char *unknown_name(const sb_context *context, const sb_op *op, const sb_backward *call,
                                 bool is_built_in, int depth) {
-    if (!call || !SB_IS_READABLE(call, unless) || depth == MAX_BACKWARD_DEPTH) {
+    if (!call || !SB_IS_READABLE(call, otherwise) || depth == MAX_BACKWARD_DEPTH) {
         return "a call that is NULL, lacks struct_size or is nested too deeply";
     }
-    if (!call->op || (call->unless && sb_param_index(op, call->unless) < 0)) {
+    if (!call->op || (call->unless && (depth > 0 || sb_param_index(op, call->unless) < 0))) {
         return call->unless;
     }
     const sb_table_entry *entry = find_entry(context, call->op, 1);
@@ -96,7 +96,8 @@ static const char *unknown_name(const sb_context *context, const sb_op *op, cons
             return "an output past the last";
         }
     }
-    const char *unknown = NULL;
+    const char *unknown =
+        call->otherwise ? unknown_name(context, op, call->otherwise, is_built_in, depth + 1) : NULL;
     for (const sb_binding *each = call->bindings; each && each->param && !unknown; each++) {
         const bool is_output = sb_output_index(op, each->name) >= 0;
         if (sb_param_index(callee, each->param) < 0 || each->kind > SB_BIND_EXTENT) {

@@ -94,6 +94,22 @@ static int axes_after(const sb_signature *signature, const sb_axis_list *list) {
     return moves ? signature->axes_after_core : 0;
 }
 
+/* How many of the first input's last axes reach back to those that SB_PARAM_AXES names. */
+static int named_rank(const sb_signature *signature, int rank) {
+    for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
+        if ((sb_param_in(signature, slot)->flags & SB_PARAM_AXES) &&
+            (signature->given >> slot & 1)) {
+            int64_t reach = 0;
+            for (int i = 0; i < signature->inner[slot].rank; i++) {
+                const int64_t axis = signature->inner[slot].extents[i];
+                reach = axis >= 0 || axis < -rank ? rank : -axis > reach ? -axis : reach;
+            }
+            return (int)reach;
+        }
+    }
+    return rank - sb_key_batch_rank(signature);
+}
+
 static sb_code match_tensor(sb_signature *signature, int slot) {
     const sb_param *param = sb_param_in(signature, slot);
     const int rank = signature->layouts[slot].shape.rank;
@@ -103,7 +119,7 @@ static sb_code match_tensor(sb_signature *signature, int slot) {
     const int fixed = list.count - (list.variadic >= 0);
     const bool has_ellipsis = fixed < list.count && list.items[list.variadic].kind != SB_AXIS_OWN;
     const int known = has_ellipsis ? signature->ellipsis : -1;
-    const int left = rank - fixed - (sb_is_shared(param) ? 0 : sb_key_batch_rank(signature));
+    const int left = (sb_is_shared(param) ? rank : named_rank(signature, rank)) - fixed;
     const int spread = known >= 0                       ? signature->ellipsis_rank
                        : fixed < list.count && left > 0 ? left
                                                         : 0;

@@ -21,7 +21,7 @@ typedef enum sb_binding_kind {
     SB_BIND_CHOICE,   /* the choice called `name` */
     SB_BIND_SHAPE,    /* the shape of the parameter whose gradient this is, as a list of sizes */
     SB_BIND_RESULT,   /* the result of `call`, such as the same draw without its scale */
-    SB_BIND_EXTENT    /* the extent of the last axis of the forward call's tensor `name` */
+    SB_BIND_EXTENT    /* of the forward call's tensor `name` along axis `number`; -1 is the last */
 } sb_binding_kind;
 
 typedef struct sb_binding {
@@ -34,13 +34,16 @@ typedef struct sb_binding {
 
 typedef struct sb_backward {
     size_t struct_size;
-    /* Version 1 of the op with this name, or SB_SELF. NULL passes the first output's gradient on.
-     */
-    const char *op;
+    const char *op; /* version 1 of this op, or SB_SELF; NULL passes the gradient on as it is */
     const sb_binding *bindings;
-    uint32_t output;    /* which of that op's outputs is the result */
-    uint32_t indices;   /* 1 for an inner call that gives integers; all others give floats */
-    const char *unless; /* optional: a flag of the forward op that leaves it without a gradient */
+    uint32_t output; /* which of that op's outputs is the result */
+    /* 1 for an op that copies or gives indices, and so is given no dtype. Any other computes in
+     * float64 where the arriving gradient is that, and else in float32. */
+    uint32_t keeps_type;
+    /* Optional. Where the forward call sets this flag, `otherwise` stands in for this call. Without
+     * that, the parameter then has no gradient. Inner calls have neither. */
+    const char *unless;
+    const struct sb_backward *otherwise;
 } sb_backward;
 
 /* The forward op itself, in the same version. */
@@ -93,7 +96,8 @@ static inline sb_binding sb_binding_of(const sb_op *forward, const sb_backward *
 #define SB_NUMBER(param, value) {param, SB_BIND_NUMBER, .number = (value)}
 #define SB_CHOICE(param, name) {param, SB_BIND_CHOICE, name}
 #define SB_OWN_SHAPE(param) {param, SB_BIND_SHAPE}
-#define SB_LAST_EXTENT(param, name) {param, SB_BIND_EXTENT, name}
+#define SB_EXTENT(param, name, axis) {param, SB_BIND_EXTENT, name, axis}
+#define SB_LAST_EXTENT(param, name) SB_EXTENT(param, name, -1)
 #define SB_RESULT(param, backward) {param, SB_BIND_RESULT, .call = (backward)}
 /* clang-format on */
 

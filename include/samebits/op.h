@@ -97,6 +97,9 @@ enum {
     SB_PARAM_TAKES_TEXT = 4,     /* text reaches the kernel as a 128-bit digest */
     SB_PARAM_DIFFERENTIABLE = 8, /* the result has a derivative for it */
     SB_PARAM_SHARED = 16,        /* it has no batch axes: every problem sees the whole of it */
+    /* Of a list of sizes: it names axes of the first input, and may be one integer. If all are
+     * counted from the end, the axes before them are batch axes of a first input that has "*". */
+    SB_PARAM_AXES = 32,
     /* Of a shaped op's first parameter: the result is made of a tensor's elements, bit for bit. So
      * it may have any type, gives the call that type, and holds no bad value. */
     SB_PARAM_COPIED = 128,

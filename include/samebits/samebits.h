@@ -270,6 +270,14 @@ SB_EXPORT sb_code sb_poll_checks(sb_context *context);
 /* The same, but first waits for each device that may still find one. */
 SB_EXPORT sb_code sb_synchronize(sb_context *context);
 
+/* Writes the gradient of the parameter `param` to `gradient`, which has that parameter's shape.
+ * `call` is the forward call as it ran, and `grads` holds the gradient that arrives at each of its
+ * outputs, or SB_NONE. On the CPU, this allocates a workspace if the call has none. If
+ * `workspace_size` is not NULL, nothing runs, and it gets the size that a workspace needs. */
+SB_EXPORT sb_code sb_run_backward(sb_context *context, const sb_op *op, const sb_call *call,
+                                  const sb_value *grads, const char *param,
+                                  const DLTensor *gradient, size_t *workspace_size);
+
 /* libnd4j's shapeInfo has 2 * rank + 4 words; a scalar's has 4 or 6. */
 enum { SB_MAX_SHAPE_INFO = 2 * SB_MAX_RANK + 4 };
 /* Sets the tensor's ndim, dtype, shape and strides, or on failure nothing. The last two point into
@@ -309,6 +317,7 @@ typedef struct sb_api {
     __typeof__(sb_poll_checks) *poll_checks;
     __typeof__(sb_synchronize) *synchronize;
     __typeof__(sb_describe) *describe;
+    __typeof__(sb_run_backward) *run_backward;
 } sb_api;
 
 /* Pass SB_API_VERSION. NULL means that the library is older than the host's header. */

@@ -1,18 +1,23 @@
 /* The parameters that the gamma's family shares. Their examples lie on both sides of alpha = 1. */
 #pragma once
 
-#include <samebits/descriptor.h>
+#include "../backward_params.h"
 
-#define GAMMA_SHAPE(name, summary, formula)                                                        \
-    SB_PARAM(name, summary, .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,                  \
-             .domain = SB_POSITIVE, SB_EXAMPLE(0.0625, 4), .derivative = (formula))
+#define GAMMA_SHAPE(name, summary, call)                                                           \
+    SB_PARAM(name, summary, .flags = SB_PARAM_REQUIRED, .domain = SB_POSITIVE,                     \
+             SB_EXAMPLE(0.0625, 4), .backward = (call))
 
-#define GAMMA_DEGREES(formula)                                                                     \
-    GAMMA_SHAPE("df", "The degrees of freedom, which need not be whole.", formula)
+/* The implicit gradient of a shape. `draws` is a call that makes them again, in float32 at least.
+ */
+#define IMPLICIT(law, draws, ...)                                                                  \
+    SB_BACKWARD("implicit_backward", SB_CHOICE("law", law), SB_RESULT("x", draws), __VA_ARGS__)
 
-/* Starts the derivative of a share x, which may underflow. */
-#define GAMMA_SHARE                                                                                \
-    "log_x = self(log=True); x = exp(log_x); rest = -expm1(log_x); logit = log_x - log(rest); "
+/* Unlike the draws, their logarithms cannot underflow. */
+#define LOG_DRAWS SELF_WITH(SB_NUMBER("log", 1))
+
+#define GAMMA_DEGREES(law)                                                                         \
+    GAMMA_SHAPE("df", "The degrees of freedom, which need not be whole.",                          \
+                IMPLICIT(law, SELF_AGAIN, SB_GRAD("grad"), SB_SAVED("alpha", "df")))
 
 #define GAMMA_LOG                                                                                  \
     SB_PARAM("log", "Whether to give the draw's logarithm, which does not underflow.",             \

@@ -1,13 +1,12 @@
 /* The parameters that the normal's family shares. */
 #pragma once
 
-#include <samebits/descriptor.h>
+#include "../backward_params.h"
 
-#define NORMAL_MEAN(formula)                                                                       \
-    SB_PARAM("mean", "The normal's mean.", .flags = SB_PARAM_DIFFERENTIABLE, .default_value = 0,   \
-             .domain = SB_FINITE, SB_EXAMPLE(-1, 1), .derivative = (formula))
+#define NORMAL_MEAN(call)                                                                          \
+    SB_PARAM("mean", "The normal's mean.", .default_value = 0, .domain = SB_FINITE,                \
+             SB_EXAMPLE(-1, 1), .backward = (call))
 
-#define NORMAL_STD(formula, ...)                                                                   \
-    SB_PARAM("std", "The normal's standard deviation.", .flags = SB_PARAM_DIFFERENTIABLE,          \
-             .default_value = 1, .domain = __VA_ARGS__, SB_EXAMPLE(0.25, 2),                       \
-             .derivative = (formula))
+#define NORMAL_STD(call, ...)                                                                      \
+    SB_PARAM("std", "The normal's standard deviation.", .default_value = 1, .domain = __VA_ARGS__, \
+             SB_EXAMPLE(0.25, 2), .backward = (call))

@@ -2,17 +2,29 @@
  * its place along the gather's axes, moved by its pick. Picks are int64, at the start of the
  * workspace; one outside [0, limit) gives bad values.
  *
- *   int sb_run_gather(sb_gather *gather, sb_runner runner); */
+ *   int sb_run_gather(sb_gather *gather, sb_runner runner);
+ *
+ * A backward op defines SB_SCATTERS as 1 first. Then the two tensors change roles, and each element
+ * is copied the other way: from the first argument to its picked place in the output. */
 #pragma once
 
 #include "picks.h"
+
+#ifndef SB_SCATTERS
+#define SB_SCATTERS 0
+#endif
+
+/* The job's slots for the tensor that picks move in, and for the other. */
+enum {
+    SB_SLOT_PICKED = SB_SCATTERS ? SB_SLOT_OUTPUT : SB_SLOT_ARGS,
+    SB_SLOT_IN_ORDER = SB_SCATTERS ? SB_SLOT_ARGS : SB_SLOT_OUTPUT
+};
 
 /* The slots of a gather's loop: an index among the picks, and two offsets in bytes. */
 enum { SB_GATHER_PICK, SB_GATHER_FROM, SB_GATHER_TO, SB_GATHER_SLOTS };
 
 typedef struct {
-    const char *from;
-    char *to;
+    char *from, *to;
     const int64_t *picks;
     uint64_t limit;
     int64_t pick_stride; /* in bytes of the source */
@@ -48,8 +60,8 @@ static inline void sb_start_gather(sb_gather *gather, const sb_job *job, int64_t
     const sb_type type = (sb_type)job->type;
     const uint64_t ones = UINT64_MAX >> (64 - 8 * sb_type_size(type));
     const uint64_t bad = type == SB_BOOL ? 0 : type >= SB_FLOAT16 ? ones >> 1 : ones;
-    const sb_copy copy = {job->operands[SB_SLOT_ARGS].data,
-                          job->operands[SB_SLOT_OUTPUT].data,
+    const sb_copy copy = {job->operands[SB_SLOT_PICKED].data,
+                          job->operands[SB_SLOT_IN_ORDER].data,
                           (const int64_t *)job->workspace,
                           (uint64_t)limit,
                           pick_stride,
@@ -61,7 +73,7 @@ static inline void sb_start_gather(sb_gather *gather, const sb_job *job, int64_t
     for (int i = 0; i < job->loop->rank; i++) {
         const sb_axis *axis = &job->loop->axes[i];
         sb_gather_along(gather, axis->extent, axis->stride[SB_SLOT_INDEX] * picks_each,
-                        axis->stride[SB_SLOT_ARGS], axis->stride[SB_SLOT_OUTPUT]);
+                        axis->stride[SB_SLOT_PICKED], axis->stride[SB_SLOT_IN_ORDER]);
     }
 }
 

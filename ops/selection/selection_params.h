@@ -11,8 +11,12 @@
 #define WEIGHTS_FIELDS                                                                             \
     .role = SB_ROLE_TENSOR, .domain = SB_NON_NEGATIVE, .precision = SB_PRECISION_FLOAT64
 
-#define COPIED_X(example_axes)                                                                     \
-    SB_PARAM("x", "The tensor; a batch of keys has its leading axes.", SB_ROLE_INPUT,              \
-             .flags = SB_PARAM_REQUIRED | SB_PARAM_COPIED | SB_PARAM_DIFFERENTIABLE,               \
-             .derivative = "scatter(grad, self(x=positions(x), dtype=None), x)", .axes = "...",    \
-             SB_EXAMPLE(0, 120, .axes = (example_axes)))
+/* `op` is the backward op, which only copies. The rest are its bindings. */
+#define COPIED_INPUT(name, summary, example_axes, op, ...)                                         \
+    SB_PARAM(name, summary, SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED | SB_PARAM_COPIED,           \
+             .axes = "...", SB_EXAMPLE(0, 120, .axes = (example_axes)),                            \
+             .backward = SB_BACKWARD_WITH(op, SB_BINDINGS(__VA_ARGS__), .keeps_type = 1))
+#define COPIED_X(...)                                                                              \
+    COPIED_INPUT("x", "The tensor; a batch of keys has its leading axes.", __VA_ARGS__)
+#define COPIED_GRAD(...)                                                                           \
+    COPIED_INPUT("grad", "The gradient at the forward op's result.", __VA_ARGS__)

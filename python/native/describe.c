@@ -36,7 +36,9 @@ static PyObject *convert_backward(const sb_op *op, const sb_backward *call) {
     PyObject *bindings = PyList_New(0);
     for (int i = 0; bindings && callee && callee->params[i]; i++) {
         const sb_binding each = sb_binding_of(op, call, callee->params[i]->name);
-        PyObject *value = each.kind == SB_BIND_RESULT   ? convert_backward(op, each.call)
+        PyObject *value = each.kind == SB_BIND_RESULT ? convert_backward(op, each.call)
+                          : each.kind == SB_BIND_EXTENT
+                              ? Py_BuildValue("si", each.name, (int)each.number)
                           : each.kind == SB_BIND_NUMBER ? PyFloat_FromDouble(each.number)
                                                         : Py_BuildValue("z", each.name);
         PyObject *item = Py_BuildValue("sIN", each.param, each.kind, value);
@@ -45,8 +47,11 @@ static PyObject *convert_backward(const sb_op *op, const sb_backward *call) {
         }
         Py_XDECREF(item);
     }
-    return Py_BuildValue("zINIzNN", callee ? callee->name : call->op, callee ? callee->version : 1,
-                         bindings, call->output, call->unless, PyBool_FromLong(call->indices),
+    return Py_BuildValue("zINIzNNN", callee ? callee->name : call->op, callee ? callee->version : 1,
+                         bindings, call->output, call->unless,
+                         call->otherwise ? convert_backward(op, call->otherwise)
+                                         : Py_NewRef(Py_None),
+                         PyBool_FromLong(call->keeps_type),
                          PyBool_FromLong(callee && (callee->flags & SB_OP_KEYED)));
 }
 

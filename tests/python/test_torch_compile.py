@@ -5,7 +5,8 @@ from support import OPS, assert_same_bits, op_id
 from torch_support import Calls, Counting, sbt, torch, torch_example
 
 import samebits as sb
-from samebits._descriptors import ParamFlag, Role
+from samebits._derivatives import has_derivative
+from samebits._descriptors import Role
 
 
 @pytest.mark.parametrize("op", OPS, ids=op_id)
@@ -14,7 +15,7 @@ def test_opcheck_passes(op, device):
     for param in op.params:
         if param.role == Role.GRADIENT:  # that output has no derivative
             del call[param.name]
-        elif ParamFlag.DIFFERENTIABLE in param.flags and torch.is_tensor(call.get(param.name)):
+        elif has_derivative(op, param.name) and torch.is_tensor(call.get(param.name)):
             call[param.name].requires_grad_(call[param.name].is_floating_point())
     with Calls() as calls:
         sbt.ops[op.name](**call)

@@ -8,7 +8,8 @@ import pytest
 from support import OPS, as_tuple, assert_same_bits, op_id
 from torch_support import Calls, sbt, torch, torch_example
 
-from samebits._descriptors import Form, ParamFlag, Role
+from samebits._derivatives import has_derivative
+from samebits._descriptors import Form, Role
 
 stats = pytest.importorskip("scipy.stats")
 distributions = torch.distributions
@@ -23,7 +24,7 @@ def leaf(values, device="cpu", dtype=torch.float64):
 
 
 def differentiable(op):
-    return [param.name for param in op.params if ParamFlag.DIFFERENTIABLE in param.flags]
+    return [param.name for param in op.params if has_derivative(op, param.name)]
 
 
 def variants(op):
@@ -277,7 +278,7 @@ def test_a_derivative_that_we_lack_raises(key):
     with pytest.raises(NotImplementedError, match="grad_out has no derivative for logits"):
         sbt.hl_gauss_loss(x, 0.5, low=0, high=1, grad=True)[1].sum().backward()
     (first,) = torch.autograd.grad(sbt.gamma(key, alpha=x).sum(), x, create_graph=True)
-    with pytest.raises(NotImplementedError, match="shape_slope: there is no derivative"):
+    with pytest.raises(NotImplementedError, match="implicit_backward: there is no derivative"):
         first.sum().backward()
     with pytest.raises(NotImplementedError, match="dropout: there is no derivative for p"):
         torch.func.jvp(lambda x: sbt.dropout(key, x, x), (x,), (x,))

@@ -3,4 +3,6 @@
 
 SB_DEFINE_OP(.name = "confidence_exp",
              .summary = "1 - e^-s, accurate for tiny s. It lies in [0, 1].", CONFIDENCE_OP,
-             .params = SB_PARAMS([S] = CONFIDENCE_INPUT("grad * exp(-s)")));
+             .params = SB_PARAMS([S] = CONFIDENCE_INPUT(SB_BACKWARD("multiply_exp", SB_GRAD("a"),
+                                                                    SB_SAVED("x", "s"),
+                                                                    SB_NUMBER("rate", -1)))));

@@ -2,7 +2,8 @@
 #include "params.h"
 
 #define SLOPE(wrt)                                                                                 \
-    GAMMA_SHARE "shape_slope(logit, a, b, '" wrt "') * (rest if log else x * rest) * grad"
+    IMPLICIT("beta", LOG_DRAWS, SB_GRAD("grad"), SB_SAVED("alpha", "a"), SB_SAVED("beta", "b"),    \
+             SB_CHOICE("wrt", wrt))
 
 SB_DEFINE_OP(.name = "beta", .version = 1,
              .summary = "Beta draws of mean a / (a + b), always inside (0, 1).", SB_FLOAT_SAMPLER,

@@ -3,6 +3,4 @@
 
 SB_DEFINE_OP(.name = "chisquare", .version = 1,
              .summary = "Chi-square draws, always finite and above 0.", SB_FLOAT_SAMPLER,
-             .params =
-                 SB_PARAMS([DF] = GAMMA_DEGREES(
-                               "x = self(); shape_slope(log(x) - log(2), df / 2) * x / 2 * grad")));
+             .params = SB_PARAMS([DF] = GAMMA_DEGREES("chisquare")));

@@ -1,17 +1,36 @@
 #include "../gamma_params.h"
 #include "params.h"
 
+/* A call's result times the shares, or with a rate of 0 just broadcast to their shape. */
+#define BY_SHARES(a, rate)                                                                         \
+    SB_BACKWARD("multiply_exp", a, SB_RESULT("x", LOG_DRAWS), SB_NUMBER("rate", rate))
+
+/* The gradient at a share's logarithm, and from that the one at its logit: when a share grows, the
+ * others shrink in proportion. */
+#define AT_LOG BY_SHARES(SB_GRAD("a"), 1)
+#define AT_LOGIT(at_log)                                                                           \
+    SB_BACKWARD("multiply_add", SB_RESULT("a", BY_SHARES(SB_RESULT("a", ROW_SUM(at_log, 1)), 1)),  \
+                SB_NUMBER("b", -1), SB_RESULT("addend", at_log))
+
+/* A share moves as a beta draw does, whose second shape is the sum of the other alphas. */
+#define OTHER_ALPHAS                                                                               \
+    SB_BACKWARD("multiply_add", SB_SAVED("a", "alpha"), SB_NUMBER("b", -1),                        \
+                SB_RESULT("addend", ROW_SUM(BY_SHARES(SB_SAVED("a", "alpha"), 0), 1)))
+#define MARGINAL(at_log)                                                                           \
+    SB_BINDINGS(SB_CHOICE("law", "dirichlet"), SB_RESULT("x", LOG_DRAWS),                          \
+                SB_RESULT("grad", AT_LOGIT(at_log)), SB_RESULT("beta", OTHER_ALPHAS))
+
 static const sb_param alpha = {
     sizeof(sb_param),
     "alpha",
     "The concentration of each share; where it is 0, so is the share.",
-    .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,
+    .flags = SB_PARAM_REQUIRED,
     .domain = SB_NON_NEGATIVE,
     .axes = "shares?",
     SB_EXAMPLE(0.0625, 4),
-    .derivative =
-        GAMMA_SHARE "at_log = grad if log else grad * x; shapes = alpha + 0 * x; "
-                    "shape_slope(logit, alpha, sum(shapes) - alpha) * (at_log - x * sum(at_log))"};
+    .backward = SB_BACKWARD_WITH(
+        "implicit_backward", MARGINAL(AT_LOG), .unless = "log",
+        .otherwise = SB_BACKWARD_WITH("implicit_backward", MARGINAL(SB_PASS_GRADIENT)))};
 
 SB_DEFINE_OP(.name = "dirichlet", .version = 1,
              .summary = "Dirichlet draws: shares that add up to 1 along the last axis.",

@@ -1,15 +1,15 @@
-#include <samebits/descriptor.h>
+#include "../../backward_params.h"
 
 #include "params.h"
 
-static const sb_param rate = {sizeof(sb_param),
-                              "rate",
-                              "The reciprocal of the mean.",
-                              .flags = SB_PARAM_DIFFERENTIABLE,
-                              .default_value = 1,
-                              .domain = SB_POSITIVE,
-                              SB_EXAMPLE(0.25, 4),
-                              .derivative = "grad * out / -rate"};
+static const sb_param rate = {
+    sizeof(sb_param),
+    "rate",
+    "The reciprocal of the mean.",
+    .default_value = 1,
+    .domain = SB_POSITIVE,
+    SB_EXAMPLE(0.25, 4),
+    .backward = GRAD_TIMES(SB_SAVED("b", "out"), SB_NUMBER("c", -1), SB_SAVED("divisor", "rate"))};
 
 SB_DEFINE_OP(.name = "exponential", .version = 1,
              .summary = "Exponential draws, always finite and above 0.", SB_FLOAT_SAMPLER,

@@ -1,22 +1,24 @@
 #include "../gamma_params.h"
 #include "params.h"
 
-static const sb_param scale = {sizeof(sb_param),
-                               "scale",
-                               "The factor on each draw: 1 / rate.",
-                               .flags = SB_PARAM_DIFFERENTIABLE,
-                               .default_value = 1,
-                               .domain = SB_POSITIVE,
-                               SB_EXAMPLE(0.25, 2),
-                               .derivative = "(grad if log else grad * out) / scale"};
+#define UNSCALED SELF_WITH(SB_NUMBER("scale", 1), SB_NUMBER("log", 1))
+#define OVER_SCALE SB_SAVED("divisor", "scale")
 
-SB_DEFINE_OP(
-        .name = "gamma", .version = 1,
-        .summary = "Gamma draws of mean alpha * scale, always finite and above 0.",
-        SB_FLOAT_SAMPLER,
-        .params =
-            SB_PARAMS([ALPHA] = GAMMA_SHAPE(
-                          "alpha", "The shape.",
-                          "log_x = self(scale=1, log=True); "
-                          "shape_slope(log_x, alpha) * (1 if log else scale * exp(log_x)) * grad"),
-                      [SCALE] = &scale, [LOG] = GAMMA_LOG));
+static const sb_param scale = {
+    sizeof(sb_param),
+    "scale",
+    "The factor on each draw: 1 / rate.",
+    .default_value = 1,
+    .domain = SB_POSITIVE,
+    SB_EXAMPLE(0.25, 2),
+    .backward = SB_BACKWARD_WITH("multiply_add",
+                                 SB_BINDINGS(SB_GRAD("a"), SB_SAVED("b", "out"), OVER_SCALE),
+                                 .unless = "log", .otherwise = GRAD_TIMES(OVER_SCALE))};
+
+SB_DEFINE_OP(.name = "gamma", .version = 1,
+             .summary = "Gamma draws of mean alpha * scale, always finite and above 0.",
+             SB_FLOAT_SAMPLER,
+             .params = SB_PARAMS([ALPHA] = GAMMA_SHAPE("alpha", "The shape.",
+                                                       IMPLICIT("gamma", UNSCALED,
+                                                                SB_GRAD("grad"))),
+                                 [SCALE] = &scale, [LOG] = GAMMA_LOG));

@@ -4,6 +4,8 @@
 SB_DEFINE_OP(.name = "lognormal", .version = 1,
              .summary = "The exponential of a normal draw, always finite and above 0.",
              SB_FLOAT_SAMPLER,
-             .params = SB_PARAMS([MEAN] = NORMAL_MEAN("grad * out"),
-                                 [STD] = NORMAL_STD("grad * out * log(self(mean=0, std=1))",
+             .params = SB_PARAMS([MEAN] = NORMAL_MEAN(GRAD_TIMES(SB_SAVED("b", "out"))),
+                                 [STD] = NORMAL_STD(SB_BACKWARD("lognormal_backward",
+                                                                SB_GRAD("grad"),
+                                                                SB_SAVED("x", "out")),
                                                     SB_NON_NEGATIVE)));

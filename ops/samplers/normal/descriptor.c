@@ -3,6 +3,7 @@
 
 SB_DEFINE_OP(.name = "normal", .version = 1, .summary = "Normal draws, always finite.",
              SB_FLOAT_SAMPLER,
-             .params = SB_PARAMS([LOC] = NORMAL_MEAN("grad"), [SCALE] = NORMAL_STD(
-                                                                  "grad * self(mean=0, std=1)",
-                                                                  SB_NON_NEGATIVE)));
+             .params = SB_PARAMS([LOC] = NORMAL_MEAN(SB_PASS_GRADIENT),
+                                 [SCALE] = NORMAL_STD(
+                                     GRAD_TIMES(SB_RESULT("b", STANDARD_DRAW("mean", "std"))),
+                                     SB_NON_NEGATIVE)));

@@ -1,23 +1,25 @@
 #include "../normal_params.h"
 #include "params.h"
 
-#define SLOPE(wrt) "grad * truncated_normal_slope(self(), mean, std, low, high, '" wrt "')"
+#define SLOPE(wrt)                                                                                 \
+    GRAD_TIMES(SB_RESULT("b", SB_BACKWARD("truncated_normal_slope", SB_RESULT("x", SELF_AGAIN),    \
+                                          SB_CHOICE("wrt", wrt))))
 
 static const sb_param low = {sizeof(sb_param),
                              "low",
                              "The lower bound; by default mean - 2 std.",
-                             .flags = SB_PARAM_OPTIONAL | SB_PARAM_DIFFERENTIABLE,
+                             .flags = SB_PARAM_OPTIONAL,
                              .domain = SB_ANY_NUMBER,
                              SB_EXAMPLE(-3, -0.625, .sets = 2),
-                             .derivative = SLOPE("low")};
+                             .backward = SLOPE("low")};
 
 static const sb_param high = {sizeof(sb_param),
                               "high",
                               "The upper bound; by default mean + 2 std.",
-                              .flags = SB_PARAM_OPTIONAL | SB_PARAM_DIFFERENTIABLE,
+                              .flags = SB_PARAM_OPTIONAL,
                               .domain = SB_ANY_NUMBER,
                               SB_EXAMPLE(-0.5, 3, .sets = 2),
-                              .derivative = SLOPE("high")};
+                              .backward = SLOPE("high")};
 
 static const char *check(const sb_value *args) {
     return sb_scalar_of(args[LOW]) > sb_scalar_of(args[HIGH]) ? "low <= high" : NULL;

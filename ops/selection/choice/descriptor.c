@@ -2,16 +2,20 @@
 #include "ops/selection/selection_params.h"
 #include "params.h"
 
-static const sb_param source = {
-    sizeof(sb_param),
-    "source",
-    "An integer n, to draw from range(n), or a tensor, to draw from "
-    "its first axis. By default, the number of weights.",
-    .precision = SB_PRECISION_INT64,
-    .flags = SB_PARAM_OPTIONAL | SB_PARAM_SHARED | SB_PARAM_COPIED | SB_PARAM_DIFFERENTIABLE,
-    .derivative = "scatter(grad, self(source=positions(source), dtype=None), source)",
-    .axes = "items,...",
-    SB_EXAMPLE(0, 120, .axes = "m 2")};
+#define DRAWN_INDICES                                                                              \
+    SB_BACKWARD_WITH(SB_SELF, SB_BINDINGS(SB_EXTENT("source", "source", 0)), .keeps_type = 1)
+
+static const sb_param source = {sizeof(sb_param),
+                                "source",
+                                "An integer n, to draw from range(n), or a tensor, to draw from "
+                                "its first axis. By default, the number of weights.",
+                                .precision = SB_PRECISION_INT64,
+                                .flags = SB_PARAM_OPTIONAL | SB_PARAM_SHARED | SB_PARAM_COPIED,
+                                .backward = SB_BACKWARD("scatter_add", SB_GRAD("x"),
+                                                        SB_RESULT("indices", DRAWN_INDICES),
+                                                        SB_OWN_SHAPE("size")),
+                                .axes = "items,...",
+                                SB_EXAMPLE(0, 120, .axes = "m 2")};
 
 static const sb_param weights = {
     sizeof(sb_param),

@@ -20,8 +20,11 @@ SB_INLINE void copy_segment(sb_copy copy, const sb_segment *segment, size_t unit
     for (int64_t i = 0; i < length; i++) {
         const int64_t pick = picks[i * pick_step];
         if ((uint64_t)pick < copy.limit) {
-            memcpy(to + i * to_step, copy.from + (from + i * from_step + pick * copy.pick_stride),
+            char *picked = copy.from + (from + i * from_step + pick * copy.pick_stride);
+            memcpy(SB_SCATTERS ? picked : to + i * to_step, SB_SCATTERS ? to + i * to_step : picked,
                    unit);
+        } else if (copy.bad == 0) {
+            memset(to + i * to_step, 0, unit);
         } else {
             fill_with_bad(to + i * to_step, copy.bad, unit);
         }

@@ -36,7 +36,11 @@ SB_DEVICE void copy_words(const gather_job &job, const int64_t (&first)[SB_GATHE
     const auto at = [&](int slot, int round) { return first[slot] + round * job.leap[slot]; };
     const uint64_t bad[] = {copy.bad, copy.bad};
     Word words[COPY_ROUNDS];
-    int64_t picks[COPY_ROUNDS];
+    int64_t picks[COPY_ROUNDS] = {};
+    const auto in_order = [&](int round) { return copy.to + at(SB_GATHER_TO, round); };
+    const auto picked = [&](int round) {
+        return copy.from + at(SB_GATHER_FROM, round) + picks[round] * copy.pick_stride;
+    };
     SB_UNROLL
     for (int round = 0; round < COPY_ROUNDS; round++) {
         picks[round] =
@@ -46,14 +50,15 @@ SB_DEVICE void copy_words(const gather_job &job, const int64_t (&first)[SB_GATHE
     for (int round = 0; round < COPY_ROUNDS; round++) {
         memcpy(&words[round], bad, sizeof(Word));
         if (static_cast<uint64_t>(picks[round]) < copy.limit) {
-            words[round] = read_in_pieces<Word, Piece>(copy.from + at(SB_GATHER_FROM, round) +
-                                                       picks[round] * copy.pick_stride);
+            words[round] =
+                read_in_pieces<Word, Piece>(SB_SCATTERS ? in_order(round) : picked(round));
         }
     }
     SB_UNROLL
     for (int round = 0; round < COPY_ROUNDS; round++) {
         if (at(SLOT_POSITION, round) < job.extent) {
-            *reinterpret_cast<Word *>(copy.to + at(SB_GATHER_TO, round)) = words[round];
+            const bool scatters = SB_SCATTERS && static_cast<uint64_t>(picks[round]) < copy.limit;
+            *reinterpret_cast<Word *>(scatters ? picked(round) : in_order(round)) = words[round];
         }
     }
 }
@@ -95,7 +100,7 @@ int sb_run_gather(sb_gather *gather, sb_runner) {
     const int written = alignment_of(gather, SB_GATHER_TO, gather->copy.to, gather->unit);
     const int read =
         alignment_of(gather, SB_GATHER_FROM, gather->copy.from, gather->copy.pick_stride);
-    const bool by_bytes = read < 4 && written >= 4;
+    const bool by_bytes = !SB_SCATTERS && read < 4 && written >= 4;
     const int word = by_bytes ? 4 : sb_lesser(read, written);
     if (gather->unit > word || loop.rank == 0) {
         const sb_axis words = {gather->unit / word, {0, word, word}};

@@ -38,4 +38,6 @@ SB_DEFINE_OP(.name = "random_crop", .version = 1,
              .form = SB_FORM_SHAPED, .rule = rule, .flags = SB_OP_KEYED | SB_OP_WIDE,
              .types = ALL_TYPES, .default_type = SB_FLOAT32,
              .outputs = SB_OUTPUTS(SB_OUTPUT("out", "*")),
-             .params = SB_PARAMS([X] = COPIED_X("n 3 4"), [SIZE] = &size));
+             .params = SB_PARAMS([X] = COPIED_X("n 3 4", "random_crop_backward", SB_GRAD("grad"),
+                                                SB_OWN_SHAPE("size")),
+                                 [SIZE] = &size));

@@ -10,10 +10,11 @@ static const char *rule(sb_shaping *call) {
                                                                     : NULL;
 }
 
-SB_DEFINE_OP(.name = "shuffle", .version = 1,
-             .summary = "A copy of x with the slices along one axis in a random order, all orders "
-                        "as likely. The order depends on the key and that axis's length alone.",
-             .form = SB_FORM_SHAPED, .rule = rule, .flags = SB_OP_KEYED | SB_OP_WIDE,
-             .types = ALL_TYPES, .default_type = SB_FLOAT32,
-             .outputs = SB_OUTPUTS(SB_OUTPUT("out", "...")),
-             .params = SB_PARAMS([X] = COPIED_X("n 2"), [AXIS] = &axis));
+SB_DEFINE_OP(
+        .name = "shuffle", .version = 1,
+        .summary = "A copy of x with the slices along one axis in a random order, all orders "
+                   "as likely. The order depends on the key and that axis's length alone.",
+        .form = SB_FORM_SHAPED, .rule = rule, .flags = SB_OP_KEYED | SB_OP_WIDE, .types = ALL_TYPES,
+        .default_type = SB_FLOAT32, .outputs = SB_OUTPUTS(SB_OUTPUT("out", "...")),
+        .params =
+            SB_PARAMS([X] = COPIED_X("n 2", "shuffle_backward", SB_GRAD("grad")), [AXIS] = &axis));

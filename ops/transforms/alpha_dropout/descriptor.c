@@ -6,5 +6,6 @@ SB_DEFINE_OP(.name = "alpha_dropout", .version = 1,
                         "affine map that keeps a mean of 0 and a variance of 1.",
              SB_FLOAT_SAMPLER,
              .params = SB_PARAMS([X] = CHANCE_INPUT("x", "The tensor to thin out.",
-                                                    .derivative = "grad * (self(x=1) - self(x=0))"),
+                                                    .backward = SB_BACKWARD(
+                                                        "alpha_dropout_backward", SB_GRAD("grad"))),
                                  [P] = CHANCE_P("The probability that an element is dropped.")));

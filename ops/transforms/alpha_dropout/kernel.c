@@ -1,13 +1,10 @@
 /* Klambauer et al. (2017): a (y + alpha p), where y is -alpha with probability p and else x, and
  * a = 1 / sqrt((1 + alpha^2 p) (1 - p)). */
-#include "kernel/kernel.h"
+#include "../selu.h"
 #include "params.h"
 
 #define SB_OP "alpha_dropout"
 enum { INPUTS = 1 };
-
-/* SELU tends to minus this. */
-#define ALPHA 1.7580993408473766
 
 typedef struct {
     sb_chance chance;
@@ -16,9 +13,7 @@ typedef struct {
 
 SB_INLINE sb_mask prepare(sb_args *args, setup *law) {
     const sb_real64 p = sb_arg64(args, P);
-    /* The bound acts at p = 1 alone, where a finite factor makes every result 0. */
-    const sb_real64 kept = sb_max64(1.0 - p, sb_splat64(0x1p-53));
-    const sb_real64 factor = 1.0 / sb_sqrt64((1.0 + ALPHA * ALPHA * p) * kept);
+    const sb_real64 factor = variance_factor(p);
     law->chance = sb_chance_of(p);
     law->factor = sb_narrow(factor);
     law->shift = sb_narrow(ALPHA * factor * p);

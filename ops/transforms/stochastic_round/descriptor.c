@@ -6,9 +6,9 @@ static const sb_param x = {sizeof(sb_param),
                            "x",
                            "The values to round, read as float32.",
                            SB_ROLE_INPUT,
-                           .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,
+                           .flags = SB_PARAM_REQUIRED,
                            SB_EXAMPLE(-0x1p-11, 0x1p-11),
-                           .derivative = "grad"};
+                           .backward = SB_PASS_GRADIENT};
 
 SB_DEFINE_OP(.name = "stochastic_round", .version = 1,
              .summary =

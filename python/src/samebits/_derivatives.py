@@ -1,14 +1,18 @@
 """Runs the backward ops that a descriptor names, for any framework; see samebits/backward.h."""
 
 import functools
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
+
+import numpy as np
 
 from . import _formulas
 from ._descriptors import Backward, Bind, Form, Op, ParamFlag
 from ._formulas import Framework as Framework
 from ._formulas import Spec as Spec
 
+Named = Mapping[str, Any]
+Ops = Mapping[str, Callable[..., Any]]
 _PLACEMENT = ("key", "shape", "at", "origin")
 
 
@@ -22,15 +26,17 @@ def has_derivative(op: Op, name: str) -> bool:
 
 @functools.cache
 def _names(op: Op, call: Backward, kind: Bind) -> frozenset[str]:
-    """The names that a call, with its inner calls, binds in one way."""
+    """What a call reads, with its inner calls: saved values, or else the outputs' gradients."""
     names = {value for _, source, value in call.bindings if source == kind}
     if kind == Bind.SAVED:
-        names.update(value for _, source, value in call.bindings if source == Bind.EXTENT)
+        names.update(value[0] for _, source, value in call.bindings if source == Bind.EXTENT)
         names.update(_PLACEMENT if call.keyed else (), [call.unless] if call.unless else ())
     elif call.op is None:
         names.add(op.outputs[0].name)
-    inner = (_names(op, each, kind) for _, source, each in call.bindings if source == Bind.RESULT)
-    return frozenset(names.union(*inner))
+    inner = [value for _, source, value in call.bindings if source == Bind.RESULT]
+    return frozenset(
+        names.union(*(_names(op, each, kind) for each in [*inner, call.otherwise] if each))
+    )
 
 
 def names_read(op: Op, wanted: Collection[str]) -> frozenset[str]:
@@ -40,76 +46,85 @@ def names_read(op: Op, wanted: Collection[str]) -> frozenset[str]:
     return rest.union(*(_names(op, call, Bind.SAVED) for call in calls if call))
 
 
-def _saved(op: Op, values: Mapping[str, Any], name: str) -> Any:
-    value, param = values.get(name), op.param_named(name)
-    if value is None and param and not param.flags & (ParamFlag.OPTIONAL | ParamFlag.REQUIRED):
-        return param.default
-    return value
+@functools.cache
+def _defaults(op: Op) -> dict[str, Any]:
+    lacking = ParamFlag.OPTIONAL | ParamFlag.REQUIRED
+    return {param.name: param.default for param in op.params if not param.flags & lacking}
 
 
 def _dtype_name(dtype: Any) -> str:
     return str(dtype).removeprefix("torch.")
 
 
-def pull_back(
-    framework: Framework,
-    op: Op,
-    values: Mapping[str, Any],
-    grads: Mapping[str, Any],
-    wanted: Mapping[str, Spec],
-) -> dict[str, Any]:
-    """The gradient of each parameter in `wanted`. Raises NotImplementedError for one that lacks it.
+class _Pass:
+    """The backward pass of one call. Parameters share the inner calls that they have in common."""
 
-    `values` holds the call's arguments (with key, shape, at and origin) and its outputs, by name;
-    only `names_read` matter. `grads` holds the gradient at each output that got one, by the
-    output's name, and is not empty.
-    """
-    ops, grad = framework.ops, next(iter(grads.values()))
-    wide = "float64" if _dtype_name(grad.dtype) == "float64" else "float32"
-    place = {name: values.get(name) for name in _PLACEMENT}
-    if op.form == Form.ELEMENTS and place["shape"] is None:
-        place["shape"] = tuple(grad.shape)  # an argument that is now replaced may have given it
-    if op.form == Form.ELEMENTS and place["origin"] is not None and not place["at"]:
-        place["at"] = tuple(slice(0, extent) for extent in grad.shape)  # likewise
-    shared: dict[Backward, Any] = {}
+    def __init__(self, ops: Ops, op: Op, values: Named, grads: Named) -> None:
+        self.ops, self.op, self.grads, self.grad = ops, op, grads, next(iter(grads.values()))
+        self.values = _defaults(op) | {n: each for n, each in values.items() if each is not None}
+        self.wide = "float64" if _dtype_name(self.grad.dtype) == "float64" else "float32"
+        self.results: dict[Backward, Any] = {}
+        if op.form == Form.ELEMENTS:  # an argument that is now replaced may have given the shape
+            self.values.setdefault("shape", tuple(self.grad.shape))
+            if "origin" in self.values and not self.values.get("at"):
+                self.values["at"] = tuple(slice(0, extent) for extent in self.grad.shape)
 
-    def argument(kind: Bind, value: Any, spec: Spec) -> Any:
-        if kind == Bind.RESULT:
-            if value.indices or value not in shared:
-                shared[value] = run(value, spec, None if value.indices else wide)
-            return shared[value]
-        if kind == Bind.SAVED:
-            return _saved(op, values, value)
-        if kind == Bind.GRADIENT:
-            return grads.get(value)
+    def argument(self, kind: Bind, value: Any, shape: Any) -> Any:
+        if kind == Bind.RESULT and value not in self.results:
+            self.results[value] = self.run(value, shape, self.wide)
         if kind == Bind.EXTENT:
-            return values[value].shape[-1]
-        return tuple(spec.shape) if kind == Bind.SHAPE else value
+            return np.shape(self.values[value[0]])[value[1]]
+        sources = {Bind.SAVED: self.values, Bind.GRADIENT: self.grads, Bind.RESULT: self.results}
+        return (
+            sources[kind].get(value) if kind in sources else shape if kind == Bind.SHAPE else value
+        )
 
-    def run(call: Backward, spec: Spec, dtype: str | None) -> Any:
+    def run(self, call: Backward, shape: Any, dtype: str) -> Any:
         if call.op is None:
-            return grad
-        given = {name: argument(kind, value, spec) for name, kind, value in call.bindings}
-        given |= {"dtype": dtype, "version": call.version} | (place if call.keyed else {})
-        result = ops[call.op](**{name: each for name, each in given.items() if each is not None})
+            return self.grad
+        given = {name: self.argument(kind, value, shape) for name, kind, value in call.bindings}
+        given |= {name: self.values.get(name) for name in _PLACEMENT if call.keyed}
+        given |= {"dtype": None if call.keeps_type else dtype, "version": call.version}
+        result = self.ops[call.op](**{n: v for n, v in given.items() if v is not None}, check=False)
         return result[call.output] if isinstance(result, tuple | list) else result
 
-    legacy = _formulas._Backward(framework, op, values, grads)
-
-    def gradient(name: str, spec: Spec) -> Any:
-        call = _backward_of(op, name)
+    def gradient(self, name: str, shape: Any, dtype: str) -> Any:
+        op, wide, call = self.op, self.wide, _backward_of(self.op, name)
+        call = call.otherwise if call and call.unless and self.values[call.unless] else call
         if not call:
-            return legacy.gradient(name, spec)
-        if not call or (call.unless and _saved(op, values, call.unless)):
             raise NotImplementedError(f"{op.name}: there is no derivative for {name}")
-        for output in grads.keys() - _names(op, call, Bind.GRADIENT):
+        for output in self.grads.keys() - _names(op, call, Bind.GRADIENT):
             raise NotImplementedError(f"{op.name}: {output} has no derivative for {name}")
-        own = _dtype_name(spec.dtype)
-        narrow = own != wide and "float64" not in (own, wide)
-        narrow &= op.form != Form.ELEMENTS or tuple(grad.shape) == tuple(spec.shape)
-        result = run(call, spec, own if narrow else wide)
-        if tuple(result.shape) != tuple(spec.shape) and narrow:
-            result = run(call, spec, wide)  # a sum must not add up rounded terms
-        return legacy.fit(result, spec)
+        # A 16-bit gradient comes straight from the call, unless it is then summed.
+        narrow = dtype != wide and "float64" not in (dtype, wide)
+        narrow &= op.form != Form.ELEMENTS or tuple(self.grad.shape) == shape
+        result = self.run(call, shape, dtype if narrow else wide)
+        if narrow and tuple(result.shape) != shape:
+            result = self.run(call, shape, wide)
+        lacking = tuple(range(-len(result.shape), -len(shape)))
+        stretched = tuple(i for i in range(-len(shape), 0) if result.shape[i] != shape[i])
+        for axes, keepdims in (lacking, False), (stretched, True):
+            if axes:
+                result = self.ops["sum"](x=result, axis=axes, keepdims=keepdims, dtype=wide)
+        converts = _dtype_name(result.dtype) != dtype
+        return self.ops["multiply_add"](a=result, dtype=dtype) if converts else result
 
-    return {name: gradient(name, spec) for name, spec in wanted.items()}
+
+def pull_back(
+    framework: Framework, op: Op, values: Named, grads: Named, wanted: Named
+) -> dict[str, Any]:
+    """The gradient of each parameter in `wanted`, which holds something of its shape and dtype.
+
+    `values` has the call's arguments and outputs; only `names_read` matter. `grads` has the
+    gradient at each output that got one, and is not empty.
+    """
+    step, old = (
+        _Pass(framework.ops, op, values, grads),
+        _formulas._Backward(framework, op, values, grads),
+    )
+    return {
+        name: step.gradient(name, tuple(like.shape), _dtype_name(like.dtype))
+        if _backward_of(op, name)
+        else old.gradient(name, like)
+        for name, like in wanted.items()
+    }

@@ -44,6 +44,7 @@ class ParamFlag(IntFlag):
     TAKES_TEXT = 4
     DIFFERENTIABLE = 8
     SHARED = 16
+    AXES = 32
     COPIED = 128
     FOUND_SIZE = 256
 
@@ -100,7 +101,8 @@ class Backward(NamedTuple):
     """Each argument that is not left out, its source, and the name, number or call there."""
     output: int
     unless: str | None
-    indices: bool
+    otherwise: "Backward | None"
+    keeps_type: bool
     keyed: bool
 
 
@@ -225,12 +227,13 @@ def _type_names(types: int) -> tuple[str, ...]:
 
 
 def _read_backward(fields: tuple[Any, ...]) -> Backward:
-    op, version, listed, *rest = fields
+    op, version, listed, output, unless, otherwise, *rest = fields
     bindings = []
     for name, kind, value in listed:
         whole = int(value) if kind == Bind.NUMBER and value.is_integer() else value
         bindings.append((name, Bind(kind), _read_backward(value) if kind == Bind.RESULT else whole))
-    return Backward(op, version, tuple(bindings), *rest)
+    otherwise = otherwise and _read_backward(otherwise)
+    return Backward(op, version, tuple(bindings), output, unless, otherwise, *rest)
 
 
 def _read_param(fields: tuple[Any, ...], backward: tuple[Any, ...] | None) -> Param:

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 from ._axes import Description, Shape, read_description
-from ._descriptors import Op, OpFlag, OutputFlag, Role
+from ._descriptors import Op, OpFlag, OutputFlag, ParamFlag, Role
 from ._registry import ops
 
 __all__ = ["Region", "Result", "Scalar", "Shape", "Trace", "bind", "stand_in", "trace", "vmap_rule"]
@@ -118,6 +118,11 @@ def vmap_rule(op: Op, traced: Trace, mapped: Collection[str]) -> Vmap | None:
         key_rank = len(batched["key"].shape) - 1 if "key" in batched else 0
         rank = traced.tensors[op.params[0].name].ndim - key_rank
         scalars[param.name] = axis % rank - rank
+    for param in op.params:
+        if ParamFlag.AXES in param.flags:
+            rank = traced.tensors[op.params[0].name].ndim
+            listed: Any = traced.scalars.get(param.name, range(rank))
+            scalars[param.name] = tuple(each % rank - rank for each in listed)
     inserts = {name: axes.missing or 0 for name, axes in batched.items()}
     whole = {name for name, axes in batched.items() if axes.is_whole}
     if OpFlag.KEYED in op.flags and "key" not in batched:

@@ -1,0 +1,122 @@
+/* A pass of a sum on CUDA. A thread adds up a run of neighbouring terms, and a team of a block's
+ * threads adds up a group. */
+#pragma once
+
+#include "../sum_pass.h"
+#include "cuda/packs.cuh"
+#include "cuda/teams.cuh"
+
+typedef void *sb_runner;
+
+namespace {
+
+constexpr int RUN = 16;
+
+struct sum_job {
+    sb_sum_pass pass;
+    int team_bits;  /* a team has 2^team_bits threads */
+    bool across;    /* neighbouring threads read for neighbouring outputs */
+    bool has_packs; /* neighbouring terms are adjacent, in a type that has packs */
+    uint32_t tiles; /* the blocks that share a group's outputs */
+};
+
+template <int Count> SB_DEVICE sb_real add_tree(const sb_real *terms) {
+    if constexpr (Count == 1) {
+        return terms[0];
+    } else {
+        return add_tree<Count / 2>(terms) + add_tree<Count / 2>(terms + Count / 2);
+    }
+}
+
+/* `Type` is a constant, so that all loads of a run are in flight together. */
+template <sb_type Type>
+SB_DEVICE sb_real add_run(const sum_job &job, const char *from, int64_t first) {
+    const sb_space &space = job.pass.terms;
+    const int count = static_cast<int>(min(space.count - first, int64_t{RUN}));
+    const int64_t stride = sb_last_strides(&space).from;
+    const auto read = [](const char *at) { return static_cast<sb_real>(sb_read_double(Type, at)); };
+    int64_t left = 0;
+    const char *at = from + sb_locate(&space, first, &left).from;
+    sb_real terms[RUN];
+    if (job.has_packs && left >= RUN &&
+        reinterpret_cast<uintptr_t>(at) % (SB_PER_BLOCK * sb_packed_size(Type)) == 0) {
+        SB_UNROLL
+        for (int i = 0; i < RUN; i += SB_PER_BLOCK) {
+            sb_load_pack(Type, at + i * sb_packed_size(Type), terms + i);
+        }
+    } else if (left >= count) {
+        SB_UNROLL
+        for (int i = 0; i < RUN; i++) {
+            terms[i] = i < count ? read(at + i * stride) : 0;
+        }
+    } else {
+        /* The run leaves the last axis. Shifting keeps the terms in registers. */
+#pragma unroll 1
+        for (int i = 0; i < RUN; i++, left--, at += stride) {
+            at = left == 0 && i < count ? from + sb_locate(&space, first + i, &left).from : at;
+            SB_UNROLL
+            for (int earlier = 0; earlier < RUN - 1; earlier++) {
+                terms[earlier] = terms[earlier + 1];
+            }
+            terms[RUN - 1] = i < count ? read(at) : 0;
+        }
+    }
+    return add_tree<RUN>(terms);
+}
+
+template <sb_type Type>
+__global__ void __launch_bounds__(SB_THREADS) sum_kernel(const __grid_constant__ sum_job job) {
+    __shared__ sb_real of_runs[SB_THREADS + SB_THREADS / SB_WARP];
+    const sb_sum_pass &pass = job.pass;
+    const int thread = threadIdx.x, team = 1 << job.team_bits, teams = SB_THREADS >> job.team_bits;
+    const uint32_t groups = static_cast<uint32_t>(pass.groups);
+    const int64_t group = job.across ? blockIdx.x / job.tiles : blockIdx.x % groups;
+    const int64_t tile = job.across ? blockIdx.x % job.tiles : blockIdx.x / groups;
+    const int own_team = job.across ? thread & (teams - 1) : thread >> job.team_bits;
+    const int member = job.across ? thread / teams : thread & (team - 1);
+    const int64_t read = tile * teams + own_team, first = group * pass.group + member * RUN;
+    sb_real sum[] = {0};
+    if (read < pass.outputs.count && first < pass.terms.count) {
+        sum[0] = add_run<Type>(job, pass.from + sb_offsets_of(&pass.outputs, read).from, first);
+    }
+    if (job.across) { /* so that a team's members become neighbours */
+        const int place = own_team * team + member;
+        of_runs[place + place / SB_WARP] = sum[0];
+        __syncthreads();
+        sum[0] = of_runs[thread + thread / SB_WARP];
+    }
+    sb_team_sum(team, sum);
+    const int64_t written = tile * teams + (thread >> job.team_bits);
+    if ((thread & (team - 1)) == 0 && written < pass.outputs.count) {
+        char *to = pass.to + sb_offsets_of(&pass.outputs, written).to + group * pass.group_stride;
+        sb_write_sum(pass.to_type, to, sum[0] + 0);
+    }
+}
+
+int64_t group_size(const sb_sum_pass *pass) {
+    int teams = 1, team = 1;
+    while (sb_sums_across(pass) && teams < SB_WARP && teams < pass->outputs.count) {
+        teams *= 2;
+    }
+    while (team * teams < SB_THREADS && team * RUN < pass->terms.count) {
+        team *= 2;
+    }
+    return team * RUN;
+}
+
+int run_pass(const sb_job *job, const sb_sum_pass *pass, sb_runner) {
+    const sb_type type = pass->from_type;
+    const int team = static_cast<int>(pass->group / RUN);
+    const uint64_t tiles = sb_divide_up(pass->outputs.count, SB_THREADS / team);
+    const bool has_packs = (type == SB_OWN_TYPE || sb_is_half(type)) &&
+                           sb_last_strides(&pass->terms).from == sb_packed_size(type);
+    sum_job described = {*pass, __builtin_ctz(team), sb_sums_across(pass), has_packs,
+                         static_cast<uint32_t>(tiles)};
+    const auto kernel = type == SB_FLOAT16    ? sum_kernel<SB_FLOAT16>
+                        : type == SB_BFLOAT16 ? sum_kernel<SB_BFLOAT16>
+                        : type == SB_FLOAT32  ? sum_kernel<SB_FLOAT32>
+                                              : sum_kernel<SB_FLOAT64>;
+    return sb_launch(kernel, tiles * pass->groups, job, described);
+}
+
+} // namespace

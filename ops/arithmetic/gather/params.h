@@ -1,0 +1,4 @@
+/* The positions of gather's parameters. */
+#pragma once
+
+enum { X, INDICES, PARAMS };

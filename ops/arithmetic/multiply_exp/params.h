@@ -1,0 +1,4 @@
+/* The positions of multiply_exp's parameters. */
+#pragma once
+
+enum { A, X, RATE, PARAMS };

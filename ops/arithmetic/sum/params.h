@@ -1,0 +1,4 @@
+/* The positions of sum's parameters. */
+#pragma once
+
+enum { X, AXIS, KEEPDIMS, PARAMS };

@@ -1,0 +1,4 @@
+/* The positions of sum_backward's parameters. */
+#pragma once
+
+enum { GRAD, AXIS, KEEPDIMS, SIZE, PARAMS };

@@ -1,0 +1,3 @@
+#define SB_OP "shuffle_backward"
+#define SB_SCATTERS 1
+#include "../shuffle/slices.h"

@@ -1,0 +1,4 @@
+/* The positions of alpha_dropout_backward's parameters. */
+#pragma once
+
+enum { GRAD, P, PARAMS };
