@@ -33,6 +33,7 @@ class Result:
     fastest_peer: str | None = None
     ratio: float | None = None
     share: float | None = None
+    row_bytes: float | None = None  # Where the case has a limit for them.
     met: bool | None = None  # None if there was nothing to compare.
 
 
@@ -101,6 +102,7 @@ def judge(result: Result, rivals: list[str], least_seconds: float) -> None:
         result.fastest_peer = min(timed, key=lambda name: timings[name].seconds)
         result.ratio = timings[result.fastest_peer].seconds / seconds
         result.met = result.ratio >= case.ratio and result.share >= case.share
+        result.met &= (result.row_bytes or 0) <= case.row_bytes
 
 
 def measure(
@@ -137,6 +139,8 @@ def measure(
         with calls[result.ours].scope():
             result.extra_bytes = device.peak_bytes(calls[result.ours].run)
     read, written = sum(x.nbytes for x in work.inputs), work.out.nbytes
+    if case.row_bytes and not result.broken:
+        result.row_bytes = (result.extra_bytes - written) / case.shape[0]
     result.out_of_cache = read + written >= device.probe_bytes // 8
     judge(result, rivals, limit.seconds(read, written))
     return result

@@ -55,6 +55,7 @@ class Case:
     ignoring: tuple[str, ...] = ()  # How the names start of peers that the target leaves out.
     against: tuple[str, ...] = ("",)  # Likewise, of those that it counts.
     memory: int = 0  # The bytes that a call may allocate for each further entry of the first axis.
+    row_bytes: int = 0  # If not 0, the most that it may allocate for each, beyond its large output.
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,8 @@ def show_size(result: Result) -> str:
 
 def show_target(case: Case) -> str:
     parts = (case.ratio, f"{case.ratio:.3g}x"), (case.share, f"{case.share:.0%} of limit")
-    return ", ".join(text for wanted, text in parts if wanted)
+    memory = case.row_bytes, f"{case.row_bytes} bytes a row"
+    return ", ".join(text for wanted, text in (*parts, memory) if wanted)
 
 
 def cells(result: Result) -> tuple[str, ...]:
@@ -43,7 +44,8 @@ def cells(result: Result) -> tuple[str, ...]:
         show_time(result.timings.get(result.ours)),
         result.fastest_peer or "-",
         show_time(result.timings.get(result.fastest_peer or "")),
-        f"{result.ratio:.2f}x" if result.ratio else "-",
+        (f"{result.ratio:.2f}x" if result.ratio else "-")
+        + (f", {result.row_bytes:.0f} bytes a row" if result.row_bytes else ""),
         show_target(result.case),
         "FAILED" if result.broken else VERDICTS[result.met],
         f"{result.share:.0%}" if result.share else "-",

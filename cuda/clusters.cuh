@@ -16,6 +16,16 @@ SB_DEVICE void sb_cluster_sync(int blocks) {
     __syncthreads();
 }
 
+/* Other blocks release their stores at the cluster's scope, so a wait must acquire at that one and
+ * not at the default. From CUDA 12.8 on it can do so without emptying the first-level cache. */
+#if CUDART_VERSION >= 12080
+#define SB_TRY_WAIT "mbarrier.try_wait.parity.relaxed.cluster.shared::cta.b64"
+#define SB_AFTER_WAIT "fence.acquire.sync_restrict::shared::cluster.cluster;"
+#else
+#define SB_TRY_WAIT "mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64"
+#define SB_AFTER_WAIT ""
+#endif
+
 /* A barrier in shared memory that opens once a known number of values has been posted to its block.
  * Unlike the cluster's own, it does not wait for a thread's earlier stores. A round's values must
  * not be posted before every block has seen the last round end. */
@@ -57,8 +67,8 @@ struct sb_exchange {
                              "r"(4 * values)
                              : "memory");
             }
-            asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, "
-                         "[%0], %1; @!done bra again; }" ::"r"(address_of(this)),
+            asm volatile("{ .reg .pred done; again: " SB_TRY_WAIT " done, [%0], %1; "
+                         "@!done bra again; " SB_AFTER_WAIT "}" ::"r"(address_of(this)),
                          "r"(round & 1)
                          : "memory");
             __syncwarp();
@@ -99,32 +109,15 @@ template <class Params> struct sb_cluster_launch {
     size_t bytes;
     int least_capability; /* that the kernel must be compiled for, times 10 */
 
-    /* Asks the current device, and readies the kernel for it. */
-    bool fits(const sb_job *job) const {
-        cudaFuncAttributes compiled;
-        int room = 0;
-        if (cudaFuncGetAttributes(&compiled, kernel) ||
-            cudaDeviceGetAttribute(&room, cudaDevAttrMaxSharedMemoryPerBlockOptin,
-                                   job->device_id)) {
-            return false;
-        }
-        room -= static_cast<int>(compiled.sharedSizeBytes);
-        if (bytes > static_cast<size_t>(room) ||
-            compiled.ptxVersion < (blocks > 1 ? 90 : least_capability) ||
-            (compiled.maxDynamicSharedSizeBytes < room &&
-             cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, room))) {
-            return false;
-        }
-        return blocks <= SB_PORTABLE_CLUSTER ||
-               (!cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1) &&
-                at_once(job) > 0);
-    }
-
-    /* How many clusters the current device runs at once; 0 if it cannot say. */
+    /* Readies the kernel for the current device, and returns how many clusters that runs at once.
+     * A small GPU, or a slice of a large one, may fit none even of the portable size. */
     int at_once(const sb_job *job) const {
         int clusters = 0, processors = 0;
         cudaLaunchAttribute size;
         const cudaLaunchConfig_t trial = configure(1, job, size);
+        if (!make_ready(job)) {
+            return 0;
+        }
         if (blocks > 1) {
             return cudaOccupancyMaxActiveClusters(&clusters, kernel, &trial) ? 0 : clusters;
         }
@@ -143,6 +136,25 @@ template <class Params> struct sb_cluster_launch {
     }
 
   private:
+    bool make_ready(const sb_job *job) const {
+        cudaFuncAttributes compiled;
+        int most = 0;
+        if (cudaFuncGetAttributes(&compiled, kernel) ||
+            cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin,
+                                   job->device_id)) {
+            return false;
+        }
+        most -= static_cast<int>(compiled.sharedSizeBytes);
+        if (bytes > static_cast<size_t>(most) ||
+            compiled.ptxVersion < (blocks > 1 ? 90 : least_capability) ||
+            (compiled.maxDynamicSharedSizeBytes < most &&
+             cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most))) {
+            return false;
+        }
+        return blocks <= SB_PORTABLE_CLUSTER ||
+               !cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
+    }
+
     cudaLaunchConfig_t configure(uint64_t clusters, const sb_job *job,
                                  cudaLaunchAttribute &size) const {
         size.id = cudaLaunchAttributeClusterDimension;

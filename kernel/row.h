@@ -5,10 +5,10 @@
 #include "lanes/odds.h"
 
 enum {
-    SB_MAX_SUMS = 4,
+    SB_MAX_SUMS = 5,
     SB_MAX_KEPT = 3,
     SB_MAX_FACTORS = 4,
-    SB_AT_LABEL = SB_MAX_FACTORS - 1 /* the factor that is added to the label's column */
+    SB_AT_LABEL = SB_MAX_FACTORS - 1 /* the factor that is the result in the label's column */
 };
 
 typedef struct {

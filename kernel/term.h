@@ -6,7 +6,7 @@
 typedef struct {
     sb_real pred, target;
     sb_real setting; /* the op's own parameter or flag, if it has one */
-    bool hasty;      /* a constant: the driver would rather come back than branch here */
+    bool fast_path;  /* a constant: the driver would rather come back than branch here */
     sb_mask unusual;
 } sb_term_args;
 
@@ -23,5 +23,5 @@ SB_INLINE sb_term sb_make_term(sb_real value, sb_real by_pred, sb_real by_target
 /* Whether to run the code that puts the lanes of `rare` right. It must change no other lane. */
 SB_INLINE bool sb_needs_care(sb_term_args *at, sb_mask rare) {
     at->unusual |= rare;
-    return !at->hasty && sb_any(rare);
+    return !at->fast_path && sb_any(rare);
 }

@@ -212,6 +212,7 @@ __attribute__((noinline)) sb_code sb_plan_init(sb_context *context, const sb_op 
     describe_slots(plan);
     build_loop(plan);
     SB_TRY(sb_plan_check(call, plan));
+    job->threads = sb_threading_of(context).threads;
     plan->workspace_size =
         plan->backend->workspace_size ? plan->backend->workspace_size(plan->kernel, job) : 0;
     return SB_OK;

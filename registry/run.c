@@ -221,6 +221,12 @@ __attribute__((noinline)) static sb_code bind_and_run(const sb_plan *plan, const
     }
     const sb_threading threading = sb_threading_of(plan->context);
     job->threads = threading.threads;
+    /* A workspace may have a part for each thread, and the context more threads than at planning.
+     */
+    if (plan->workspace_size > 0 && job->threads > plan->job.threads &&
+        plan->backend->workspace_size(plan->kernel, job) > plan->workspace_size) {
+        job->threads = plan->job.threads;
+    }
     job->parallel_for = threading.parallel_for;
     job->parallel_host = threading.parallel_host;
     job->key = call->key;

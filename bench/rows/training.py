@@ -1,4 +1,4 @@
-"""Both passes through PyTorch's autograd, as a training script has them, against eager PyTorch."""
+"""Both passes through PyTorch's autograd, as a training script has them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -54,6 +54,39 @@ def cross_entropy(shape: Shape) -> Row:
     return replace(made, least_block=shape[0])
 
 
+def prepare_liger(work: Work) -> Call:
+    """It writes the gradient over the logits, so it gets a copy. Its first call is verified."""
+    torch = import_module("torch")
+    function = import_module("liger_kernel.ops.cross_entropy").LigerCrossEntropyFunction
+    logits, labels = work.inputs[0].clone().requires_grad_(), work.inputs[1]
+
+    def run() -> Any:
+        loss = function.apply(logits, labels, None)[0]
+        return loss, *torch.autograd.grad(loss, logits)
+
+    return Call(run, work.device.wait)
+
+
+def compiled_cross_entropy(torch: Any, _: Any) -> Any:
+    def loss(logits: Any, labels: Any) -> Any:
+        return torch.nn.functional.cross_entropy(logits.float(), labels)
+
+    return torch.compile(loss, fullgraph=True, dynamic=False, options={"compile_threads": 1})
+
+
+def vocabulary(shape: Shape) -> Row:
+    return replace(
+        cross_entropy(shape),
+        cases={"cuda": Case(shape, 1.35, row_bytes=64)},
+        peers=[
+            [both_passes("torch.compile", compiled_cross_entropy)],
+            [Contender("Liger", prepare_liger)],
+        ],
+        dtype="bfloat16",
+        least_block=1,
+    )
+
+
 def check_dropout(outputs: Sequence[Sample], inputs: Sequence[Sample], work: Work) -> None:
     out, gradient = outputs
     transforms.check_dropout([out], inputs, work)
@@ -74,6 +107,8 @@ def dropout(name: str, shape: Shape, key: Any) -> Row:
 ROWS = [
     cross_entropy((256, 10)),
     cross_entropy((1024, 1000)),
+    vocabulary((4096, 131072)),
+    vocabulary((8192, 50257)),
     row(
         "squared_loss",
         (1024,),

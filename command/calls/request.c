@@ -30,6 +30,10 @@ static void place_outputs(const target *on, const request *asked, prepared_call 
         const size_t i = prepared->call.output_count;
         prepared->outputs[i] = asked->outputs[i];
         prepared->output_values[i] = value_of_tensor(asked->outputs[i]);
+        if (asked->saves && !asked->outputs[i] &&
+            (prepared->op->outputs[i]->flags & SB_OUTPUT_SAVED)) {
+            prepared->output_values[i].flags = SB_WANTED;
+        }
     }
     for (size_t i = 0; i < prepared->call.output_count; i++) {
         if (!prepared->outputs[i]) {

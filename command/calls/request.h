@@ -26,6 +26,7 @@ typedef struct request {
     tensor *outputs[SB_MAX_OUTPUTS]; /* NULL: made, in `output_layout` */
     layout output_layout;            /* of the status too */
     bool without_status;
+    bool saves; /* asks for the outputs that serve a backward pass */
 } request;
 
 /* A request in the library's terms. */

@@ -58,7 +58,7 @@ struct across_part {
         }
         each_share([&](auto &own) {
             own.template make_terms<FAST_PATH_ROW>(job, row, peaks);
-            own.add_terms(sums);
+            own.add_terms(row, sums);
             SB_UNROLL
             for (int sum = 0; sum < SB_FAST_PATH_SUMS; sum++) {
                 sb_pairwise_add(&totals[sum], sums[sum], true);
@@ -97,15 +97,17 @@ __global__ void __launch_bounds__(SB_THREADS, 2)
     const int64_t shares = sb_divide_up(job.columns, GROUP_COLUMNS) * GROUP_THREADS;
     const int64_t each = job.part_columns / THREAD_COLUMNS, begin = threadIdx.x / SB_WARP * each;
     const across_part part{job, row, begin, lane < count ? min(begin + each, shares) : begin};
-    const row_peaks peaks = part.find_peaks();
-    const row_result result = part.add_up(peaks);
+    const row_peaks peaks = is_backward(job) ? restore_peaks(job, row) : part.find_peaks();
+    const row_result result = is_backward(job) ? restore_result(job, row) : part.add_up(peaks);
     if (job.slots.per_column != SB_NO_SLOT) {
         part.write(peaks, result);
     }
     if (threadIdx.x < count) {
         values[lane] = result.value;
+        save_row(job, row, peaks, result);
     }
     close_rows(job, blockIdx.x, count, rows, values);
+    job.totals.close();
 }
 
 /* With fewer rows, too few multiprocessors would have any. With fewer columns, a warp of short.cuh
@@ -132,8 +134,8 @@ int launch_across_rows(const sb_job *job, row_job &described) {
         described.part_columns *= 2;
     }
     described.rows_per_block = SB_WARP;
-    described.block_count = sb_divide_up(job->loop->count, SB_WARP);
-    return sb_launch(across_kernel, described.block_count, job, described);
+    described.totals.count = sb_divide_up(job->loop->count, SB_WARP);
+    return sb_launch(across_kernel, described.totals.count, job, described);
 }
 
 } // namespace

@@ -3,7 +3,6 @@
 
 #include "cuda/clusters.cuh"
 #include "job.cuh"
-#include "totals.cuh"
 
 namespace {
 
@@ -36,12 +35,14 @@ SB_DEVICE void close_cluster(const row_job &job, cluster_rows own, const row_pla
     sb_tally bad;
     if (own.warp < SB_WARPS && threadIdx.x < own.count) {
         const uint64_t index = own.first + threadIdx.x;
-        const double term = close_row(job, index, rows[threadIdx.x], values[threadIdx.x], bad);
-        if (job.reduction != SB_REDUCE_NONE) {
-            leave_sum(job, index, term);
+        double terms[SB_TOTALS];
+        close_row(job, index, rows[threadIdx.x], values[threadIdx.x], bad, terms);
+        if (job.totals.are_wanted()) {
+            job.totals.leave(index, terms);
         }
     }
     sb_report(job.status, bad);
+    job.totals.close();
 }
 
 } // namespace

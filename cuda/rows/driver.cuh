@@ -3,17 +3,8 @@
 
 #include "kernel/drivers/rows.h"
 
-#include <type_traits>
-
-/* clang-format off */
-#include "job.cuh"
-#include "totals.cuh"
-#include "runs.cuh"
-#include "moves.cuh"
-#include "share.cuh"
 #include "short.cuh"
 #include "streamed.cuh"
-/* clang-format on */
 
 /* In float64 the arithmetic outweighs the passes. */
 #if SB_BITS == 32 && SB_ROW_OFTEN_LONG
@@ -27,15 +18,13 @@
 
 namespace {
 
-/* The denominator, and then a sum for each block or long row. */
+/* Each block or long row leaves its sums. */
 size_t totals_size(const sb_job *job) {
     const int rows_per_block = suits_across(job)              ? SB_WARP
                                : job->columns > BLOCK_COLUMNS ? 1
                                                               : short_rows_per_block(job);
-    const uint64_t blocks = sb_divide_up(job->loop->count, rows_per_block);
-    const bool needed =
-        sb_sums_denominator(job, LABELLED) || (job->reduction != SB_REDUCE_NONE && blocks > 1);
-    return needed ? (1 + blocks) * sizeof(double) : 0;
+    return sb_totals::workspace_size(job, sb_sums_denominator(job, LABELLED),
+                                     sb_divide_up(job->loop->count, rows_per_block));
 }
 
 size_t workspace_size(const sb_job *job) {
@@ -92,44 +81,44 @@ void describe(const sb_job *job, row_job &described) {
     described.slots = job->rows;
     describe_tensors(job, described);
     described.notes = static_cast<char *>(job->workspace) + totals_size(job);
-    described.denominator = sb_plain_denominator(job);
-    described.summed_denominator = nullptr;
-    described.block_sums = static_cast<double *>(job->workspace) + 1;
+    described.totals = sb_totals::of(job, sb_sums_denominator(job, LABELLED));
+    const int stats = SB_HAS_BACKWARD ? sb_stats_slot(job, SB_OF_ROWS) : SB_NO_SLOT;
+    described.backward = sb_is_backward(job);
+    described.saves = stats != SB_NO_SLOT && !described.backward;
     described.status = sb_status::of(job);
     described.grid.set(job);
     move_slot(job, job->rows.per_row, PER_ROW, described);
     move_slot(job, job->rows.per_column, PER_COLUMN, described);
     move_slot(job, job->rows.weights, ROW_WEIGHT, described);
     move_slot(job, job->rows.upstream, ROW_UPSTREAM, described);
+    move_slot(job, stats, ROW_STATS, described);
 }
 
 int launch_rows(const sb_job *job) {
-    const bool reduced = job->reduction != SB_REDUCE_NONE;
     if (job->loop->count == 0) {
-        return reduced
-                   ? sb_fill_bytes(job, job->operands[job->rows.per_row].data, 0, sizeof(sb_real))
-                   : cudaSuccess;
+        sb_totals none = sb_totals::of(job, false);
+        return sb_launch_totals(cudaSuccess, job, none);
     }
     row_job described;
     describe(job, described);
-    described.sums_weights = sb_sums_denominator(job, LABELLED);
-    if (described.sums_weights) {
-        described.summed_denominator = static_cast<double *>(job->workspace);
-        described.block_count = sb_divide_up(job->loop->count, SB_THREADS);
-        const int error = sb_launch(weights_kernel, described.block_count, job, described);
-        if (const int either = launch_total(error, job, described)) {
+    sb_totals &totals = described.totals;
+    if (totals.wanted[SB_SHARES] && job->rows.per_column != SB_NO_SLOT) {
+        totals.start_with_denominator();
+        totals.count = sb_divide_up(job->loop->count, SB_THREADS);
+        const int error = sb_launch(weights_kernel, totals.count, job, described);
+        if (const int either = sb_launch_totals(error, job, totals)) {
             return either;
         }
-        described.sums_weights = false;
+        totals.go_on_with_losses();
     }
     const int error = suits_across(job)              ? launch_across_rows(job, described)
                       : job->columns > BLOCK_COLUMNS ? launch_long_rows(job, described)
                                                      : launch_short_rows(job, described);
-    return reduced ? launch_total(error, job, described) : error;
+    return sb_launch_totals(error, job, totals);
 }
 
 const sb_cuda_entry entry = {sizeof entry, workspace_size, launch_rows};
 
 } // namespace
 
-SB_REGISTER_KERNEL(SB_FORM_ROWS, entry);
+SB_REGISTER_LOSS(SB_FORM_ROWS, entry);

@@ -3,19 +3,21 @@
 
 #include "kernel/drivers/labels.h"
 #include "kernel/drivers/row_causes.h"
+#include "kernel/drivers/rows.h"
 
 #include "cuda/packs.cuh"
 #include "cuda/status.cuh"
 #include "cuda/teams.cuh"
+#include "cuda/totals.cuh"
 
 namespace {
 
 constexpr int SLOTS = SB_SLOT_ARGS + PARAMS;
-constexpr int INPUT_ROOM = INPUTS > 0 ? INPUTS : 1, PEAK_ROOM = PEAKS > 0 ? PEAKS : 1;
+constexpr int INPUT_LENGTH = INPUTS > 0 ? INPUTS : 1, PEAK_LENGTH = PEAKS > 0 ? PEAKS : 1;
 constexpr bool LABELLED = SB_ROW_LABELS >= 0;
 
-/* A job's own slots for these vary, so on the device they take the places of the outputs. */
-enum { PER_ROW = SB_SLOT_OUTPUT, PER_COLUMN, ROW_WEIGHT, ROW_UPSTREAM };
+/* A job's own slots for these vary, so on the device they take those of keys and outputs. */
+enum { ROW_STATS = SB_SLOT_KEYS, PER_ROW, PER_COLUMN, ROW_WEIGHT, ROW_UPSTREAM };
 
 /* How the columns of an input or output lie. They are adjacent where all those of a warp are, in a
  * type that has packs. */
@@ -29,24 +31,21 @@ struct row_tensor {
 struct row_job {
     int64_t columns;
     int type, reduction;
-    int team, team_bits; /* threads for a short row, and the log of that */
-    int rows_per_block;  /* a power of two, but for a cluster's */
-    int parts;           /* blocks for a long row */
-    int whole_type;      /* that of all inputs and the output, if all are packed; or -1 */
+    int team, team_bits;  /* threads for a short row, and the log of that */
+    int rows_per_block;   /* a power of two, but for a cluster's */
+    int parts;            /* blocks for a long row */
+    int whole_type;       /* that of all inputs and the output, if all are packed; or -1 */
+    bool backward, saves; /* whether it reads row_stats, or writes them */
     sb_row_slots slots;
-    row_tensor inputs[INPUT_ROOM], output, shared;
+    row_tensor inputs[INPUT_LENGTH], output, shared;
     int warp_tiles; /* see resident.cuh */
 
     /* See streamed.cuh. */
     int first_step, last_step;
     int64_t part_columns;
     char *notes;
-    /* See totals.cuh. */
-    bool sums_weights; /* and not the losses */
-    double denominator;
-    double *summed_denominator; /* replaces it, where not null */
-    double *block_sums;
-    uint64_t block_count;
+
+    sb_totals totals;
     sb_status status;
     sb_grid<SLOTS> grid;
 };
@@ -55,14 +54,14 @@ struct row_job {
 struct row_place {
     setup prepared;
     sb_real weight, scale, label_input, label_shared;
-    const char *inputs[INPUT_ROOM];
-    char *output;
+    const char *inputs[INPUT_LENGTH];
+    char *output, *stats;
     int64_t label;
     bool valid, fast_path;
 };
 
 struct row_peaks {
-    sb_real of[PEAK_ROOM];
+    sb_real of[PEAK_LENGTH];
 };
 
 struct row_result {
@@ -76,15 +75,26 @@ SB_DEVICE sb_real factor_at(const row_job &job, int slot, const int64_t (&offset
                                     : SB_BY_WIDTH(factor.real32, factor.scalar.real);
 }
 
-SB_DEVICE int64_t label_at(const row_job &job, const int64_t (&offsets)[SLOTS]) {
-    constexpr int LABEL = SB_SLOT_ARGS + SB_ROW_LABELS, IGNORED = SB_SLOT_ARGS + SB_ROW_IGNORED;
-    return sb_place_label(sb_row_integer(&job.grid.operands[LABEL], offsets[LABEL]),
-                          sb_row_integer(&job.grid.operands[IGNORED], offsets[IGNORED]),
-                          job.columns);
+SB_DEVICE bool is_backward(const row_job &job) {
+    return SB_HAS_BACKWARD && job.backward;
 }
 
-SB_DEVICE double denominator_of(const row_job &job) {
-    return job.summed_denominator ? *job.summed_denominator : job.denominator;
+/* Sets all that the denominator needs. An ignored label leaves its row the weight 0. */
+SB_DEVICE void read_weight(const row_job &job, const int64_t (&offsets)[SLOTS], row_place &row) {
+    constexpr int LABEL = SB_SLOT_ARGS + SB_ROW_LABELS, IGNORED = SB_SLOT_ARGS + SB_ROW_IGNORED;
+    const sb_operand *operands = job.grid.operands;
+    const int64_t label =
+        LABELLED ? sb_place_label(sb_row_integer(&operands[LABEL], offsets[LABEL]),
+                                  sb_row_integer(&operands[IGNORED], offsets[IGNORED]), job.columns)
+                 : 0;
+    const sb_real weight = factor_at(job, ROW_WEIGHT, offsets);
+    row.label = label;
+    row.label_shared = LABELLED ? sb_at_label(&operands[job.slots.shared], 0, label) : 1;
+    row.weight = label == SB_LABEL_IGNORED ? 0 : weight;
+}
+
+SB_DEVICE double share_of(const row_job &job, const row_place &row) {
+    return sb_labelled_term(job.reduction, row.weight, row.label, row.label_shared);
 }
 
 SB_DEVICE void prepare_row(const row_job &job, uint64_t index, row_place &row) {
@@ -101,16 +111,23 @@ SB_DEVICE void prepare_row(const row_job &job, uint64_t index, row_place &row) {
         row.inputs[input] = operands[SB_SLOT_ARGS + input].data + offsets[SB_SLOT_ARGS + input];
     }
     row.output = operands[PER_COLUMN].data + offsets[PER_COLUMN];
-    row.weight = factor_at(job, ROW_WEIGHT, offsets);
-    row.scale =
-        sb_gradient_scale(row.weight, factor_at(job, ROW_UPSTREAM, offsets), denominator_of(job));
-    if (LABELLED) {
-        row.label = label_at(job, offsets);
-        row.label_input = sb_at_label(&operands[SB_SLOT_ARGS], offsets[SB_SLOT_ARGS], row.label);
-        row.label_shared = sb_at_label(&operands[job.slots.shared], 0, row.label);
-        row.valid &= row.label >= 0;
-        row.weight = row.label == SB_LABEL_IGNORED ? 0 : row.weight;
+    row.stats = operands[ROW_STATS].data + offsets[ROW_STATS];
+    if (is_backward(job)) {
+        asm volatile("prefetch.global.L1 [%0];" ::"l"(row.stats));
     }
+    const sb_real upstream = factor_at(job, ROW_UPSTREAM, offsets);
+    const sb_divisor divisor = job.totals.divisor();
+    read_weight(job, offsets, row);
+    row.scale = sb_gradient_scale(row.weight, upstream, divisor);
+    row.valid &= row.label >= 0;
+    if (LABELLED && !is_backward(job)) {
+        row.label_input = sb_at_label(&operands[SB_SLOT_ARGS], offsets[SB_SLOT_ARGS], row.label);
+    }
+}
+
+/* Under the weight 0, only row_stats depend on the columns. */
+SB_DEVICE bool needs_reading(const row_job &job, const row_place &row) {
+    return job.saves ? row.valid : row.weight != 0;
 }
 
 /* For ops with SB_ROW_OFTEN_LONG, whose rows all take the fast path, or none does. */
@@ -158,6 +175,47 @@ SB_DEVICE row_result finish_row(const row_place &row, const row_peaks &peaks,
     return result;
 }
 
+__device__ __noinline__ void write_stats(char *to, int64_t stride, row_peaks peaks,
+                                         row_result result, bool valid, int64_t label,
+                                         sb_real label_shared) {
+    sb_real stats[SB_ROW_STATS] = {result.value};
+    memcpy(stats + SB_STAT_PEAKS, peaks.of, PEAKS * sizeof(sb_real));
+    memcpy(stats + SB_STAT_FACTORS, result.factors, sizeof result.factors);
+    SB_UNROLL
+    for (int stat = 0; stat < SB_ROW_STATS; stat++) {
+        *reinterpret_cast<sb_real *>(to + stat * stride) =
+            sb_row_stat(stat, stats[stat], valid && !sb_is_nan(result.value), label, label_shared);
+    }
+}
+
+/* One thread calls this for each row. */
+SB_DEVICE void save_row(const row_job &job, const row_place &row, const row_peaks &peaks,
+                        const row_result &result) {
+    if (SB_HAS_BACKWARD && job.saves) {
+        write_stats(row.stats, job.grid.operands[ROW_STATS].last_stride, peaks, result, row.valid,
+                    row.label, row.label_shared);
+    }
+}
+
+SB_DEVICE row_peaks restore_peaks(const row_job &job, const row_place &row) {
+    row_peaks peaks{};
+    SB_UNROLL
+    for (int i = 0; i < PEAKS; i++) {
+        peaks.of[i] = sb_read_stat(&job.grid.operands[ROW_STATS], row.stats, SB_STAT_PEAKS + i);
+    }
+    return peaks;
+}
+
+SB_DEVICE row_result restore_result(const row_job &job, const row_place &row) {
+    const sb_operand *stats = &job.grid.operands[ROW_STATS];
+    row_result result = {sb_read_stat(stats, row.stats, SB_STAT_LOSS)};
+    SB_UNROLL
+    for (int i = 0; i < SB_MAX_FACTORS; i++) {
+        result.factors[i] = sb_read_stat(stats, row.stats, SB_STAT_FACTORS + i);
+    }
+    return result;
+}
+
 SB_DEVICE sb_row_fate fate_of(const row_place &row, sb_real value) {
     return sb_fate_of(row.valid, value, row.weight, row.scale);
 }
@@ -167,7 +225,7 @@ SB_DEVICE int cause_of(const row_job &job, const row_place &row, sb_real value) 
                             job.slots,
                             job.columns,
                             INPUTS,
-                            {row.inputs[0], row.inputs[INPUT_ROOM - 1]},
+                            {row.inputs[0], row.inputs[INPUT_LENGTH - 1]},
                             row.output,
                             LABELLED && row.label < 0 ? SB_SLOT_ARGS + SB_ROW_LABELS : SB_NO_SLOT,
                             row.valid,
@@ -176,9 +234,9 @@ SB_DEVICE int cause_of(const row_job &job, const row_place &row, sb_real value) 
     return job.status.mailbox ? sb_row_cause(&bad) : SB_CAUSE_ARGUMENT;
 }
 
-/* Returns the row's term of a reduced loss. */
-SB_DEVICE double close_row(const row_job &job, uint64_t index, const row_place &row, sb_real value,
-                           sb_tally &bad) {
+/* Sets the row's terms of a reduced loss. */
+SB_DEVICE void close_row(const row_job &job, uint64_t index, const row_place &row, sb_real value,
+                         sb_tally &bad, double (&terms)[SB_TOTALS]) {
     const sb_row_fate fate = fate_of(row, value);
     if (fate == SB_ROW_BAD) {
         bad.add(index, cause_of(job, row, value));
@@ -189,7 +247,8 @@ SB_DEVICE double close_row(const row_job &job, uint64_t index, const row_place &
         job.grid.locate(index, offsets);
         sb_write_scalar(&job.grid.operands[PER_ROW], offsets[PER_ROW], value);
     }
-    return value;
+    terms[SB_LOSSES] = value;
+    terms[SB_SHARES] = job.totals.wanted[SB_SHARES] ? share_of(job, row) : 0;
 }
 
 } // namespace

@@ -3,6 +3,8 @@
  * continues the order of drivers/rows.h. */
 #pragma once
 
+#include <type_traits>
+
 #include "runs.cuh"
 
 namespace {
@@ -17,8 +19,8 @@ constexpr int BLOCK_COLUMNS = SB_THREADS * THREAD_COLUMNS;
 enum row_kind { WHOLE_ROW, FULL_ROW, SHORT_ROW, LONG_ROW, LONE_ROW };
 
 /* Shared memory for a warp's columns, in their order. Adjacent columns that cannot move in packs
- * pass through it, so that a warp still reads and writes neighbours at once. float64 has no room
- * for it. */
+ * pass through it, so that a warp still reads and writes neighbours at once. In float64 it would
+ * not fit. */
 struct alignas(16) warp_stage {
     float columns[SB_BITS == 32 ? WARP_COLUMNS : 1];
 };

@@ -8,12 +8,23 @@
 
 namespace {
 
-constexpr int HELD_TILES = 4, HELD_COLUMNS = HELD_TILES * BLOCK_COLUMNS, HELD_ROWS = 64;
-constexpr int HELD_WARP_COLUMNS = HELD_TILES * WARP_COLUMNS;
-constexpr bool CAN_HOLD = INPUTS == 1 && PEAKS == 1 && SB_FAST_PATH_KEPT == 1;
+constexpr int PIPELINED_TILES = 4, PIPELINED_COLUMNS = PIPELINED_TILES * BLOCK_COLUMNS,
+              PIPELINED_ROWS = 64;
+constexpr int PIPELINED_WARP_COLUMNS = PIPELINED_TILES * WARP_COLUMNS;
+constexpr bool CAN_PIPELINE = INPUTS == 1 && PEAKS == 1 && SB_FAST_PATH_KEPT == 1;
+
+/* The largest of a warp's values, none of which is NaN. With their other bits flipped, negative
+ * floats are ordered as integers too, and those take one instruction. */
+SB_DEVICE row_peaks peak_of_warp(float own) {
+    const auto flip = [](int bits) { return bits ^ (bits >> 31 & INT32_MAX); };
+#if __CUDA_ARCH__ >= 800
+    own = __int_as_float(flip(__reduce_max_sync(SB_ALL_LANES, flip(__float_as_int(own)))));
+#endif
+    return {own};
+}
 
 /* Each warp of the cluster posts its sums, and then a peak. Two of these take turns. */
-struct held_board {
+struct pipelined_board {
     sb_exchange mail;
     run_values posted[SB_FAST_PATH_SUMS + 1][SB_WARP];
 
@@ -27,29 +38,40 @@ struct held_board {
         }
     }
 
-    /* Turns a warp's sums and peak into those of all warps. */
+    /* Posts a warp's sums and peak, and waits for those of all warps. */
     __device__ __forceinline__ void exchange(int blocks, int warp, unsigned round,
-                                             sb_real (&sums)[SB_FAST_PATH_SUMS], row_peaks &peaks) {
+                                             const sb_real (&sums)[SB_FAST_PATH_SUMS],
+                                             const row_peaks &peaks) {
         sb_real own[SB_FAST_PATH_SUMS + 1];
         memcpy(own, sums, sizeof sums);
         own[SB_FAST_PATH_SUMS] = peaks.of[0];
         mail.post(blocks, posted[0][0].at + warp, SB_WARP * RUN, own);
         mail.wait(blocks, SB_COUNT(own) * blocks * SB_WARPS, round);
+    }
+
+    __device__ __forceinline__ void add_up(sb_real (&sums)[SB_FAST_PATH_SUMS]) const {
         SB_UNROLL
         for (int sum = 0; sum < SB_FAST_PATH_SUMS; sum++) {
             const run_values run = posted[sum][threadIdx.x % SB_WARP];
             sums[sum] = (run.at[0] + run.at[1]) + (run.at[2] + run.at[3]);
         }
-        const run_values run = posted[SB_FAST_PATH_SUMS][threadIdx.x % SB_WARP];
-        peaks.of[0] = sb_max(sb_max(run.at[0], run.at[1]), sb_max(run.at[2], run.at[3]));
         sb_team_sum(SB_WARP, sums);
-        join_peaks(SB_WARP, peaks);
+    }
+
+    __device__ __forceinline__ row_peaks peaks() const {
+        const run_values run = posted[SB_FAST_PATH_SUMS][threadIdx.x % SB_WARP];
+        return peak_of_warp(sb_max(sb_max(run.at[0], run.at[1]), sb_max(run.at[2], run.at[3])));
     }
 };
 
+/* Blocks take turns, so that those warps that a row leaves idle are spread over all. */
+SB_DEVICE int spread_warp(const row_job &job, cluster_rows own) {
+    return own.warp % SB_WARPS * job.parts + own.warp / SB_WARPS;
+}
+
 /* Adds neighbouring lanes, level by level, and then neighbouring tiles. At the first two levels
  * each lane of a pair takes half of the tiles, which spares most shuffles. */
-SB_DEVICE sb_real sum_of_tiles(const sb_real (&tiles)[HELD_TILES]) {
+SB_DEVICE sb_real sum_of_tiles(const sb_real (&tiles)[PIPELINED_TILES]) {
     const auto share_out = [](sb_real first, sb_real second, int distance) {
         const bool upper = threadIdx.x & distance;
         return (upper ? second : first) +
@@ -72,43 +94,49 @@ template <int Type> SB_DEVICE uint32_t larger_pair(uint32_t a, uint32_t b) {
         asm("max.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
     }
 #else
-    __trap(); /* never launched: see held_launch_for */
+    __trap(); /* never launched: see pipeline_for */
 #endif
     return a;
 }
 
+template <int Type>
+constexpr uint32_t NO_PAIR = Type == SB_FLOAT16 ? 0xFC00FC00 : 0xFF80FF80; /* -inf */
+
+template <int Type> SB_DEVICE row_peaks peak_of_pairs(uint32_t pair) {
+    return peak_of_warp(sb_max(sb_from_half(Type, pair >> 16), sb_from_half(Type, pair)));
+}
+
 /* A warp's tiles of a row. Its whole tiles lie in `halves` in their order; where the row ends in
  * the next tile, that one takes the last place. */
-template <int Type> struct held_share {
-    static constexpr uint16_t MINUS_INFINITY = Type == SB_FLOAT16 ? 0xFC00 : 0xFF80;
-    static constexpr uint32_t NO_PAIR = MINUS_INFINITY * 0x10001U;
+template <int Type> struct pipelined_share {
+    static constexpr uint16_t MINUS_INFINITY = NO_PAIR<Type> >> 16;
     template <row_kind Kind> using tile_share = share<Kind, int, Type>;
 
     const row_job &job;
     int first_column, columns; /* the latter may be 0 or less */
     warp_stage *stash;         /* each tile's kept values, and its stage while it has none */
-    half_run halves[HELD_TILES][QUARTERS];
+    half_run halves[PIPELINED_TILES][QUARTERS];
 
-    __device__ __forceinline__ held_share(const row_job &given, int warp)
-        : job(given), first_column(warp * HELD_WARP_COLUMNS),
-          columns(min(static_cast<int>(job.columns) - first_column, HELD_WARP_COLUMNS)) {
+    __device__ __forceinline__ pipelined_share(const row_job &given, int warp)
+        : job(given), first_column(warp * PIPELINED_WARP_COLUMNS),
+          columns(min(static_cast<int>(job.columns) - first_column, PIPELINED_WARP_COLUMNS)) {
         extern __shared__ warp_stage stash_of_block[];
-        stash = stash_of_block + threadIdx.x / SB_WARP * HELD_TILES;
+        stash = stash_of_block + threadIdx.x / SB_WARP * PIPELINED_TILES;
         SB_UNROLL
-        for (int at = 0; at < HELD_TILES * QUARTERS; at++) {
-            halves[at / QUARTERS][at % QUARTERS] = {NO_PAIR, NO_PAIR};
+        for (int at = 0; at < PIPELINED_TILES * QUARTERS; at++) {
+            halves[at / QUARTERS][at % QUARTERS] = {NO_PAIR<Type>, NO_PAIR<Type>};
         }
     }
 
     /* Calls step(share, tile, its place in `halves`). */
-    template <int Unroll = HELD_TILES, class Step>
+    template <int Unroll = PIPELINED_TILES, class Step>
     __device__ __forceinline__ void each_tile(Step step) const {
         int lane = threadIdx.x % SB_WARP;
         /* Or the compiler would keep every tile's offsets from row to row, and spill. */
         asm volatile("" : "+r"(lane));
         __builtin_assume(lane >= 0 && lane < SB_WARP);
 #pragma unroll Unroll
-        for (int tile = 0; tile < HELD_TILES; tile++) {
+        for (int tile = 0; tile < PIPELINED_TILES; tile++) {
             if (columns >= (tile + 1) * WARP_COLUMNS) {
                 step(tile_share<FULL_ROW>(job, lane, first_column + tile * WARP_COLUMNS), tile,
                      tile);
@@ -117,7 +145,7 @@ template <int Type> struct held_share {
         if (columns > 0 && columns % WARP_COLUMNS != 0) {
             const int tile = columns / WARP_COLUMNS;
             step(tile_share<LONG_ROW>(job, lane, first_column + tile * WARP_COLUMNS), tile,
-                 HELD_TILES - 1);
+                 PIPELINED_TILES - 1);
         }
     }
 
@@ -139,31 +167,29 @@ template <int Type> struct held_share {
     }
 
     __device__ __forceinline__ row_peaks peaks() const {
-        uint32_t pair = NO_PAIR;
+        uint32_t pair = NO_PAIR<Type>;
         SB_UNROLL
-        for (int at = 0; at < HELD_TILES * QUARTERS; at++) {
+        for (int at = 0; at < PIPELINED_TILES * QUARTERS; at++) {
             const half_run own = halves[at / QUARTERS][at % QUARTERS];
             pair = larger_pair<Type>(pair, larger_pair<Type>(own.pairs[0], own.pairs[1]));
         }
-        row_peaks found = {sb_max(sb_from_half(Type, pair >> 16), sb_from_half(Type, pair))};
-        join_peaks(SB_WARP, found);
-        return found;
+        return peak_of_pairs<Type>(pair);
     }
 
     /* Each tile's place is taken by that of the `next` row. */
     __device__ __forceinline__ void add_up(const row_place &row, const row_peaks &peaks,
                                            const char *next, sb_real (&sums)[SB_FAST_PATH_SUMS]) {
-        sb_real of_tiles[SB_FAST_PATH_SUMS][HELD_TILES] = {};
+        sb_real of_tiles[SB_FAST_PATH_SUMS][PIPELINED_TILES] = {};
         each_tile([&](auto own, int tile, int place) {
             own.take(halves[place]);
             own.template make_terms<FAST_PATH_ROW, !decltype(own)::FULL>(job, row, peaks);
-            own.add_terms(sums);
+            own.add_terms(row, sums);
             read(own, next, tile, place);
             own.template stash_kept<1>(stash + tile);
             SB_UNROLL
-            for (int at = 0; at < SB_FAST_PATH_SUMS * HELD_TILES; at++) {
-                sb_real &sum = of_tiles[at / HELD_TILES][at % HELD_TILES];
-                sum = at % HELD_TILES == tile ? sums[at / HELD_TILES] : sum;
+            for (int at = 0; at < SB_FAST_PATH_SUMS * PIPELINED_TILES; at++) {
+                sb_real &sum = of_tiles[at / PIPELINED_TILES][at % PIPELINED_TILES];
+                sum = at % PIPELINED_TILES == tile ? sums[at / PIPELINED_TILES] : sum;
             }
         });
         SB_UNROLL
@@ -182,38 +208,38 @@ template <int Type> struct held_share {
 };
 
 template <int Type>
-__global__ void __launch_bounds__(SB_THREADS, 3) held_kernel(const __grid_constant__ row_job job) {
-    __shared__ row_place rows[HELD_ROWS];
-    __shared__ sb_real values[HELD_ROWS];
-    __shared__ held_board boards[2];
+__global__ void __launch_bounds__(SB_THREADS, 3)
+    pipelined_kernel(const __grid_constant__ row_job job) {
+    __shared__ row_place rows[PIPELINED_ROWS];
+    __shared__ sb_real values[PIPELINED_ROWS];
+    __shared__ pipelined_board boards[2];
     const cluster_rows own = open_cluster(job, rows, [&] {
         boards[0].open();
         boards[1].open();
     });
-    /* Blocks take turns, so that those warps that a row leaves idle are spread over all. */
-    const int warp = own.warp % SB_WARPS * job.parts + own.warp / SB_WARPS;
-    held_share<Type> held(job, warp);
+    const int warp = spread_warp(job, own);
+    pipelined_share<Type> tiles(job, warp);
     sb_real sums[SB_FAST_PATH_SUMS] = {};
-    held.each_tile([&](auto tile_share, int tile, int place) {
-        held.read(tile_share, rows[0].inputs[0], tile, place);
+    tiles.each_tile([&](auto tile_share, int tile, int place) {
+        tiles.read(tile_share, rows[0].inputs[0], tile, place);
     });
-    row_peaks upcoming = held.peaks();
-    boards[0].exchange(job.parts, warp, 0, sums, upcoming);
+    boards[0].exchange(job.parts, warp, 0, sums, tiles.peaks());
+    row_peaks upcoming = boards[0].peaks();
 #pragma unroll 1
     for (unsigned index = 0; index < own.count; index++) {
         const unsigned next = index + 1;
         row_peaks peaks = upcoming;
         settle_peaks(rows[index], peaks);
         const char *following = rows[min(next, own.count - 1)].inputs[0];
-        held.prefetch(following);
-        held.add_up(rows[index], peaks, following, sums);
-        upcoming = held.peaks();
-        boards[next % 2].exchange(job.parts, warp, next / 2, sums, upcoming);
+        tiles.prefetch(following);
+        tiles.add_up(rows[index], peaks, following, sums);
+        pipelined_board &board = boards[next % 2];
+        board.exchange(job.parts, warp, next / 2, sums, tiles.peaks());
+        board.add_up(sums);
+        upcoming = board.peaks();
         const row_place row = rows[index];
         const row_result result = finish_row(row, peaks, sums);
-        if (job.slots.per_column != SB_NO_SLOT) {
-            held.write(row, result);
-        }
+        tiles.write(row, result);
         if (threadIdx.x == 0) {
             values[index] = result.value;
         }
@@ -221,24 +247,20 @@ __global__ void __launch_bounds__(SB_THREADS, 3) held_kernel(const __grid_consta
     close_cluster(job, own, rows, values);
 }
 
-/* Its kernel is null where the rows would leave most threads, or much of the GPU, idle. */
-template <bool CanHold = CAN_HOLD>
-sb_cluster_launch<row_job> held_launch_for(const sb_job *job, const row_job &described) {
+/* The blocks in a cluster; or 0 where the rows would leave most threads, or much of the GPU, idle.
+ * The kernel above saves no row_stats. */
+int pipelined_blocks(const sb_job *job, const row_job &described) {
     constexpr int64_t ENOUGH_BLOCKS = 2048;
-    const int64_t blocks = sb_divide_up(job->columns, HELD_COLUMNS);
+    const int64_t blocks = sb_divide_up(job->columns, PIPELINED_COLUMNS);
     const auto suits = [&](const row_tensor &tensor) {
         return tensor.type == job->type && tensor.layout != row_tensor::SCATTERED;
     };
-    if constexpr (CanHold) {
-        if (sb_is_half(job->type) && suits(described.inputs[0]) &&
-            (job->rows.per_column == SB_NO_SLOT || suits(described.output)) &&
-            2 * job->columns >= HELD_COLUMNS && blocks <= SB_LARGEST_CLUSTER &&
-            job->loop->count * blocks >= ENOUGH_BLOCKS) {
-            return {job->type == SB_FLOAT16 ? held_kernel<SB_FLOAT16> : held_kernel<SB_BFLOAT16>,
-                    static_cast<int>(blocks), HELD_COLUMNS * sizeof(float), 80};
-        }
-    }
-    return {};
+    const bool suited =
+        sb_is_half(job->type) && suits(described.inputs[0]) &&
+        (job->rows.per_column == SB_NO_SLOT || (suits(described.output) && !described.saves)) &&
+        2 * job->columns >= PIPELINED_COLUMNS && blocks <= SB_LARGEST_CLUSTER &&
+        job->loop->count * blocks >= ENOUGH_BLOCKS;
+    return suited ? static_cast<int>(blocks) : 0;
 }
 
 } // namespace

@@ -14,7 +14,7 @@ constexpr int CLUSTER_ROWS = 8, MOST_TILES = SB_WARP * THREAD_COLUMNS;
  * either also frees the other's board. */
 template <int Sums> struct cluster_boards {
     sb_exchange peak_mail, sum_mail;
-    float peaks[PEAK_ROOM][SB_LARGEST_CLUSTER * SB_WARPS];
+    float peaks[PEAK_LENGTH][SB_LARGEST_CLUSTER * SB_WARPS];
     /* A lane reads 16 tiles' sums, and a spare run keeps lanes in different banks. */
     run_values sums[Sums][SB_WARP][QUARTERS + 1];
 
@@ -101,10 +101,10 @@ template <row_care Care> struct resident_row {
     }
 
     __device__ __forceinline__ row_peaks read() const {
-        const row_place held = row;
+        const row_place place = row;
         row_peaks peaks = no_peaks();
         each_tile<true, 4 / PLANES>([&](int, auto &own, tile_planes &planes) {
-            own.read(job, held, planes[0]);
+            own.read(job, place, planes[0]);
             own.raise(peaks);
             SB_UNROLL
             for (int at = 0; at < INPUTS * QUARTERS; at++) {
@@ -115,14 +115,14 @@ template <row_care Care> struct resident_row {
         join_peaks(SB_WARP, peaks);
         boards.peak_mail.post(job.parts, boards.peaks[0] + warp, SB_COUNT(boards.peaks[0]),
                               peaks.of);
-        boards.peak_mail.wait(job.parts, PEAK_ROOM * warps(), round);
+        boards.peak_mail.wait(job.parts, PEAK_LENGTH * warps(), round);
         return gather_peaks(row, boards.peaks[0], SB_COUNT(boards.peaks[0]), warps());
     }
 
     __device__ __forceinline__ row_result add_up(const row_peaks &peaks,
                                                  const row_place &next) const {
         sb_real sums[ROW_SUMS];
-        const row_place held = row, upcoming = next;
+        const row_place place = row, upcoming = next;
         each_tile<false>([&](int tile, auto &own, tile_planes &planes) {
             const int lane = threadIdx.x % SB_WARP;
             prefetch_row(job, upcoming.inputs, tile * WARP_COLUMNS + lane * THREAD_COLUMNS);
@@ -131,9 +131,9 @@ template <row_care Care> struct resident_row {
                 own.inputs[at % QUARTERS].of[at / QUARTERS] =
                     own.stashed(planes[at / QUARTERS], at % QUARTERS);
             }
-            own.template make_terms<Care>(job, held, peaks);
+            own.template make_terms<Care>(job, place, peaks);
             own.template stash_kept<ROW_KEPT>(planes);
-            own.add_terms(sums);
+            own.add_terms(place, sums);
             sb_team_sum(SB_WARP, sums);
             boards.post_sums(job.parts, tile, sums);
         });
@@ -143,11 +143,11 @@ template <row_care Care> struct resident_row {
     }
 
     __device__ __forceinline__ void write(const row_result &result) const {
-        const row_place held = row;
+        const row_place place = row;
         each_tile<true>([&](int, auto &own, tile_planes &planes) {
             own.template restore_kept<ROW_KEPT>(planes);
-            own.make_results(held, result, Care == FAST_PATH_ROW);
-            own.write(job, held, result, planes[0]);
+            own.make_results(place, result, Care == FAST_PATH_ROW);
+            own.write(job, place, result, planes[0]);
         });
     }
 
@@ -158,6 +158,9 @@ template <row_care Care> struct resident_row {
         if (!hidden) {
             peaks = read();
             result = add_up(peaks, next);
+        }
+        if (warp == 0 && threadIdx.x == 0) {
+            save_row(job, row, peaks, result);
         }
         if (job.slots.per_column != SB_NO_SLOT) {
             write(result);
@@ -175,7 +178,7 @@ __global__ void __launch_bounds__(SB_THREADS, 3)
     const cluster_rows own = open_cluster(job, rows, [&] { boards.open(); });
 #pragma unroll 1
     for (unsigned index = 0, round = 0; index < own.count; index++) {
-        const bool hidden = __any_sync(SB_ALL_LANES, rows[index].weight == 0);
+        const bool hidden = __any_sync(SB_ALL_LANES, !needs_reading(job, rows[index]));
         const resident_row<Care> row{job, boards, rows[index], own.warp, round};
         const sb_real value = row.work_out(hidden, rows[min(index + 1, own.count - 1)]);
         round += !hidden;

@@ -5,9 +5,9 @@
 
 namespace {
 
-/* A lean row takes the fast path, and after turn_to_busy_edges() only a thread's first run can be
- * busy. */
-enum row_care { ANY_ROW, FAST_PATH_ROW, LEAN_ROW };
+/* A row with a narrow band of busy edges takes the fast path, and after turn_to_busy_edges() only a
+ * thread's first run can be busy. */
+enum row_care { ANY_ROW, FAST_PATH_ROW, NARROW_BAND_ROW };
 
 __host__ __device__ constexpr int sums_for(row_care care) {
     return care == ANY_ROW ? int{SUMS} : int{SB_FAST_PATH_SUMS};
@@ -17,7 +17,7 @@ __host__ __device__ constexpr int kept_for(row_care care) {
     return care == ANY_ROW ? int{KEPT} : int{SB_FAST_PATH_KEPT};
 }
 
-SB_DEVICE bool is_lean(const row_job &job, const row_place &row) {
+SB_DEVICE bool has_narrow_band(const row_job &job, const row_place &row) {
     const sb_range busy = busy_edges(&row.prepared);
     return job.team >= GROUP_THREADS && busy.high - busy.low < GROUP_THREADS * RUN - 2 * RUN - 1;
 }
@@ -96,7 +96,7 @@ struct share : share_place<Kind, Column> {
             if ((Care == ANY_ROW || Kind == SHORT_ROW) && !has(run, 0)) {
                 runs[run] = {};
             } else if (Care != ANY_ROW) {
-                make_fast_path_run(row, peaks, run, Care == LEAN_ROW);
+                make_fast_path_run(row, peaks, run, Care == NARROW_BAND_ROW);
             } else if (IN_LINE) {
                 runs[run] = add_up_any_run(job, row, peaks, inputs[run], shared[run], column,
                                            count_in(run));
@@ -112,16 +112,20 @@ struct share : share_place<Kind, Column> {
         }
     }
 
-    template <int Sums> __device__ __forceinline__ void add_terms(sb_real (&sums)[Sums]) const {
+    /* Terms are often the kept values too. To keep them in one register each, the thread that has
+     * the label leaves them as they are and adds them again. */
+    template <int Sums>
+    __device__ __forceinline__ void add_terms(const row_place &row, sb_real (&sums)[Sums]) const {
         SB_UNROLL
         for (int sum = 0; sum < Sums; sum++) {
-            sb_real partials[RUN];
-            SB_UNROLL
-            for (int i = 0; i < RUN; i++) {
-                partials[i] = (runs[0].terms[i][sum] + runs[2].terms[i][sum]) +
-                              (runs[1].terms[i][sum] + runs[3].terms[i][sum]);
-            }
-            sums[sum] = (partials[0] + partials[1]) + (partials[2] + partials[3]);
+            sums[sum] = add_in_order([&](int run, int i) { return runs[run].terms[i][sum]; });
+        }
+        int label;
+        if (has_label(row, label)) {
+            asm volatile(""); /* which keeps this a branch */
+            sums[0] = add_in_order([&](int run, int i) {
+                return label == ahead(run) + i ? 0 : runs[run].terms[i][0];
+            });
         }
     }
 
@@ -187,12 +191,6 @@ struct share : share_place<Kind, Column> {
         }
     }
 
-    __device__ __forceinline__ void give(const row_place &row, const row_result &result,
-                                         half_run (&halves)[QUARTERS]) {
-        scale_results(row, result);
-        narrow(sb_type(Type), halves);
-    }
-
   private:
     __device__ __forceinline__ int count_in(int run) const {
         return place::FULL ? RUN : min(left - ahead(run), RUN);
@@ -201,10 +199,8 @@ struct share : share_place<Kind, Column> {
     SB_DEVICE void widen(sb_type type, const half_run *halves, run_values *values) {
         SB_UNROLL
         for (int at = 0; at < THREAD_COLUMNS; at++) {
-            const uint32_t pair = halves[at / RUN].pairs[at % RUN / 2];
             values[at / RUN].at[at % RUN] =
-                type == SB_FLOAT16 ? sb_from_float16(at % 2 ? pair >> 16 : pair)
-                                   : sb_float_of_bits(at % 2 ? pair & 0xFFFF0000 : pair << 16);
+                half_of(type, halves[at / RUN].pairs[at % RUN / 2], at % 2);
         }
     }
 
@@ -217,9 +213,9 @@ struct share : share_place<Kind, Column> {
     }
 
     __device__ __forceinline__ void make_fast_path_run(const row_place &row, const row_peaks &peaks,
-                                                       int run, bool lean) {
+                                                       int run, bool narrow_band) {
         run_edges bins = run_edges::counted_from(static_cast<int>(first) + ahead(run));
-        if (SB_ROW_TAILS && (lean ? run == 0 : !bins.are_idle(row))) {
+        if (SB_ROW_TAILS && (narrow_band ? run == 0 : !bins.are_idle(row))) {
             bins.visit(row);
         }
         runs[run] = add_up_run(row, peaks, inputs[run], bins, {}, true);
@@ -228,13 +224,29 @@ struct share : share_place<Kind, Column> {
         }
     }
 
-    __device__ __forceinline__ void scale_results(const row_place &row, const row_result &result) {
+    template <class Term> SB_DEVICE sb_real add_in_order(Term term) {
+        sb_real partials[RUN];
+        SB_UNROLL
+        for (int i = 0; i < RUN; i++) {
+            partials[i] = (term(0, i) + term(2, i)) + (term(1, i) + term(3, i));
+        }
+        return (partials[0] + partials[1]) + (partials[2] + partials[3]);
+    }
+
+    /* If so, `distance` is the label's from `first`. */
+    __device__ __forceinline__ bool has_label(const row_place &row, int &distance) const {
         const std::make_unsigned_t<Column> label = static_cast<Column>(row.label) - first;
-        if (LABELLED && label < QUARTERS * quarter && (label & (quarter - 1)) < RUN) {
+        distance = static_cast<int>(label);
+        return LABELLED && label < QUARTERS * quarter && (label & (quarter - 1)) < RUN;
+    }
+
+    __device__ __forceinline__ void scale_results(const row_place &row, const row_result &result) {
+        int label;
+        if (has_label(row, label)) {
             SB_UNROLL
             for (int at = 0; at < THREAD_COLUMNS; at++) {
-                if (static_cast<int>(label) == ahead(at / RUN) + at % RUN) {
-                    results[at / RUN].at[at % RUN] += result.factors[SB_AT_LABEL];
+                if (label == ahead(at / RUN) + at % RUN) {
+                    results[at / RUN].at[at % RUN] = result.factors[SB_AT_LABEL];
                 }
             }
         }

@@ -8,18 +8,31 @@
 namespace {
 
 template <row_care Care, row_kind Kind>
-SB_DEVICE row_result work_out_row(const row_job &job, const row_place &row, share<Kind> &own) {
+SB_DEVICE row_result work_out_row(const row_job &job, const row_place &row, share<Kind> &own,
+                                  bool saves) {
     sb_real sums[sums_for(Care)];
     row_peaks peaks = no_peaks();
     const int team = job.team;
-    __builtin_assume(team >= (Kind == WHOLE_ROW || Care == LEAN_ROW ? GROUP_THREADS : 1));
-    own.raise(peaks);
-    join_peaks(team, peaks);
-    settle_peaks(row, peaks);
+    __builtin_assume(team >= (Kind == WHOLE_ROW || Care == NARROW_BAND_ROW ? GROUP_THREADS : 1));
+    if (is_backward(job)) {
+        peaks = restore_peaks(job, row);
+    } else {
+        own.raise(peaks);
+        join_peaks(team, peaks);
+        settle_peaks(row, peaks);
+    }
     own.template make_terms<Care>(job, row, peaks);
-    own.add_terms(sums);
-    sb_team_sum(team, sums);
-    const row_result result = finish_row(row, peaks, sums);
+    own.add_terms(row, sums);
+    row_result result;
+    if (is_backward(job)) {
+        result = restore_result(job, row);
+    } else {
+        sb_team_sum(team, sums);
+        result = finish_row(row, peaks, sums);
+    }
+    if (saves) {
+        save_row(job, row, peaks, result);
+    }
     own.make_results(row, result, Care != ANY_ROW);
     return result;
 }
@@ -34,9 +47,11 @@ SB_DEVICE sb_real do_short_row(const row_job &job, const row_place &row, row_car
         own.turn_to_busy_edges(row);
     }
     own.read(job, row, own_stage());
-    const row_result result = care == LEAN_ROW        ? work_out_row<LEAN_ROW>(job, row, own)
-                              : care == FAST_PATH_ROW ? work_out_row<FAST_PATH_ROW>(job, row, own)
-                                                      : work_out_row<ANY_ROW>(job, row, own);
+    const bool saves = job.saves && (threadIdx.x & (job.team - 1)) == 0 && rows_left > 0;
+    const row_result result =
+        care == NARROW_BAND_ROW ? work_out_row<NARROW_BAND_ROW>(job, row, own, saves)
+        : care == FAST_PATH_ROW ? work_out_row<FAST_PATH_ROW>(job, row, own, saves)
+                                : work_out_row<ANY_ROW>(job, row, own, saves);
     if (job.slots.per_column != SB_NO_SLOT) {
         own.left = rows_left > 0 ? own.left : 0;
         own.write(job, row, result, own_stage());
@@ -50,8 +65,9 @@ SB_DEVICE row_care care_of(const row_job &job, const row_place &own, bool has_ro
     if (!__syncthreads_and(!has_row || own.fast_path) || (SB_BITS == 64 && !SB_ROW_OFTEN_LONG)) {
         return ANY_ROW;
     }
-    return SB_ROW_TAILS && __syncthreads_and(!has_row || is_lean(job, own)) ? LEAN_ROW
-                                                                            : FAST_PATH_ROW;
+    return SB_ROW_TAILS && __syncthreads_and(!has_row || has_narrow_band(job, own))
+               ? NARROW_BAND_ROW
+               : FAST_PATH_ROW;
 }
 
 template <row_kind Kind>
@@ -83,6 +99,7 @@ __global__ void __launch_bounds__(SB_THREADS, SB_BITS == 64 ? 1 : 3)
     }
     __syncthreads();
     close_rows(job, blockIdx.x, count, rows, values);
+    job.totals.close();
 }
 
 int team_for(int64_t columns) {
@@ -107,12 +124,12 @@ int launch_short_rows(const sb_job *job, row_job &described) {
     described.team = team_for(job->columns);
     described.team_bits = __builtin_ctz(described.team);
     described.rows_per_block = short_rows_per_block(job);
-    described.block_count = sb_divide_up(job->loop->count, described.rows_per_block);
+    described.totals.count = sb_divide_up(job->loop->count, described.rows_per_block);
     const bool whole = described.whole_type >= 0 && described.team >= GROUP_THREADS &&
                        job->columns == described.team * THREAD_COLUMNS;
     constexpr row_kind FASTEST = SB_BITS == 32 ? WHOLE_ROW : SHORT_ROW;
-    return sb_launch(whole ? short_kernel<FASTEST> : short_kernel<SHORT_ROW>, described.block_count,
-                     job, described);
+    return sb_launch(whole ? short_kernel<FASTEST> : short_kernel<SHORT_ROW>,
+                     described.totals.count, job, described);
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 /* Rows of any length: a pass for the peaks, one for the sums and one to emit. Where rows are few,
- * each is cut into parts of one block each, and every pass is a launch of its own. */
+ * each is cut into parts of one block each, and every pass is a launch of its own. A backward op
+ * takes only the last pass. */
 #pragma once
 
 #include "share.cuh"
@@ -79,7 +80,7 @@ struct streamed_part {
                 continue;
             }
             sb_real sums[SUMS];
-            own.add_terms(sums);
+            own.add_terms(row, sums);
             sb_team_sum(SB_THREADS, sums);
             if (threadIdx.x < SUMS) {
                 sb_pairwise_add(&totals[threadIdx.x], of_thread(sums), true);
@@ -106,9 +107,9 @@ __global__ void __launch_bounds__(SB_THREADS, SB_BITS == 64 ? 1 : 2)
     row_place *noted = reinterpret_cast<row_place *>(job.notes + index * notes_size(parts));
     sb_real *peak_board = parts > 1 ? reinterpret_cast<sb_real *>(noted + 1) : own_board;
     sb_real *sum_board = peak_board + PEAKS * parts;
-    if (threadIdx.x == 0 && job.first_step == FIND_PEAKS) {
+    if (threadIdx.x == 0 && (job.first_step == FIND_PEAKS || is_backward(job))) {
         prepare_row(job, index, row);
-        if (parts > 1 && part == 0) {
+        if (parts > 1 && part == 0 && !is_backward(job)) {
             *noted = row;
         }
     } else if (threadIdx.x == 0) {
@@ -122,10 +123,13 @@ __global__ void __launch_bounds__(SB_THREADS, SB_BITS == 64 ? 1 : 2)
 #pragma unroll 1
     for (int step = job.first_step; step <= job.last_step; step++) {
         __syncthreads();
-        if (step != FIND_PEAKS) {
+        if (is_backward(job)) {
+            own.peaks = restore_peaks(job, row);
+            own.result = restore_result(job, row);
+        } else if (step != FIND_PEAKS) {
             own.peaks = gather_peaks(row, peak_board, parts, parts);
         }
-        if (step == EMIT) {
+        if (step == EMIT && !is_backward(job)) {
             own.result = gather_sums(row, own.peaks, sum_board, parts);
         }
         if (step == FIND_PEAKS ? PEAKS > 0
@@ -144,8 +148,12 @@ __global__ void __launch_bounds__(SB_THREADS, SB_BITS == 64 ? 1 : 2)
     if (job.last_step == EMIT && part == 0) {
         if (threadIdx.x == 0) {
             value = own.result.value;
+            save_row(job, row, own.peaks, own.result);
         }
         close_rows(job, index, 1, &row, &value);
+    }
+    if (job.last_step == EMIT) {
+        job.totals.close();
     }
 }
 
@@ -165,19 +173,20 @@ int64_t part_columns_for(const sb_job *job) {
 
 size_t streamed_notes_size(const sb_job *job) {
     const int parts = static_cast<int>(sb_divide_up(job->columns, part_columns_for(job)));
-    return parts > 1 ? job->loop->count * notes_size(parts) : 0;
+    return parts > 1 && !sb_is_backward(job) ? job->loop->count * notes_size(parts) : 0;
 }
 
 int launch_streamed_rows(const sb_job *job, row_job &described) {
     described.part_columns = part_columns_for(job);
     described.parts = static_cast<int>(sb_divide_up(job->columns, described.part_columns));
     described.rows_per_block = 1;
-    described.block_count = job->loop->count;
+    described.totals.count = job->loop->count;
     int error = cudaSuccess;
-    for (int step = FIND_PEAKS; step <= EMIT && !error; step = described.last_step + 1) {
+    for (int step = described.backward ? EMIT : FIND_PEAKS; step <= EMIT && !error;
+         step = described.last_step + 1) {
         described.first_step = step;
         described.last_step = described.parts > 1 ? step : EMIT;
-        error = sb_launch(streamed_kernel, described.block_count * described.parts, job, described);
+        error = sb_launch(streamed_kernel, job->loop->count * described.parts, job, described);
     }
     return error;
 }

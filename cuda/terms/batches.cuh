@@ -11,11 +11,11 @@
 
 namespace {
 
-SB_DEVICE void copy_dense(const term_job &job, const stream &from, int64_t first, char *room) {
+SB_DEVICE void copy_dense(const term_job &job, const stream &from, int64_t first, char *buffer) {
     constexpr int ROUND = SB_WARP * CHUNK, ROUNDS = 4;
     const int own = lane_of_thread() * CHUNK, bytes = job.batch * from.staged_size;
     const char *source = from.data + first * from.staged_size + own;
-    char *target = room + from.place + own;
+    char *target = buffer + from.place + own;
     int at = 0;
 #pragma unroll 1
     for (; at + ROUNDS * ROUND <= bytes; at += ROUNDS * ROUND) {
@@ -32,10 +32,10 @@ SB_DEVICE void copy_dense(const term_job &job, const stream &from, int64_t first
 
 /* Unlike a whole chunk, a half goes through the first-level cache. Without that, all
  * multiprocessors would queue for the few lines of a broadcast tensor. */
-SB_DEVICE void gather_packs(const term_job &job, int arg, int64_t first, int count, char *room) {
+SB_DEVICE void gather_packs(const term_job &job, int arg, int64_t first, int count, char *buffer) {
     const stream &from = job.streams[arg];
     visit_packs(job, arg, first, count, [&](int at, const char *source) {
-        char *target = room + from.place + at * from.staged_size;
+        char *target = buffer + from.place + at * from.staged_size;
         __pipeline_memcpy_async(target, source, CHUNK / 2);
         if (from.staged_size == sizeof(sb_real)) {
             __pipeline_memcpy_async(target + CHUNK / 2, source + CHUNK / 2, CHUNK / 2);
@@ -45,8 +45,8 @@ SB_DEVICE void gather_packs(const term_job &job, int arg, int64_t first, int cou
 
 /* A step's loads all start before the first store waits for one. */
 template <class Given, class Staged>
-SB_DEVICE void gather_as(const term_job &job, int arg, int64_t first, int count, char *room) {
-    Staged *targets = reinterpret_cast<Staged *>(room + job.streams[arg].place);
+SB_DEVICE void gather_as(const term_job &job, int arg, int64_t first, int count, char *buffer) {
+    Staged *targets = reinterpret_cast<Staged *>(buffer + job.streams[arg].place);
     constexpr int COUNT = sizeof(Given) > sizeof(sb_real) ? PACK : OWN;
     visit_singly<COUNT>(job, arg, first, count, [&](int at, char **sources, int left) {
         Given values[COUNT];
@@ -64,40 +64,40 @@ SB_DEVICE void gather_as(const term_job &job, int arg, int64_t first, int count,
     });
 }
 
-SB_DEVICE void gather_singly(const term_job &job, int arg, int64_t first, int count, char *room) {
+SB_DEVICE void gather_singly(const term_job &job, int arg, int64_t first, int count, char *buffer) {
     const stream &from = job.streams[arg];
     if (from.type == SB_OWN_TYPE) {
-        gather_as<sb_real, sb_real>(job, arg, first, count, room);
+        gather_as<sb_real, sb_real>(job, arg, first, count, buffer);
     } else if (sb_is_half(from.type)) {
-        gather_as<uint16_t, uint16_t>(job, arg, first, count, room);
+        gather_as<uint16_t, uint16_t>(job, arg, first, count, buffer);
     } else if (from.type == SB_BOOL) {
-        gather_as<uint8_t, uint8_t>(job, arg, first, count, room);
+        gather_as<uint8_t, uint8_t>(job, arg, first, count, buffer);
     } else if (from.type == SB_INT64) {
-        gather_as<int64_t, sb_real>(job, arg, first, count, room);
+        gather_as<int64_t, sb_real>(job, arg, first, count, buffer);
     } else {
         visit_singly<1>(job, arg, first, count, [&](int at, char **source, int) {
-            reinterpret_cast<sb_real *>(room + from.place)[at] =
+            reinterpret_cast<sb_real *>(buffer + from.place)[at] =
                 sb_read_as<sb_real>(from.type, *source);
         });
     }
 }
 
-/* Past `count`, the room keeps whatever it held. */
-SB_DEVICE void stage_batch(const term_job &job, int64_t first, int count, char *room) {
+/* Past `count`, the buffer keeps whatever it held. */
+SB_DEVICE void stage_batch(const term_job &job, int64_t first, int count, char *buffer) {
     const bool whole = count == job.batch;
     __syncwarp();
 #pragma unroll 1
     for (int arg = 0; arg < job.staged_args && whole; arg++) {
         if (job.streams[arg].kind == DENSE) {
-            copy_dense(job, job.streams[arg], first, room);
+            copy_dense(job, job.streams[arg], first, buffer);
         }
     }
 #pragma unroll 1
     for (int arg = 0; arg < job.staged_args && !(job.all_dense && whole); arg++) {
         if (job.streams[arg].kind == IN_PACKS) {
-            gather_packs(job, arg, first, count, room);
+            gather_packs(job, arg, first, count, buffer);
         } else if (job.streams[arg].kind >= (whole ? SCATTERED : DENSE)) {
-            gather_singly(job, arg, first, count, room);
+            gather_singly(job, arg, first, count, buffer);
         }
     }
     __pipeline_commit();

@@ -5,16 +5,17 @@
 
 #include "cuda/packs.cuh"
 #include "cuda/status.cuh"
+#include "cuda/totals.cuh"
 
 namespace {
 
 constexpr int PACK = SB_PER_BLOCK, OWN = 2 * PACK; /* a thread's elements in a run and in a step */
 constexpr int CHUNK = 16;                          /* bytes in the widest copy */
-constexpr int ROOM = 6144; /* bytes for a warp, with which a block has all that it may */
+constexpr int BUFFER_BYTES = 6144; /* bytes for a warp, with which a block has all that it may */
 constexpr int STEP_BYTES = SB_TERM_STEP * sizeof(sb_real);
-static_assert((SB_TERM_ARGS + 1) * STEP_BYTES <= ROOM, "a step must fit, and one of results");
+static_assert((SB_TERM_ARGS + 1) * STEP_BYTES <= BUFFER_BYTES,
+              "a step must fit, and one of results");
 constexpr int FAR = 1 << 30; /* more elements than any batch has */
-enum { LOSSES, SHARES, SUMS };
 
 enum access : int {
     ABSENT,
@@ -35,7 +36,7 @@ struct stream {
     access kind;
     int type;
     int staged_type, staged_size; /* rare types are converted on the way in */
-    int place;                    /* in a warp's room */
+    int place;                    /* in a warp's buffer */
     sb_real scalar;
     leap by_warp, by_run;
     int64_t wrap; /* further bytes for a leap that passes the end of a line */
@@ -46,27 +47,16 @@ struct term_axis {
     int64_t stride[SB_TERM_OPERANDS];
 };
 
-/* Where the kernels of one job meet. */
-struct term_workspace {
-    double denominator;
-    sb_divisor divisor;
-};
-
 struct term_job {
     int64_t count, span;
     int batch; /* elements */
     int reduction;
-    bool by_target, weights_only, wanted[SUMS];
+    bool by_target, weights_only;
     int staged_args; /* no later one is staged */
     bool all_dense;  /* of those */
     int plain_type;  /* of both inputs and of dense outputs, or else SB_TYPE_COUNT */
     sb_real lowest, highest;
-    term_workspace plain;
-    const term_workspace *summed; /* replaces it, where not null */
-    term_workspace *workspace;
-    double *block_sums[SUMS];
-    unsigned blocks;
-    char *reduced;
+    sb_totals totals;
     sb_status status;
     int slots[SB_TERM_OPERANDS]; /* which name causes */
     stream streams[SB_TERM_OPERANDS];
@@ -141,16 +131,16 @@ void describe_streams(const sb_job *job, const sb_term_call &call, term_job &out
         out.streams[operand] = used ? stream_for(job, call, operand) : stream{};
         bytes += operand < SB_TERM_ARGS ? out.streams[operand].staged_size : 0;
     }
-    /* Results that cannot go straight to memory wait at the room's end. Those of a last, partial
+    /* Results that cannot go straight to memory wait at the buffer's end. Those of a last, partial
      * step need no place of their own, since all arguments have been read by then. */
     stream &loss = out.streams[SB_TERM_LOSS], &gradient = out.streams[SB_TERM_GRADIENT];
-    loss.place = gradient.place = ROOM - STEP_BYTES;
-    const int room = max(loss.kind, gradient.kind) > DENSE ? loss.place : ROOM;
+    loss.place = gradient.place = BUFFER_BYTES - STEP_BYTES;
+    const int buffer = max(loss.kind, gradient.kind) > DENSE ? loss.place : BUFFER_BYTES;
     out.batch = SB_SHORTEST_SPAN;
-    while (2 * out.batch <= out.span && 2 * out.batch * max(bytes, 1) <= room) {
+    while (2 * out.batch <= out.span && 2 * out.batch * max(bytes, 1) <= buffer) {
         out.batch *= 2;
     }
-    while (out.batch * bytes > room) {
+    while (out.batch * bytes > buffer) {
         out.batch /= 2;
     }
     out.plain_type = plain_type_of(out.streams);

@@ -1,4 +1,4 @@
-/* How a thread reads its elements of a step from the warp's room, and writes its results. */
+/* How a thread reads its elements of a step from the warp's buffer, and writes its results. */
 #pragma once
 
 #include "batches.cuh"
@@ -27,9 +27,9 @@ SB_DEVICE int distance_to(int i) {
 }
 
 /* A thread's elements of the step in which its first is number `at` of the batch. */
-SB_DEVICE void read_step(const stream &from, sb_real uniform, const char *room, int at,
+SB_DEVICE void read_step(const stream &from, sb_real uniform, const char *buffer, int at,
                          sb_real (&values)[OWN]) {
-    const char *source = room + from.place + at * from.staged_size;
+    const char *source = buffer + from.place + at * from.staged_size;
     if (from.staged_type == SB_OWN_TYPE) {
         load_step(SB_OWN_TYPE, source, values);
     } else if (SB_BITS == 32 && from.staged_type == SB_BFLOAT16) {
@@ -66,7 +66,7 @@ SB_DEVICE void scatter_step(const term_job &job, int output, int64_t first, cons
 }
 
 /* `whole`: no element of the step that starts at `first` lies past the end. */
-SB_DEVICE void write_step(const term_job &job, int output, int64_t first, bool whole, char *room,
+SB_DEVICE void write_step(const term_job &job, int output, int64_t first, bool whole, char *buffer,
                           const sb_real (&values)[OWN]) {
     const stream &to = job.streams[output];
     const int own = lane_of_thread() * PACK;
@@ -74,7 +74,7 @@ SB_DEVICE void write_step(const term_job &job, int output, int64_t first, bool w
         store_step(type, to.data + (first + own) * sb_packed_size(type), values);
     };
     if (to.kind != DENSE || !whole) {
-        sb_real *staged = reinterpret_cast<sb_real *>(room + to.place);
+        sb_real *staged = reinterpret_cast<sb_real *>(buffer + to.place);
         __syncwarp();
         store_step(SB_OWN_TYPE, reinterpret_cast<char *>(staged + own), values);
         __syncwarp();

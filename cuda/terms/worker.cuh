@@ -8,23 +8,23 @@ namespace {
 
 struct worker {
     const term_job &job;
-    char *room;
+    char *buffer;
     sb_real uniform[SB_TERM_ARGS];
     sb_divisor divisor;
     sb_real scale;                     /* where weight and upstream are uniform */
     bool plain_setting, plain_weights; /* they are uniform, valid and hide nothing */
-    double sums[SUMS] = {0, 0};
+    double sums[SB_TOTALS] = {0, 0};
     sb_tally bad;
 
-    __device__ __forceinline__ worker(const term_job &given, char *own_room)
-        : job(given), room(own_room) {
+    __device__ __forceinline__ worker(const term_job &given, char *own_buffer)
+        : job(given), buffer(own_buffer) {
         SB_UNROLL
         for (int arg = 0; arg < SB_TERM_ARGS; arg++) {
             const stream &from = job.streams[arg];
             uniform[arg] =
                 from.kind == UNIFORM ? sb_read_as<sb_real>(from.type, from.data) : from.scalar;
         }
-        divisor = job.summed ? job.summed->divisor : job.plain.divisor;
+        divisor = job.totals.divisor();
         scale = sb_term_scale(uniform[SB_TERM_WEIGHT], uniform[SB_TERM_UPSTREAM], divisor);
         plain_setting = !is_staged(SB_TERM_SETTING) && is_valid(uniform[SB_TERM_SETTING]);
         plain_weights = !is_staged(SB_TERM_WEIGHT) && !is_staged(SB_TERM_UPSTREAM) &&
@@ -63,7 +63,7 @@ struct worker {
         sb_real preds[OWN], targets[OWN], values[OWN], slopes[OWN];
         read(SB_TERM_PRED, at, preds);
         read(SB_TERM_TARGET, at, targets);
-        if (!plain_setting || job.by_target || !evaluate_in_haste(preds, targets, values, slopes)) {
+        if (!plain_setting || job.by_target || !evaluate_fast(preds, targets, values, slopes)) {
             evaluate_with_care(at, preds, targets, values, slopes);
         }
         if (plain_weights && whole && !has_nan(values)) {
@@ -71,17 +71,21 @@ struct worker {
         } else {
             weigh(first + at, at, count - at, whole, values, slopes);
         }
-        if (job.wanted[LOSSES]) {
-            sums[LOSSES] += partial_of(values);
-        } else {
-            write_step(job, SB_TERM_LOSS, first + start, whole, room, values);
+        if (job.totals.wanted[SB_LOSSES]) {
+            sums[SB_LOSSES] += partial_of(values);
+        } else if (has_losses()) {
+            write_step(job, SB_TERM_LOSS, first + start, whole, buffer, values);
         }
         if (has_gradient()) {
-            write_step(job, SB_TERM_GRADIENT, first + start, whole, room, slopes);
+            write_step(job, SB_TERM_GRADIENT, first + start, whole, buffer, slopes);
         }
     }
 
   private:
+    __device__ __forceinline__ bool has_losses() const {
+        return job.streams[SB_TERM_LOSS].kind != ABSENT;
+    }
+
     __device__ __forceinline__ bool has_gradient() const {
         return job.streams[SB_TERM_GRADIENT].kind != ABSENT;
     }
@@ -102,13 +106,13 @@ struct worker {
                 for (sb_real &share : shares) {
                     share = sb_term_share(reduction, share);
                 }
-                sums[SHARES] += partial_of(shares);
+                sums[SB_SHARES] += partial_of(shares);
             }
         };
         const bool whole = count % SB_TERM_STEP == 0;
         if (whole && weights.staged_type == SB_OWN_TYPE) {
             add_each([&](int at, sb_real(&own)[OWN]) {
-                load_step(SB_OWN_TYPE, room + weights.place + at * sizeof(sb_real), own);
+                load_step(SB_OWN_TYPE, buffer + weights.place + at * sizeof(sb_real), own);
             });
         } else if (whole && !is_staged(SB_TERM_WEIGHT)) {
             add_each([&](int, sb_real(&own)[OWN]) { fill_step(uniform[SB_TERM_WEIGHT], own); });
@@ -125,7 +129,7 @@ struct worker {
     template <int Type, bool WithGradient>
     __device__ __forceinline__ int run_plainly(int64_t first, int count) {
         const int size = sb_packed_size(Type), own = lane_of_thread() * PACK;
-        const char *source = room + own * size;
+        const char *source = buffer + own * size;
         char *gradients = job.streams[SB_TERM_GRADIENT].data + (first + own) * size;
         int at = 0;
 #pragma unroll 1
@@ -133,14 +137,14 @@ struct worker {
             sb_real preds[OWN], targets[OWN], values[OWN], slopes[OWN];
             load_step(Type, source + at * size, preds);
             load_step(Type, source + at * size + job.streams[SB_TERM_TARGET].place, targets);
-            const bool usual = evaluate_in_haste(preds, targets, values, slopes);
+            const bool usual = evaluate_fast(preds, targets, values, slopes);
             weigh_plainly(values, slopes);
             const sb_real partial = add_terms<sb_real>(values);
             if (__any_sync(SB_ALL_LANES, !usual | !sb_is_finite(partial))) {
                 break;
             }
-            sums[LOSSES] += partial;
-            if (!job.wanted[LOSSES]) {
+            sums[SB_LOSSES] += partial;
+            if (has_losses()) {
                 const int64_t offset = (first + (own + at)) * sizeof(sb_real);
                 store_step(SB_OWN_TYPE, job.streams[SB_TERM_LOSS].data + offset, values);
             }
@@ -160,7 +164,7 @@ struct worker {
     }
 
     __device__ __forceinline__ void read(int arg, int at, sb_real (&values)[OWN]) const {
-        read_step(job.streams[arg], uniform[arg], room, at, values);
+        read_step(job.streams[arg], uniform[arg], buffer, at, values);
     }
 
     /* A zero weight hides what lies past the end, which is `left` elements from `at`. */
@@ -184,8 +188,8 @@ struct worker {
     }
 
     /* For a plain setting and slopes by the prediction. Returns whether that was care enough. */
-    __device__ __forceinline__ bool evaluate_in_haste(const sb_real *preds, const sb_real *targets,
-                                                      sb_real *values, sb_real *slopes) const {
+    __device__ __forceinline__ bool evaluate_fast(const sb_real *preds, const sb_real *targets,
+                                                  sb_real *values, sb_real *slopes) const {
         bool unusual = false;
         SB_UNROLL
         for (int i = 0; i < OWN; i++) {
@@ -223,7 +227,7 @@ struct worker {
     /* One of this thread's elements, read alone so that the rare path needs few registers. */
     __device__ __forceinline__ sb_real read_one(int arg, int at) const {
         const stream &from = job.streams[arg];
-        const char *source = room + from.place + at * from.staged_size;
+        const char *source = buffer + from.place + at * from.staged_size;
         return !is_staged(arg)               ? uniform[arg]
                : from.staged_type == SB_BOOL ? *source != 0
                : sb_is_half(from.staged_type)
@@ -260,7 +264,8 @@ struct worker {
         SB_UNROLL
         for (int i = 0; i < OWN; i++) {
             const sb_real own_scale = sb_term_scale(weights[i], upstreams[i], divisor);
-            flawed |= sb_weigh_term(weights[i], own_scale, &values[i], &slopes[i]) ? 1U << i : 0;
+            flawed |=
+                sb_weigh_term(weights[i], own_scale, false, &values[i], &slopes[i]) ? 1U << i : 0;
             slopes[i] = canonical_product(slopes[i]);
         }
         if (flawed) {

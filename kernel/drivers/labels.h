@@ -29,15 +29,29 @@ SB_INLINE sb_scalar sb_at_label(const sb_operand *operand, int64_t offset, int64
                                operand->data + offset + column * operand->last_stride);
 }
 
-/* Whether the denominator takes a pass over the rows. */
+/* Whether the denominator is a sum over the rows. */
 SB_INLINE bool sb_sums_denominator(const sb_job *job, bool labelled) {
     return sb_divides_by_weights(job) || (labelled && job->reduction >= SB_REDUCE_MEAN);
 }
 
-SB_INLINE double sb_labelled_term(int reduction, sb_scalar weight, const sb_operand *shared,
-                                  int64_t column) {
-    const sb_scalar factor = reduction == SB_REDUCE_MEAN ? sb_at_label(shared, 0, column) : 1;
-    return column >= 0 && sb_scalar_is_finite(factor)
-               ? sb_denominator_term(reduction, weight) * (double)factor
-               : 0;
+/* SB_STAT_SHARE, from the shared tensor's entry at the label. */
+SB_INLINE sb_scalar sb_label_share(int64_t column, sb_scalar entry) {
+    return column >= 0 && sb_scalar_is_finite(entry) ? entry : 0;
+}
+
+/* What is saved of a row, given the number that the driver has. Without labels, the column is 0 and
+ * the entry 1. */
+SB_INLINE sb_scalar sb_row_stat(int stat, sb_scalar number, bool good, int64_t column,
+                                sb_scalar entry) {
+    if (stat == SB_STAT_SHARE) {
+        return sb_label_share(column, entry);
+    }
+    const bool flagged = stat == SB_STAT_LOSS && column != SB_LABEL_IGNORED;
+    return good ? sb_canonical_scalar(number) : flagged ? sb_scalar_nan() : 0;
+}
+
+SB_INLINE double sb_labelled_term(int reduction, sb_scalar weight, int64_t column,
+                                  sb_scalar entry) {
+    return sb_denominator_term(reduction, weight) *
+           (double)sb_label_share(column, reduction == SB_REDUCE_MEAN ? entry : 1);
 }

@@ -8,8 +8,8 @@
  *   void add_up(const setup *row, const sb_column *, sb_real terms[SUMS], sb_real kept[KEPT]);
  *   sb_real finish(const setup *row, const sb_row_totals *, sb_real factors[SB_MAX_FACTORS]);
  *       the row's value, or NaN for a bad row
- *   sb_real emit(const setup *row, const sb_real kept[KEPT], const sb_real *factors, bool
- * fast_path); the column's value or derivative
+ *   sb_real emit(const setup *row, const sb_real kept[KEPT], const sb_real *factors, bool fast);
+ *       the column's value or derivative
  *
  * It may also define these macros:
  *
@@ -19,13 +19,19 @@
  *       sb_range busy_edges(const setup *row);
  *           at_edge() gives -0 below this range and +0 above it, so drivers need not call it there;
  *           add_up() must not tell a column between two -0 from one between two +0
- *   SB_ROW_LABELS   as the position of an integer that names a column in each row; see labels.h
+ *   SB_ROW_LABELS   as the position of an integer that names a column in each row; see labels.h.
+ *       The first sum leaves that column out, and its result is factors[SB_AT_LABEL]
  *   SB_ROW_IGNORED  with it, as the position of the label that hides a row
  *   SB_ROW_PEAK(row, peak)   as what the kernel is told in place of a peak
- * SB_ROW_OFTEN_LONG   as 1, where rows as long as a vocabulary are worth a CUDA kernel of their
+ *   SB_HAS_BACKWARD   as 1, where the kernel also serves the op SB_OP "_backward". That op has the
+ *       same parameters in the same places, but batch_stats and row_stats (see loss.h) for
+ *       `reduction` and `grad`. It calls add_up() for the kept values alone, and then emit(), so
+ *       the factors must not depend on which input the gradient is for
+ *   SB_ROW_OFTEN_LONG   as 1, where rows as long as a vocabulary are worth CUDA kernels of their
  *       own; whether a row takes the fast path must then not depend on the values in tensors
- *   SB_FAST_PATH_SUMS, SB_FAST_PATH_KEPT   as how many sums finish(), and values emit(), heeds in a
- * fast-path row
+ *   SB_FAST_PATH_SUMS, SB_FAST_PATH_KEPT   as how many sums finish() heeds on the fast path, and
+ *       how many kept values emit() does
+ *   SB_ROW_ONE_SUM(row)   as whether finish() heeds only the first sum of this fast-path row
  *
  * Weights, reductions and `upstream` are the driver's business: see loss.h.
  *
@@ -35,7 +41,7 @@
  * neighbouring pairs, level by level. Last, adding +0 makes a zero positive. */
 #pragma once
 
-#include "register.h"
+#include "register_loss.h"
 
 #ifndef SB_ROW_BINS
 #define SB_ROW_BINS 0
@@ -54,6 +60,9 @@
 #endif
 #ifndef SB_ROW_PEAK
 #define SB_ROW_PEAK(row, peak) ((void)(row), (peak))
+#endif
+#ifndef SB_ROW_ONE_SUM
+#define SB_ROW_ONE_SUM(row) false
 #endif
 #ifndef SB_FAST_PATH_SUMS
 #define SB_FAST_PATH_SUMS SUMS

@@ -76,8 +76,10 @@ static inline sb_term_call sb_read_term_call(const sb_job *job) {
             call.by_target = job->operands[slot].scalar.words[0] != 0;
         }
     }
-    call.slots[SB_TERM_LOSS] = job->reduction == SB_REDUCE_NONE ? job->rows.per_row : SB_NO_SLOT;
-    call.slots[SB_TERM_GRADIENT] = job->rows.per_column;
+    const bool backward = sb_is_backward(job);
+    call.slots[SB_TERM_LOSS] =
+        job->reduction == SB_REDUCE_NONE && !backward ? job->rows.per_row : SB_NO_SLOT;
+    call.slots[SB_TERM_GRADIENT] = backward ? SB_SLOT_OUTPUT : job->rows.per_column;
     return call;
 }
 

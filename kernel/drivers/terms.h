@@ -6,7 +6,11 @@
  *
  * and then includes this. Arguments go by their roles in the descriptor: one or two inputs, at most
  * one further parameter or flag, the roles of a loss, and a choice that names the input whose
- * gradient is wanted. All but the maths is the driver's business: see term_job.h. */
+ * gradient is wanted. All but the maths is the driver's business: see term_job.h.
+ *
+ * With SB_HAS_BACKWARD defined as 1, the kernel also serves the op SB_OP "_backward". That op takes
+ * batch_stats (see loss.h) in place of `reduction` and `grad`, and its one output is the gradient.
+ */
 #pragma once
 
-#include "register.h"
+#include "register_loss.h"

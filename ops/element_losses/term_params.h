@@ -3,13 +3,13 @@
 
 #include "../loss_params.h"
 
-#define TERM_OP                                                                                    \
-    .version = 1, .form = SB_FORM_TERMS, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,      \
-    .outputs = LOSS_OUTPUTS(NULL)
+#define TERM_OP .form = SB_FORM_TERMS, .outputs = SB_OUTPUTS(LOSS_OUTPUTS(NULL))
+#define LOSS_PARAMS LOSS_PARAMS_WITH(SB_REDUCE_MEAN, WEIGHTS_FROM_EACH_LOSS)
 
+/* The name is "pred" or "target". */
 #define TERM_INPUT(name, summary, low, high)                                                       \
     SB_PARAM(name, summary, SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,   \
-             SB_EXAMPLE(low, high))
+             SB_EXAMPLE(low, high), .backward = LOSS_BACKWARD_FOR(name))
 
 #define REGRESSION_INPUTS                                                                          \
     TERM_INPUT("pred", "The predictions, p.", -4, 4),                                              \

@@ -41,16 +41,6 @@
 #define HISTOGRAM_VALUES                                                                           \
     HISTOGRAM_NUMBERS("values", "None if slope else sum(grad * self(slope=True))[..., 0]")
 
-/* The chain rule through the op `probs`. A zero on either side hides the other, which may be NaN
- * under a zero weight, or infinite under a logit of -inf. */
-#define HISTOGRAM_TARGETS(probs, keywords)                                                         \
-    HISTOGRAM_NUMBERS(                                                                             \
-        "targets", "slopes = " probs "(targets * 1, support=support, low=low, high=high, "         \
-                   "bins=shape(logits)[-1], transform=transform, " keywords "slope=True); "        \
-                   "costs = softmax_cross_entropy(logits, slopes, weights, reduction, grad=True, " \
-                   "upstream=grad, wrt='target')[1]; "                                             \
-                   "sum(where(costs == 0, 0, slopes) * where(slopes == 0, 0, costs))[..., 0]")
-
 #define HISTOGRAM_SLOPE                                                                            \
     SB_PARAM("slope", "Whether to give each bin's derivative for the value instead.", SB_ROLE_FLAG)
 

@@ -3,12 +3,15 @@
 
 #include "../loss_params.h"
 
-#define ROW_INPUT(name, core_axes, summary, low, high)                                             \
+#define ROW_INPUT_WITH(rule, name, core_axes, summary, low, high)                                  \
     SB_PARAM(name, summary, SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,   \
-             .axes = (core_axes), SB_EXAMPLE(low, high))
+             .axes = (core_axes), SB_EXAMPLE(low, high), .backward = (rule))
 
-#define ROW_LOGITS                                                                                 \
-    ROW_INPUT("pred", "classes", "Logits, with the classes along the last axis.", -8, 8)
+/* Of a loss with ROW_WRT. */
+#define ROW_INPUT(name, ...) ROW_INPUT_WITH(LOSS_BACKWARD_FOR(name), name, __VA_ARGS__)
+
+#define ROW_LOGITS(rule)                                                                           \
+    ROW_INPUT_WITH(rule, "pred", "classes", "Logits, with the classes along the last axis.", -8, 8)
 
 #define ROW_SMOOTHING                                                                              \
     SB_PARAM("smoothing", "The share of the target that is spread evenly over all classes.",       \
@@ -18,8 +21,6 @@
     SB_PARAM("wrt", "The input that the gradient is for. It has the shape of pred either way.",    \
              SB_ROLE_CHOICE, .choices = SB_CHOICES("pred", "target"))
 
-#define ROW_LOSS_OP(axes)                                                                          \
-    .form = SB_FORM_ROWS, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,                     \
-    .outputs = LOSS_OUTPUTS(axes)
+#define ROW_LOSS_OP(axes) .form = SB_FORM_ROWS, .outputs = ROW_LOSS_OUTPUTS(axes)
 
 #define ROW_LOGITS_NEED "logits without NaN or +inf and not all -inf"

@@ -1,4 +1,4 @@
-/* What the lattice drivers of all backends and their kernels share; see lattice.h. */
+/* What the lattice drivers of all backends and their kernels share; see schedule.h. */
 #pragma once
 
 #include "ctc_loss/params.h"
@@ -9,6 +9,8 @@
 enum {
     SB_LATTICE_LOSS = SB_SLOT_OUTPUT,
     SB_LATTICE_GRADIENT,
+    SB_LATTICE_BATCH_STATS,
+    SB_LATTICE_SLOPES, /* the gradient before it is scaled, which the backward op takes */
     SB_LATTICE_LOGITS = SB_SLOT_ARGS + LOGITS,
     SB_LATTICE_LABELS = SB_SLOT_ARGS + LABELS,
     SB_LATTICE_LOGIT_LENGTHS = SB_SLOT_ARGS + LOGIT_LENGTHS,
@@ -48,28 +50,33 @@ SB_INLINE sb_cell sb_inverse_of_cell(sb_cell cell) {
     return sb_make_cell(1 / cell.mantissa, -cell.exponent);
 }
 
-/* The room that the tensors have for a sequence, and their strides in it. */
+/* The largest sequence that the tensors hold, and their strides in it. */
 typedef struct {
     int32_t frames, classes, labels;
     int64_t frame_stride, class_stride, label_stride;
-    int64_t gradient_frame_stride, gradient_class_stride;
-    bool with_gradient;
+    int64_t gradient_strides[2], slope_strides[2]; /* by frame and by class */
+    bool with_gradient;                            /* or with slopes */
 } sb_lattice;
 
 static inline sb_lattice sb_lattice_of(const sb_job *job) {
     const sb_inner *logits = &job->inner[SB_LATTICE_LOGITS];
     const sb_inner *labels = &job->inner[SB_LATTICE_LABELS];
-    const sb_inner *gradient = &job->inner[SB_LATTICE_GRADIENT];
     const bool with_gradient = job->operands[SB_LATTICE_GRADIENT].kind == SB_TENSOR;
-    const sb_lattice lattice = {(int32_t)logits->extents[0],
-                                (int32_t)logits->extents[1],
-                                (int32_t)labels->extents[0],
-                                logits->strides[0],
-                                logits->strides[1],
-                                labels->strides[0],
-                                with_gradient ? gradient->strides[0] : 0,
-                                with_gradient ? gradient->strides[1] : 0,
-                                with_gradient};
+    const bool with_slopes = job->operands[SB_LATTICE_SLOPES].kind == SB_TENSOR;
+    sb_lattice lattice = {(int32_t)logits->extents[0],
+                          (int32_t)logits->extents[1],
+                          (int32_t)labels->extents[0],
+                          logits->strides[0],
+                          logits->strides[1],
+                          labels->strides[0],
+                          {0},
+                          {0},
+                          with_gradient || with_slopes};
+    for (int axis = 0; axis < 2; axis++) {
+        lattice.gradient_strides[axis] =
+            with_gradient ? job->inner[SB_LATTICE_GRADIENT].strides[axis] : 0;
+        lattice.slope_strides[axis] = with_slopes ? job->inner[SB_LATTICE_SLOPES].strides[axis] : 0;
+    }
     return lattice;
 }
 
@@ -158,24 +165,30 @@ SB_INLINE sb_scalar sb_inverse_of_sum(sb_scalar sum) {
 
 /* What becomes of a sequence, given its loss. */
 typedef struct {
-    sb_scalar value, scale; /* of its gradient, or all through it where it has no slopes */
+    sb_scalar value, scale; /* the latter of its gradient */
+    sb_scalar filler;       /* of all frames that have no slopes */
     bool bad, has_slopes;
 } sb_verdict;
 
-SB_INLINE sb_verdict sb_judge_sequence(const sb_operand *operands, const int64_t *offsets,
-                                       sb_scalar loss, double denominator) {
+/* Past this loss the cells' exponents round, so the loss is still right but its slopes are not. */
+#define SB_LARGEST_SLOPED_LOSS SB_BY_WIDTH(1e7F, 5e15)
+
+SB_INLINE sb_verdict sb_judge_sequence(const sb_lattice *lattice, const sb_operand *operands,
+                                       const int64_t *offsets, sb_scalar loss, sb_divisor divisor) {
     const sb_scalar weight =
         sb_row_factor(&operands[SB_LATTICE_WEIGHTS], offsets[SB_LATTICE_WEIGHTS]);
     const sb_scalar upstream =
         sb_row_factor(&operands[SB_LATTICE_UPSTREAM], offsets[SB_LATTICE_UPSTREAM]);
-    const sb_scalar scale = sb_gradient_scale(weight, upstream, denominator);
+    const sb_scalar scale = sb_gradient_scale(weight, upstream, divisor);
     const sb_row_fate fate = sb_fate_of(true, loss, weight, scale);
     const bool infinite = loss == SB_INFINITY;
     const bool zeroed = infinite && operands[SB_LATTICE_ZERO_INFINITY].scalar.words[0];
-    const bool has_slopes = fate == SB_ROW_GOOD && !infinite;
-    const sb_verdict verdict = {sb_weighted(fate, zeroed ? 0 : loss, weight),
-                                has_slopes ? scale : sb_filler_for(fate), fate == SB_ROW_BAD,
-                                has_slopes};
+    const bool has_paths = fate == SB_ROW_GOOD && !infinite;
+    const bool too_large = has_paths && lattice->with_gradient && loss > SB_LARGEST_SLOPED_LOSS;
+    const sb_row_fate of_slopes = too_large ? SB_ROW_BAD : fate;
+    const sb_verdict verdict = {sb_weighted(fate, zeroed ? 0 : loss, weight), scale,
+                                sb_filler_for(of_slopes), of_slopes == SB_ROW_BAD,
+                                has_paths && !too_large};
     return verdict;
 }
 

@@ -95,8 +95,12 @@ OP_CHECK(bad_values, can_plant) {
         run_reference(&clean);
         for (int i = 0; op->params[i]; i++) {
             const sb_domain *domain = &op->params[i]->domain;
-            const bool is_row = judges_inputs(op) && op->params[i]->role == SB_ROLE_INPUT &&
-                                !is_copied(op->params[i]);
+            /* A backward op learns from its loss's row_stats which rows are bad. */
+            const int stats = sb_param_index(op, "row_stats");
+            const bool is_row = stats >= 0
+                                    ? i == stats
+                                    : judges_inputs(op) && op->params[i]->role == SB_ROLE_INPUT &&
+                                          !is_copied(op->params[i]);
             if (!tensor_argument(&clean, i) || is_shared(op->params[i]) ||
                 !(domain->needs || is_row)) {
                 continue;

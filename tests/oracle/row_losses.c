@@ -61,7 +61,7 @@ void expect_definition_at(const row_loss *loss, sb_type type, int columns) {
                 with_argument(asked, (argument)ARG("target", tensor_of_doubles(type, of, targets)));
             asked = with_argument(asked, (argument)ARG("wrt", wrt));
         }
-        const outcome result = run_accepted(&asked);
+        const outcome result = run_with_backward(&asked);
         ck_assert_int_eq(result.bad_count, 0);
         const double *found = download_doubles(result.outputs[0]);
         const double *gradient = download_doubles(result.outputs[1]);
@@ -83,10 +83,11 @@ void expect_definition(const row_loss *loss, sb_type type) {
 void expect_bad_input(const char *op, sb_type type, int input, double bad) {
     double values[2][LOSS_ROWS * 2] = {{1, 2, 3, 4, 5, 6}, {1, 2, 3, 4, 5, 6}};
     values[input][3] = bad;
-    const outcome result =
-        RUN_ALL(op, {ARG("pred", tensor_of_doubles(type, SHAPE(LOSS_ROWS, 2), values[0])),
-                     ARG("target", tensor_of_doubles(type, SHAPE(LOSS_ROWS, 2), values[1])),
-                     ARG("reduction", "none"), ARG("grad", 1)});
+    const outcome result = run_with_backward(
+        &(request){op,
+                   {ARG("pred", tensor_of_doubles(type, SHAPE(LOSS_ROWS, 2), values[0])),
+                    ARG("target", tensor_of_doubles(type, SHAPE(LOSS_ROWS, 2), values[1])),
+                    ARG("reduction", "none"), ARG("grad", 1)}});
     ck_assert_msg(result.bad_count == 1 && result.first_bad == 1, "%g passed", bad);
     expect_nan_rows(result.outputs[0], 1, 1);
     expect_nan_rows(result.outputs[1], 1, 1);

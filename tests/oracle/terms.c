@@ -58,7 +58,7 @@ static outcome run(const term_loss *loss, sb_type type, double setting, int coun
         const sb_value value = setting == 0 || setting == 1 ? VALUE((int)setting) : VALUE(setting);
         asked = with_argument(asked, (argument){loss->setting, value});
     }
-    return run_accepted(&asked);
+    return run_with_backward(&asked);
 }
 
 /* Evenly spread by an irrational stride; every third is shrunk, by up to 2^-15. */

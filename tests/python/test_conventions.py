@@ -30,7 +30,7 @@ def test_signatures():
 def test_every_op_binds_as_its_signature_says(op, example_set):
     function, call = sb.ops[op.name], example(op, example_set)
     assert getattr(sb, op.name) is function is pickle.loads(pickle.dumps(function))
-    assert op.name in sb.__all__
+    assert (op.name in sb.__all__) != op.is_backward
     bound = inspect.signature(function).bind(**call)
     bound.apply_defaults()
     expected = function(**call)

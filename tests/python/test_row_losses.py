@@ -42,7 +42,7 @@ def pairwise_squared_loss(x, y):
 
 def hl_gauss_probs(y, bins, low, high):
     edges = torch.linspace(low, high, bins + 1, dtype=y.dtype)
-    masses = torch.special.ndtr((edges - y[:, None]) / (2 * (high - low) / bins)).diff()
+    masses = torch.special.ndtr((edges - y[:, None]) / (0.75 * (high - low) / bins)).diff()
     return masses / masses.sum(-1, keepdim=True)
 
 
@@ -226,7 +226,7 @@ def test_hl_gauss_matches_the_package_inside_its_support(transform):
     peer = package.HLGaussLoss(-3.0, 5.0, 51, use_symlog=transform == "symlog")
     x, y, _ = draw(hl_gauss_loss, BINS, 51)
     x, y = x.float(), y.float()
-    bins = {"low": peer.min_value, "high": peer.max_value, "transform": transform}
+    bins = {"low": peer.min_value, "high": peer.max_value, "transform": transform, "sigma_ratio": 2}
     close = {"rtol": 1e-5, "atol": 2e-6}
     torch.testing.assert_close(
         sb.hl_gauss_probs(y, bins=51, **bins), peer.transform_to_probs(y), **close

@@ -246,11 +246,12 @@ def test_dropout_stores_no_mask(device):
     assert_same_bits(x.grad, y)
 
 
-def test_a_loss_stores_only_its_arguments_and_its_gradient_is_the_fused_one(device):
+def test_a_loss_stores_a_few_numbers_a_row_and_its_gradient_is_the_fused_one(device):
     logits = torch.randn(6, 9, device=device, dtype=torch.bfloat16, requires_grad=True)
     call = {"targets": torch.randn(6, device=device), "low": -3, "high": 3}
     loss, saved = saved_by(lambda: sbt.hl_gauss_loss(logits, **call))
-    assert {each.data_ptr() for each in saved} == {logits.data_ptr(), call["targets"].data_ptr()}
+    arguments = {logits.data_ptr(), call["targets"].data_ptr()}
+    assert {each.shape for each in saved if each.data_ptr() not in arguments} == {(3,), (6, 8)}
     (loss * 3).backward()
     assert_same_bits(
         logits.grad, sbt.hl_gauss_loss(logits.detach(), grad=True, upstream=3, **call)[1]

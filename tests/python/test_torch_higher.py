@@ -87,7 +87,9 @@ def test_a_long_ctc_has_finite_second_derivatives(key):
     )
     [got], step = torch.autograd.grad(gradient, x, x.cos()), 1e-5 * x.detach().double().cos()
     ends = [
-        sbt.ctc_loss(x.detach() + each, labels, logit_lengths=150, label_lengths=60, grad=True)[1]
+        sbt.ops["ctc_loss"](
+            x.detach() + each, labels, logit_lengths=150, label_lengths=60, grad=True
+        )[1]
         for each in (step, -step)
     ]
     torch.testing.assert_close(got.double(), (ends[0] - ends[1]) / 2e-5, rtol=0, atol=1e-3)

@@ -15,6 +15,7 @@
 #pragma once
 
 #include <check.h>
+#include <samebits/backward.h>
 #include <samebits/plugin.h>
 
 #include "command/calls/memory.h"
@@ -57,6 +58,10 @@ void assert_same_bits(const tensor *got, const tensor *expected);
 /* Both fail the test if the call is refused or writes outside an output. */
 outcome run_accepted(const request *asked);
 tensor *run_clean(const request *asked);
+
+/* Like run_accepted, for a loss. Where the request asks for the gradient, the loss's backward op
+ * must make the same bits from what a call without it has saved. */
+outcome run_with_backward(const request *fused);
 
 /* Each takes the fields of a `request`. */
 /* The outcome, whatever its code; sb_last_error has a refusal's message. */

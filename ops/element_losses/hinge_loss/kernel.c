@@ -1,6 +1,7 @@
 #include "kernel/term.h"
 
 #define SB_OP "hinge_loss"
+#define SB_HAS_BACKWARD 1
 
 SB_INLINE sb_term term(sb_term_args *at) {
     const sb_real minus_sign = sb_fma(at->target, sb_const(-2), sb_const(1));

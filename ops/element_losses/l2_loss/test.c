@@ -29,10 +29,11 @@ static double factor_of(const double *weights, int reduction) {
 static void expect_reduction(sb_type type, const double *x, const double *weights, int reduction) {
     const double upstream = -0.75, factor = factor_of(weights, reduction);
     const double slack = 3 * epsilon_of(type);
-    const outcome result = RUN_ALL(
-        "l2_loss", {ARG("x", tensor_of_doubles(type, SHAPE(ROWS, COLUMNS), x)),
+    const outcome result = run_with_backward(
+        &(request){"l2_loss",
+                   {ARG("x", tensor_of_doubles(type, SHAPE(ROWS, COLUMNS), x)),
                     ARG("weights", tensor_of_doubles(SB_FLOAT64, SHAPE(ROWS, 1), weights)),
-                    ARG("reduction", reduction), ARG("grad", true), ARG("upstream", upstream)});
+                    ARG("reduction", reduction), ARG("grad", true), ARG("upstream", upstream)}});
     ck_assert_int_eq(result.bad_count, 0);
     const double *losses = download_doubles(result.outputs[0]);
     const double *gradient = download_doubles(result.outputs[1]);

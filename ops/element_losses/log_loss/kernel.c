@@ -1,6 +1,7 @@
 #include "kernel/term.h"
 
 #define SB_OP "log_loss"
+#define SB_HAS_BACKWARD 1
 
 /* ln x, from a `log` that is right only where x is normal. */
 SB_INLINE sb_real mended(sb_real log, sb_real x) {

@@ -1,6 +1,7 @@
 #include "kernel/term.h"
 
 #define SB_OP "log_poisson_loss"
+#define SB_HAS_BACKWARD 1
 
 SB_INLINE sb_term term(sb_term_args *at) {
     const sb_real p = at->pred, y = at->target;

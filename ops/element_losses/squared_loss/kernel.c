@@ -1,6 +1,7 @@
 #include "../difference.h"
 
 #define SB_OP "squared_loss"
+#define SB_HAS_BACKWARD 1
 
 SB_INLINE sb_term term(sb_term_args *at) {
     const sb_real error = at->pred - at->target;

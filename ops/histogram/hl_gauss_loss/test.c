@@ -37,7 +37,7 @@ static outcome run(const batch *given, sb_reduction reduction, bool grad) {
                    ARG("upstream", for_each_row(grad ? given->upstream : NULL)),
                    ARG("reduction", reductions[reduction]), ARG("grad", grad)}},
         given->of);
-    return run_accepted(&asked);
+    return run_with_backward(&asked);
 }
 
 static double entry_or_one(const double *values, int row) {

@@ -7,7 +7,7 @@ static void expect_exact(sb_type type, histogram of, double place) {
                             {ARG("logits", tensor_of_doubles(type, SHAPE(of.bins), logits)),
                              ARG("targets", value), ARG("grad", 1)}},
                   of);
-    const outcome result = run_accepted(&asked);
+    const outcome result = run_with_backward(&asked);
     const double *probs = reference_two_hot(of, value),
                  *gradient = download_doubles(result.outputs[1]);
     const double slack = type == SB_FLOAT64 ? 1e-13 : 2e-6;

@@ -1,14 +1,15 @@
 #include "../row_loss_params.h"
 #include "params.h"
 
-SB_DEFINE_OP(
-        .name = "cosine_loss", .version = 1,
+#define LOSS "cosine_loss"
+
+DEFINE_LOSS(
         .summary = "1 - sum(pred target) along an axis: the cosine distance, for inputs of unit "
                    "length.",
         ROW_LOSS_OP("features"),
         .params = SB_PARAMS([PRED] = ROW_INPUT("pred", "features", "The predicted vectors.", -1, 1),
                             [TARGET] = ROW_INPUT("target", "features?", "The true vectors.", -1, 1),
-                            [WEIGHTS] = LOSS_PARAMS,
+                            [WEIGHTS] = ROW_LOSS_PARAMS,
                             [AXIS] = SB_PARAM("axis", "The axis that the vectors lie along.",
                                               SB_ROLE_AXIS, .default_value = -1),
                             [UPSTREAM] = LOSS_UPSTREAM, [WRT] = ROW_WRT),

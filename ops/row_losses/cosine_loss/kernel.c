@@ -7,6 +7,8 @@ enum { INPUTS = 2, PEAKS = 0 };
 enum { PRODUCT, SUMS };
 enum { OTHER, KEPT };
 
+#define SB_HAS_BACKWARD 1
+
 typedef struct {
     sb_real for_target;
 } setup;

@@ -27,18 +27,19 @@ static bool explain(sb_inquiry *inquiry) {
                           "a class in [0, %" PRId64 "), or ignore_index", classes);
 }
 
-SB_DEFINE_OP(
-        .name = "cross_entropy", .version = 1,
+#define LOSS "cross_entropy"
+
+DEFINE_LOSS(
         .summary =
             "-ln softmax(pred)[target] for integer labels, as PyTorch has it. An ignored row "
             "has the weight 0, and the mean divides by the sum of weights times "
             "class_weights[target].",
         ROW_LOSS_OP("classes"),
         .params = SB_PARAMS(
-            [LOGITS] = ROW_LOGITS,
+            [LOGITS] = ROW_LOGITS(LOSS_BACKWARD),
             [LABELS] = SB_PARAM("target", "Each row's class.", .precision = SB_PRECISION_INT64,
                                 .flags = SB_PARAM_REQUIRED, SB_EXAMPLE(.kind = SB_EXAMPLE_LABEL)),
-            [WEIGHTS] = LOSS_PARAMS,
+            [WEIGHTS] = ROW_LOSS_PARAMS,
             [IGNORE_INDEX] = SB_PARAM("ignore_index", "The label of rows that do not count.",
                                       .precision = SB_PRECISION_INT64,
                                       .default_value = DEFAULT_IGNORE_INDEX, SB_EXAMPLE(-100, -1)),

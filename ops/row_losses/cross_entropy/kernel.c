@@ -2,8 +2,10 @@
  *     t = (1 - s) c onehot(y) + s c / classes,
  *     loss = sum(t (ln sum(e^-gap) + gap)) + z lse^2,   lse = peak + ln sum(e^-gap),
  *     gradient = softmax (sum(t) + 2 z lse) - t.
- * A soft cap applies to the logits first, and its slope to the gradient last. */
-#include "../weighed.h"
+ * The label's odds stay apart from the others', so that a confident row's loss and gradient keep
+ * their digits. A soft cap applies to the logits first, and its slope to the gradient last. */
+#include "../../softmax.h"
+#include "kernel/row.h"
 #include "params.h"
 
 #define SB_OP "cross_entropy"
@@ -16,6 +18,8 @@ enum { KEPT_ODDS, KEPT_CLASS_WEIGHT, KEPT }; /* both times the cap's slope */
 #define SB_ROW_PEAK capped
 #define SB_FAST_PATH_SUMS 2
 #define SB_ROW_OFTEN_LONG 1
+#define SB_ROW_ONE_SUM(row) ((row)->smoothing == 0)
+#define SB_HAS_BACKWARD 1
 #define SB_FAST_PATH_KEPT 1
 
 typedef struct {
@@ -67,7 +71,7 @@ SB_INLINE void add_up(const setup *row, const sb_column *column, sb_real *terms,
     const sb_real logit = fast_path ? column->input[LOGITS] : capped(row, column->input[LOGITS]);
     const sb_real gap = column->peak[LOGITS] - logit;
     const sb_real slope = fast_path ? sb_const(1) : slope_at(row, logit);
-    terms[ODDS] = sb_odds(gap);
+    terms[ODDS] = odds_of(gap);
     terms[WEIGHTED_GAP] = fast_path ? gap : weighed(column->shared, gap);
     terms[CLASS_WEIGHT] = column->shared;
     kept[KEPT_ODDS] = fast_path ? terms[ODDS] : terms[ODDS] * slope;
@@ -77,13 +81,16 @@ SB_INLINE void add_up(const setup *row, const sb_column *column, sb_real *terms,
 SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, sb_real *factors) {
     const sb_real *sums = totals->sums;
     const sb_real logit = capped(row, totals->label_input), peak = totals->peak[LOGITS];
-    const sb_real log_odds = sb_log(sums[ODDS]), lse = peak + log_odds;
+    const sb_real own = odds_of(peak - logit), odds = own + sums[ODDS];
+    const sb_real log_odds = log_of_odds(own, sums[ODDS]), lse = peak + log_odds;
     const sb_real hard = row->hard * totals->label_shared;
     const sb_real spread =
         sb_select(row->weighted != 0, row->soft * sums[CLASS_WEIGHT], row->smoothing);
-    const sb_real z_slope = row->z_loss * lse;
-    factors[ODDS] = sb_fma(z_slope, sb_const(2), hard + spread) / sums[ODDS];
-    factors[SB_AT_LABEL] = -hard * slope_at(row, logit);
+    const sb_real z_slope = row->z_loss * lse, extra = sb_fma(z_slope, sb_const(2), spread);
+    const sb_real at_label = sb_fma(own, extra, -(hard * sums[ODDS])) / odds;
+    factors[ODDS] = (hard + extra) / odds;
+    factors[SB_AT_LABEL] =
+        sb_fma(-row->soft, totals->label_shared, at_label) * slope_at(row, logit);
     const sb_real evenly = sb_fma(spread, log_odds, weighed(row->soft, sums[WEIGHTED_GAP]));
     const sb_real loss = weighed(hard, (peak - logit) + log_odds) + sb_fma(z_slope, lse, evenly);
     return sb_select(sb_is_finite(factors[ODDS]), loss, sb_nan());

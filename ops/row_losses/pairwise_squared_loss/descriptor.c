@@ -1,12 +1,13 @@
 #include "../row_loss_params.h"
 #include "params.h"
 
-SB_DEFINE_OP(.name = "pairwise_squared_loss", .version = 1,
-             .summary = "4 (n sum(d^2) - sum(d)^2) / (n (n - 1)) over the last axis, where d is "
-                        "pred - target; 0 for n = 1.",
-             ROW_LOSS_OP("columns"),
-             .params =
-                 SB_PARAMS([PRED] = ROW_INPUT("pred", "columns", "The predictions.", -4, 4),
-                           [TARGET] = ROW_INPUT("target", "columns?", "The true values.", -4, 4),
-                           [WEIGHTS] = LOSS_PARAMS, [UPSTREAM] = LOSS_UPSTREAM, [WRT] = ROW_WRT),
-             .needs = "differences whose squares have a finite sum");
+#define LOSS "pairwise_squared_loss"
+
+DEFINE_LOSS(.summary = "4 (n sum(d^2) - sum(d)^2) / (n (n - 1)) over the last axis, where d is "
+                       "pred - target; 0 for n = 1.",
+            ROW_LOSS_OP("columns"),
+            .params =
+                SB_PARAMS([PRED] = ROW_INPUT("pred", "columns", "The predictions.", -4, 4),
+                          [TARGET] = ROW_INPUT("target", "columns?", "The true values.", -4, 4),
+                          [WEIGHTS] = ROW_LOSS_PARAMS, [UPSTREAM] = LOSS_UPSTREAM, [WRT] = ROW_WRT),
+            .needs = "differences whose squares have a finite sum");

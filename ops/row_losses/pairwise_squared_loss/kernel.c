@@ -12,6 +12,8 @@ enum { PLAIN, PLAIN_SQUARE, SHIFTED, SHIFTED_SQUARE, SUMS };
 enum { DIFFERENCE, KEPT };
 enum { SHIFT, MEAN };
 
+#define SB_HAS_BACKWARD 1
+
 typedef struct {
     sb_real count;
     sb_real scale, slope; /* 4 / (n - 1), and twice that with the gradient's sign */

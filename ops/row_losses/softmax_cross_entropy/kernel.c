@@ -1,14 +1,17 @@
 /* With gap = peak - logit and the smoothed target t = (1 - s) y + s / classes:
  *     loss = sum(t) ln sum(e^-gap) + sum(t gap),   gradient = softmax sum(t) - t,
  * and the gradient for y is (1 - s) (gap + ln sum(e^-gap)). */
-#include "../weighed.h"
+#include "../../softmax.h"
+#include "kernel/row.h"
 #include "params.h"
 
 #define SB_OP "softmax_cross_entropy"
 enum { INPUTS = 2, PEAKS = 1 };
-enum { ODDS, MASS, GAP, MASS_TIMES_GAP, SUMS, KEPT = GAP + 1 };
+enum { ODDS, MASS, GAP, MASS_TIMES_GAP, PEAK_COUNT, SUMS }; /* the first leaves out the peaks */
+enum { KEPT = GAP + 1 };
 enum { LOG_ODDS = ODDS + 1 };
 
+#define SB_HAS_BACKWARD 1
 #define SB_ROW_OFTEN_LONG 1
 #define SB_FAST_PATH_KEPT 2
 
@@ -30,7 +33,9 @@ SB_INLINE void add_up(const setup *row, const sb_column *column, sb_real *terms,
     const sb_real gap = column->peak[LOGITS] - column->input[LOGITS];
     const sb_real mass = column->input[TARGET];
     (void)row;
-    kept[ODDS] = terms[ODDS] = sb_odds(gap);
+    kept[ODDS] = odds_of(gap);
+    terms[PEAK_COUNT] = at_peak(gap);
+    terms[ODDS] = kept[ODDS] - terms[PEAK_COUNT];
     kept[MASS] = terms[MASS] = mass;
     terms[GAP] = gap;
     terms[MASS_TIMES_GAP] = weighed(mass, gap);
@@ -41,8 +46,8 @@ SB_INLINE void add_up(const setup *row, const sb_column *column, sb_real *terms,
 SB_INLINE sb_real finish(const setup *row, const sb_row_totals *totals, sb_real *factors) {
     const sb_real *sums = totals->sums;
     const sb_real mass = sb_fma(sums[MASS], row->hard, row->smoothing);
-    factors[ODDS] = mass / sums[ODDS];
-    factors[LOG_ODDS] = sb_log(sums[ODDS]);
+    factors[ODDS] = mass / (sums[PEAK_COUNT] + sums[ODDS]);
+    factors[LOG_ODDS] = log_of_odds(sums[PEAK_COUNT], sums[ODDS]);
     const sb_real evenly = sb_fma(mass, factors[LOG_ODDS], weighed(row->soft, sums[GAP]));
     const sb_real loss = weighed(row->hard, sums[MASS_TIMES_GAP]) + evenly;
     return sb_select(sb_is_finite(factors[ODDS]), loss, sb_nan());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lanes/shuffle.h"
+#include "plugins/cpu/arrays/products.h"
 #include "plugins/cpu/arrays/stage.h"
 #include "workspace.h"
 
@@ -56,10 +57,10 @@ static bool find_softmax(const alignment *own, int frame) {
     for (int i = 1; i < PARTS; i++) {
         peak = sb_max(parts[i].peak, peak);
     }
-    own->room.peaks[frame] = sb_largest_lane(peak);
+    own->arrays.peaks[frame] = sb_largest_lane(peak);
     for (int i = 0; i < PARTS; i++) {
         sums[i] = i * SB_LANES < classes
-                      ? sb_softmax_sum_at(parts[i], sb_splat(own->room.peaks[frame]))
+                      ? sb_softmax_sum_at(parts[i], sb_splat(own->arrays.peaks[frame]))
                       : sb_const(0);
     }
     for (int left = SB_SOFTMAX_WIDTH / 2; left > 0; left /= 2) {
@@ -67,50 +68,58 @@ static bool find_softmax(const alignment *own, int frame) {
             sums[i] = sb_add_neighbours(sums[2 * i], sums[2 * i + (left >= SB_LANES)]);
         }
     }
-    own->room.inverse_sums[frame] = sb_inverse_of_sum(sb_first_lane(sums[0]));
-    return !isnan(own->room.inverse_sums[frame]);
+    own->arrays.inverse_sums[frame] = sb_inverse_of_sum(sb_first_lane(sums[0]));
+    return !isnan(own->arrays.inverse_sums[frame]);
 }
 
-static void write_chunk(const alignment *own, int frame, int first, int count,
+/* To the gradient or the slopes, if the call has that output. */
+static void write_chunk(const alignment *own, int slot, int frame, int first, int count,
                         const sb_scalar *values) {
+    const sb_operand *output = &own->work->job->operands[slot];
     const sb_lattice *lattice = &own->work->lattice;
-    const int64_t offset = own->offsets[SB_LATTICE_GRADIENT] +
-                           frame * lattice->gradient_frame_stride +
-                           first * lattice->gradient_class_stride;
-    sb_stage_out(&own->work->job->operands[SB_LATTICE_GRADIENT], offset,
-                 lattice->gradient_class_stride, count, values);
+    const int64_t *strides =
+        slot == SB_LATTICE_SLOPES ? lattice->slope_strides : lattice->gradient_strides;
+    if (output->data) {
+        sb_stage_out(output, own->offsets[slot] + frame * strides[0] + first * strides[1],
+                     strides[1], count, values);
+    }
 }
 
 /* Leaves `occupied` cleared, as it finds it. */
-static void write_slopes(const alignment *own, int frame, sb_scalar scale) {
-    const sequence_room room = own->room;
-    const sb_real peak = sb_splat(room.peaks[frame]), inverse = sb_splat(room.inverse_sums[frame]);
+static void write_slopes(alignment *own, int frame) {
+    const sequence_arrays arrays = own->arrays;
+    const sb_real peak = sb_splat(arrays.peaks[frame]),
+                  inverse = sb_splat(arrays.inverse_sums[frame]);
     sb_scalar_word rest = SB_CERTAIN;
     for (int at = 0, count = own->sequence.labels; at < count; at++) {
-        room.occupied[(int32_t)room.classes[at]] += room.occupancies[at];
-        rest -= room.occupancies[at];
+        arrays.occupied[(int32_t)arrays.classes[at]] += arrays.occupancies[at];
+        rest -= arrays.occupancies[at];
     }
-    room.occupied[own->sequence.blank] = rest;
+    arrays.occupied[own->sequence.blank] = rest;
     for (int first = 0; first < own->work->lattice.classes; first += CHUNK) {
         sb_scalar staged[CHUNK];
         const int count = sb_fewer(own->work->lattice.classes - first, CHUNK);
         const sb_scalar *logits = chunk_at(own, frame, first, count, staged);
         for (int at = 0; at < count; at += SB_LANES) {
-            const sb_word occupied = sb_as_word(sb_load(room.occupied + first + at));
-            sb_store(staged + at, slope_of(sb_load(logits + at), peak, inverse, occupied) * scale);
-            sb_store(room.occupied + first + at, sb_const(0));
+            const sb_word occupied = sb_as_word(sb_load(arrays.occupied + first + at));
+            sb_store(staged + at, slope_of(sb_load(logits + at), peak, inverse, occupied));
+            sb_store(arrays.occupied + first + at, sb_const(0));
         }
-        write_chunk(own, frame, first, count, staged);
+        write_chunk(own, SB_LATTICE_SLOPES, frame, first, count, staged);
+        if (own->work->job->operands[SB_LATTICE_GRADIENT].data) {
+            own->care = sb_scale_slopes(own->care, staged, count, own->verdict.scale);
+            write_chunk(own, SB_LATTICE_GRADIENT, frame, first, count, staged);
+        }
     }
 }
 
-static void fill_frames(const alignment *own, int first_frame, sb_scalar value) {
-    const sb_lattice *lattice = &own->work->lattice;
+static void fill_frame(const alignment *own, int frame) {
+    const int classes = own->work->lattice.classes;
     sb_scalar values[CHUNK];
-    sb_fill(values, sb_fewer(lattice->classes, CHUNK), value);
-    for (int frame = first_frame; frame < lattice->frames; frame++) {
-        for (int first = 0; first < lattice->classes; first += CHUNK) {
-            write_chunk(own, frame, first, sb_fewer(lattice->classes - first, CHUNK), values);
-        }
+    sb_fill(values, sb_fewer(classes, CHUNK), own->verdict.filler);
+    for (int first = 0; first < classes; first += CHUNK) {
+        const int count = sb_fewer(classes - first, CHUNK);
+        write_chunk(own, SB_LATTICE_SLOPES, frame, first, count, values);
+        write_chunk(own, SB_LATTICE_GRADIENT, frame, first, count, values);
     }
 }

@@ -1,5 +1,7 @@
-/* The lattice driver. A task takes one sequence after another, with its stops across the lanes. It
- * keeps the forward pass, and makes each frame's gradient as the backward pass reaches it. */
+/* The lattice driver. Each part of the workspace takes one sequence after another, with its stops
+ * across the lanes. It keeps the forward pass, and makes each frame's gradient as the backward pass
+ * reaches it. All parts work in rounds of some milliseconds, between which the host may interrupt.
+ */
 #pragma once
 
 #include "frames.h"
@@ -15,8 +17,8 @@ SB_INLINE void store_cell(cell_array cells, int at, sb_cell cell) {
     sb_store(cells.exponents + at, cell.exponent);
 }
 
-/* Returns whether all labels and frames are valid. Outside the labels, any class will do. */
-static bool read_sequence(const alignment *own) {
+/* Returns whether all labels are valid. Outside the labels, any class will do. */
+static bool read_labels(const alignment *own) {
     const sb_sequence sequence = own->sequence;
     bool valid = sequence.valid;
     for (int at = -2; at < sequence.labels + 2 + SB_LANES; at++) {
@@ -25,12 +27,9 @@ static bool read_sequence(const alignment *own) {
                 ? 0
                 : sb_label_at(&own->work->lattice, &own->work->job->operands[SB_LATTICE_LABELS],
                               own->offsets[SB_LATTICE_LABELS], sequence.blank, at);
-        own->room.classes[at] = (sb_scalar)label;
-        own->room.logits[at] = -SB_INFINITY;
+        own->arrays.classes[at] = (sb_scalar)label;
+        own->arrays.logits[at] = -SB_INFINITY;
         valid &= label >= 0;
-    }
-    for (int frame = 0; valid && frame < sequence.frames; frame++) {
-        valid = find_softmax(own, frame);
     }
     return valid;
 }
@@ -40,8 +39,8 @@ static sb_scalar gather_logits(const alignment *own, int frame) {
     const sb_type type = own->work->job->operands[SB_LATTICE_LOGITS].type;
     const int64_t stride = own->work->lattice.class_stride;
     const char *source = frame_at(own, frame);
-    const sb_scalar *classes = own->room.classes;
-    sb_scalar *logits = own->room.logits;
+    const sb_scalar *classes = own->arrays.classes;
+    sb_scalar *logits = own->arrays.logits;
     for (int at = 0, count = own->sequence.labels; at < count; at++) {
         const char *logit = source + (int64_t)classes[at] * stride;
         logits[at] = type == SB_SCALAR_TYPE ? *(const sb_scalar *)logit
@@ -53,34 +52,36 @@ static sb_scalar gather_logits(const alignment *own, int frame) {
 /* All paths start in the blank of this stop. */
 static void start_pass(const alignment *own, int first_stop) {
     for (int at = -2; at < own->sequence.labels + 2 + SB_LANES; at += SB_LANES) {
-        store_cell(own->room.blanks, at, sb_no_chance());
-        store_cell(own->room.labels[0], at, sb_no_chance());
-        store_cell(own->room.labels[1], at, sb_no_chance());
+        store_cell(own->arrays.blanks, at, sb_no_chance());
+        store_cell(own->arrays.labels[0], at, sb_no_chance());
+        store_cell(own->arrays.labels[1], at, sb_no_chance());
     }
-    own->room.blanks.exponents[first_stop] = 0;
+    own->arrays.blanks.exponents[first_stop] = 0;
 }
 
 /* One frame of a pass. `inverse_total` is NULL going forward. */
 SB_INLINE void take_frame(const alignment *own, int frame, const sb_cell *inverse_total) {
-    const sequence_room room = own->room;
+    const sequence_arrays arrays = own->arrays;
     const int labels = own->sequence.labels, behind = inverse_total ? 1 : -1;
     const bool keeps = own->work->lattice.with_gradient;
-    const sb_real peak = sb_splat(room.peaks[frame]), inverse = sb_splat(room.inverse_sums[frame]);
+    const sb_real peak = sb_splat(arrays.peaks[frame]),
+                  inverse = sb_splat(arrays.inverse_sums[frame]);
     const sb_cell blank = emission(sb_splat(gather_logits(own, frame)), peak, inverse);
-    const cell_array old = room.labels[frame % 2], next = room.labels[1 - frame % 2];
+    const cell_array old = arrays.labels[frame % 2], next = arrays.labels[1 - frame % 2];
     const int64_t kept = keeps ? 2L * frame * sb_round_up(labels + 1, SB_LANES) : 0;
     for (int at = 0; at <= labels; at += SB_LANES) {
-        const cell_array forward = {room.forward + kept + at,
-                                    room.forward + kept + at + sb_round_up(labels + 1, SB_LANES)};
-        const sb_stop here = {load_cell(room.blanks, at), load_cell(old, at)};
-        const sb_mask differs = sb_load(room.classes + at) != sb_load(room.classes + at + behind);
+        const cell_array forward = {arrays.forward + kept + at,
+                                    arrays.forward + kept + at + sb_round_up(labels + 1, SB_LANES)};
+        const sb_stop here = {load_cell(arrays.blanks, at), load_cell(old, at)};
+        const sb_mask differs =
+            sb_load(arrays.classes + at) != sb_load(arrays.classes + at + behind);
         const sb_stop reached = arrive(here, load_cell(old, at + behind), differs);
         const sb_cell label =
-            multiply_cells(reached.label, emission(sb_load(room.logits + at), peak, inverse));
-        store_cell(room.blanks, at, multiply_cells(reached.blank, blank));
+            multiply_cells(reached.label, emission(sb_load(arrays.logits + at), peak, inverse));
+        store_cell(arrays.blanks, at, multiply_cells(reached.blank, blank));
         store_cell(next, at, label);
         if (inverse_total) {
-            sb_store(room.occupancies + at,
+            sb_store(arrays.occupancies + at,
                      sb_as_real(occupancy(load_cell(forward, 0), reached.label, *inverse_total)));
         } else if (keeps) {
             store_cell(forward, 0, label);
@@ -88,69 +89,149 @@ SB_INLINE void take_frame(const alignment *own, int frame, const sb_cell *invers
     }
 }
 
-/* The chance of all paths. */
-static sb_cell go_forward(const alignment *own) {
+static void begin_stage(alignment *own, alignment_stage stage, int frame) {
+    own->stage = stage;
+    own->frame = frame;
+}
+
+/* Once the sequence's loss is known. */
+static void judge(alignment *own, sb_scalar loss, sb_tally *bad) {
+    const lattice_work *work = own->work;
+    const sb_job *job = work->job;
+    own->verdict =
+        sb_judge_sequence(&work->lattice, job->operands, own->offsets, loss, work->divisor);
+    if (own->verdict.bad) {
+        sb_tally_add_cause(bad, 1, own->offsets[SB_SLOT_INDEX],
+                           sb_sequence_cause(&work->lattice, job->operands, own->offsets));
+    }
+    work->losses[own->number] = own->verdict.value;
+    if (job->reduction == SB_REDUCE_NONE) {
+        sb_write_scalar(&job->operands[SB_LATTICE_LOSS], own->offsets[SB_LATTICE_LOSS],
+                        own->verdict.value);
+    }
+    if (work->lattice.with_gradient && own->verdict.has_slopes) {
+        start_pass(own, own->sequence.labels - 1);
+        begin_stage(own, BACKWARD, own->sequence.frames - 1);
+    } else {
+        begin_stage(own, work->lattice.with_gradient ? FILL : IDLE, 0);
+    }
+}
+
+static void begin_sequence(alignment *own, int64_t number, sb_tally *bad) {
+    const sb_job *job = own->work->job;
+    sb_walk walk;
+    sb_walk_start(&walk, job, 1, number);
+    memcpy(own->offsets, walk.offset, sizeof own->offsets);
+    own->number = number;
+    own->sequence = sb_sequence_at(&own->work->lattice, job->operands, own->offsets);
+    begin_stage(own, SOFTMAX, 0);
+    if (!read_labels(own)) {
+        judge(own, sb_scalar_nan(), bad);
+    }
+}
+
+static void find_next_softmax(alignment *own, sb_tally *bad) {
+    if (own->frame == own->sequence.frames) {
+        start_pass(own, 0);
+        begin_stage(own, FORWARD, 0);
+    } else if (!find_softmax(own, own->frame++)) {
+        judge(own, sb_scalar_nan(), bad);
+    }
+}
+
+static void go_forward(alignment *own, sb_tally *bad) {
     const int frames = own->sequence.frames, labels = own->sequence.labels;
-    start_pass(own, 0);
-    for (int frame = 0; frame < frames; frame++) {
-        take_frame(own, frame, NULL);
+    if (own->frame < frames) {
+        take_frame(own, own->frame++, NULL);
+        return;
     }
-    const sb_cell total = add_cells(load_cell(own->room.blanks, labels),
-                                    load_cell(own->room.labels[frames % 2], labels - 1));
-    return sb_make_cell(sb_splat(sb_first_lane(total.mantissa)),
-                        sb_splat(sb_first_lane(total.exponent)));
+    const sb_cell total = add_cells(load_cell(own->arrays.blanks, labels),
+                                    load_cell(own->arrays.labels[frames % 2], labels - 1));
+    own->total_mantissa = sb_first_lane(total.mantissa);
+    own->total_exponent = sb_first_lane(total.exponent);
+    judge(own, sb_first_lane(loss_of(total)), bad);
 }
 
-static void go_backward(const alignment *own, sb_cell total, sb_scalar scale) {
-    const sb_cell inverse_total = sb_inverse_of_cell(total);
-    start_pass(own, own->sequence.labels - 1);
-    for (int frame = own->sequence.frames - 1; frame >= 0; frame--) {
-        take_frame(own, frame, &inverse_total);
-        write_slopes(own, frame, scale);
+static void go_backward(alignment *own) {
+    if (own->frame < 0) {
+        begin_stage(own, FILL, own->sequence.frames);
+        return;
     }
+    const sb_cell inverse_total = sb_inverse_of_cell(
+        sb_make_cell(sb_splat(own->total_mantissa), sb_splat(own->total_exponent)));
+    take_frame(own, own->frame, &inverse_total);
+    write_slopes(own, own->frame--);
 }
 
-static sb_verdict align(const alignment *own) {
-    const bool valid = read_sequence(own);
-    const sb_cell total = valid ? go_forward(own) : sb_no_chance();
-    const sb_scalar loss = valid ? sb_first_lane(loss_of(total)) : sb_scalar_nan();
-    const sb_verdict verdict =
-        sb_judge_sequence(own->work->job->operands, own->offsets, loss, own->work->denominator);
-    if (own->work->lattice.with_gradient && verdict.has_slopes) {
-        go_backward(own, total, verdict.scale);
-        fill_frames(own, own->sequence.frames, 0);
-    } else if (own->work->lattice.with_gradient) {
-        fill_frames(own, 0, verdict.scale);
+/* Does about one frame's work. Returns false once there is none left. */
+static bool take_step(lattice_work *work, alignment *own, sb_tally *bad) {
+    if (own->stage == IDLE) {
+        const int64_t number = __atomic_fetch_add(&work->next, 1, __ATOMIC_RELAXED);
+        if (number >= work->job->loop->count) {
+            return false;
+        }
+        begin_sequence(own, number, bad);
+    } else if (own->stage == SOFTMAX) {
+        find_next_softmax(own, bad);
+    } else if (own->stage == FORWARD) {
+        go_forward(own, bad);
+    } else if (own->stage == BACKWARD) {
+        go_backward(own);
+    } else if (own->frame < work->lattice.frames) {
+        fill_frame(own, own->frame++);
+    } else {
+        own->stage = IDLE;
     }
-    return verdict;
+    return true;
 }
 
-static void align_range(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
+/* In elements. */
+enum { ROUND_COST = 1 << 23 };
+
+static int64_t step_cost(const sb_lattice *lattice) {
+    return lattice->classes + 2 * lattice->labels + SB_SOFTMAX_WIDTH;
+}
+
+static alignment *part_at(const lattice_work *work, int64_t part) {
+    return (alignment *)(work->parts + (size_t)part * work->part_size);
+}
+
+static void run_round(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     lattice_work *work = data;
+    (void)task;
+    for (int64_t part = begin; part < end; part++) {
+        int64_t steps = ROUND_COST / step_cost(&work->lattice) + 1;
+        while (steps > 0 && take_step(work, part_at(work, part), bad)) {
+            steps--;
+        }
+    }
+}
+
+/* Returns how many there are. */
+static int open_parts(lattice_work *work) {
     const sb_job *job = work->job;
     const sb_lattice *lattice = &work->lattice;
-    char *base = (char *)job->workspace + task * room_at(lattice, NULL).size;
-    sb_walk walk;
-    alignment own = {work, walk.offset, .room = room_at(lattice, base)};
-    sb_pairwise total;
-    total.count = 0;
-    if (lattice->with_gradient && lattice->frames > 0) {
-        memset(own.room.occupied, 0, (size_t)(lattice->classes + MARGIN) * sizeof(sb_scalar_word));
-    }
-    for (sb_walk_start(&walk, job, 1, begin); begin < end; begin++, sb_walk_next(&walk)) {
-        own.sequence = sb_sequence_at(lattice, job->operands, walk.offset);
-        const sb_verdict verdict = align(&own);
-        if (verdict.bad) {
-            sb_tally_add_cause(bad, 1, walk.offset[SB_SLOT_INDEX],
-                               sb_sequence_cause(lattice, job->operands, walk.offset));
-        }
-        sb_pairwise_add(&total, (double)verdict.value, false);
-        if (job->reduction == SB_REDUCE_NONE) {
-            sb_write_scalar(&job->operands[SB_LATTICE_LOSS], walk.offset[SB_LATTICE_LOSS],
-                            verdict.value);
+    work->losses = job->workspace;
+    work->parts = (char *)job->workspace + losses_size(job);
+    work->part_size = arrays_at(lattice, NULL).size;
+    const int parts = count_parts(job);
+    for (int part = 0; part < parts; part++) {
+        alignment *own = part_at(work, part);
+        *own = (alignment){work, .arrays = arrays_at(lattice, (char *)own)};
+        if (lattice->with_gradient && lattice->frames > 0) {
+            memset(own->arrays.occupied, 0,
+                   (size_t)(lattice->classes + MARGIN) * sizeof(sb_scalar_word));
         }
     }
-    work->totals[task] = sb_pairwise_total(&total, false);
+    return parts;
+}
+
+static bool is_done(const lattice_work *work, int parts) {
+    bool done = work->next >= work->job->loop->count;
+    for (int part = 0; part < parts; part++) {
+        done &= part_at(work, part)->stage == IDLE;
+    }
+    return done;
 }
 
 static double sum_of_weights(const sb_job *job) {
@@ -167,17 +248,22 @@ static double sum_of_weights(const sb_job *job) {
 }
 
 static sb_code run(const sb_job *job, sb_range_runner *run_ranges) {
-    lattice_work work;
-    work.job = job;
-    work.lattice = sb_lattice_of(job);
-    work.denominator = sb_divides_by_weights(job) ? sum_of_weights(job) : sb_plain_denominator(job);
-    const int64_t cost = ((int64_t)work.lattice.frames + 1) *
-                         (work.lattice.classes + 2 * work.lattice.labels + SB_SOFTMAX_WIDTH);
-    const size_t tasks =
-        job->loop->count ? run_ranges(job, job->loop->count, cost, align_range, &work) : 0;
+    const double denominator =
+        sb_divides_by_weights(job) ? sum_of_weights(job) : sb_plain_denominator(job);
+    lattice_work work = {job, sb_lattice_of(job), sb_divisor_of(denominator)};
+    const int parts = open_parts(&work);
+    const double cost =
+        (double)job->loop->count * (work.lattice.frames + 1) * (double)step_cost(&work.lattice);
+    while (!is_done(&work, parts)) {
+        run_ranges(job, parts, (int64_t)fmin(cost / parts, ROUND_COST), run_round, &work);
+    }
     if (job->reduction != SB_REDUCE_NONE) {
-        sb_write_scalar(&job->operands[SB_LATTICE_LOSS], 0,
-                        sb_reduced_loss(sb_sum_of_tasks(work.totals, tasks), work.denominator));
+        sb_pairwise total;
+        total.count = 0;
+        for (int64_t i = 0; i < job->loop->count; i++) {
+            sb_pairwise_add(&total, (double)work.losses[i], false);
+        }
+        sb_write_reduced(sb_reduced_of(job), sb_pairwise_total(&total, false), denominator);
     }
     return SB_OK;
 }

@@ -10,15 +10,18 @@ enum { MARGIN = 16 };
 typedef struct {
     const sb_job *job;
     sb_lattice lattice;
-    double denominator;
-    double totals[SB_MAX_TASKS];
+    sb_divisor divisor;
+    sb_scalar *losses; /* of all sequences, weighted */
+    char *parts;       /* each is an alignment, and then its arrays */
+    size_t part_size;
+    int64_t next; /* the first sequence that no part has taken */
 } lattice_work;
 
 typedef struct {
     sb_scalar *mantissas, *exponents;
 } cell_array;
 
-/* A task's part of the workspace. Arrays over stops have a margin on each side. */
+/* Arrays over stops have a margin on each side. */
 typedef struct {
     sb_scalar *peaks, *inverse_sums;
     sb_scalar *classes, *logits; /* of the labels; classes are exact in float32 */
@@ -26,13 +29,22 @@ typedef struct {
     sb_scalar_word *occupancies, *occupied; /* by label and by class */
     sb_scalar *forward;                     /* each frame's label cells, a register at a time */
     size_t size;
-} sequence_room;
+} sequence_arrays;
 
+typedef enum { IDLE, SOFTMAX, FORWARD, BACKWARD, FILL } alignment_stage;
+
+/* The work on one sequence, which can pause after any frame. */
 typedef struct {
     const lattice_work *work;
-    const int64_t *offsets;
+    int64_t offsets[SB_MAX_SLOTS];
     sb_sequence sequence;
-    sequence_room room;
+    sequence_arrays arrays;
+    alignment_stage stage;
+    int frame; /* the stage's next */
+    int care;  /* see plugins/cpu/arrays/products.h */
+    int64_t number;
+    sb_scalar total_mantissa, total_exponent;
+    sb_verdict verdict;
 } alignment;
 
 static void *claim(char *base, size_t *used, int64_t count) {
@@ -41,32 +53,41 @@ static void *claim(char *base, size_t *used, int64_t count) {
     return base ? base + start : NULL;
 }
 
-static sequence_room room_at(const sb_lattice *lattice, char *base) {
-    sequence_room room;
-    size_t used = 0;
-    sb_scalar **by_stop[] = {&room.classes,
-                             &room.logits,
-                             &room.blanks.mantissas,
-                             &room.blanks.exponents,
-                             &room.labels[0].mantissas,
-                             &room.labels[0].exponents,
-                             &room.labels[1].mantissas,
-                             &room.labels[1].exponents};
+static sequence_arrays arrays_at(const sb_lattice *lattice, char *base) {
+    sequence_arrays arrays;
+    size_t used = (sizeof(alignment) / SB_CACHE_LINE + 1) * SB_CACHE_LINE;
+    sb_scalar **by_stop[] = {&arrays.classes,
+                             &arrays.logits,
+                             &arrays.blanks.mantissas,
+                             &arrays.blanks.exponents,
+                             &arrays.labels[0].mantissas,
+                             &arrays.labels[0].exponents,
+                             &arrays.labels[1].mantissas,
+                             &arrays.labels[1].exponents};
     for (int i = 0; i < SB_COUNT(by_stop); i++) {
         *by_stop[i] = claim(base, &used, lattice->labels + MARGIN);
     }
     const int64_t kept = lattice->with_gradient ? lattice->frames : 0;
-    room.peaks = claim(base, &used, lattice->frames);
-    room.inverse_sums = claim(base, &used, lattice->frames);
-    room.occupancies = claim(base, &used, lattice->labels + MARGIN);
-    room.occupied = claim(base, &used, kept ? lattice->classes : 0);
-    room.forward = claim(base, &used, 2 * kept * (lattice->labels + 2 + SB_LANES));
-    room.size = used;
-    return room;
+    arrays.peaks = claim(base, &used, lattice->frames);
+    arrays.inverse_sums = claim(base, &used, lattice->frames);
+    arrays.occupancies = claim(base, &used, lattice->labels + MARGIN);
+    arrays.occupied = claim(base, &used, kept ? lattice->classes : 0);
+    arrays.forward = claim(base, &used, 2 * kept * (lattice->labels + 2 + SB_LANES));
+    arrays.size = used;
+    return arrays;
+}
+
+static size_t losses_size(const sb_job *job) {
+    return ((size_t)job->loop->count / MARGIN + 1) * MARGIN * sizeof(sb_scalar);
+}
+
+/* One for each thread. The registry gives a run no more threads than its workspace serves. */
+static int count_parts(const sb_job *job) {
+    return sb_fewer(job->loop->count, sb_fewer(job->threads, SB_MAX_TASKS));
 }
 
 static size_t workspace_size(const sb_job *job) {
     const sb_lattice lattice = sb_lattice_of(job);
-    return sb_lattice_workspace(sb_fewer(job->loop->count, SB_MAX_TASKS),
-                                room_at(&lattice, NULL).size);
+    return losses_size(job) +
+           sb_lattice_workspace(count_parts(job), arrays_at(&lattice, NULL).size);
 }

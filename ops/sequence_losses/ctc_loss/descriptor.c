@@ -2,6 +2,8 @@
 #include "explain.h"
 #include "params.h"
 
+#define LOSS "ctc_loss"
+
 enum { MAX_EXTENT = 1 << 24 };
 
 static const char *rule(sb_shaping *call) {
@@ -36,7 +38,7 @@ static const char *check(const sb_value *args) {
              .domain = {"an integer from 0 to 2^24", 0, MAX_EXTENT, 0, 0}, __VA_ARGS__)
 
 SB_DEFINE_OP(
-        .name = "ctc_loss", .version = 1,
+        .name = LOSS, .version = 1,
         .summary =
             "Connectionist temporal classification: minus the log of the chance that the "
             "frames, with repeats and blanks removed, spell the labels. It is infinite, with a "
@@ -47,7 +49,8 @@ SB_DEFINE_OP(
                                           SB_ROLE_INPUT,
                                           .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,
                                           .axes = "frames,classes",
-                                          SB_EXAMPLE(-4, 4, .axes = "7 5")),
+                                          SB_EXAMPLE(-4, 4, .axes = "7 5"),
+                                          .backward = LOSS_BACKWARD),
                       [LABELS] = SB_PARAM("labels", "[..., labels], padded with anything.",
                                           SB_ROLE_TENSOR, SB_PRECISION_INT64, SB_PARAM_REQUIRED,
                                           .axes = "labels", SB_EXAMPLE(1, 4, .axes = "3")),
@@ -57,13 +60,15 @@ SB_DEFINE_OP(
                                                     .flags = SB_PARAM_REQUIRED, SB_EXAMPLE(0, 3)),
                       [BLANK] = INDEX_PARAM("blank", "The class that stands for no label.",
                                             SB_EXAMPLE(0, 0)),
-                      [WEIGHTS] = LOSS_PARAMS,
+                      [WEIGHTS] = LOSS_PARAMS_WITH(SB_REDUCE_MEAN, WEIGHTS_FROM_EACH_LOSS),
                       [ZERO_INFINITY] = SB_PARAM("zero_infinity",
                                                  "Whether an infinite loss becomes 0.",
                                                  SB_ROLE_FLAG),
                       [UPSTREAM] = LOSS_UPSTREAM),
-        .outputs = LOSS_OUTPUTS("frames,classes"),
+        .outputs = SB_OUTPUTS(LOSS_OUTPUTS("frames,classes"),
+                              SB_OUTPUT("slopes", "frames,classes", SAVED_FLAGS)),
         .needs =
             "lengths within the tensors, labels among the classes but for the blank, and frames "
-            "with a finite logit and no NaN or +inf",
+            "with a finite logit and no NaN or +inf; for a gradient, a loss under 1e7 (5e15 in "
+            "float64)",
         .check = check, .explain = explain_sequence, .rule = rule);

@@ -51,7 +51,7 @@ static request request_for(const batch *given, DLDevice device) {
 
 static outcome run(const batch *given) {
     const request asked = request_for(given, test_target.device);
-    return run_accepted(&asked);
+    return run_with_backward(&asked);
 }
 
 /* The paper's recursion over 2 labels + 1 states, in long double, whose range holds these paths. */
@@ -193,6 +193,49 @@ START_TEST(counts_the_paths) {
 }
 END_TEST
 
+START_TEST(the_workspace_is_for_each_thread_at_planning) {
+    enum { SEQUENCES = 64, FRAMES = 200, LABELS = 100, LATTICE_BYTES = 8 * FRAMES * LABELS };
+    const request asked = {
+        "ctc_loss",
+        {ARG("logits",
+             broadcast_tensor(TENSOR(SB_FLOAT32, SHAPE(1), 0), SHAPE(SEQUENCES, FRAMES, 2))),
+         ARG("labels", broadcast_tensor(TENSOR(SB_INT8, SHAPE(1), 1), SHAPE(LABELS))),
+         ARG("logit_lengths", FRAMES), ARG("label_lengths", LABELS), ARG("grad", true)}};
+    prepared_call *prepared = prepare_call(&test_target, &asked);
+    sb_plan *plan = NULL;
+    ck_assert_int_eq(sb_set_threads(test_target.context, 2), SB_OK);
+    ck_assert_int_eq(plan_call(&test_target, prepared, &plan), SB_OK);
+    ck_assert_uint_lt(sb_plan_workspace_size(plan), (size_t)3 * LATTICE_BYTES);
+    ck_assert_int_eq(sb_set_threads(test_target.context, 7), SB_OK);
+    ck_assert_int_eq(sb_plan_run(plan, &prepared->call), SB_OK);
+    sb_plan_destroy(plan);
+    ck_assert(guards_are_intact(prepared->workspace));
+    ck_assert_int_eq(sb_set_threads(test_target.context, 0), SB_OK);
+    assert_same_bits(prepared->outputs[1], run_accepted(&asked).outputs[1]);
+}
+END_TEST
+
+static int count_asks(void *asks) {
+    ++*(int *)asks;
+    return 0;
+}
+
+START_TEST(one_long_sequence_keeps_asking_about_an_interrupt) {
+    enum { FRAMES = 6000, LABELS = 1500 };
+    const request asked = {
+        "ctc_loss",
+        {ARG("logits", broadcast_tensor(TENSOR(SB_FLOAT32, SHAPE(1), 0), SHAPE(FRAMES, 2))),
+         ARG("labels", broadcast_tensor(TENSOR(SB_INT8, SHAPE(1), 1), SHAPE(LABELS))),
+         ARG("logit_lengths", FRAMES), ARG("label_lengths", LABELS)}};
+    int asks = 0;
+    prepared_call *prepared = prepare_call(&test_target, &asked);
+    prepared->call.interrupt = count_asks;
+    prepared->call.interrupt_data = &asks;
+    ck_assert_int_eq(run_prepared(&test_target, prepared).code, SB_OK);
+    ck_assert_int_ge(asks, 4);
+}
+END_TEST
+
 START_TEST(minus_infinity_closes_paths) {
     batch given = seeded_batch(FLOAT_TYPE, 12, 4, 3, 3);
     for (int frame = 0; frame < BATCH * given.frames; frame++) {
@@ -211,7 +254,7 @@ START_TEST(minus_infinity_closes_paths) {
 END_TEST
 
 /* The only path costs the gap, twice. */
-START_TEST(huge_gaps_stay_finite) {
+START_TEST(huge_gaps_keep_their_loss_and_give_no_wrong_gradient) {
     const double gaps[] = {500, 1e5, 1e9, 1e30};
     for (int i = 0; i < SB_COUNT(gaps); i++) {
         const tensor *logits = TENSOR(FLOAT_TYPE, SHAPE(2, 3), gaps[i], 0, 0, 0, 0, -gaps[i]);
@@ -222,9 +265,14 @@ START_TEST(huge_gaps_stay_finite) {
         expect_near(FLOAT_TYPE, download_doubles(result.outputs[0])[0], exact,
                     2 * epsilon_of(FLOAT_TYPE) * exact, "loss", i);
         const double *gradient = download_doubles(result.outputs[1]);
+        const bool flagged = exact > (FLOAT_TYPE == SB_FLOAT64 ? 5e15 : 1e7);
+        ck_assert_int_eq(result.bad_count, flagged);
         for (int at = 0; at < SB_COUNT(slopes); at++) {
-            expect_near(FLOAT_TYPE, gradient[at], slopes[at], gaps[i] < 1e6 ? 1e-6 : 1, "slope",
-                        at);
+            if (flagged) {
+                ck_assert(isnan(gradient[at]));
+            } else {
+                expect_near(FLOAT_TYPE, gradient[at], slopes[at], 1e-6, "slope", at);
+            }
         }
     }
 }
@@ -270,11 +318,16 @@ START_TEST(bad_sequences_are_flagged) {
 END_TEST
 
 TEST_SUITE(ctc_loss) {
+    if (!on_gpu() && !quick) {
+        tcase_add_test(tests, the_workspace_is_for_each_thread_at_planning);
+        tcase_add_test(tests, one_long_sequence_keeps_asking_about_an_interrupt);
+    }
     add_float_test(tests, follows_the_textbook);
     tcase_add_test(tests, takes_more_labels_than_a_block_has_threads);
     add_float_test(tests, every_size_has_the_bits_of_the_scalar_build);
     add_float_test(tests, counts_the_paths);
     add_float_test(tests, minus_infinity_closes_paths);
-    tcase_add_loop_test(tests, huge_gaps_stay_finite, SB_FLOAT32, SB_FLOAT64 + 1);
+    tcase_add_loop_test(tests, huge_gaps_keep_their_loss_and_give_no_wrong_gradient, SB_FLOAT32,
+                        SB_FLOAT64 + 1);
     add_float_test(tests, bad_sequences_are_flagged);
 }

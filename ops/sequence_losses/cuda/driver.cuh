@@ -2,10 +2,8 @@
  * by side; weights and the reduction; each frame's gradient. */
 #pragma once
 
-/* clang-format off */
-#include "job.cuh"
+#include "cuda/totals.cuh"
 #include "frames.cuh"
-/* clang-format on */
 
 namespace {
 
@@ -125,6 +123,7 @@ struct pass {
             record.sequence = sequence;
             record.logits = offsets[SB_LATTICE_LOGITS];
             record.gradient = offsets[SB_LATTICE_GRADIENT];
+            record.slopes = offsets[SB_LATTICE_SLOPES];
             if (!valid) {
                 record.loss = sb_nan();
             }
@@ -198,7 +197,8 @@ __global__ void __launch_bounds__(SB_THREADS)
     sb_tally bad;
     const double total = sum_over_batch(job, [&](uint64_t number, const int64_t *offsets) {
         sequence_record &record = *job.find<sequence_record>(number, 0);
-        const sb_verdict verdict = sb_judge_sequence(operands, offsets, record.loss, denominator);
+        const sb_verdict verdict = sb_judge_sequence(&job.lattice, operands, offsets, record.loss,
+                                                     sb_divisor_of(denominator));
         record.verdict = verdict;
         if (verdict.bad) {
             bad.add(offsets[SB_SLOT_INDEX], sb_sequence_cause(&job.lattice, operands, offsets));
@@ -210,12 +210,13 @@ __global__ void __launch_bounds__(SB_THREADS)
     });
     sb_report(job.status, bad);
     if (job.reduction != SB_REDUCE_NONE && threadIdx.x == 0) {
-        sb_write_scalar(&operands[SB_LATTICE_LOSS], 0, sb_reduced_loss(total, denominator));
+        sb_write_reduced(job.reduced, total, denominator);
     }
 }
 
 size_t workspace_size(const sb_job *job) {
-    return sb_lattice_workspace(job->loop->count, room_plan::of(sb_lattice_of(job)).size) + SECTOR;
+    return sb_lattice_workspace(job->loop->count, workspace_plan::of(sb_lattice_of(job)).size) +
+           SECTOR;
 }
 
 int launch_passes(const sb_job *job, lattice_job &described) {
@@ -230,21 +231,21 @@ int launch_passes(const sb_job *job, lattice_job &described) {
 
 int launch(const sb_job *job) {
     if (job->loop->count == 0) {
-        return job->reduction == SB_REDUCE_NONE
-                   ? cudaSuccess
-                   : sb_fill_bytes(job, job->operands[SB_LATTICE_LOSS].data, 0, sizeof(sb_real));
+        sb_totals none = sb_totals::of(job, false);
+        return sb_launch_totals(cudaSuccess, job, none);
     }
     if (job->loop->count > INT32_MAX) {
         return cudaErrorInvalidConfiguration;
     }
     lattice_job described;
     described.lattice = sb_lattice_of(job);
-    described.plan = room_plan::of(described.lattice);
+    described.plan = workspace_plan::of(described.lattice);
     described.workspace =
         static_cast<char *>(job->workspace) + -reinterpret_cast<uintptr_t>(job->workspace) % SECTOR;
     described.reduction = job->reduction;
     described.divides_by_weights = sb_divides_by_weights(job);
     described.denominator = sb_plain_denominator(job);
+    described.reduced = sb_reduced_of(job);
     described.status = sb_status::of(job);
     described.grid.set(job);
     const uint64_t blocks = described.grid.steps * blocks_for_frames(described.lattice);

@@ -70,18 +70,28 @@ struct frame_gradient {
     const sequence_record &record;
     const frame_record softmax;
     const char *logits;
-    char *slopes;
+    char *gradient, *slopes; /* either may be null */
     const sorted_label *sorted;
     const sb_cell *forward;
     sb_cell *backward;
 
     __device__ __forceinline__ sb_real slope(sb_real logit, sb_word occupied) const {
-        return slope_of(logit, softmax.peak, softmax.inverse_sum, occupied) * record.verdict.scale;
+        return slope_of(logit, softmax.peak, softmax.inverse_sum, occupied);
     }
 
-    __device__ __forceinline__ void write(int of_class, sb_real value) const {
-        sb_write_result(sb_type(job.grid.operands[SB_LATTICE_GRADIENT].type),
-                        slopes + of_class * job.lattice.gradient_class_stride, sb_as_word(value));
+    __device__ __forceinline__ void write(int of_class, sb_real slope, sb_real scaled) const {
+        if (gradient) {
+            sb_write_result(sb_type(job.grid.operands[SB_LATTICE_GRADIENT].type),
+                            gradient + of_class * job.lattice.gradient_strides[1],
+                            sb_as_word(scaled));
+        }
+        if (slopes) {
+            *reinterpret_cast<sb_real *>(slopes + of_class * job.lattice.slope_strides[1]) = slope;
+        }
+    }
+
+    __device__ __forceinline__ void write(int of_class, sb_real slope) const {
+        write(of_class, slope, slope * record.verdict.scale + 0);
     }
 
     __device__ __forceinline__ bool ends_class(int at, sorted_label label) const {
@@ -159,13 +169,17 @@ __global__ void __launch_bounds__(SB_THREADS)
     const sequence_record record = *job.find<sequence_record>(number, 0);
     const bool has_slopes = record.verdict.has_slopes && frame < record.sequence.frames;
     const int64_t cells = int64_t{frame} * record.sequence.labels;
+    const auto frame_in = [&](int slot, int64_t offset, int64_t stride) {
+        char *data = job.grid.operands[slot].data;
+        return data ? data + offset + frame * stride : nullptr;
+    };
     const frame_gradient gradient = {
         job,
         record,
         has_slopes ? job.find<frame_record>(number, job.plan.frames)[frame] : frame_record{},
         frame_at(job, record.logits, frame),
-        job.grid.operands[SB_LATTICE_GRADIENT].data + record.gradient +
-            frame * job.lattice.gradient_frame_stride,
+        frame_in(SB_LATTICE_GRADIENT, record.gradient, job.lattice.gradient_strides[0]),
+        frame_in(SB_LATTICE_SLOPES, record.slopes, job.lattice.slope_strides[0]),
         job.find<sorted_label>(number, job.plan.sorted),
         job.find<sb_cell>(number, job.plan.cells[FORWARD]) + cells,
         job.find<sb_cell>(number, job.plan.cells[BACKWARD]) + cells};
@@ -174,7 +188,7 @@ __global__ void __launch_bounds__(SB_THREADS)
         return;
     }
     for (int of_class = lane; of_class < job.lattice.classes; of_class += SB_WARP) {
-        gradient.write(of_class, record.verdict.has_slopes ? 0 : record.verdict.scale);
+        gradient.write(of_class, record.verdict.filler, record.verdict.filler);
     }
 }
 

@@ -19,7 +19,7 @@ struct __align__(16) frame_record {
 
 struct sequence_record {
     sb_sequence sequence;
-    int64_t logits, gradient; /* offsets */
+    int64_t logits, gradient, slopes; /* offsets */
     sb_cell total;
     sb_real loss;
     sb_verdict verdict;
@@ -31,10 +31,10 @@ struct sorted_label {
 };
 
 /* Where things lie in a sequence's part of the workspace, which starts with its record. */
-struct room_plan {
+struct workspace_plan {
     size_t frames, classes, sorted, edges[PASSES], cells[PASSES], size;
 
-    static room_plan of(const sb_lattice &lattice) {
+    static workspace_plan of(const sb_lattice &lattice) {
         size_t used = 0;
         const auto claim = [&](size_t count, size_t size) {
             const size_t start = used;
@@ -42,7 +42,7 @@ struct room_plan {
             return start;
         };
         const size_t kept = lattice.with_gradient ? lattice.labels : 0;
-        room_plan plan;
+        workspace_plan plan;
         claim(1, sizeof(sequence_record));
         plan.frames = claim(lattice.frames, sizeof(frame_record));
         plan.classes = claim(kept, sizeof(int32_t));
@@ -59,11 +59,12 @@ struct room_plan {
 
 struct lattice_job {
     sb_lattice lattice;
-    room_plan plan;
+    workspace_plan plan;
     char *workspace;
     int reduction;
     bool divides_by_weights;
     double denominator;
+    sb_reduced reduced;
     sb_status status;
     sb_grid<SB_LATTICE_SLOTS> grid;
 

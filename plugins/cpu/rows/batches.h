@@ -21,31 +21,61 @@ static void pass_batch(sb_walk *walk, const row_batch *batch) {
     sb_walk_next(walk);
 }
 
-SB_INLINE sb_scalar factor_of(const row_batch *batch, int slot, int row) {
-    return sb_row_factor(&batch->work->job->operands[slot], offset_of(batch, slot, row));
+/* A number for each row, which is 1 where the call has none. */
+static void read_factors(const row_batch *batch, int slot, sb_scalar *factors) {
+    const sb_operand *operand = &batch->work->job->operands[slot];
+    if (operand->data && batch->strides[slot]) {
+        sb_read_line(operand->type, operand->data + batch->offsets[slot], batch->strides[slot],
+                     batch->lanes.count, SB_SCALAR_TYPE, factors);
+    } else {
+        sb_fill(factors, SB_ROW_BATCH, sb_row_factor(operand, batch->offsets[slot]));
+    }
 }
 
-SB_INLINE int64_t integer_of(const row_batch *batch, int param, int row) {
+static void read_integers(const row_batch *batch, int param, int64_t *integers) {
     const int slot = SB_SLOT_ARGS + param;
-    return sb_row_integer(&batch->work->job->operands[slot], offset_of(batch, slot, row));
+    const sb_operand *operand = &batch->work->job->operands[slot];
+    if (operand->data) {
+        sb_stage_in(operand, batch->offsets[slot], batch->strides[slot], batch->lanes.count,
+                    integers);
+    }
+    for (int row = 0; !operand->data && row < SB_ROW_BATCH; row++) {
+        integers[row] = (int64_t)operand->scalar.words[0];
+    }
 }
 
-SB_INLINE int64_t label_of(const row_batch *batch, int row) {
-    const sb_row_entry *entry = batch->work->entry;
-    return sb_place_label(integer_of(batch, entry->labels, row),
-                          integer_of(batch, entry->ignored, row), batch->work->job->columns);
-}
-
-static void read_labels(row_batch *batch) {
+/* All that the denominator needs. An ignored label leaves its row the weight 0. */
+static void read_weights(row_batch *batch) {
     const sb_job *job = batch->work->job;
+    const sb_row_entry *entry = batch->work->entry;
+    sb_row_batch *lanes = &batch->lanes;
+    read_factors(batch, job->rows.weights, batch->weights);
+    if (entry->labels < 0) {
+        return;
+    }
+    int64_t ignored[SB_ROW_BATCH];
+    read_integers(batch, entry->labels, lanes->labels);
+    read_integers(batch, entry->ignored, ignored);
+    for (int row = 0; row < lanes->count; row++) {
+        const int64_t label = sb_place_label(lanes->labels[row], ignored[row], job->columns);
+        lanes->labels[row] = label;
+        lanes->label_shared[row] = sb_at_label(&job->operands[job->rows.shared], 0, label);
+        batch->weights[row] = label == SB_LABEL_IGNORED ? 0 : batch->weights[row];
+    }
+}
+
+static void read_label_inputs(row_batch *batch) {
+    const sb_operand *input = &batch->work->job->operands[SB_SLOT_ARGS];
     sb_row_batch *lanes = &batch->lanes;
     for (int row = 0; row < lanes->count; row++) {
-        const int64_t label = lanes->labels[row] = label_of(batch, row);
-        lanes->label_inputs[row] =
-            sb_at_label(&job->operands[SB_SLOT_ARGS], offset_of(batch, SB_SLOT_ARGS, row), label);
-        lanes->label_shared[row] = sb_at_label(&job->operands[job->rows.shared], 0, label);
+        const int64_t label = lanes->labels[row], offset = offset_of(batch, SB_SLOT_ARGS, row);
         lanes->valid &= ~((uint32_t)(label < 0) << row);
-        batch->weights[row] = label == SB_LABEL_IGNORED ? 0 : batch->weights[row];
+        if (label >= 0 && input->type == SB_SCALAR_TYPE) {
+            lanes->label_inputs[row] =
+                *(const sb_scalar *)(input->data + offset + label * input->last_stride);
+        } else {
+            lanes->label_inputs[row] = sb_at_label(input, offset, label);
+        }
     }
 }
 
@@ -70,23 +100,63 @@ static void prepare_batch(row_batch *batch) {
     if (SB_LANES == 1 || job->rows.edges != SB_NO_SLOT || job->rows.shared != SB_NO_SLOT) {
         lanes->fast_path = 0;
     }
-    for (int row = 0; row < lanes->count; row++) {
-        batch->weights[row] = factor_of(batch, job->rows.weights, row);
-        lanes->scales[row] = sb_gradient_scale(
-            batch->weights[row], factor_of(batch, job->rows.upstream, row), work->denominator);
+    read_weights(batch);
+    read_factors(batch, job->rows.upstream, batch->scales);
+    for (int row = 0; row < lanes->count; row += SB_LANES) {
+        sb_store(batch->scales + row, sb_term_scale(sb_load(batch->weights + row),
+                                                    sb_load(batch->scales + row), work->divisor));
     }
     if (work->entry->labels >= 0) {
-        read_labels(batch);
+        read_label_inputs(batch);
+    }
+}
+
+static void judge_rows(row_batch *batch, int begin, int end) {
+    const sb_row_batch *lanes = &batch->lanes;
+    for (int row = begin; row < end; row++) {
+        batch->fates[row] = sb_fate_of(lanes->valid >> row & 1, lanes->values[row],
+                                       batch->weights[row], batch->scales[row]);
     }
 }
 
 static void finish_rows(row_batch *batch, int begin, int end) {
+    batch->work->entry->finish(&batch->lanes, begin, end);
+    judge_rows(batch, begin, end);
+}
+
+/* Where a batch keeps one of the row_stats, other than the share. */
+static sb_scalar *stat_of(sb_row_batch *lanes, int stat) {
+    return stat >= SB_STAT_FACTORS ? lanes->factors[stat - SB_STAT_FACTORS]
+           : stat >= SB_STAT_PEAKS ? lanes->settled_peaks[stat - SB_STAT_PEAKS]
+                                   : lanes->values;
+}
+
+static void save_stats(row_batch *batch) {
+    const int slot = batch->work->stats;
+    const sb_operand *stats = &batch->work->job->operands[slot];
     sb_row_batch *lanes = &batch->lanes;
-    batch->work->entry->finish(lanes, begin, end);
-    for (int row = begin; row < end; row++) {
-        batch->fates[row] = sb_fate_of(lanes->valid >> row & 1, lanes->values[row],
-                                       batch->weights[row], lanes->scales[row]);
+    for (int row = 0; row < lanes->count; row++) {
+        const bool good = (lanes->valid >> row & 1) && !isnan(lanes->values[row]);
+        char *at = stats->data + offset_of(batch, slot, row);
+        SB_UNROLL
+        for (int stat = 0; stat < SB_ROW_STATS; stat++, at += stats->last_stride) {
+            *(sb_scalar *)at =
+                sb_row_stat(stat, stat_of(lanes, stat)[row], good, lanes->labels[row],
+                            batch->work->entry->labels < 0 ? 1 : lanes->label_shared[row]);
+        }
     }
+}
+
+static void restore_stats(row_batch *batch) {
+    const int slot = batch->work->stats;
+    const sb_operand *stats = &batch->work->job->operands[slot];
+    for (int stat = 0; stat < SB_ROW_STATS; stat++) {
+        if (stat != SB_STAT_SHARE) {
+            sb_stage_in(stats, batch->offsets[slot] + stat * stats->last_stride,
+                        batch->strides[slot], batch->lanes.count, stat_of(&batch->lanes, stat));
+        }
+    }
+    judge_rows(batch, 0, batch->lanes.count);
 }
 
 static bool emits(const row_batch *batch) {

@@ -4,20 +4,28 @@
 #include "long_rows.h"
 #include "short_rows.h"
 
-static void do_batch(row_batch *batch, scratch *room) {
+static void do_batch(row_batch *batch, scratch *buffers) {
     const int64_t columns = batch->work->job->columns;
     prepare_batch(batch);
+    if (batch->lanes.restored) {
+        restore_stats(batch);
+    }
     if (columns <= SB_NARROW_ROW) {
-        do_narrow_rows(batch, room);
+        do_narrow_rows(batch, buffers);
     } else if (columns <= CHUNK) {
-        do_short_batch(batch, room);
+        do_short_batch(batch, buffers);
     }
     for (int row = 0; columns > CHUNK && row < batch->lanes.count; row++) {
-        sum_long_row(batch, row);
-        finish_rows(batch, row, row + 1);
+        if (!batch->lanes.restored) {
+            sum_long_row(batch, row);
+            finish_rows(batch, row, row + 1);
+        }
         if (emits(batch)) {
             emit_long_row(batch, row);
         }
+    }
+    if (batch->work->stats != SB_NO_SLOT && !batch->lanes.restored) {
+        save_stats(batch);
     }
 }
 
@@ -45,7 +53,7 @@ __attribute__((noinline)) static int cause_of(const row_batch *batch, int row) {
     return job->check == SB_CHECK_ARGUMENTS ? sb_row_cause(&bad) : SB_CAUSE_ARGUMENT;
 }
 
-static void close_batch(const row_batch *batch, sb_pairwise *total, sb_tally *bad) {
+static void close_batch(const row_batch *batch, double *terms, sb_tally *bad) {
     const sb_job *job = batch->work->job;
     const int slot = job->rows.per_row;
     for (int row = 0; row < batch->lanes.count; row++) {
@@ -55,57 +63,76 @@ static void close_batch(const row_batch *batch, sb_pairwise *total, sb_tally *ba
             sb_tally_add_cause(bad, 1, offset_of(batch, SB_SLOT_INDEX, row), cause_of(batch, row));
         }
         if (job->reduction != SB_REDUCE_NONE) {
-            sb_pairwise_add(total, (double)value, false);
+            terms[row] = (double)value;
         } else if (slot != SB_NO_SLOT) {
             sb_write_scalar(&job->operands[slot], offset_of(batch, slot, row), value);
         }
     }
 }
 
+static void find_shares(const row_batch *batch, double *terms) {
+    const int reduction = batch->work->job->reduction;
+    const bool labelled = batch->work->entry->labels >= 0;
+    for (int row = 0; row < batch->lanes.count; row++) {
+        terms[row] = sb_labelled_term(reduction, batch->weights[row], batch->lanes.labels[row],
+                                      labelled ? batch->lanes.label_shared[row] : 1);
+    }
+}
+
+/* A whole batch that lies on a node of the tree goes in at once. */
+static void add_terms(sb_pairwise *total, double *terms, int count) {
+    if (count < SB_ROW_BATCH || total->count % SB_ROW_BATCH != 0) {
+        for (int row = 0; row < count; row++) {
+            sb_pairwise_add(total, terms[row], false);
+        }
+        return;
+    }
+    SB_UNROLL
+    for (ptrdiff_t i = 0; i < SB_ROW_BATCH - 1; i++) {
+        terms[i] = terms[2 * i % SB_ROW_BATCH] + terms[(2 * i + 1) % SB_ROW_BATCH];
+    }
+    sb_pairwise_add_node(total, terms[SB_ROW_BATCH - 2], __builtin_ctz(SB_ROW_BATCH), false);
+}
+
 static void run_row_range(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     row_work *work = data;
-    row_batch batch = {0};
-    scratch room;
-    sb_pairwise total;
+    row_batch batch = {.lanes.restored = sb_is_backward(work->job)};
+    scratch buffers;
+    sb_pairwise totals[TOTALS];
     sb_walk walk;
-    total.count = 0;
-    room.staged_column = -1;
+    totals[LOSSES].count = totals[SHARES].count = 0;
+    open_scratch(&buffers);
     for (sb_walk_start(&walk, work->job, 1, begin); begin < end; pass_batch(&walk, &batch)) {
+        double terms[SB_ROW_BATCH];
         begin += find_batch(work, &walk, end - begin, &batch);
-        do_batch(&batch, &room);
-        close_batch(&batch, &total, bad);
-    }
-    work->totals[task] = sb_pairwise_total(&total, false);
-}
-
-static double share_of_denominator(const row_batch *batch, int row) {
-    const sb_job *job = batch->work->job;
-    const sb_scalar weight = factor_of(batch, job->rows.weights, row);
-    return batch->work->entry->labels < 0
-               ? sb_denominator_term(job->reduction, weight)
-               : sb_labelled_term(job->reduction, weight, &job->operands[job->rows.shared],
-                                  label_of(batch, row));
-}
-
-static void sum_weights(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
-    row_work *work = data;
-    row_batch batch;
-    sb_pairwise total;
-    sb_walk walk;
-    (void)bad;
-    total.count = 0;
-    for (sb_walk_start(&walk, work->job, 1, begin); begin < end; pass_batch(&walk, &batch)) {
-        begin += find_batch(work, &walk, end - begin, &batch);
-        for (int row = 0; row < batch.lanes.count; row++) {
-            sb_pairwise_add(&total, share_of_denominator(&batch, row), false);
+        if (work->weights_only) {
+            read_weights(&batch);
+        } else {
+            do_batch(&batch, &buffers);
+            close_batch(&batch, terms, bad);
+        }
+        if (work->wanted[LOSSES]) {
+            add_terms(&totals[LOSSES], terms, batch.lanes.count);
+        }
+        if (work->wanted[SHARES]) {
+            find_shares(&batch, terms);
+            add_terms(&totals[SHARES], terms, batch.lanes.count);
         }
     }
-    work->totals[task] = sb_pairwise_total(&total, false);
+    for (int total = 0; total < TOTALS; total++) {
+        work->totals[total][task] = sb_pairwise_total(&totals[total], false);
+    }
 }
 
-static double sum_over_rows(row_work *work, int64_t row_size, sb_range_work *add) {
-    const size_t tasks = work->run_ranges(work->job, work->job->loop->count, row_size, add, work);
-    return sb_sum_of_tasks(work->totals, tasks);
+/* One pass over the rows, which sets the totals that are wanted. */
+static void run_rows(row_work *work, int64_t row_size, double totals[TOTALS]) {
+    const sb_job *job = work->job;
+    const size_t tasks = work->run_ranges(job, job->loop->count, row_size, run_row_range, work);
+    for (int total = 0; total < TOTALS; total++) {
+        if (work->wanted[total]) {
+            totals[total] = sb_sum_of_tasks(work->totals[total], tasks);
+        }
+    }
 }
 
 sb_code sb_run_rows(const sb_row_entry *entry, const sb_job *job, sb_range_runner *run_ranges) {
@@ -122,13 +149,20 @@ sb_code sb_run_rows(const sb_row_entry *entry, const sb_job *job, sb_range_runne
     work.at_once = sb_fewer(CHUNK / work.span, SB_ROW_BATCH);
     work.splits =
         job->loop->count < job->threads && 2 * job->loop->count <= job->columns / LEAST_PART;
-    work.denominator = sb_sums_denominator(job, work.entry->labels >= 0)
-                           ? sum_over_rows(&work, 4, sum_weights)
-                           : sb_plain_denominator(job);
-    const double total = sum_over_rows(&work, work.splits ? 0 : job->columns + 32, run_row_range);
-    if (job->reduction != SB_REDUCE_NONE) {
-        sb_write_scalar(&job->operands[job->rows.per_row], 0,
-                        sb_reduced_loss(total, work.denominator));
+    work.stats = sb_stats_slot(job, SB_OF_ROWS);
+    double totals[TOTALS] = {0, sb_plain_denominator(job)};
+    work.wanted[LOSSES] = false;
+    work.wanted[SHARES] = sb_sums_denominator(job, entry->labels >= 0);
+    work.weights_only = work.wanted[SHARES] && job->rows.per_column != SB_NO_SLOT;
+    if (work.weights_only) {
+        run_rows(&work, 4, totals);
+        work.weights_only = work.wanted[SHARES] = false;
+    }
+    work.wanted[LOSSES] = job->reduction != SB_REDUCE_NONE;
+    work.divisor = sb_divisor_for(job, totals[SHARES]);
+    run_rows(&work, work.splits ? 0 : job->columns + 32, totals);
+    if (work.wanted[LOSSES]) {
+        sb_write_reduced(sb_reduced_of(job), totals[LOSSES], totals[SHARES]);
     }
     return SB_OK;
 }

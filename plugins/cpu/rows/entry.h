@@ -1,6 +1,7 @@
 /* What the row driver expects of a kernel. */
 #pragma once
 
+#include "kernel/drivers/loss.h"
 #include "kernel/row.h"
 
 #include "plugins/cpu/drivers.h"
@@ -14,10 +15,12 @@ typedef sb_scalar sb_row_values[SB_ROW_BATCH];
 
 typedef struct {
     sb_row_values setups[SB_MAX_SETUP_FIELDS], peaks[SB_MAX_INPUTS], sums[SB_MAX_SUMS];
-    sb_row_values label_inputs, label_shared, factors[SB_MAX_FACTORS], values, scales;
-    int64_t labels[SB_ROW_BATCH]; /* negative for none */
-    uint32_t valid, fast_path;    /* one bit for each row */
+    sb_row_values label_inputs, label_shared, factors[SB_MAX_FACTORS], values;
+    sb_row_values settled_peaks[SB_MAX_INPUTS]; /* after SB_ROW_PEAK */
+    int64_t labels[SB_ROW_BATCH];               /* negative for none */
+    uint32_t valid, fast_path;                  /* one bit for each row */
     int count;
+    bool restored; /* values, settled peaks and factors are from row_stats, and there are no sums */
 } sb_row_batch;
 
 /* Adjacent columns of one row, in arrays that go on to the end of a group. Or else all columns of
@@ -30,10 +33,17 @@ typedef struct {
     const sb_scalar *inputs[SB_MAX_INPUTS];
     const sb_scalar *shared, *edges; /* or NULL */
     sb_scalar *at_edges, *kept[SB_MAX_KEPT], *partials[SB_MAX_SUMS];
+    sb_scalar scale; /* of the results; those of narrow rows are left to the driver */
     /* To prefetch while the terms are made; any addresses will do. */
     const char *upcoming[SB_MAX_INPUTS + 1];
     int32_t upcoming_size; /* bytes for each column */
 } sb_row_piece;
+
+/* Where the row's label lies in a piece, or -1. */
+SB_INLINE int sb_label_in(const sb_row_batch *batch, const sb_row_piece *piece) {
+    const int64_t column = batch->labels[piece->row] - piece->first_column;
+    return column >= 0 && column < piece->count ? (int)column : -1;
+}
 
 typedef struct {
     int32_t inputs, peaks, sums, fast_path_sums, fast_path_kept;
@@ -41,8 +51,10 @@ typedef struct {
     void (*prepare)(const sb_job *job, const void *const *args, sb_row_batch *batch);
     void (*add_up)(const sb_row_batch *batch, const sb_row_piece *piece);
     void (*finish)(sb_row_batch *batch, int begin, int end);
+    /* From the kept values, or from the inputs. The label's column is left to the driver. */
     void (*emit)(const sb_row_batch *batch, const sb_row_piece *piece, sb_scalar *results);
-    /* For narrow rows. The first finds the peaks and the sums. */
+    void (*emit_anew)(const sb_row_batch *batch, const sb_row_piece *piece, sb_scalar *results);
+    /* For narrow rows. The first finds the peaks and the sums too, unless they are restored. */
     void (*add_up_narrow)(sb_row_batch *batch, const sb_row_piece *piece);
     void (*emit_narrow)(const sb_row_batch *batch, const sb_row_piece *piece, sb_scalar *results);
 } sb_row_entry;

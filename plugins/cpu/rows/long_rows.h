@@ -21,23 +21,23 @@ SB_INLINE void clear_peaks(sb_real *peaks) {
     }
 }
 
-SB_INLINE void raise_peaks(const row_batch *batch, int row, int64_t chunk, scratch *room,
+SB_INLINE void raise_peaks(const row_batch *batch, int row, int64_t chunk, scratch *buffers,
                            sb_real *peaks) {
     sb_row_piece piece;
-    find_piece(batch, row, chunk * CHUNK, room, &piece);
+    find_piece(batch, row, chunk * CHUNK, buffers, &piece);
     for (int i = 0; i < batch->work->entry->peaks; i++) {
-        peaks[i] = sb_raise_peaks(peaks[i], input_of(batch, i, &piece, room), piece.count);
+        peaks[i] = sb_raise_peaks(peaks[i], input_of(batch, i, &piece, buffers), piece.count);
     }
 }
 
 static void find_peaks(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     row_pass *pass = data;
     sb_real peaks[SB_MAX_INPUTS];
-    scratch room;
+    scratch buffers;
     (void)bad;
     clear_peaks(peaks);
     for (int64_t chunk = begin; chunk < end; chunk++) {
-        raise_peaks(pass->batch, pass->row, chunk, &room, peaks);
+        raise_peaks(pass->batch, pass->row, chunk, &buffers, peaks);
     }
     for (int i = 0; i < SB_MAX_INPUTS; i++) {
         pass->found[task][i] = sb_peak_of(peaks[i]);
@@ -47,8 +47,8 @@ static void find_peaks(void *data, size_t task, int64_t begin, int64_t end, sb_t
 /* One kept value for each column can wait in the output, which spares making it again. */
 static bool keep_in_output(const row_batch *batch, sb_row_piece *piece) {
     sb_scalar *output = output_of(batch, piece);
-    const bool fits = output && piece->fast_path && batch->work->entry->fast_path_kept == 1 &&
-                      piece->count == CHUNK;
+    const bool fits = output && !batch->lanes.restored && piece->fast_path &&
+                      batch->work->entry->fast_path_kept == 1 && piece->count == CHUNK;
     piece->kept[0] = fits ? output : piece->kept[0];
     return fits;
 }
@@ -56,14 +56,14 @@ static bool keep_in_output(const row_batch *batch, sb_row_piece *piece) {
 /* The top of a chunk's tree is mostly waiting, so that many chunks climb it together. */
 enum { CHUNKS_AT_ONCE = 8, CHUNK_PARTIALS = CHUNK / 4 };
 
-static void add_up_chunks(row_pass *pass, int64_t first, int chunks, scratch *room,
+static void add_up_chunks(row_pass *pass, int64_t first, int chunks, scratch *buffers,
                           sb_pairwise *sums) {
     const int count = sums_of(pass->batch, pass->row), made = chunks * CHUNK_PARTIALS;
     SB_CACHE_ALIGNED sb_scalar partials[SB_MAX_SUMS][CHUNKS_AT_ONCE * CHUNK_PARTIALS + 16];
     for (ptrdiff_t i = 0; i < chunks; i++) {
         sb_row_piece piece;
-        find_piece(pass->batch, pass->row, (first + i) * CHUNK, room, &piece);
-        read_piece(pass->batch, &piece, room);
+        find_piece(pass->batch, pass->row, (first + i) * CHUNK, buffers, &piece);
+        read_piece(pass->batch, &piece, buffers);
         if (keep_in_output(pass->batch, &piece)) {
             piece.upcoming[pass->batch->work->entry->inputs] += CHUNK * sizeof(sb_scalar);
         }
@@ -76,7 +76,7 @@ static void add_up_chunks(row_pass *pass, int64_t first, int chunks, scratch *ro
         }
         add_up_piece(pass->batch, &piece, count);
         if (pass->looks_ahead) {
-            raise_peaks(pass->batch, pass->row + 1, first + i, room, pass->peaks_ahead);
+            raise_peaks(pass->batch, pass->row + 1, first + i, buffers, pass->peaks_ahead);
         }
     }
     int leaves = CHUNK_PARTIALS;
@@ -93,45 +93,31 @@ static void add_up_chunks(row_pass *pass, int64_t first, int chunks, scratch *ro
 static void find_sums(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     row_pass *pass = data;
     sb_pairwise sums[SB_MAX_SUMS];
-    scratch room;
+    scratch buffers;
     (void)bad;
-    room.staged_column = -1;
+    open_scratch(&buffers);
     for (int sum = 0; sum < SB_MAX_SUMS; sum++) {
         sums[sum].count = 0;
     }
     for (int64_t chunk = begin; chunk < end; chunk += CHUNKS_AT_ONCE) {
-        add_up_chunks(pass, chunk, sb_fewer(end - chunk, CHUNKS_AT_ONCE), &room, sums);
+        add_up_chunks(pass, chunk, sb_fewer(end - chunk, CHUNKS_AT_ONCE), &buffers, sums);
     }
     for (int sum = 0; sum < SB_MAX_SUMS; sum++) {
         pass->found[task][sum] = (sb_scalar)sb_pairwise_total(&sums[sum], true);
     }
 }
 
-/* How many whole chunks from `first` on make one piece, where no scratch has to hold them. */
-static int whole_chunks(const row_batch *batch, int64_t first, int64_t end) {
-    const int64_t whole = batch->work->job->columns / CHUNK;
-    return sb_fewer((whole < end ? whole : end) - first, INT32_MAX / 2 / CHUNK);
-}
-
 static void emit_chunks(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     const row_pass *pass = data;
     const row_batch *batch = pass->batch;
-    scratch room;
+    scratch buffers;
     (void)task, (void)bad;
-    room.staged_column = -1;
-    for (int64_t chunk = begin; chunk < end;) {
+    open_scratch(&buffers);
+    buffers.care = 1;
+    for (int64_t chunk = begin; chunk < end; chunk++) {
         sb_row_piece piece;
-        find_piece(batch, pass->row, chunk * CHUNK, &room, &piece);
-        int chunks = 1;
-        if (keep_in_output(batch, &piece)) {
-            chunks = whole_chunks(batch, chunk, end);
-            piece.count = chunks * CHUNK;
-        } else if (batch->fates[pass->row] == SB_ROW_GOOD) {
-            read_piece(batch, &piece, &room);
-            batch->work->entry->add_up(&batch->lanes, &piece);
-        }
-        emit_piece(batch, &piece, &room);
-        chunk += chunks;
+        find_piece(batch, pass->row, chunk * CHUNK, &buffers, &piece);
+        emit_piece(batch, &piece, !keep_in_output(batch, &piece), &buffers);
     }
 }
 

@@ -1,5 +1,7 @@
-/* The loops of loops.h for rows too narrow to fill registers: each lane has a row. */
+/* The loops for rows too narrow to fill registers: each lane has a row. */
 #pragma once
+
+#include "wide_loops.h"
 
 SB_INLINE void find_narrow_peaks(sb_row_batch *batch, const sb_row_piece *piece, int row) {
     for (int i = 0; i < PEAKS; i++) {
@@ -30,15 +32,35 @@ SB_INLINE void visit_narrow_columns(const row_lanes *rows, const sb_row_piece *p
     }
 }
 
+SB_INLINE void leave_out_labels(const sb_row_batch *batch, int columns, int row,
+                                sb_real terms[][SUMS]) {
+    sb_scalar labels[SB_LANES];
+    for (int lane = 0; lane < SB_LANES; lane++) {
+        labels[lane] = (sb_scalar)batch->labels[row + lane];
+    }
+    for (int column = 0; column < columns; column++) {
+        terms[column][0] =
+            sb_select(sb_load(labels) == (sb_scalar)column, sb_const(0), terms[column][0]);
+    }
+}
+
 static void add_up_narrow(sb_row_batch *batch, const sb_row_piece *given) {
     const sb_row_piece piece = *given;
     const int quarter = piece.quarter;
     sb_real terms[SB_NARROW_ROW][SUMS];
     memset(terms + piece.count, 0, (size_t)(QUARTERS * quarter - piece.count) * sizeof *terms);
     for (int row = 0; row < batch->count; row += SB_LANES) {
-        find_narrow_peaks(batch, &piece, row);
+        if (!batch->restored) {
+            find_narrow_peaks(batch, &piece, row);
+        }
         const row_lanes rows = lanes_of(batch, row, true);
         visit_narrow_columns(&rows, &piece, row, terms);
+        if (batch->restored) {
+            continue;
+        }
+        if (SB_ROW_LABELS >= 0) {
+            leave_out_labels(batch, piece.count, row, terms);
+        }
         for (int i = 0; i < SUMS; i++) {
             sb_real partials[SB_NARROW_ROW / QUARTERS] = {0};
             for (int j = 0; j < quarter; j++) {
@@ -56,14 +78,8 @@ static void emit_narrow(const sb_row_batch *batch, const sb_row_piece *given, sb
     const sb_row_piece piece = *given;
     for (int row = 0; row < batch->count; row += SB_LANES) {
         const row_lanes rows = lanes_of(batch, row, true);
-        sb_scalar labels[SB_LANES];
-        for (int lane = 0; lane < SB_LANES; lane++) {
-            labels[lane] = (sb_scalar)batch->labels[row + lane];
-        }
-        for (int column = 0; column < piece.count; column++) {
-            const int at = column * SB_ROW_BATCH + row;
-            sb_store(results + at,
-                     emit_at(&rows, &piece, at, false, sb_load(labels) == (sb_scalar)column));
+        for (int at = row; at < piece.count * SB_ROW_BATCH; at += SB_ROW_BATCH) {
+            sb_store(results + at, emit_at(&rows, &piece, at, false));
         }
     }
 }

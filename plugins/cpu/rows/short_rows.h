@@ -5,51 +5,63 @@
 #include "peaks.h"
 #include "plugins/cpu/arrays/sums.h"
 
-static void emit_narrow_rows(const row_batch *batch, const sb_row_piece *piece, scratch *room) {
+static void emit_narrow_rows(const row_batch *batch, const sb_row_piece *piece, scratch *buffers) {
     const int slot = batch->work->job->rows.per_column;
     const sb_operand *output = &batch->work->job->operands[slot];
-    batch->work->entry->emit_narrow(&batch->lanes, piece, room->results);
+    batch->work->entry->emit_narrow(&batch->lanes, piece, buffers->results);
+    for (int row = 0; row < batch->lanes.count; row += SB_LANES) {
+        const sb_real scales = sb_load(batch->scales + row);
+        for (int at = row; at < piece->count * SB_ROW_BATCH; at += SB_ROW_BATCH) {
+            sb_store(buffers->results + at,
+                     sb_canonical(sb_careful_product(sb_load(buffers->results + at), scales)));
+        }
+    }
     for (int row = 0; row < batch->lanes.count; row++) {
+        if (batch->work->entry->labels >= 0 && batch->fates[row] == SB_ROW_GOOD) {
+            buffers->results[batch->lanes.labels[row] * SB_ROW_BATCH + row] = at_label(batch, row);
+        }
         for (int column = 0; batch->fates[row] != SB_ROW_GOOD && column < piece->count; column++) {
-            room->results[column * SB_ROW_BATCH + row] = sb_filler_for(batch->fates[row]);
+            buffers->results[column * SB_ROW_BATCH + row] = sb_filler_for(batch->fates[row]);
         }
     }
     for (ptrdiff_t column = 0; column < piece->count; column++) {
         sb_stage_out(output, batch->offsets[slot] + column * output->last_stride,
                      batch->strides[slot], batch->lanes.count,
-                     room->results + column * SB_ROW_BATCH);
+                     buffers->results + column * SB_ROW_BATCH);
     }
 }
 
-static void do_narrow_rows(row_batch *batch, scratch *room) {
+static void do_narrow_rows(row_batch *batch, scratch *buffers) {
     const sb_row_entry *entry = batch->work->entry;
     const int rows = batch->lanes.count;
     sb_row_piece piece;
-    find_piece(batch, 0, 0, room, &piece);
-    read_shared(batch->work->job, &piece, room);
+    find_piece(batch, 0, 0, buffers, &piece);
+    read_shared(batch->work->job, &piece, buffers);
     for (int i = 0, slot = SB_SLOT_ARGS; i < entry->inputs; i++, slot++) {
         const sb_operand *input = &batch->work->job->operands[slot];
-        piece.inputs[i] = room->inputs[i];
-        sb_fill(room->inputs[i], rows % SB_LANES ? piece.count * SB_ROW_BATCH : 0, 0);
+        piece.inputs[i] = buffers->inputs[i];
+        sb_fill(buffers->inputs[i], rows % SB_LANES ? piece.count * SB_ROW_BATCH : 0, 0);
         for (ptrdiff_t column = 0; column < piece.count; column++) {
             sb_stage_in(input, batch->offsets[slot] + column * input->last_stride,
-                        batch->strides[slot], rows, room->inputs[i] + column * SB_ROW_BATCH);
+                        batch->strides[slot], rows, buffers->inputs[i] + column * SB_ROW_BATCH);
         }
     }
     entry->add_up_narrow(&batch->lanes, &piece);
-    finish_rows(batch, 0, rows);
+    if (!batch->lanes.restored) {
+        finish_rows(batch, 0, rows);
+    }
     if (emits(batch)) {
-        emit_narrow_rows(batch, &piece, room);
+        emit_narrow_rows(batch, &piece, buffers);
     }
 }
 
 /* Step by step over all rows, so that one row's waiting overlaps the next one's work. */
-static void do_short_rows(row_batch *batch, int first, int rows, scratch *room) {
+static void do_short_rows(row_batch *batch, int first, int rows, scratch *buffers) {
     const row_work *work = batch->work;
     sb_row_piece pieces[SB_ROW_BATCH];
     for (int i = 0; i < rows; i++) {
-        find_piece(batch, first + i, 0, room, &pieces[i]);
-        read_piece(batch, &pieces[i], room);
+        find_piece(batch, first + i, 0, buffers, &pieces[i]);
+        read_piece(batch, &pieces[i], buffers);
         for (int input = 0; input < work->entry->peaks; input++) {
             const sb_real peaks =
                 sb_raise_peaks(sb_splat(-SB_INFINITY), pieces[i].inputs[input], pieces[i].count);
@@ -60,14 +72,14 @@ static void do_short_rows(row_batch *batch, int first, int rows, scratch *room) 
         add_up_piece(batch, &pieces[i], work->entry->sums);
     }
     for (int sum = 0; sum < work->entry->sums; sum++) {
-        sb_halve(room->partials[sum], rows * work->span / 4, rows);
+        sb_halve(buffers->partials[sum], rows * work->span / 4, rows);
         for (int i = 0; i < rows; i++) {
-            batch->lanes.sums[sum][first + i] = room->partials[sum][i];
+            batch->lanes.sums[sum][first + i] = buffers->partials[sum][i];
         }
     }
     finish_rows(batch, first, first + rows);
     for (int i = 0; i < rows && emits(batch); i++) {
-        emit_piece(batch, &pieces[i], room);
+        emit_piece(batch, &pieces[i], false, buffers);
     }
 }
 
@@ -87,7 +99,7 @@ static void move_sheet(const row_batch *batch, int slot, bool writes, sb_scalar 
     sb_move_sheet(sheet, writes, dense, batch->work->span);
 }
 
-static void do_short_batch(row_batch *batch, scratch *room) {
+static void do_short_batch(row_batch *batch, scratch *buffers) {
     const row_work *work = batch->work;
     const int rows = batch->lanes.count, inputs = work->entry->inputs,
               output = work->job->rows.per_column;
@@ -100,8 +112,13 @@ static void do_short_batch(row_batch *batch, scratch *room) {
         }
     }
     batch->output_sheet = needs_sheet(batch, output) ? sheets[inputs] : NULL;
-    for (int row = 0; row < rows; row += work->at_once) {
-        do_short_rows(batch, row, sb_fewer(rows - row, work->at_once), room);
+    for (int row = 0; row < rows && !batch->lanes.restored; row += work->at_once) {
+        do_short_rows(batch, row, sb_fewer(rows - row, work->at_once), buffers);
+    }
+    for (int row = 0; row < rows && batch->lanes.restored; row++) {
+        sb_row_piece piece;
+        find_piece(batch, row, 0, buffers, &piece);
+        emit_piece(batch, &piece, true, buffers);
     }
     if (batch->output_sheet) {
         move_sheet(batch, output, true, sheets[inputs]);

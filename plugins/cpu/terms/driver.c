@@ -1,10 +1,11 @@
 /* The term driver. A piece of a span is staged, evaluated, weighed and summed while it is in the
  * first-level cache. */
+#include "lanes/products.h"
 #include "pieces.h"
 #include "plugins/cpu/arrays/sums.h"
 #include "sums.h"
 
-static bool evaluate(const term_work *work, const piece *part, const scratch *room) {
+static bool evaluate(const term_work *work, const piece *part, const scratch *buffers) {
     const int output = has_tensor(work, SB_TERM_GRADIENT) ? SB_TERM_GRADIENT : SB_TERM_LOSS;
     const sb_term_piece arrays = {sb_round_up(part->count, SB_LANES),
                                   work->call.by_target,
@@ -15,9 +16,9 @@ static bool evaluate(const term_work *work, const piece *part, const scratch *ro
                                   output == SB_TERM_GRADIENT ? part->slopes : NULL,
                                   work->plain ? work->weight : 1,
                                   work->plain ? work->scale : 1,
-                                  {upcoming(part, SB_TERM_PRED, room),
-                                   upcoming(part, SB_TERM_TARGET, room),
-                                   upcoming(part, output, room)}};
+                                  {upcoming(part, SB_TERM_PRED, buffers),
+                                   upcoming(part, SB_TERM_TARGET, buffers),
+                                   upcoming(part, output, buffers)}};
     return work->entry->evaluate(&arrays);
 }
 
@@ -60,7 +61,9 @@ SB_INLINE void weigh(const term_work *work, const piece *given, bool plain, bool
                   : sb_term_scale(weight, sb_load(part.arrays[SB_TERM_UPSTREAM] + at), divisor);
         sb_real value = sb_load(part.values + at);
         sb_real slope = with_gradient ? sb_load(part.slopes + at) : value;
-        const sb_mask flawed = sb_weigh_term(weight, scale, &value, &slope);
+        const bool careful = SB_LANES > 1 && sb_any(sb_is_tiny(slope));
+        const sb_mask flawed = careful ? sb_weigh_term(weight, scale, true, &value, &slope)
+                                       : sb_weigh_term(weight, scale, false, &value, &slope);
         if (__builtin_expect(sb_any(flawed | sb_is_nan(slope)), false)) {
             tally_lanes(work, sb_mask_bits(flawed), at, given, bad);
             value = sb_select(flawed, sb_nan(), value);
@@ -73,11 +76,11 @@ SB_INLINE void weigh(const term_work *work, const piece *given, bool plain, bool
     }
 }
 
-static void make_terms(const term_work *work, piece *part, scratch *room, sb_tally *bad) {
+static void make_terms(const term_work *work, piece *part, scratch *buffers, sb_tally *bad) {
     const bool with_gradient = has_tensor(work, SB_TERM_GRADIENT);
-    part->values = work->plain ? part->arrays[SB_TERM_LOSS] : room->values;
-    part->slopes = work->plain ? part->arrays[SB_TERM_GRADIENT] : room->slopes;
-    const bool has_nan = evaluate(work, part, room);
+    part->values = work->plain ? part->arrays[SB_TERM_LOSS] : buffers->values;
+    part->slopes = work->plain ? part->arrays[SB_TERM_GRADIENT] : buffers->slopes;
+    const bool has_nan = evaluate(work, part, buffers);
     if (has_tensor(work, SB_TERM_SETTING)) {
         check_settings(work, part);
     }
@@ -88,19 +91,19 @@ static void make_terms(const term_work *work, piece *part, scratch *room, sb_tal
     }
 }
 
-static void add_shares(const term_work *work, const piece *part, scratch *room) {
+static void add_shares(const term_work *work, const piece *part, scratch *buffers) {
     const sb_scalar *weights = part->arrays[SB_TERM_WEIGHT];
     const int reduction = work->job->reduction;
     for (int at = 0, count = part->count; at < count; at += SB_LANES) {
-        sb_store(room->values + at, sb_term_share(reduction, sb_load(weights + at)));
+        sb_store(buffers->values + at, sb_term_share(reduction, sb_load(weights + at)));
     }
-    add_steps(room->values, part->count, room->accumulators[SHARES]);
+    add_steps(buffers->values, part->count, buffers->accumulators[SHARES]);
 }
 
-static void run_piece(const term_work *work, piece *part, scratch *room, sb_tally *bad) {
-    find_array(work, SB_TERM_WEIGHT, part, room);
+static void run_piece(const term_work *work, piece *part, scratch *buffers, sb_tally *bad) {
+    find_array(work, SB_TERM_WEIGHT, part, buffers);
     if (work->wanted[SHARES]) {
-        add_shares(work, part, room);
+        add_shares(work, part, buffers);
     }
     if (work->weights_only) {
         return;
@@ -108,62 +111,62 @@ static void run_piece(const term_work *work, piece *part, scratch *room, sb_tall
     SB_UNROLL
     for (int operand = 0; operand < SB_TERM_OPERANDS; operand++) {
         if (operand != SB_TERM_WEIGHT) {
-            find_array(work, operand, part, room);
+            find_array(work, operand, part, buffers);
         }
     }
-    make_terms(work, part, room, bad);
+    make_terms(work, part, buffers, bad);
     if (work->wanted[LOSSES]) {
-        add_steps(room->staged[SB_TERM_LOSS], part->count, room->accumulators[LOSSES]);
+        add_steps(buffers->staged[SB_TERM_LOSS], part->count, buffers->accumulators[LOSSES]);
     }
     for (int output = SB_TERM_ARGS; output < SB_TERM_OPERANDS; output++) {
-        if (has_tensor(work, output) && part->arrays[output] == room->staged[output]) {
+        if (has_tensor(work, output) && part->arrays[output] == buffers->staged[output]) {
             sb_move_stretch(&work->lines[output], true, part->first, part->count,
-                            room->staged[output]);
+                            buffers->staged[output]);
         }
     }
 }
 
-static void close_span(const term_work *work, scratch *room, sb_pairwise *totals) {
+static void close_span(const term_work *work, scratch *buffers, sb_pairwise *totals) {
     for (int sum = 0; sum < SUMS; sum++) {
         if (work->wanted[sum]) {
-            sb_pairwise_add(&totals[sum], add_accumulators(room->accumulators[sum]), false);
+            sb_pairwise_add(&totals[sum], add_accumulators(buffers->accumulators[sum]), false);
         }
     }
 }
 
 /* The terms [first, end), which start a span. */
-static void run_terms(const term_work *work, int64_t first, int64_t end, scratch *room,
+static void run_terms(const term_work *work, int64_t first, int64_t end, scratch *buffers,
                       sb_pairwise *totals, sb_tally *bad) {
     while (first < end) {
-        const int count = sb_fewer(end - first, room->sheet_length);
-        room->sheet_first = first;
-        move_sheets(work, false, count, room);
-        while (first < room->sheet_first + count) {
+        const int count = sb_fewer(end - first, buffers->sheet_length);
+        buffers->sheet_first = first;
+        move_sheets(work, false, count, buffers);
+        while (first < buffers->sheet_first + count) {
             piece part;
             part.first = first;
             part.count = sb_fewer(end - first, PIECE);
-            run_piece(work, &part, room, bad);
+            run_piece(work, &part, buffers, bad);
             first += part.count;
             if ((first & (work->span - 1)) == 0 || first == end) {
-                close_span(work, room, totals);
+                close_span(work, buffers, totals);
             }
         }
-        move_sheets(work, true, count, room);
+        move_sheets(work, true, count, buffers);
     }
 }
 
 static void run_spans(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     term_work *work = data;
     const int64_t count = work->job->loop->count;
-    scratch room;
-    sb_scalar sheets[plan_sheets(work, &room) + 1];
+    scratch buffers;
+    sb_scalar sheets[plan_sheets(work, &buffers) + 1];
     sb_pairwise totals[SUMS];
-    room.sheets = sheets;
+    buffers.sheets = sheets;
     totals[LOSSES].count = totals[SHARES].count = 0;
-    memset(room.accumulators, 0, sizeof room.accumulators);
-    stage_constants(work, &room);
-    run_terms(work, begin * work->span, end * work->span < count ? end * work->span : count, &room,
-              totals, bad);
+    memset(buffers.accumulators, 0, sizeof buffers.accumulators);
+    stage_constants(work, &buffers);
+    run_terms(work, begin * work->span, end * work->span < count ? end * work->span : count,
+              &buffers, totals, bad);
     for (int sum = 0; sum < SUMS; sum++) {
         work->totals[sum][task] = sb_pairwise_total(&totals[sum], false);
     }
@@ -212,12 +215,11 @@ sb_code sb_run_terms(const sb_term_entry *entry, const sb_job *job, sb_range_run
         work.weights_only = work.wanted[SHARES] = false;
     }
     work.wanted[LOSSES] = job->reduction != SB_REDUCE_NONE;
-    work.divisor = sb_divisor_of(with_gradient ? sums[SHARES] : 1);
+    work.divisor = sb_divisor_for(job, sums[SHARES]);
     find_factors(&work);
     run_pass(&work, sums);
     if (work.wanted[LOSSES]) {
-        sb_write_scalar(&job->operands[job->rows.per_row], 0,
-                        sb_reduced_loss(sums[LOSSES], sums[SHARES]));
+        sb_write_reduced(sb_reduced_of(job), sums[LOSSES], sums[SHARES]);
     }
     return SB_OK;
 }

@@ -6,7 +6,7 @@
 #include "plugins/cpu/tasks.h"
 #include "stretch.h"
 
-enum { PIECE = SB_SHORTEST_SPAN, ROOM = PIECE + 16, SHEET_PIECES = 48, NO_SHEET = -1 };
+enum { PIECE = SB_SHORTEST_SPAN, BUFFER_LENGTH = PIECE + 16, SHEET_PIECES = 48, NO_SHEET = -1 };
 enum { LOSSES, SHARES, SUMS };
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
 } term_work;
 
 typedef struct {
-    sb_scalar staged[SB_TERM_OPERANDS][ROOM], values[PIECE], slopes[PIECE];
+    sb_scalar staged[SB_TERM_OPERANDS][BUFFER_LENGTH], values[PIECE], slopes[PIECE];
     double accumulators[SUMS][SB_TERM_PARTIALS];
     sb_scalar *sheets;
     int sheet_of[SB_TERM_OPERANDS], sheet_length;
@@ -53,62 +53,64 @@ static sb_scalar constant(const term_work *work, int arg) {
                                  : work->call.scalars[arg];
 }
 
-static void stage_constants(const term_work *work, scratch *room) {
+static void stage_constants(const term_work *work, scratch *buffers) {
     for (int arg = 0; arg < SB_TERM_ARGS; arg++) {
         if (!varies(work, arg)) {
-            sb_fill(room->staged[arg], sb_fewer(work->job->loop->count, PIECE),
+            sb_fill(buffers->staged[arg], sb_fewer(work->job->loop->count, PIECE),
                     constant(work, arg));
         }
     }
 }
 
-/* Chooses the length of the sheets, and returns the room that they take. */
-static int plan_sheets(const term_work *work, scratch *room) {
+/* Chooses the length of the sheets, and returns the space that they take. */
+static int plan_sheets(const term_work *work, scratch *buffers) {
     int count = 0;
     for (int operand = 0; operand < SB_TERM_OPERANDS; operand++) {
         const bool used =
             has_tensor(work, operand) && (!work->weights_only || operand == SB_TERM_WEIGHT);
-        room->sheet_of[operand] = used && sb_is_turned(&work->lines[operand]) ? count++ : NO_SHEET;
+        buffers->sheet_of[operand] =
+            used && sb_is_turned(&work->lines[operand]) ? count++ : NO_SHEET;
     }
-    room->sheet_length = SHEET_PIECES / (count > 0 ? count : 1) * PIECE;
-    return count * (room->sheet_length + SB_LANES);
+    buffers->sheet_length = SHEET_PIECES / (count > 0 ? count : 1) * PIECE;
+    return count * (buffers->sheet_length + SB_LANES);
 }
 
-static sb_scalar *sheet_for(int operand, const scratch *room) {
-    return room->sheets + (ptrdiff_t)room->sheet_of[operand] * (room->sheet_length + SB_LANES);
+static sb_scalar *sheet_for(int operand, const scratch *buffers) {
+    return buffers->sheets +
+           (ptrdiff_t)buffers->sheet_of[operand] * (buffers->sheet_length + SB_LANES);
 }
 
 /* Reads the arguments' sheets, or writes the outputs'. */
-static void move_sheets(const term_work *work, bool writes, int count, const scratch *room) {
+static void move_sheets(const term_work *work, bool writes, int count, const scratch *buffers) {
     for (int operand = 0; operand < SB_TERM_OPERANDS; operand++) {
-        if (room->sheet_of[operand] != NO_SHEET && writes == (operand >= SB_TERM_ARGS)) {
-            sb_move_stretch(&work->lines[operand], writes, room->sheet_first, count,
-                            sheet_for(operand, room));
-            sb_fill(sheet_for(operand, room) + count, 1, 0);
+        if (buffers->sheet_of[operand] != NO_SHEET && writes == (operand >= SB_TERM_ARGS)) {
+            sb_move_stretch(&work->lines[operand], writes, buffers->sheet_first, count,
+                            sheet_for(operand, buffers));
+            sb_fill(sheet_for(operand, buffers) + count, 1, 0);
         }
     }
 }
 
-SB_INLINE void find_array(const term_work *work, int operand, piece *part, scratch *room) {
+SB_INLINE void find_array(const term_work *work, int operand, piece *part, scratch *buffers) {
     const bool is_arg = operand < SB_TERM_ARGS;
     const sb_lines *lines = &work->lines[operand];
-    part->arrays[operand] = room->staged[operand];
+    part->arrays[operand] = buffers->staged[operand];
     if (is_arg ? !varies(work, operand) : !has_tensor(work, operand)) {
         return;
     }
-    sb_scalar *in_place = room->sheet_of[operand] != NO_SHEET
-                              ? sheet_for(operand, room) + (part->first - room->sheet_first)
+    sb_scalar *in_place = buffers->sheet_of[operand] != NO_SHEET
+                              ? sheet_for(operand, buffers) + (part->first - buffers->sheet_first)
                               : sb_stretch_in_place(lines, part->first, part->count);
     if (in_place) {
         part->arrays[operand] = in_place;
     } else if (is_arg) {
-        sb_move_stretch(lines, false, part->first, part->count, room->staged[operand]);
-        sb_fill(room->staged[operand] + part->count, 1, 0);
+        sb_move_stretch(lines, false, part->first, part->count, buffers->staged[operand]);
+        sb_fill(buffers->staged[operand] + part->count, 1, 0);
     }
 }
 
 /* The next piece, if the tensor goes on as it does here. */
-static const sb_scalar *upcoming(const piece *part, int operand, const scratch *room) {
+static const sb_scalar *upcoming(const piece *part, int operand, const scratch *buffers) {
     const sb_scalar *array = part->arrays[operand];
-    return array == room->staged[operand] ? array : array + PIECE;
+    return array == buffers->staged[operand] ? array : array + PIECE;
 }

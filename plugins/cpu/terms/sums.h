@@ -20,7 +20,7 @@ SB_RARE void add_wide_partials(const sb_scalar *step, sb_scalar *partials, doubl
     }
 }
 
-/* The array must have room for whole steps. */
+/* The array must have buffers for whole steps. */
 static void add_steps(sb_scalar *terms, int count, double *restrict accumulators) {
     memset(terms + count, 0, (size_t)(sb_round_up(count, SB_TERM_STEP) - count) * sizeof *terms);
     for (const sb_scalar *step = terms; step < terms + count; step += SB_TERM_STEP) {

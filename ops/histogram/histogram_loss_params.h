@@ -1,0 +1,28 @@
+/* What the descriptors of the two losses over bins share. */
+#pragma once
+
+#include "bin_params.h"
+
+#define LOSS_LOGITS                                                                                \
+    SB_PARAM("logits", "One for each bin, along the last axis.", SB_ROLE_INPUT,                    \
+             .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, .axes = "bins",                 \
+             SB_EXAMPLE(-8, 8), .backward = LOSS_BACKWARD)
+
+/* A cross entropy is linear in its target. So its derivative is the cross entropy against each
+ * bin's derivative, which the op `probs` gives. */
+#define BIN_SLOPES(probs)                                                                          \
+    SB_BACKWARD(probs, SB_SAVED("values", "targets"), SB_LAST_EXTENT("bins", "logits"),            \
+                SB_NUMBER("slope", 1))
+#define LOSS_SLOPES(probs)                                                                         \
+    SB_BACKWARD("softmax_cross_entropy", SB_SAVED("pred", "logits"),                               \
+                SB_RESULT("target", BIN_SLOPES(probs)), UNREDUCED)
+
+#define LOSS_TARGETS(probs)                                                                        \
+    SB_PARAM(                                                                                      \
+        "targets", "One for each row. One beyond the bins goes to the nearest.",                   \
+        .precision = SB_PRECISION_FLOAT64, .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,   \
+        .domain = SB_FINITE, SB_EXAMPLE(-6, 6),                                                    \
+        .backward = SB_BACKWARD("reduction_backward", SB_RESULT("losses", LOSS_SLOPES(probs)),     \
+                                SB_NUMBER("shares", 0), SB_GRAD("upstream")))
+
+#define HISTOGRAM_LOSS_OP .form = SB_FORM_ROWS, .outputs = ROW_LOSS_OUTPUTS("bins")
