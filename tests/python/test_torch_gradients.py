@@ -1,5 +1,6 @@
 """Gradients, against finite differences, SciPy's quantiles and PyTorch's rsample."""
 
+import weakref
 from contextlib import suppress
 from functools import partial
 
@@ -377,3 +378,14 @@ def test_a_replay_serves_all_that_programs_do_with_a_graph(key, device):
     labels.zero_()
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+
+
+def test_a_node_holds_no_tensor_past_its_graph(key):
+    for _ in range(3):
+        x, target = torch.ones(7, requires_grad=True), torch.zeros(7)
+        y = sbt.dropout(key, x, 0.5)
+        loss = sbt.squared_loss(y, target)
+        loss.backward()
+        references = [weakref.ref(each) for each in (x, x.grad, y, target, loss)]
+        del x, y, target, loss
+        assert all(each() is None for each in references)

@@ -247,6 +247,8 @@ def test_a_default_device_costs_no_copy(key):
         (lambda key: sbt.normal(key, torch.ones(1), device="gpu"), RuntimeError, "gpu"),
         (lambda key: sbt.normal(key, at=np.s_[:1]), TypeError, "shape is missing"),
         (lambda key: sbt.normal(key, 2, version=9), ValueError, "version is 9"),
+        (lambda key: sbt.categorical(key, [0.0], logprob_out=torch.ones(())), TypeError, "is off"),
+        (lambda key: sbt.split(key, 2.0), TypeError, "needs an integer"),
         (lambda key: sbt.dropout(key, torch.ones(2)), TypeError, "p is missing"),
         (lambda key: sbt.normal(key, out=torch.ones(2, requires_grad=True)), RuntimeError, "out="),
     ],

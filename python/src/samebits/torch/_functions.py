@@ -95,12 +95,14 @@ def _through_custom_op(schema: Schema, arguments: dict[str, Any], device: Any) -
             arguments["key"] = list(arguments["key"]._words)
         return run_sharded(schema.op.name, schema.op.version, **arguments)
     device = _device_of([*given.values(), *tensors]) if device is None else torch.device(device)
-    results = list(_call(schema, arguments, device))
+    results = _call(schema, arguments, device)
     if "status" in arguments:
         _gather(schema.op.name, arguments["status"], results.pop())
-    for place, name in enumerate(schema.outputs[: len(results)]):
-        if name in given:
-            results[place] = _store(schema.op.name, name, given[name], results[place])
+    for name, target in given.items():
+        place = schema.outputs.index(name)
+        if place >= len(results):
+            raise TypeError(f"{schema.op.name}: the output {name} is given, but its flag is off")
+        results[place] = _store(schema.op.name, name, target, results[place])
     return results[0] if len(results) == 1 else tuple(results)
 
 

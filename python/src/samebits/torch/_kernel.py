@@ -1,6 +1,5 @@
 """Runs a call on real tensors."""
 
-import functools
 from typing import Any
 
 import torch
@@ -17,15 +16,23 @@ class ArgumentError(ValueError, RuntimeError):
     __module__ = "samebits.torch"
 
 
-_parsed = functools.cache(torch.device)
+class _Places(dict[Any, Place | None]):
+    """By any spelling of a device. Meta has none."""
+
+    def __missing__(self, spelled: Any) -> Place | None:
+        device = torch.device(spelled)
+        if device.type != "cuda":
+            self[spelled] = (
+                None if device.type == "meta" else torch_place(torch.device(device.type))
+            )
+        elif device.index is None:  # the current GPU can change
+            return self[torch.cuda.current_device()]
+        else:
+            self[spelled] = torch_place(device)
+        return self[spelled]
 
 
-def device_named(device: Any) -> Any:
-    """With the index that a tensor made there would have."""
-    device = _parsed(device)
-    if device.index is None and device.type == "cuda":
-        return _parsed(torch.cuda.current_device())
-    return device if device.type == "cuda" else _parsed(device.type)
+places = _Places({None: torch_place(torch.device("cpu"))})
 
 
 def device_of(schema: Schema, fields: dict[str, Any]) -> Any:
@@ -48,10 +55,6 @@ def device_of(schema: Schema, fields: dict[str, Any]) -> Any:
     return device
 
 
-def place_on(device: Any) -> Place:
-    return torch_place(device_named(device))
-
-
 def run_fake(schema: Schema, *values: Any) -> list[torch.Tensor]:
     fields = schema.given(values)
     try:
@@ -69,7 +72,7 @@ def run(schema: Schema, *values: Any) -> list[torch.Tensor]:
     status = [torch.zeros(2, dtype=torch.int64, device=device)] if fields.get("counts_bad") else []
     try:
         function = ops[schema.op.name]
-        results = function(**arguments, status=next(iter(status), None), _place=place_on(device))
+        results = function(**arguments, status=next(iter(status), None), _place=places[device])
     except ValueError as error:
         raise ArgumentError(*error.args) from None
     return [*(results if isinstance(results, tuple) else [results]), *status]

@@ -40,10 +40,9 @@ def export_node(schema: Schema, given: dict[str, Any]) -> list[torch.Tensor]:
     check = fields.pop("check", None)
     weak = fields.pop("weak", "").split()
     fields.pop("device", None)
-    parameter_of = {each.name: each.argument for each in schema.fields if each.argument != "at"}
     inputs, attributes = {}, {}
     for field, value in fields.items():
-        name = "key" if field in ("key", "key_words") else parameter_of.get(field, field)
+        name = field if schema.arguments[field] == "at" else schema.arguments[field]
         if isinstance(value, torch.Tensor):
             inputs[name] = value
         elif name == "key":

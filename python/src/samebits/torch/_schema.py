@@ -6,7 +6,7 @@ Dynamo traces `pack`, so that uses only plain Python.
 
 from collections.abc import Iterator, Sequence
 from types import EllipsisType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,52 +18,34 @@ from .._native import plain_number
 from ._conversions import INTEGERS, dtype_of, extents_of, tensor_of, wrong_type
 from ._keys import signed
 
-_OPTION_TYPES = {
-    Role.COUNT: "SymInt",
-    Role.FLAG: "bool",
-    Role.GRADIENT: "bool",
-    Role.CHOICE: "str",
-    Role.REDUCTION: "str",
-    Role.AXIS: "int",
-    Role.SIZES: "SymInt[]",
+_OPTIONS: dict[Role, tuple[str, Any, str]] = {
+    Role.COUNT: ("SymInt", INTEGERS, "an integer"),
+    Role.AXIS: ("int", INTEGERS, "an integer"),
+    Role.SIZES: ("SymInt[]", object, ""),
+    **dict.fromkeys((Role.FLAG, Role.GRADIENT), ("bool", (int, torch.SymBool), "true or false")),
+    **dict.fromkeys((Role.CHOICE, Role.REDUCTION), ("str", str, "the name of a choice")),
 }
-_OPTION_VALUES: dict[str, tuple[Any, str]] = {
-    "SymInt": (INTEGERS, "an integer"),
-    "int": (INTEGERS, "an integer"),
-    "bool": (int, "true or false"),
-    "str": (str, "the name of a choice"),
-}
+"""An option's type in a schema, and the values that it takes."""
 _PART = ("at_start", "at_extent", "at_step")
 
 
-class Field(NamedTuple):
-    name: str
-    type: str
-    argument: str
-    """The function's argument that it carries."""
-
-
-def _fields_of_param(param: Param) -> Iterator[Field]:
-    yield Field(param.name, _OPTION_TYPES.get(param.role, "Tensor"), param.name)
-    if param.role not in _OPTION_TYPES:
-        yield Field(f"{param.name}_scalar", "Scalar", param.name)
-    if ParamFlag.TAKES_TEXT in param.flags:
-        yield Field(f"{param.name}_text", "str", param.name)
-
-
-def _fields_of(op: Op) -> Iterator[Field]:
+def _fields_of(op: Op) -> Iterator[tuple[str, str, str]]:
+    """Each field's name and type, and the function's argument that it carries."""
     if OpFlag.KEYED in op.flags:
-        yield from (Field("key", "Tensor", "key"), Field("key_words", "SymInt[]", "key"))
+        yield from (("key", "Tensor", "key"), ("key_words", "SymInt[]", "key"))
     if op.takes_shape:
-        yield Field("shape", "SymInt[]", "shape")
+        yield "shape", "SymInt[]", "shape"
     for param in op.params:
-        yield from _fields_of_param(param)
+        yield param.name, _OPTIONS.get(param.role, ["Tensor"])[0], param.name
+        if param.role not in _OPTIONS:
+            yield f"{param.name}_scalar", "Scalar", param.name
+        if ParamFlag.TAKES_TEXT in param.flags:
+            yield f"{param.name}_text", "str", param.name
     if op.takes_shape:
-        yield from (Field(name, "SymInt[]", "at") for name in _PART)
-        yield Field("origin", "Tensor", "origin")
-    yield from (Field("dtype", "ScalarType", "dtype"), Field("device", "Device", "device"))
-    yield from (Field("check", "bool", "check"), Field("counts_bad", "bool", "counts_bad"))
-    yield from (Field("saves", "bool", "_saved"), Field("weak", "str", "_weak"))
+        yield from (*((name, "SymInt[]", "at") for name in _PART), ("origin", "Tensor", "origin"))
+    yield from (("dtype", "ScalarType", "dtype"), ("device", "Device", ""))
+    yield from (("check", "bool", "check"), ("counts_bad", "bool", ""))
+    yield from (("saves", "bool", "_saved"), ("weak", "str", "_weak"))
 
 
 class Schema:
@@ -74,9 +56,9 @@ class Schema:
     def __init__(self, op: Op) -> None:
         self.op = op
         self.name = op.name if op.version == 1 else f"{op.name}.v{op.version}"
-        self.fields = tuple(_fields_of(op))
-        self.names = tuple(field.name for field in self.fields)
-        self.types = {field.name: field.type for field in self.fields}
+        self.types = {name: kind for name, kind, _ in _fields_of(op)}
+        self.arguments = {name: argument for name, _, argument in _fields_of(op)}
+        self.names = tuple(self.types)
         self.params = {param.name: param for param in op.params}
         self.tensors = tuple(each.name for each in op.params if self.types[each.name] == "Tensor")
         self.outputs = tuple(each.name for each in op.outputs if OutputFlag.SAVED not in each.flags)
@@ -90,7 +72,7 @@ class Schema:
         self.custom_op: Any = None
 
     def __str__(self) -> str:
-        fields = ", ".join(f"{field.type}? {field.name}=None" for field in self.fields)
+        fields = ", ".join(f"{kind}? {name}=None" for name, kind in self.types.items())
         return f"{self.name}({fields}) -> Tensor[]"
 
     def given(self, values: Sequence[Any]) -> dict[str, Any]:
@@ -99,39 +81,24 @@ class Schema:
         return {name: value for name, value in pairs if value is not None}
 
     def call(self, fields: dict[str, Any]) -> list[torch.Tensor]:
-        values = [fields.get(name) for name in self.names]
-        results: list[torch.Tensor] = self.custom_op(*values)
-        return results
-
-
-def key_of_words(words: Sequence[Any]) -> Any:
-    """A Key, unless the words are symbolic."""
-    if any(isinstance(word, torch.SymInt) for word in words):
-        return words
-    return Key(words[1] << 32 | words[0], words[3] << 32 | words[2])
-
-
-def slices_of(starts: Sequence[Any], extents: Sequence[Any], steps: Sequence[Any]) -> Any:
-    stops = (start + n * step for start, n, step in zip(starts, extents, steps, strict=True))
-    return tuple(
-        slice(start, stop if step > 0 or stop >= 0 else None, step)
-        for start, stop, step in zip(starts, stops, steps, strict=True)
-    )
+        return list(self.custom_op(*[fields.get(name) for name in self.names]))
 
 
 def unpack(schema: Schema, fields: dict[str, Any]) -> dict[str, Any]:
     """The arguments of the op's function in `samebits`, from the fields that are not None."""
-    arguments = {each.argument: fields[each.name] for each in schema.fields if each.name in fields}
-    if "key_words" in fields:
-        arguments["key"] = key_of_words(fields["key_words"])
+    arguments = {schema.arguments[name]: value for name, value in fields.items()}
+    words = fields.get("key_words")
+    if words and not any(isinstance(word, torch.SymInt) for word in words):
+        arguments["key"] = Key(words[1] << 32 | words[0], words[3] << 32 | words[2])
     if "at" in arguments:
-        arguments["at"] = slices_of(*(fields[name] for name in _PART))
+        arguments["at"] = tuple(
+            slice(start, start + n * step if step > 0 or start + n * step >= 0 else None, step)
+            for start, n, step in zip(*(fields[name] for name in _PART), strict=True)
+        )
     if "_weak" in arguments:
         arguments["_weak"] = dict.fromkeys(fields["weak"].split())
-    for name in ("device", "counts_bad"):
-        arguments.pop(name, None)
-    arguments["version"] = schema.op.version
-    return arguments
+    arguments.pop("", None)
+    return arguments | {"version": schema.op.version}
 
 
 def _bound(index: Any, missing: Any, extent: Any, lowest: int) -> Any:
@@ -149,7 +116,7 @@ def _part_of(op: str, at: Any, shape: list[Any]) -> dict[str, list[Any]]:
     before, after = items[:gap], items[gap + 1 :]
     if len(before + after) > len(shape):
         raise ValueError(f"{op}: at has too many slices; needs at most the shape's rank")
-    part: dict[str, list[Any]] = {name: [] for name in _PART}
+    parts = []
     whole = [slice(None)] * (len(shape) - len(before + after))
     for item, extent in zip(before + whole + after, shape, strict=True):
         if not isinstance(item, slice) or item.step == 0:
@@ -158,11 +125,8 @@ def _part_of(op: str, at: Any, shape: list[Any]) -> dict[str, list[Any]]:
         first, last, lowest = (0, extent, 0) if step > 0 else (extent - 1, -1, -1)
         start = _bound(item.start, first, extent, lowest)
         count = -((start - _bound(item.stop, last, extent, lowest)) // step)
-        for name, value in zip(
-            _PART, (start, count, step) if count > 0 else (0, 0, 1), strict=True
-        ):
-            part[name].append(value)
-    return part
+        parts.append((start, count, step) if count > 0 else (0, 0, 1))
+    return {name: [part[i] for part in parts] for i, name in enumerate(_PART)}
 
 
 def _pack_key(schema: Schema, key: Any, device: Any) -> dict[str, Any]:
@@ -193,24 +157,21 @@ def _pack_integer(schema: Schema, name: str, value: Any, device: Any) -> dict[st
     return {name: bits.view(torch.uint64)}
 
 
-def _option_of(schema: Schema, name: str, value: Any) -> Any:
+def _option_of(op: str, param: Param, value: Any) -> Any:
     """The dispatcher would refuse a wrong type with the whole schema for a message."""
-    kind, choices = schema.types[name], schema.params[name].choices
-    if kind == "SymInt[]":
-        return extents_of(schema.op.name, name, value)
-    if choices and isinstance(value, int) and 0 <= value < len(choices):
-        return choices[int(value)]
-    types, needs = _OPTION_VALUES[kind]
-    if not isinstance(value, types) and not isinstance(value, torch.SymBool):
-        raise wrong_type(schema.op.name, name, value, needs)
-    return value
+    kind, types, needs = _OPTIONS[param.role]
+    if isinstance(value, int) and param.choices and 0 <= value < len(param.choices):
+        return param.choices[int(value)]
+    if not isinstance(value, types):
+        raise wrong_type(op, param.name, value, needs)
+    return extents_of(op, param.name, value) if kind == "SymInt[]" else value
 
 
 def _pack_param(schema: Schema, name: str, value: Any, device: Any) -> dict[str, Any]:
     if isinstance(value, np.generic):
         value = plain_number(value)
     if schema.types[name] != "Tensor":
-        return {name: _option_of(schema, name, value)}
+        return {name: _option_of(schema.op.name, schema.params[name], value)}
     if isinstance(value, str) and f"{name}_text" in schema.types:
         return {f"{name}_text": value}
     if isinstance(value, int):
