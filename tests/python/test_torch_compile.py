@@ -1,5 +1,7 @@
 """The custom ops under opcheck, torch.compile and torch.export."""
 
+import array
+
 import pytest
 from support import OPS, assert_same_bits, op_id
 from torch_support import Calls, Counting, sbt, torch, torch_example
@@ -134,3 +136,27 @@ def test_an_exported_program_takes_any_batch_size(key):
     program = torch.export.export(Model(), inputs(5), dynamic_shapes=(batch, batch))
     arguments = inputs(11)
     assert_same_bits(program.module()(*arguments), Model()(*arguments))
+
+
+def test_compiled_autograd_and_forward_mode_have_the_eager_bits(key):
+    x, labels = torch.randn(4, 5, requires_grad=True), torch.arange(4)
+
+    def loss(x, p=0.5):
+        return sbt.cross_entropy(sbt.dropout(key, x, p), labels)
+
+    def tangent(x):
+        return torch.func.jvp(loss, (x,), (x,))
+
+    for p in 0.5, 0.25:
+        x.grad, found = None, loss(x, p)
+        with torch._dynamo.config.patch(compiled_autograd=True):
+            torch.compile(lambda y: y.backward(), backend="eager")(found)
+        assert_same_bits(x.grad, torch.autograd.grad(loss(x, p), x)[0])
+    assert_same_bits(torch.compile(tangent, backend="eager")(x.detach()), tangent(x.detach()))
+
+
+def test_an_argument_that_breaks_the_graph_still_works():
+    x, labels = torch.randn(3, 5, requires_grad=True), array.array("q", [0, 4, 2])
+    found = torch.compile(lambda x: sbt.cross_entropy(x * 2, labels), backend="eager")(x)
+    expected = sbt.cross_entropy(x * 2, labels)
+    assert_same_bits(*((each, *torch.autograd.grad(each, x)) for each in (found, expected)))

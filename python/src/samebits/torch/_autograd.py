@@ -107,20 +107,22 @@ class Node:
 
 
 def _backward(ctx: Any, *arrived: Any) -> Any:
-    return ctx.kept[0].pull_back(ctx.kept, ctx.saved_tensors, arrived)
+    """For compiled autograd, which runs it between two graphs."""
+    return torch.compiler.disable(ctx.kept[0].pull_back)(ctx.kept, ctx.saved_tensors, arrived)
 
 
 @functools.cache
 def _apply_for(name: str) -> Any:
-    """The name shows in grad_fn and in profiles. Like PyTorch's own operators, this records one
-    level of torch.func and leaves the others to the dispatcher, which a public Function cannot."""
+    """The name shows in grad_fn and in profiles."""
     function: Any = type(
         "Samebits" + name.title().replace("_", ""),
-        (torch.autograd.function._SingleLevelFunction,),
+        (torch.autograd.Function,),
         {"forward": _native.forward, "backward": staticmethod(_backward)},
     )
-    function._backward_cls.apply = _native.backward  # compiled autograd traces the other
-    return function.apply
+    function._backward_cls.apply = _native.backward
+    # Function.apply would take on all levels of torch.func. Like PyTorch's own operators, ours
+    # record one level and leave the others to the dispatcher.
+    return super(torch.autograd.Function, function).apply
 
 
 def record(op: Op, values: dict[str, Any]) -> dict[str, Any]:

@@ -64,13 +64,7 @@ def _device_of(tensors: list[torch.Tensor]) -> Any:
     return ([each for each in tensors if each.is_meta] or tensors or [torch.empty(0)])[0].device
 
 
-def _call(schema: Schema, arguments: dict[str, Any], device: Any) -> list[torch.Tensor]:
-    fields = pack(schema, arguments, device)
-    if is_exporting():
-        return export_node(schema, fields)
-    if torch.autograd.forward_ad._current_level < 0:
-        return schema.call(fields)
-
+def _in_forward_mode(schema: Schema, arguments: dict[str, Any], device: Any) -> list[torch.Tensor]:
     def run(given: dict[str, Any]) -> dict[str, torch.Tensor]:
         fields = pack(schema, given, device) | {"saves": True}
         return dict(zip(result_names(schema, fields), schema.call(fields), strict=True))
@@ -95,7 +89,11 @@ def _through_custom_op(schema: Schema, arguments: dict[str, Any], device: Any) -
             arguments["key"] = list(arguments["key"]._words)
         return run_sharded(schema.op.name, schema.op.version, **arguments)
     device = _device_of([*given.values(), *tensors]) if device is None else torch.device(device)
-    results = _call(schema, arguments, device)
+    if torch.autograd.forward_ad._current_level >= 0:  # whose rules Dynamo cannot trace
+        results = torch.compiler.disable(_in_forward_mode)(schema, arguments, device)
+    else:
+        fields = pack(schema, arguments, device)
+        results = export_node(schema, fields) if is_exporting() else schema.call(fields)
     if "status" in arguments:
         _gather(schema.op.name, arguments["status"], results.pop())
     for name, target in given.items():
