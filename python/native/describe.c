@@ -71,14 +71,11 @@ static PyObject *convert_backwards(const sb_op *op) {
 
 static PyObject *convert_param(const void *item) {
     const sb_param *param = item;
-    const sb_domain *domain = &param->domain;
     const sb_example example = sb_example_of(param);
-    return Py_BuildValue("ssIIId(zddNN)Nz(ddIzI)zIN", param->name, param->summary, param->role,
-                         param->precision, param->flags, param->default_value, domain->needs,
-                         domain->low, domain->high, PyBool_FromLong(domain->low_open),
-                         PyBool_FromLong(domain->high_open), convert_texts(param->choices),
-                         param->axes, example.low, example.high, example.sets, example.axes,
-                         example.kind, param->derivative, param->types,
+    return Py_BuildValue("ssIIIdzNz(ddIzI)zIN", param->name, param->summary, param->role,
+                         param->precision, param->flags, param->default_value, param->domain.needs,
+                         convert_texts(param->choices), param->axes, example.low, example.high,
+                         example.sets, example.axes, example.kind, param->derivative, param->types,
                          PyBool_FromLong(sb_is_option(param)));
 }
 

@@ -36,7 +36,8 @@ def _example_tensor(op, param, space, rng):
     if param.role == Role.EDGES:
         return np.linspace(low, high, COLUMNS + 1, dtype=np.float32)
     axes = (param.example.axes or (param.axes or "").replace(",", " ")).split()
-    outer = () if param.is_shared else space[:-1] if op.is_joint else space
+    rows = space[:-1] if OpFlag.JOINT in op.flags else space
+    outer = () if ParamFlag.SHARED in param.flags else rows
     values = rng.uniform(low, high, (*outer, *(int(a) if a.isdigit() else COLUMNS for a in axes)))
     if param.example.kind == OFFSETS:
         values.sort()
@@ -53,7 +54,7 @@ def example(op, example_set=2):
     call = {"version": op.version}
     if OpFlag.KEYED in op.flags:
         call["keys" if op.form == Form.KEYS else "key"] = sb.key(3).split(ROWS)
-    elif inputs and all(param.is_shared for param in inputs):
+    elif inputs and all(ParamFlag.SHARED in param.flags for param in inputs):
         space = ()
     if op.takes_shape and OpFlag.COUNTS_SHAPE not in op.flags:
         call["shape"] = space

@@ -6,36 +6,20 @@ from typing import Any, NamedTuple
 
 from ._native import TYPE_NAMES
 
-
-class Form(IntEnum):
-    ELEMENTS = 0
-    ROWS = 1
-    KEYS = 2
-    TERMS = 3
-    SHAPED = 4
-
-
-class Role(IntEnum):
-    PARAMETER = 0
-    INPUT = 1
-    EDGES = 2
-    COUNT = 3
-    FLAG = 4
-    CHOICE = 5
-    WEIGHTS = 6
-    UPSTREAM = 7
-    REDUCTION = 8
-    GRADIENT = 9
-    COLUMNS = 10
-    AXIS = 11
-    TENSOR = 12
-    SIZES = 13
-
-
-class Precision(IntEnum):
-    COMPUTE = 0
-    FLOAT64 = 1
-    INT64 = 2
+# In the order of their values in C.
+Form = IntEnum("Form", "ELEMENTS ROWS KEYS TERMS SHAPED", start=0)
+Role = IntEnum(
+    "Role",
+    "PARAMETER INPUT EDGES COUNT FLAG CHOICE WEIGHTS UPSTREAM REDUCTION GRADIENT COLUMNS AXIS "
+    "TENSOR SIZES",
+    start=0,
+)
+Precision = IntEnum("Precision", "COMPUTE FLOAT64 INT64", start=0)
+OutputFlag = IntFlag("OutputFlag", "WIDENED TYPED REDUCED SHARED GRADIENT SAVED")
+OpFlag = IntFlag(
+    "OpFlag",
+    "KEYED RAW_KEY WIDE BAD_RESULTS CHAINED JOINT TAKES_SHAPE COUNTS_SHAPE DEFAULT BACKWARD",
+)
 
 
 class ParamFlag(IntFlag):
@@ -47,38 +31,6 @@ class ParamFlag(IntFlag):
     AXES = 32
     COPIED = 128
     FOUND_SIZE = 256
-
-
-class OutputFlag(IntFlag):
-    WIDENED = 1
-    TYPED = 2
-    REDUCED = 4
-    SHARED = 8
-    GRADIENT = 16
-    SAVED = 32
-
-
-class OpFlag(IntFlag):
-    KEYED = 1
-    RAW_KEY = 2
-    WIDE = 4
-    BAD_RESULTS = 8
-    CHAINED = 16
-    JOINT = 32
-    TAKES_SHAPE = 64
-    COUNTS_SHAPE = 128
-    DEFAULT = 256
-    BACKWARD = 512
-
-
-class Domain(NamedTuple):
-    """The valid values of a parameter. Where `needs` is None, all are."""
-
-    needs: str | None
-    low: float
-    high: float
-    low_open: bool
-    high_open: bool
 
 
 class Bind(IntEnum):
@@ -123,7 +75,8 @@ class Param(NamedTuple):
     precision: Precision
     flags: ParamFlag
     default_value: float
-    domain: Domain
+    needs: str | None
+    """Its valid values, in words; None where all are valid."""
     choices: tuple[str, ...]
     axes: str | None
     example: Example
@@ -138,11 +91,6 @@ class Param(NamedTuple):
     def default(self) -> float:
         """An int where it is whole."""
         return int(self.default_value) if self.default_value.is_integer() else self.default_value
-
-    @property
-    def is_shared(self) -> bool:
-        """Whether every row or problem sees the whole tensor."""
-        return ParamFlag.SHARED in self.flags
 
 
 class Output(NamedTuple):
@@ -188,27 +136,13 @@ class Op(NamedTuple):
         return self.form != Form.KEYS or OpFlag.COUNTS_SHAPE in self.flags
 
     @property
-    def is_default(self) -> bool:
-        """Whether it says that it serves calls that name no version."""
-        return OpFlag.DEFAULT in self.flags
-
-    @property
     def is_backward(self) -> bool:
         return OpFlag.BACKWARD in self.flags
-
-    @property
-    def has_input(self) -> bool:
-        return self.param_with(Role.INPUT) is not None
 
     @property
     def takes_shape(self) -> bool:
         """Whether a call may name a full tensor, and a part of it."""
         return self.form == Form.ELEMENTS or OpFlag.TAKES_SHAPE in self.flags
-
-    @property
-    def is_joint(self) -> bool:
-        """Whether the last axis is one draw, which is made and flagged whole."""
-        return OpFlag.JOINT in self.flags
 
     @property
     def found_size(self) -> Param | None:
@@ -218,7 +152,8 @@ class Op(NamedTuple):
     @property
     def narrows(self) -> bool:
         """Whether the op turns its input into a type that cannot be float32."""
-        return self.form == Form.ELEMENTS and self.has_input and "float32" not in self.types
+        has_input = self.param_with(Role.INPUT) is not None
+        return self.form == Form.ELEMENTS and has_input and "float32" not in self.types
 
 
 @functools.cache
@@ -242,7 +177,6 @@ def _read_param(fields: tuple[Any, ...], backward: tuple[Any, ...] | None) -> Pa
         role=Role(raw.role),
         precision=Precision(raw.precision),
         flags=ParamFlag(raw.flags),
-        domain=Domain(*raw.domain),
         example=Example(*raw.example),
         types=_type_names(raw.types),
     )

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _hooks, _native, _signatures
-from ._descriptors import Op, read_op
+from ._descriptors import Op, OpFlag, read_op
 
 ops: dict[str, Callable[..., Any]] = {}
 """The function of each op, by name."""
@@ -46,7 +46,7 @@ def find_op(name: str, version: int | None = None) -> Op:
     if not versions:
         raise ValueError(f"there is no op named {name!r}")
     if version is None:
-        default = max((op.version for op in versions.values() if op.is_default), default=1)
+        default = max((n for n, op in versions.items() if OpFlag.DEFAULT in op.flags), default=1)
         return versions.get(default) or next(iter(versions.values()))
     if version not in versions:
         raise ValueError(f"{name}: version is {version!r}; needs one of {list(versions)}")

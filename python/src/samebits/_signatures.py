@@ -76,7 +76,7 @@ def _annotation(op: Op, param: Param) -> str:
 
 
 def _summary(param: Param) -> str:
-    needs = "one of " + ", ".join(_spell_choices(param)) if param.choices else param.domain.needs
+    needs = "one of " + ", ".join(_spell_choices(param)) if param.choices else param.needs
     return f"{param.summary} Needs {needs}." if needs else param.summary
 
 
@@ -86,7 +86,7 @@ def positional_arguments(op: Op) -> list[Argument]:
     if OpFlag.KEYED in op.flags:
         name = "keys" if op.form == Form.KEYS else "key"
         arguments.append(_convention("key")._replace(name=name))
-        if op.takes_shape and not op.has_input and OpFlag.COUNTS_SHAPE not in op.flags:
+        if op.takes_shape and not (op.param_with(Role.INPUT) or OpFlag.COUNTS_SHAPE in op.flags):
             arguments.append(_convention("shape"))
     for slot, param in enumerate(op.params, SLOTS["param"]):
         default = _default(param)
@@ -157,7 +157,7 @@ def notes(op: Op) -> str:
         text += " Where the gradient is asked for, it is a second result."
     if axes := _spell_axes(op):
         text += f" Core axes: {axes}."
-    if op.is_joint:
+    if OpFlag.JOINT in op.flags:
         text += " The shape includes the last axis, which neither a part nor keys may split."
     return f"{text} Needs {op.needs}." if op.needs else text
 

@@ -11,8 +11,6 @@ from ._axes import Description, Shape, read_description
 from ._descriptors import Op, OpFlag, OutputFlag, ParamFlag, Role
 from ._registry import ops
 
-__all__ = ["Region", "Result", "Scalar", "Shape", "Trace", "bind", "stand_in", "trace", "vmap_rule"]
-
 Scalar = int | float | str | Shape
 
 
@@ -27,10 +25,6 @@ class Region(NamedTuple):
     @staticmethod
     def whole(shape: Shape) -> "Region":
         return Region(shape, (0,) * len(shape), shape, (1,) * len(shape))
-
-    def with_leading(self, size: int) -> "Region":
-        """With a new first axis, taken whole."""
-        return Region(*map(tuple.__add__, Region.whole((size,)), self))
 
     def lists(self) -> dict[str, Shape]:
         """Under their names in a node, without those that say nothing."""

@@ -9,12 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import concrete_or_error
 
-from .._axes import Split
+from .._axes import Shape, Split
 from .._descriptors import Form, Op, OutputFlag, Role
 from .._dtypes import type_of
 from .._host_arrays import LISTS, array_of_list, blaming, is_array_like, plain_array
 from .._native import TYPE_NAMES, plain_number
-from .._tracing import Region, Shape, stand_in, trace
+from .._tracing import Region, stand_in, trace
 
 Tensors = dict[str, Any]
 

@@ -148,7 +148,7 @@ def _run_forward(call: Call, primals: Sequence[Any], saves: bool) -> tuple[Call,
     """The call that a derivative starts from, and its results."""
     op, first = call.op, next(iter(call.results))
     # A gradient may need nothing that this call makes, but must not pass a bad argument in silence.
-    judged = {each.name for each in op.params if each.domain.needs or each.role != Role.INPUT}
+    judged = {each.name for each in op.params if each.needs or each.role != Role.INPUT}
     stays = call.options.stays or (call.may_fail and not judged.isdisjoint(call.operands))
     # A lone row is better left unreduced, so that vmap can still join what it saves.
     rule = vmap_rule(op, call.traced, ())
