@@ -8,6 +8,7 @@ typedef struct {
     sb_real setting; /* the op's own parameter or flag, if it has one */
     bool fast_path;  /* a constant: the driver would rather come back than branch here */
     sb_mask unusual;
+    bool checked; /* whether the call raises for a bad value */
 } sb_term_args;
 
 /* A loss, or NaN for a bad element, and its derivatives. */

@@ -82,6 +82,22 @@ SB_DEVICE void gather_singly(const term_job &job, int arg, int64_t first, int co
     }
 }
 
+SB_DEVICE void gather_differences(const term_job &job, int64_t first, int count, char *buffer) {
+#pragma unroll 1
+    for (int at = lane_of_thread(); at < count; at += SB_WARP) {
+        const auto read = [&](int input) {
+            const stream &from = job.streams[input];
+            return from.data ? sb_read_double(sb_type(from.type), seek(job, input, first + at).at)
+                             : job.wide_scalars[input];
+        };
+        const auto staged = [&](int input) {
+            return reinterpret_cast<sb_real *>(buffer + job.streams[input].place) + at;
+        };
+        sb_subtract_wide(read(SB_TERM_PRED), read(SB_TERM_TARGET), staged(SB_TERM_PRED),
+                         staged(SB_TERM_TARGET));
+    }
+}
+
 /* Past `count`, the buffer keeps whatever it held. */
 SB_DEVICE void stage_batch(const term_job &job, int64_t first, int count, char *buffer) {
     const bool whole = count == job.batch;
@@ -92,8 +108,13 @@ SB_DEVICE void stage_batch(const term_job &job, int64_t first, int count, char *
             copy_dense(job, job.streams[arg], first, buffer);
         }
     }
+    const bool subtracts = SB_OF_DIFFERENCE && SB_BITS == 32 && job.subtracts;
+    if (subtracts) {
+        gather_differences(job, first, count, buffer);
+    }
 #pragma unroll 1
-    for (int arg = 0; arg < job.staged_args && !(job.all_dense && whole); arg++) {
+    for (int arg = subtracts ? SB_TERM_SETTING : 0;
+         arg < job.staged_args && !(job.all_dense && whole); arg++) {
         if (job.streams[arg].kind == IN_PACKS) {
             gather_packs(job, arg, first, count, buffer);
         } else if (job.streams[arg].kind >= (whole ? SCATTERED : DENSE)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/drivers/term_job.h"
+#include "kernel/drivers/terms.h"
 
 #include "cuda/packs.cuh"
 #include "cuda/status.cuh"
@@ -51,10 +52,12 @@ struct term_job {
     int64_t count, span;
     int batch; /* elements */
     int reduction;
-    bool by_target, weights_only;
-    int staged_args; /* no later one is staged */
-    bool all_dense;  /* of those */
-    int plain_type;  /* of both inputs and of dense outputs, or else SB_TYPE_COUNT */
+    bool by_target, weights_only, checked;
+    bool subtracts;         /* see sb_has_wide_pred */
+    double wide_scalars[2]; /* of pred and target */
+    int staged_args;        /* no later one is staged */
+    bool all_dense;         /* of those */
+    int plain_type;         /* of both inputs and of dense outputs, or else SB_TYPE_COUNT */
     sb_real lowest, highest;
     sb_totals totals;
     sb_status status;
@@ -126,9 +129,16 @@ int plain_type_of(const stream *streams) {
 /* Sets the streams and the batch, for a pass over all arguments or over the weights alone. */
 void describe_streams(const sb_job *job, const sb_term_call &call, term_job &out) {
     int bytes = 0; /* for an element */
+    out.subtracts = SB_OF_DIFFERENCE && !out.weights_only && sb_has_wide_pred(job);
     for (int operand = 0; operand < SB_TERM_OPERANDS; operand++) {
         const bool used = !out.weights_only || operand == SB_TERM_WEIGHT;
         out.streams[operand] = used ? stream_for(job, call, operand) : stream{};
+        if (out.subtracts && operand <= SB_TERM_TARGET) {
+            out.streams[operand].kind = SCATTERED;
+            out.streams[operand].staged_type = SB_OWN_TYPE;
+            out.streams[operand].staged_size = sizeof(sb_real);
+            out.wide_scalars[operand] = job->operands[SB_SLOT_ARGS + operand].scalar.real;
+        }
         bytes += operand < SB_TERM_ARGS ? out.streams[operand].staged_size : 0;
     }
     /* Results that cannot go straight to memory wait at the buffer's end. Those of a last, partial

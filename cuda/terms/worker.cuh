@@ -209,7 +209,7 @@ struct worker {
         read(SB_TERM_SETTING, at, settings);
         SB_UNROLL
         for (int i = 0; i < OWN; i++) {
-            sb_term_args args = {preds[i], targets[i], settings[i], false, false};
+            sb_term_args args = {preds[i], targets[i], settings[i], false, false, job.checked};
             const sb_term made = term(&args);
             values[i] = is_valid(settings[i]) ? made.value : sb_nan();
             slopes[i] = job.by_target ? made.by_target : made.by_pred;

@@ -99,6 +99,21 @@ SB_INLINE int sb_term_cause(const int *slots, sb_term_facts term) {
     return term.finite_target ? SB_CAUSE_ARGUMENT : slots[SB_TERM_TARGET];
 }
 
+/* Rounding a wider pred and its target first would lose their difference, as that of 1700000001
+ * and 1700000000. So where a loss depends on nothing else, the driver subtracts in float64. */
+static inline bool sb_has_wide_pred(const sb_job *job) {
+    const sb_operand *pred = &job->operands[SB_SLOT_ARGS + SB_TERM_PRED];
+    return SB_BITS == 32 && (pred->kind != SB_TENSOR ||
+                             (pred->type != SB_FLOAT32 && sb_type_size((sb_type)pred->type) >= 4));
+}
+
+/* A target that is not finite stays, so that it is named as the cause. */
+SB_INLINE void sb_subtract_wide(double p, double y, sb_scalar *pred, sb_scalar *target) {
+    const bool finite = y >= -DBL_MAX && y <= DBL_MAX;
+    *pred = (sb_scalar)(finite ? p - y : p);
+    *target = (sb_scalar)(finite ? 0 : y);
+}
+
 /* Whether a slot moves by one stride, that of the last axis, all through the loop. */
 static inline bool sb_is_linear(const sb_loop *loop, int slot) {
     bool linear = true;

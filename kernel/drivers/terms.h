@@ -14,3 +14,8 @@
 #pragma once
 
 #include "register_loss.h"
+
+/* A kernel sets this if its term depends on pred - target alone; see sb_has_wide_pred. */
+#ifndef SB_OF_DIFFERENCE
+#define SB_OF_DIFFERENCE 0
+#endif

@@ -3,6 +3,8 @@
 
 #include "kernel/term.h"
 
+#define SB_OF_DIFFERENCE 1
+
 SB_INLINE sb_term term_of_difference(sb_real value, sb_real slope) {
     return sb_make_term(value, slope, -slope);
 }

@@ -20,13 +20,11 @@ START_TEST(follows_its_formula) {
 END_TEST
 
 START_TEST(extremes_give_their_limits) {
-    const known_term known[] = {{1, 1, 0, 0},
-                                {-1, 0, 0, 0},
-                                {0, 1, 1, -1},
-                                {HUGE_VAL, 1, 0, 0},
-                                {HUGE_VAL, 0, HUGE_VAL, 1},
-                                {NAN, 0, NAN, NAN},
-                                {0, NAN, NAN, NAN}};
+    const known_term known[] = {{1, 1, 0, 0},        {-1, 0, 0, 0},
+                                {0, 1, 1, -1},       {-0.5, -1, 0.5, 1},
+                                {0.5, -1, 1.5, 1},   {1, HUGE_VAL, NAN, NAN},
+                                {HUGE_VAL, 1, 0, 0}, {HUGE_VAL, 0, HUGE_VAL, 1},
+                                {NAN, 0, NAN, NAN},  {0, NAN, NAN, NAN}};
     expect_known(&loss, FLOAT_TYPE, 0, known, SB_COUNT(known));
 }
 END_TEST

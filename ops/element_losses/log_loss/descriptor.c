@@ -10,4 +10,4 @@ DEFINE_LOSS(.summary = "-y ln(p + eps) - (1 - y) ln(1 - p + eps), where 0 ln 0 i
                                          .domain = {"a number in [0, 1]", 0, 1, 0, 0},
                                          SB_EXAMPLE(1e-4, 1e-2)),
                                 TERM_GRADIENT_PARAMS),
-            .needs = "no NaN, and pred in [-eps, 1 + eps]");
+            .needs = "no NaN, pred in [-eps, 1 + eps], and a target in [0, 1]");

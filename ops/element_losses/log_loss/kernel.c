@@ -1,4 +1,4 @@
-#include "kernel/term.h"
+#include "../labels.h"
 
 #define SB_OP "log_loss"
 #define SB_HAS_BACKWARD 1
@@ -39,7 +39,7 @@ SB_INLINE sb_term term(sb_term_args *at) {
         made.by_pred = sb_select(edge, exact.by_pred, made.by_pred);
         made.by_target = sb_select(edge, exact.by_target, made.by_target);
     }
-    return made;
+    return unless_bad_label(at, y, made);
 }
 
 #include SB_DRIVER(terms)

@@ -31,6 +31,7 @@ START_TEST(extremes_give_their_limits) {
                                 {tiny, 0, tiny, 1},
                                 {-0.5, 0, NAN, NAN},
                                 {1.5, 1, NAN, NAN},
+                                {0.25, HUGE_VAL, NAN, NAN},
                                 {HUGE_VAL, 1, NAN, NAN},
                                 {NAN, 0, NAN, NAN},
                                 {0, NAN, NAN, NAN}};

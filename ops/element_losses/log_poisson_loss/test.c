@@ -34,6 +34,8 @@ START_TEST(extremes_give_their_limits) {
                                 {88, 0, exp(88), exp(88)},
                                 {-100, 0, exp(-100), exp(-100)},
                                 {HUGE_VAL, NAN, NAN, NAN},
+                                {1, -HUGE_VAL, NAN, NAN},
+                                {-1, HUGE_VAL, NAN, NAN},
                                 {NAN, 0, NAN, NAN},
                                 {0, NAN, NAN, NAN}};
     expect_known(&loss, FLOAT_TYPE, 1, known, SB_COUNT(known));

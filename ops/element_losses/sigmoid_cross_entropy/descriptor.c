@@ -11,4 +11,4 @@ DEFINE_LOSS(.summary = "ln(1 + e^p) - t p, the cross entropy of a logit p agains
                                          SB_ROLE_PARAMETER, .domain = SB_PROBABILITY,
                                          SB_EXAMPLE(0, 0.5)),
                                 TERM_GRADIENT_PARAMS),
-            .needs = "no NaN, and a finite target");
+            .needs = "no NaN, and a target in [0, 1]");

@@ -1,7 +1,7 @@
 /* With odds = e^-|p| and miss = (p > 0) - t:
  *     loss = p miss + ln(1 + odds),   gradient = miss -+ odds / (1 + odds).
  * For t in [0, 1] neither term of the loss is negative, so nothing cancels. */
-#include "kernel/term.h"
+#include "../labels.h"
 
 #include "../../logistic.h"
 #include "lanes/products.h"
@@ -33,7 +33,7 @@ SB_INLINE sb_term term(sb_term_args *at) {
         slope = sb_select(
             far, sb_select(miss == 0, sb_select(positive & (tail > 0), -tail, tail), miss), slope);
     }
-    return sb_make_term(value, slope, (smoothing - 1) * p);
+    return unless_bad_label(at, at->target, sb_make_term(value, slope, (smoothing - 1) * p));
 }
 
 #include SB_DRIVER(terms)

@@ -26,7 +26,7 @@ START_TEST(extremes_give_their_limits) {
         {0, 1, log(2), -0.5}, {-0.0, 0, log(2), 0.5},     {HUGE_VAL, 1, 0, 0},
         {-HUGE_VAL, 0, 0, 0}, {HUGE_VAL, 0, HUGE_VAL, 1}, {-HUGE_VAL, 1, HUGE_VAL, -1},
         {32768, 0, 32768, 1}, {-32768, 0, 0, 0},          {100, 1, exp(-100), -exp(-100)},
-        {NAN, 0, NAN, NAN},   {0, NAN, NAN, NAN}};
+        {NAN, 0, NAN, NAN},   {0, NAN, NAN, NAN},         {1, HUGE_VAL, NAN, NAN}};
     expect_known(&loss, FLOAT_TYPE, 0, known, SB_COUNT(known));
 }
 END_TEST

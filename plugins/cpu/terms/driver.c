@@ -9,6 +9,7 @@ static bool evaluate(const term_work *work, const piece *part, const scratch *bu
     const int output = has_tensor(work, SB_TERM_GRADIENT) ? SB_TERM_GRADIENT : SB_TERM_LOSS;
     const sb_term_piece arrays = {sb_round_up(part->count, SB_LANES),
                                   work->call.by_target,
+                                  work->job->check != SB_CHECK_NONE,
                                   part->arrays[SB_TERM_PRED],
                                   part->arrays[SB_TERM_TARGET],
                                   part->arrays[SB_TERM_SETTING],
@@ -113,6 +114,9 @@ static void run_piece(const term_work *work, piece *part, scratch *buffers, sb_t
         if (operand != SB_TERM_WEIGHT) {
             find_array(work, operand, part, buffers);
         }
+    }
+    if (work->entry->of_difference && sb_has_wide_pred(work->job)) {
+        stage_differences(work, part, buffers);
     }
     make_terms(work, part, buffers, bad);
     if (work->wanted[LOSSES]) {

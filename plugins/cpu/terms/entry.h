@@ -8,7 +8,7 @@
 /* Dense arrays, whose length is a multiple of the lanes. */
 typedef struct sb_term_piece {
     int32_t count;
-    bool by_target;
+    bool by_target, checked;
     const sb_scalar *preds, *targets, *settings;
     sb_scalar *values, *slopes; /* which may be the inputs; the latter is NULL if not wanted */
     sb_scalar weight, scale;    /* multiply the values and the slopes */
@@ -19,6 +19,7 @@ typedef struct sb_term_piece {
 typedef struct sb_term_entry {
     /* Returns whether it has written a NaN. */
     bool (*evaluate)(const sb_term_piece *piece);
+    bool of_difference;
 } sb_term_entry;
 
 #define sb_run_terms SB_PER_BUILD(sb_run_terms)

@@ -23,8 +23,12 @@ SB_INLINE bool evaluate_at(const sb_term_piece *piece, int first, int chains, bo
     SB_UNROLL
     for (int chain = 0; chain < chains; chain++) {
         const int at = first + chain * SB_LANES;
-        sb_term_args args = {sb_load(piece->preds + at), sb_load(piece->targets + at),
-                             sb_load(piece->settings + at), chains > 1, unusual};
+        sb_term_args args = {sb_load(piece->preds + at),
+                             sb_load(piece->targets + at),
+                             sb_load(piece->settings + at),
+                             chains > 1,
+                             unusual,
+                             piece->checked};
         made[chain] = term(&args);
         unusual = args.unusual;
     }
@@ -81,7 +85,7 @@ static bool evaluate_piece(const sb_term_piece *shared) {
     return sb_any(nans);
 }
 
-static const sb_term_entry loops = {evaluate_piece};
+static const sb_term_entry loops = {evaluate_piece, SB_OF_DIFFERENCE};
 SB_DRIVEN_ENTRY(sb_run_terms, loops);
 
 SB_REGISTER_LOSS(SB_FORM_TERMS, entry);

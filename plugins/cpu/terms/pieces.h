@@ -109,6 +109,28 @@ SB_INLINE void find_array(const term_work *work, int operand, piece *part, scrat
     }
 }
 
+static double read_wide(const term_work *work, int input, int64_t index) {
+    const sb_operand *operand = &work->job->operands[SB_SLOT_ARGS + input];
+    int64_t position[SB_MAX_RANK + 1];
+    if (!has_tensor(work, input)) {
+        return operand->scalar.real;
+    }
+    return sb_read_double((sb_type)operand->type,
+                          operand->data + sb_locate(&work->lines[input], index, position));
+}
+
+/* See sb_has_wide_pred. */
+static void stage_differences(const term_work *work, piece *part, scratch *buffers) {
+    sb_scalar *preds = part->arrays[SB_TERM_PRED] = buffers->staged[SB_TERM_PRED];
+    sb_scalar *targets = part->arrays[SB_TERM_TARGET] = buffers->staged[SB_TERM_TARGET];
+    for (int i = 0; i < part->count; i++) {
+        sb_subtract_wide(read_wide(work, SB_TERM_PRED, part->first + i),
+                         read_wide(work, SB_TERM_TARGET, part->first + i), preds + i, targets + i);
+    }
+    sb_fill(preds + part->count, 1, 0);
+    sb_fill(targets + part->count, 1, 0);
+}
+
 /* The next piece, if the tensor goes on as it does here. */
 static const sb_scalar *upcoming(const piece *part, int operand, const scratch *buffers) {
     const sb_scalar *array = part->arrays[operand];

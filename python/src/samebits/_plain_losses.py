@@ -44,7 +44,7 @@ class PlainLosses(Arrays):
         return self.xp.where(abs(d) < a.beta, d * d / divisor, self.absolute_loss(a) - a.beta / 2)
 
     def hinge_loss(self, a: Any) -> Any:
-        margin = 1 - self.xp.where(a.target < 0, a.target, 2 * a.target - 1) * a.pred
+        margin = 1 - (2 * self.xp.where(a.target == -1, a.target + 1, a.target) - 1) * a.pred
         return self.xp.where(margin > 0, margin, 0)
 
     def log_loss(self, a: Any) -> Any:
