@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pytest
 from jax_support import device, jax, jnp, sj  # noqa: F401
-from support import OPS, as_tuple, assert_same_bits, op_id, split_example
+from support import OPS, Producer, as_tuple, assert_same_bits, op_id, split_example
 
 import samebits as sb
 
@@ -83,6 +83,10 @@ def test_calls_that_differ_only_in_a_spelling_are_not_confused(key):
     with np.printoptions(legacy="1.21"):
         for p in 0.9, np.float32(0.9):
             assert_same_bits(sj.dropout(key, np.ones(64, "f4"), p), sb.dropout(key, [1] * 64, p))
+    shape, spread = [2, 7], jax.grad(lambda std: sj.normal(key, [2, 7], std=std).sum())
+    sj.normal(key, shape, std=jnp.asarray(1.0))
+    shape[0] = 5
+    np.testing.assert_allclose(spread(1.0), sb.normal(key, (2, 7)).sum(), rtol=1e-5)
     sj.binomial(key, 8, 2, 0.5)
     with pytest.raises(TypeError, match=r"n is 2\.0"):
         sj.binomial(key, 8, 2.0, 0.5)
@@ -130,6 +134,8 @@ def test_the_plain_functions_never_write_to_a_key(key):
         sb.fold_in(key, 3, out=target)
     with pytest.raises(ValueError, match="fold_in: out: got a JAX array, which is immutable"):
         sb.fold_in(key, 3, out=target.words)
+    with pytest.raises((ValueError, BufferError), match=r"fold_in: out.*(immutable|read-only)"):
+        sb.fold_in(key, 3, out=Producer(jax.device_put(target.words, jax.devices("cpu")[0])))
     assert target == sb.key(7)
 
 
@@ -321,6 +327,9 @@ def test_an_exported_program_runs_and_has_its_gradient(key):
     exported = jax.export.export(jax.jit(loss(sj)), platforms=["cpu", "cuda"])(x, np.asarray(key))
     assert_same_bits(exported.call(x, np.asarray(key)), loss(sb)(x, key))
     assert_same_bits(jax.grad(exported.call)(x, np.asarray(key)), jax.grad(loss(sj))(x, key))
+    rows = jax.ShapeDtypeStruct(jax.export.symbolic_shape("rows, 4"), x.dtype)
+    with pytest.raises(TypeError, match="dropout: got an array of symbolic shape"):
+        jax.export.export(jax.jit(loss(sj)))(rows, np.asarray(key))
 
 
 @pytest.mark.parametrize(

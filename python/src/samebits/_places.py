@@ -44,9 +44,12 @@ class Place(ABC):
         """What the extension can hold, ready for use on the consumer's stream."""
         stream = (consumer.stream() or _DLPACK_DEFAULT_STREAM) if self.on_device else None
         try:
-            return tensor.__dlpack__(stream=stream, max_version=(1, 0))
+            capsule = tensor.__dlpack__(stream=stream, max_version=(1, 0))
         except TypeError:  # a producer from before DLPack 1
             return tensor.__dlpack__(stream=stream) if stream else tensor.__dlpack__()
+        if written and "dltensor_versioned" not in repr(capsule):  # as of a wrapped JAX array
+            raise ValueError("got a tensor that may be immutable; needs a writable one")
+        return capsule
 
     def refuse_tracked(self, tensor: Any, written: bool) -> None:  # noqa: B027
         """Raises ValueError if the framework would want a derivative through the tensor."""

@@ -56,7 +56,9 @@ class Call:
     def __init__(self, op: Op, options: Options, arguments: dict[str, Any]) -> None:
         self.op, self.options, self.arguments = op, options, arguments
         self.operands = {n: each for n, each in arguments.items() if isinstance(each, Operand)}
-        self.weak = [name for name, each in self.operands.items() if each.is_weak]
+        self.weak = [n for n, each in self.operands.items() if each.is_weak and op.param_named(n)]
+        if not all(type(n) is int for each in self.operands.values() for n in each.shape):
+            raise TypeError(f"{op.name}: got an array of symbolic shape; needs fixed extents")
         shown = arguments | {n: stand_in(*each[:2]) for n, each in self.operands.items()}
         self.traced = trace(op, shown, self.weak)
         if self._needs_int32():
@@ -125,7 +127,9 @@ def _constant_of(op: Op, name: str, value: Any) -> Any:
         return concrete_or_error(np.asarray, value, cause).tolist()
     if name == "dtype" and (value is int or value is float):  # as everywhere in JAX
         return jax.dtypes.canonicalize_dtype(value)
-    return plain_number(value) if isinstance(value, np.floating) else value  # for its spelling
+    if isinstance(value, np.floating):  # NumPy 1 spells a float32's 0.1 like Python's
+        return plain_number(value)
+    return value.copy() if isinstance(value, list | np.ndarray) else value  # the cache keeps it
 
 
 def _host_tensor_of(op: Op, name: str, value: Any) -> Any:
@@ -134,6 +138,8 @@ def _host_tensor_of(op: Op, name: str, value: Any) -> Any:
     if param and isinstance(value, int | float | np.number | np.bool_):
         # As a tensor, a step counter does not cost a compilation for each of its values.
         is_counter = op.form == Form.KEYS and isinstance(value, int | np.integer)
+        if is_counter and 0 <= value < 2**31:
+            return np.array(value, np.int32)
         is_listed = is_counter or param.role == Role.INPUT
     if not is_listed and not is_array_like(type(value)):
         return None
@@ -147,15 +153,15 @@ def _host_tensor_of(op: Op, name: str, value: Any) -> Any:
 
 def _refuse_wide_items(call: Call, arguments: dict[str, Any]) -> None:
     """Results that must lose 32 bits hold small positions, or items of the caller's own arrays."""
-    for name in {each.name for each in call.op.params if each.role != Role.PARAMETER} & {
-        *call.weak
-    }:
-        if not isinstance(arguments[name], jax.Array):
-            items = np.asarray(arguments[name])
-            narrow = items.astype(jax.dtypes.canonicalize_dtype(items.dtype))
-            if items.dtype.kind in "iu" and (narrow != items).any():
-                found = f"{call.op.name}: {name} holds {items[narrow != items][0]}"
-                raise ValueError(f"{found}; needs 32 bits, or jax_enable_x64")
+    for param in call.op.params:
+        given = arguments[param.name] if param.name in call.weak else None
+        if given is None or param.role == Role.PARAMETER or isinstance(given, jax.Array):
+            continue
+        items = np.asarray(given)
+        narrow = items.astype(jax.dtypes.canonicalize_dtype(items.dtype))
+        if items.dtype.kind in "iu" and (narrow != items).any():
+            found = f"{call.op.name}: {param.name} holds {items[narrow != items][0]}"
+            raise ValueError(f"{found}; needs 32 bits, or jax_enable_x64")
 
 
 def read_call(op: Op, options: Options, arguments: dict[str, Any]) -> tuple[Call, list[Any]]:
@@ -172,9 +178,7 @@ def read_call(op: Op, options: Options, arguments: dict[str, Any]) -> tuple[Call
         is_number = tensor.ndim == 0 and getattr(tensor, "weak_type", False)
         is_weak = is_number or not is_array_like(type(value)) or not _is_native(tensor.dtype)
         tensors.append(tensor)
-        outline[name] = Operand(
-            tensor.shape, tensor.dtype, is_weak and name not in ("key", "origin")
-        )
+        outline[name] = Operand(tensor.shape, tensor.dtype, is_weak)
     call = describe(op, options, outline)
     if call.narrows and options.check:
         _refuse_wide_items(call, arguments)

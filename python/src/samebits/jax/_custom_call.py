@@ -15,79 +15,70 @@ from .._descriptors import Form
 from ._call import Call, Check
 
 Node = dict[str, Any]
-"""The attributes of a custom call, which JSON can hold."""
+"""The target, attributes and arguments of a custom call, in a form that JSON can hold."""
 
-_library = open_adapter("xla", "jax")
-_CUDA_HANDLERS = {
-    "samebits": _library.sb_xla_cuda,
-    "samebits_capturable": _library.sb_xla_cuda_capturable,
-}
-for _target, _handler in _CUDA_HANDLERS.items():
-    jax.ffi.register_ffi_target(_target, jax.ffi.pycapsule(_library.sb_xla_cpu), platform="cpu")
+_xla = open_adapter("xla", "jax")
+_ON_CUDA = {"samebits": _xla.sb_xla_cuda, "samebits_capturable": _xla.sb_xla_cuda_capturable}
+for _target, _handler in _ON_CUDA.items():
+    jax.ffi.register_ffi_target(_target, jax.ffi.pycapsule(_xla.sb_xla_cpu), platform="cpu")
     jax.ffi.register_ffi_target(_target, jax.ffi.pycapsule(_handler), platform="CUDA")
 
 # jax.export refuses other targets. Ours name an op's version and arguments, which outlive releases.
-_export._CUSTOM_CALL_TARGETS_GUARANTEED_STABLE.update(_CUDA_HANDLERS, ["samebits_whole"])
+_export._CUSTOM_CALL_TARGETS_GUARANTEED_STABLE.update(_ON_CUDA, ["samebits_whole"])
 
 
 def node_of(call: Call, devices: int) -> Node:
     op, check = call.op, call.options.check
-    # Such a call has nothing to report, and so need not meet the other devices.
-    check = Check.LATER if devices > 1 and check and not call.may_fail else check
+    if devices > 1 and check and not call.may_fail:  # it need not meet the other devices
+        check = Check.LATER
+    lacks_workspace = op.form in (Form.ELEMENTS, Form.KEYS) and check != Check.ALL
+    names = {"input_names": call.operands, "weak_names": call.weak, "output_names": call.results}
     return {
-        "target": "samebits_capturable"
-        if op.form in (Form.ELEMENTS, Form.KEYS) and check != Check.ALL
-        else "samebits",
+        "target": "samebits_capturable" if lacks_workspace else "samebits",
         "has_side_effect": call.options.stays,
-        "integers": {"version": op.version, "check": check, "devices": devices},
-        "op_name": op.name,
-        "input_names": list(call.operands),
-        "weak_names": call.weak,
-        "output_names": list(call.results),
+        "own": {"op_name": op.name, "version": op.version, "check": check, "devices": devices}
+        | {attribute: " ".join(each) for attribute, each in names.items()},
         "arguments": call.scalars | (call.region.lists() if call.region else {}),
     }
+
+
+def type_of(shape: Sequence[int], dtype: Any) -> Any:
+    return ir.RankedTensorType.get(shape, mlir.dtype_to_ir_type(dtype))
+
+
+def constant(array: Any) -> Any:
+    kind = mlir.dtype_to_ir_type(array.dtype)
+    return stablehlo.constant(ir.DenseElementsAttr.get(array, type=kind))
 
 
 def _attribute(value: Any) -> Any:
     """A number goes in an array, which tells it from the handler's own attributes."""
     if isinstance(value, str | tuple | list):
         return value if isinstance(value, str) else np.array(value, np.int64)
-    return np.array(
-        [value], float if isinstance(value, float) else "u8" if value >> 63 > 0 else "i8"
-    )
+    return np.array([value], "f8" if isinstance(value, float) else "u8" if value >= 2**63 else "i8")
 
 
 def _row_major(types: Sequence[Any]) -> Any:
-    orders = (np.arange(each.rank, dtype=np.int64)[::-1].copy() for each in types)
-    return ir.ArrayAttr.get(
-        [ir.DenseIntElementsAttr.get(x, type=ir.IndexType.get()) for x in orders]
-    )
+    orders = (np.arange(each.rank - 1, -1, -1, dtype=np.int64) for each in types)
+    return [ir.DenseIntElementsAttr.get(each, type=ir.IndexType.get()) for each in orders]
 
 
-def constant(array: Any) -> Any:
-    return stablehlo.constant(
-        ir.DenseElementsAttr.get(array, type=mlir.dtype_to_ir_type(array.dtype))
-    )
-
-
-def emit(node: Node, operands: Sequence[Any], result_types: Sequence[Any]) -> list[Any]:
+def emit(node: Node, operands: Sequence[Any], types: Sequence[Any]) -> list[Any]:
+    config: Node = {n: v if isinstance(v, str) else np.int64(v) for n, v in node["own"].items()}
+    config |= {name: _attribute(value) for name, value in node["arguments"].items()}
     aliases = []
-    if "status" in node["output_names"]:  # the op adds to it, so it starts as an operand
-        aliases.append(stablehlo.OutputOperandAlias.get([len(result_types) - 1], len(operands), []))
+    if "status" in config["output_names"].split():  # the op adds to it, so it is an operand too
+        aliases.append(stablehlo.OutputOperandAlias.get([len(types) - 1], len(operands), []))
         operands = [*operands, constant(np.zeros(2, np.int64))]
-        node = node | {"input_names": [*node["input_names"], "status"]}
-    names = {name: " ".join(node[name]) for name in ("input_names", "weak_names", "output_names")}
-    integers = {name: np.int64(value) for name, value in node["integers"].items()}
-    arguments = {name: _attribute(value) for name, value in node["arguments"].items()}
+        config["input_names"] += " status"
     made = stablehlo.CustomCallOp(
-        result_types,
+        types,
         operands,
         node["target"],
         has_side_effect=node["has_side_effect"],
-        operand_layouts=_row_major([each.type for each in operands]),
-        result_layouts=_row_major(result_types),
+        operand_layouts=ir.ArrayAttr.get(_row_major([each.type for each in operands])),
+        result_layouts=ir.ArrayAttr.get(_row_major(types)),
         output_operand_aliases=ir.ArrayAttr.get(aliases),
     )
-    config = {"op_name": node["op_name"]} | names | integers | arguments
     made.attributes["mhlo.backend_config"] = mlir.ir_attribute(config)
     return list(made.results)

@@ -60,8 +60,7 @@ def _pull_back(op: Op, values: Any, grads: Any, wanted: Any) -> Tensors:
     tensors = {name: each for name, each in values.items() if isinstance(each, jax.Array)}
     constants = {name: each for name, each in values.items() if name not in tensors}
 
-    @jax.custom_jvp
-    def exact(tensors: Tensors, grad: Any) -> Tensors:
+    def run(tensors: Tensors, grad: Any) -> Tensors:
         return _derivatives.pull_back(framework, op, constants | tensors, {first: grad}, specs)
 
     def jvp(primals: Any, tangents: Any) -> Any:
@@ -78,8 +77,9 @@ def _pull_back(op: Op, values: Any, grads: Any, wanted: Any) -> Tensors:
             lambda *both: jax.jvp(plain, *both)[1], types, point, (moves, at_grad)
         )
 
+    exact = jax.custom_jvp(run)
     exact.defjvp(jvp, symbolic_zeros=True)
-    return exact(tensors, grads[first])
+    return dict(exact(tensors, grads[first]))
 
 
 def _is_zero(tangent: Any) -> bool:

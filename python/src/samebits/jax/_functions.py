@@ -1,7 +1,6 @@
 """The JAX function of each op."""
 
-import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -70,29 +69,20 @@ def _call_op(name: str, /, *args: Any, out_sharding: Any = None, **keywords: Any
     return results[0] if len(results) == 1 else results
 
 
-@functools.cache
-def _function_of(plain: Callable[..., Any]) -> Callable[..., Any]:
+ops: dict[str, Callable[..., Any]] = {}
+
+
+def _publish(op: Op) -> None:
+    """Also for the ops of a plugin that is loaded later."""
+
     def function(*args: Any, **keywords: Any) -> Any:
-        return _call_op(plain.__name__, *args, **keywords)
+        return _call_op(op.name, *args, **keywords)
 
-    versions = (op for op in _registry.descriptors if op.name == plain.__name__)
-    outputs = [output.name for op in versions for output in op.outputs]
-    describe_like(function, plain, "samebits.jax", "out_sharding", lacks=outputs)
-    function.__doc__ = f"{plain.__doc__}{_NOTES}"
-    return function
-
-
-class _Functions(Mapping[str, Callable[..., Any]]):
-    """Follows `samebits.ops`, so that it has the ops of plugins that are loaded later."""
-
-    def __getitem__(self, name: str) -> Callable[..., Any]:
-        return _function_of(_registry.ops[name])
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(_registry.ops)
-
-    def __len__(self) -> int:
-        return len(_registry.ops)
+    if op is _registry.find_op(op.name):
+        plain, outputs = _registry.ops[op.name], [output.name for output in op.outputs]
+        describe_like(function, plain, "samebits.jax", "out_sharding", lacks=outputs)
+        function.__doc__ = f"{plain.__doc__}{_NOTES}"
+        ops[op.name] = function
 
 
-ops = _Functions()
+_registry.follow_ops(_publish)

@@ -15,18 +15,17 @@ from .._descriptors import Op, OutputFlag
 from .._dtypes import known_types, numpy_dtype
 from .._tracing import Vmap, bind, vmap_rule
 from ._call import Call, Check, Options, Tensors, read_call
-from ._custom_call import emit, node_of
+from ._custom_call import emit, node_of, type_of
 from ._partitioning import emit_whole
 
 op_p = Primitive("samebits")
 op_p.multiple_results = True
 
 
-@op_p.def_abstract_eval
 def _types(*operands: Any, call: Call) -> list[Any]:
     """On an explicit mesh, the first to name an axis cuts it: the caller, then the operands."""
     meshes = jax.sharding.get_abstract_mesh(), *(each.sharding.mesh for each in operands)
-    mesh, cuts = next((each for each in meshes if not each.empty), meshes[0]), {}
+    mesh, cuts = next((each for each in meshes if not each.empty), meshes[0]), dict[Any, Any]()
     specs = call.options.spec, *(each.sharding.spec for each in operands)
     for name, spec in zip((next(iter(call.results)), *call.operands), specs, strict=True):
         for axis, entry in zip(call.axes[name], spec, strict=False):
@@ -51,9 +50,7 @@ def _lower(ctx: Any, *operands: Any, call: Call) -> list[Any]:
     axes = ctx.module_context.axis_context
     is_manual = isinstance(axes, mlir.SPMDAxisContext)
     devices = axes.mesh.size if is_manual else getattr(axes, "num_devices", 1)
-    types = [
-        mlir.ir.RankedTensorType.get(a.shape, mlir.dtype_to_ir_type(a.dtype)) for a in ctx.avals_out
-    ]
+    types = [type_of(each.shape, each.dtype) for each in ctx.avals_out]
     build = emit if is_manual or devices == 1 else functools.partial(emit_whole, call)
     node = node_of(call, devices)
     if is_manual and len(axes.manual_axes) < len(axes.mesh.axis_names):
@@ -67,13 +64,13 @@ def _drop_if_unused(used: list[bool], equation: Any) -> tuple[list[bool], Any]:
     return [stays] * len(equation.invars), equation if stays else None
 
 
-@jax.custom_jvp
-def without_negative_zero(loss: Any) -> Any:
+def _plus_zero(loss: Any) -> Any:
     """As a sum gives it. A comparison of floats would also flush subnormals."""
     bits = loss.view(f"uint{8 * loss.itemsize}")
     return jnp.where(bits << 1 == 0, 0, bits).view(loss.dtype)
 
 
+without_negative_zero = jax.custom_jvp(_plus_zero)
 without_negative_zero.defjvps(lambda tangent, *_: tangent)
 
 
@@ -96,18 +93,16 @@ def _join(call: Call, tensors: Tensors, lanes: Tensors, rule: Vmap) -> list[Any]
     for name, count in rule.inserts.items():
         tensor = lanes[name] if name in lanes else tensors[name][None]
         tensor = jnp.expand_dims(tensor, range(1, 1 + count))
-        tensors[name] = (
-            jnp.broadcast_to(tensor, (size, *tensor.shape[1:])) if name in rule.whole else tensor
-        )
+        first = size if name in rule.whole else len(tensor)
+        tensors[name] = jnp.broadcast_to(tensor, (first, *tensor.shape[1:]))
+        changed[name] = call.operands[name]._replace(shape=tensors[name].shape)
     if "origin" in tensors:
         tensors["origin"] = jnp.pad(tensors["origin"], (1, 0))
+        changed["origin"] = call.operands["origin"]._replace(shape=tensors["origin"].shape)
     if call.region:
         ends = ((a, a + n * step, step) for a, n, step in zip(*call.region[1:], strict=True))
         part = (slice(start, stop if stop >= 0 else None, step) for start, stop, step in ends)
         changed |= {"shape": (size, *call.region.shape), "at": (slice(0, size), *part)}
-    changed |= {
-        name: each._replace(shape=tensors[name].shape) for name, each in call.operands.items()
-    }
     joined = call.replace(changed, spec=(None, *call.options.spec))
     reduced = call.op.outputs_with(OutputFlag.REDUCED) if rule.was_reduced else ()
     results = zip(call.results, op_p.bind(*tensors.values(), call=joined), strict=True)
@@ -173,12 +168,13 @@ _compiled_bind = jax.jit(_bind, static_argnums=(0, 1), inline=True)
 _compiled_op = jax.jit(lambda call, *operands: op_p.bind(*operands, call=call), static_argnums=0)
 
 
-@op_p.def_impl
 def _evaluate(*operands: Any, call: Call) -> Any:
     with jax.disable_jit(False):
         return _run_now(_compiled_op, call, *operands)
 
 
+op_p.def_abstract_eval(_types)
+op_p.def_impl(_evaluate)
 mlir.register_lowering(op_p, _lower)
 batching.primitive_batchers[op_p] = _vmap
 partial_eval.dce_rules[op_p] = _drop_if_unused
