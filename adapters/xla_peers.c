@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 /* A device that has made a call. */
 typedef struct arrival {
@@ -13,15 +14,17 @@ typedef struct arrival {
     named_call outcome; /* only its code and message */
 } arrival;
 
+typedef struct {
+    int64_t run;
+    bool fails;
+} verdict;
+
 /* More runs than XLA lets one device get ahead of another. */
 enum { RECENT_RUNS = 256 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static arrival *waiting;
-static struct {
-    int64_t run;
-    bool fails;
-} recent[RECENT_RUNS];
+static verdict recent[RECENT_RUNS];
 static size_t run_count;
 static named_call last_failure;
 
@@ -69,80 +72,128 @@ static void *release(void *data) {
     return NULL;
 }
 
-/* Takes the other arrivals at a meeting off the list, if `own` is the last. Needs the lock. */
-static arrival *take_peers(arrival *own, int64_t devices) {
-    int64_t count = 1;
-    for (const arrival *each = waiting; each; each = each->next) {
-        count += each->run == own->run && each->meeting == own->meeting;
+/* XLA goes on with a device's program on the thread that releases it, and may block that in a
+ * collective. So each needs its own. */
+static void start_thread(void *(*function)(void *), void *data) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, function, data) == 0) {
+        pthread_detach(thread);
+    } else {
+        function(data);
     }
-    arrival *peers = NULL;
-    for (arrival **link = &waiting; count == devices && *link;) {
+}
+
+static void release_all(arrival *peers, const named_call *outcome) {
+    for (arrival *next = NULL; peers; peers = next) {
+        next = peers->next;
+        copy_failure(&peers->outcome, outcome);
+        start_thread(release, peers);
+    }
+}
+
+/* Takes those of a run that wait at a meeting, or with 0 at any, off the list. Needs the lock. */
+static arrival *take_waiting(int64_t run, int64_t meeting) {
+    arrival *taken = NULL;
+    for (arrival **link = &waiting; *link;) {
         arrival *each = *link;
-        if (each->run == own->run && each->meeting == own->meeting) {
+        if (each->run == run && (meeting == 0 || each->meeting == meeting)) {
             *link = each->next;
-            each->next = peers;
-            peers = each;
-            copy_failure(&own->outcome, &each->outcome);
+            each->next = taken;
+            taken = each;
         } else {
             link = &each->next;
         }
     }
-    return peers;
+    return taken;
 }
 
-XLA_FFI_Error *meet_peers(XLA_FFI_CallFrame *frame, const named_call *named, int64_t meeting,
-                          int64_t devices) {
-    arrival *own = malloc(sizeof *own);
-    if (!own) {
-        return error_of(frame->api,
-                        &(named_call){.code = SB_NO_MEMORY, .message = "out of memory"});
-    }
-    *own = (arrival){NULL, run_of(frame), meeting, frame->api};
-    copy_failure(&own->outcome, named);
-    pthread_mutex_lock(&lock);
-    arrival *peers = take_peers(own, devices);
-    if (!peers) {
-        XLA_FFI_Future_Create_Args made = {XLA_FFI_Future_Create_Args_STRUCT_SIZE};
-        discard_error(frame->api, frame->api->XLA_FFI_Future_Create(&made));
-        frame->future = own->future = made.future;
-        own->next = waiting;
-        waiting = own;
-    }
-    pthread_mutex_unlock(&lock);
-    if (!peers) {
-        return NULL;
-    }
-    /* XLA goes on with a device's program on the thread that releases it, and may block that in a
-     * collective. So each needs its own. */
-    for (arrival *each = peers, *next = NULL; each; each = next) {
-        next = each->next;
-        copy_failure(&each->outcome, &own->outcome);
-        pthread_t thread;
-        if (pthread_create(&thread, NULL, release, each) == 0) {
-            pthread_detach(thread);
-        } else {
-            release(each);
+/* NULL for a run that is not among the recent ones. Needs the lock. */
+static verdict *verdict_on(int64_t run) {
+    for (size_t age = 0; age < run_count && age < RECENT_RUNS; age++) {
+        verdict *each = &recent[(run_count - 1 - age) % RECENT_RUNS];
+        if (each->run == run) {
+            return each;
         }
     }
-    XLA_FFI_Error *error = error_of(frame->api, &own->outcome);
+    return NULL;
+}
+
+static verdict *add_verdict(int64_t run, bool fails) {
+    verdict *added = &recent[run_count++ % RECENT_RUNS];
+    *added = (verdict){run, fails};
+    return added;
+}
+
+/* While a call waits, its device goes on with what does not depend on it, collectives too. An error
+ * makes a device skip the rest, so it is held back until the process is idle, or for 5 seconds. */
+static void *fail_run(void *data) {
+    arrival *peers = data;
+    const named_call outcome = peers->outcome;
+    for (int round = 0; round < 100; round++) {
+        const clock_t before = clock();
+        nanosleep(&(struct timespec){0, 50000000}, NULL);
+        if (clock() - before < CLOCKS_PER_SEC / 1000) {
+            break;
+        }
+    }
+    pthread_mutex_lock(&lock);
+    add_verdict(peers->run, true);
+    copy_failure(&last_failure, &outcome);
+    arrival *others = take_waiting(peers->run, 0);
+    pthread_mutex_unlock(&lock);
+    release_all(peers, &outcome);
+    release_all(others, &outcome);
+    return NULL;
+}
+
+XLA_FFI_Error *meet_peers(XLA_FFI_CallFrame *frame, named_call *named, int64_t meeting,
+                          int64_t devices) {
+    const int64_t run = run_of(frame);
+    arrival *own = malloc(sizeof *own);
+    pthread_mutex_lock(&lock);
+    const verdict *known = verdict_on(run);
+    if (!own) {
+        refuse_call(named, SB_NO_MEMORY, "out of memory");
+    } else if (known && known->fails) {
+        copy_failure(named, &last_failure);
+    }
+    int64_t count = 1;
+    for (const arrival *each = waiting; each; each = each->next) {
+        if (each->run == run && each->meeting == meeting) {
+            count++;
+            copy_failure(named, &each->outcome);
+        }
+    }
+    arrival *peers = count == devices ? take_waiting(run, meeting) : NULL;
+    const bool waits = own && !(known && known->fails) && (!peers || named->code != SB_OK);
+    if (waits) {
+        XLA_FFI_Future_Create_Args made = {XLA_FFI_Future_Create_Args_STRUCT_SIZE};
+        discard_error(frame->api, frame->api->XLA_FFI_Future_Create(&made));
+        frame->future = made.future;
+        *own = (arrival){peers ? peers : waiting, run, meeting, frame->api, made.future};
+        copy_failure(&own->outcome, named);
+        waiting = peers ? waiting : own;
+    }
+    pthread_mutex_unlock(&lock);
+    if (waits) {
+        if (peers) {
+            start_thread(fail_run, own);
+        }
+        return NULL;
+    }
     free(own);
-    return error;
+    release_all(peers, named);
+    return error_of(frame->api, named);
 }
 
 bool run_may_go_on(const XLA_FFI_CallFrame *frame, named_call *named) {
     const int64_t run = run_of(frame);
     pthread_mutex_lock(&lock);
-    const size_t known = run_count < RECENT_RUNS ? run_count : RECENT_RUNS;
-    size_t age = 0;
-    while (age < known && recent[(run_count - 1 - age) % RECENT_RUNS].run != run) {
-        age++;
+    const verdict *known = verdict_on(run);
+    if (!known) {
+        known = add_verdict(run, !call_succeeded(&last_failure, sb_poll_checks(adapter_context())));
     }
-    const size_t place = (age < known ? run_count - 1 - age : run_count++) % RECENT_RUNS;
-    if (age == known) {
-        recent[place].run = run;
-        recent[place].fails = !call_succeeded(&last_failure, sb_poll_checks(adapter_context()));
-    }
-    const bool fails = recent[place].fails;
+    const bool fails = known->fails;
     if (fails) {
         copy_failure(named, &last_failure);
     }

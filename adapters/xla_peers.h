@@ -15,7 +15,7 @@ void discard_error(const XLA_FFI_Api *api, XLA_FFI_Error *error);
 /* For a call that all the CPU devices of a program are sure to make: it ends only once all have
  * made it, and fails on all if it has on one. No thread waits meanwhile. `meeting` tells the calls
  * of a program apart. Gives what the handler is to return. */
-XLA_FFI_Error *meet_peers(XLA_FFI_CallFrame *frame, const named_call *named, int64_t meeting,
+XLA_FFI_Error *meet_peers(XLA_FFI_CallFrame *frame, named_call *named, int64_t meeting,
                           int64_t devices);
 
 /* Where devices cannot meet, calls use SB_CHECK_LATER and a later run fails instead. The first call

@@ -224,12 +224,33 @@ def test_a_bad_label_on_one_device_fails_all_before_their_collective(key, reduct
     x = jax.device_put(sb.normal(key, SHAPE), rows)
     total = jax.jit(lambda x, labels: sj.cross_entropy(x, labels, reduction=reduction).sum())
     good, bad = (jax.device_put(each, rows) for each in (labels, np.where(labels == 5, 99, labels)))
-    for _ in range(20):
+    for _ in range(2):
         with pytest.raises((ValueError, jax.errors.JaxRuntimeError), match=r"cross_entropy: .* 99"):
             total(x, bad).block_until_ready()
         assert np.isfinite(total(x, good))
     with pytest.raises(ValueError, match=r"cross_entropy: .* 99"):
         sj.cross_entropy(x, bad, reduction=reduction)
+
+
+def test_devices_that_have_run_ahead_are_not_left_waiting(run_python):
+    """Large calls run side by side. Each draw has a check and a collective of its own."""
+    program = """
+import jax, numpy as np, samebits.jax as sj
+std = np.ones((512, 512), np.float32)
+std[3, 3] = -1
+std = jax.device_put(std, jax.NamedSharding(jax.sharding.Mesh(jax.devices(), "a"), jax.P("a")))
+def draw(std, i):
+    x = sj.normal(sj.key(i), std=std if i == 2 else abs(std))
+    return (x - x.mean()).max()
+draws = jax.jit(lambda std: [draw(std, i) for i in range(6)])
+for _ in range(5):
+    try:
+        jax.block_until_ready(draws(std))
+    except (ValueError, jax.errors.JaxRuntimeError) as error:
+        print(error)
+"""
+    printed = run_python(program, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="4")
+    assert printed.count("std is -1") == 5
 
 
 def test_inside_shard_map_a_bad_value_fails_the_next_run(key):

@@ -35,7 +35,7 @@ def node_of(call: Call, devices: int) -> Node:
     names = {"input_names": call.operands, "weak_names": call.weak, "output_names": call.results}
     return {
         "target": "samebits_capturable" if lacks_workspace else "samebits",
-        "has_side_effect": call.options.stays,
+        "stays": call.options.stays,
         "own": {"op_name": op.name, "version": op.version, "check": check, "devices": devices}
         | {attribute: " ".join(each) for attribute, each in names.items()},
         "arguments": call.scalars | (call.region.lists() if call.region else {}),
@@ -75,7 +75,7 @@ def emit(node: Node, operands: Sequence[Any], types: Sequence[Any]) -> list[Any]
         types,
         operands,
         node["target"],
-        has_side_effect=node["has_side_effect"],
+        has_side_effect=node["stays"],
         operand_layouts=ir.ArrayAttr.get(_row_major([each.type for each in operands])),
         result_layouts=ir.ArrayAttr.get(_row_major(types)),
         output_operand_aliases=ir.ArrayAttr.get(aliases),

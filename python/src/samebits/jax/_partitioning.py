@@ -29,9 +29,9 @@ _meetings = itertools.count(1)
 
 def emit_whole(call: Call, node: Node, operands: Sequence[Any], types: Sequence[Any]) -> list[Any]:
     axes = [call.axes[name] for name in (*call.operands, *call.results)]
-    made = stablehlo.CustomCallOp(types, operands, "samebits_whole", node["has_side_effect"])
-    config = [node, axes, len(call.traced.description.batch), call.region]
-    made.attributes["backend_config"] = ir.StringAttr.get(json.dumps(config))
+    config = json.dumps([node, axes, len(call.traced.description.batch), call.region])
+    made = stablehlo.CustomCallOp(types, operands, "samebits_whole", has_side_effect=node["stays"])
+    made.attributes["backend_config"] = ir.StringAttr.get(config)
     # For Shardy: a factor for each axis of the batch, and one that stays whole for any other axis.
     sizes: dict[Any, int] = {}
     tensors = []

@@ -54,7 +54,7 @@ def _lower(ctx: Any, *operands: Any, call: Call) -> list[Any]:
     build = emit if is_manual or devices == 1 else functools.partial(emit_whole, call)
     node = node_of(call, devices)
     if is_manual and len(axes.manual_axes) < len(axes.mesh.axis_names):
-        node["has_side_effect"] = False  # XLA refuses to copy one along the automatic axes
+        node["stays"] = False  # XLA refuses to copy one along the automatic axes
     results = build(node, operands, types)
     return list(map(functools.partial(lower_with_sharding_in_types, ctx), results, ctx.avals_out))
 
