@@ -5,10 +5,11 @@ import re
 import numpy as np
 import pytest
 from jax_support import jax, jnp, sj
-from support import OPS, ROWS, as_tuple, assert_same_bits, op_id, split_example
+from support import OPS, ROWS, as_tuple, assert_same_bits, example, op_id, split_example
 
 import samebits as sb
 from samebits._descriptors import Role
+from samebits._tracing import trace
 
 P, NamedSharding = jax.sharding.PartitionSpec, jax.sharding.NamedSharding
 SHAPE = (8, 24)
@@ -33,8 +34,7 @@ def run_compiled(function, *args, **options):
 
 
 def has_rows(op):
-    tensors, rest = split_example(op)
-    return "shape" in rest or any(each.shape[:1] == (ROWS,) for each in tensors.values())
+    return trace(op, example(op)).description.batch[:1] == (ROWS,)
 
 
 @pytest.mark.parametrize("op", list(filter(has_rows, OPS)), ids=op_id)
