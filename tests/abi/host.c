@@ -94,7 +94,7 @@ static void run_a_part_on_our_threads(void) {
     enum { COUNT = 1 << 18, ORIGIN = 100, STEP = 20 };
     static uint32_t whole[COUNT];
     static int calls;
-    uint32_t part[3];
+    uint32_t part[3] = {0};
     sb_value out = sb_tensor_value(VECTOR(whole, kDLUInt));
     sb_call *call = SIZED(sb_call, .outputs = &out, .output_count = 1, .key = sb_make_key(42, 7));
     REQUIRE(api->set_threads(context, 2) == SB_OK);

@@ -33,8 +33,9 @@ def describe(name, **arguments):
 
 
 @each_op
-def test_results_are_as_described(op):
-    arguments = unreduced_example(op)
+@pytest.mark.parametrize("saved", [None, True])
+def test_results_are_as_described(op, saved):
+    arguments = example(op) | {"_saved": saved}
     described = trace(op, arguments).results.values()
     assert [(each.shape, each.dtype.name) for each in run(op, arguments)] == list(described)
 
