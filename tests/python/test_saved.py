@@ -73,3 +73,10 @@ def test_in_a_checkpoint_of_pytorch():
     layer.load_state_dict(loaded["dropout"])  # at step 5
     mask = "".join(str(int(kept)) for kept in layer(torch.ones(32)) > 0)
     assert mask == "11011001010000001100100000100100"
+
+
+def test_a_whole_dropout_module():
+    """Its key is key(3), and it had advanced once."""
+    torch = pytest.importorskip("torch")
+    layer = torch.load(saved("-module.pt"), weights_only=False)
+    assert layer(torch.ones(8)).tolist() == [0, 0, 0, 2, 0, 2, 0, 2]

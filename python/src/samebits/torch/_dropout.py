@@ -76,9 +76,10 @@ class _Position(Source):
         return {"key": key_tensor(self.key, device="cpu"), "step": step, "calls": calls}
 
     def load(self, key: Any, step: Any = 0, calls: Any = 0) -> None:
-        self.counts.pop(self.now.seed, None)
+        left, counts = self.now.seed, _counts_from(int(calls))
         self._move(_key_of(key), int(step))
-        self.counts[self.now.seed] = _counts_from(int(calls))
+        self.counts.pop(left, None)
+        self.counts[self.now.seed] = counts
 
 
 class Dropout(torch.nn.Dropout):  # type: ignore[misc]
@@ -139,6 +140,13 @@ class Dropout(torch.nn.Dropout):  # type: ignore[misc]
         elif not self._on_meta or hasattr(value, "_is_hf_initialized"):
             # from_pretrained builds on meta, and assigns uninitialised memory for what is missing.
             self._position.load(**{"key": None, **self._position.state(), name: value})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_position" in state:
+            super().__setstate__(state)
+        else:  # release 0.1.0 pickled its key and step as buffers
+            Dropout.__init__(self, state["p"], state["_first_key"])
+            self.train(state["training"])._position.load(**state["_buffers"])
 
     def _save_to_state_dict(self, state: dict[str, Any], prefix: str, keep_vars: bool) -> None:
         state.update({prefix + name: each for name, each in self._position.state().items()})

@@ -68,8 +68,8 @@ class Guard:
     def __init__(self, name: str = "") -> None:
         self.name, self.most = name, _MOST_BY_POSITION.get(name, _ANY_NUMBER)
         self.advice = f". Unlike in PyTorch, write {name}{_ADVICE[name]}" if name in _ADVICE else ""
-        fewest, self.is_ambiguous = _IS_AMBIGUOUS.get(name, (_ANY_NUMBER, None))
-        self.fewest = min(fewest, self.most + 1)
+        rule: tuple[int, Any] = _IS_AMBIGUOUS.get(name, (_ANY_NUMBER, None))
+        self.fewest, self.is_ambiguous = min(rule[0], self.most + 1), rule[1]
 
     def vet(self, args: Any, keywords: Any) -> None:
         """The function adds the advice to this TypeError, as to any other."""

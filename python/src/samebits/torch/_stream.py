@@ -60,7 +60,7 @@ def _draw(x: torch.Tensor, source: Source, part: Any) -> Any:
 @constant_for_dynamo
 def leaves_process() -> bool:
     """Whether torch.export is tracing. Some versions of Dynamo would say so for torch.compile."""
-    return torch.compiler.is_exporting()
+    return bool(torch.compiler.is_exporting())
 
 
 def next_key(x: torch.Tensor, source: Source | None = None, part: Any = ()) -> Any:
