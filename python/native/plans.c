@@ -133,12 +133,13 @@ void forget_plans(void) {
 }
 
 static bool keep_new_plan(call_state *state, PyObject *key) {
-    state->kept = PyMem_Calloc(1, sizeof *state->kept);
-    state->plan_owner = state->kept ? PyCapsule_New(state->kept, NULL, destroy) : PyErr_NoMemory();
-    if (!state->plan_owner) {
-        PyMem_Free(state->kept);
+    kept_plan *kept = state->kept = PyMem_Calloc(1, sizeof *kept);
+    state->plan_owner = kept ? PyCapsule_New(kept, NULL, destroy) : PyErr_NoMemory();
+    if (!kept || !state->plan_owner) {
+        PyMem_Free(kept);
+        return false;
     }
-    if (!state->plan_owner || !make_plan(state, state->kept)) {
+    if (!make_plan(state, kept)) {
         return false;
     }
     if (plans && PyDict_Size(plans) >= MOST_PLANS) {

@@ -17,10 +17,10 @@ _names_read = functools.cache(_higher.names_read)
 @functools.cache
 def _slots_of(op: Op) -> dict[str, int]:
     """Where the extension has each output and argument of a call."""
-    slots = dict(_native.SLOTS)
-    for kind, named in ("output", op.outputs), ("param", op.params):
-        slots |= {each.name: slot for slot, each in enumerate(named, slots.pop(kind))}
-    return slots
+    outputs = {each.name: slot for slot, each in enumerate(op.outputs, _native.SLOTS["output"])}
+    params = {each.name: slot for slot, each in enumerate(op.params, _native.SLOTS["param"])}
+    rest = {name: slot for name, slot in _native.SLOTS.items() if name not in ("output", "param")}
+    return rest | outputs | params
 
 
 class BackwardOps(dict[str, Callable[..., Any]]):
@@ -113,16 +113,14 @@ def _backward(ctx: Any, *arrived: Any) -> Any:
 
 @functools.cache
 def _apply_for(name: str) -> Any:
-    """The name shows in grad_fn and in profiles."""
-    function: Any = type(
-        "Samebits" + name.title().replace("_", ""),
-        (torch.autograd.Function,),
-        {"forward": _native.forward, "backward": staticmethod(_backward)},
-    )
+    """The name shows in grad_fn and in profiles. Like PyTorch's own operators, this records one
+    level of torch.func and leaves the others to the dispatcher, which a public Function cannot."""
+    methods = {"forward": _native.forward, "backward": staticmethod(_backward)}
+    methods["_compiled_autograd_key"] = torch.autograd.Function._compiled_autograd_key
+    base = torch.autograd.function._SingleLevelFunction
+    function: Any = type("Samebits" + name.title().replace("_", ""), (base,), methods)
     function._backward_cls.apply = _native.backward
-    # Function.apply would take on all levels of torch.func. Like PyTorch's own operators, ours
-    # record one level and leave the others to the dispatcher.
-    return super(torch.autograd.Function, function).apply
+    return function.apply
 
 
 def record(op: Op, values: dict[str, Any]) -> dict[str, Any]:

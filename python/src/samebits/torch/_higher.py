@@ -32,7 +32,7 @@ def _primal(value: Any) -> Any:
     return _functorch._add_batch_dim(_primal(_functorch.get_unwrapped(value)), *place)
 
 
-class _LossGradients(torch.autograd.Function):
+class _LossGradients(torch.autograd.Function):  # type: ignore[misc]
     """Has the value of `exact` and the derivatives of `plain`. Both map tensors to a tuple."""
 
     generate_vmap_rule = True
@@ -88,7 +88,7 @@ def pull_back(
 
     # The plain form starts from the arguments alone.
     tensors = (values[name] if op.param_named(name) else values[name].detach() for name in names)
-    found = _LossGradients.apply(run_exact, run_plain, grads[first], *tensors)  # type: ignore[no-untyped-call]
+    found = _LossGradients.apply(run_exact, run_plain, grads[first], *tensors)
     return dict(zip(wanted, found, strict=True))
 
 
@@ -107,7 +107,7 @@ class _Call:
         return result.is_floating_point() and name not in self.op.outputs_with(OutputFlag.SAVED)
 
 
-class _ForwardMode(torch.autograd.Function):
+class _ForwardMode(torch.autograd.Function):  # type: ignore[misc]
     generate_vmap_rule = True
 
     @staticmethod
@@ -153,5 +153,5 @@ def with_forward_mode(
     """What `run` makes of the arguments, by name. Call it outside the dispatcher, where a rule may
     use torch.func; `run` itself must go straight to the custom op."""
     call = _Call(op, exact, run, arguments)
-    results = _ForwardMode.apply(call, *map(arguments.get, call.inputs))  # type: ignore[no-untyped-call]
+    results = _ForwardMode.apply(call, *map(arguments.get, call.inputs))
     return dict(zip(call.outputs, results, strict=True))

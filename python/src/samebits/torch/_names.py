@@ -68,14 +68,14 @@ class Guard:
     def __init__(self, name: str = "") -> None:
         self.name, self.most = name, _MOST_BY_POSITION.get(name, _ANY_NUMBER)
         self.advice = f". Unlike in PyTorch, write {name}{_ADVICE[name]}" if name in _ADVICE else ""
-        rule: tuple[int, Any] = _IS_AMBIGUOUS.get(name, (_ANY_NUMBER, None))
+        rule: tuple[int, Any] = _IS_AMBIGUOUS.get(name, (_ANY_NUMBER, lambda *_: False))
         self.fewest, self.is_ambiguous = min(rule[0], self.most + 1), rule[1]
 
     def vet(self, args: Any, keywords: Any) -> None:
         """The function adds the advice to this TypeError, as to any other."""
         if len(args) > self.most:
             raise TypeError(f"{self.name}: takes {self.most} arguments by position")
-        if self.is_ambiguous is not None and self.is_ambiguous(args, keywords):
+        if self.is_ambiguous(args, keywords):
             raise ArgumentError(
                 f"{self.name}: these arguments mean something else here{self.advice}"
             )

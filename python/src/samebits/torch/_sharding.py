@@ -118,7 +118,8 @@ class _Part:
         )
 
 
-@torch.compiler.allow_in_graph  # Dynamo cannot trace the library's description
+# Dynamo cannot trace the library's description, so it leaves this to the tracer below it.
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def run_sharded(op: str, number: int, /, **arguments: Any) -> Any:
     schema = schemas[op][number]
     sharded = {name: each for name, each in arguments.items() if isinstance(each, DTensor)}
