@@ -298,6 +298,18 @@ def test_torch_func_gives_each_examples_gradient(key):
     assert_same_bits(found, logits.grad)
 
 
+def test_per_example_gradients_and_a_jacobian_take_one_call_in_each_pass(device):
+    logits, labels = torch.randn(5, 8, device=device), torch.tensor([0, 7, -100, 2, 2]).to(device)
+    rows = partial(sbt.cross_entropy, target=labels, reduction="none")
+    with Calls() as calls:
+        found = torch.vmap(torch.func.grad_and_value(sbt.cross_entropy))(logits, labels)
+        jacobian = torch.func.jacrev(rows)(logits)
+    assert calls.names() == ["cross_entropy", "cross_entropy_backward"] * 2
+    alone = [sbt.cross_entropy(*each, grad=True) for each in zip(logits, labels, strict=True)]
+    assert_same_bits(found[::-1], tuple(map(torch.stack, zip(*alone, strict=True))))
+    torch.testing.assert_close(jacobian.sum(0), found[0])
+
+
 def test_torch_func_nests(key):
     def draw(mean):
         return sbt.lognormal(key, mean=mean)

@@ -1,5 +1,7 @@
 """Hands the extension the parts of a call that are written in Python."""
 
+from typing import Any
+
 import numpy as np
 
 from . import _native
@@ -8,9 +10,10 @@ from ._host_arrays import array_of_list
 from ._places import HOST, place_of
 
 
-def _needed_size(offsets: object) -> int:
+def _needed_size(offsets: Any) -> int:
     """Room enough for every problem of an op with a found size. It waits for the device."""
-    return int(np.max(place_of(offsets).view(offsets)[..., -1].tolist(), initial=0))
+    array = offsets if hasattr(offsets, "tolist") else place_of(offsets).from_dlpack(offsets)
+    return int(np.max(array[..., -1].tolist(), initial=0))
 
 
 def install() -> None:

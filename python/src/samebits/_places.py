@@ -29,16 +29,13 @@ class Place(ABC):
     """Places are cached for ever, so the extension holds no reference to them."""
 
     on_device = False
+    from_dlpack: Callable[[Any], Any] = staticmethod(np.from_dlpack)
     exchanges = False
     """Whether the extension reads tensors and the stream through PyTorch's DLPack functions."""
 
     @abstractmethod
     def allocator(self, shape: tuple[int, ...], type_number: int) -> Callable[[], Any]:
         """Makes a new tensor that a kernel may write, always with the same strides."""
-
-    @abstractmethod
-    def view(self, tensor: Any) -> Any:
-        """This framework's array over a tensor that `place_of` sent here."""
 
     def export(self, tensor: Any, written: bool, consumer: "Place") -> object:
         """What the extension can hold, ready for use on the consumer's stream."""
@@ -75,9 +72,6 @@ class NumPy(Place):
     def allocator(self, shape: tuple[int, ...], type_number: int) -> Callable[[], Any]:
         return functools.partial(np.empty, shape, numpy_dtype(type_number))
 
-    def view(self, tensor: Any) -> Any:
-        return plain_array(tensor) if isinstance(tensor, np.ndarray) else np.from_dlpack(tensor)
-
     def export(self, tensor: Any, written: bool, consumer: Place) -> object:
         if not isinstance(tensor, np.ndarray):
             return super().export(tensor, written, consumer)
@@ -89,9 +83,6 @@ class NumPy(Place):
 
 class ArrayLike(NumPy):
     """What NumPy can read but DLPack cannot, such as a pandas column."""
-
-    def view(self, tensor: Any) -> Any:
-        return plain_array(tensor)
 
     def export(self, tensor: Any, written: bool, consumer: Place) -> object:
         if written:
@@ -105,7 +96,7 @@ class Torch(Place):
         if device.type not in ("cpu", "cuda"):
             raise ValueError(f"got a tensor on {device}; needs one on cpu or cuda")
         self._torch = torch = importlib.import_module("torch")
-        self._device = device
+        self._device, self.from_dlpack = device, torch.from_dlpack
         self._dtypes = [getattr(torch, name, None) for name in TYPE_NAMES]
         self._tensor_type = torch.Tensor
         self.on_device = device.type == "cuda"
@@ -121,10 +112,6 @@ class Torch(Place):
             strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
             return functools.partial(self._quick, shape, strides, dtype)
         return functools.partial(self._torch.empty, size=shape, dtype=dtype, device=self._device)
-
-    def view(self, tensor: Any) -> Any:
-        native = isinstance(tensor, self._tensor_type)
-        return tensor.detach() if native else self._torch.from_dlpack(tensor)
 
     def export(self, tensor: Any, written: bool, consumer: Place) -> object:
         if not isinstance(tensor, self._tensor_type):
@@ -173,7 +160,7 @@ class CuPy(Place):
 
     def __init__(self, ordinal: int) -> None:
         self._cupy = importlib.import_module("cupy")
-        self._ordinal = ordinal
+        self._ordinal, self.from_dlpack = ordinal, self._cupy.from_dlpack
 
     def allocator(self, shape: tuple[int, ...], type_number: int) -> Callable[[], Any]:
         def allocate() -> Any:
@@ -181,9 +168,6 @@ class CuPy(Place):
                 return self._cupy.empty(shape, numpy_dtype(type_number))
 
         return allocate
-
-    def view(self, tensor: Any) -> Any:
-        return tensor if isinstance(tensor, self._cupy.ndarray) else self._cupy.from_dlpack(tensor)
 
     def export(self, tensor: Any, written: bool, consumer: Place) -> object:
         with self._cupy.cuda.Device(self._ordinal):
@@ -219,9 +203,6 @@ class Jax(Place):
                     return jax.numpy.zeros(shape, dtype)
 
         return allocate
-
-    def view(self, tensor: Any) -> Any:
-        return tensor
 
     def export(self, tensor: Any, written: bool, consumer: Place) -> object:
         if written:

@@ -5,10 +5,12 @@ from functools import partial
 from typing import Any
 
 import torch
+from torch._C import _are_functorch_transforms_active
 from torch._functorch.utils import enable_single_level_autograd_function
 
 from .. import _registry
 from .._descriptors import Op
+from .._tracing import vmap_rule
 from . import _shortcut
 from ._autograd import record
 from ._batching import run_batched
@@ -17,7 +19,7 @@ from ._kernel import run, run_fake
 from ._names import Guard
 from ._onnx import export_node, is_exporting
 from ._schema import Schema, unpack
-from ._shapes import result_names
+from ._shapes import result_names, trace_of
 from ._table import ops, schemas
 
 _library = torch.library.Library("samebits", "DEF")
@@ -35,6 +37,12 @@ def _run_with_autograd(schema: Schema, keyset: Any, *values: Any) -> Any:
     ):
         raise NotImplementedError(f"{schema.op.name}: forward mode needs samebits.torch's function")
     tracks = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
+    if tracks and schema.saved and "saves" not in fields and _are_functorch_transforms_active():
+        # What a reduction saves has no batch axes, so per-example gradients would need a loop.
+        rule = vmap_rule(schema.op, trace_of(schema, fields), ())
+        if rule and rule.was_reduced:
+            loss, *others = schema.call(fields | rule.scalars)
+            return [loss + 0.0, *others]
     saving = fields | {"saves": True} if tracks and schema.saved else fields
     with torch._C._AutoDispatchBelowAutograd():
         below = keyset & torch._C._after_autograd_keyset
