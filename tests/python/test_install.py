@@ -110,11 +110,12 @@ def test_a_host_builds_with_pkg_config(prefix, as_author, tmp_path):
     assert str(prefix) in run("ldd", tmp_path / "host", LD_LIBRARY_PATH=str(prefix / "lib"))
 
 
-def test_the_manuals_program_in_c(follow, tmp_path):
-    [program] = snippets("c").values()
-    (tmp_path / "draw.c").write_text(program)
-    printed = follow("c-api.md", tmp_path)
-    assert np.float32(printed) == sb.normal(sb.key(42), (64, 128), std=0.02)[63, 127]
+def test_the_manuals_programs_in_c(follow, tmp_path):
+    draw = sb.normal(sb.key(42), (64, 128), std=0.02)[63, 127]
+    gradient = sb.sum(sb.normal(sb.key(42), 3))
+    for program, expected in zip(snippets("c").values(), (draw, gradient), strict=True):
+        (tmp_path / "draw.c").write_text(program)
+        assert np.float32(follow("c-api.md", tmp_path)) == expected
 
 
 def test_the_kit_has_every_header_of_every_driver(prefix):

@@ -25,13 +25,23 @@ static int terms_in(const sb_sum_pass *pass, int64_t group) {
 }
 
 static sb_scalar add_group(const sb_sum_pass *pass, const char *from, int64_t group) {
-    _Alignas(SB_CACHE_LINE) sb_scalar terms[LONG_GROUP + 2 * SB_LANES];
-    const int count = terms_in(pass, group);
+    enum { STEP = FAN_IN * SB_LANES };
+    SB_CACHE_ALIGNED sb_scalar terms[LONG_GROUP + 2 * SB_LANES];
+    int count = terms_in(pass, group);
     const int64_t stride = sb_last_strides(&pass->terms).from;
     for (int done = 0; done < count;) {
         int64_t left = 0;
         const char *at = from + sb_locate(&pass->terms, group * pass->group + done, &left).from;
         const int length = sb_fewer(left, count - done);
+        if (length == count && count % STEP == 0 && pass->from_type == SB_SUM_TYPE &&
+            stride == sizeof(sb_scalar)) {
+            /* The first three levels need no copy of the terms. */
+            for (ptrdiff_t i = 0; i < count; i += STEP) {
+                sb_store(terms + i / FAN_IN, sb_add_eights((const sb_scalar *)at + i));
+            }
+            count /= FAN_IN;
+            break;
+        }
         sb_read_line(pass->from_type, at, stride, length, SB_SUM_TYPE, terms + done);
         done += length;
     }
@@ -78,7 +88,7 @@ static void add_lines(const sb_scalar *lines[FAN_IN], int count, int width, sb_s
 }
 
 static void add_tile(const sb_sum_pass *pass, sb_offsets at, int width, int64_t group) {
-    _Alignas(SB_CACHE_LINE) tile_line staged[FAN_IN], partial[FAN_IN];
+    SB_CACHE_ALIGNED tile_line staged[FAN_IN], partial[FAN_IN];
     const sb_scalar *lines[FAN_IN], *partials[FAN_IN];
     const sb_offsets strides = sb_last_strides(&pass->outputs);
     const bool in_place = pass->from_type == SB_SUM_TYPE && strides.from == sizeof(sb_scalar) &&

@@ -18,7 +18,7 @@ SB_DEFINE_OP(
         .params = SB_PARAMS([X] = SB_PARAM("x", "The rows.", SB_ROLE_INPUT,
                                            .flags = SB_PARAM_REQUIRED | SB_PARAM_SHARED,
                                            .axes = "rows,...", .types = SB_FLOAT_TYPES,
-                                           SB_EXAMPLE(-4, 4, .axes = "5 3"),
+                                           SB_EXAMPLE(-4, 4, .axes = "6 3"),
                                            .backward = SB_BACKWARD("scatter_add", SB_GRAD("x"),
                                                                    SB_OWN_SHAPE("size"))),
                             [INDICES] = ROW_INDICES(.flags = SB_PARAM_REQUIRED | SB_PARAM_SHARED,
