@@ -4,14 +4,14 @@
 
 #include <samebits/descriptor.h>
 
-#define LOSS_WEIGHTS(rule, more_flags)                                                             \
+#define LOSS_WEIGHTS(rule)                                                                         \
     SB_PARAM("weights", "Each loss's weight. A zero hides whatever lies under it.",                \
-             SB_ROLE_WEIGHTS, .flags = SB_PARAM_OPTIONAL | (more_flags), .domain = SB_FINITE,      \
+             SB_ROLE_WEIGHTS, .flags = SB_PARAM_OPTIONAL, .domain = SB_FINITE,                     \
              SB_EXAMPLE(0.25, 2, .sets = 2), .backward = (rule))
 
 /* These three follow the prediction and the target. `rule` is one of the two below. */
 #define LOSS_PARAMS_WITH(default_reduction, rule)                                                  \
-    LOSS_WEIGHTS(rule, SB_PARAM_DIFFERENTIABLE),                                                   \
+    LOSS_WEIGHTS(rule),                                                                            \
         SB_PARAM("reduction",                                                                      \
                  "Each loss, their sum, that over the sum of the weights, or that over the count " \
                  "of weights that are not zero.",                                                  \
@@ -75,7 +75,6 @@ static inline sb_op backward_of(const sb_op *loss, const sb_param *const *replac
         const uint32_t role = loss->params[i]->role;
         const sb_param *replacement = role <= SB_ROLE_GRADIENT ? replacements[role] : NULL;
         lists->params[i] = replacement ? *replacement : *loss->params[i];
-        lists->params[i].flags &= ~(uint32_t)SB_PARAM_DIFFERENTIABLE;
         lists->params[i].backward = NULL;
         if (role != SB_ROLE_GRADIENT || loss->form == SB_FORM_ROWS) {
             *listed++ = &lists->params[i];

@@ -175,11 +175,33 @@ static sb_code run_pass(backward_pass *pass, const sb_backward *backward) {
                          pass->op->name);
 }
 
+/* A backward op might take a saved output that is missing for one that the call does not make. */
+static sb_code describe_forward(sb_context *context, const sb_op *op, const sb_call *call,
+                                sb_description *forward) {
+    SB_TRY(sb_describe(context, op, call, forward));
+    sb_value outputs[SB_MAX_OUTPUTS];
+    sb_call with_all = {
+        sizeof with_all,        call->args,          call->arg_count, outputs, .keys = call->keys,
+        .region = call->region, .dtype = call->dtype};
+    for (int i = 0; op->outputs[i]; with_all.output_count = (size_t)++i) {
+        outputs[i] = sb_value_in(call, SB_SLOT_OUTPUT + i);
+        outputs[i].flags |= SB_WANTED;
+    }
+    SB_TRY(sb_describe(context, op, &with_all, forward));
+    for (int i = 0; op->outputs[i]; i++) {
+        if (forward->outputs[i].present && outputs[i].kind != SB_TENSOR) {
+            return SB_FAIL(SB_BAD_VALUE, "%s: the backward pass needs the output %s", op->name,
+                           op->outputs[i]->name);
+        }
+    }
+    return SB_OK;
+}
+
 sb_code sb_run_backward(sb_context *context, const sb_op *op, const sb_call *call,
                         const sb_value *grads, const char *param, const DLTensor *gradient,
                         size_t *workspace_size) {
     sb_description forward = {sizeof forward};
-    SB_TRY(sb_describe(context, op, call, &forward));
+    SB_TRY(describe_forward(context, op, call, &forward));
     int64_t extents[SB_MAX_RANK];
     for (int axis = 0; axis < forward.region_rank; axis++) {
         extents[axis] = forward.dims[axis].extent;

@@ -93,10 +93,9 @@ typedef enum sb_precision {
 
 enum {
     SB_PARAM_REQUIRED = 1,
-    SB_PARAM_OPTIONAL = 2,       /* has no default; the kernel asks whether it was given */
-    SB_PARAM_TAKES_TEXT = 4,     /* text reaches the kernel as a 128-bit digest */
-    SB_PARAM_DIFFERENTIABLE = 8, /* the result has a derivative for it */
-    SB_PARAM_SHARED = 16,        /* it has no batch axes: every problem sees the whole of it */
+    SB_PARAM_OPTIONAL = 2,   /* has no default; the kernel asks whether it was given */
+    SB_PARAM_TAKES_TEXT = 4, /* text reaches the kernel as a 128-bit digest */
+    SB_PARAM_SHARED = 16,    /* it has no batch axes: every problem sees the whole of it */
     /* Of a list of sizes: it names axes of the first input, and may be one integer. If all are
      * counted from the end, the axes before them are batch axes of a first input that has "*". */
     SB_PARAM_AXES = 32,
@@ -130,8 +129,6 @@ typedef struct sb_param {
     const char *const *choices; /* ends with NULL */
     const char *axes;           /* a tensor's core axes */
     const struct sb_example *example;
-    /* Optional. A formula for this parameter's gradient, which docs/derivatives.md defines. */
-    const char *derivative;
     uint32_t types; /* the set that a tensor may have; 0: all that its precision allows */
     /* Optional. The op that gives this parameter's gradient; see backward.h. */
     const struct sb_backward *backward;

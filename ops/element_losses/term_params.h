@@ -8,8 +8,8 @@
 
 /* The name is "pred" or "target". */
 #define TERM_INPUT(name, summary, low, high)                                                       \
-    SB_PARAM(name, summary, SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,   \
-             SB_EXAMPLE(low, high), .backward = LOSS_BACKWARD_FOR(name))
+    SB_PARAM(name, summary, SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED, SB_EXAMPLE(low, high),      \
+             .backward = LOSS_BACKWARD_FOR(name))
 
 #define REGRESSION_INPUTS                                                                          \
     TERM_INPUT("pred", "The predictions, p.", -4, 4),                                              \

@@ -1,6 +1,7 @@
 /* The parameters that describe bins and a Gaussian over them. bins.h and gauss.h read them. */
 #pragma once
 
+#include "../backward_params.h"
 #include "../loss_params.h"
 #include "bin_order.h"
 
@@ -27,19 +28,15 @@
         SB_PARAM("sigma_ratio", "Sigma in mean bin widths.", .precision = SB_PRECISION_FLOAT64,    \
                  .default_value = 0.75, .domain = SB_POSITIVE, SB_EXAMPLE(0.5, 3))
 
-#define HISTOGRAM_LOGITS(formula)                                                                  \
-    SB_PARAM("logits", "One for each bin, along the last axis.", SB_ROLE_INPUT,                    \
-             .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, .axes = "bins",                 \
-             SB_EXAMPLE(-8, 8), .derivative = (formula))
-
-#define HISTOGRAM_NUMBERS(name, formula)                                                           \
-    SB_PARAM(name, "One for each row. One beyond the bins goes to the nearest.",                   \
-             .precision = SB_PRECISION_FLOAT64,                                                    \
-             .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, .domain = SB_FINITE,            \
-             SB_EXAMPLE(-6, 6), .derivative = (formula))
-
+/* A value's gradient is the sum over its bins of the arriving gradient times the bin's slope. */
+#define BY_BIN_SLOPES GRAD_TIMES(SB_RESULT("b", SELF_WITH(SB_NUMBER("slope", 1))))
 #define HISTOGRAM_VALUES                                                                           \
-    HISTOGRAM_NUMBERS("values", "None if slope else sum(grad * self(slope=True))[..., 0]")
+    SB_PARAM("values", "One for each row. One beyond the bins goes to the nearest.",               \
+             .precision = SB_PRECISION_FLOAT64, .flags = SB_PARAM_REQUIRED, .domain = SB_FINITE,   \
+             SB_EXAMPLE(-6, 6),                                                                    \
+             .backward = SB_BACKWARD_WITH(                                                         \
+                 "sum", SB_BINDINGS(SB_RESULT("x", BY_BIN_SLOPES), SB_NUMBER("axis", -1)),         \
+                 .unless = "slope"))
 
 #define HISTOGRAM_SLOPE                                                                            \
     SB_PARAM("slope", "Whether to give each bin's derivative for the value instead.", SB_ROLE_FLAG)

@@ -5,8 +5,8 @@
 
 #define LOSS_LOGITS                                                                                \
     SB_PARAM("logits", "One for each bin, along the last axis.", SB_ROLE_INPUT,                    \
-             .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE, .axes = "bins",                 \
-             SB_EXAMPLE(-8, 8), .backward = LOSS_BACKWARD)
+             .flags = SB_PARAM_REQUIRED, .axes = "bins", SB_EXAMPLE(-8, 8),                        \
+             .backward = LOSS_BACKWARD)
 
 /* A cross entropy is linear in its target. So its derivative is the cross entropy against each
  * bin's derivative, which the op `probs` gives. */
@@ -18,11 +18,11 @@
                 SB_RESULT("target", BIN_SLOPES(probs)), UNREDUCED)
 
 #define LOSS_TARGETS(probs)                                                                        \
-    SB_PARAM(                                                                                      \
-        "targets", "One for each row. One beyond the bins goes to the nearest.",                   \
-        .precision = SB_PRECISION_FLOAT64, .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,   \
-        .domain = SB_FINITE, SB_EXAMPLE(-6, 6),                                                    \
-        .backward = SB_BACKWARD("reduction_backward", SB_RESULT("losses", LOSS_SLOPES(probs)),     \
-                                SB_NUMBER("shares", 0), SB_GRAD("upstream")))
+    SB_PARAM("targets", "One for each row. One beyond the bins goes to the nearest.",              \
+             .precision = SB_PRECISION_FLOAT64, .flags = SB_PARAM_REQUIRED, .domain = SB_FINITE,   \
+             SB_EXAMPLE(-6, 6),                                                                    \
+             .backward =                                                                           \
+                 SB_BACKWARD("reduction_backward", SB_RESULT("losses", LOSS_SLOPES(probs)),        \
+                             SB_NUMBER("shares", 0), SB_GRAD("upstream")))
 
 #define HISTOGRAM_LOSS_OP .form = SB_FORM_ROWS, .outputs = ROW_LOSS_OUTPUTS("bins")

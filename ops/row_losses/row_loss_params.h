@@ -4,8 +4,8 @@
 #include "../loss_params.h"
 
 #define ROW_INPUT_WITH(rule, name, core_axes, summary, low, high)                                  \
-    SB_PARAM(name, summary, SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,   \
-             .axes = (core_axes), SB_EXAMPLE(low, high), .backward = (rule))
+    SB_PARAM(name, summary, SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED, .axes = (core_axes),        \
+             SB_EXAMPLE(low, high), .backward = (rule))
 
 /* Of a loss with ROW_WRT. */
 #define ROW_INPUT(name, ...) ROW_INPUT_WITH(LOSS_BACKWARD_FOR(name), name, __VA_ARGS__)

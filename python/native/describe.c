@@ -72,10 +72,10 @@ static PyObject *convert_backwards(const sb_op *op) {
 static PyObject *convert_param(const void *item) {
     const sb_param *param = item;
     const sb_example example = sb_example_of(param);
-    return Py_BuildValue("ssIIIdzNz(ddIzI)zIN", param->name, param->summary, param->role,
+    return Py_BuildValue("ssIIIdzNz(ddIzI)IN", param->name, param->summary, param->role,
                          param->precision, param->flags, param->default_value, param->domain.needs,
                          convert_texts(param->choices), param->axes, example.low, example.high,
-                         example.sets, example.axes, example.kind, param->derivative, param->types,
+                         example.sets, example.axes, example.kind, param->types,
                          PyBool_FromLong(sb_is_option(param)));
 }
 

@@ -66,6 +66,47 @@ START_TEST(each_item_of_choice_gets_its_draws_gradients) {
 }
 END_TEST
 
+/* The mean of (x - 1)^2 over two elements has the gradient x - 1. */
+START_TEST(a_loss_needs_its_saved_outputs) {
+    const tensor *x = TENSOR(SB_FLOAT32, SHAPE(2), 3, -4), *one = TENSOR(SB_FLOAT32, RANK_0, 1);
+    tensor *gradient = blank(SB_FLOAT32, SHAPE(2));
+    assert_error(pull_back(PREPARE("squared_loss", {ARG("pred", x), ARG("target", one)}), one,
+                           "pred", gradient),
+                 SB_BAD_VALUE, "needs the output batch_stats");
+    prepared_call *forward =
+        PREPARE("squared_loss", {ARG("pred", x), ARG("target", one)}, .saves = true);
+    ck_assert_int_eq(pull_back(forward, one, "pred", gradient), SB_OK);
+    assert_same_bits(gradient, TENSOR(SB_FLOAT32, SHAPE(2), 2, -5));
+    tensor *for_target = blank(SB_FLOAT32, RANK_0);
+    ck_assert_int_eq(pull_back(forward, one, "target", for_target), SB_OK);
+    assert_same_bits(for_target, TENSOR(SB_FLOAT32, RANK_0, 3));
+}
+END_TEST
+
+/* Every call that a built-in descriptor names is valid. */
+START_TEST(each_backward_pass_runs) {
+    const sb_op *op = sb_get_op(test_target.context, (size_t)_i);
+    for (int i = 0; op->params[i]; i++) {
+        if (!op->params[i]->backward) {
+            continue;
+        }
+        const recipe from = recipe_of(
+            op, op->default_type == SB_BFLOAT16 ? SB_BFLOAT16 : SB_FLOAT32, 3, SHAPE(3), 5);
+        const request example = make_example(&from);
+        request placed = move_request(LAYOUT_DENSE, test_target.device, &example);
+        placed.saves = true;
+        prepared_call *forward = prepare_call(&test_target, &placed);
+        const tensor *given = tensor_in(forward->args[i]);
+        if (given) {
+            tensor *gradient = copy_tensor(LAYOUT_DENSE, test_target.device, given);
+            ck_assert_msg(pull_back(forward, forward->outputs[0], op->params[i]->name, gradient) ==
+                              SB_OK,
+                          "%s", sb_last_error());
+        }
+    }
+}
+END_TEST
+
 START_TEST(what_cannot_be_done_is_refused) {
     const tensor *x = TENSOR(SB_FLOAT32, SHAPE(2), 0.25, 0.5),
                  *one = TENSOR(SB_FLOAT32, SHAPE(1), 1);
@@ -120,6 +161,8 @@ TEST_SUITE(backward) {
     tcase_add_test(tests, dropouts_gradient_has_its_mask);
     tcase_add_loop_test(tests, a_broadcast_parameter_gets_the_sum, SB_FLOAT16, SB_FLOAT64 + 1);
     tcase_add_test(tests, each_item_of_choice_gets_its_draws_gradients);
+    tcase_add_test(tests, a_loss_needs_its_saved_outputs);
+    tcase_add_loop_test(tests, each_backward_pass_runs, 0, count_ops());
     tcase_add_test(tests, what_cannot_be_done_is_refused);
     tcase_add_loop_test(tests, every_name_in_a_backward_call_must_exist, 0, COUNT(faults));
 }

@@ -134,7 +134,7 @@ def test_a_part_that_an_origin_moves_has_its_gradient(key):
     assert torch.autograd.gradcheck(draw, leaf([0.5] * 6))
 
 
-def test_second_derivatives_follow_from_the_formulas(key):
+def test_second_derivatives_follow_from_the_backward_ops(key):
     inputs = leaf([0.5, -1.0]), leaf([0.5, 2.0])
     assert torch.autograd.gradgradcheck(lambda *both: sbt.lognormal(key, 2, *both), inputs)
 

@@ -4,8 +4,8 @@
 
 DEFINE_LOSS(.summary = "x^2 / 2, summed by default.", TERM_OP,
             .params = SB_PARAMS(SB_PARAM("x", "The values to penalise.", SB_ROLE_INPUT,
-                                         .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,
-                                         SB_EXAMPLE(-4, 4), .backward = LOSS_BACKWARD),
+                                         .flags = SB_PARAM_REQUIRED, SB_EXAMPLE(-4, 4),
+                                         .backward = LOSS_BACKWARD),
                                 LOSS_PARAMS_WITH(SB_REDUCE_SUM, WEIGHTS_FROM_EACH_LOSS),
                                 LOSS_UPSTREAM),
             .needs = "no NaN");

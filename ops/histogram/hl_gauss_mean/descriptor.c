@@ -1,6 +1,17 @@
 #include "../bin_params.h"
 #include "params.h"
 
+static const sb_param logits = {
+    sizeof(sb_param),
+    "logits",
+    "One for each bin, along the last axis.",
+    SB_ROLE_INPUT,
+    .flags = SB_PARAM_REQUIRED,
+    .axes = "bins",
+    SB_EXAMPLE(-8, 8),
+    .backward = SB_BACKWARD_WITH(SB_SELF, SB_BINDINGS(SB_NUMBER("grad", 1), SB_GRAD("upstream")),
+                                 .output = 1)};
+
 static const char *check(const sb_value *args) {
     return check_bins(args + BINS);
 }
@@ -10,8 +21,7 @@ SB_DEFINE_OP(.name = "hl_gauss_mean", .version = 1,
                         "no effect, and is accepted so that one set of keywords serves all three "
                         "HL-Gauss ops.",
              HISTOGRAM_OP,
-             .params = SB_PARAMS([LOGITS] = HISTOGRAM_LOGITS("self(grad=True, upstream=grad)[1]"),
-                                 [BINS] = BIN_PARAMS, GAUSS_PARAMS,
+             .params = SB_PARAMS([LOGITS] = &logits, [BINS] = BIN_PARAMS, GAUSS_PARAMS,
                                  [GRAD] = SB_PARAM(
                                      "grad", "Whether to give the gradient for the logits too.",
                                      SB_ROLE_GRADIENT),

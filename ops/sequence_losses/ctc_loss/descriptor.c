@@ -46,8 +46,7 @@ SB_DEFINE_OP(
         .form = SB_FORM_SHAPED, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,
         .params =
             SB_PARAMS([LOGITS] = SB_PARAM("logits", "[..., frames, classes], before the softmax.",
-                                          SB_ROLE_INPUT,
-                                          .flags = SB_PARAM_REQUIRED | SB_PARAM_DIFFERENTIABLE,
+                                          SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED,
                                           .axes = "frames,classes",
                                           SB_EXAMPLE(-4, 4, .axes = "7 5"),
                                           .backward = LOSS_BACKWARD),

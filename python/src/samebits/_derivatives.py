@@ -2,18 +2,20 @@
 
 import functools
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _formulas
 from ._descriptors import Backward, Bind, Form, Op, ParamFlag
-from ._formulas import Framework as Framework
-from ._formulas import Spec as Spec
 
 Named = Mapping[str, Any]
 Ops = Mapping[str, Callable[..., Any]]
 _PLACEMENT = ("key", "shape", "at", "origin")
+
+
+class Spec(NamedTuple):
+    shape: tuple[Any, ...]
+    dtype: Any
 
 
 def _backward_of(op: Op, name: str) -> Backward | None:
@@ -21,7 +23,7 @@ def _backward_of(op: Op, name: str) -> Backward | None:
 
 
 def has_derivative(op: Op, name: str) -> bool:
-    return _backward_of(op, name) is not None or _formulas.has_derivative(op, name)
+    return _backward_of(op, name) is not None
 
 
 @functools.cache
@@ -42,8 +44,7 @@ def _names(op: Op, call: Backward, kind: Bind) -> frozenset[str]:
 def names_read(op: Op, wanted: Collection[str]) -> frozenset[str]:
     """The arguments and outputs that `pull_back` needs for the gradients of `wanted`."""
     calls = (_backward_of(op, name) for name in wanted)
-    rest = _formulas.names_read(op, [name for name in wanted if not _backward_of(op, name)])
-    return rest.union(*(_names(op, call, Bind.SAVED) for call in calls if call))
+    return frozenset[str]().union(*(_names(op, call, Bind.SAVED) for call in calls if call))
 
 
 @functools.cache
@@ -110,21 +111,8 @@ class _Pass:
         return self.ops["multiply_add"](a=result, dtype=dtype) if converts else result
 
 
-def pull_back(
-    framework: Framework, op: Op, values: Named, grads: Named, wanted: Named
-) -> dict[str, Any]:
-    """The gradient of each parameter in `wanted`, which holds something of its shape and dtype.
-
-    `values` has the call's arguments and outputs; only `names_read` matter. `grads` has the
-    gradient at each output that got one, and is not empty.
-    """
-    step, old = (
-        _Pass(framework.ops, op, values, grads),
-        _formulas._Backward(framework, op, values, grads),
-    )
-    return {
-        name: step.gradient(name, tuple(like.shape), _dtype_name(like.dtype))
-        if _backward_of(op, name)
-        else old.gradient(name, like)
-        for name, like in wanted.items()
-    }
+def pull_back(ops: Ops, op: Op, values: Named, grads: Named, wanted: Named) -> dict[str, Any]:
+    """The gradient for each `Spec` in `wanted`, from the forward call's arguments and outputs
+    (`values`) and the gradient at each output that got one. `ops` has the framework's functions."""
+    step = _Pass(ops, op, values, grads)
+    return {n: step.gradient(n, tuple(x.shape), _dtype_name(x.dtype)) for n, x in wanted.items()}

@@ -26,7 +26,6 @@ class ParamFlag(IntFlag):
     REQUIRED = 1
     OPTIONAL = 2
     TAKES_TEXT = 4
-    DIFFERENTIABLE = 8
     SHARED = 16
     AXES = 32
     COPIED = 128
@@ -80,7 +79,6 @@ class Param(NamedTuple):
     choices: tuple[str, ...]
     axes: str | None
     example: Example
-    derivative: str | None
     types: tuple[str, ...]
     """Those that a tensor may have; empty where only the precision limits them."""
     is_option: bool

@@ -37,7 +37,7 @@ def _plain_loss(losses: PlainLosses, op: Op, a: Any) -> Any:
     if labelled or a.weights is not None:  # a weight of 0 hides whatever lies under it
         hidden, a = (weights == 0) & ~(abs(terms) < HUGE), SimpleNamespace(**vars(a))
         for param in op.params:
-            if ParamFlag.DIFFERENTIABLE in param.flags and param.role != Role.WEIGHTS:
+            if param.backward and param.role != Role.WEIGHTS:
                 axes = _core_axes(op, param.name, vars(a))
                 mask = xp.moveaxis(hidden[(None,) * len(axes)], tuple(range(len(axes))), axes)
                 setattr(a, param.name, xp.where(mask, 0.5, getattr(a, param.name)))

@@ -52,16 +52,15 @@ def _laid_out(function: Callable[..., Any], types: Any, *arguments: Any) -> Any:
 def _pull_back(op: Op, values: Any, grads: Any, wanted: Any) -> Tensors:
     """The backward ops' results. Those of a loss get the derivatives of its plain form."""
     ops = {name: functools.partial(run_by_name, name) for name in _registry.ops}
-    framework = _derivatives.Framework(jnp, ops, jnp.astype, lambda v, i, x: v.at[i].add(x))
     specs = {name: _derivatives.Spec(each.shape, each.dtype) for name, each in wanted.items()}
     first = op.outputs[0].name
     if not _higher.has_plain_form(op) or grads.keys() != {first}:
-        return _derivatives.pull_back(framework, op, values, grads, specs)
+        return _derivatives.pull_back(ops, op, values, grads, specs)
     tensors = {name: each for name, each in values.items() if isinstance(each, jax.Array)}
     constants = {name: each for name, each in values.items() if name not in tensors}
 
     def run(tensors: Tensors, grad: Any) -> Tensors:
-        return _derivatives.pull_back(framework, op, constants | tensors, {first: grad}, specs)
+        return _derivatives.pull_back(ops, op, constants | tensors, {first: grad}, specs)
 
     def jvp(primals: Any, tangents: Any) -> Any:
         (tensors, grad), (arrived, at_grad) = primals, tangents

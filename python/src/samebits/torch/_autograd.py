@@ -38,21 +38,9 @@ class BackwardOps(dict[str, Callable[..., Any]]):
 
         return call
 
-    get = __missing__
-
-
-def _cast(tensor: torch.Tensor, dtype: Any) -> torch.Tensor:
-    return tensor if tensor.dtype == dtype else tensor.to(dtype)
-
-
-def _add_at(vector: torch.Tensor, indices: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
-    return vector.index_put((indices,), values, accumulate=True)
-
 
 def pull_back_with(functions: BackwardOps, op: Op) -> Any:
-    return functools.partial(
-        _derivatives.pull_back, _derivatives.Framework(torch, functions, _cast, _add_at), op
-    )
+    return functools.partial(_derivatives.pull_back, functions, op)
 
 
 class Node:
