@@ -19,7 +19,7 @@ typedef enum sb_binding_kind {
     SB_BIND_GRADIENT, /* the gradient that arrives at the output called `name` */
     SB_BIND_NUMBER,   /* `number` */
     SB_BIND_CHOICE,   /* the choice called `name` */
-    SB_BIND_SHAPE,    /* the shape of the parameter whose gradient this is, as a list of sizes */
+    SB_BIND_SHAPE,    /* the shape of the parameter whose gradient this is; not for an inner call */
     SB_BIND_RESULT,   /* the result of `call`, such as the same draw without its scale */
     SB_BIND_EXTENT    /* of the forward call's tensor `name` along axis `number`; -1 is the last */
 } sb_binding_kind;

@@ -1,4 +1,4 @@
-/* One pass of a sum; sums.h has the order. */
+/* One pass of a sum; schedule.h has the order. */
 #pragma once
 
 #include "ops/space.h"

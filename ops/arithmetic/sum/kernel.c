@@ -1,4 +1,4 @@
-/* sums.h has the order of the additions. */
+/* schedule.h has the order of the additions. */
 #include "../axes.h"
 #include "../sum_pass.h"
 #include "params.h"
@@ -25,4 +25,4 @@ static void describe_sum(const sb_job *job, sb_sum_axes *axes) {
     }
 }
 
-#include "../sums.h"
+#include "../schedule.h"

@@ -19,4 +19,4 @@ static void describe_sum(const sb_job *job, sb_sum_axes *axes) {
     }
 }
 
-#include "../sums.h"
+#include "../schedule.h"

@@ -11,6 +11,7 @@ from ._descriptors import Backward, Bind, Form, Op, ParamFlag
 Named = Mapping[str, Any]
 Ops = Mapping[str, Callable[..., Any]]
 _PLACEMENT = ("key", "shape", "at", "origin")
+_NO_DEFAULT = int(ParamFlag.OPTIONAL | ParamFlag.REQUIRED)
 
 
 class Spec(NamedTuple):
@@ -36,21 +37,13 @@ def _names(op: Op, call: Backward, kind: Bind) -> frozenset[str]:
     elif call.op is None:
         names.add(op.outputs[0].name)
     inner = [value for _, source, value in call.bindings if source == Bind.RESULT]
-    return frozenset(
-        names.union(*(_names(op, each, kind) for each in [*inner, call.otherwise] if each))
-    )
+    return frozenset(names).union(*(_names(op, c, kind) for c in [*inner, call.otherwise] if c))
 
 
 def names_read(op: Op, wanted: Collection[str]) -> frozenset[str]:
     """The arguments and outputs that `pull_back` needs for the gradients of `wanted`."""
     calls = (_backward_of(op, name) for name in wanted)
     return frozenset[str]().union(*(_names(op, call, Bind.SAVED) for call in calls if call))
-
-
-@functools.cache
-def _defaults(op: Op) -> dict[str, Any]:
-    lacking = ParamFlag.OPTIONAL | ParamFlag.REQUIRED
-    return {param.name: param.default for param in op.params if not param.flags & lacking}
 
 
 def _dtype_name(dtype: Any) -> str:
@@ -62,7 +55,8 @@ class _Pass:
 
     def __init__(self, ops: Ops, op: Op, values: Named, grads: Named) -> None:
         self.ops, self.op, self.grads, self.grad = ops, op, grads, next(iter(grads.values()))
-        self.values = _defaults(op) | {n: each for n, each in values.items() if each is not None}
+        self.values = {p.name: p.default for p in op.params if not int(p.flags) & _NO_DEFAULT}
+        self.values |= {n: each for n, each in values.items() if each is not None}
         self.wide = "float64" if _dtype_name(self.grad.dtype) == "float64" else "float32"
         self.results: dict[Backward, Any] = {}
         if op.form == Form.ELEMENTS:  # an argument that is now replaced may have given the shape
@@ -73,12 +67,10 @@ class _Pass:
     def argument(self, kind: Bind, value: Any, shape: Any) -> Any:
         if kind == Bind.RESULT and value not in self.results:
             self.results[value] = self.run(value, shape, self.wide)
-        if kind == Bind.EXTENT:
-            return np.shape(self.values[value[0]])[value[1]]
+        if kind in (Bind.EXTENT, Bind.SHAPE):
+            return np.shape(self.values[value[0]])[value[1]] if value else shape
         sources = {Bind.SAVED: self.values, Bind.GRADIENT: self.grads, Bind.RESULT: self.results}
-        return (
-            sources[kind].get(value) if kind in sources else shape if kind == Bind.SHAPE else value
-        )
+        return sources[kind].get(value) if kind in sources else value
 
     def run(self, call: Backward, shape: Any, dtype: str) -> Any:
         if call.op is None:

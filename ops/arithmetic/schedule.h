@@ -90,16 +90,15 @@ static size_t workspace_size(const sb_job *job) {
     return used;
 }
 
-#ifdef __CUDACC__
-static int launch(const sb_job *job) {
+/* Each backend uses one of these two. */
+static inline int launch(const sb_job *job) {
     size_t used = 0;
-    return make_passes(job, true, nullptr, &used);
+    return make_passes(job, true, NULL, &used);
 }
-#else
-static sb_code run(const sb_job *job, sb_range_runner *run_ranges) {
+
+static inline sb_code run(const sb_job *job, sb_runner runner) {
     size_t used = 0;
-    return (sb_code)make_passes(job, true, run_ranges, &used);
+    return (sb_code)make_passes(job, true, runner, &used);
 }
-#endif
 
 #include SB_DRIVER(shaped)
