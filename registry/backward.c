@@ -112,6 +112,7 @@ static sb_value bound_value(backward_pass *pass, sb_binding from) {
     }
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static sb_code run_call(backward_pass *pass, const sb_backward *backward, bool is_last,
                         result *made) {
     const sb_op *op = pass->op;
@@ -197,6 +198,29 @@ static sb_code describe_forward(sb_context *context, const sb_op *op, const sb_c
     return SB_OK;
 }
 
+static bool is_shaped_like(const DLTensor *tensor, sb_value model) {
+    return tensor && (tensor->shape || !tensor->ndim) && model.kind == SB_TENSOR &&
+           has_shape(tensor, model.as.tensor->ndim, model.as.tensor->shape);
+}
+
+static sb_code read_grads(backward_pass *pass, int param) {
+    const sb_call *call = pass->call;
+    bool fits = is_shaped_like(pass->gradient, sb_value_in(call, SB_SLOT_ARGS + param));
+    for (size_t i = 0; fits && pass->grads && i < call->output_count; i++) {
+        const sb_value grad = pass->grads[i];
+        if (grad.kind != SB_NONE) {
+            fits = grad.kind == SB_TENSOR && is_shaped_like(grad.as.tensor, call->outputs[i]);
+            pass->wide.bits = fits && grad.as.tensor->dtype.bits == 64 ? 64 : pass->wide.bits;
+            pass->unread |= 1U << i;
+        }
+    }
+    return fits && pass->unread ? SB_OK
+                                : SB_FAIL(SB_BAD_VALUE,
+                                          "%s: needs a gradient with the shape of the tensor %s, "
+                                          "and grads with the shapes of the outputs",
+                                          pass->op->name, pass->op->params[param]->name);
+}
+
 sb_code sb_run_backward(sb_context *context, const sb_op *op, const sb_call *call,
                         const sb_value *grads, const char *param, const DLTensor *gradient,
                         size_t *workspace_size) {
@@ -219,25 +243,7 @@ sb_code sb_run_backward(sb_context *context, const sb_op *op, const sb_call *cal
         return SB_FAIL(SB_NOT_FOUND, "%s: there is no derivative for %s", op->name,
                        param ? param : "NULL");
     }
-    const sb_value given = sb_value_in(call, SB_SLOT_ARGS + index);
-    bool fits = gradient && given.kind == SB_TENSOR && (gradient->shape || !gradient->ndim) &&
-                has_shape(gradient, given.as.tensor->ndim, given.as.tensor->shape);
-    for (size_t i = 0; grads && i < call->output_count; i++) {
-        if (grads[i].kind != SB_NONE) {
-            const DLTensor *grad = grads[i].kind == SB_TENSOR ? grads[i].as.tensor : NULL;
-            fits &= grad && (grad->shape || !grad->ndim) && call->outputs[i].kind == SB_TENSOR &&
-                    has_shape(grad, call->outputs[i].as.tensor->ndim,
-                              call->outputs[i].as.tensor->shape);
-            pass.wide.bits = grad && grad->dtype.bits == 64 ? 64 : pass.wide.bits;
-            pass.unread |= 1U << i;
-        }
-    }
-    if (!fits || !pass.unread) {
-        return SB_FAIL(SB_BAD_VALUE,
-                       "%s: needs a gradient with the shape of the tensor %s, and grads with the "
-                       "shapes of the outputs",
-                       op->name, param);
-    }
+    SB_TRY(read_grads(&pass, index));
     SB_TRY(run_pass(&pass, backward));
     if (pass.unread) {
         return SB_FAIL(SB_NOT_FOUND, "%s: %s has no derivative for %s", op->name,

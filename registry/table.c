@@ -76,8 +76,23 @@ static sb_code add_op(sb_context *context, const sb_op *op) {
     return SB_OK;
 }
 
+static const char *unknown_in_binding(const sb_op *op, const sb_op *callee,
+                                      const sb_binding *each) {
+    if (sb_param_index(callee, each->param) < 0 || each->kind > SB_BIND_EXTENT) {
+        return each->param;
+    }
+    const bool is_output = sb_output_index(op, each->name) >= 0;
+    const bool is_saved = each->kind == SB_BIND_SAVED || each->kind == SB_BIND_EXTENT;
+    const bool is_known = is_saved ? is_output || sb_param_index(op, each->name) >= 0
+                          : each->kind == SB_BIND_GRADIENT
+                              ? is_output
+                              : each->kind != SB_BIND_CHOICE || each->name;
+    return is_known ? NULL : each->name ? each->name : "NULL";
+}
+
 /* Every name in a parameter's backward call must exist. Returns one that does not, or NULL. A
  * library that was built with only some of its ops may lack a backward op. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static const char *unknown_name(const sb_context *context, const sb_op *op, const sb_backward *call,
                                 bool is_built_in, int depth) {
     if (!call || !SB_IS_READABLE(call, otherwise) || depth == MAX_BACKWARD_DEPTH) {
@@ -99,16 +114,9 @@ static const char *unknown_name(const sb_context *context, const sb_op *op, cons
     const char *unknown =
         call->otherwise ? unknown_name(context, op, call->otherwise, is_built_in, depth + 1) : NULL;
     for (const sb_binding *each = call->bindings; each && each->param && !unknown; each++) {
-        const bool is_output = sb_output_index(op, each->name) >= 0;
-        if (sb_param_index(callee, each->param) < 0 || each->kind > SB_BIND_EXTENT) {
-            unknown = each->param;
-        } else if (each->kind == SB_BIND_RESULT) {
+        unknown = unknown_in_binding(op, callee, each);
+        if (!unknown && each->kind == SB_BIND_RESULT) {
             unknown = unknown_name(context, op, each->call, is_built_in, depth + 1);
-        } else if ((each->kind == SB_BIND_CHOICE && !each->name) ||
-                   (each->kind == SB_BIND_GRADIENT && !is_output) ||
-                   ((each->kind == SB_BIND_SAVED || each->kind == SB_BIND_EXTENT) && !is_output &&
-                    sb_param_index(op, each->name) < 0)) {
-            unknown = each->name ? each->name : "NULL";
         }
     }
     return unknown;

@@ -28,6 +28,7 @@ static PyObject *convert_texts(const char *const *texts) {
 }
 
 /* A call of a backward op, with a binding for each argument that is not left out. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static PyObject *convert_backward(const sb_op *op, const sb_backward *call) {
     const sb_op *callee = call->op ? op : NULL;
     if (call->op && strcmp(call->op, SB_SELF) != 0) {

@@ -102,7 +102,7 @@ static void add_tile(const sb_sum_pass *pass, sb_offsets at, int width, int64_t 
             const char *line = pass->from + at.from + sb_offsets_of(&pass->terms, term).from;
             lines[i] = in_place ? (const sb_scalar *)line : staged[i];
             if (!in_place) {
-                sb_fill(staged[i] + (width - 1) / SB_LANES * SB_LANES, 1, 0);
+                sb_fill(staged[i] + (ptrdiff_t)(width - 1) / SB_LANES * SB_LANES, 1, 0);
                 sb_read_line(pass->from_type, line, strides.from, width, SB_SUM_TYPE, staged[i]);
             }
         }

@@ -2,6 +2,7 @@
 #include "tests/oracle/exact.h"
 
 /* The order that the op promises, over `size` terms, of which those from `count` on are zeros. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static double add_pairs(sb_type type, const double *terms, int64_t count, int64_t size) {
     if (count <= 0 || size == 1) {
         return count > 0 ? terms[0] : 0;

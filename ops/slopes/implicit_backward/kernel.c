@@ -44,7 +44,7 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *draw) {
 SB_INLINE sb_real compute(const setup *draw, const sb_element *element) {
     const sb_real64 x = within(sb_widen(element->input[X]), DBL_MAX), one = sb_splat64(1);
     /* The derivative is (constant + slope at the point) * factor. */
-    sb_real64 point = x, constant = sb_splat64(0), factor = one;
+    sb_real64 point = x, constant = sb_splat64(0), factor;
     if (draw->law == LAW_CHISQUARE) {
         point = log_of_size(x) - LN2;
         factor = x * 0.5;
