@@ -23,6 +23,7 @@ CASES = [
     ("huber_loss", {"pred": X, "target": Y}, {"delta": Q, "reduction": "sum"}),
     ("smooth_l1_loss", {"pred": X, "target": Y}, {"beta": np.array([0, 0.5, 1, 2])}),
     ("hinge_loss", {"pred": X, "target": P}, {"weights": Q > 0.5, "reduction": "mean_nonzero"}),
+    ("hinge_loss", {"pred": X, "weights": P}, {"target": np.sign(Y)}),
     ("log_loss", {"pred": P, "target": Q}, {"eps": 0.01}),
     ("log_poisson_loss", {"pred": X, "target": 4 * P, "weights": Q}, {"full": True}),
     ("sigmoid_cross_entropy", {"pred": X * [0, 1, 9, 999], "target": P}, {"smoothing": 0.2}),

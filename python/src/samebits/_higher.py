@@ -1,22 +1,27 @@
 """Forward mode and the losses' second derivatives, for any framework."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from types import SimpleNamespace
 from typing import Any
 
 from . import _derivatives
-from ._descriptors import Op, Param, ParamFlag, Precision, Role
+from ._derivatives import Named
+from ._descriptors import Op, Param, Precision, Role
 from ._plain_losses import HUGE, Arrays, PlainLosses
 
 Tensors = dict[str, Any]
-PullBack = Callable[[Mapping[str, Any], Mapping[str, Any], Mapping[str, Any]], Tensors]
+PullBack = Callable[[Named, Named, Named], Tensors]
 """From a call's arguments and outputs, the gradients at its outputs, and the wanted parameters."""
 
 
-def _core_axes(op: Op, name: str, values: Mapping[str, Any]) -> tuple[int, ...]:
+def _core_axes(op: Op, name: str, values: Named) -> tuple[int, ...]:
     rank = sum(len(p.axes.split(",")) for p in op.params if p.name == name and p.axes)
     axis = op.param_with(Role.AXIS)
     return (values.get(axis.name, axis.default),) if axis and rank else tuple(range(-rank, 0))
+
+
+def _expanded(xp: Any, rows: Any, axes: tuple[int, ...]) -> Any:
+    return xp.moveaxis(rows[(None,) * len(axes)], tuple(range(len(axes))), axes)
 
 
 def has_plain_form(op: Op) -> bool:
@@ -38,8 +43,7 @@ def _plain_loss(losses: PlainLosses, op: Op, a: Any) -> Any:
         hidden, a = (weights == 0) & ~(abs(terms) < HUGE), SimpleNamespace(**vars(a))
         for param in op.params:
             if param.backward and param.role != Role.WEIGHTS:
-                axes = _core_axes(op, param.name, vars(a))
-                mask = xp.moveaxis(hidden[(None,) * len(axes)], tuple(range(len(axes))), axes)
+                mask = _expanded(xp, hidden, _core_axes(op, param.name, vars(a)))
                 setattr(a, param.name, xp.where(mask, 0.5, getattr(a, param.name)))
         terms = plain(a)
     if a.reduction in ("none", "sum"):
@@ -50,7 +54,7 @@ def _plain_loss(losses: PlainLosses, op: Op, a: Any) -> Any:
 
 
 def plain_pull_back(
-    arrays: Arrays, op: Op, values: Mapping[str, Any], grad: Any, wanted: Collection[str]
+    arrays: Arrays, op: Op, values: Named, grad: Any, wanted: Collection[str]
 ) -> Tensors:
     """A loss's gradients, which the framework can differentiate any number of times."""
     xp, zero = arrays.xp, arrays.xp.zeros_like(grad.sum())
@@ -74,12 +78,7 @@ def plain_pull_back(
 
 
 def push_forward(
-    arrays: Arrays,
-    op: Op,
-    pull: PullBack,
-    values: Mapping[str, Any],
-    tangents: Tensors,
-    output: str,
+    arrays: Arrays, op: Op, pull: PullBack, values: Named, tangents: Tensors, output: str
 ) -> Any:
     """The tangent of an output. `values` has that output too."""
     xp, out = arrays.xp, values[output]
@@ -91,11 +90,7 @@ def push_forward(
     for name, tangent in tangents.items():
         # Each row gets a parameter of its own, so that the rows' gradients are not added up.
         axes, value = _core_axes(op, name, values), values[name]
-        rows = (
-            xp.moveaxis(ones[(None,) * len(axes)], tuple(range(len(axes))), axes)
-            if out.ndim
-            else ones
-        )
+        rows = _expanded(xp, ones, axes) if out.ndim else ones
         value = xp.broadcast_to(value, xp.broadcast_shapes(value.shape, rows.shape))
         gradient = pull({**values, name: value}, {output: ones}, {name: value})[name]
         terms = arrays.cast(gradient, out.dtype) * arrays.cast(tangent, out.dtype)
