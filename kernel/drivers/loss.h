@@ -73,7 +73,9 @@ SB_INLINE sb_real sb_term_share(int reduction, sb_real weight) {
 }
 
 SB_INLINE double sb_denominator_term(int reduction, sb_scalar weight) {
-    return (double)sb_first_lane(sb_term_share(reduction, sb_splat(weight)));
+    return !sb_scalar_is_finite(weight)  ? 0
+           : reduction == SB_REDUCE_MEAN ? (double)weight
+                                         : weight != 0;
 }
 
 /* A division for each term would cost more than most losses do. So 1 / denominator is taken once,

@@ -28,6 +28,7 @@ SB_INLINE int64_t store_halves(sb_type type, char *target, int64_t count, const 
 SB_INLINE void convert(sb_type type, sb_type precision, const char *source, int64_t stride,
                        int64_t first, int64_t count, void *staged) {
     if (precision == SB_FLOAT32) {
+#pragma GCC unroll 4 /* a gather is hardly longer than the loop's own steps */
         for (int64_t i = first; i < count; i++) {
             ((float *)staged)[i] = (float)sb_read_double(type, source + i * stride);
         }

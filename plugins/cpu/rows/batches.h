@@ -44,7 +44,8 @@ static void read_integers(const row_batch *batch, int param, int64_t *integers) 
     }
 }
 
-/* All that the denominator needs. An ignored label leaves its row the weight 0. */
+/* All that the denominator needs. A row without a label is not valid, and an ignored one has the
+ * weight 0. */
 static void read_weights(row_batch *batch) {
     const sb_job *job = batch->work->job;
     const sb_row_entry *entry = batch->work->entry;
@@ -56,11 +57,20 @@ static void read_weights(row_batch *batch) {
     int64_t ignored[SB_ROW_BATCH];
     read_integers(batch, entry->labels, lanes->labels);
     read_integers(batch, entry->ignored, ignored);
+    uint32_t unlabelled = 0;
     for (int row = 0; row < lanes->count; row++) {
         const int64_t label = sb_place_label(lanes->labels[row], ignored[row], job->columns);
         lanes->labels[row] = label;
-        lanes->label_shared[row] = sb_at_label(&job->operands[job->rows.shared], 0, label);
-        batch->weights[row] = label == SB_LABEL_IGNORED ? 0 : batch->weights[row];
+        if (label < 0) {
+            unlabelled |= 1U << row;
+            batch->weights[row] = label == SB_LABEL_IGNORED ? 0 : batch->weights[row];
+        }
+    }
+    lanes->valid &= ~unlabelled;
+    sb_fill(lanes->label_shared, SB_ROW_BATCH, 1);
+    for (int row = 0; job->rows.shared != SB_NO_SLOT && row < lanes->count; row++) {
+        lanes->label_shared[row] =
+            sb_at_label(&job->operands[job->rows.shared], 0, lanes->labels[row]);
     }
 }
 
@@ -69,7 +79,6 @@ static void read_label_inputs(row_batch *batch) {
     sb_row_batch *lanes = &batch->lanes;
     for (int row = 0; row < lanes->count; row++) {
         const int64_t label = lanes->labels[row], offset = offset_of(batch, SB_SLOT_ARGS, row);
-        lanes->valid &= ~((uint32_t)(label < 0) << row);
         if (label >= 0 && input->type == SB_SCALAR_TYPE) {
             lanes->label_inputs[row] =
                 *(const sb_scalar *)(input->data + offset + label * input->last_stride);
@@ -106,17 +115,40 @@ static void prepare_batch(row_batch *batch) {
         sb_store(batch->scales + row, sb_term_scale(sb_load(batch->weights + row),
                                                     sb_load(batch->scales + row), work->divisor));
     }
-    if (work->entry->labels >= 0) {
+    if (work->entry->labels >= 0 && !lanes->restored) {
         read_label_inputs(batch);
     }
 }
 
-static void judge_rows(row_batch *batch, int begin, int end) {
-    const sb_row_batch *lanes = &batch->lanes;
-    for (int row = begin; row < end; row++) {
-        batch->fates[row] = sb_fate_of(lanes->valid >> row & 1, lanes->values[row],
-                                       batch->weights[row], batch->scales[row]);
+SB_INLINE uint32_t bits_of_rows(int begin, int end) {
+    return (1U << end) - (1U << begin);
+}
+
+/* A bit for each row that is valid and has a value. */
+static uint32_t rows_with_values(const sb_row_batch *lanes) {
+    uint32_t rows = lanes->valid;
+    for (int row = 0; row < SB_ROW_BATCH; row += SB_LANES) {
+        rows &= ~(sb_mask_bits(sb_is_nan(sb_load(lanes->values + row))) << row);
     }
+    return rows;
+}
+
+/* As sb_fate_of does, a register at a time. */
+static void judge_rows(row_batch *batch, int begin, int end) {
+    uint32_t hidden = 0, scaled = 0;
+    for (int row = 0; row < SB_ROW_BATCH; row += SB_LANES) {
+        hidden |= sb_mask_bits(sb_load(batch->weights + row) == 0) << row;
+        scaled |= sb_mask_bits(sb_is_finite(sb_load(batch->scales + row))) << row;
+    }
+    const uint32_t judged = bits_of_rows(begin, end);
+    batch->hidden = hidden;
+    batch->good =
+        (batch->good & ~judged) | (rows_with_values(&batch->lanes) & scaled & ~hidden & judged);
+}
+
+/* A bit for each of the batch's rows that is hidden or bad. */
+SB_INLINE uint32_t unusual_rows(const row_batch *batch) {
+    return ~batch->good & bits_of_rows(0, batch->lanes.count);
 }
 
 static void finish_rows(row_batch *batch, int begin, int end) {
@@ -135,14 +167,30 @@ static void save_stats(row_batch *batch) {
     const int slot = batch->work->stats;
     const sb_operand *stats = &batch->work->job->operands[slot];
     sb_row_batch *lanes = &batch->lanes;
-    for (int row = 0; row < lanes->count; row++) {
-        const bool good = (lanes->valid >> row & 1) && !isnan(lanes->values[row]);
-        char *at = stats->data + offset_of(batch, slot, row);
+    const bool labelled = batch->work->entry->labels >= 0;
+    sb_row_values saved[SB_ROW_STATS];
+    for (int row = 0; row < SB_ROW_BATCH; row += SB_LANES) {
         SB_UNROLL
-        for (int stat = 0; stat < SB_ROW_STATS; stat++, at += stats->last_stride) {
-            *(sb_scalar *)at =
-                sb_row_stat(stat, stat_of(lanes, stat)[row], good, lanes->labels[row],
-                            batch->work->entry->labels < 0 ? 1 : lanes->label_shared[row]);
+        for (int stat = 0; stat < SB_ROW_STATS; stat++) {
+            sb_store(saved[stat] + row, sb_canonical(sb_load(stat_of(lanes, stat) + row)));
+        }
+        const sb_real entry = labelled ? sb_load(lanes->label_shared + row) : sb_const(1);
+        sb_store(saved[SB_STAT_SHARE] + row, sb_select(sb_is_finite(entry), entry, sb_const(0)));
+    }
+    for (uint32_t rest = ~rows_with_values(lanes) & bits_of_rows(0, lanes->count); rest;
+         rest &= rest - 1) {
+        const int row = __builtin_ctz(rest);
+        for (int stat = 0; stat < SB_ROW_STATS; stat++) {
+            saved[stat][row] =
+                sb_row_stat(stat, 0, false, lanes->labels[row], saved[SB_STAT_SHARE][row]);
+        }
+    }
+    char *start = stats->data + batch->offsets[slot];
+    const int64_t row_stride = batch->strides[slot], stride = stats->last_stride;
+    for (int row = 0; row < lanes->count; row++, start += row_stride) {
+        SB_UNROLL
+        for (int stat = 0; stat < SB_ROW_STATS; stat++) {
+            *(sb_scalar *)(start + stat * stride) = saved[stat][row];
         }
     }
 }

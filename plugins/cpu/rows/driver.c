@@ -56,17 +56,23 @@ __attribute__((noinline)) static int cause_of(const row_batch *batch, int row) {
 static void close_batch(const row_batch *batch, double *terms, sb_tally *bad) {
     const sb_job *job = batch->work->job;
     const int slot = job->rows.per_row;
-    for (int row = 0; row < batch->lanes.count; row++) {
-        const sb_row_fate fate = batch->fates[row];
-        const sb_scalar value = sb_weighted(fate, batch->lanes.values[row], batch->weights[row]);
-        if (fate == SB_ROW_BAD) {
+    sb_row_values values;
+    for (int row = 0; row < SB_ROW_BATCH; row += SB_LANES) {
+        sb_store(values + row, sb_load(batch->lanes.values + row) * sb_load(batch->weights + row));
+    }
+    for (uint32_t rest = unusual_rows(batch); rest; rest &= rest - 1) {
+        const int row = __builtin_ctz(rest);
+        values[row] = sb_filler_for(fate_of(batch, row));
+        if (fate_of(batch, row) == SB_ROW_BAD) {
             sb_tally_add_cause(bad, 1, offset_of(batch, SB_SLOT_INDEX, row), cause_of(batch, row));
         }
-        if (job->reduction != SB_REDUCE_NONE) {
-            terms[row] = (double)value;
-        } else if (slot != SB_NO_SLOT) {
-            sb_write_scalar(&job->operands[slot], offset_of(batch, slot, row), value);
-        }
+    }
+    for (int row = 0; row < SB_ROW_BATCH; row++) {
+        terms[row] = (double)values[row];
+    }
+    if (job->reduction == SB_REDUCE_NONE && slot != SB_NO_SLOT) {
+        sb_stage_out(&job->operands[slot], batch->offsets[slot], batch->strides[slot],
+                     batch->lanes.count, values);
     }
 }
 

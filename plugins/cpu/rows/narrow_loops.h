@@ -18,10 +18,10 @@ SB_INLINE sb_real narrow_edge(const sb_row_piece *piece, int edge) {
 }
 
 SB_INLINE void visit_narrow_columns(const row_lanes *rows, const sb_row_piece *piece, int row,
-                                    sb_real terms[][SUMS]) {
+                                    bool fast_path, sb_real terms[][SUMS]) {
     sb_real at_left = at_edge(&rows->named, narrow_edge(piece, 0)), kept[KEPT];
     for (int index = 0; index < piece->count; index++) {
-        sb_column column = column_in(rows, piece, index * SB_ROW_BATCH + row, false);
+        sb_column column = column_in(rows, piece, index * SB_ROW_BATCH + row, fast_path);
         column.shared = sb_splat(piece->shared ? piece->shared[index] : 1);
         column.left = narrow_edge(piece, index);
         column.width = narrow_edge(piece, index + 1) - column.left;
@@ -44,9 +44,22 @@ SB_INLINE void leave_out_labels(const sb_row_batch *batch, int columns, int row,
     }
 }
 
+/* A group of 16 columns has four partials, and one of 32 eight. */
+SB_INLINE sb_real add_four_partials(sb_real terms[][SUMS], int sum, int quarter) {
+    sb_real partials[4];
+    SB_UNROLL
+    for (int j = 0; j < 4; j++) {
+        partials[j] = (terms[j][sum] + terms[j + 2 * quarter][sum]) +
+                      (terms[j + quarter][sum] + terms[j + 3 * quarter][sum]);
+    }
+    return (partials[0] + partials[1]) + (partials[2] + partials[3]);
+}
+
 static void add_up_narrow(sb_row_batch *batch, const sb_row_piece *given) {
     const sb_row_piece piece = *given;
     const int quarter = piece.quarter;
+    /* Only class labels make narrow rows common enough for a loop of their own. */
+    const bool all_fast = (~batch->fast_path & ((1U << batch->count) - 1)) == 0;
     sb_real terms[SB_NARROW_ROW][SUMS];
     memset(terms + piece.count, 0, (size_t)(QUARTERS * quarter - piece.count) * sizeof *terms);
     for (int row = 0; row < batch->count; row += SB_LANES) {
@@ -54,22 +67,21 @@ static void add_up_narrow(sb_row_batch *batch, const sb_row_piece *given) {
             find_narrow_peaks(batch, &piece, row);
         }
         const row_lanes rows = lanes_of(batch, row, true);
-        visit_narrow_columns(&rows, &piece, row, terms);
+        if (SB_LANES > 1 && SB_ROW_LABELS >= 0 && all_fast) {
+            visit_narrow_columns(&rows, &piece, row, true, terms);
+        } else {
+            visit_narrow_columns(&rows, &piece, row, false, terms);
+        }
         if (batch->restored) {
             continue;
         }
         if (SB_ROW_LABELS >= 0) {
             leave_out_labels(batch, piece.count, row, terms);
         }
-        for (int i = 0; i < SUMS; i++) {
-            sb_real partials[SB_NARROW_ROW / QUARTERS] = {0};
-            for (int j = 0; j < quarter; j++) {
-                partials[j] = (terms[j][i] + terms[j + 2 * quarter][i]) +
-                              (terms[j + quarter][i] + terms[j + 3 * quarter][i]);
-            }
-            sb_store(&batch->sums[i][row],
-                     ((partials[0] + partials[1]) + (partials[2] + partials[3])) +
-                         ((partials[4] + partials[5]) + (partials[6] + partials[7])));
+        for (int sum = 0; sum < SUMS; sum++) {
+            const sb_real first = add_four_partials(terms, sum, quarter);
+            sb_store(&batch->sums[sum][row],
+                     quarter > 4 ? first + add_four_partials(terms + 4, sum, quarter) : first);
         }
     }
 }

@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     sb_row_batch lanes;
     sb_row_values weights, scales;
-    sb_row_fate fates[SB_ROW_BATCH];
+    uint32_t good, hidden; /* one bit for each row; see fate_of */
     const row_work *work;
     const int64_t *offsets, *strides; /* for each slot */
     /* All rows, a span apart, of each input and of the output, or NULL. */
@@ -48,6 +48,12 @@ typedef struct {
 static inline void open_scratch(scratch *buffers) {
     buffers->staged_column = -1;
     buffers->care = 0;
+}
+
+static inline sb_row_fate fate_of(const row_batch *batch, int row) {
+    return batch->good >> row & 1     ? SB_ROW_GOOD
+           : batch->hidden >> row & 1 ? SB_ROW_HIDDEN
+                                      : SB_ROW_BAD;
 }
 
 static inline int64_t offset_of(const row_batch *batch, int slot, int row) {
@@ -178,10 +184,10 @@ static void emit_piece(const row_batch *batch, sb_row_piece *piece, bool anew, s
     const sb_job *job = batch->work->job;
     const sb_operand *output = &job->operands[job->rows.per_column];
     sb_scalar *direct = output_of(batch, piece), *results = direct ? direct : buffers->results;
-    if (batch->fates[piece->row] == SB_ROW_GOOD) {
+    if (fate_of(batch, piece->row) == SB_ROW_GOOD) {
         make_results(batch, piece, anew, buffers, results);
     } else {
-        sb_fill(results, piece->count, sb_filler_for(batch->fates[piece->row]));
+        sb_fill(results, piece->count, sb_filler_for(fate_of(batch, piece->row)));
     }
     if (!direct) {
         sb_stage_out(output, piece_offset(batch, job->rows.per_column, piece), output->last_stride,

@@ -9,6 +9,12 @@ static void emit_narrow_rows(const row_batch *batch, const sb_row_piece *piece, 
     const int slot = batch->work->job->rows.per_column;
     const sb_operand *output = &batch->work->job->operands[slot];
     batch->work->entry->emit_narrow(&batch->lanes, piece, buffers->results);
+    for (int row = 0; batch->work->entry->labels >= 0 && row < batch->lanes.count; row++) {
+        if (batch->lanes.labels[row] >= 0) {
+            buffers->results[batch->lanes.labels[row] * SB_ROW_BATCH + row] =
+                batch->lanes.factors[SB_AT_LABEL][row];
+        }
+    }
     for (int row = 0; row < batch->lanes.count; row += SB_LANES) {
         const sb_real scales = sb_load(batch->scales + row);
         for (int at = row; at < piece->count * SB_ROW_BATCH; at += SB_ROW_BATCH) {
@@ -16,12 +22,10 @@ static void emit_narrow_rows(const row_batch *batch, const sb_row_piece *piece, 
                      sb_canonical(sb_careful_product(sb_load(buffers->results + at), scales)));
         }
     }
-    for (int row = 0; row < batch->lanes.count; row++) {
-        if (batch->work->entry->labels >= 0 && batch->fates[row] == SB_ROW_GOOD) {
-            buffers->results[batch->lanes.labels[row] * SB_ROW_BATCH + row] = at_label(batch, row);
-        }
-        for (int column = 0; batch->fates[row] != SB_ROW_GOOD && column < piece->count; column++) {
-            buffers->results[column * SB_ROW_BATCH + row] = sb_filler_for(batch->fates[row]);
+    for (uint32_t rest = unusual_rows(batch); rest; rest &= rest - 1) {
+        const int row = __builtin_ctz(rest);
+        for (int column = 0; column < piece->count; column++) {
+            buffers->results[column * SB_ROW_BATCH + row] = sb_filler_for(fate_of(batch, row));
         }
     }
     for (ptrdiff_t column = 0; column < piece->count; column++) {
