@@ -149,7 +149,7 @@ static void write_row(const sb_job *job, const int64_t *offsets, int64_t logical
 }
 
 static sb_code run(const sb_job *job, sb_range_runner *run_ranges) {
-    const int64_t cost = job->inner[SB_SLOT_VALUES].extents[0] / 4 + 2 * ROW_COST;
+    const int64_t cost = job->inner[SB_SLOT_VALUES].extents[0] / 4 + TILE;
     const row_work work = {write_row, .write_cost = cost, .logprob = logprob_choice(job),
                            .cause = SB_CAUSE_ARGUMENT};
     return run_rows(job, run_ranges, work);

@@ -9,8 +9,9 @@
 #include "plugins/cpu/tasks.h"
 #include "plugins/cpu/walk.h"
 
-/* In elements. The draws from one row go in batches, so that a call can be interrupted. */
-enum { ROW_COST = 64, BATCH_COST = 1 << 26 };
+/* In elements. The draws from one row go in batches, and the batches in rounds, so that no task
+ * keeps an interrupt waiting. */
+enum { ROW_COST = 64, BATCH_COST = 1 << 25 };
 
 /* What an op does with a row once its law is known. */
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     const sb_job *job;
     row_work work;
     sb_batches batches;
+    int64_t first; /* the batch at which this round starts */
 } row_loop;
 
 static bool read_law(const sb_job *job, const int64_t *offsets, logit_row *row) {
@@ -122,8 +124,8 @@ static void run_batches(void *data, size_t task, int64_t begin, int64_t end, sb_
     const bool placed = !job->shift || sb_apply_shift(job->shift, &origin);
     logit_row row;
     lay_out_row(job, &row);
-    int64_t step = sb_batch_start(loop->batches, begin);
-    const int64_t last = sb_batch_start(loop->batches, end);
+    int64_t step = sb_batch_start(loop->batches, loop->first + begin);
+    const int64_t last = sb_batch_start(loop->batches, loop->first + end);
     int64_t repeats = loop->batches.repeats - step % loop->batches.repeats;
     sb_walk walk;
     (void)task;
@@ -147,10 +149,15 @@ static sb_code run_rows(const sb_job *job, sb_range_runner *run_ranges, row_work
     const int64_t repeats = sb_count_repeats(job), longest = BATCH_COST / work.write_cost + 1;
     const int64_t per_thread = (job->loop->count - 1) / (job->threads > 1 ? job->threads : 1) + 1;
     row_loop loop = {repeats > 1 ? sb_repeats_last(job, &copy) : job, work,
-                     sb_batches_of(repeats, per_thread < longest ? per_thread : longest)};
+                     sb_batches_of(repeats, per_thread < longest ? per_thread : longest), 0};
     const int64_t cost = job->inner[SB_SLOT_VALUES].extents[0] + ROW_COST +
                          (loop.batches.length - 1) * work.write_cost;
-    run_ranges(job, job->loop->count / repeats * loop.batches.per_row, cost, run_batches, &loop);
+    const int64_t batches = job->loop->count / repeats * loop.batches.per_row;
+    const int64_t round = SB_MAX_TASKS * (BATCH_COST / cost > 1 ? BATCH_COST / cost : 1);
+    for (; loop.first < batches; loop.first += round) {
+        const int64_t left = batches - loop.first;
+        run_ranges(job, left < round ? left : round, cost, run_batches, &loop);
+    }
     return SB_OK;
 }
 
