@@ -1,5 +1,6 @@
 """Keys for CUDA graphs. The host draws them before each replay, so they are those of eager mode."""
 
+import ctypes
 import functools
 import weakref
 from collections.abc import Callable
@@ -11,6 +12,7 @@ import torch
 from .._keys import Key
 
 _TABLE = 1024  # keys in one copy to the device, which is small enough not to wait for it
+_RELAXED = 2  # CU_STREAM_CAPTURE_MODE_RELAXED
 _captured: dict[int, torch.Tensor] = {}
 """Where each key lies that is captured and not yet replayed, by ticket."""
 
@@ -50,14 +52,27 @@ def capture() -> _Capture:
     return current
 
 
+def _new_table(device: Any) -> torch.Tensor:
+    """Off the capturing stream, or the graph's own temporaries could share this memory. CUDA allows
+    an allocation there only to a thread whose capture mode is relaxed."""
+    exchange = ctypes.CDLL("libcuda.so.1").cuThreadExchangeStreamCaptureMode
+    mode = ctypes.c_int(_RELAXED)
+    exchange(ctypes.byref(mode))
+    try:
+        with torch.cuda.stream(torch.cuda.default_stream(device)):
+            memory = torch.UntypedStorage(_TABLE * 16, device=device)  # which no kernel fills
+    finally:
+        exchange(ctypes.byref(mode))
+    with torch.inference_mode(False):
+        return torch.empty(0, dtype=torch.int32, device=device).set_(memory).view(_TABLE, 4)
+
+
 def key_at_replay(draw: Callable[[], Key], ticket: int, device: Any) -> torch.Tensor:
     """A checkpoint's recomputation has the ticket of its forward pass, and so reads that key."""
     if ticket not in _captured or torch._C._current_graph_task_id() < 0:
         current = capture()
         if current.count % _TABLE == 0:
-            # Off the capturing stream, or the graph's own temporaries could share this memory.
-            with torch.cuda.stream(torch.cuda.default_stream(device)), torch.inference_mode(False):
-                current.tables.append(torch.empty(_TABLE, 4, dtype=torch.int32, device=device))
+            current.tables.append(_new_table(device))
         _captured[ticket] = current.tables[-1][current.count % _TABLE]
         current.actions.append(draw)
         current.count += 1
