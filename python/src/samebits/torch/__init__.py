@@ -18,12 +18,25 @@ except ModuleNotFoundError as error:
 
 from . import init, nn
 from ._dropout import advance
+from ._enable import disable, enable, is_enabled
 from ._kernel import ArgumentError
 from ._keys import key
 from ._library import publish_ops
 from ._table import ops
+from ._tickets import step
 
-__all__ = ["ArgumentError", "advance", "init", "key", "nn", "ops"]
+__all__ = [
+    "ArgumentError",
+    "advance",
+    "disable",
+    "enable",
+    "init",
+    "is_enabled",
+    "key",
+    "nn",
+    "ops",
+    "step",
+]
 
 publish_ops()
 del publish_ops

@@ -3,37 +3,35 @@
 import ctypes
 import functools
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
-from .._keys import Key
-
-_TABLE = 1024  # keys in one copy to the device, which is small enough not to wait for it
+_TABLE = 8192  # words in one copy to the device, which is small enough not to wait for it
 _RELAXED = 2  # CU_STREAM_CAPTURE_MODE_RELAXED
-_captured: dict[int, torch.Tensor] = {}
-"""Where each key lies that is captured and not yet replayed, by ticket."""
+_captured: dict[int | None, torch.Tensor] = {}
+"""Where the words of each draw lie that is captured and not yet replayed, by ticket."""
 
 
-def words_of(keys: list[Key]) -> torch.Tensor:
-    return torch.from_numpy(np.array([key._words for key in keys], np.uint32).view(np.int32))
+def tensor_of(words: Sequence[int]) -> torch.Tensor:
+    return torch.from_numpy(np.array(words, np.uint32).view(np.int32))
 
 
 class _Capture:
     """What the host does before each replay of one graph."""
 
     def __init__(self) -> None:
-        self.actions: list[Callable[[], Key | None]] = []
+        self.actions: list[Callable[[], Sequence[int] | None]] = []
         self.tables: list[torch.Tensor] = []
-        self.count = 0
+        self.used: list[int] = []
 
     def replay(self, graph: Any) -> None:
         _captured.clear()
-        words = words_of([key for action in self.actions if (key := action()) is not None])
-        for table, rows in zip(self.tables, words.split(_TABLE), strict=False):
-            table[: len(rows)].copy_(rows, non_blocking=True)
+        words = tensor_of([word for action in self.actions for word in action() or ()])
+        for table, own in zip(self.tables, words.split(self.used or 1), strict=False):
+            table[: len(own)].copy_(own, non_blocking=True)
         torch.cuda.CUDAGraph.replay(graph())
 
 
@@ -60,20 +58,26 @@ def _new_table(device: Any) -> torch.Tensor:
     exchange(ctypes.byref(mode))
     try:
         with torch.cuda.stream(torch.cuda.default_stream(device)):
-            memory = torch.UntypedStorage(_TABLE * 16, device=device)  # which no kernel fills
+            memory = torch.UntypedStorage(_TABLE * 4, device=device)  # which no kernel fills
     finally:
         exchange(ctypes.byref(mode))
     with torch.inference_mode(False):
-        return torch.empty(0, dtype=torch.int32, device=device).set_(memory).view(_TABLE, 4)
+        return torch.empty(0, dtype=torch.int32, device=device).set_(memory)
 
 
-def key_at_replay(draw: Callable[[], Key], ticket: int, device: Any) -> torch.Tensor:
-    """A checkpoint's recomputation has the ticket of its forward pass, and so reads that key."""
-    if ticket not in _captured or torch._C._current_graph_task_id() < 0:
+def at_replay(
+    draw: Callable[[], Sequence[int]], count: int, ticket: int | None, device: Any
+) -> torch.Tensor:
+    """A tensor that holds the `count` words of a new call of `draw` at each replay.
+
+    A checkpoint's recomputation has the ticket of its forward pass, and so reads those words.
+    """
+    if ticket is None or ticket not in _captured or torch._C._current_graph_task_id() < 0:
         current = capture()
-        if current.count % _TABLE == 0:
+        if not current.tables or current.used[-1] + count > _TABLE:
             current.tables.append(_new_table(device))
-        _captured[ticket] = current.tables[-1][current.count % _TABLE]
+            current.used.append(0)
+        _captured[ticket] = current.tables[-1][current.used[-1] :][:count]
         current.actions.append(draw)
-        current.count += 1
+        current.used[-1] += count
     return _captured[ticket].clone()

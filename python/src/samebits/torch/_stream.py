@@ -1,12 +1,14 @@
-"""One stream of keys for all devices, whose position PyTorch itself saves and restores.
+"""Gives each random call its key and its place in the full tensor, in graphs too.
 
-Each call draws a ticket from PyTorch's CPU generator, whatever its device. So manual_seed, fork_rng
-and checkpointing move the stream, and its nth key is the same on a CPU and a GPU. The ticket is the
-key's seed, unless a Source chooses another key for it.
+The nth key of the stream is the same on a CPU and a GPU. A Source may choose another key for it.
 """
 
+import contextlib
+import functools
+import math
 import threading
 import weakref
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -20,6 +22,12 @@ from . import _replays
 from ._conversions import constant_for_dynamo
 from ._onnx import is_exporting
 from ._table import ops
+from ._tickets import is_default, take, take_from
+
+Place = dict[str, Any]
+"""The arguments shape, at and origin of an op. It is empty for a whole tensor. Never change one."""
+_WHOLE: Place = {}
+_MOST_ELEMENTS = 2**48
 
 
 class Source:
@@ -30,31 +38,120 @@ class Source:
 
     def key_for(self, ticket: int, part: Any) -> Key:
         """`part` tells a call's place in a full tensor, or is None if it has a key of its own."""
-        return Key(ticket)
+        raise NotImplementedError
 
     def advance(self) -> None:
         """Ends a training step."""
 
 
+class _Thread(threading.local):
+    shard: Any = None
+
+
 _sources: weakref.WeakValueDictionary[int, Source] = weakref.WeakValueDictionary()
-_plain, _thread = Source(), threading.local()
+thread = _Thread()
 
 
-def _ticket() -> Any:
-    if not hasattr(_thread, "draw"):
-        with torch.inference_mode(False):
-            scratch = torch.empty(1, dtype=torch.int64, device="cpu")
-        _thread.draw, _thread.drawn = scratch.random_, scratch.numpy().data
-    _thread.draw()
-    return _thread.drawn[0]
+@contextlib.contextmanager
+def as_shard(full: Any, start: Any) -> Iterator[None]:
+    """Inside, this thread draws the block at `start` of a tensor of shape `full`."""
+    before, thread.shard = thread.shard, (tuple(full), tuple(start))
+    try:
+        yield
+    finally:
+        thread.shard = before
 
 
-def _draw(x: torch.Tensor, source: Source, part: Any) -> Any:
-    # The default stream cannot be captured, and asking CUDA costs more than the rest of this.
-    off_default = x.is_cuda and torch._C._cuda_getCurrentRawStream(x.get_device())
-    if off_default and torch.cuda.is_current_stream_capturing():
-        return _replays.key_at_replay(lambda: source.key_for(_ticket(), part), _ticket(), x.device)
-    return Key(0) if x.is_meta else source.key_for(_ticket(), part)
+def _is_captured(x: torch.Tensor) -> Any:
+    # The default stream cannot be captured, and asking CUDA costs more than the rest of a draw.
+    off_default = torch._C._cuda_getCurrentRawStream(x.get_device())
+    return off_default and torch.cuda.is_current_stream_capturing()
+
+
+def _is_watched() -> Any:
+    return (
+        is_dynamo_compiling() or _len_torch_dispatch_stack() or _are_functorch_transforms_active()
+    )
+
+
+def _watched_like(x: torch.Tensor, maps: bool = True) -> torch.Tensor:
+    """vmap batches or refuses a random tensor, as its `randomness` says. This one draws nothing."""
+    make = torch.rand if maps and _are_functorch_transforms_active() else torch.empty
+    return make(0, device="meta").new_empty(0, device=x.device)
+
+
+def _slices(start: Any, shape: Any) -> tuple[slice, ...]:
+    return tuple([slice(first, first + n) for first, n in zip(start, shape, strict=True)])
+
+
+def _full_and_start(shape: Any) -> Any:
+    return thread.shard or (shape, [0] * len(shape))
+
+
+def _place_at(shape: Any, part: int, parts: int) -> Place:
+    full, start = _full_and_start(shape)
+    if not full:
+        return _WHOLE
+    start = start[0] + part * full[0], *start[1:]
+    return {"shape": (parts * full[0], *full[1:]), "at": _slices(start, shape)}
+
+
+def _place_from(shape: Any, origin: torch.Tensor) -> Place:
+    """A graph learns its part only when it runs, so its full tensor has room for any part."""
+    full, start = _full_and_start(shape)
+    if not full:
+        return _WHOLE
+    rows = _MOST_ELEMENTS // torch.sym_max(math.prod(full[1:]), 1)
+    return {"shape": (rows, *full[1:]), "at": _slices(start, shape), "origin": origin}
+
+
+def _captured_key_and_origin(device: Any, full: Any, take_next: Any) -> Any:
+    def words() -> list[int]:
+        key, part, _ = take_next()
+        first = part * full[0] if full else 0
+        return [*key._words, first % 2**32, first >> 32, *[0] * 2 * len(full[1:])]
+
+    ticket = take()[0].seed if take_next is take else None
+    found = _replays.at_replay(words, 6 + 2 * len(full[1:]), ticket, device)
+    return found[:4], found[4:].view(torch.int64)
+
+
+def draw_now(x: torch.Tensor, generator: Any = None, shape: Any = None) -> tuple[Any, Place]:
+    """As `draw`, for a kernel below autograd, which has real tensors and may have a generator."""
+    take_next: Any = take
+    if generator is not None:
+        if (found := generator.device.type) != x.device.type:
+            raise RuntimeError(
+                f"Expected a '{x.device.type}' device type for generator but found '{found}'"
+            )
+        take_next = take if is_default(generator) else functools.partial(take_from, generator)
+    if x.is_cuda and _is_captured(x):
+        shape = x.shape if shape is None else shape
+        key, origin = _captured_key_and_origin(x.device, _full_and_start(shape)[0], take_next)
+        return key, _place_from(shape, origin)
+    key, part, parts = take_next()
+    if parts == 1 and thread.shard is None:
+        return key, _WHOLE
+    return key, _place_at(x.shape if shape is None else shape, part, parts)
+
+
+def draw(x: torch.Tensor, shape: Any = None) -> tuple[Any, Place]:
+    """The key and the place of one call on x's device, whose result has `shape`, or x's own.
+
+    The key is a Key, or a tensor where a graph may run the call again.
+    """
+    if _is_watched():
+        shape = x.shape if shape is None else shape
+        key, origin = torch.ops.samebits._next_draw(_watched_like(x), _full_and_start(shape)[0])
+        return key, _place_from(shape, origin)
+    return (Key(0), _WHOLE) if x.is_meta else draw_now(x, None, shape)
+
+
+def block_of(place: Place, shape: Any, start: Any, extents: Any) -> Place:
+    """The place of a block within a call that has this place and shape."""
+    if place:
+        start = [each.start + first for each, first in zip(place["at"], start, strict=True)]
+    return {"shape": shape, **place, "at": _slices(start, extents)}
 
 
 @constant_for_dynamo
@@ -63,15 +160,22 @@ def leaves_process() -> bool:
     return bool(torch.compiler.is_exporting())
 
 
+def _key_now(x: torch.Tensor, source: Source | None, part: Any) -> Any:
+    def take_key() -> Key:
+        key = take()[0]
+        return key if source is None else source.key_for(key.seed, part)
+
+    if x.is_cuda and _is_captured(x):
+        return _replays.at_replay(lambda: take_key()._words, 4, take()[0].seed, x.device)
+    return Key(0) if x.is_meta else take_key()
+
+
 def next_key(x: torch.Tensor, source: Source | None = None, part: Any = ()) -> Any:
-    """The key of a call on x: a Key, or a tensor where a graph may run the call again."""
-    if is_dynamo_compiling() or _len_torch_dispatch_stack() or _are_functorch_transforms_active():
-        # vmap batches or refuses a random tensor, as its `randomness` says. This one draws nothing.
-        maps = part is not None and _are_functorch_transforms_active()
-        like = (torch.rand if maps else torch.empty)(0, device=x.device).new_empty(0)
+    """As `draw`, for a call that knows its own place."""
+    if _is_watched():
         handle = None if source is None or leaves_process() else source.handle
-        return torch.ops.samebits._next_key(like, handle, part)
-    return _draw(x, source or _plain, part)
+        return torch.ops.samebits._next_key(_watched_like(x, part is not None), handle, part)
+    return _key_now(x, source, part)
 
 
 def advance_sources(sources: list[Source]) -> None:
@@ -86,44 +190,76 @@ def advance_sources(sources: list[Source]) -> None:
             source.advance()
 
 
-def _source_of(handle: Any) -> Source:
-    return _plain if handle is None else _sources[handle.item()]
+def _advance(handles: list[torch.Tensor]) -> None:
+    advance_sources([_sources[handle.item()] for handle in handles])
+
+
+def _key_tensor(key: Any, device: Any) -> Any:
+    is_key = isinstance(key, Key)
+    return _replays.tensor_of(key._words).to(device, non_blocking=True) if is_key else key
 
 
 def _next_key(like: torch.Tensor, handle: Any, part: Any) -> Any:
-    key = _draw(like, _source_of(handle), part if part is None else tuple(part))
-    if isinstance(key, Key):
-        return _replays.words_of([key])[0].to(like.device, non_blocking=True)
-    return key
+    source = None if handle is None else _sources[handle.item()]
+    return _key_tensor(_key_now(like, source, part if part is None else tuple(part)), like.device)
+
+
+def _next_draw(like: torch.Tensor, full: list[int]) -> Any:
+    if like.is_cuda and _is_captured(like):
+        return tuple(each.clone() for each in _captured_key_and_origin(like.device, full, take))
+    key, part, _ = take()
+    origin = like.new_zeros(len(full) or 1, dtype=torch.int64)
+    if part and full:
+        origin[0].fill_(part * full[0])
+    return _key_tensor(key, like.device), origin
+
+
+def keep_in_checkpoint() -> None:
+    """Called by a fake kernel, makes a compiled checkpoint keep the result, and not draw again."""
+    meta = torch.fx.traceback.get_current_meta()
+    if "recompute" in meta:
+        meta["recompute"] = CheckpointPolicy.MUST_SAVE
 
 
 def _fake_key(like: torch.Tensor, *_: Any) -> torch.Tensor:
     if is_exporting():
         raise NotImplementedError("Dropout: ONNX has no stream; needs eval(), or a key per call")
-    meta = torch.fx.traceback.get_current_meta()
-    if "recompute" in meta:  # a compiled checkpoint must keep the key, and not draw another
-        meta["recompute"] = CheckpointPolicy.MUST_SAVE
+    keep_in_checkpoint()
     return like.new_empty(4, dtype=torch.int32)
 
 
-def _key_for_each_example(info: Any, _: Any, *arguments: Any) -> tuple[Any, int]:
-    keys = ops["split"](torch.ops.samebits._next_key(*arguments), max(info.batch_size, 1))
-    return keys[: info.batch_size], 0
+def _fake_draw(like: torch.Tensor, full: list[int]) -> Any:
+    return _fake_key(like), like.new_empty(len(full) or 1, dtype=torch.int64)
+
+
+def _split(key: torch.Tensor, info: Any) -> Any:
+    return ops["split"](key, max(info.batch_size, 1))[: info.batch_size]
+
+
+def _key_for_each_example(info: Any, _: Any, *arguments: Any) -> Any:
+    return _split(torch.ops.samebits._next_key(*arguments), info), 0
+
+
+def _draw_for_each_example(info: Any, _: Any, *arguments: Any) -> Any:
+    key, origin = torch.ops.samebits._next_draw(*arguments)
+    return (_split(key, info), origin), (0, None)
 
 
 _library = torch.library.Library("samebits", "FRAGMENT")
-for _name, _schema, _run, _fake in [
-    ("_next_key", "(Tensor like, Tensor? source, SymInt[]? part) -> Tensor", _next_key, _fake_key),
-    (
-        "_advance",
-        "(Tensor[] sources) -> ()",
-        lambda handles: advance_sources([*map(_source_of, handles)]),
-        lambda handles: None,
-    ),
-]:
-    _library.define(_name + _schema, tags=[torch.Tag.pt2_compliant_tag])
-    _library.impl(_name, _run, "CompositeExplicitAutograd")
-    torch.library.register_fake(f"samebits::{_name}", _fake, lib=_library)
-    # A compiler may neither merge, drop nor reorder the calls of an op with an effect.
-    _library._register_effectful_op(f"samebits::{_name}", EffectType.ORDERED)
+
+
+def define_ordered(schema: str, run: Any, fake: Any) -> None:
+    """Defines a custom op whose calls a compiler may neither merge, drop nor reorder."""
+    name = _library.define(schema, tags=[torch.Tag.pt2_compliant_tag])
+    _library.impl(name, run, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"samebits::{name}", fake, lib=_library)
+    _library._register_effectful_op(f"samebits::{name}", EffectType.ORDERED)
+
+
+define_ordered(
+    "_next_key(Tensor like, Tensor? source, SymInt[]? part) -> Tensor", _next_key, _fake_key
+)
+define_ordered("_next_draw(Tensor like, SymInt[] full) -> (Tensor, Tensor)", _next_draw, _fake_draw)
+define_ordered("_advance(Tensor[] sources) -> ()", _advance, lambda handles: None)
 torch.library.register_vmap("samebits::_next_key", _key_for_each_example, lib=_library)
+torch.library.register_vmap("samebits::_next_draw", _draw_for_each_example, lib=_library)

@@ -1,0 +1,50 @@
+"""Turns samebits on and off as the backend of PyTorch's own ops."""
+
+import contextlib
+import sys
+import threading
+
+import torch
+
+from . import _aten, _aten_dropout  # noqa: F401
+
+_lock, _installed = threading.Lock(), list[contextlib.ExitStack]()
+
+
+def is_enabled() -> bool:
+    """Whether samebits serves PyTorch's own ops."""
+    return bool(_installed)
+
+
+def _switch(on: bool) -> None:
+    with _lock:
+        if on == is_enabled():
+            return
+        if on:
+            with contextlib.ExitStack() as undo:
+                _aten.install(undo)
+                _installed.append(undo.pop_all())
+        else:
+            _installed.pop().close()
+        if "torch._dynamo" in sys.modules:  # no guard tells compiled code about the change
+            torch.compiler.reset()
+
+
+def _switch_for_a_block(on: bool) -> contextlib.AbstractContextManager[object]:
+    block = contextlib.ExitStack()
+    block.callback(_switch, is_enabled())
+    _switch(on)
+    return block
+
+
+def enable() -> contextlib.AbstractContextManager[object]:
+    """Serves PyTorch's random ops and losses in all threads, from now until disable().
+
+    One seed then gives the same draws on every device. `with enable():` restores what was before.
+    """
+    return _switch_for_a_block(True)
+
+
+def disable() -> contextlib.AbstractContextManager[object]:
+    """Gives PyTorch its own kernels back. `with disable():` restores what was before."""
+    return _switch_for_a_block(False)

@@ -1,0 +1,125 @@
+"""The position of a stream, which lies in one of PyTorch's generators.
+
+A call takes one number from its generator, which we call its ticket. Its key is the ticket and the
+generator's seed. The default stream lies in the CPU's generator, whatever the call's device, so
+manual_seed, fork_rng and checkpointing move it.
+"""
+
+import contextlib
+import functools
+import operator
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._keys import Key
+from .._registry import ops
+
+_random = functools.partial(
+    torch.library.get_kernel("aten::random_", "CPU").call_boxed,  # enable() does not reach it
+    torch._C.DispatchKeySet(torch._C.DispatchKey.CPU),
+)
+_default = torch.default_generator
+_default_seed = _default.initial_seed
+_pieces: dict[int, tuple[int, int, int]] = {}
+"""The true seed, the part and the number of parts, by the seed that a step gives the generator.
+So the part is restored with the generator's state, as when a checkpoint is recomputed."""
+
+
+def _int64s(count: int) -> tuple[torch.Tensor, Any]:
+    """A tensor and a view of it, made so that no mode or transform of PyTorch sees it."""
+    array = np.empty(count, np.int64)
+    with torch._C._DisableTorchDispatch(), torch._C._DisableFuncTorch():
+        return torch.from_numpy(array), array.data
+
+
+class _Scratch(threading.local):
+    def __init__(self) -> None:
+        self.pair = _int64s(1)
+
+
+_scratch = _Scratch()
+
+
+class _Twister:
+    """The tickets of a CPU generator with one seed, by number. A CUDA generator only counts."""
+
+    BLOCK, LIMIT = 4096, 2**26  # going further would take long, after a call of set_offset
+
+    def __init__(self, seed: int) -> None:
+        self.starts, self.block = [torch.Generator().manual_seed(seed)], -1
+        self.tensor, self.tickets = _int64s(self.BLOCK)
+
+    def ticket(self, number: int) -> Any:
+        if number >= self.LIMIT:
+            return number
+        block, index = divmod(number, self.BLOCK)
+        while self.block != block:
+            self.block = min(block, len(self.starts) - 1)
+            generator = self.starts[self.block].clone_state()
+            _random(self.tensor, generator=generator)
+            self.starts[self.block + 1 : self.block + 2] = [generator]
+        return self.tickets[index]
+
+
+_twister, _cuda_lock = functools.lru_cache(256)(_Twister), threading.Lock()
+
+
+def take() -> tuple[Key, int, int]:
+    """The default stream's next key, with the part and the number of parts of its step."""
+    tensor, drawn = _scratch.pair
+    _random(tensor)
+    seed = _default_seed()
+    if seed in _pieces:
+        seed, part, parts = _pieces[seed]
+        return Key(drawn[0], seed), part, parts
+    return Key(drawn[0], seed), 0, 1
+
+
+def is_default(generator: Any) -> bool:
+    defaults = _default, *torch.cuda.default_generators
+    return any(generator._cdata == each._cdata for each in defaults)
+
+
+def take_from(generator: Any) -> tuple[Key, int, int]:
+    """The same for a generator of the user's, which no step affects."""
+    seed = generator.initial_seed()
+    if generator.device.type == "cpu":
+        tensor, drawn = _scratch.pair
+        _random(tensor, generator=generator)
+        return Key(drawn[0], seed), 0, 1
+    with _cuda_lock:
+        offset = generator.get_offset()
+        generator.set_offset(offset + 4)  # the least that PyTorch allows
+        return Key(_twister(seed).ticket(offset // 4), seed), 0, 1
+
+
+@contextlib.contextmanager
+def step(n: int, part: int = 0, parts: int = 1) -> Iterator[None]:
+    """Inside, a draw depends on the seed, on n and on its place among the block's calls.
+
+    Each draw is piece `part` of `parts` equal pieces along its first axis, so ranks and
+    micro-batches together have the draws of one large batch. Leaving restores the stream.
+    """
+    for name, value in {"n": n, "part": part, "parts": parts}.items():
+        if not hasattr(value, "__index__"):
+            raise TypeError(f"step: {name} has type {type(value).__name__}; needs an integer")
+    n, part, parts = map(operator.index, (n, part, parts))
+    if not 0 <= part < parts:
+        raise ValueError(f"step: part is {part} and parts is {parts}; needs 0 <= part < parts")
+    shown = seed = _pieces.get(_default_seed(), [_default_seed()])[0]
+    key = Key(seed).fold_in("step")
+    if parts > 1:
+        shown = key.fold_in(parts).fold_in(part).seed
+        _pieces[shown] = seed, part, parts
+    # Seeding keeps only 32 bits, so we write the Mersenne twister's 624 words ourselves.
+    before, state = _default.get_state(), torch.Generator().manual_seed(shown).get_state()
+    state.numpy().view(np.uint64)[3 : 3 + 624] = ops["bits"](key.fold_in(n), 624)
+    _default.set_state(state)
+    try:
+        yield
+    finally:
+        _default.set_state(before)
