@@ -6,7 +6,7 @@ import threading
 
 import torch
 
-from . import _aten, _aten_dropout  # noqa: F401
+from . import _aten, _aten_attention, _aten_dropout, _aten_rnn  # noqa: F401
 
 _lock, _installed = threading.Lock(), list[contextlib.ExitStack]()
 
@@ -23,6 +23,10 @@ def _switch(on: bool) -> None:
         if on:
             with contextlib.ExitStack() as undo:
                 _aten.install(undo)
+                if torch.distributed.is_available():
+                    from . import _dtensor_draws  # which is slow to import
+
+                    _dtensor_draws.install(undo)
                 _installed.append(undo.pop_all())
         else:
             _installed.pop().close()
