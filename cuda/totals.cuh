@@ -23,7 +23,7 @@ struct sb_totals {
     sb_reduced outputs;
     header known;
     header *workspace;
-    bool has_header;
+    bool has_header, nan_if_empty;
     sb_operand saved; /* a backward op's batch_stats */
 
     static size_t workspace_size(const sb_job *job, bool sums_shares, uint64_t count) {
@@ -154,12 +154,12 @@ struct sb_totals {
     __device__ __noinline__ void finish(double losses, double shares) const {
         if (!wanted[SB_LOSSES]) {
             *workspace = {shares, sb_divisor_of(shares)};
-        } else if (wanted[SB_SHARES]) {
-            sb_write_reduced(outputs, losses, shares);
-        } else {
-            sb_write_reduced(outputs, losses,
-                             has_header ? workspace->denominator : known.denominator);
+            return;
         }
+        if (!wanted[SB_SHARES]) {
+            shares = has_header ? workspace->denominator : known.denominator;
+        }
+        sb_write_reduced(outputs, nan_if_empty && shares == 0 ? NAN : losses, shares);
     }
 };
 

@@ -5,8 +5,8 @@
 
 typedef struct {
     sb_real pred, target;
-    sb_real setting; /* the op's own parameter or flag, if it has one */
-    bool fast_path;  /* a constant: the driver would rather come back than branch here */
+    sb_real setting, second_setting; /* the op's own parameters or flags, if it has any */
+    bool fast_path; /* a constant: the driver would rather come back than branch here */
     sb_mask unusual;
     bool checked; /* whether the call raises for a bad value */
 } sb_term_args;
@@ -19,6 +19,12 @@ typedef struct {
 SB_INLINE sb_term sb_make_term(sb_real value, sb_real by_pred, sb_real by_target) {
     const sb_term made = {value, by_pred, by_target};
     return made;
+}
+
+SB_INLINE sb_term sb_select_term(sb_mask mask, sb_term set, sb_term clear) {
+    return sb_make_term(sb_select(mask, set.value, clear.value),
+                        sb_select(mask, set.by_pred, clear.by_pred),
+                        sb_select(mask, set.by_target, clear.by_target));
 }
 
 /* Whether to run the code that puts the lanes of `rare` right. It must change no other lane. */

@@ -7,6 +7,13 @@
     SB_PARAM(name, summary, SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED, SB_EXAMPLE(-4, 4),          \
              __VA_ARGS__)
 
+/* shape/batch.c acts on this, so no kernel reads it. */
+#define CHANCE_NOISE_SHAPE                                                                         \
+    SB_PARAM("noise_shape",                                                                        \
+             "The shape of the mask, which broadcasts to the full tensor. Elements along an axis " \
+             "of 1 are dropped together.",                                                         \
+             SB_ROLE_SIZES, .flags = SB_PARAM_OPTIONAL, SB_EXAMPLE(.sets = 4))
+
 #define CHANCE_P(summary)                                                                          \
     SB_PARAM("p", summary, .precision = SB_PRECISION_FLOAT64, .flags = SB_PARAM_REQUIRED,          \
              .domain = SB_PROBABILITY, SB_EXAMPLE(0.0625, 0.75))

@@ -29,7 +29,8 @@ static uint32_t forms_for(uint32_t role) {
                                                         [SB_ROLE_UPSTREAM] = ROWS | TERMS | SHAPED,
                                                         [SB_ROLE_REDUCTION] = ROWS | TERMS | SHAPED,
                                                         [SB_ROLE_GRADIENT] = ROWS | TERMS | SHAPED,
-                                                        [SB_ROLE_SIZES] = SHAPED};
+                                                        [SB_ROLE_SIZES] =
+                                                            SHAPED | 1 << SB_FORM_ELEMENTS};
     return role > SB_ROLE_SIZES ? 0 : limited[role] ? limited[role] : UINT32_MAX;
 }
 
@@ -54,6 +55,9 @@ static const char *fault_of_shape(const sb_op *op, int index) {
     if (list.count > 0 && !by_column && param->role != SB_ROLE_TENSOR &&
         op->form != SB_FORM_SHAPED && !(op->flags & SB_OP_JOINT)) {
         return "has axes, which needs SB_OP_JOINT or a shaped op";
+    }
+    if (param->role == SB_ROLE_SIZES && (op->flags & SB_OP_CHAINED)) {
+        return "is a list of sizes, which a chained op cannot have";
     }
     if ((param->flags & SB_PARAM_COPIED) && (index > 0 || op->form != SB_FORM_SHAPED)) {
         return "is copied, which needs it to be a shaped op's first";

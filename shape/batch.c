@@ -148,6 +148,25 @@ static sb_code check_whole_draws(const sb_signature *signature, const sb_shape *
     return SB_OK;
 }
 
+/* A list of sizes in an element-wise op is the shape of its draws, such as dropout's noise_shape.
+ * The logical index then counts through that shape, and stands still where it is broadcast. */
+static sb_code share_draws(sb_signature *signature, int slot, int key_rank) {
+    sb_shard *shard = &signature->shard;
+    sb_shape draws;
+    if (sb_shape_set(&draws, signature->inner[slot].rank, signature->inner[slot].extents) ||
+        !sb_broadcasts_to(&draws, &shard->full)) {
+        return sb_refuse_shape(signature, sb_name_of(signature, slot), &draws,
+                               "one that broadcasts to ", &shard->full);
+    }
+    int64_t stride = 1;
+    for (int axis = shard->full.rank - 1, own = draws.rank - 1; axis >= key_rank; axis--, own--) {
+        const int64_t extent = own >= 0 ? draws.extents[own] : 1;
+        shard->strides[axis] = extent == 1 ? 0 : stride;
+        stride *= extent;
+    }
+    return SB_OK;
+}
+
 static sb_code settle_shard(const sb_region *region, sb_signature *signature,
                             const sb_shape *keys) {
     const sb_shape *part = &signature->part;
@@ -166,6 +185,11 @@ static sb_code settle_shard(const sb_region *region, sb_signature *signature,
     sb_shard_set_strides(shard, leading);
     signature->full_count =
         leading < part->rank ? shard->strides[leading] * shard->full.extents[leading] : 1;
+    for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
+        const bool shares = sb_param_in(signature, slot)->role == SB_ROLE_SIZES &&
+                            (signature->given >> slot & 1) && !sb_is_shaped(signature);
+        SB_TRY(shares ? share_draws(signature, slot, leading) : SB_OK);
+    }
     int64_t first = 0;
     return region ? sb_place_part(signature, region, &first, NULL) : SB_OK;
 }

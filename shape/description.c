@@ -15,7 +15,7 @@ static bool has_sizes_of_batch(const sb_signature *signature) {
         has |= sb_param_in(signature, slot)->role == SB_ROLE_SIZES &&
                signature->inner[slot].rank > signature->cores[SB_SLOT_ARGS].rank;
     }
-    return has;
+    return has && sb_is_shaped(signature);
 }
 
 static sb_split split_of(const sb_call *call, const sb_signature *signature, int axis) {

@@ -70,14 +70,14 @@ shape shape_of(const recipe *from) {
     return whole;
 }
 
-/* 1 for a parameter that is no flag or choice. */
+/* 1 for a parameter that is no flag or choice, or that belongs to neither set of examples. */
 static uint32_t radix_of(const sb_param *param) {
     uint32_t choices = 0;
     while (param->choices && param->choices[choices]) {
         choices++;
     }
     const bool is_flag = param->role == SB_ROLE_FLAG || param->role == SB_ROLE_GRADIENT;
-    return choices ? choices : is_flag ? 2 : 1;
+    return sb_example_of(param).sets > 3 ? 1 : choices ? choices : is_flag ? 2 : 1;
 }
 
 uint32_t variant_count(const sb_op *op) {

@@ -82,6 +82,7 @@ void describe(const sb_job *job, row_job &described) {
     describe_tensors(job, described);
     described.notes = static_cast<char *>(job->workspace) + totals_size(job);
     described.totals = sb_totals::of(job, sb_sums_denominator(job, LABELLED));
+    described.totals.nan_if_empty = sb_is_nan_if_empty(job);
     const int stats = SB_HAS_BACKWARD ? sb_stats_slot(job, SB_OF_ROWS) : SB_NO_SLOT;
     described.backward = sb_is_backward(job);
     described.saves = stats != SB_NO_SLOT && !described.backward;
@@ -97,6 +98,7 @@ void describe(const sb_job *job, row_job &described) {
 int launch_rows(const sb_job *job) {
     if (job->loop->count == 0) {
         sb_totals none = sb_totals::of(job, false);
+        none.nan_if_empty = sb_is_nan_if_empty(job);
         return sb_launch_totals(cudaSuccess, job, none);
     }
     row_job described;
@@ -111,7 +113,9 @@ int launch_rows(const sb_job *job) {
         }
         totals.go_on_with_losses();
     }
-    const int error = suits_across(job)              ? launch_across_rows(job, described)
+    const bool skips_columns = READS_ONLY_LABELS && job->rows.per_column == SB_NO_SLOT;
+    const int error = skips_columns                  ? launch_labels(job, described)
+                      : suits_across(job)            ? launch_across_rows(job, described)
                       : job->columns > BLOCK_COLUMNS ? launch_long_rows(job, described)
                                                      : launch_short_rows(job, described);
     return sb_launch_totals(error, job, totals);

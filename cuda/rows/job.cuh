@@ -14,7 +14,7 @@ namespace {
 
 constexpr int SLOTS = SB_SLOT_ARGS + PARAMS;
 constexpr int INPUT_LENGTH = INPUTS > 0 ? INPUTS : 1, PEAK_LENGTH = PEAKS > 0 ? PEAKS : 1;
-constexpr bool LABELLED = SB_ROW_LABELS >= 0;
+constexpr bool LABELLED = SB_ROW_LABELS >= 0, READS_ONLY_LABELS = LABELLED && INPUTS == 0;
 
 /* A job's own slots for these vary, so on the device they take those of keys and outputs. */
 enum { ROW_STATS = SB_SLOT_KEYS, PER_ROW, PER_COLUMN, ROW_WEIGHT, ROW_UPSTREAM };
@@ -224,7 +224,7 @@ SB_DEVICE int cause_of(const row_job &job, const row_place &row, sb_real value) 
     const sb_bad_row bad = {job.grid.operands,
                             job.slots,
                             job.columns,
-                            INPUTS,
+                            READS_ONLY_LABELS ? 1 : INPUTS,
                             {row.inputs[0], row.inputs[INPUT_LENGTH - 1]},
                             row.output,
                             LABELLED && row.label < 0 ? SB_SLOT_ARGS + SB_ROW_LABELS : SB_NO_SLOT,

@@ -42,4 +42,31 @@ __global__ void __launch_bounds__(SB_THREADS) weights_kernel(const __grid_consta
     job.totals.close();
 }
 
+/* A thread for each row, where there is nothing to do for its columns. */
+__global__ void __launch_bounds__(SB_THREADS) labels_kernel(const __grid_constant__ row_job job) {
+    if constexpr (READS_ONLY_LABELS) {
+        const uint64_t index = sb_thread_number();
+        sb_tally bad;
+        double terms[SB_TOTALS] = {};
+        if (index < job.grid.steps) {
+            const sb_real no_sums[SUMS] = {};
+            row_place row;
+            prepare_row(job, index, row);
+            const row_result result = finish_row(row, no_peaks(), no_sums);
+            save_row(job, row, no_peaks(), result);
+            close_row(job, index, row, result.value, bad, terms);
+        }
+        sb_report(job.status, bad);
+        if (job.totals.are_wanted()) {
+            add_block(job, blockIdx.x, terms);
+        }
+        job.totals.close();
+    }
+}
+
+int launch_labels(const sb_job *job, row_job &described) {
+    described.totals.count = sb_divide_up(job->loop->count, SB_THREADS);
+    return sb_launch(labels_kernel, described.totals.count, job, described);
+}
+
 } // namespace

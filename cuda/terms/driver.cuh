@@ -55,8 +55,7 @@ void describe(const sb_job *job, const sb_term_call &call, term_job &out) {
     out.by_target = call.by_target;
     out.checked = job->check != SB_CHECK_NONE;
     out.weights_only = sb_divides_by_weights(job) && sb_has_gradient(job);
-    out.lowest = call.lowest;
-    out.highest = call.highest;
+    memcpy(out.domains, call.domains, sizeof out.domains);
     out.totals = sb_totals::of(job, sb_divides_by_weights(job));
     out.totals.count = blocks_for(job);
     out.status = sb_status::of(job);

@@ -14,8 +14,7 @@ constexpr int PACK = SB_PER_BLOCK, OWN = 2 * PACK; /* a thread's elements in a r
 constexpr int CHUNK = 16;                          /* bytes in the widest copy */
 constexpr int BUFFER_BYTES = 6144; /* bytes for a warp, with which a block has all that it may */
 constexpr int STEP_BYTES = SB_TERM_STEP * sizeof(sb_real);
-static_assert((SB_TERM_ARGS + 1) * STEP_BYTES <= BUFFER_BYTES,
-              "a step must fit, and one of results");
+static_assert(SB_TERM_ARGS * STEP_BYTES <= BUFFER_BYTES, "a step must fit");
 constexpr int FAR = 1 << 30; /* more elements than any batch has */
 
 enum access : int {
@@ -58,7 +57,7 @@ struct term_job {
     int staged_args;        /* no later one is staged */
     bool all_dense;         /* of those */
     int plain_type;         /* of both inputs and of dense outputs, or else SB_TYPE_COUNT */
-    sb_real lowest, highest;
+    sb_term_domain domains[SB_TERM_SETTINGS];
     sb_totals totals;
     sb_status status;
     int slots[SB_TERM_OPERANDS]; /* which name causes */
@@ -141,7 +140,7 @@ void describe_streams(const sb_job *job, const sb_term_call &call, term_job &out
         }
         bytes += operand < SB_TERM_ARGS ? out.streams[operand].staged_size : 0;
     }
-    /* Results that cannot go straight to memory wait at the buffer's end. Those of a last, partial
+    /* Results that cannot go straight to memory wait at the buffer's end. Those of a batch's last
      * step need no place of their own, since all arguments have been read by then. */
     stream &loss = out.streams[SB_TERM_LOSS], &gradient = out.streams[SB_TERM_GRADIENT];
     loss.place = gradient.place = BUFFER_BYTES - STEP_BYTES;
@@ -150,7 +149,7 @@ void describe_streams(const sb_job *job, const sb_term_call &call, term_job &out
     while (2 * out.batch <= out.span && 2 * out.batch * max(bytes, 1) <= buffer) {
         out.batch *= 2;
     }
-    while (out.batch * bytes > buffer) {
+    while (out.batch > SB_TERM_STEP && out.batch * bytes > buffer) {
         out.batch /= 2;
     }
     out.plain_type = plain_type_of(out.streams);

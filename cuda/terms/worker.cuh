@@ -26,7 +26,9 @@ struct worker {
         }
         divisor = job.totals.divisor();
         scale = sb_term_scale(uniform[SB_TERM_WEIGHT], uniform[SB_TERM_UPSTREAM], divisor);
-        plain_setting = !is_staged(SB_TERM_SETTING) && is_valid(uniform[SB_TERM_SETTING]);
+        plain_setting = !is_staged(SB_TERM_SETTING) &&
+                        (SB_SETTINGS == 1 || !is_staged(SB_TERM_SECOND_SETTING)) &&
+                        are_valid(uniform[SB_TERM_SETTING], uniform[SB_TERM_SECOND_SETTING]);
         plain_weights = !is_staged(SB_TERM_WEIGHT) && !is_staged(SB_TERM_UPSTREAM) &&
                         uniform[SB_TERM_WEIGHT] != 0 && sb_is_finite(scale);
     }
@@ -159,8 +161,12 @@ struct worker {
         return job.streams[arg].kind >= DENSE;
     }
 
-    __device__ __forceinline__ bool is_valid(sb_real setting) const {
-        return setting >= job.lowest && setting <= job.highest;
+    __device__ __forceinline__ bool is_valid(int number, sb_real setting) const {
+        return number >= SB_SETTINGS || sb_in_domain(job.domains[number], setting);
+    }
+
+    __device__ __forceinline__ bool are_valid(sb_real setting, sb_real second_setting) const {
+        return is_valid(0, setting) && is_valid(1, second_setting);
     }
 
     __device__ __forceinline__ void read(int arg, int at, sb_real (&values)[OWN]) const {
@@ -193,7 +199,9 @@ struct worker {
         bool unusual = false;
         SB_UNROLL
         for (int i = 0; i < OWN; i++) {
-            sb_term_args args = {preds[i], targets[i], uniform[SB_TERM_SETTING], true, unusual};
+            sb_term_args args = {
+                preds[i], targets[i], uniform[SB_TERM_SETTING], uniform[SB_TERM_SECOND_SETTING],
+                true,     unusual};
             const sb_term made = term(&args);
             unusual = args.unusual;
             values[i] = made.value;
@@ -205,13 +213,17 @@ struct worker {
     __device__ __forceinline__ void evaluate_with_care(int at, const sb_real *preds,
                                                        const sb_real *targets, sb_real *values,
                                                        sb_real *slopes) const {
-        sb_real settings[OWN];
+        sb_real settings[OWN], second_settings[OWN] = {};
         read(SB_TERM_SETTING, at, settings);
+        if (SB_SETTINGS > 1) {
+            read(SB_TERM_SECOND_SETTING, at, second_settings);
+        }
         SB_UNROLL
         for (int i = 0; i < OWN; i++) {
-            sb_term_args args = {preds[i], targets[i], settings[i], false, false, job.checked};
+            sb_term_args args = {preds[i], targets[i], settings[i], second_settings[i],
+                                 false,    false,      job.checked};
             const sb_term made = term(&args);
-            values[i] = is_valid(settings[i]) ? made.value : sb_nan();
+            values[i] = are_valid(settings[i], second_settings[i]) ? made.value : sb_nan();
             slopes[i] = job.by_target ? made.by_target : made.by_pred;
         }
     }
@@ -248,7 +260,8 @@ struct worker {
             const int i = __ffs(flawed) - 1, own = at + distance_to(i);
             const sb_term_facts facts = {sb_is_finite(read_one(SB_TERM_PRED, own)),
                                          sb_is_finite(read_one(SB_TERM_TARGET, own)),
-                                         is_valid(read_one(SB_TERM_SETTING, own)),
+                                         is_valid(0, read_one(SB_TERM_SETTING, own)),
+                                         is_valid(1, read_one(SB_TERM_SECOND_SETTING, own)),
                                          sb_is_finite(read_one(SB_TERM_WEIGHT, own)),
                                          (nans >> i & 1) != 0};
             bad.add(index + distance_to(i), sb_term_cause(job.slots, facts));

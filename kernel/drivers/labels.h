@@ -34,6 +34,17 @@ SB_INLINE bool sb_sums_denominator(const sb_job *job, bool labelled) {
     return sb_divides_by_weights(job) || (labelled && job->reduction >= SB_REDUCE_MEAN);
 }
 
+/* Whether the call asks that a mean with the denominator 0 be NaN. */
+static inline bool sb_is_nan_if_empty(const sb_job *job) {
+    for (int slot = SB_SLOT_ARGS; slot < job->slot_count; slot++) {
+        const sb_param *param = job->op->params[slot - SB_SLOT_ARGS];
+        if (param->role == SB_ROLE_FLAG && strcmp(param->name, "nan_if_empty") == 0) {
+            return job->operands[slot].scalar.words[0] != 0;
+        }
+    }
+    return false;
+}
+
 /* SB_STAT_SHARE, from the shared tensor's entry at the label. */
 SB_INLINE sb_scalar sb_label_share(int64_t column, sb_scalar entry) {
     return column >= 0 && sb_scalar_is_finite(entry) ? entry : 0;

@@ -20,7 +20,8 @@
  *           at_edge() gives -0 below this range and +0 above it, so drivers need not call it there;
  *           add_up() must not tell a column between two -0 from one between two +0
  *   SB_ROW_LABELS   as the position of an integer that names a column in each row; see labels.h.
- *       The first sum leaves that column out, and its result is factors[SB_AT_LABEL]
+ *       The first sum leaves that column out, and its result is factors[SB_AT_LABEL]. Where
+ *       INPUTS is 0, only the label's column is read, and finish() must heed no sum
  *   SB_ROW_IGNORED  with it, as the position of the label that hides a row
  *   SB_ROW_PEAK(row, peak)   as what the kernel is told in place of a peak
  *   SB_HAS_BACKWARD   as 1, where the kernel also serves the op SB_OP "_backward". That op has the

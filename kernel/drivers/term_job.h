@@ -32,18 +32,28 @@ enum {
     SB_TERM_PRED,
     SB_TERM_TARGET,
     SB_TERM_SETTING,
+    SB_TERM_SECOND_SETTING,
     SB_TERM_WEIGHT,
     SB_TERM_UPSTREAM,
     SB_TERM_ARGS,
     SB_TERM_LOSS = SB_TERM_ARGS, /* where it is not reduced */
     SB_TERM_GRADIENT,
-    SB_TERM_OPERANDS
+    SB_TERM_OPERANDS,
+    SB_TERM_SETTINGS = SB_TERM_WEIGHT - SB_TERM_SETTING
 };
+
+typedef struct {
+    sb_scalar lowest, highest;
+} sb_term_domain;
+
+SB_INLINE sb_mask sb_in_domain(sb_term_domain domain, sb_real setting) {
+    return (setting >= domain.lowest) & (setting <= domain.highest);
+}
 
 typedef struct {
     int slots[SB_TERM_OPERANDS];     /* of the tensors, else SB_NO_SLOT */
     sb_scalar scalars[SB_TERM_ARGS]; /* of the other arguments */
-    sb_scalar lowest, highest;       /* valid setting */
+    sb_term_domain domains[SB_TERM_SETTINGS];
     bool by_target;
 } sb_term_call;
 
@@ -54,20 +64,28 @@ static inline void sb_take_term_argument(const sb_job *job, int slot, int meanin
     call->slots[meaning] = operand->kind == SB_TENSOR ? slot : SB_NO_SLOT;
     call->scalars[meaning] =
         is_flag ? (sb_scalar)operand->scalar.words[0] : (sb_scalar)operand->scalar.real;
-    if (meaning == SB_TERM_SETTING && !is_flag && operand->has_domain) {
-        call->lowest = (sb_scalar)operand->low;
-        call->highest = (sb_scalar)operand->high;
+}
+
+static inline void sb_take_term_setting(const sb_job *job, int slot, int number,
+                                        sb_term_call *call) {
+    const sb_operand *operand = &job->operands[slot];
+    sb_take_term_argument(job, slot, SB_TERM_SETTING + number, call);
+    if (operand->has_domain) {
+        call->domains[number].lowest = (sb_scalar)operand->low;
+        call->domains[number].highest = (sb_scalar)operand->high;
     }
 }
 
 static inline sb_term_call sb_read_term_call(const sb_job *job) {
-    sb_term_call call = {{SB_NO_SLOT}, {0, 0, 0, 1, 1}, -SB_INFINITY, SB_INFINITY, false};
-    for (int slot = SB_SLOT_ARGS; slot < job->slot_count; slot++) {
+    const sb_term_domain any = {-SB_INFINITY, SB_INFINITY};
+    sb_term_call call = {{SB_NO_SLOT}, {0, 0, 0, 0, 1, 1}, {any, any}, false};
+    for (int slot = SB_SLOT_ARGS, settings = 0; slot < job->slot_count; slot++) {
         const uint32_t role = job->op->params[slot - SB_SLOT_ARGS]->role;
         if (role == SB_ROLE_INPUT) {
             sb_take_term_argument(job, slot, slot - SB_SLOT_ARGS, &call);
-        } else if (role == SB_ROLE_PARAMETER || role == SB_ROLE_FLAG) {
-            sb_take_term_argument(job, slot, SB_TERM_SETTING, &call);
+        } else if ((role == SB_ROLE_PARAMETER || role == SB_ROLE_FLAG) &&
+                   settings < SB_TERM_SETTINGS) {
+            sb_take_term_setting(job, slot, settings++, &call);
         } else if (slot == job->rows.weights) {
             sb_take_term_argument(job, slot, SB_TERM_WEIGHT, &call);
         } else if (slot == job->rows.upstream) {
@@ -86,12 +104,15 @@ static inline sb_term_call sb_read_term_call(const sb_job *job) {
 /* Why a term is bad, from what holds of it. `slots` are those of its sb_term_call. A target that
  * is not finite passes beside such a prediction, as one overflow may have made both. */
 typedef struct {
-    bool finite_pred, finite_target, valid_setting, finite_weight, nan_value;
+    bool finite_pred, finite_target, valid_setting, valid_second_setting, finite_weight, nan_value;
 } sb_term_facts;
 
 SB_INLINE int sb_term_cause(const int *slots, sb_term_facts term) {
-    if (!term.finite_weight || !term.valid_setting) {
-        return slots[term.finite_weight ? SB_TERM_SETTING : SB_TERM_WEIGHT];
+    if (!term.finite_weight) {
+        return slots[SB_TERM_WEIGHT];
+    }
+    if (!term.valid_setting || !term.valid_second_setting) {
+        return slots[term.valid_setting ? SB_TERM_SECOND_SETTING : SB_TERM_SETTING];
     }
     if (!term.finite_pred || !term.nan_value) {
         return SB_CAUSE_PREDICTION;

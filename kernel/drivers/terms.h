@@ -5,7 +5,7 @@
  *   sb_term term(sb_term_args *at);
  *
  * and then includes this. Arguments go by their roles in the descriptor: one or two inputs, at most
- * one further parameter or flag, the roles of a loss, and a choice that names the input whose
+ * two further parameters or flags, the roles of a loss, and a choice that names the input whose
  * gradient is wanted. All but the maths is the driver's business: see term_job.h.
  *
  * With SB_HAS_BACKWARD defined as 1, the kernel also serves the op SB_OP "_backward". That op takes
@@ -14,6 +14,11 @@
 #pragma once
 
 #include "register_loss.h"
+
+/* A kernel that reads second_setting sets this to 2. */
+#ifndef SB_SETTINGS
+#define SB_SETTINGS 1
+#endif
 
 /* A kernel sets this if its term depends on pred - target alone; see sb_has_wide_pred. */
 #ifndef SB_OF_DIFFERENCE

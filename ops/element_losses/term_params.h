@@ -18,6 +18,12 @@
 #define BINARY_TARGET                                                                              \
     TERM_INPUT("target", "The labels, y, from 0 to 1, which broadcast to the predictions.", 0, 1)
 
+#define COUNT_TARGET                                                                               \
+    TERM_INPUT("target", "The counts, y, which broadcast to the predictions.", 0, 8)
+#define STIRLING_FLAG                                                                              \
+    SB_PARAM("full", "Whether to add Stirling's y ln y - y + ln(2 pi y) / 2 where y > 1.",         \
+             SB_ROLE_FLAG)
+
 /* These two follow the op's own parameter. */
 #define TERM_GRADIENT_PARAMS                                                                       \
     LOSS_UPSTREAM,                                                                                 \

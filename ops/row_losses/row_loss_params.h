@@ -11,11 +11,14 @@
 #define ROW_INPUT(name, ...) ROW_INPUT_WITH(LOSS_BACKWARD_FOR(name), name, __VA_ARGS__)
 
 #define ROW_LOGITS(rule)                                                                           \
-    ROW_INPUT_WITH(rule, "pred", "classes", "Logits, with the classes along the last axis.", -8, 8)
+    ROW_INPUT_WITH(rule, "pred", "classes", "Logits, with the classes along `axis`.", -8, 8)
 
 #define ROW_SMOOTHING                                                                              \
     SB_PARAM("smoothing", "The share of the target that is spread evenly over all classes.",       \
              .domain = SB_PROBABILITY, SB_EXAMPLE(0, 0.5, .sets = 1))
+
+#define ROW_AXIS                                                                                   \
+    SB_PARAM("axis", "The axis that the classes lie along.", SB_ROLE_AXIS, .default_value = -1)
 
 #define ROW_WRT                                                                                    \
     SB_PARAM("wrt", "The input that the gradient is for. It has the shape of pred either way.",    \

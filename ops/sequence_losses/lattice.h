@@ -56,6 +56,7 @@ typedef struct {
     int64_t frame_stride, class_stride, label_stride;
     int64_t gradient_strides[2], slope_strides[2]; /* by frame and by class */
     bool with_gradient;                            /* or with slopes */
+    bool log_probs;
 } sb_lattice;
 
 static inline sb_lattice sb_lattice_of(const sb_job *job) {
@@ -71,7 +72,8 @@ static inline sb_lattice sb_lattice_of(const sb_job *job) {
                           labels->strides[0],
                           {0},
                           {0},
-                          with_gradient || with_slopes};
+                          with_gradient || with_slopes,
+                          job->operands[SB_SLOT_ARGS + LOG_PROBS].scalar.words[0] != 0};
     for (int axis = 0; axis < 2; axis++) {
         lattice.gradient_strides[axis] =
             with_gradient ? job->inner[SB_LATTICE_GRADIENT].strides[axis] : 0;
@@ -158,9 +160,16 @@ SB_INLINE sb_softmax sb_add_to_softmax(sb_softmax old, const sb_real *logits, in
     return next;
 }
 
-/* NaN for a frame that holds a NaN or +inf, or no finite logit. */
-SB_INLINE sb_scalar sb_inverse_of_sum(sb_scalar sum) {
-    return sum > 0 ? 1 / sum : sb_scalar_nan();
+/* NaN for a frame that holds a NaN or +inf, or no finite logit. Log-probabilities count as they
+ * are, so their peak becomes 0 and the result 1, unless one is NaN or so large that e^x may
+ * overflow. */
+SB_INLINE sb_scalar sb_inverse_of_sum(const sb_lattice *lattice, sb_scalar sum, sb_scalar *peak) {
+    if (!lattice->log_probs) {
+        return sum > 0 ? 1 / sum : sb_scalar_nan();
+    }
+    const bool valid = sum >= 0 && *peak <= SB_DECAY_LIMIT;
+    *peak = 0;
+    return valid ? 1 : sb_scalar_nan();
 }
 
 /* What becomes of a sequence, given its loss. */

@@ -6,7 +6,7 @@
  *   sb_stop arrive(sb_stop here, sb_cell previous_label, sb_mask differs);
  *       what reaches a stop in the next frame, before that frame's emissions
  *   sb_cell add_cells(sb_cell, sb_cell), multiply_cells(sb_cell, sb_cell);
- *   sb_real loss_of(sb_cell total);
+ *   sb_real loss_of(sb_cell total, bool log_probs);
  *   sb_word occupancy(sb_cell before, sb_cell after, sb_cell inverse_total);
  *       the chance that a frame is at a label, from the paths up to it and on from it
  *   sb_real slope_of(sb_real logit, sb_real peak, sb_real inverse_sum, sb_word occupied);

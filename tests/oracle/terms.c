@@ -20,6 +20,19 @@ static void evaluate(const term_loss *loss, const double point[2], int moved, do
     loss->formula(addends, p, y, setting);
 }
 
+void set_stirling(mpfr_t addends[3], mpfr_srcptr y) {
+    if (mpfr_cmp_ui(y, 1) > 0) {
+        mpfr_log(addends[0], y, MPFR_RNDN);
+        mpfr_mul(addends[0], addends[0], y, MPFR_RNDN);
+        mpfr_neg(addends[1], y, MPFR_RNDN);
+        mpfr_const_pi(addends[2], MPFR_RNDN);
+        mpfr_mul(addends[2], addends[2], y, MPFR_RNDN);
+        mpfr_mul_ui(addends[2], addends[2], 2, MPFR_RNDN);
+        mpfr_log(addends[2], addends[2], MPFR_RNDN);
+        mpfr_div_ui(addends[2], addends[2], 2, MPFR_RNDN);
+    }
+}
+
 /* Clears the addends. */
 static exact_sum add_up(mpfr_t addends[MAX_ADDENDS]) {
     EXACT(sum);
@@ -52,7 +65,7 @@ static outcome run(const term_loss *loss, sb_type type, double setting, int coun
     request asked = {loss->op,
                      {ARG("pred", tensor_of_doubles(type, SHAPE(count), preds)),
                       ARG("target", tensor_of_doubles(type, SHAPE(count), targets)),
-                      ARG("reduction", "none"), ARG("grad", true), ARG("wrt", by)}};
+                      ARG("reduction", "none"), ARG("grad", true), ARG("wrt", by), loss->other}};
     if (loss->setting) {
         /* A flag takes only an integer. */
         const sb_value value = setting == 0 || setting == 1 ? VALUE((int)setting) : VALUE(setting);

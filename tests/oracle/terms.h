@@ -14,8 +14,12 @@ typedef struct {
     const char *setting; /* its name, or NULL */
     loss_formula *formula;
     double pred_low, pred_high, target_low, target_high;
-    double ulps; /* the error allowed, in ulps of the largest addend or of the sum */
+    double ulps;    /* the error allowed, in ulps of the largest addend or of the sum */
+    argument other; /* optional: one more argument of every call */
 } term_loss;
+
+/* Makes three addends Stirling's y ln y - y + ln(2 pi y) / 2, if y > 1. */
+void set_stirling(mpfr_t addends[3], mpfr_srcptr y);
 
 /* Values must match the formula, and both gradients its finite differences. */
 void expect_formula(const term_loss *loss, sb_type type, double setting);

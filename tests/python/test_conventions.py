@@ -17,7 +17,7 @@ def test_signatures():
         f"(key, shape=None, mean=0, std=1, *, at=None, origin=None, {shared}"
     )
     assert str(inspect.signature(sb.dropout)) == (
-        f"(key, x, p, scale=True, *, shape=None, at=None, origin=None, {shared}"
+        f"(key, x, p, scale=True, noise_shape=None, *, shape=None, at=None, origin=None, {shared}"
     )
     assert str(inspect.signature(sb.hl_gauss_loss)).startswith(
         "(logits, targets, weights=None, reduction='mean', grad=False, "

@@ -36,6 +36,23 @@ LOSSES = [
     ("log_poisson_loss", {"full": True}, REALS, COUNTS, unreduced(F.poisson_nll_loss, full=True)),
     ("sigmoid_cross_entropy", {}, LOGITS, CHANCES, unreduced(F.binary_cross_entropy_with_logits)),
     ("sigmoid_cross_entropy", {"smoothing": 0.125}, LOGITS, CHANCES, smoothed),
+    (
+        "sigmoid_cross_entropy",
+        {"pos_weight": 2.5},
+        LOGITS,
+        CHANCES,
+        unreduced(F.binary_cross_entropy_with_logits, pos_weight=torch.tensor(2.5)),
+    ),
+    ("log_loss", {"eps": 0, "clamp": True}, CHANCES, CHANCES, unreduced(F.binary_cross_entropy)),
+    (
+        "poisson_loss",
+        {"full": True},
+        COUNTS,
+        COUNTS,
+        unreduced(F.poisson_nll_loss, log_input=False, full=True),
+    ),
+    ("pointwise_kl_div", {}, REALS, CHANCES, unreduced(F.kl_div)),
+    ("pointwise_kl_div", {"log_target": True}, REALS, REALS, unreduced(F.kl_div, log_target=True)),
 ]
 each_loss = pytest.mark.parametrize(
     ("name", "settings", "preds", "targets", "theirs"), LOSSES, ids=[row[0] for row in LOSSES]

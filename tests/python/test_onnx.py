@@ -233,3 +233,15 @@ def test_every_op_exports():
     model = module_of(lambda tensors: all_results(sbt.ops, tensors))
     run = exported(model, (tensors,), optimize=False)
     assert_same_bits(run(*arrays), all_results(sb.ops, arrays))
+
+
+@pytest.mark.parametrize("reduction", ["none", "sum", "mean"])
+@pytest.mark.parametrize("labels", [[[2, -1], [0, 1]], [[-1, -1], [-1, -1]]])
+def test_nll_loss_is_onnx_s_negative_log_likelihood(reduction, labels):
+    tensors = {"pred": sb.normal(sb.key(0), (2, 3, 2)), "target": np.array(labels)}
+    tensors["class_weights"] = np.float32([0.2, 0.3, 0.1])
+    options = {"reduction": reduction, "ignore_index": -1}
+    node = onnx.helper.make_node("NegativeLogLikelihoodLoss", tensors, ["loss"], **options)
+    model = model_of([node], {n: each.dtype for n, each in tensors.items()}, {"loss": "float32"})
+    ours = run_node("nll_loss", tensors, ["float32"], axis=1, nan_if_empty=True, **options)
+    np.testing.assert_allclose(ours, session_of(model).run(None, tensors), rtol=1e-6)

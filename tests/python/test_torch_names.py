@@ -42,6 +42,8 @@ REFUSED = [
     ("kl_div", (X, Y), {"reduction": "sum"}, "both are logits"),
     ("kl_div", (X,), {"target": Y, "reduction": "sum"}, "both are logits"),
     ("multinomial", (Y, 2), {}, "categorical"),
+    ("nll_loss", (X, LABELS, Y[0]), {}, "class_weights="),
+    ("nll_loss", (torch.ones(2, 2, 2), torch.ones(2, 2).long()), {}, "axis=1"),
     ("normal", (X, Y), {}, "mean=mean"),
     ("normal", (4, Y[0]), {}, "mean=mean"),
     ("normal", (0, 1, (1,)), {}, "mean=mean"),
@@ -80,6 +82,7 @@ def test_labels_are_not_broadcast_by_accident():
     ("name", "target", "keywords"),
     [
         ("cross_entropy", LABELS, {"ignore_index": 3}),
+        ("nll_loss", LABELS, {"ignore_index": 3}),
         ("huber_loss", Y, {"delta": 0.3}),
         ("smooth_l1_loss", Y, {"beta": 0.3}),
         ("smooth_l1_loss", Y, {"beta": 0}),
@@ -94,11 +97,9 @@ def test_the_advice_gives_pytorchs_value():
     hard, pos_weight = (X > 0).float(), Y[0] * 9
     labels, total = T([[1, 2], [2, 1]]), {"reduction": "sum"}
     lengths = {"logit_lengths": LENGTHS, "label_lengths": LENGTHS}
-    with pytest.raises(TypeError, match=r"weights=1 \+ \(pos_weight - 1\) \* target"):
-        sbt.sigmoid_cross_entropy(X, hard, pos_weight=pos_weight)
     pairs = [
         (
-            sbt.sigmoid_cross_entropy(X, hard, weights=1 + (pos_weight - 1) * hard, **total),
+            sbt.sigmoid_cross_entropy(X, hard, pos_weight=pos_weight, **total),
             F.binary_cross_entropy_with_logits(X, hard, pos_weight=pos_weight, **total),
         ),
         (

@@ -1,16 +1,15 @@
 #include "../labels.h"
+#include "../logs.h"
 
 #define SB_OP "log_loss"
 #define SB_HAS_BACKWARD 1
+#define SB_SETTINGS 2
 
-/* ln x, from a `log` that is right only where x is normal. */
-SB_INLINE sb_real mended(sb_real log, sb_real x) {
-    const sb_real tiny = sb_log(x * sb_const(0x1p64)) - sb_const(64 * 0x1.62e42fefa39efp-1);
-    const sb_real none = sb_select(x == 0, sb_splat(-SB_INFINITY), sb_nan());
-    return sb_select(x >= SB_SMALLEST_NORMAL, log, sb_select(x > 0, tiny, none));
-}
+/* What `clamp` keeps a logarithm and the slope's denominator above. */
+#define LOWEST_LOG sb_const(-100)
+#define LOWEST_DENOMINATOR sb_const(1e-12)
 
-/* Where a chance is tiny, zero, negative or NaN. */
+/* The value and the slope by p, where a chance is tiny, zero, negative or NaN. */
 SB_INLINE sb_term term_at_edge(sb_real y, sb_real yes, sb_real no, sb_real log_yes,
                                sb_real log_no) {
     const sb_real zero = sb_const(0);
@@ -18,7 +17,7 @@ SB_INLINE sb_term term_at_edge(sb_real y, sb_real yes, sb_real no, sb_real log_y
         zero - sb_select(y == 0, zero, y * log_yes) - sb_select(y == 1, zero, (1 - y) * log_no);
     return sb_make_term(sb_select((yes >= 0) & (no >= 0), value, sb_nan()),
                         sb_select(y == 1, zero, (1 - y) / no) - sb_select(y == 0, zero, y / yes),
-                        log_no - log_yes);
+                        zero);
 }
 
 SB_INLINE sb_term term(sb_term_args *at) {
@@ -32,12 +31,16 @@ SB_INLINE sb_term term(sb_term_args *at) {
     const sb_real both = yes * no;
     sb_term made =
         sb_make_term(sb_fma(-y, log_yes, (y - 1) * log_no), excess / both, log_no - log_yes);
-    const sb_mask edge = sb_not(both >= 4 * SB_SMALLEST_NORMAL);
+    const sb_mask clamp = at->second_setting != 0;
+    const sb_real lowest = sb_select(clamp, LOWEST_DENOMINATOR, sb_splat(4 * SB_SMALLEST_NORMAL));
+    const sb_mask edge = sb_not(both >= lowest);
     if (sb_needs_care(at, edge)) {
-        const sb_term exact = term_at_edge(y, yes, no, mended(log_yes, yes), mended(log_no, no));
-        made.value = sb_select(edge, exact.value, made.value);
-        made.by_pred = sb_select(edge, exact.by_pred, made.by_pred);
-        made.by_target = sb_select(edge, exact.by_target, made.by_target);
+        const sb_real of_yes = mended(log_yes, yes), of_no = mended(log_no, no);
+        const sb_real bound = sb_select(clamp, LOWEST_LOG, sb_splat(-SB_INFINITY));
+        sb_term exact = term_at_edge(y, yes, no, sb_max(of_yes, bound), sb_max(of_no, bound));
+        exact.by_pred = sb_select(clamp, excess / LOWEST_DENOMINATOR, exact.by_pred);
+        exact.by_target = of_no - of_yes;
+        made = sb_select_term(edge, exact, made);
     }
     return unless_bad_label(at, y, made);
 }

@@ -39,6 +39,23 @@ START_TEST(extremes_give_their_limits) {
 }
 END_TEST
 
+START_TEST(the_clamp_acts_only_at_the_ends) {
+    term_loss clamped = loss;
+    clamped.other = (argument)ARG("clamp", true);
+    expect_formula(&clamped, FLOAT_TYPE, 0);
+    const double small = round_to(FLOAT_TYPE, 0x1p-50);
+    const known_term known[] = {{0, 0, 0, 0},
+                                {1, 1, 0, 0},
+                                {0, 1, 100, -1e12},
+                                {1, 0.25, 75, 0.75e12},
+                                {small, 1, fmin(-log(small), 100), (small - 1) * 1e12},
+                                {-0.5, 0, NAN, NAN},
+                                {1.5, 1, NAN, NAN},
+                                {NAN, 0, NAN, NAN}};
+    expect_known(&clamped, FLOAT_TYPE, 0, known, SB_COUNT(known));
+}
+END_TEST
+
 START_TEST(matches_libnd4j) {
     expect_loss((request){"log_loss",
                           {ARG("pred", case_multiples(FLOAT_TYPE, 0.04)),
@@ -57,6 +74,7 @@ END_TEST
 TEST_SUITE(log_loss) {
     add_float_test(tests, follows_its_formula);
     add_float_test(tests, extremes_give_their_limits);
+    add_float_test(tests, the_clamp_acts_only_at_the_ends);
     tcase_add_loop_test(tests, matches_libnd4j, SB_FLOAT32, SB_FLOAT64 + 1);
     tcase_add_test(tests, a_bad_eps_is_flagged);
 }

@@ -1,4 +1,4 @@
-#include "kernel/term.h"
+#include "../logs.h"
 
 #define SB_OP "log_poisson_loss"
 #define SB_HAS_BACKWARD 1
@@ -14,14 +14,7 @@ SB_INLINE sb_term term(sb_term_args *at) {
         factor = sb_select(far & ((p == SB_INFINITY) | (y == 0)), sb_const(0), p);
         factor = sb_select(endless, sb_nan(), factor);
     }
-    sb_term made = sb_make_term(sb_fma(-y, factor, rate), rate - y, -p);
-    if (sb_any(at->setting != 0)) {
-        const sb_real log_y = sb_log(y), log_root_two_pi = sb_const(0.91893853320467274178);
-        const sb_real stirling = sb_fma(y + sb_const(0.5), log_y, log_root_two_pi - y);
-        made.value += sb_select(y > 1, stirling, sb_const(0));
-        made.by_target += sb_select(y > 1, log_y + sb_const(0.5) / y, sb_const(0));
-    }
-    return made;
+    return with_stirling(at->setting, y, sb_make_term(sb_fma(-y, factor, rate), rate - y, -p));
 }
 
 #include SB_DRIVER(terms)

@@ -4,15 +4,8 @@ static void formula(mpfr_t *addends, mpfr_srcptr p, mpfr_srcptr y, double settin
     mpfr_exp(addends[0], p, MPFR_RNDN);
     mpfr_mul(addends[1], y, p, MPFR_RNDN);
     mpfr_neg(addends[1], addends[1], MPFR_RNDN);
-    if (setting != 0 && mpfr_cmp_ui(y, 1) > 0) {
-        mpfr_log(addends[2], y, MPFR_RNDN);
-        mpfr_mul(addends[2], addends[2], y, MPFR_RNDN);
-        mpfr_neg(addends[3], y, MPFR_RNDN);
-        mpfr_const_pi(addends[4], MPFR_RNDN);
-        mpfr_mul(addends[4], addends[4], y, MPFR_RNDN);
-        mpfr_mul_ui(addends[4], addends[4], 2, MPFR_RNDN);
-        mpfr_log(addends[4], addends[4], MPFR_RNDN);
-        mpfr_div_ui(addends[4], addends[4], 2, MPFR_RNDN);
+    if (setting != 0) {
+        set_stirling(addends + 2, y);
     }
 }
 

@@ -119,6 +119,24 @@ START_TEST(ignoring_every_row_gives_zero) {
 }
 END_TEST
 
+/* The columns are the rows (0, ln 3), (0, 0) and one that is ignored. */
+START_TEST(the_classes_may_lie_along_any_axis) {
+    const request asked = {OP,
+                           {ARG("pred", TENSOR(SB_FLOAT64, SHAPE(2, 3), 0, 0, 9, log(3), 0, 9)),
+                            ARG("target", TENSOR(SB_INT8, SHAPE(3), 0, 1, -100)), ARG("axis", 0),
+                            ARG("grad", 1), ARG("nan_if_empty", 1)}};
+    expect_loss(asked, (log(4) + log(2)) / 2);
+    const double *gradient = download_doubles(run_with_backward(&asked).outputs[1]);
+    const double exact[] = {-0.375, 0.25, 0, 0.375, -0.25, 0};
+    for (int i = 0; i < SB_COUNT(exact); i++) {
+        expect_near(SB_FLOAT64, gradient[i], exact[i], 1e-15, "gradient", i);
+    }
+    expect_refused(with_argument(asked, (argument)ARG("target", 2)), "among the classes");
+    const request ignored = with_argument(asked, (argument)ARG("target", -100));
+    expect_same(download_doubles(run_accepted(&ignored).outputs[0])[0], NAN, 0);
+}
+END_TEST
+
 START_TEST(minus_infinity_costs_only_at_the_label) {
     const outcome result =
         RUN_ALL(OP, {ARG("pred", TENSOR(FLOAT_TYPE, SHAPE(2, 2), -HUGE_VAL, 0, -HUGE_VAL, 0)),
@@ -173,6 +191,7 @@ TEST_SUITE(cross_entropy) {
     }
     tcase_add_test(tests, means_heed_ignored_rows_and_class_weights);
     add_float_test(tests, ignoring_every_row_gives_zero);
+    tcase_add_test(tests, the_classes_may_lie_along_any_axis);
     add_float_test(tests, minus_infinity_costs_only_at_the_label);
     tcase_add_test(tests, a_label_out_of_range_is_flagged);
     add_float_test(tests, bad_logits_and_class_weights_are_flagged);

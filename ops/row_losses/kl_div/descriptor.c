@@ -3,7 +3,7 @@
 
 #define LOSS "kl_div"
 
-DEFINE_LOSS(.summary = "T^2 KL(softmax(target / T) || softmax(pred / T)) over the last axis, for "
+DEFINE_LOSS(.summary = "T^2 KL(softmax(target / T) || softmax(pred / T)) over the classes, for "
                        "distillation.",
             ROW_LOSS_OP("classes"),
             .params = SB_PARAMS([STUDENT] = ROW_LOGITS(LOSS_BACKWARD_FOR("pred")),
@@ -12,5 +12,5 @@ DEFINE_LOSS(.summary = "T^2 KL(softmax(target / T) || softmax(pred / T)) over th
                                 [WEIGHTS] = ROW_LOSS_PARAMS,
                                 [TEMPERATURE] = SB_PARAM("temperature", "T.", .default_value = 1,
                                                          .domain = SB_POSITIVE, SB_EXAMPLE(0.5, 4)),
-                                [UPSTREAM] = LOSS_UPSTREAM, [WRT] = ROW_WRT),
+                                [UPSTREAM] = LOSS_UPSTREAM, [WRT] = ROW_WRT, ROW_AXIS),
             .needs = ROW_LOGITS_NEED);

@@ -68,7 +68,8 @@ static bool find_softmax(const alignment *own, int frame) {
             sums[i] = sb_add_neighbours(sums[2 * i], sums[2 * i + (left >= SB_LANES)]);
         }
     }
-    own->arrays.inverse_sums[frame] = sb_inverse_of_sum(sb_first_lane(sums[0]));
+    own->arrays.inverse_sums[frame] =
+        sb_inverse_of_sum(&own->work->lattice, sb_first_lane(sums[0]), &own->arrays.peaks[frame]);
     return !isnan(own->arrays.inverse_sums[frame]);
 }
 

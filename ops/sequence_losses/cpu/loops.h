@@ -149,7 +149,7 @@ static void go_forward(alignment *own, sb_tally *bad) {
                                     load_cell(own->arrays.labels[frames % 2], labels - 1));
     own->total_mantissa = sb_first_lane(total.mantissa);
     own->total_exponent = sb_first_lane(total.exponent);
-    judge(own, sb_first_lane(loss_of(total)), bad);
+    judge(own, sb_first_lane(loss_of(total, own->work->lattice.log_probs)), bad);
 }
 
 static void go_backward(alignment *own) {

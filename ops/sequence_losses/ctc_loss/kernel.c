@@ -52,10 +52,11 @@ SB_INLINE sb_stop arrive(sb_stop here, sb_cell previous_label, sb_mask differs) 
     return next;
 }
 
-SB_INLINE sb_real loss_of(sb_cell total) {
+/* Only rounding could make the loss of a softmax negative. */
+SB_INLINE sb_real loss_of(sb_cell total, bool log_probs) {
     const sb_real loss =
         sb_fma(total.exponent, sb_const(-0x1.62e42fefa39efp-1), -sb_log(total.mantissa));
-    return sb_max(loss, sb_const(0));
+    return log_probs ? loss : sb_max(loss, sb_const(0));
 }
 
 SB_INLINE sb_word occupancy(sb_cell before, sb_cell after, sb_cell inverse_total) {

@@ -12,5 +12,6 @@ enum {
     GRAD,
     ZERO_INFINITY,
     UPSTREAM,
+    LOG_PROBS,
     PARAMS
 };

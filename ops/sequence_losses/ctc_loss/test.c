@@ -7,6 +7,7 @@ typedef struct {
     int frames, classes, labels, blank;
     double *logits, *label_classes;
     double logit_lengths[BATCH], label_lengths[BATCH];
+    bool log_probs;
 } batch;
 
 /* The first sequence is whole, the second shorter, and the third has no labels. What lies past a
@@ -46,7 +47,8 @@ static request request_for(const batch *given, DLDevice device) {
     return (request){"ctc_loss",
                      {ARG("logits", parts[0]), ARG("labels", parts[1]),
                       ARG("logit_lengths", parts[2]), ARG("label_lengths", parts[3]),
-                      ARG("blank", given->blank), ARG("reduction", "none"), ARG("grad", true)}};
+                      ARG("blank", given->blank), ARG("reduction", "none"), ARG("grad", true),
+                      ARG("log_probs", given->log_probs)}};
 }
 
 static outcome run(const batch *given) {
@@ -78,7 +80,7 @@ static textbook textbook_of(const batch *given, int sequence) {
             sum += book.softmax[i] = expl((long double)logits[i]);
         }
         for (int i = first; i < first + book.classes; i++) {
-            book.softmax[i] /= sum;
+            book.softmax[i] /= given->log_probs ? 1 : sum;
         }
     }
     return book;
@@ -124,7 +126,7 @@ static void expect_sequence(const batch *given, int sequence, const outcome *res
     const double slack = epsilon * (4 + 4 * sqrt(book.frames));
     const int size = given->frames * given->classes;
     expect_near(compute_type(given->type), download_doubles(result->outputs[0])[sequence], loss,
-                isinf(loss) ? 0 : slack + epsilon * loss, "loss", sequence);
+                isinf(loss) ? 0 : slack + epsilon * fabs(loss), "loss", sequence);
     const double *gradient = download_doubles(result->outputs[1]) + (ptrdiff_t)sequence * size;
     for (int i = 0; i < size; i++) {
         const bool counts = i < book.frames * book.classes && isfinite(loss);
@@ -151,6 +153,21 @@ START_TEST(follows_the_textbook) {
         const batch given = seeded_batch(FLOAT_TYPE, sizes[i][0], sizes[i][1], sizes[i][2], 3);
         expect_exact(&given);
     }
+}
+END_TEST
+
+/* These are not normalised, so some losses are negative. */
+START_TEST(log_probs_count_as_they_are) {
+    batch given = seeded_batch(FLOAT_TYPE, 30, 40, 9, 1);
+    given.log_probs = true;
+    expect_exact(&given);
+    for (int i = 0; i < given.classes; i++) {
+        given.logits[i] = -HUGE_VAL;
+    }
+    given.logits[(ptrdiff_t)given.frames * given.classes] = 1000;
+    const outcome result = run(&given);
+    ck_assert(result.bad_count == 1 && result.first_bad == 1);
+    ck_assert(download_doubles(result.outputs[0])[0] == HUGE_VAL);
 }
 END_TEST
 
@@ -323,6 +340,7 @@ TEST_SUITE(ctc_loss) {
         tcase_add_test(tests, one_long_sequence_keeps_asking_about_an_interrupt);
     }
     add_float_test(tests, follows_the_textbook);
+    add_float_test(tests, log_probs_count_as_they_are);
     tcase_add_test(tests, takes_more_labels_than_a_block_has_threads);
     add_float_test(tests, every_size_has_the_bits_of_the_scalar_build);
     add_float_test(tests, counts_the_paths);

@@ -133,7 +133,7 @@ struct pass {
             const sb_cell total = walk_strip(first + threadIdx.x);
             if (!backward && first + threadIdx.x == sequence.labels) {
                 record.total = total;
-                record.loss = loss_of(total);
+                record.loss = loss_of(total, job.lattice.log_probs);
             }
         }
     }

@@ -57,7 +57,7 @@ __global__ void __launch_bounds__(SB_THREADS)
     sb_real sum[] = {sb_softmax_sum_at(softmax, peak[0])};
     sb_team_sum(SB_WARP, sum);
     if (lane == 0) {
-        const sb_real inverse_sum = sb_inverse_of_sum(sum[0]);
+        const sb_real inverse_sum = sb_inverse_of_sum(&job.lattice, sum[0], peak);
         job.find<frame_record>(number, job.plan.frames)[frame] = {
             peak[0], inverse_sum, emission(blank, peak[0], inverse_sum)};
     }

@@ -8,4 +8,5 @@ SB_DEFINE_OP(.name = "alpha_dropout", .version = 1,
              .params = SB_PARAMS([X] = CHANCE_INPUT("x", "The tensor to thin out.",
                                                     .backward = SB_BACKWARD(
                                                         "alpha_dropout_backward", SB_GRAD("grad"))),
-                                 [P] = CHANCE_P("The probability that an element is dropped.")));
+                                 [P] = CHANCE_P("The probability that an element is dropped."),
+                                 CHANCE_NOISE_SHAPE));

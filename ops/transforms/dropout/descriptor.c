@@ -11,4 +11,5 @@ SB_DEFINE_OP(.name = "dropout", .version = 1,
              SB_FLOAT_SAMPLER,
              .params = SB_PARAMS([X] = CHANCE_INPUT("x", "The tensor to thin out.",
                                                     .backward = SB_BACKWARD(SB_SELF, SB_GRAD("x"))),
-                                 [P] = CHANCE_P("The probability of a zero."), [SCALE] = &scale));
+                                 [P] = CHANCE_P("The probability of a zero."), [SCALE] = &scale,
+                                 CHANCE_NOISE_SHAPE));

@@ -48,8 +48,38 @@ START_TEST(special_inputs_pass_or_vanish) {
 }
 END_TEST
 
+/* Each bit of `shared` stands for an axis along which the mask is one. */
+START_TEST(a_noise_shape_shares_the_mask) {
+    const shape full = SHAPE(5, 38, 67);
+    const tensor *ones = broadcast_tensor(filled(FLOAT_TYPE, 1, 1), full);
+    for (int shared = 0; shared < 8; shared++) {
+        int64_t noise[3];
+        for (int axis = 0; axis < 3; axis++) {
+            noise[axis] = shared >> axis & 1 ? 1 : full.extents[axis];
+        }
+        const int skipped = shared & 1; /* a leading 1 may be left out */
+        const double *found =
+            RESULTS("dropout",
+                    {ARG("x", ones), ARG("p", 0.5),
+                     ARG("noise_shape", sb_sizes_value(noise + skipped, (size_t)(3 - skipped)))},
+                    .key = CHANCE_KEY);
+        for (int64_t i = 0; i < count_of(full); i++) {
+            const int64_t index =
+                (i / 67 / 38 % noise[0] * noise[1] + i / 67 % 38 % noise[1]) * noise[2] +
+                i % 67 % noise[2];
+            expect_same(found[i], first_bits("dropout", FLOAT_TYPE, (uint64_t)index) < 0.5 ? 0 : 2,
+                        i);
+        }
+    }
+    const sb_value unfit = sb_sizes_value((const int64_t[]){2, 1}, 2);
+    expect_refused((request){"dropout", {ARG("x", ones), ARG("p", 0.5), ARG("noise_shape", unfit)}},
+                   "noise_shape has shape [2, 1]");
+}
+END_TEST
+
 TEST_SUITE(dropout) {
     add_float_test(tests, the_mask_follows_the_words_and_the_rest_is_scaled);
     add_float_test(tests, zeros_come_with_probability_p);
     add_float_test(tests, special_inputs_pass_or_vanish);
+    add_float_test(tests, a_noise_shape_shares_the_mask);
 }

@@ -4,18 +4,12 @@
 #include "long_rows.h"
 #include "short_rows.h"
 
-static void do_batch(row_batch *batch, scratch *buffers) {
-    const int64_t columns = batch->work->job->columns;
-    prepare_batch(batch);
-    if (batch->lanes.restored) {
-        restore_stats(batch);
-    }
-    if (columns <= SB_NARROW_ROW) {
-        do_narrow_rows(batch, buffers);
-    } else if (columns <= CHUNK) {
-        do_short_batch(batch, buffers);
-    }
-    for (int row = 0; columns > CHUNK && row < batch->lanes.count; row++) {
+static bool reads_only_labels(const sb_row_entry *entry) {
+    return entry->labels >= 0 && entry->inputs == 0;
+}
+
+static void do_long_rows(row_batch *batch) {
+    for (int row = 0; row < batch->lanes.count; row++) {
         if (!batch->lanes.restored) {
             sum_long_row(batch, row);
             finish_rows(batch, row, row + 1);
@@ -23,6 +17,23 @@ static void do_batch(row_batch *batch, scratch *buffers) {
         if (emits(batch)) {
             emit_long_row(batch, row);
         }
+    }
+}
+
+static void do_batch(row_batch *batch, scratch *buffers) {
+    const int64_t columns = batch->work->job->columns;
+    prepare_batch(batch);
+    if (batch->lanes.restored) {
+        restore_stats(batch);
+    }
+    if (reads_only_labels(batch->work->entry) && !emits(batch)) {
+        finish_rows(batch, 0, batch->lanes.count);
+    } else if (columns <= SB_NARROW_ROW) {
+        do_narrow_rows(batch, buffers);
+    } else if (columns <= CHUNK) {
+        do_short_batch(batch, buffers);
+    } else {
+        do_long_rows(batch);
     }
     if (batch->work->stats != SB_NO_SLOT && !batch->lanes.restored) {
         save_stats(batch);
@@ -41,7 +52,7 @@ __attribute__((noinline)) static int cause_of(const row_batch *batch, int row) {
     sb_bad_row bad = {job->operands,
                       job->rows,
                       job->columns,
-                      entry->inputs,
+                      reads_only_labels(entry) ? 1 : entry->inputs,
                       .output = start_of(batch, job->rows.per_column, row),
                       .bad_label = bad_label ? SB_SLOT_ARGS + entry->labels : SB_NO_SLOT,
                       .valid = batch->lanes.valid >> row & 1,
@@ -168,7 +179,9 @@ sb_code sb_run_rows(const sb_row_entry *entry, const sb_job *job, sb_range_runne
     work.divisor = sb_divisor_for(job, totals[SHARES]);
     run_rows(&work, work.splits ? 0 : job->columns + 32, totals);
     if (work.wanted[LOSSES]) {
-        sb_write_reduced(sb_reduced_of(job), totals[LOSSES], totals[SHARES]);
+        const bool undefined = totals[SHARES] == 0 && sb_is_nan_if_empty(job);
+        sb_write_reduced(sb_reduced_of(job), undefined ? (double)NAN : totals[LOSSES],
+                         totals[SHARES]);
     }
     return SB_OK;
 }

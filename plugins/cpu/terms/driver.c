@@ -13,6 +13,7 @@ static bool evaluate(const term_work *work, const piece *part, const scratch *bu
                                   part->arrays[SB_TERM_PRED],
                                   part->arrays[SB_TERM_TARGET],
                                   part->arrays[SB_TERM_SETTING],
+                                  part->arrays[SB_TERM_SECOND_SETTING],
                                   part->values,
                                   output == SB_TERM_GRADIENT ? part->slopes : NULL,
                                   work->plain ? work->weight : 1,
@@ -23,19 +24,24 @@ static bool evaluate(const term_work *work, const piece *part, const scratch *bu
     return work->entry->evaluate(&arrays);
 }
 
-static void check_settings(const term_work *work, const piece *part) {
+static void check_settings(const term_work *work, const piece *part, int number) {
+    const sb_scalar *settings = part->arrays[SB_TERM_SETTING + number];
     for (int at = 0; at < part->count; at += SB_LANES) {
-        const sb_real setting = sb_load(part->arrays[SB_TERM_SETTING] + at);
-        const sb_mask valid = (setting >= work->call.lowest) & (setting <= work->call.highest);
+        const sb_mask valid = sb_in_domain(work->call.domains[number], sb_load(settings + at));
         sb_store(part->values + at, sb_select(valid, sb_load(part->values + at), sb_nan()));
     }
 }
 
+static bool is_valid(const term_work *work, const piece *part, int number, int at) {
+    const sb_real setting = sb_splat(part->arrays[SB_TERM_SETTING + number][at]);
+    return sb_any(sb_in_domain(work->call.domains[number], setting));
+}
+
 static int cause_of(const term_work *work, const piece *part, int at) {
-    const sb_scalar setting = part->arrays[SB_TERM_SETTING][at];
     const sb_term_facts facts = {sb_scalar_is_finite(part->arrays[SB_TERM_PRED][at]),
                                  sb_scalar_is_finite(part->arrays[SB_TERM_TARGET][at]),
-                                 setting >= work->call.lowest && setting <= work->call.highest,
+                                 is_valid(work, part, 0, at),
+                                 is_valid(work, part, 1, at),
                                  sb_scalar_is_finite(part->arrays[SB_TERM_WEIGHT][at]),
                                  isnan(part->values[at])};
     return sb_term_cause(work->call.slots, facts);
@@ -82,8 +88,10 @@ static void make_terms(const term_work *work, piece *part, scratch *buffers, sb_
     part->values = work->plain ? part->arrays[SB_TERM_LOSS] : buffers->values;
     part->slopes = work->plain ? part->arrays[SB_TERM_GRADIENT] : buffers->slopes;
     const bool has_nan = evaluate(work, part, buffers);
-    if (has_tensor(work, SB_TERM_SETTING)) {
-        check_settings(work, part);
+    for (int number = 0; number < SB_TERM_SETTINGS; number++) {
+        if (has_tensor(work, SB_TERM_SETTING + number)) {
+            check_settings(work, part, number);
+        }
     }
     if (!work->plain) {
         weigh(work, part, false, with_gradient, bad);
@@ -189,7 +197,8 @@ static void find_factors(term_work *work) {
     /* In place, plain terms overwrite the inputs before cause_of() can read them. */
     const bool needs_inputs = work->job->in_place && work->job->check == SB_CHECK_ARGUMENTS;
     if (work->job->loop->count == 0 || needs_inputs || varies(work, SB_TERM_WEIGHT) ||
-        varies(work, SB_TERM_UPSTREAM) || has_tensor(work, SB_TERM_SETTING)) {
+        varies(work, SB_TERM_UPSTREAM) || has_tensor(work, SB_TERM_SETTING) ||
+        has_tensor(work, SB_TERM_SECOND_SETTING)) {
         work->plain = false;
         return;
     }

@@ -9,7 +9,7 @@
 typedef struct sb_term_piece {
     int32_t count;
     bool by_target, checked;
-    const sb_scalar *preds, *targets, *settings;
+    const sb_scalar *preds, *targets, *settings, *second_settings;
     sb_scalar *values, *slopes; /* which may be the inputs; the latter is NULL if not wanted */
     sb_scalar weight, scale;    /* multiply the values and the slopes */
     /* To prefetch while the terms are made; any addresses will do. */

@@ -26,6 +26,7 @@ SB_INLINE bool evaluate_at(const sb_term_piece *piece, int first, int chains, bo
         sb_term_args args = {sb_load(piece->preds + at),
                              sb_load(piece->targets + at),
                              sb_load(piece->settings + at),
+                             sb_load(piece->second_settings + at),
                              chains > 1,
                              unusual,
                              piece->checked};

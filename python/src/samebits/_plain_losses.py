@@ -49,16 +49,34 @@ class PlainLosses(Arrays):
 
     def log_loss(self, a: Any) -> Any:
         sides = (a.target, a.pred + a.eps), (1 - a.target, 1 - a.pred + a.eps)
-        return -sum(y * self.xp.log(self.xp.where((y == 0) & (p == 0), 1, p)) for y, p in sides)
+        if not a.clamp:
+            return -sum(self._times_log(y, p) for y, p in sides)
+        logs = [(y, p, self.xp.log(self.xp.where(p > 0, p, 1))) for y, p in sides]
+        return -sum(y * self.xp.where((p > 0) & (log > -100), log, -100) for y, p, log in logs)
+
+    def _times_log(self, y: Any, x: Any) -> Any:
+        """y ln x, where 0 ln 0 is 0."""
+        return y * self.xp.log(self.xp.where((y == 0) & (x == 0), 1, x))
+
+    def _stirling(self, a: Any) -> Any:
+        xp, y = self.xp, self.xp.where(a.target > 1, a.target, 1)
+        return a.full * xp.where(a.target > 1, y * xp.log(y) - y + xp.log(2 * xp.pi * y) / 2, 0)
 
     def log_poisson_loss(self, a: Any) -> Any:
-        xp, y = self.xp, self.xp.where(a.target > 1, a.target, 1)
-        stirling = xp.where(a.target > 1, y * xp.log(y) - y + xp.log(2 * xp.pi * y) / 2, 0)
-        return xp.exp(a.pred) - a.target * a.pred + a.full * stirling
+        return self.xp.exp(a.pred) - a.target * a.pred + self._stirling(a)
+
+    def poisson_loss(self, a: Any) -> Any:
+        return a.pred - self._times_log(a.target, a.pred + a.eps) + self._stirling(a)
+
+    def pointwise_kl_div(self, a: Any) -> Any:
+        if a.log_target:
+            return self.xp.exp(a.target) * (a.target - a.pred)
+        return self._times_log(a.target, a.target) - a.target * a.pred
 
     def sigmoid_cross_entropy(self, a: Any) -> Any:
         xp, p, t = self.xp, a.pred, a.target * (1 - a.smoothing) + a.smoothing / 2
-        return xp.where(p > 0, 1 - t, -t) * p + xp.log1p(xp.exp(xp.where(p > 0, -p, p)))
+        no, yes = 1 - t, a.pos_weight * t
+        return xp.where(p > 0, no, -yes) * p + (no + yes) * xp.log1p(xp.exp(xp.where(p > 0, -p, p)))
 
     def cosine_loss(self, a: Any) -> Any:
         return 1 - (a.pred * a.target).sum(a.axis)
@@ -76,6 +94,10 @@ class PlainLosses(Arrays):
         rank = max(x.ndim, index.ndim)
         return self.take_along_axis(*(t[(None,) * (rank - t.ndim)] for t in (x, index)), -1)
 
+    def _classes_last(self, a: Any, x: Any) -> Any:
+        """An input that has the classes along `axis`, or broadcasts to one that has."""
+        return self.xp.moveaxis(self.xp.broadcast_to(x, a.pred.shape), a.axis, -1)
+
     def class_weight(self, a: Any) -> Any:
         return (
             1
@@ -83,8 +105,12 @@ class PlainLosses(Arrays):
             else self._pick(a.class_weights, a.target[..., None])[..., 0]
         )
 
+    def nll_loss(self, a: Any) -> Any:
+        own = self._pick(self._classes_last(a, a.pred), a.target[..., None])[..., 0]
+        return -self.class_weight(a) * own
+
     def cross_entropy(self, a: Any) -> Any:
-        p, s = a.pred, a.smoothing
+        p, s = self._classes_last(a, a.pred), a.smoothing
         if a.softcap is not None:
             p = a.softcap[..., None] * self.xp.tanh(p / a.softcap[..., None])
         lse = self.special.logsumexp(p, -1)
@@ -94,11 +120,12 @@ class PlainLosses(Arrays):
 
     def softmax_cross_entropy(self, a: Any) -> Any:
         s = a.smoothing[..., None]
-        return -((a.target * (1 - s) + s / a.pred.shape[-1]) * self._log_softmax(a.pred)).sum(-1)
+        p, y = (self._classes_last(a, each) for each in (a.pred, a.target))
+        return -((y * (1 - s) + s / p.shape[-1]) * self._log_softmax(p)).sum(-1)
 
     def kl_div(self, a: Any) -> Any:
-        target = self.xp.broadcast_to(a.target, a.pred.shape)
-        p, y = (self._log_softmax(each / a.temperature[..., None]) for each in (a.pred, target))
+        inputs = (self._classes_last(a, each) for each in (a.pred, a.target))
+        p, y = (self._log_softmax(each / a.temperature[..., None]) for each in inputs)
         return a.temperature**2 * (self.xp.exp(y) * (y - p)).sum(-1)
 
     def _bins(self, a: Any) -> tuple[Any, Any, Any]:
@@ -145,7 +172,14 @@ class PlainLosses(Arrays):
         place = xp.ones_like(states).cumsum(-1) - 1
         may_skip = (place > 1) & (states != xp.roll(states, 2, -1))
         counts = xp.ones_like(a.logits, dtype=int).cumsum(-2) <= a.logit_lengths[..., None, None]
-        chances = self._pick(self._log_softmax(xp.where(counts, a.logits, 0)), states[..., None, :])
+        logits = xp.where(counts, a.logits, 0)
+        chances = self._pick(
+            logits if a.log_probs else self._log_softmax(logits), states[..., None, :]
+        )
+        # With log_probs the op's gradient has e^logits added, which is the slope of this.
+        excess = (
+            xp.where(counts[..., 0], xp.exp(logits).sum(-1) - 1, 0).sum(-1) if a.log_probs else 0
+        )
 
         def step(alpha: Any, frame: Any) -> Any:
             moves = [
@@ -159,4 +193,4 @@ class PlainLosses(Arrays):
         by_frame = xp.moveaxis(chances, -2, 0), xp.moveaxis(counts[..., :1], -2, 0)
         alpha, last = self.reduce(step, by_frame, start), 2 * a.label_lengths[..., None]
         total = lse(xp.where((place == last) | (place == last - 1), alpha, -HUGE), -1)
-        return xp.where(total > -HUGE / 2, -total, 0)
+        return xp.where(total > -HUGE / 2, excess - total, 0)

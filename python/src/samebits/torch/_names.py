@@ -16,27 +16,26 @@ _ADVICE = {
     "bernoulli": "(key, shape, p=input)",
     "binomial": "(key, n=count, p=prob)",
     "cross_entropy": "(pred=logits, target=labels, class_weights=weight, smoothing=label_smoothing)"
-    " with the classes last and a label for each row, or use nn.CrossEntropyLoss",
+    " with the classes last or axis=1, and a label for each row, or use nn.CrossEntropyLoss",
     "ctc_loss": "(logits, labels, logit_lengths=..., label_lengths=...) with logits [batch, time,"
     " classes] and padded labels [batch, length]; its mean does not divide by their lengths",
     "dropout": "(key, x, p) if training else x, and scale= by name",
     "huber_loss": "(pred, target, reduction=..., delta=...)",
     "kl_div": "(pred=input, target=target.log()): both are logits, and the mean is batchmean",
     "multinomial": "(key, n=n, p=p) for counts, and choice or categorical for indices",
+    "nll_loss": "(pred=input, target=labels, class_weights=weight) with the classes last or axis=1",
     "normal": "(key, size, mean=mean, std=std)",
     "poisson": "(key, rate=input)",
     "randint": "(key, size, low=low, high=high)",
-    "sigmoid_cross_entropy": "(pred, target, weights=1 + (pos_weight - 1) * target) for targets"
-    " of 0 and 1; its mean divides by the sum of the weights",
     "smooth_l1_loss": "(pred, target, reduction=..., beta=...)",
 }
 _ANY_NUMBER = 1000
-_MOST_BY_POSITION = {"cross_entropy": 2, "ctc_loss": 2, "dropout": 3, "kl_div": 0}
+_MOST_BY_POSITION = {"cross_entropy": 2, "ctc_loss": 2, "dropout": 3, "kl_div": 0, "nll_loss": 2}
 
 
 def _classes_may_move(args: Any, keywords: Any) -> bool:
     pred, target = args[0] if args else None, args[1] if len(args) > 1 else keywords.get("target")
-    tensors = isinstance(pred, Tensor) and isinstance(target, Tensor)
+    tensors = isinstance(pred, Tensor) and isinstance(target, Tensor) and "axis" not in keywords
     return tensors and (pred.ndim > 2 or target.shape != pred.shape[:-1])  # type: ignore[union-attr]
 
 
@@ -55,6 +54,7 @@ _IS_AMBIGUOUS: dict[str, tuple[int, Callable[[Any, Any], bool]]] = {
     "bernoulli": (2, lambda args, _: isinstance(args[1], Tensor)),
     "cross_entropy": (1, _classes_may_move),
     "ctc_loss": (0, _labels_may_be_joined),
+    "nll_loss": (1, _classes_may_move),
     "normal": (3, _shape_may_be_a_parameter),
     "randint": (3, _shape_may_be_a_parameter),
     "smooth_l1_loss": (3, lambda args, _: isinstance(args[2], bool)),

@@ -27,6 +27,14 @@ _OPTIONS: dict[Role, tuple[str, Any, str]] = {
 }
 """An option's type in a schema, and the values that it takes."""
 _PART = ("at_start", "at_extent", "at_step")
+_ADDED = {
+    **dict.fromkeys(("dropout", "alpha_dropout"), ("noise_shape",)),
+    **dict.fromkeys(("cross_entropy", "softmax_cross_entropy", "kl_div"), ("axis", "nan_if_empty")),
+    "ctc_loss": ("log_probs",),
+    "log_loss": ("clamp",),
+    "sigmoid_cross_entropy": ("pos_weight",),
+}
+"""What ops have gained since their release. It goes last, so that no other field moves."""
 
 
 def _fields_of(op: Op) -> Iterator[tuple[str, str, str]]:
@@ -56,7 +64,8 @@ class Schema:
     def __init__(self, op: Op) -> None:
         self.op = op
         self.name = op.name if op.version == 1 else f"{op.name}.v{op.version}"
-        self.types = {name: kind for name, kind, _ in _fields_of(op)}
+        fields = sorted(_fields_of(op), key=lambda field: field[2] in _ADDED.get(op.name, ()))
+        self.types = {name: kind for name, kind, _ in fields}
         self.arguments = {name: argument for name, _, argument in _fields_of(op)}
         self.names = tuple(self.types)
         self.params = {param.name: param for param in op.params}

@@ -1,0 +1,14 @@
+#include "../term_params.h"
+
+#define LOSS "pointwise_kl_div"
+
+DEFINE_LOSS(.summary = "y (ln y - p): one term of a KL divergence, which is 0 where y is 0. "
+                       "Nothing is normalised.",
+            TERM_OP,
+            .params = SB_PARAMS(
+                TERM_INPUT("pred", "The logarithms of the predicted probabilities, p.", -8, 0),
+                TERM_INPUT("target",
+                           "The true probabilities, y, which broadcast to the predictions.", 0, 1),
+                LOSS_PARAMS, SB_PARAM("log_target", "Whether the target is ln y.", SB_ROLE_FLAG),
+                TERM_GRADIENT_PARAMS),
+            .needs = "no NaN, and a finite y >= 0");
