@@ -51,7 +51,7 @@ nobase_kit_HEADERS = $(call find_sources,lanes/*.h kernel/*.h kernel/*/*.h cuda/
 	plugins/*.h plugins/cpu/*.h plugins/cpu/*/*.h) plugins/targets.mk
 kit_DATA = plugins/plugin.mk
 
-dist_doc_DATA = LICENSE README.md
+dist_doc_DATA = CHANGELOG.md LICENSE README.md
 
 # Its paths start from the file itself, so that an install can move.
 pkgconfigdir = $(libdir)/pkgconfig
