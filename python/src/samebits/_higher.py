@@ -6,7 +6,7 @@ from typing import Any
 
 from . import _derivatives
 from ._derivatives import Named
-from ._descriptors import Op, Param, Precision, Role
+from ._descriptors import Op, Param, ParamFlag, Precision, Role
 from ._plain_losses import HUGE, Arrays, PlainLosses
 
 Tensors = dict[str, Any]
