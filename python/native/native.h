@@ -21,7 +21,7 @@
 /* Python's method tables hold every kind of function under one type. */
 #define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))
 
-/* What depends on a framework is written in Python: see _hooks.py. */
+/* What depends on a framework is written in Python: see _registry.py. */
 typedef struct {
     PyObject *ndarray, *numpy_scalar, *known_types, *type_of, *array_of_list, *host, *place_of;
     PyObject *needed_size;

@@ -10,13 +10,14 @@ from onnx_support import run_node
 from support import BUILD, OPS, as_tuple, assert_same_bits, op_id, split_example, torch_on
 
 import samebits as sb
+from samebits._places import place_of
 from samebits._registry import find_op
 from samebits._tracing import bind, trace
 
 
 def through_c(op, call):
     specs = trace(*bind(op.name, (), call)).results
-    outputs = {name: np.full(shape, 77, dtype) for name, (shape, dtype) in specs.items()}
+    outputs = {name: np.full(each.shape, 77, each.dtype) for name, each in specs.items()}
     args = [call.get(param.name) for param in op.params]
     keys = call.get("key", call.get("keys"))
     c_host.run(op.name, op.version, keys, args, [outputs.get(each.name) for each in op.outputs])
@@ -84,6 +85,19 @@ def test_a_subnormal_numpy_scalar_keeps_its_value_where_the_host_flushes():
         torch.set_flush_denormal(False)
     for got in results:
         assert_same_bits(as_tuple(got), (expected,))
+
+
+@pytest.mark.parametrize("platform", ["cpu", "cuda"])
+@pytest.mark.parametrize("value", [np.float32(1e-40), np.float64(-1e-310), np.uint64(2**64 - 1)])
+def test_a_scalar_reaches_a_device_whole_where_the_host_flushes(value, platform):
+    torch, array = torch_on(platform), np.array(value)
+    place = place_of(torch.empty(1, device=platform))
+    torch.set_flush_denormal(True)
+    try:
+        uploaded = place.upload(array)
+    finally:
+        torch.set_flush_denormal(False)
+    assert_same_bits((uploaded,), (array,))
 
 
 def test_both_versions_of_a_late_plugins_op_reach_every_host(run_python):

@@ -29,7 +29,7 @@ def run(op, arguments):
 
 def describe(name, **arguments):
     tensors = {n: stand_in(v, "float32") for n, v in arguments.items() if isinstance(v, list)}
-    return trace(find_op(name), arguments | tensors).description
+    return trace(find_op(name), arguments | tensors)
 
 
 @each_op
@@ -37,13 +37,15 @@ def describe(name, **arguments):
 def test_results_are_as_described(op, saved):
     arguments = example(op) | {"_saved": saved}
     described = trace(op, arguments).results.values()
-    assert [(each.shape, each.dtype.name) for each in run(op, arguments)] == list(described)
+    assert [(each.shape, each.dtype.name) for each in run(op, arguments)] == [
+        (each.shape, each.dtype) for each in described
+    ]
 
 
 @each_op
 def test_a_part_of_a_split_has_the_bits_of_the_whole(op):
     arguments = unreduced_example(op)
-    call, whole = trace(op, arguments).description, run(op, arguments)
+    call, whole = trace(op, arguments), run(op, arguments)
 
     def cut(tensor, axes, dim):
         return tensor[tuple(slice(1, None) if d == dim else slice(None) for d in axes.dims)]
@@ -52,7 +54,7 @@ def test_a_part_of_a_split_has_the_bits_of_the_whole(op):
         if split != Split.NEVER:
             part = {name: cut(arguments[name], axes, dim) for name, axes in call.arguments.items()}
             if split == Split.BY_REGION:
-                part |= {"shape": call.region_shape, "at": (*[slice(None)] * dim, slice(1, None))}
+                part |= {"shape": call.region.shape, "at": (*[slice(None)] * dim, slice(1, None))}
             pairs = zip(whole, call.results.values(), strict=True)
             assert_same_bits(run(op, arguments | part), tuple(cut(*pair, dim) for pair in pairs))
 
@@ -61,18 +63,18 @@ def test_a_part_of_a_split_has_the_bits_of_the_whole(op):
 def test_one_mapped_call_has_the_bits_of_a_loop(op):
     arguments = unreduced_example(op)
     traced = trace(op, arguments)
-    for name, axes in traced.description.arguments.items():
+    for name, axes in traced.arguments.items():
         rule = vmap_rule(op, traced, {name})
         if rule is None:
             assert axes.missing is None or any(
-                each.missing is None for each in traced.description.results.values()
+                each.missing is None for each in traced.results.values()
             )
             continue
         lanes = np.stack(
             [
                 arguments[name],
                 np.roll(arguments[name], 1, 0)
-                if axes.dims[:1] == (0,) and traced.description.batch
+                if axes.dims[:1] == (0,) and traced.batch
                 else arguments[name],
             ]
         )
@@ -122,7 +124,7 @@ def test_edges_are_one_more_than_bins():
 def test_a_reduced_batch_is_neither_split_nor_mapped():
     op = find_op("squared_loss")
     rows, one = (trace(op, {"pred": stand_in(shape, "f4"), "target": 0}) for shape in [(ROWS,), ()])
-    assert [dim.split for dim in rows.description.dims] == [Split.NEVER]
+    assert [dim.split for dim in rows.dims] == [Split.NEVER]
     assert vmap_rule(op, rows, {"pred"}) is None
     assert vmap_rule(op, one, {"pred"}).scalars == {"reduction": "none"}
 

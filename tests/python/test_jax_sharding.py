@@ -34,7 +34,7 @@ def run_compiled(function, *args, **options):
 
 
 def has_rows(op):
-    return trace(op, example(op)).description.batch[:1] == (ROWS,)
+    return trace(op, example(op)).batch[:1] == (ROWS,)
 
 
 @pytest.mark.parametrize("op", list(filter(has_rows, OPS)), ids=op_id)

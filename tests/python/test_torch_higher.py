@@ -68,6 +68,13 @@ def test_the_hessian_of_cross_entropy_is_pytorchs(reduction, device):
     torch.testing.assert_close(got.tangent, expected.tangent)
 
 
+def test_lists_and_arrays_may_stand_for_tensors_in_forward_mode():
+    x, weights = torch.tensor(X), np.array([0.5, 1, 2, 4])
+    got = func.hessian(lambda x: sbt.cross_entropy(x, LABELS.tolist(), class_weights=weights))(x)
+    expected = func.hessian(F.cross_entropy)(x, torch.tensor(LABELS), torch.tensor(weights))
+    torch.testing.assert_close(got, expected)
+
+
 def test_a_gradient_penalty_in_bfloat16(device):
     def penalty_gradient(loss, x):
         x = x.clone().requires_grad_()

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
@@ -33,15 +34,17 @@ def describe_like(
     module: str,
     placement: str,
     lacks: Collection[str] = (),
+    most: int = sys.maxsize,
 ) -> None:
     """Gives a framework's function the name, help and signature of the op's own, with `check` left
-    to the framework, and an argument that places the result."""
+    to the framework, and an argument that places the result. `most` go by position."""
     own = inspect.signature(plain).parameters
     kept = [
         each.replace(default=None) if name == "check" else each
         for name, each in own.items()
         if name not in lacks
     ]
+    kept[most:] = [each.replace(kind=each.KEYWORD_ONLY) for each in kept[most:]]
     function.__signature__ = inspect.Signature([*kept, own["status"].replace(name=placement)])
     function.__name__ = function.__qualname__ = plain.__name__
     function.__doc__, function.__module__ = plain.__doc__, module

@@ -35,17 +35,35 @@ class Axes(NamedTuple):
     is_whole: bool
 
 
+class Region(NamedTuple):
+    """Along each axis, the part holds start + i * step of the full shape, for i < extent."""
+
+    shape: Shape
+    start: Shape
+    extent: Shape
+    step: Shape
+
+    @staticmethod
+    def whole(shape: Shape) -> "Region":
+        return Region(shape, (0,) * len(shape), shape, (1,) * len(shape))
+
+    def lists(self) -> dict[str, Shape]:
+        """Under their names in a node, without those that say nothing."""
+        part = {} if self == Region.whole(self.shape) else self._asdict()
+        return {"shape": self.shape} | {f"at_{n}": v for n, v in part.items() if n != "shape"}
+
+
 class Description(NamedTuple):
+    values: dict[str, Any]
+    """The parameters, key and origin as the library has read them. Lists have become arrays."""
     dims: tuple[Dim, ...]
     """Those of the batch come first."""
     arguments: dict[str, Axes]
     results: dict[str, Axes]
     batch: Shape
-    region_shape: Shape | None
-    """The shape of what the call makes, as a region; None if the op takes none."""
+    region: Region | None
+    """None if the op takes none."""
     may_be_bad: bool
-    sizes: dict[str, Shape]
-    """The arguments that are lists of sizes."""
 
     def result_shapes(
         self, values: Mapping[str, Any], require_equal: Callable[[Any, Any], object]
@@ -72,24 +90,11 @@ class Description(NamedTuple):
         for name, given in values.items():
             if name in needs:
                 pairs = list(zip(given, needs[name], strict=True))
-            elif name in self.sizes:
-                pairs = [
-                    (given[i], n) for i, n in enumerate(self.sizes[name]) if (name, i) not in free
-                ]
+            elif isinstance(sizes := self.values.get(name), tuple):
+                pairs = [(given[i], n) for i, n in enumerate(sizes) if (name, i) not in free]
             else:
                 pairs = [(given, counts[name])] if name in counts else []
             for own, other in pairs:
                 if own is not other:
                     require_equal(own, other)
         return {name: shape_of(axes) for name, axes in self.results.items()}
-
-
-def read_description(values: dict[str, Any], fields: tuple[Any, ...]) -> Description:
-    """From what `_native.trace` returns."""
-    listed, *tensors, batch_rank, region_rank, may_be_bad = fields
-    dims = tuple(Dim(name, extent, Split(split), source) for name, extent, split, source in listed)
-    arguments, results = ({name: Axes(*axes) for name, axes in each.items()} for each in tensors)
-    extents = tuple(dim.extent for dim in dims)
-    batch, region = extents[:batch_rank], None if region_rank < 0 else extents[:region_rank]
-    sizes = {name: value for name, value in values.items() if isinstance(value, tuple)}
-    return Description(dims, arguments, results, batch, region, bool(may_be_bad), sizes)

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._descriptors import Backward, Bind, Form, Op, ParamFlag
+from ._descriptors import Backward, Bind, Form, Op
 
 Named = Mapping[str, Any]
-Ops = Mapping[str, Callable[..., Any]]
+Run = Callable[..., Any]
+"""Calls an op by name in the framework, without a check."""
 _PLACEMENT = ("key", "shape", "at", "origin")
-_NO_DEFAULT = int(ParamFlag.OPTIONAL | ParamFlag.REQUIRED)
 
 
 class Spec(NamedTuple):
@@ -19,12 +19,8 @@ class Spec(NamedTuple):
     dtype: Any
 
 
-def _backward_of(op: Op, name: str) -> Backward | None:
-    return param.backward if (param := op.param_named(name)) else None
-
-
 def has_derivative(op: Op, name: str) -> bool:
-    return _backward_of(op, name) is not None
+    return any(param.backward for param in op.params if param.name == name)
 
 
 @functools.cache
@@ -42,8 +38,8 @@ def _names(op: Op, call: Backward, kind: Bind) -> frozenset[str]:
 
 def names_read(op: Op, wanted: Collection[str]) -> frozenset[str]:
     """The arguments and outputs that `pull_back` needs for the gradients of `wanted`."""
-    calls = (_backward_of(op, name) for name in wanted)
-    return frozenset[str]().union(*(_names(op, call, Bind.SAVED) for call in calls if call))
+    calls = (param.backward for param in op.params if param.backward and param.name in wanted)
+    return frozenset[str]().union(*(_names(op, call, Bind.SAVED) for call in calls))
 
 
 def _dtype_name(dtype: Any) -> str:
@@ -53,10 +49,9 @@ def _dtype_name(dtype: Any) -> str:
 class _Pass:
     """The backward pass of one call. Parameters share the inner calls that they have in common."""
 
-    def __init__(self, ops: Ops, op: Op, values: Named, grads: Named) -> None:
-        self.ops, self.op, self.grads, self.grad = ops, op, grads, next(iter(grads.values()))
-        self.values = {p.name: p.default for p in op.params if not int(p.flags) & _NO_DEFAULT}
-        self.values |= {n: each for n, each in values.items() if each is not None}
+    def __init__(self, run: Run, op: Op, values: Named, grads: Named) -> None:
+        self.run, self.op, self.grads, self.grad = run, op, grads, next(iter(grads.values()))
+        self.values = op.with_defaults(values)
         self.wide = "float64" if _dtype_name(self.grad.dtype) == "float64" else "float32"
         self.results: dict[Backward, Any] = {}
         if op.form == Form.ELEMENTS:  # an argument that is now replaced may have given the shape
@@ -65,24 +60,27 @@ class _Pass:
                 self.values["at"] = tuple(slice(0, extent) for extent in self.grad.shape)
 
     def argument(self, kind: Bind, value: Any, shape: Any) -> Any:
-        if kind == Bind.RESULT and value not in self.results:
-            self.results[value] = self.run(value, shape, self.wide)
+        if kind == Bind.RESULT:
+            if value not in self.results:
+                self.results[value] = self.result(value, shape, self.wide)
+            return self.results[value]
         if kind in (Bind.EXTENT, Bind.SHAPE):
             return np.shape(self.values[value[0]])[value[1]] if value else shape
-        sources = {Bind.SAVED: self.values, Bind.GRADIENT: self.grads, Bind.RESULT: self.results}
-        return sources[kind].get(value) if kind in sources else value
+        source = {Bind.SAVED: self.values, Bind.GRADIENT: self.grads}.get(kind)
+        return value if source is None else source.get(value)
 
-    def run(self, call: Backward, shape: Any, dtype: str) -> Any:
+    def result(self, call: Backward, shape: Any, dtype: str) -> Any:
         if call.op is None:
             return self.grad
         given = {name: self.argument(kind, value, shape) for name, kind, value in call.bindings}
         given |= {name: self.values.get(name) for name in _PLACEMENT if call.keyed}
         given |= {"dtype": None if call.keeps_type else dtype, "version": call.version}
-        result = self.ops[call.op](**{n: v for n, v in given.items() if v is not None}, check=False)
+        result = self.run(call.op, **{n: v for n, v in given.items() if v is not None})
         return result[call.output] if isinstance(result, tuple | list) else result
 
     def gradient(self, name: str, shape: Any, dtype: str) -> Any:
-        op, wide, call = self.op, self.wide, _backward_of(self.op, name)
+        op, wide, param = self.op, self.wide, self.op.param_named(name)
+        call = param.backward if param else None
         call = call.otherwise if call and call.unless and self.values[call.unless] else call
         if not call:
             raise NotImplementedError(f"{op.name}: there is no derivative for {name}")
@@ -91,20 +89,20 @@ class _Pass:
         # A 16-bit gradient comes straight from the call, unless it is then summed.
         narrow = dtype != wide and "float64" not in (dtype, wide)
         narrow &= op.form != Form.ELEMENTS or tuple(self.grad.shape) == shape
-        result = self.run(call, shape, dtype if narrow else wide)
+        result = self.result(call, shape, dtype if narrow else wide)
         if narrow and tuple(result.shape) != shape:
-            result = self.run(call, shape, wide)
+            result = self.result(call, shape, wide)
         lacking = tuple(range(-len(result.shape), -len(shape)))
         stretched = tuple(i for i in range(-len(shape), 0) if result.shape[i] != shape[i])
         for axes, keepdims in (lacking, False), (stretched, True):
             if axes:
-                result = self.ops["sum"](x=result, axis=axes, keepdims=keepdims, dtype=wide)
+                result = self.run("sum", x=result, axis=axes, keepdims=keepdims, dtype=wide)
         converts = _dtype_name(result.dtype) != dtype
-        return self.ops["multiply_add"](a=result, dtype=dtype) if converts else result
+        return self.run("multiply_add", a=result, dtype=dtype) if converts else result
 
 
-def pull_back(ops: Ops, op: Op, values: Named, grads: Named, wanted: Named) -> dict[str, Any]:
+def pull_back(run: Run, op: Op, values: Named, grads: Named, wanted: Named) -> dict[str, Any]:
     """The gradient for each `Spec` in `wanted`, from the forward call's arguments and outputs
-    (`values`) and the gradient at each output that got one. `ops` has the framework's functions."""
-    step = _Pass(ops, op, values, grads)
+    (`values`) and the gradient at each output that got one."""
+    step = _Pass(run, op, values, grads)
     return {n: step.gradient(n, tuple(x.shape), _dtype_name(x.dtype)) for n, x in wanted.items()}

@@ -1,6 +1,7 @@
 """The descriptors of samebits/op.h, as Python data."""
 
 import functools
+from collections.abc import Mapping
 from enum import IntEnum, IntFlag
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ Role = IntEnum(
     start=0,
 )
 Precision = IntEnum("Precision", "COMPUTE FLOAT64 INT64", start=0)
+Bind = IntEnum("Bind", "SAVED GRADIENT NUMBER CHOICE SHAPE RESULT EXTENT")  # samebits/backward.h
 OutputFlag = IntFlag("OutputFlag", "WIDENED TYPED REDUCED SHARED GRADIENT SAVED")
 OpFlag = IntFlag(
     "OpFlag",
@@ -32,16 +34,7 @@ class ParamFlag(IntFlag):
     FOUND_SIZE = 256
 
 
-class Bind(IntEnum):
-    """Where an argument of a backward op comes from; see samebits/backward.h."""
-
-    SAVED = 1
-    GRADIENT = 2
-    NUMBER = 3
-    CHOICE = 4
-    SHAPE = 5
-    RESULT = 6
-    EXTENT = 7
+_NO_DEFAULT = int(ParamFlag.OPTIONAL | ParamFlag.REQUIRED)  # an IntFlag's & is slow
 
 
 class Backward(NamedTuple):
@@ -128,10 +121,10 @@ class Op(NamedTuple):
     def outputs_with(self, flag: OutputFlag) -> set[str]:
         return {output.name for output in self.outputs if flag in output.flags}
 
-    @property
-    def keys_lead(self) -> bool:
-        """Whether the keys' batch is the start of the call's, and so does not broadcast."""
-        return self.form != Form.KEYS or OpFlag.COUNTS_SHAPE in self.flags
+    def with_defaults(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The values that are not None, and the default of each other parameter that has one."""
+        defaults = {p.name: p.default for p in self.params if not int(p.flags) & _NO_DEFAULT}
+        return defaults | {name: each for name, each in values.items() if each is not None}
 
     @property
     def is_backward(self) -> bool:
@@ -146,12 +139,6 @@ class Op(NamedTuple):
     def found_size(self) -> Param | None:
         """The count without which a call must wait for the size of its outputs."""
         return next((param for param in self.params if ParamFlag.FOUND_SIZE in param.flags), None)
-
-    @property
-    def narrows(self) -> bool:
-        """Whether the op turns its input into a type that cannot be float32."""
-        has_input = self.param_with(Role.INPUT) is not None
-        return self.form == Form.ELEMENTS and has_input and "float32" not in self.types
 
 
 @functools.cache

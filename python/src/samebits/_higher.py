@@ -1,17 +1,17 @@
 """Forward mode and the losses' second derivatives, for any framework."""
 
-from collections.abc import Callable, Collection
+import functools
+from collections.abc import Collection
 from types import SimpleNamespace
 from typing import Any
 
 from . import _derivatives
-from ._derivatives import Named
-from ._descriptors import Op, Param, ParamFlag, Precision, Role
+from ._derivatives import Named, Run, Spec
+from ._descriptors import Op, Param, Precision, Role
 from ._plain_losses import HUGE, Arrays, PlainLosses
 
 Tensors = dict[str, Any]
-PullBack = Callable[[Named, Named, Named], Tensors]
-"""From a call's arguments and outputs, the gradients at its outputs, and the wanted parameters."""
+_GRAD = "_grad"  # among a loss's values, the gradient that arrives
 
 
 def _core_axes(op: Op, name: str, values: Named) -> tuple[int, ...]:
@@ -24,13 +24,13 @@ def _expanded(xp: Any, rows: Any, axes: tuple[int, ...]) -> Any:
     return xp.moveaxis(rows[(None,) * len(axes)], tuple(range(len(axes))), axes)
 
 
-def has_plain_form(op: Op) -> bool:
+def _has_plain_form(op: Op) -> bool:
     return hasattr(PlainLosses, op.name) and op.param_with(Role.REDUCTION) is not None
 
 
 def names_read(op: Op, wanted: Collection[str]) -> frozenset[str]:
     """What to save for the gradients of `wanted`, and for their own derivatives."""
-    every = [param.name for param in op.params] if has_plain_form(op) else []
+    every = [param.name for param in op.params] if _has_plain_form(op) else []
     return _derivatives.names_read(op, wanted).union(every)
 
 
@@ -53,14 +53,11 @@ def _plain_loss(losses: PlainLosses, op: Op, a: Any) -> Any:
     return (weights * terms).sum() * (total != 0) / xp.where(total == 0, 1, total)
 
 
-def plain_pull_back(
-    arrays: Arrays, op: Op, values: Named, grad: Any, wanted: Collection[str]
-) -> Tensors:
+def _plain_pull_back(arrays: Arrays, op: Op, values: Named, wanted: Collection[str]) -> Any:
     """A loss's gradients, which the framework can differentiate any number of times."""
-    xp, zero = arrays.xp, arrays.xp.zeros_like(grad.sum())
+    xp, zero = arrays.xp, arrays.xp.zeros_like(values[_GRAD].sum())
 
     def convert(param: Param, value: Any) -> Any:
-        value = param.default if value is None and ParamFlag.OPTIONAL not in param.flags else value
         if value is None or param.is_option:
             return param.choices[value] if param.choices and isinstance(value, int) else value
         dtype = int if param.precision == Precision.INT64 else zero.dtype
@@ -70,19 +67,34 @@ def plain_pull_back(
         return value if dtype is int else xp.where(xp.isinf(value), xp.sign(value) * HUGE, value)
 
     def loss(varied: Tensors) -> Any:
-        given = {p.name: convert(p, varied.get(p.name, values.get(p.name))) for p in op.params}
-        return _plain_loss(PlainLosses(*arrays), op, SimpleNamespace(**given))
+        given = op.with_defaults({**values, **varied})
+        converted = {param.name: convert(param, given.get(param.name)) for param in op.params}
+        return _plain_loss(PlainLosses(*arrays), op, SimpleNamespace(**converted))
 
-    gradients: Tensors = arrays.vjp(loss, {name: values[name] for name in wanted})[1](grad)[0]
-    return gradients
+    return arrays.vjp(loss, {name: values[name] for name in wanted})[1](values[_GRAD])[0]
+
+
+def pull_back(
+    arrays: Arrays, run: Run, op: Op, values: Named, grads: Named, wanted: Named
+) -> Tensors:
+    """As in _derivatives, but the gradients of a loss have the derivatives of its plain form."""
+    first, specs = op.outputs[0].name, {n: Spec(x.shape, x.dtype) for n, x in wanted.items()}
+    if not _has_plain_form(op) or grads.keys() != {first}:
+        return _derivatives.pull_back(run, op, values, grads, specs)
+    return arrays.with_derivatives(
+        lambda given: _derivatives.pull_back(run, op, given, {first: given[_GRAD]}, specs),
+        lambda given: _plain_pull_back(arrays, op, given, specs),
+        {**values, _GRAD: grads[first]},
+        [_GRAD, *(param.name for param in op.params)],  # the plain form reads no output
+    )
 
 
 def push_forward(
-    arrays: Arrays, op: Op, pull: PullBack, values: Named, tangents: Tensors, output: str
+    arrays: Arrays, run: Run, op: Op, values: Named, tangents: Tensors, output: str
 ) -> Any:
     """The tangent of an output. `values` has that output too."""
     xp, out = arrays.xp, values[output]
-    ones = xp.ones_like(out)
+    ones, pull = xp.ones_like(out), functools.partial(pull_back, arrays, run, op)
     if not op.param_with(Role.REDUCTION) or output != op.outputs[0].name:
         # The backward pass is linear in the gradient, so this is its transpose.
         return arrays.vjp(lambda grad: pull(values, {output: grad}, tangents), ones)[1](tangents)[0]

@@ -148,8 +148,10 @@ class Torch(Place):
         return int(self._torch.cuda.current_stream(self._device).cuda_stream)
 
     def _copy_in(self, array: NDArray[Any]) -> Any:
-        if array.ndim == 0 and array.dtype != np.uint64:  # a fill can be captured
-            return self.allocator((), type_of(array.dtype))().fill_(array.item())
+        if array.ndim == 0:  # a fill can be captured, and one of integers flushes no subnormal
+            bits = array.view(f"int{8 * array.itemsize}")
+            filled = self.allocator((), type_of(bits.dtype))().fill_(bits.item())
+            return filled.view(self._dtypes[type_of(array.dtype)])
         if self._torch.cuda.is_current_stream_capturing():
             raise ValueError("a CUDA graph cannot capture host values; needs a device tensor")
         return self._torch.from_numpy(array).to(self._device, non_blocking=True)
@@ -274,3 +276,9 @@ def _finder_for(kind: Any) -> Callable[[Any], Place]:
 def place_of(tensor: object) -> Place:
     kind: type = type(tensor)
     return _finder_for(kind)(tensor)
+
+
+def needed_size(offsets: Any) -> int:
+    """Room enough for every problem of an op with a found size. It waits for the device."""
+    array = offsets if hasattr(offsets, "tolist") else place_of(offsets).from_dlpack(offsets)
+    return int(np.max(array[..., -1].tolist(), initial=0))

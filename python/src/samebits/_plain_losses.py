@@ -20,6 +20,9 @@ class Arrays(NamedTuple):
     take_along_axis: Callable[[Any, Any, int], Any]
     reduce: Callable[[Callable[[Any, Any], Any], tuple[Any, ...], Any], Any]
     """As functools.reduce, along the first axis of several tensors together."""
+    with_derivatives: Callable[..., dict[str, Any]]
+    """(exact, plain, values, moving) gives exact(values), with the derivatives of plain(values)
+    by the tensors that `moving` names."""
 
 
 class PlainLosses(Arrays):
@@ -74,14 +77,13 @@ class PlainLosses(Arrays):
         """Along the last axis. An index outside it is padding, or belongs to an ignored row."""
         index = self.xp.clip(index, 0, x.shape[-1] - 1)
         rank = max(x.ndim, index.ndim)
-        return self.take_along_axis(*(t[(None,) * (rank - t.ndim)] for t in (x, index)), -1)
+        x, index = (each[(None,) * (rank - each.ndim)] for each in (x, index))
+        return self.take_along_axis(x, index, -1)
 
     def class_weight(self, a: Any) -> Any:
-        return (
-            1
-            if a.class_weights is None
-            else self._pick(a.class_weights, a.target[..., None])[..., 0]
-        )
+        if a.class_weights is None:
+            return 1
+        return self._pick(a.class_weights, a.target[..., None])[..., 0]
 
     def cross_entropy(self, a: Any) -> Any:
         p, s = a.pred, a.smoothing

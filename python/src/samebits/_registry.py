@@ -6,8 +6,13 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from . import _hooks, _native, _signatures
+import numpy as np
+
+from . import _native, _signatures
 from ._descriptors import Op, OpFlag, read_op
+from ._dtypes import known_types, type_of
+from ._host_arrays import array_of_list
+from ._places import HOST, needed_size, place_of
 
 ops: dict[str, Callable[..., Any]] = {}
 """The function of each op, by name."""
@@ -18,7 +23,10 @@ _versions: dict[str, dict[int, object]] = {}
 _followers: list[Callable[[Op], None]] = []
 _loading = threading.Lock()
 
-_hooks.install()
+# The parts of a call that are written in Python, in the order of `python_hooks` in native.h.
+_native.set_hooks(
+    np.ndarray, np.generic, known_types, type_of, array_of_list, HOST, place_of, needed_size
+)
 
 
 def _make_function(op: Op) -> Callable[..., Any]:

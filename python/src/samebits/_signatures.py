@@ -3,7 +3,6 @@
 import functools
 import math
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from ._descriptors import Form, Op, OpFlag, Output, OutputFlag, Param, ParamFlag, Precision, Role
@@ -95,27 +94,23 @@ def positional_arguments(op: Op) -> list[Argument]:
             default = "..."
         annotation = _annotation(op, param)
         arguments.append(Argument(param.name, slot, default, annotation, _summary(param)))
-    if op.narrows:
-        arguments.append(_convention("dtype"))
+    if op.form == Form.ELEMENTS and op.param_with(Role.INPUT) and "float32" not in op.types:
+        arguments.append(_convention("dtype"))  # the narrow type that it turns its input into
     return arguments
-
-
-def _all_keywords(op: Op) -> Iterator[Argument]:
-    if op.takes_shape:
-        yield from map(_convention, ("shape", "at", "origin"))
-    for slot, output in enumerate(op.outputs, SLOTS["output"]):
-        content = "gradient, which it asks for" if OutputFlag.GRADIENT in output.flags else "result"
-        summary = f"A tensor for the {content}."
-        if OutputFlag.SAVED not in output.flags:
-            yield Argument(output.name, slot, "None", "Tensor | None", summary)
-    yield from map(_convention, ("dtype", "check", "status"))
-    yield _convention("version")._replace(default=str(op.version))
 
 
 def keyword_arguments(op: Op) -> list[Argument]:
     """Those that may be given by name only."""
+    arguments = [_convention(name) for name in ("shape", "at", "origin") if op.takes_shape]
+    for slot, output in enumerate(op.outputs, SLOTS["output"]):
+        content = "gradient, which it asks for" if OutputFlag.GRADIENT in output.flags else "result"
+        summary = f"A tensor for the {content}."
+        if OutputFlag.SAVED not in output.flags:
+            arguments.append(Argument(output.name, slot, "None", "Tensor | None", summary))
+    arguments += map(_convention, ("dtype", "check", "status"))
+    arguments.append(_convention("version")._replace(default=str(op.version)))
     taken = {argument.name for argument in positional_arguments(op)}
-    return [argument for argument in _all_keywords(op) if argument.name not in taken]
+    return [argument for argument in arguments if argument.name not in taken]
 
 
 def signature(op: Op, annotated: bool = False, keywords: list[Argument] | None = None) -> str:
@@ -168,7 +163,6 @@ _LINE = re.compile(r"\S.{0,79}(?= |$)|\S+")  # textwrap would double the time to
 def docstring(op: Op) -> str:
     lines = [*_LINE.findall(op.summary), "", "Args:"]
     for argument in positional_arguments(op) + keyword_arguments(op):
-        lines.append(
-            "    " + "\n        ".join(_LINE.findall(f"{argument.name}: {argument.summary}"))
-        )
+        wrapped = _LINE.findall(f"{argument.name}: {argument.summary}")
+        lines.append("    " + "\n        ".join(wrapped))
     return "\n".join([*lines, "", *_LINE.findall(notes(op))])

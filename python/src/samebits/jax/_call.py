@@ -14,7 +14,7 @@ from .._descriptors import Form, Op, OutputFlag, Role
 from .._dtypes import type_of
 from .._host_arrays import LISTS, array_of_list, blaming, is_array_like, plain_array
 from .._native import TYPE_NAMES, plain_number
-from .._tracing import Region, stand_in, trace
+from .._tracing import stand_in, trace
 
 Tensors = dict[str, Any]
 
@@ -64,21 +64,18 @@ class Call:
         if self._needs_int32():
             self.arguments = arguments | {"dtype": "int32"}
             self.traced = trace(op, shown | {"dtype": "int32"}, self.weak)
-        self.scalars = dict(self.traced.scalars)
+        self.scalars = {n: v for n, v in self.traced.values.items() if n not in self.operands}
         if "dtype" in self.arguments:
             self.scalars["dtype"] = TYPE_NAMES[type_of(self.arguments["dtype"])]
-        self.results: dict[str, Any] = dict(self.traced.results)
+        self.results = {n: (each.shape, each.dtype) for n, each in self.traced.results.items()}
         self.narrows = any("int" in t and not _is_native(t) for _, t in self.results.values())
-        described = self.traced.description
-        whole = described.region_shape  # a part of the call will need it
-        self.region = self.traced.region or (None if whole is None else Region.whole(whole))
-        self.may_fail = bool(options.check) and described.may_be_bad
-        cut = {index for index, dim in enumerate(described.dims) if dim.split != Split.NEVER}
+        self.may_fail = bool(options.check) and self.traced.may_be_bad
+        cut = {index for index, dim in enumerate(self.traced.dims) if dim.split != Split.NEVER}
         if options.counts or options.check == Check.ALL:  # their indices are those of the whole
             cut = set()
         self.axes = {"origin": (None,), "status": (None,)} | {
             name: tuple(dim if dim in cut else None for dim in axes.dims)
-            for name, axes in (described.arguments | described.results).items()
+            for name, axes in (self.traced.arguments | self.traced.results).items()
         }
         """For each axis of each tensor: the dimension that it may be cut along, or None."""
         self.results |= {"status": ((2,), "int64")} if options.counts else {}

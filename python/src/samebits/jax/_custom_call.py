@@ -28,7 +28,7 @@ _export._CUSTOM_CALL_TARGETS_GUARANTEED_STABLE.update(_ON_CUDA, ["samebits_whole
 
 
 def node_of(call: Call, devices: int) -> Node:
-    op, check = call.op, call.options.check
+    op, check, region = call.op, call.options.check, call.traced.region
     if devices > 1 and check and not call.may_fail:  # it need not meet the other devices
         check = Check.LATER
     lacks_workspace = op.form in (Form.ELEMENTS, Form.KEYS) and check != Check.ALL
@@ -38,7 +38,7 @@ def node_of(call: Call, devices: int) -> Node:
         "stays": call.options.stays,
         "own": {"op_name": op.name, "version": op.version, "check": check, "devices": devices}
         | {attribute: " ".join(each) for attribute, each in names.items()},
-        "arguments": call.scalars | (call.region.lists() if call.region else {}),
+        "arguments": call.scalars | (region.lists() if region else {}),
     }
 
 

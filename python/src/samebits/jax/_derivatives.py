@@ -11,8 +11,8 @@ from jax.custom_derivatives import SymbolicZero
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from .. import _derivatives, _higher, _registry
-from .._descriptors import Op, OutputFlag, Role
+from .. import _higher
+from .._descriptors import OutputFlag, Role
 from .._plain_losses import Arrays
 from .._tracing import vmap_rule
 from ._call import Call, Tensors
@@ -21,9 +21,6 @@ from ._primitive import op_p, run_by_name, without_negative_zero
 
 def _reduce(step: Callable[[Any, Any], Any], tensors: tuple[Any, ...], start: Any) -> Any:
     return jax.lax.scan(lambda carry, each: (step(carry, each), None), start, tensors)[0]
-
-
-_ARRAYS = Arrays(jnp, jax.scipy.special, jax.vjp, jnp.astype, jnp.take_along_axis, _reduce)
 
 
 class _Linear(NamedTuple):
@@ -44,48 +41,38 @@ def _laid_out(function: Callable[..., Any], types: Any, *arguments: Any) -> Any:
     """On an explicit mesh, lets the compiler place the steps of a function that knows no mesh."""
     shardings = jax.tree.map(lambda each: each.sharding, types)
     axes = jax.tree.leaves(shardings)[0].mesh.explicit_axes
-    return (
-        jax.sharding.auto_axes(function, axes=axes, out_sharding=shardings) if axes else function
-    )(*arguments)
+    if axes:
+        function = jax.sharding.auto_axes(function, axes=axes, out_sharding=shardings)
+    return function(*arguments)
 
 
-def _pull_back(op: Op, values: Any, grads: Any, wanted: Any) -> Tensors:
-    """The backward ops' results. Those of a loss get the derivatives of its plain form."""
-    ops = {name: functools.partial(run_by_name, name) for name in _registry.ops}
-    specs = {name: _derivatives.Spec(each.shape, each.dtype) for name, each in wanted.items()}
-    first = op.outputs[0].name
-    if not _higher.has_plain_form(op) or grads.keys() != {first}:
-        return _derivatives.pull_back(ops, op, values, grads, specs)
+def _with_derivatives(exact: Any, plain: Any, values: Tensors, moving: Any) -> Tensors:
     tensors = {name: each for name, each in values.items() if isinstance(each, jax.Array)}
     constants = {name: each for name, each in values.items() if name not in tensors}
-
-    def run(tensors: Tensors, grad: Any) -> Tensors:
-        return _derivatives.pull_back(ops, op, constants | tensors, {first: grad}, specs)
+    function = jax.custom_jvp(lambda tensors: exact(constants | tensors))
 
     def jvp(primals: Any, tangents: Any) -> Any:
-        (tensors, grad), (arrived, at_grad) = primals, tangents
-        moves = {n: t for n, t in arrived.items() if op.param_named(n) and not _is_zero(t)}
-        at_grad = jnp.zeros_like(grad) if _is_zero(at_grad) else at_grad
+        [point], found = primals, function(*primals)
+        moves = {n: t for n, t in tangents[0].items() if n in moving and not _is_zero(t)}
 
-        def plain(varied: Tensors, grad: Any) -> Tensors:
-            return _higher.plain_pull_back(_ARRAYS, op, constants | tensors | varied, grad, specs)
+        def push(varied: Tensors, moves: Tensors) -> Any:
+            return jax.jvp(lambda at: plain(constants | point | at), (varied,), (moves,))[1]
 
-        found, point = exact(*primals), ({name: tensors[name] for name in moves}, grad)
-        types = jax.tree.map(jax.typeof, found)
-        return found, _laid_out(
-            lambda *both: jax.jvp(plain, *both)[1], types, point, (moves, at_grad)
-        )
+        varied = {name: point[name] for name in moves}
+        return found, _laid_out(push, jax.tree.map(jax.typeof, found), varied, moves)
 
-    exact = jax.custom_jvp(run)
-    exact.defjvp(jvp, symbolic_zeros=True)
-    return dict(exact(tensors, grads[first]))
+    function.defjvp(jvp, symbolic_zeros=True)
+    return dict(function(tensors))
+
+
+_ARRAYS = Arrays(
+    jnp, jax.scipy.special, jax.vjp, jnp.astype, jnp.take_along_axis, _reduce, _with_derivatives
+)
 
 
 def _is_zero(tangent: Any) -> bool:
-    return (
-        isinstance(tangent, ad.Zero | SymbolicZero)
-        or jax.typeof(tangent).dtype == jax.dtypes.float0
-    )
+    is_symbolic = isinstance(tangent, ad.Zero | SymbolicZero)
+    return is_symbolic or jax.typeof(tangent).dtype == jax.dtypes.float0
 
 
 @functools.partial(jax.jit, static_argnames="linear", inline=True)
@@ -96,8 +83,9 @@ def _push_forward(*operands: Any, linear: _Linear) -> Any:
         values = {name: jnp.zeros(kind.shape, kind.dtype) for name, kind in outputs.items()}
         values |= linear.values(operands)
         tangents = dict(zip(linear.varied, operands[len(linear.saved) :], strict=True))
-        pull = functools.partial(_pull_back, op)
-        return [_higher.push_forward(_ARRAYS, op, pull, values, tangents, n) for n in outputs]
+        return [
+            _higher.push_forward(_ARRAYS, run_by_name, op, values, tangents, n) for n in outputs
+        ]
 
     return _laid_out(push, list(outputs.values()), *operands)
 
@@ -105,7 +93,8 @@ def _push_forward(*operands: Any, linear: _Linear) -> Any:
 @functools.partial(jax.jit, static_argnums=(0, 1), inline=True)
 def _backward(linear: _Linear, wanted: Any, saved: Any, grads: Tensors) -> Any:
     def pull(saved: Any, grads: Tensors) -> Tensors:
-        return _pull_back(linear.call.op, linear.values(saved), grads, dict(wanted))
+        op, values = linear.call.op, linear.values(saved)
+        return _higher.pull_back(_ARRAYS, run_by_name, op, values, grads, dict(wanted))
 
     return _laid_out(pull, dict(wanted), saved, grads)
 

@@ -11,6 +11,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 from .. import _keys, _registry
 from .._adapters import describe_like
 from .._descriptors import Form, Op
+from .._places import needed_size
 from .._tracing import bind
 from . import _derivatives  # noqa: F401 (it gives the primitive its rules)
 from ._call import Check, Options
@@ -61,7 +62,7 @@ def _call_op(name: str, /, *args: Any, out_sharding: Any = None, **keywords: Any
         offsets = run(op, Options(), arguments)[op.outputs[0].name]
         if isinstance(offsets, jax.core.Tracer):
             raise TypeError(f"{name}: {size.name} is missing; a traced call needs it")
-        arguments[size.name] = int(np.asarray(offsets)[..., -1].max(initial=0))
+        arguments[size.name] = needed_size(np.asarray(offsets))
     made = run(op, options, arguments, out_sharding)
     if status is not None:
         _add_to_status(status, made.pop("status"))

@@ -43,11 +43,8 @@ class Key:
 
     def __getitem__(self, index: Any) -> "Key":
         indices = index if isinstance(index, tuple) else (index,)
-        return Key(
-            self.words[*indices, :]
-            if any(each is ... for each in indices)
-            else self.words[*indices, ..., :]
-        )
+        rest = () if any(each is ... for each in indices) else (...,)
+        return Key(self.words[*indices, *rest, :])
 
     def __iter__(self) -> Iterator["Key"]:
         return (self[index] for index in range(len(self)))

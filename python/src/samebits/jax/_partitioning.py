@@ -19,7 +19,7 @@ from jax.extend.mlir.dialects import func, sdy, stablehlo
 from jax.interpreters import mlir
 from jaxlib.xla_client import HloSharding, OpSharding, register_custom_call_partitioner
 
-from .._tracing import Region
+from .._axes import Region
 from ._call import Call
 from ._custom_call import Node, constant, emit, type_of
 
@@ -29,7 +29,7 @@ _meetings = itertools.count(1)
 
 def emit_whole(call: Call, node: Node, operands: Sequence[Any], types: Sequence[Any]) -> list[Any]:
     axes = [call.axes[name] for name in (*call.operands, *call.results)]
-    config = json.dumps([node, axes, len(call.traced.description.batch), call.region])
+    config = json.dumps([node, axes, len(call.traced.batch), call.traced.region])
     made = stablehlo.CustomCallOp(types, operands, "samebits_whole", has_side_effect=node["stays"])
     made.attributes["backend_config"] = ir.StringAttr.get(config)
     # For Shardy: a factor for each axis of the batch, and one that stays whole for any other axis.

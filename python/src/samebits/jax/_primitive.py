@@ -13,7 +13,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 
 from .._descriptors import Op, OutputFlag
 from .._dtypes import known_types, numpy_dtype
-from .._tracing import Vmap, bind, vmap_rule
+from .._tracing import Vmap, bind, slices_of, vmap_rule
 from ._call import Call, Check, Options, Tensors, read_call
 from ._custom_call import emit, node_of, type_of
 from ._partitioning import emit_whole
@@ -99,10 +99,9 @@ def _join(call: Call, tensors: Tensors, lanes: Tensors, rule: Vmap) -> list[Any]
     if "origin" in tensors:
         tensors["origin"] = jnp.pad(tensors["origin"], (1, 0))
         changed["origin"] = call.operands["origin"]._replace(shape=tensors["origin"].shape)
-    if call.region:
-        ends = ((a, a + n * step, step) for a, n, step in zip(*call.region[1:], strict=True))
-        part = (slice(start, stop if stop >= 0 else None, step) for start, stop, step in ends)
-        changed |= {"shape": (size, *call.region.shape), "at": (slice(0, size), *part)}
+    if region := call.traced.region:
+        changed["shape"] = size, *region.shape
+        changed["at"] = slice(0, size), *slices_of(*region[1:])
     joined = call.replace(changed, spec=(None, *call.options.spec))
     reduced = call.op.outputs_with(OutputFlag.REDUCED) if rule.was_reduced else ()
     results = zip(call.results, op_p.bind(*tensors.values(), call=joined), strict=True)
@@ -193,6 +192,5 @@ def run(op: Op, options: Options, arguments: dict[str, Any], out_sharding: Any =
 def run_by_name(name: str, /, *args: Any, **keywords: Any) -> Any:
     """Without a check. Several results come as a tuple."""
     op, arguments = bind(name, args, keywords)
-    arguments.pop("check", None)
     first, *others = run(op, Options(), arguments).values()
     return (first, *others) if others else first

@@ -1,14 +1,13 @@
 """Makes a call that has run a node of autograd's graph, whose backward pass is ops again."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from .. import _derivatives, _native, _registry
+from .. import _derivatives, _higher, _native, _registry
 from .._descriptors import Bind, Op, OutputFlag
-from . import _higher
+from ._higher import ARRAYS
 from ._table import ops
 
 _names_read = functools.cache(_higher.names_read)
@@ -23,24 +22,9 @@ def _slots_of(op: Op) -> dict[str, int]:
     return rest | outputs | params
 
 
-class BackwardOps(dict[str, Callable[..., Any]]):
-    """The functions for one backward pass, which note its calls. None has anything left to check,
-    and some have no tensor to give the device."""
-
-    def __init__(self, device: Any, note: Callable[[Any], object] = id) -> None:
-        self.device, self.note = device, note
-
-    def __missing__(self, name: str) -> Callable[..., Any]:
-        def call(*args: Any, **keywords: Any) -> Any:
-            result = ops[name](*args, **keywords | {"check": False}, device=self.device)
-            self.note((name, keywords, result))
-            return result
-
-        return call
-
-
-def pull_back_with(functions: BackwardOps, op: Op) -> Any:
-    return functools.partial(_derivatives.pull_back, functions, op)
+def run_unchecked(device: Any, name: str, /, **keywords: Any) -> Any:
+    """A call of a backward pass, which may have no tensor to give the device."""
+    return ops[name](**keywords, check=False, device=device)
 
 
 class Node:
@@ -67,9 +51,16 @@ class Node:
         grads |= {n: grad.to_dense() for n, grad in grads.items() if grad.layout != torch.strided}
         values = dict(zip(self.constants + self.saved, kept[1:] + saved, strict=True))
         calls: list[tuple[str, dict[str, Any], Any]] = []
-        functions = BackwardOps(next(iter(grads.values())).device, calls.append)
-        exact = pull_back_with(functions, self.op)
-        gradients = _higher.pull_back(self.op, exact, values, grads, self.wanted)
+
+        def run(name: str, /, **keywords: Any) -> Any:
+            result = run_unchecked(next(iter(grads.values())).device, name, **keywords)
+            calls.append((name, keywords, result))
+            return result
+
+        if torch.is_grad_enabled() or torch.autograd.forward_ad._current_level >= 0:
+            gradients = _higher.pull_back(ARRAYS, run, self.op, values, grads, self.wanted)
+        else:
+            gradients = _derivatives.pull_back(run, self.op, values, grads, self.wanted)
         if len(calls) == len(gradients) == len(arrived) == 1 and not self.replay:
             [(called, keywords, result)], [(name, gradient)] = calls, gradients.items()
             self.replay = self._replay_of(name, called, keywords) if gradient is result else None

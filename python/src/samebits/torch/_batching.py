@@ -47,8 +47,7 @@ def run_batched(schema: Schema, info: Any, axes: Any, *values: Any) -> tuple[Any
     fields, found_size = schema.given(values), schema.op.found_size
     mapped = {name: axis for name, axis in schema.given(axes).items() if isinstance(axis, int)}
     spans_the_call = "counts_bad" in fields or (found_size and found_size.name not in fields)
-    if spans_the_call or not (
-        rule := vmap_rule(schema.op, trace_of(schema, fields, mapped), mapped)
-    ):
+    rule = not spans_the_call and vmap_rule(schema.op, trace_of(schema, fields, mapped), mapped)
+    if not rule:
         return _in_a_loop(schema, fields, mapped, info.batch_size), 0
     return _at_once(schema, fields, mapped, info.batch_size, rule), 0

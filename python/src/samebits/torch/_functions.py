@@ -1,5 +1,6 @@
 """The function of each op. It goes through the custom op wherever PyTorch may be watching."""
 
+import functools
 from collections.abc import Callable
 from types import NoneType
 from typing import Any
@@ -13,13 +14,13 @@ from .._descriptors import Form
 from .._keys import Key
 from .._native import try_shortcut
 from .._tracing import bind
-from . import _higher
-from ._autograd import BackwardOps, pull_back_with
+from ._autograd import run_unchecked
 from ._conversions import constant_for_dynamo, wrong_type
+from ._higher import with_forward_mode
 from ._kernel import ArgumentError
 from ._names import Guard
 from ._onnx import export_node, is_exporting
-from ._schema import Schema, pack
+from ._schema import Schema, pack, unpack
 from ._shapes import result_names
 from ._table import schemas
 
@@ -59,18 +60,13 @@ def _gather(op: str, status: torch.Tensor, found: torch.Tensor) -> None:
     status.copy_(torch.stack([status[0] + found[0], torch.where(earlier, status[1], found[1])]))
 
 
-def _device_of(tensors: list[torch.Tensor]) -> Any:
-    """With no tensor it is the default device, in a way that Dynamo follows."""
-    return ([each for each in tensors if each.is_meta] or tensors or [torch.empty(0)])[0].device
+def _in_forward_mode(schema: Schema, fields: dict[str, Any]) -> list[torch.Tensor]:
+    def forward(values: dict[str, Any]) -> dict[str, torch.Tensor]:
+        given = fields | {n: v for n, v in values.items() if torch.is_tensor(v)} | {"saves": True}
+        return dict(zip(result_names(schema, given), schema.call(given), strict=True))
 
-
-def _in_forward_mode(schema: Schema, arguments: dict[str, Any], device: Any) -> list[torch.Tensor]:
-    def run(given: dict[str, Any]) -> dict[str, torch.Tensor]:
-        fields = pack(schema, given, device) | {"saves": True}
-        return dict(zip(result_names(schema, fields), schema.call(fields), strict=True))
-
-    exact = pull_back_with(BackwardOps(device), schema.op)
-    results = _higher.with_forward_mode(schema.op, exact, run, arguments)
+    run = functools.partial(run_unchecked, fields["device"])
+    results = with_forward_mode(schema.op, run, forward, unpack(schema, fields))
     return [each for name, each in results.items() if name not in schema.saved]
 
 
@@ -88,11 +84,13 @@ def _through_custom_op(schema: Schema, arguments: dict[str, Any], device: Any) -
         if isinstance(arguments.get("key"), Key):  # a graph holds only plain values
             arguments["key"] = list(arguments["key"]._words)
         return run_sharded(schema.op.name, schema.op.version, **arguments)
-    device = _device_of([*given.values(), *tensors]) if device is None else torch.device(device)
+    if device is None:  # with no tensor it is the default device, in a way that Dynamo follows
+        on_meta = [each for each in tensors if each.is_meta]
+        device = (on_meta or [*given.values(), *tensors] or [torch.empty(0)])[0].device
+    fields = pack(schema, arguments, torch.device(device))
     if torch.autograd.forward_ad._current_level >= 0:  # whose rules Dynamo cannot trace
-        results = torch.compiler.disable(_in_forward_mode)(schema, arguments, device)
+        results = torch.compiler.disable(_in_forward_mode)(schema, fields)
     else:
-        fields = pack(schema, arguments, device)
         results = export_node(schema, fields) if is_exporting() else schema.call(fields)
     if "status" in arguments:
         _gather(schema.op.name, arguments["status"], results.pop())
@@ -155,6 +153,5 @@ def make_function(name: str, guard: Guard) -> Callable[..., Any]:
                 raise
             raise TypeError(f"{error}{guard.advice}") from None
 
-    describe_like(function, plain, "samebits.torch", "device")
-    vars(function)["__signature__"] = guard.signature(function)
+    describe_like(function, plain, "samebits.torch", "device", most=guard.most)
     return function

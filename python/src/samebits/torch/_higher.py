@@ -1,27 +1,48 @@
 """Forward mode and the losses' second derivatives in PyTorch."""
 
+import dataclasses
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import torch
 from torch._C import _functorch
 from torch.autograd import forward_ad
+from torch.func import vjp
 
 from .. import _higher
+from .._derivatives import Run
 from .._descriptors import Op, OutputFlag
-from .._higher import PullBack, Tensors
-from .._higher import names_read as names_read
+from .._higher import Tensors
 from .._plain_losses import Arrays
 
 
-def _reduce(step: Callable[[Any, Any], Any], tensors: tuple[Any, ...], start: Any) -> Any:
-    return functools.reduce(step, zip(*tensors, strict=True), start)
+@dataclasses.dataclass
+class _Rules:
+    """A function of named values, and its derivatives. All results go by name too."""
+
+    run: Callable[[Tensors], Tensors]
+    pull: Callable[[Tensors, Tensors, Tensors], Tensors]
+    """From the values, the gradients at the results, and the values that want one."""
+    push: Callable[[Tensors, Tensors, list[str]], Tensors]
+    """From the values, their tangents, and the results that have one."""
+    reads_results: bool = False
+    """Whether the values that those two get include the results."""
+    fixed: Collection[str] = ()
+    """Results without a derivative."""
+
+    def __call__(self, values: Tensors) -> Tensors:
+        self.constants = {n: v for n, v in values.items() if not isinstance(v, torch.Tensor)}
+        self.inputs, self.outputs = [n for n in values if n not in self.constants], list[str]()
+        results = _WithRules.apply(self, *map(values.get, self.inputs))
+        return dict(zip(self.outputs, results, strict=True))
+
+    def values(self, tensors: Any) -> Tensors:
+        return self.constants | dict(zip(self.inputs + self.outputs, tensors, strict=False))
 
 
-_ARRAYS = Arrays(
-    torch, torch.special, torch.func.vjp, torch.Tensor.to, torch.take_along_dim, _reduce
-)
+def _present(names: list[str], tensors: Sequence[Any]) -> Tensors:
+    return {name: each for name, each in zip(names, tensors, strict=True) if each is not None}
 
 
 def _primal(value: Any) -> Any:
@@ -32,126 +53,75 @@ def _primal(value: Any) -> Any:
     return _functorch._add_batch_dim(_primal(_functorch.get_unwrapped(value)), *place)
 
 
-class _LossGradients(torch.autograd.Function):  # type: ignore[misc]
-    """Has the value of `exact` and the derivatives of `plain`. Both map tensors to a tuple."""
-
+class _WithRules(torch.autograd.Function):  # type: ignore[misc]
     generate_vmap_rule = True
 
     @staticmethod
-    def forward(exact: Any, plain: Any, *tensors: Any) -> Any:
-        return exact(*tensors)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        ctx.plain = inputs[1]
-        ctx.save_for_backward(*inputs[2:])
-        ctx.save_for_forward(*inputs[2:])
-
-    @staticmethod
-    def backward(ctx: Any, *cotangents: Any) -> Any:
-        tensors = dict(enumerate(ctx.saved_tensors))
-        varied = {i: each for i, each in tensors.items() if ctx.needs_input_grad[i + 2]}
-        [found] = _ARRAYS.vjp(lambda v: ctx.plain(*(tensors | v).values()), varied)[1](cotangents)
-        return None, None, *map(found.get, tensors)
-
-    @staticmethod
-    def jvp(ctx: Any, *tangents: Any) -> Any:
-        with forward_ad._set_fwd_grad_enabled(True):  # for the outer levels
-            tensors = dict(enumerate(map(_primal, ctx.saved_tensors)))
-            varied = {i: each for i, each in tensors.items() if each.is_floating_point()}
-            results, back = _ARRAYS.vjp(lambda v: ctx.plain(*(tensors | v).values()), varied)
-            return _ARRAYS.vjp(back, results)[1](({i: tangents[i + 2] for i in varied},))[0]
-
-
-def pull_back(
-    op: Op,
-    exact: PullBack,
-    values: Mapping[str, Any],
-    grads: Mapping[str, Any],
-    wanted: Mapping[str, Any],
-) -> Tensors:
-    """What `exact` gives, ready to be differentiated."""
-    first = op.outputs[0].name
-    is_watched = torch.is_grad_enabled() or forward_ad._current_level >= 0
-    if not is_watched or not _higher.has_plain_form(op) or grads.keys() != {first}:
-        return exact(values, grads, wanted)
-    names = [name for name, value in values.items() if isinstance(value, torch.Tensor)]
-    constants = {name: value for name, value in values.items() if name not in names}
-
-    def run_exact(grad: Any, *tensors: Any) -> Any:
-        found = exact(constants | dict(zip(names, tensors, strict=True)), {first: grad}, wanted)
-        return tuple(found[name] for name in wanted)
-
-    def run_plain(grad: Any, *tensors: Any) -> Any:
-        given = constants | dict(zip(names, tensors, strict=True))
-        return tuple(_higher.plain_pull_back(_ARRAYS, op, given, grad, wanted).values())
-
-    # The plain form starts from the arguments alone.
-    tensors = (values[name] if op.param_named(name) else values[name].detach() for name in names)
-    found = _LossGradients.apply(run_exact, run_plain, grads[first], *tensors)
-    return dict(zip(wanted, found, strict=True))
-
-
-class _Call:
-    """A call under forward mode, without its tensors."""
-
-    def __init__(self, op: Op, exact: PullBack, run: Any, arguments: dict[str, Any]) -> None:
-        self.op, self.run, self.pull = op, run, functools.partial(pull_back, op, exact)
-        self.constants = {n: v for n, v in arguments.items() if not isinstance(v, torch.Tensor)}
-        self.inputs, self.outputs = [n for n in arguments if n not in self.constants], list[str]()
-
-    def values(self, tensors: Any) -> dict[str, Any]:
-        return self.constants | dict(zip(self.inputs + self.outputs, tensors, strict=False))
-
-    def has_tangent(self, name: str, result: torch.Tensor) -> bool:
-        return result.is_floating_point() and name not in self.op.outputs_with(OutputFlag.SAVED)
-
-
-class _ForwardMode(torch.autograd.Function):  # type: ignore[misc]
-    generate_vmap_rule = True
-
-    @staticmethod
-    def forward(call: _Call, *tensors: Any) -> Any:
-        made = call.run(call.values(tensors))
-        call.outputs = list(made)
+    def forward(rules: _Rules, *tensors: Any) -> Any:
+        made = rules.run(rules.values(tensors))
+        rules.outputs = list(made)
         return tuple(made.values())
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], results: Any) -> None:
-        ctx.call, *tensors = inputs
-        ctx.save_for_backward(*tensors, *results)
-        ctx.save_for_forward(*tensors, *results)
+        ctx.rules, *tensors = inputs
+        tensors += results if ctx.rules.reads_results else ()
+        ctx.save_for_backward(*tensors)
+        ctx.save_for_forward(*tensors)
         ctx.set_materialize_grads(False)
-        pairs = zip(ctx.call.outputs, results, strict=True)
-        ctx.mark_non_differentiable(*(r for n, r in pairs if not ctx.call.has_tangent(n, r)))
+        made = _present(ctx.rules.outputs, results)
+        ctx.moving = [
+            n for n, r in made.items() if r.is_floating_point() and n not in ctx.rules.fixed
+        ]
+        ctx.mark_non_differentiable(*(r for n, r in made.items() if n not in ctx.moving))
 
     @staticmethod
     def backward(ctx: Any, *arrived: Any) -> Any:
-        call, values = ctx.call, ctx.call.values(ctx.saved_tensors)
-        grads = {n: g for n, g in zip(call.outputs, arrived, strict=True) if g is not None}
-        needs = zip(call.inputs, ctx.needs_input_grad[1:], strict=True)
+        rules, values = ctx.rules, ctx.rules.values(ctx.saved_tensors)
+        grads = _present(rules.outputs, arrived)
+        needs = zip(rules.inputs, ctx.needs_input_grad[1:], strict=True)
         wanted = {name: values[name] for name, is_needed in needs if is_needed}
-        return None, *map((call.pull(values, grads, wanted) if grads else {}).get, call.inputs)
+        return None, *map((rules.pull(values, grads, wanted) if grads else {}).get, rules.inputs)
 
     @staticmethod
     def jvp(ctx: Any, _: Any, *arrived: Any) -> Any:
-        call = ctx.call
-        tangents = {n: t for n, t in zip(call.inputs, arrived, strict=True) if t is not None}
         with forward_ad._set_fwd_grad_enabled(True):  # for the outer levels
-            values = call.values(map(_primal, ctx.saved_tensors))
-            return tuple(
-                _higher.push_forward(_ARRAYS, call.op, call.pull, values, tangents, name)
-                if call.has_tangent(name, values[name])
-                else None
-                for name in call.outputs
-            )
+            values = ctx.rules.values(map(_primal, ctx.saved_tensors))
+            found = ctx.rules.push(values, _present(ctx.rules.inputs, arrived), ctx.moving)
+        return tuple(map(found.get, ctx.rules.outputs))
 
 
-def with_forward_mode(
-    op: Op, exact: PullBack, run: Callable[[dict[str, Any]], Tensors], arguments: dict[str, Any]
-) -> Tensors:
-    """What `run` makes of the arguments, by name. Call it outside the dispatcher, where a rule may
-    use torch.func; `run` itself must go straight to the custom op."""
-    call = _Call(op, exact, run, arguments)
-    results = _ForwardMode.apply(call, *map(arguments.get, call.inputs))
-    return dict(zip(call.outputs, results, strict=True))
+def _with_derivatives(exact: Any, plain: Any, values: Tensors, moving: Any) -> Tensors:
+    def linear(point: Tensors, varied: Tensors) -> Any:
+        return vjp(lambda at: plain(point | at), {name: point[name] for name in varied})
+
+    def pull(point: Tensors, grads: Tensors, wanted: Tensors) -> Any:
+        results, back = linear(point, wanted)
+        return back({n: grads.get(n, torch.zeros_like(r)) for n, r in results.items()})[0]
+
+    def push(point: Tensors, tangents: Tensors, _: Any) -> Any:
+        results, back = linear(point, tangents)
+        return vjp(back, results)[1]((tangents,))[0]
+
+    held = {n: v.detach() for n, v in values.items() if torch.is_tensor(v) and n not in moving}
+    return _Rules(exact, pull, push)(values | held)
+
+
+def _reduce(step: Callable[[Any, Any], Any], tensors: tuple[Any, ...], start: Any) -> Any:
+    return functools.reduce(step, zip(*tensors, strict=True), start)
+
+
+ARRAYS = Arrays(
+    torch, torch.special, vjp, torch.Tensor.to, torch.take_along_dim, _reduce, _with_derivatives
+)
+
+
+def with_forward_mode(op: Op, run: Run, forward: Any, arguments: Tensors) -> Tensors:
+    """What `forward` makes of the arguments, by name. Call it outside the dispatcher, where a rule
+    may use torch.func; `forward` itself must go straight to the custom op."""
+
+    def push(values: Tensors, tangents: Tensors, outputs: list[str]) -> Tensors:
+        return {n: _higher.push_forward(ARRAYS, run, op, values, tangents, n) for n in outputs}
+
+    pull = functools.partial(_higher.pull_back, ARRAYS, run, op)
+    return _Rules(forward, pull, push, True, op.outputs_with(OutputFlag.SAVED))(arguments)

@@ -1,4 +1,4 @@
-"""Runs a call on real tensors."""
+"""Runs a call on real tensors, or makes empty results for fake ones."""
 
 from typing import Any
 
@@ -21,15 +21,10 @@ class _Places(dict[Any, Place | None]):
 
     def __missing__(self, spelled: Any) -> Place | None:
         device = torch.device(spelled)
-        if device.type != "cuda":
-            self[spelled] = (
-                None if device.type == "meta" else torch_place(torch.device(device.type))
-            )
-        elif device.index is None:  # the current GPU can change
+        if device.type == "cuda" and device.index is None:  # the current GPU can change
             return self[torch.cuda.current_device()]
-        else:
-            self[spelled] = torch_place(device)
-        return self[spelled]
+        device = device if device.type == "cuda" else torch.device(device.type)
+        return self.setdefault(spelled, None if device.type == "meta" else torch_place(device))
 
 
 places = _Places({None: torch_place(torch.device("cpu"))})
@@ -55,24 +50,15 @@ def device_of(schema: Schema, fields: dict[str, Any]) -> Any:
     return device
 
 
-def run_fake(schema: Schema, *values: Any) -> list[torch.Tensor]:
-    fields = schema.given(values)
-    try:
-        return empty_results(schema, fields, device_of(schema, fields))
-    except ValueError as error:
-        raise ArgumentError(*error.args) from None
-
-
-def run(schema: Schema, *values: Any) -> list[torch.Tensor]:
+def run(schema: Schema, *values: Any, is_fake: bool = False) -> list[torch.Tensor]:
     fields = schema.given(values)
     device = device_of(schema, fields)
-    if device.type == "meta":
-        return run_fake(schema, *values)
-    arguments = unpack(schema, fields)
-    status = [torch.zeros(2, dtype=torch.int64, device=device)] if fields.get("counts_bad") else []
     try:
-        function = ops[schema.op.name]
-        results = function(**arguments, status=next(iter(status), None), _place=places[device])
+        if is_fake or device.type == "meta":
+            return empty_results(schema, fields, device)
+        counts = fields.get("counts_bad")
+        status = torch.zeros(2, dtype=torch.int64, device=device) if counts else None
+        made = ops[schema.op.name](**unpack(schema, fields), status=status, _place=places[device])
     except ValueError as error:
         raise ArgumentError(*error.args) from None
-    return [*(results if isinstance(results, tuple) else [results]), *status]
+    return [*(made if isinstance(made, tuple) else [made]), *([status] if counts else [])]

@@ -15,7 +15,7 @@ from . import _shortcut
 from ._autograd import record
 from ._batching import run_batched
 from ._functions import make_function
-from ._kernel import run, run_fake
+from ._kernel import run
 from ._names import Guard
 from ._onnx import export_node, is_exporting
 from ._schema import Schema, unpack
@@ -61,7 +61,7 @@ def _register(schema: Schema) -> None:
     schema.custom_op = getattr(getattr(torch.ops.samebits, name), overload or "default")
     _library.impl(schema.name, partial(run, schema), "CompositeExplicitAutograd")
     _library.impl(schema.name, partial(_run_with_autograd, schema), "Autograd", with_keyset=True)
-    torch.library.register_fake(schema.custom_op, partial(run_fake, schema), lib=_library)
+    torch.library.register_fake(schema.custom_op, partial(run, schema, is_fake=True), lib=_library)
     torch.library.register_vmap(schema.custom_op, partial(run_batched, schema), lib=_library)
 
 

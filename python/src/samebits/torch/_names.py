@@ -3,7 +3,6 @@
 The rules look at types and ranks, so a program that has such a call fails the first time.
 """
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -79,8 +78,3 @@ class Guard:
             raise ArgumentError(
                 f"{self.name}: these arguments mean something else here{self.advice}"
             )
-
-    def signature(self, function: Callable[..., Any]) -> inspect.Signature:
-        own = list(inspect.signature(function).parameters.values())
-        named = [each.replace(kind=each.KEYWORD_ONLY) for each in own[self.most :]]
-        return inspect.Signature(own[: self.most] + named)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from ..onnx import DOMAIN, OPSET, attributes_of
-from ._kernel import run_fake
+from ._kernel import run
 from ._keys import signed
 from ._schema import Schema
 
@@ -52,7 +52,7 @@ def export_node(schema: Schema, given: dict[str, Any]) -> list[torch.Tensor]:
         else:
             inputs[name] = _computed(value)
             weak.append(name)
-    results = run_fake(schema, *map(given.get, schema.names))
+    results = run(schema, *map(given.get, schema.names), is_fake=True)
     if "key_words" in fields and schema.wraps_integers:  # these would follow the key's int32
         attributes["dtype"] = results[0].dtype
     return list(

@@ -15,6 +15,7 @@ from .._descriptors import Form, Op, OpFlag, OutputFlag, Param, ParamFlag, Preci
 from .._host_arrays import LISTS, blaming, key_words
 from .._keys import Key
 from .._native import plain_number
+from .._tracing import slices_of
 from ._conversions import INTEGERS, dtype_of, extents_of, tensor_of, wrong_type
 from ._keys import signed
 
@@ -85,16 +86,13 @@ class Schema:
 
 
 def unpack(schema: Schema, fields: dict[str, Any]) -> dict[str, Any]:
-    """The arguments of the op's function in `samebits`, from the fields that are not None."""
-    arguments = {schema.arguments[name]: value for name, value in fields.items()}
+    """The arguments of the op's function in `samebits`, from the fields of its custom op."""
+    arguments = {schema.arguments[n]: v for n, v in fields.items() if v is not None}
     words = fields.get("key_words")
     if words and not any(isinstance(word, torch.SymInt) for word in words):
         arguments["key"] = Key(words[1] << 32 | words[0], words[3] << 32 | words[2])
     if "at" in arguments:
-        arguments["at"] = tuple(
-            slice(start, start + n * step if step > 0 or start + n * step >= 0 else None, step)
-            for start, n, step in zip(*(fields[name] for name in _PART), strict=True)
-        )
+        arguments["at"] = slices_of(*(fields[name] for name in _PART))
     if "_weak" in arguments:
         arguments["_weak"] = dict.fromkeys(fields["weak"].split())
     arguments.pop("", None)

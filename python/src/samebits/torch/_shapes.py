@@ -8,7 +8,7 @@ import torch
 
 from .._axes import Description
 from .._dtypes import known_types, numpy_dtype, type_of
-from .._tracing import Trace, stand_in, trace
+from .._tracing import stand_in, trace
 from ._conversions import DTYPES
 from ._schema import Schema, unpack
 
@@ -34,15 +34,14 @@ def _as_whole(schema: Schema, fields: dict[str, Any]) -> dict[str, Any]:
     return whole
 
 
-def trace_of(schema: Schema, fields: dict[str, Any], mapped: Mapping[str, int] = {}) -> Trace:
+def trace_of(schema: Schema, fields: dict[str, Any], mapped: Mapping[str, int] = {}) -> Description:
     """Of the call, or of one example where vmap has `mapped` an axis of some tensors."""
     given = {}
     for name, value in _as_whole(schema, fields).items():
         if isinstance(value, torch.Tensor):
             shape = [n for axis, n in enumerate(value.shape) if axis != mapped.get(name)]
-            dtype = (
-                _BFLOAT16 if value.dtype == torch.bfloat16 else numpy_dtype(type_of(value.dtype))
-            )
+            is_bfloat16 = value.dtype == torch.bfloat16
+            dtype = _BFLOAT16 if is_bfloat16 else numpy_dtype(type_of(value.dtype))
             given[name] = stand_in(_example(shape), dtype)
         elif isinstance(value, torch.SymFloat):
             given[name] = _example(value, schema.params[name.removesuffix("_scalar")].example.low)
@@ -70,7 +69,7 @@ def empty_results(schema: Schema, fields: dict[str, Any], device: Any) -> list[t
         raise ValueError(
             f"{schema.op.name}: {size.name} is missing; tracing needs it for the shapes"
         )
-    call = trace_of(schema, fields).description
+    call = trace_of(schema, fields)
     shapes = shapes_of(schema, fields, call)
     specs = [(shapes[name], DTYPES[axes.dtype]) for name, axes in call.results.items()]
     specs += [((2,), torch.int64)] if fields.get("counts_bad") else []

@@ -131,14 +131,14 @@ def run_sharded(op: str, number: int, /, **arguments: Any) -> Any:
 
     model = max(sharded, key=rank)
     fields = pack(schema, arguments, sharded[model].device)
-    call = trace_of(schema, fields).description
+    call = trace_of(schema, fields)
     part = _Part(op, call, model, sharded[model])
     if part.cuts and arguments.keys() & {"at", "origin"}:
         raise ArgumentError(f"{op}: {model} is sharded, which takes the place of at and origin")
     tensors = {n: v for n, v in (arguments | fields).items() if isinstance(v, torch.Tensor)}
     local = {name: part.of(name, each) for name, each in tensors.items()}
     shapes = shapes_of(schema, fields, call)
-    full = call.region_shape and shapes[schema.outputs[0]][: len(call.region_shape)]
+    full = call.region and shapes[schema.outputs[0]][: len(call.region.shape)]
     local |= part.region(full, "shape" in arguments) if part.cuts else {}
     results = ops[op](**arguments | local, _weak=dict.fromkeys((fields["weak"] or "").split()))
     if not torch.compiler.is_compiling():  # a DTensor counts its changes apart from its shard's
