@@ -1,13 +1,10 @@
-"""A PEP 517 backend that drives autoreconf, configure and make in a copy of the source tree.
+"""Builds wheels and sdists with hatchling, from what configure and make leave in a scratch folder.
 
 Options for configure go in the setting `configure`:
 
     pip install . --config-settings configure="--without-cuda"
 """
 
-import base64
-import contextlib
-import hashlib
 import importlib.util
 import os
 import re
@@ -16,40 +13,16 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import tarfile
 import tempfile
-import tomllib
-import zipfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-Settings = dict[str, str | list[str]] | None
+import hatchling.build
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-_TAG = "cp311-abi3-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
 _NOT_SOURCE = shutil.ignore_patterns(
     ".*", "build", "dist", "objects", "*.cache", "__pycache__", "config.status", "*.o", "*.l[oa]"
 )
-
-
-def _project() -> dict[str, Any]:
-    project: dict[str, Any] = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["project"]
-    [version] = re.findall(r"AC_INIT\(\[\w+\], \[(.+?)\]", Path("configure.ac").read_text("utf-8"))
-    return project | {"version": version, "stem": f"{project['name']}-{version}"}
-
-
-def _metadata() -> str:
-    project = _project()
-    fields = [
-        "Metadata-Version: 2.2",
-        f"Name: {project['name']}",
-        f"Version: {project['version']}",
-        f"Summary: {project['description']}",
-        "License: Apache-2.0",
-        f"Requires-Python: {project['requires-python']}",
-        *(f"Requires-Dist: {each}" for each in project["dependencies"]),
-    ]
-    return "\n".join(fields) + "\n"
 
 
 def _run(folder: Path, *command: str) -> None:
@@ -58,85 +31,45 @@ def _run(folder: Path, *command: str) -> None:
     subprocess.run(command, cwd=folder, check=True)
 
 
-def _given_options(settings: Settings) -> list[str]:
-    given = (settings or {}).get("configure", [])
-    return shlex.split(given if isinstance(given, str) else " ".join(given))
-
-
-def _configure_options(settings: Settings) -> list[str]:
-    options = ["--with-python", f"PYTHON={sys.executable}"]
-    carrier = importlib.util.find_spec("tvm_ffi")
-    if carrier and carrier.origin:
-        options.append(f"--with-dlpack={Path(carrier.origin).parent}")
-    return options + _given_options(settings)
-
-
-@contextlib.contextmanager
-def _made(target: str, settings: Settings) -> Iterator[Path]:
-    """A temporary build folder in which a target has been made."""
-    with tempfile.TemporaryDirectory() as scratch:
-        source, build = Path(scratch, "source"), Path(scratch, "build")
-        shutil.copytree(".", source, symlinks=True, ignore=_NOT_SOURCE)
-        build.mkdir()
+class Make(BuildHookInterface):  # type: ignore[misc]
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        self._scratch = tempfile.TemporaryDirectory()  # it lasts as long as the hook
+        build = Path(self._scratch.name)
+        source = shutil.copytree(".", build / "source", symlinks=True, ignore=_NOT_SOURCE)
         if not (source / "PKG-INFO").exists():  # an sdist brings its configure
             _run(source, "autoreconf", "--install")
-        _run(build, "../source/configure", *_configure_options(settings))
-        _run(build, "make", f"-j{len(os.sched_getaffinity(0))}", target)
-        yield build
+        options = ["--with-python", f"PYTHON={sys.executable}"]
+        if (carrier := importlib.util.find_spec("tvm_ffi")) and carrier.origin:
+            options.append(f"--with-dlpack={Path(carrier.origin).parent}")
+        _run(build, "source/configure", *options, *shlex.split(os.environ["SAMEBITS_CONFIGURE"]))
+        if self.target_name == "sdist":
+            _run(build, "make", "distdir", "distdir=sdist")
+            build_data["force_include"] = {str(build / "sdist"): "/"}
+        else:
+            _run(build, "make", f"-j{len(os.sched_getaffinity(0))}", "python-package")
+            build_data["force_include"] = {str(build / "python/samebits"): "samebits"}
+            tag = "cp311-abi3-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
+            build_data.update(tag=tag, pure_python=False)
 
 
-def get_requires_for_build_wheel(config_settings: Settings = None) -> list[str]:
+def _hand_over(settings: Any) -> str:
+    """hatchling gives a hook no settings, so the options go through the environment."""
+    given = (settings or {}).get("configure", "")
+    os.environ["SAMEBITS_CONFIGURE"] = given if isinstance(given, str) else " ".join(given)
+    return os.environ["SAMEBITS_CONFIGURE"]
+
+
+def get_requires_for_build_wheel(config_settings: Any = None) -> list[str]:
     """jaxlib carries the header of XLA's handlers. The wheel does not depend on it."""
-    options = _given_options(config_settings)
-    is_settled = any(each.startswith(("--with-jax=", "--without-jax")) for each in options)
+    is_settled = re.search("--with-jax=|--without-jax", _hand_over(config_settings))
     return [] if is_settled else ["jaxlib>=0.10"]
 
 
-def prepare_metadata_for_build_wheel(
-    metadata_directory: str, config_settings: Settings = None
-) -> str:
-    project = _project()
-    scripts = "".join(f"{name} = {entry}\n" for name, entry in project["scripts"].items())
-    folder = Path(metadata_directory, f"{project['stem']}.dist-info")
-    folder.mkdir(parents=True)
-    shutil.copy("LICENSE", folder)
-    (folder / "METADATA").write_text(_metadata(), "utf-8")
-    (folder / "entry_points.txt").write_text(f"[console_scripts]\n{scripts}", "utf-8")
-    (folder / "WHEEL").write_text(
-        f"Wheel-Version: 1.0\nGenerator: {__name__}\nRoot-Is-Purelib: false\nTag: {_TAG}\n", "utf-8"
-    )
-    return folder.name
+def build_wheel(directory: str, config_settings: Any = None, metadata_directory: Any = None) -> Any:
+    _hand_over(config_settings)
+    return hatchling.build.build_wheel(directory)
 
 
-def _pack_wheel(root: Path, record_name: str, path: Path) -> None:
-    record = ""
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as wheel:
-        for file in sorted(root.rglob("*")):
-            if file.is_file() and "__pycache__" not in file.parts:
-                content, name = file.read_bytes(), file.relative_to(root)
-                digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=")
-                record += f"{name},sha256={digest.decode()},{len(content)}\n"
-                wheel.write(file, name)
-        wheel.writestr(record_name, f"{record}{record_name},,\n")
-
-
-def build_wheel(
-    wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
-) -> str:
-    wheel = Path(wheel_directory, f"{_project()['stem']}-{_TAG}.whl")
-    with _made("python-package", config_settings) as build:
-        dist_info = prepare_metadata_for_build_wheel(str(build / "python"))
-        manual = build / "python" / f"{_project()['stem']}.data/data/share/man/man1"
-        manual.mkdir(parents=True)
-        shutil.copy("command/samebits.1", manual)
-        _pack_wheel(build / "python", f"{dist_info}/RECORD", wheel)
-    return wheel.name
-
-
-def build_sdist(sdist_directory: str, config_settings: Settings = None) -> str:
-    stem = _project()["stem"]
-    sdist = Path(sdist_directory, f"{stem}.tar.gz")
-    with _made("distdir", config_settings) as build, tarfile.open(sdist, "w:gz") as archive:
-        (build / stem / "PKG-INFO").write_text(_metadata(), "utf-8")
-        archive.add(build / stem, stem)
-    return sdist.name
+def build_sdist(directory: str, config_settings: Any = None) -> Any:
+    _hand_over(config_settings)
+    return hatchling.build.build_sdist(directory)
