@@ -156,7 +156,8 @@ static PyObject *record(const call_state *state, uint32_t tracked) {
 }
 
 PyObject *run_if_plain(call_state *state, PyObject *device, bool may_record) {
-    uint32_t tracked = 0;
+    /* A backward pass that makes a graph needs it even if it reads no tracked tensor. */
+    uint32_t tracked = !may_record;
     if (is_watched() || (device != Py_None && !agree_on_place(state, Py_NewRef(device))) ||
         !survey(state, &tracked) || (tracked && !may_record) ||
         (!state->given[SLOT_PLACE] && !agree_on_place(state, Py_NewRef(Py_None)))) {

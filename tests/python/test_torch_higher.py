@@ -87,6 +87,16 @@ def test_a_gradient_penalty_in_bfloat16(device):
     torch.testing.assert_close(got, expected.bfloat16(), rtol=0.02, atol=0)
 
 
+@pytest.mark.parametrize(("name", "varied", "rest"), CASES, ids=IDS)
+def test_a_gradient_has_a_graph_after_backward_passes_that_made_none(name, varied, rest):
+    """The first leaves a plan for the next, whose arguments need not include a tracked tensor."""
+    given = tensors_of(varied | rest, "cpu")
+    x = given[next(iter(varied))].requires_grad_()
+    for has_graph in False, False, True, True:
+        [gradient] = torch.autograd.grad(sbt.ops[name](**given).sum(), x, create_graph=has_graph)
+        assert gradient.requires_grad == has_graph
+
+
 def test_a_long_ctc_has_finite_second_derivatives(key):
     x, labels = sbt.normal(key, (150, 5)).requires_grad_(), torch.arange(60) % 4 + 1
     [gradient] = torch.autograd.grad(
