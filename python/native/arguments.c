@@ -90,11 +90,9 @@ static bool hold_object(const call_state *state, held_tensor *tensor, PyObject *
     if (Py_IS_TYPE(object, (PyTypeObject *)hooks.ndarray) && hold_plain_array(tensor, object)) {
         return true;
     }
-    PyObject *exported = PyObject_CallMethodObjArgs(
+    OWNED PyObject *exported = PyObject_CallMethodObjArgs(
         place, names.export, object, written ? Py_True : Py_False, state->place, NULL);
-    const bool held = exported && hold_export(tensor, exported);
-    Py_XDECREF(exported);
-    return held;
+    return exported && hold_export(tensor, exported);
 }
 
 /* The shortcut of samebits.torch holds its tensors beforehand. */
@@ -140,18 +138,17 @@ static bool read_tensor(call_state *state, int slot, PyObject *place) {
     if (!weak && !follows_device(state, slot)) {
         return hold(state, slot, object, place, is_written(slot));
     }
-    PyObject *tensor = weak ? PyObject_CallFunction(hooks.array_of_list, "OsO", state->descriptor,
-                                                    name_of(state, slot), object)
-                            : Py_NewRef(object);
-    if (tensor && state->on_device) {
-        PyObject *on_host = tensor;
-        tensor = PyObject_CallMethodObjArgs(state->place, names.upload, on_host, NULL);
-        Py_DECREF(on_host);
-    }
+    OWNED PyObject *on_host =
+        weak ? PyObject_CallFunction(hooks.array_of_list, "OsO", state->descriptor,
+                                     name_of(state, slot), object)
+             : Py_NewRef(object);
+    PyObject *tensor = state->made[slot] =
+        on_host && state->on_device
+            ? PyObject_CallMethodObjArgs(state->place, names.upload, on_host, NULL)
+            : Py_XNewRef(on_host);
     if (!tensor) {
         return blame(state->op->name, name_of(state, slot));
     }
-    state->made[slot] = tensor;
     const bool held = hold(state, slot, tensor, state->on_device ? state->place : place, false);
     state->values[slot].flags = weak ? SB_WEAK : 0;
     return held;
@@ -165,15 +162,13 @@ static PyObject *find_place(call_state *state, PyObject *object) {
     if (state->given[SLOT_PLACE]) {
         return state->place;
     }
-    PyObject *place = PyObject_CallFunctionObjArgs(hooks.place_of, object, NULL);
-    PyObject *on_device = place ? PyObject_GetAttr(place, names.on_device) : NULL;
-    if (on_device && !state->on_device && (on_device == Py_True || state->place == hooks.host)) {
+    OWNED PyObject *place = PyObject_CallFunctionObjArgs(hooks.place_of, object, NULL);
+    const bool on_device = place && is(PyObject_GetAttr(place, names.on_device), Py_True);
+    if (place && !state->on_device && (on_device || state->place == hooks.host)) {
         state->place = place;
-        state->on_device = on_device == Py_True;
+        state->on_device = on_device;
     }
-    Py_XDECREF(on_device);
-    Py_XDECREF(place);
-    return on_device ? place : NULL;
+    return place; /* which lives for ever */
 }
 
 static bool read_sizes(call_state *state, int slot) {
@@ -210,22 +205,12 @@ static bool survey(call_state *state, int slot, PyObject **place) {
 
 static bool read_dtype(call_state *state, PyObject *dtype) {
     PyObject *known = Py_XNewRef(PyDict_GetItem(hooks.known_types, dtype));
-    PyObject *type = known ? known : PyObject_CallFunctionObjArgs(hooks.type_of, dtype, NULL);
+    OWNED PyObject *type = known ? known : PyObject_CallFunctionObjArgs(hooks.type_of, dtype, NULL);
     if (!type) {
         return blame(state->op->name, "dtype");
     }
     state->call.dtype = sb_describe_type((sb_type)PyLong_AsLong(type))->dtype;
-    Py_DECREF(type);
     return true;
-}
-
-static bool start_place(call_state *state) {
-    PyObject *given = state->given[SLOT_PLACE];
-    state->place = given ? given : hooks.host;
-    PyObject *on_device = given ? PyObject_GetAttr(given, names.on_device) : NULL;
-    state->on_device = on_device == Py_True;
-    Py_XDECREF(on_device);
-    return !given || on_device;
 }
 
 /* `_saved` asks for the saved outputs, and a tensor for the gradient sets the gradient's flag. */
@@ -249,9 +234,9 @@ bool read_arguments(call_state *state) {
     }
     /* A tensor on a device is exported to the stream of the call's place, so that comes first. */
     PyObject *places[SLOT_SHAPE] = {NULL};
-    if (!start_place(state)) {
-        return false;
-    }
+    PyObject *vouched = state->given[SLOT_PLACE];
+    state->place = vouched ? vouched : hooks.host;
+    state->on_device = vouched && is(PyObject_GetAttr(vouched, names.on_device), Py_True);
     for (int slot = 0; slot < SLOT_SHAPE; slot++) {
         if (state->given[slot] && !survey(state, slot, &places[slot])) {
             return false;
@@ -278,5 +263,6 @@ bool read_arguments(call_state *state) {
     while (state->op->outputs[call->output_count]) {
         ask_for_output(state, SLOT_OUTPUT + (int)call->output_count++);
     }
-    return !state->given[SLOT_DTYPE] || read_dtype(state, state->given[SLOT_DTYPE]);
+    return (!state->given[SLOT_DTYPE] || read_dtype(state, state->given[SLOT_DTYPE])) &&
+           read_region(state);
 }

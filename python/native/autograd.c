@@ -2,7 +2,7 @@
 #include "call.h"
 
 /* The call has run already, so this only hands the node its parts. */
-static PyObject *forward(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+PyObject *node_forward(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
     if (count < 2 || !PyTuple_Check(args[1]) || PyTuple_Size(args[1]) != 3) {
         return PyErr_Format(PyExc_TypeError, "forward needs a context and a call");
     }
@@ -17,43 +17,25 @@ static PyObject *replay(PyObject *plan, PyObject *kept, PyObject *saved, PyObjec
     enum { FUNCTION, STEPS, FIXED };
     PyObject *sources[] = {kept, saved, arrived, PyTuple_GetItem(plan, FIXED)};
     const char *steps = PyBytes_AsString(PyTuple_GetItem(plan, STEPS));
-    call_state state;
-    const bool started =
-        start_call(&state, self_of(PyTuple_GetItem(plan, FUNCTION)), NULL, 0, NULL);
+    PyObject *function = PyTuple_GetItem(plan, FUNCTION);
+    SCOPED call_state state;
+    const bool started = start_call(&state, &function, 1, 1, NULL);
     for (Py_ssize_t i = PyBytes_Size(PyTuple_GetItem(plan, STEPS)) - 3; i >= 0; i -= 3) {
         state.given[(int)steps[i]] = PyTuple_GetItem(sources[(int)steps[i + 1]], steps[i + 2]);
     }
-    PyObject *gradient = started ? run_if_plain(&state, Py_None, false) : NULL;
-    end_call(&state);
-    return gradient;
+    return started ? run_if_plain(&state, Py_None, false) : NULL;
 }
 
-static PyObject *backward(PyObject *ctx, PyObject *arrived) {
-    PyObject *kept = PyObject_GetAttr(ctx, names.kept);
+PyObject *node_backward(PyObject *ctx, PyObject *arrived) {
+    OWNED PyObject *kept = PyObject_GetAttr(ctx, names.kept);
     PyObject *node = kept ? PyTuple_GetItem(kept, 0) : NULL;
-    PyObject *saved = node ? PyObject_GetAttr(ctx, names.saved_tensors) : NULL;
-    PyObject *plan = saved ? PyObject_GetAttr(node, names.replay) : NULL;
-    const bool replays = plan && plan != Py_None && PyTuple_GetItem(arrived, 0) != Py_None;
-    PyObject *gradient = replays ? replay(plan, kept, saved, arrived)
-                         : plan  ? Py_NewRef(Py_None)
-                                 : NULL;
-    PyObject *gradients = gradient == Py_None
-                              ? PyObject_CallMethod(node, "pull_back", "OOO", kept, saved, arrived)
-                          : gradient ? PyTuple_Pack(2, Py_None, gradient)
-                                     : NULL;
-    Py_XDECREF(gradient);
-    Py_XDECREF(plan);
-    Py_XDECREF(saved);
-    Py_XDECREF(kept);
-    return gradients;
-}
-
-bool add_autograd_methods(PyObject *module) {
-    static PyMethodDef functions[] = {{"forward", AS_METHOD(forward), METH_FASTCALL}, {NULL}};
-    static PyMethodDef method = {"backward", backward, METH_VARARGS};
-    PyObject *binding = PyDescr_NewMethod(&PyBaseObject_Type, &method); /* of any object */
-    const bool ok = PyModule_AddObjectRef(module, "backward", binding) == 0 &&
-                    PyModule_AddFunctions(module, functions) == 0;
-    Py_XDECREF(binding);
-    return ok;
+    OWNED PyObject *saved = node ? PyObject_GetAttr(ctx, names.saved_tensors) : NULL;
+    OWNED PyObject *plan = saved ? PyObject_GetAttr(node, names.replay) : NULL;
+    if (plan && plan != Py_None && PyTuple_GetItem(arrived, 0) != Py_None) {
+        OWNED PyObject *gradient = replay(plan, kept, saved, arrived);
+        if (gradient != Py_None) {
+            return gradient ? PyTuple_Pack(2, Py_None, gradient) : NULL;
+        }
+    }
+    return plan ? PyObject_CallMethod(node, "pull_back", "OOO", kept, saved, arrived) : NULL;
 }

@@ -80,7 +80,7 @@ static inline const DLTensor *tensor_in(const call_state *state, int slot) {
 }
 
 /* arguments.c */
-/* Fills `values`, `place` and `call` from `given`. */
+/* Fills `values`, `place`, `region` and `call` from `given`. */
 bool read_arguments(call_state *state);
 /* Takes over a tensor that the call's place has just made, or NULL where it failed to. */
 bool adopt_tensor(call_state *state, int slot, PyObject *tensor);
@@ -90,8 +90,6 @@ void drop_tensor(call_state *state, int slot);
 /* region.c */
 /* Reads an integer or a sequence of them, such as shape=, from a slot. */
 bool read_extents(call_state *state, int slot, int64_t *extents, int32_t *rank);
-/* None for NULL. */
-PyObject *tuple_of_integers(const int64_t *integers, int count);
 bool read_region(call_state *state);
 
 /* plans.c */
@@ -103,18 +101,14 @@ bool run_call(call_state *state);
 /* The one output of a call that has run, or a tuple of them. */
 PyObject *gather_results(call_state *state);
 
-/* trace.c */
-/* The arguments by name, the region's lists or None, and the fields of an _axes.Description. */
-PyObject *trace_call(call_state *state);
-
 /* function.c */
-/* NULL, and no exception, where the object is no op's function. */
-PyObject *self_of(PyObject *function);
-/* Clears the state, and fills `given` from the arguments of the op's function with this `self`. */
-bool start_call(call_state *state, PyObject *self, PyObject *const *args, Py_ssize_t count,
+/* Clears the state and fills `given`. The first of `args` is an op's function, and that function's
+ * own arguments start at `first`. */
+bool start_call(call_state *state, PyObject *const *args, Py_ssize_t first, Py_ssize_t count,
                 PyObject *keywords);
 /* Lets go of all that a call holds, whether or not its start has failed. */
 void end_call(call_state *state);
+#define SCOPED __attribute__((cleanup(end_call)))
 
 /* shortcut.c */
 /* Runs a call that has been started, or gives None if it needs PyTorch's dispatcher. */

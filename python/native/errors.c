@@ -13,14 +13,13 @@ bool succeeded(sb_code code) {
 }
 
 static PyObject *take_exception(void) {
-    PyObject *type = NULL, *value = NULL, *traceback = NULL;
+    OWNED PyObject *type = NULL, *traceback = NULL;
+    PyObject *value = NULL;
     PyErr_Fetch(&type, &value, &traceback);
     PyErr_NormalizeException(&type, &value, &traceback);
     if (traceback) {
         PyException_SetTraceback(value, traceback);
     }
-    Py_XDECREF(type);
-    Py_XDECREF(traceback);
     return value;
 }
 
@@ -31,18 +30,16 @@ bool blame(const char *op, const char *argument) {
     PyObject *kind = PyErr_ExceptionMatches(PyExc_TypeError) ? PyExc_TypeError : PyExc_ValueError;
     PyObject *cause = take_exception();
     PyErr_Format(kind, "%s: %s: %S", op, argument, cause);
-    PyObject *error = take_exception();
+    OWNED PyObject *error = take_exception();
     PyException_SetCause(error, cause);
     PyErr_SetObject((PyObject *)Py_TYPE(error), error);
-    Py_DECREF(error);
     return false;
 }
 
 bool refuse_type(const char *op, const char *argument, PyObject *object, const char *needs) {
-    PyObject *type = PyType_GetName(Py_TYPE(object));
+    OWNED PyObject *type = PyType_GetName(Py_TYPE(object));
     if (type) {
         PyErr_Format(PyExc_TypeError, "%s: %s has type %U; needs %s", op, argument, type, needs);
-        Py_DECREF(type);
     }
     return false;
 }

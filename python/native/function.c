@@ -1,7 +1,4 @@
 /* The Python function of an op: sorts its arguments into slots, and runs the call. */
-#include <stddef.h>
-#include <stdio.h>
-
 #include "call.h"
 
 /* The state of a small module that serves as the function's `self`. With a module there, Python
@@ -16,17 +13,12 @@ typedef struct {
     const char *positional_slots;
 } op_function;
 
-bool add_slot_names(PyObject *module) {
+PyObject *slots_by_name(void) {
     PyObject *slots = Py_BuildValue("{sisi}", "output", SLOT_OUTPUT, "param", SLOT_PARAM);
-    bool ok = slots != NULL;
-    for (int slot = SLOT_KEY; ok && slot < SLOT_WORKSPACE; slot++) {
-        PyObject *number = PyLong_FromLong(slot);
-        ok = number && PyDict_SetItemString(slots, name_of(NULL, slot), number) == 0;
-        Py_XDECREF(number);
+    for (int slot = SLOT_KEY; slots && slot < SLOT_WORKSPACE; slot++) {
+        slots = with_entry(slots, name_of(NULL, slot), PyLong_FromLong(slot));
     }
-    ok = ok && PyModule_AddObjectRef(module, "SLOTS", slots) == 0;
-    Py_XDECREF(slots);
-    return ok;
+    return slots;
 }
 
 /* Versions may differ in their parameters, so this comes before all other arguments. */
@@ -46,15 +38,13 @@ static const op_function *pick_version(const op_function *function, PyObject *co
         refuse_type(function->op->name, "version", version, "an integer");
         return NULL;
     }
-    PyObject *number = version == Py_None ? PyLong_FromLong(1) : PyNumber_Index(version);
+    OWNED PyObject *number = version == Py_None ? PyLong_FromLong(1) : PyNumber_Index(version);
     PyObject *self = number ? PyDict_GetItem(function->versions, number) : NULL;
-    PyObject *known = number && !self ? PyDict_Keys(function->versions) : NULL;
+    OWNED PyObject *known = number && !self ? PyDict_Keys(function->versions) : NULL;
     if (known) {
         PyErr_Format(PyExc_ValueError, "%s: version is %S; needs one of %S", function->op->name,
                      number, known);
     }
-    Py_XDECREF(known);
-    Py_XDECREF(number);
     return self ? PyModule_GetState(self) : NULL;
 }
 
@@ -64,15 +54,13 @@ static bool vet_choice(const sb_op *op, const sb_param *param, PyObject *value) 
     if (PyUnicode_Check(value) || strcmp(param->choices[0], "False") == 0) {
         return true;
     }
-    PyObject *plain = plain_number(NULL, value);
+    OWNED PyObject *plain = plain_number(NULL, value);
     if (!plain) {
         return blame(op->name, param->name);
     }
-    const bool is_bool = PyBool_Check(plain);
-    Py_DECREF(plain);
     char needs[96];
     (void)snprintf(needs, sizeof needs, "a text, such as \"%s\"", param->choices[0]);
-    return !(is_bool || (value == Py_None && param->role == SB_ROLE_REDUCTION)) ||
+    return !(PyBool_Check(plain) || (value == Py_None && param->role == SB_ROLE_REDUCTION)) ||
            refuse_type(op->name, param->name, value, needs);
 }
 
@@ -87,8 +75,15 @@ static bool refuse_keyword(const sb_op *op, PyObject *keyword) {
     return false;
 }
 
-static bool sort_arguments(call_state *state, const op_function *function, PyObject *const *args,
+static bool sort_arguments(call_state *state, PyObject *self, PyObject *const *args,
                            Py_ssize_t count, PyObject *keywords) {
+    memset(state, 0, offsetof(call_state, shape));
+    const op_function *function = pick_version(PyModule_GetState(self), args + count, keywords);
+    if (!function) {
+        return false;
+    }
+    state->op = function->op;
+    state->descriptor = function->descriptor;
     const char *op = function->op->name;
     if (count > function->positional_count) {
         PyErr_Format(PyExc_TypeError, "%s: got %zd positional arguments; takes at most %zd", op,
@@ -118,18 +113,6 @@ static bool sort_arguments(call_state *state, const op_function *function, PyObj
     return true;
 }
 
-bool start_call(call_state *state, PyObject *self, PyObject *const *args, Py_ssize_t count,
-                PyObject *keywords) {
-    memset(state, 0, offsetof(call_state, shape));
-    const op_function *function = pick_version(PyModule_GetState(self), args + count, keywords);
-    if (!function) {
-        return false;
-    }
-    state->op = function->op;
-    state->descriptor = function->descriptor;
-    return sort_arguments(state, function, args, count, keywords);
-}
-
 void end_call(call_state *state) {
     for (uint32_t rest = state->held; rest; rest &= rest - 1) {
         release_tensor(&state->tensors[__builtin_ctz(rest)]);
@@ -140,49 +123,32 @@ void end_call(call_state *state) {
     Py_XDECREF(state->plan_owner);
 }
 
-static PyObject *serve(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords,
-                       bool runs) {
-    call_state state;
-    const bool ok = start_call(&state, self, args, count, keywords) && read_arguments(&state) &&
-                    read_region(&state) && (!runs || run_call(&state));
-    PyObject *result = !ok ? NULL : runs ? gather_results(&state) : trace_call(&state);
-    end_call(&state);
-    return result;
-}
-
 static PyObject *call_op(PyObject *self, PyObject *const *args, Py_ssize_t count,
                          PyObject *keywords) {
-    return serve(self, args, count, keywords, true);
+    SCOPED call_state state;
+    const bool ran = sort_arguments(&state, self, args, count, keywords) &&
+                     read_arguments(&state) && run_call(&state);
+    return ran ? gather_results(&state) : NULL;
 }
 
-PyObject *self_of(PyObject *function) {
-    const bool is_ours =
-        PyCFunction_Check(function) && PyCFunction_GetFunction(function) == AS_METHOD(call_op);
-    return is_ours ? PyCFunction_GetSelf(function) : NULL;
-}
-
-PyObject *trace_op(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
-                   PyObject *keywords) {
-    PyObject *self = count == 1 ? self_of(args[0]) : NULL;
-    return self ? serve(self, args + 1, 0, keywords, false)
-                : PyErr_Format(PyExc_TypeError, "trace needs an op's function");
+bool start_call(call_state *state, PyObject *const *args, Py_ssize_t first, Py_ssize_t count,
+                PyObject *keywords) {
+    if (count < first || PyCFunction_GetFunction(args[0]) != AS_METHOD(call_op)) {
+        memset(state, 0, offsetof(call_state, shape));
+        PyErr_Format(PyExc_TypeError, "needs %zd arguments, the first an op's function", first);
+        return false;
+    }
+    return sort_arguments(state, PyCFunction_GetSelf(args[0]), args + first, count - first,
+                          keywords);
 }
 
 PyObject *bind_op(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
                   PyObject *keywords) {
     call_state state;
-    PyObject *self = count > 0 ? self_of(args[0]) : NULL;
-    if (!self) {
-        return PyErr_Format(PyExc_TypeError, "bind needs an op's function");
-    }
-    if (!start_call(&state, self, args + 1, count - 1, keywords)) {
-        return NULL;
-    }
-    PyObject *named = PyDict_New();
+    PyObject *named = start_call(&state, args, 1, count, keywords) ? PyDict_New() : NULL;
     for (int slot = 0; named && slot < SLOT_COUNT; slot++) {
-        if (state.given[slot] &&
-            PyDict_SetItemString(named, name_of(&state, slot), state.given[slot])) {
-            Py_CLEAR(named);
+        if (state.given[slot]) {
+            named = with_entry(named, name_of(&state, slot), Py_NewRef(state.given[slot]));
         }
     }
     return Py_BuildValue("ON", state.descriptor, named);
@@ -201,14 +167,12 @@ PyObject *make_function(PyObject *Py_UNUSED(module), PyObject *args) {
         !succeeded(sb_find_op(context, function.method.ml_name, version, &function.op))) {
         return NULL;
     }
-    PyObject *self = PyModule_Create(&definition);
+    OWNED PyObject *self = PyModule_Create(&definition);
     if (!self) {
         return NULL;
     }
     Py_INCREF(args); /* ops are never unloaded, and the function points into all of these */
     op_function *kept = PyModule_GetState(self);
     *kept = function;
-    PyObject *result = PyCFunction_NewEx(&kept->method, self, module_name);
-    Py_DECREF(self);
-    return result;
+    return PyCFunction_NewEx(&kept->method, self, module_name);
 }

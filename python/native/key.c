@@ -1,9 +1,11 @@
 /* The base of samebits.Key: its four words, and the keys derived from them. */
 #include "native.h"
 
+#include <structmember.h>
+
 typedef struct {
     PyObject base;
-    sb_key key;
+    sb_key key; /* on a little-endian machine, the seed and then the stream */
 } key_object;
 
 static PyTypeObject *key_type;
@@ -25,7 +27,7 @@ static bool read_seed(const char *name, PyObject *object, uint64_t *bits) {
     if (!PyIndex_Check(object)) {
         return refuse_type("key", name, object, "an integer");
     }
-    PyObject *integer = PyNumber_Index(object);
+    OWNED PyObject *integer = PyNumber_Index(object);
     if (!integer) {
         return blame("key", name);
     }
@@ -38,7 +40,6 @@ static bool read_seed(const char *name, PyObject *object, uint64_t *bits) {
         PyErr_Format(PyExc_ValueError, "key: %s is %S; needs an integer from -2^63 to 2^64 - 1",
                      name, integer);
     }
-    Py_DECREF(integer);
     return !PyErr_Occurred();
 }
 
@@ -63,23 +64,19 @@ static PyObject *fold_in(PyObject *self, PyObject *args, PyObject *keywords) {
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O:fold_in", keyword_names, &data)) {
         return NULL;
     }
-    if (PyUnicode_Check(data)) {
-        Py_ssize_t length = 0;
-        const char *text = PyUnicode_AsUTF8AndSize(data, &length);
-        if (text) {
-            return wrap(Py_TYPE(self), sb_key_fold_in_text(*key_in(self), text, (size_t)length));
-        }
-    } else if (PyIndex_Check(data)) {
-        const uint64_t bits = PyLong_AsUnsignedLongLongMask(data);
-        if (!PyErr_Occurred()) {
-            return wrap(Py_TYPE(self), sb_key_fold_in(*key_in(self), bits));
-        }
-    } else {
+    if (!PyUnicode_Check(data) && !PyIndex_Check(data)) {
         refuse_type("fold_in", "data", data, "an integer or a str");
         return NULL;
     }
-    blame("fold_in", "data");
-    return NULL;
+    Py_ssize_t length = 0;
+    const char *text = PyUnicode_Check(data) ? PyUnicode_AsUTF8AndSize(data, &length) : NULL;
+    const uint64_t bits = PyUnicode_Check(data) ? 0 : PyLong_AsUnsignedLongLongMask(data);
+    if (PyErr_Occurred()) {
+        blame("fold_in", "data");
+        return NULL;
+    }
+    return wrap(Py_TYPE(self), text ? sb_key_fold_in_text(*key_in(self), text, (size_t)length)
+                                    : sb_key_fold_in(*key_in(self), bits));
 }
 
 static PyObject *child(PyObject *self, PyObject *index) {
@@ -87,40 +84,30 @@ static PyObject *child(PyObject *self, PyObject *index) {
     return PyErr_Occurred() ? NULL : wrap(Py_TYPE(self), sb_key_split(*key_in(self), number));
 }
 
-static PyObject *join_words(const uint32_t *words) {
-    return PyLong_FromUnsignedLongLong((uint64_t)words[1] << 32 | words[0]);
-}
-
-static PyObject *get_seed(PyObject *self, void *Py_UNUSED(closure)) {
-    return join_words(key_in(self)->words);
-}
-
-static PyObject *get_stream(PyObject *self, void *Py_UNUSED(closure)) {
-    return join_words(key_in(self)->words + 2);
-}
-
 static PyObject *get_words(PyObject *self, void *Py_UNUSED(closure)) {
     const uint32_t *words = key_in(self)->words;
     return Py_BuildValue("IIII", words[0], words[1], words[2], words[3]);
 }
 
-bool add_key_type(PyObject *module) {
+PyObject *make_key_type(void) {
     static PyMethodDef methods[] = {
         {"fold_in", AS_METHOD(fold_in), METH_VARARGS | METH_KEYWORDS,
          "fold_in($self, /, data)\n--\n\nA new key from this one and an integer (modulo 2^64) or "
          "a str."},
         {"_child", child, METH_O, "One key of a split."},
         {NULL}};
-    static PyGetSetDef attributes[] = {{"seed", get_seed, NULL, "The first two words."},
-                                       {"stream", get_stream, NULL, "The last two words."},
-                                       {"_words", get_words, NULL, "All four."},
-                                       {NULL}};
+    static PyMemberDef members[] = {
+        {"seed", T_ULONGLONG, offsetof(key_object, key.words[0]), READONLY, "The first two words."},
+        {"stream", T_ULONGLONG, offsetof(key_object, key.words[2]), READONLY, "The last two."},
+        {NULL}};
+    static PyGetSetDef attributes[] = {{"_words", get_words, NULL, "All four."}, {NULL}};
     static PyType_Slot slots[] = {{Py_tp_new, (void *)new_key},
                                   {Py_tp_methods, methods},
+                                  {Py_tp_members, members},
                                   {Py_tp_getset, attributes},
                                   {0, NULL}};
     static PyType_Spec spec = {"samebits._native.KeyBase", sizeof(key_object), 0,
                                Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
     key_type = (PyTypeObject *)PyType_FromSpec(&spec);
-    return key_type && PyModule_AddType(module, key_type) == 0;
+    return Py_XNewRef((PyObject *)key_type);
 }

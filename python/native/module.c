@@ -1,28 +1,30 @@
-/* The module, and the settings of its one context. */
+/* The module, and the settings and late errors of its one context. */
 #include "native.h"
+
+#include <unistd.h>
 
 static PyObject *none_or_raise(sb_code code) {
     return succeeded(code) ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyObject *set_hooks(PyObject *Py_UNUSED(module), PyObject *args) {
-    python_hooks given;
-    if (!PyArg_ParseTuple(args, "O!O!O!OOOOO", &PyType_Type, &given.ndarray, &PyType_Type,
-                          &given.numpy_scalar, &PyDict_Type, &given.known_types, &given.type_of,
-                          &given.array_of_list, &given.host, &given.place_of, &given.needed_size)) {
-        return NULL;
-    }
-    Py_INCREF(args); /* keeps them all for the life of the process */
-    hooks = given;
-    return Py_NewRef(Py_None);
+/* A plan holds its kernel, and has a workspace for so many threads. */
+static PyObject *after_setting(sb_code code) {
+    PyDict_Clear(plans);
+    return none_or_raise(code);
 }
 
-static PyObject *load_plugin(PyObject *Py_UNUSED(module), PyObject *args) {
-    const char *path = NULL;
-    forget_plans();
-    return PyArg_ParseTuple(args, "y:load_plugin", &path)
-               ? none_or_raise(sb_load_plugin(context, path))
+static PyObject *set_hooks(PyObject *Py_UNUSED(module), PyObject *args) {
+    Py_INCREF(args); /* keeps them all for the life of the process */
+    return PyArg_ParseTuple(args, "O!O!O!OOOOO", &PyType_Type, &hooks.ndarray, &PyType_Type,
+                            &hooks.numpy_scalar, &PyDict_Type, &hooks.known_types, &hooks.type_of,
+                            &hooks.array_of_list, &hooks.host, &hooks.place_of, &hooks.needed_size)
+               ? Py_NewRef(Py_None)
                : NULL;
+}
+
+static PyObject *load_plugin(PyObject *Py_UNUSED(module), PyObject *bytes) {
+    const char *path = NULL;
+    return PyArg_Parse(bytes, "y", &path) ? after_setting(sb_load_plugin(context, path)) : NULL;
 }
 
 static PyObject *set_threads(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -31,26 +33,38 @@ static PyObject *set_threads(PyObject *Py_UNUSED(module), PyObject *args) {
         blame("set_threads", "threads");
         return NULL;
     }
-    return none_or_raise(sb_set_threads(context, threads));
+    return after_setting(sb_set_threads(context, threads));
 }
 
 static PyObject *set_isa(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *isa = NULL;
-    forget_plans(); /* a plan holds its kernel */
-    return PyArg_ParseTuple(args, "z:set_isa", &isa) ? none_or_raise(sb_set_isa(context, isa))
+    return PyArg_ParseTuple(args, "z:set_isa", &isa) ? after_setting(sb_set_isa(context, isa))
                                                      : NULL;
 }
 
-static bool add_type_names(PyObject *module) {
-    PyObject *types = PyTuple_New(SB_TYPE_COUNT);
-    bool ok = types != NULL;
-    for (sb_type type = 0; ok && type < SB_TYPE_COUNT; type++) {
-        PyObject *name = PyUnicode_FromString(sb_describe_type(type)->name);
-        ok = name && PyTuple_SetItem(types, type, name) == 0;
+static PyObject *raise_late_errors(PyObject *Py_UNUSED(module), PyObject *wait) {
+    PyThreadState *thread = PyEval_SaveThread();
+    const sb_code code = wait == Py_True ? sb_synchronize(context) : sb_poll_checks(context);
+    PyEval_RestoreThread(thread);
+    return none_or_raise(code);
+}
+
+static void exit_with_failure(void) {
+    (void)fflush(NULL);
+    _exit(EXIT_FAILURE);
+}
+
+/* Python ignores an error in its own exit handlers. This one runs when Python has shut down. */
+static PyObject *fail_at_exit(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    return atexit(exit_with_failure) == 0 ? Py_NewRef(Py_None) : PyErr_NoMemory();
+}
+
+static PyObject *type_names(void) {
+    PyObject *tuple = PyTuple_New(0);
+    for (sb_type type = 0; tuple && type < SB_TYPE_COUNT; type++) {
+        tuple = with_item(tuple, PyUnicode_FromString(sb_describe_type(type)->name));
     }
-    ok = ok && PyModule_AddObjectRef(module, "TYPE_NAMES", types) == 0;
-    Py_XDECREF(types);
-    return ok;
+    return tuple;
 }
 
 /* NOLINTNEXTLINE(readability-identifier-naming): Python fixes this name */
@@ -59,9 +73,12 @@ __attribute__((visibility("default"))) PyObject *PyInit__native(void) {
         {"bind", AS_METHOD(bind_op), METH_FASTCALL | METH_KEYWORDS, NULL},
         {"describe_backend", describe_backend, METH_O, NULL},
         {"describe_op", describe_op, METH_O, NULL},
-        {"load_plugin", load_plugin, METH_VARARGS, NULL},
+        {"fail_at_exit", fail_at_exit, METH_NOARGS, NULL},
+        {"forward", AS_METHOD(node_forward), METH_FASTCALL, NULL},
+        {"load_plugin", load_plugin, METH_O, NULL},
         {"make_function", make_function, METH_VARARGS, NULL},
         {"plain_number", plain_number, METH_O, NULL},
+        {"raise_late_errors", raise_late_errors, METH_O, NULL},
         {"set_hooks", set_hooks, METH_VARARGS, NULL},
         {"set_isa", set_isa, METH_VARARGS, NULL},
         {"set_threads", set_threads, METH_VARARGS, NULL},
@@ -71,16 +88,15 @@ __attribute__((visibility("default"))) PyObject *PyInit__native(void) {
         {NULL}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "samebits._native",
                                      "The bridge to libsamebits.", -1, methods};
-    if (!intern_names() || (!context && !succeeded(sb_context_create(&context)))) {
+    static PyMethodDef backward = {"backward", node_backward, METH_VARARGS}; /* of any object */
+    if (!context && !(make_globals() && succeeded(sb_context_create(&context)))) {
         return NULL;
     }
-    PyObject *module = PyModule_Create(&definition);
-    if (module &&
-        !(add_check_functions(module) && add_key_type(module) && add_autograd_methods(module) &&
-          add_type_names(module) && add_slot_names(module) &&
-          PyModule_AddIntConstant(module, "CONTEXT", (long)context) == 0 &&
-          PyModule_AddStringConstant(module, "VERSION", sb_version()) == 0)) {
-        Py_CLEAR(module);
-    }
-    return module;
+    OWNED PyObject *constants =
+        Py_BuildValue("{sNsNsNsNslss}", "KeyBase", make_key_type(), "backward",
+                      PyDescr_NewMethod(&PyBaseObject_Type, &backward), "TYPE_NAMES", type_names(),
+                      "SLOTS", slots_by_name(), "CONTEXT", (long)context, "VERSION", sb_version());
+    OWNED PyObject *module = constants ? PyModule_Create(&definition) : NULL;
+    return module && PyDict_Update(PyModule_GetDict(module), constants) == 0 ? Py_NewRef(module)
+                                                                             : NULL;
 }

@@ -16,12 +16,31 @@
 
 #include <samebits/samebits.h>
 #include <samebits/types.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Python's method tables hold every kind of function under one type. */
 #define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))
 
+<<<<<<< HEAD
 /* What depends on a framework is written in Python: see _registry.py. */
+=======
+/* Marks a variable that lets go of its reference, if it has one, at the end of its scope. */
+#define OWNED __attribute__((cleanup(let_go)))
+    static inline void
+    let_go(PyObject **object) {
+    Py_XDECREF(*object);
+}
+
+/* Takes over the value, which may be NULL. */
+static inline bool is(PyObject *value, PyObject *expected) {
+    Py_XDECREF(value);
+    return value == expected;
+}
+
+/* What depends on a framework is written in Python: see _hooks.py. */
+>>>>>>> 33c163f (Simplify the extension, and drop its plans when the thread count changes)
 typedef struct {
     PyObject *ndarray, *numpy_scalar, *known_types, *type_of, *array_of_list, *host, *place_of;
     PyObject *needed_size;
@@ -40,11 +59,17 @@ typedef struct {
     ATTRIBUTE_NAMES(DECLARE_NAME)
 } python_names;
 
-/* globals.c */
+/* objects.c */
 extern sb_context *context;
 extern python_hooks hooks;
 extern python_names names;
-bool intern_names(void);
+extern PyObject *plans; /* a capsule of a kept_plan for each kind of call */
+bool make_globals(void);
+/* These two take over the tuple or dict, and the new part, which may be NULL. */
+PyObject *with_item(PyObject *tuple, PyObject *item);
+PyObject *with_entry(PyObject *dict, const char *name, PyObject *value);
+/* None for NULL. */
+PyObject *tuple_of_integers(const int64_t *integers, int count);
 
 /* errors.c */
 /* Raises the library's last error, unless the code is SB_OK. */
@@ -58,23 +83,18 @@ bool refuse_type(const char *op, const char *argument, PyObject *object, const c
 /* Python's own number for one of NumPy's, exactly. Any other object stays as it is. */
 PyObject *plain_number(PyObject *module, PyObject *object);
 
-/* checks.c */
-bool add_check_functions(PyObject *module);
-
 /* describe.c */
 PyObject *describe_op(PyObject *module, PyObject *index);
 PyObject *describe_backend(PyObject *module, PyObject *index);
 
 /* key.c */
-bool add_key_type(PyObject *module);
+PyObject *make_key_type(void);
 /* NULL, and no exception, where the object is no Key. */
 const sb_key *key_in(PyObject *object);
 
 /* autograd.c */
-bool add_autograd_methods(PyObject *module);
-
-/* plans.c */
-void forget_plans(void);
+PyObject *node_forward(PyObject *module, PyObject *const *args, Py_ssize_t count);
+PyObject *node_backward(PyObject *ctx, PyObject *arrived);
 
 /* shortcut.c */
 PyObject *set_torch(PyObject *module, PyObject *args);
@@ -82,7 +102,10 @@ PyObject *try_shortcut(PyObject *module, PyObject *const *args, Py_ssize_t count
                        PyObject *keywords);
 
 /* function.c */
-bool add_slot_names(PyObject *module);
+PyObject *slots_by_name(void);
 PyObject *bind_op(PyObject *module, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
 PyObject *make_function(PyObject *module, PyObject *args);
+
+/* trace.c */
+/* The arguments by name, the region's lists or None, and the fields of an _axes.Description. */
 PyObject *trace_op(PyObject *module, PyObject *const *args, Py_ssize_t count, PyObject *keywords);

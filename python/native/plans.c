@@ -7,9 +7,6 @@
 enum { MOST_PLANS = 256 };
 enum { TEXT_WORDS = 2 * SB_MAX_RANK, MOST_WORDS = SLOT_COUNT * (TEXT_WORDS + 4) };
 
-/* A capsule of a kept_plan for each key. */
-static PyObject *plans;
-
 /* All that a plan and its outputs depend on. */
 typedef struct {
     size_t count;
@@ -120,41 +117,28 @@ static bool make_plan(call_state *state, kept_plan *kept) {
     if (state->on_device && words > 0) {
         kept->workspace = allocator_for(state, &words, 1, SB_INT64);
     }
-    PyObject *in_torch =
-        PyErr_Occurred() ? NULL : PyObject_GetAttrString(state->place, "exchanges");
-    kept->in_torch = in_torch == Py_True;
-    Py_XDECREF(in_torch);
-    kept->recordings = in_torch ? PyDict_New() : NULL;
+    kept->in_torch =
+        !PyErr_Occurred() && is(PyObject_GetAttrString(state->place, "exchanges"), Py_True);
+    kept->recordings = PyErr_Occurred() ? NULL : PyDict_New();
     return kept->recordings != NULL;
-}
-
-void forget_plans(void) {
-    Py_CLEAR(plans);
-}
-
-static bool keep_new_plan(call_state *state, PyObject *key) {
-    kept_plan *kept = state->kept = PyMem_Calloc(1, sizeof *kept);
-    state->plan_owner = kept ? PyCapsule_New(kept, NULL, destroy) : PyErr_NoMemory();
-    if (!kept || !state->plan_owner) {
-        PyMem_Free(kept);
-        return false;
-    }
-    if (!make_plan(state, kept)) {
-        return false;
-    }
-    if (plans && PyDict_Size(plans) >= MOST_PLANS) {
-        forget_plans();
-    }
-    plans = plans ? plans : PyDict_New();
-    return plans && PyDict_SetItem(plans, key, state->plan_owner) == 0;
 }
 
 bool plan_call(call_state *state) {
     Py_CLEAR(state->plan_owner);
-    PyObject *key = key_of(state);
-    state->plan_owner = key && plans ? Py_XNewRef(PyDict_GetItem(plans, key)) : NULL;
-    state->kept = state->plan_owner ? PyCapsule_GetPointer(state->plan_owner, NULL) : NULL;
-    const bool ok = key && (state->kept ? allocate_outputs(state) : keep_new_plan(state, key));
-    Py_XDECREF(key);
-    return ok;
+    OWNED PyObject *key = key_of(state);
+    state->plan_owner = key ? Py_XNewRef(PyDict_GetItem(plans, key)) : NULL;
+    if (state->plan_owner) {
+        state->kept = PyCapsule_GetPointer(state->plan_owner, NULL);
+        return allocate_outputs(state);
+    }
+    state->kept = key ? PyMem_Calloc(1, sizeof *state->kept) : NULL;
+    state->plan_owner = state->kept ? PyCapsule_New(state->kept, NULL, destroy) : PyErr_NoMemory();
+    if (!state->kept || !state->plan_owner) {
+        PyMem_Free(state->kept);
+        return false;
+    }
+    if (PyDict_Size(plans) >= MOST_PLANS) {
+        PyDict_Clear(plans);
+    }
+    return make_plan(state, state->kept) && PyDict_SetItem(plans, key, state->plan_owner) == 0;
 }

@@ -1,8 +1,6 @@
 /* Reads shape=, at= and origin=. */
 #include "call.h"
 
-#include <stdio.h>
-
 static bool read_extent(const call_state *state, int slot, PyObject *item, int64_t *extent) {
     if (!PyIndex_Check(item)) {
         char name[80];
@@ -40,21 +38,9 @@ bool read_extents(call_state *state, int slot, int64_t *extents, int32_t *rank) 
     return true;
 }
 
-PyObject *tuple_of_integers(const int64_t *integers, int count) {
-    PyObject *tuple = integers ? PyTuple_New(count) : Py_NewRef(Py_None);
-    for (int i = 0; tuple && integers && i < count; i++) {
-        PyObject *item = PyLong_FromLongLong(integers[i]);
-        if (!item || PyTuple_SetItem(tuple, i, item) != 0) {
-            Py_CLEAR(tuple);
-        }
-    }
-    return tuple;
-}
-
 /* For an op whose arguments give the full tensor's shape. */
 static bool infer_shape(call_state *state) {
-    sb_output_spec spec;
-    spec.struct_size = sizeof spec;
+    sb_output_spec spec = {sizeof spec};
     if (!succeeded(sb_infer(state->op, &state->call, 0, &spec))) {
         return false;
     }

@@ -1,7 +1,6 @@
 /* Runs a call whose arguments have been read. */
 #include "call.h"
 
-#include <stdlib.h>
 #include <time.h>
 
 /* Below this many elements, handing the GIL over would cost more than the work. */
@@ -26,14 +25,11 @@ static bool vet_autograd(const call_state *state) {
         return true;
     }
     for (int slot = SLOT_OUTPUT; slot < SLOT_KEY; slot++) {
-        if (state->given[slot] && tensor_in(state, slot)) {
-            PyObject *none =
-                PyObject_CallMethodObjArgs(state->place, names.refuse_tracked, state->given[slot],
-                                           slot < SLOT_PARAM ? Py_True : Py_False, NULL);
-            if (!none) {
-                return blame(state->op->name, name_of(state, slot));
-            }
-            Py_DECREF(none);
+        if (state->given[slot] && tensor_in(state, slot) &&
+            !is(PyObject_CallMethodObjArgs(state->place, names.refuse_tracked, state->given[slot],
+                                           slot < SLOT_PARAM ? Py_True : Py_False, NULL),
+                Py_None)) {
+            return blame(state->op->name, name_of(state, slot));
         }
     }
     return true;
@@ -100,9 +96,8 @@ static bool find_stream(call_state *state) {
     if (state->kept->in_torch) {
         return current_torch_stream(tensor_in(state, SLOT_OUTPUT)->device, &state->call.stream);
     }
-    PyObject *stream = PyObject_CallMethodObjArgs(state->place, names.stream, NULL);
+    OWNED PyObject *stream = PyObject_CallMethodObjArgs(state->place, names.stream, NULL);
     state->call.stream = stream ? PyLong_AsVoidPtr(stream) : NULL;
-    Py_XDECREF(stream);
     return !PyErr_Occurred();
 }
 
@@ -119,12 +114,9 @@ static bool launch(call_state *state) {
     PyThreadState *thread = PyEval_SaveThread(); /* a launch blocks while its queue is full */
     const sb_code code = sb_plan_run(kept->plan, &state->call);
     PyEval_RestoreThread(thread);
-    if (!succeeded(code) || kept->in_torch) {
-        return code == SB_OK;
-    }
-    PyObject *finished = PyObject_CallMethodObjArgs(state->place, names.finish, NULL);
-    Py_XDECREF(finished);
-    return finished != NULL;
+    return succeeded(code) &&
+           (kept->in_torch ||
+            is(PyObject_CallMethodObjArgs(state->place, names.finish, NULL), Py_None));
 }
 
 static PyObject *result_in(const call_state *state, int slot) {
@@ -173,10 +165,9 @@ static bool find_size(call_state *state) {
     state->values[SLOT_STATUS] = status;
     state->call.status = tensor_in(state, SLOT_STATUS);
     drop_tensor(state, SLOT_WORKSPACE);
-    PyObject *size =
+    OWNED PyObject *size =
         PyObject_CallFunctionObjArgs(hooks.needed_size, result_in(state, SLOT_OUTPUT), NULL);
     state->values[slot] = sb_int_value(size ? PyLong_AsLongLong(size) : 0);
-    Py_XDECREF(size);
     return !PyErr_Occurred();
 }
 

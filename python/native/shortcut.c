@@ -18,12 +18,6 @@ PyObject *set_torch(PyObject *Py_UNUSED(module), PyObject *args) {
     return ok ? Py_NewRef(Py_None) : NULL;
 }
 
-/* Takes over the value, which may be NULL. */
-static bool is(PyObject *value, PyObject *expected) {
-    Py_XDECREF(value);
-    return value == expected;
-}
-
 static bool is_watched(void) {
     for (Py_ssize_t i = PyTuple_Size(torch.watchers); i > 0; i -= 2) {
         PyObject *answer = PyObject_CallNoArgs(PyTuple_GetItem(torch.watchers, i - 2));
@@ -34,13 +28,11 @@ static bool is_watched(void) {
     return false;
 }
 
-/* Takes over the device, which may be NULL. False where it is meta, or the call has another. */
+/* The device is None for the CPU. False where it is meta, or the call has another. */
 static bool agree_on_place(call_state *state, PyObject *device) {
-    PyObject *place = device ? PyObject_GetItem(torch.places, device) : NULL;
+    OWNED PyObject *place = PyObject_GetItem(torch.places, device); /* which lives for ever */
     PyObject *earlier = state->given[SLOT_PLACE];
     state->given[SLOT_PLACE] = place;
-    Py_XDECREF(place); /* places live for ever */
-    Py_XDECREF(device);
     return place && place != Py_None && (!earlier || earlier == place);
 }
 
@@ -59,9 +51,10 @@ static bool hold_if_plain(call_state *state, int slot) {
     }
     state->held |= 1U << slot;
     const int type = (int)view->device.device_type;
-    return view->data && (type == kDLCPU || type == kDLCUDA) &&
-           agree_on_place(state, type == kDLCPU ? Py_NewRef(Py_None)
-                                                : PyLong_FromLong(view->device.device_id));
+    OWNED PyObject *device =
+        type == kDLCPU ? Py_NewRef(Py_None) : PyLong_FromLong(view->device.device_id);
+    return view->data && (type == kDLCPU || type == kDLCUDA) && device &&
+           agree_on_place(state, device);
 }
 
 /* Whether the call can run here. Gives the slots whose tensors autograd tracks. */
@@ -119,52 +112,45 @@ static PyObject *gather(const call_state *state, PyObject *first, PyObject *slot
     return tuple;
 }
 
-/* What plan_recording says of calls with this plan and these tracked slots. Borrowed. */
+/* What plan_recording says of calls with this plan and these tracked slots. */
 static PyObject *recording_of(const call_state *state, uint32_t tracked) {
-    PyObject *key = PyLong_FromUnsignedLong(tracked), *known = state->kept->recordings;
-    PyObject *found = key ? PyDict_GetItem(known, key) : NULL;
-    if (key && !found) {
-        found = PyObject_CallFunction(torch.plan_recording, "ON", state->descriptor,
-                                      gather(state, NULL, NULL));
-        PyObject *made = found;
-        found = made && PyDict_SetItem(known, key, made) == 0 ? made : NULL;
-        Py_XDECREF(made);
+    OWNED PyObject *key = PyLong_FromUnsignedLong(tracked);
+    PyObject *known = key ? PyDict_GetItem(state->kept->recordings, key) : NULL;
+    if (known || !key) {
+        return Py_XNewRef(known);
     }
-    Py_XDECREF(key);
-    return found;
+    OWNED PyObject *made = PyObject_CallFunction(torch.plan_recording, "ON", state->descriptor,
+                                                 gather(state, NULL, NULL));
+    return made && PyDict_SetItem(state->kept->recordings, key, made) == 0 ? Py_NewRef(made) : NULL;
 }
 
 /* As `record` in _autograd.py. */
 static PyObject *record(const call_state *state, uint32_t tracked) {
     enum { APPLY, NODE, CONSTANTS, SAVED, OUTPUTS, INPUTS };
-    PyObject *plan = Py_XNewRef(recording_of(state, tracked));
-    PyObject *call = plan ? Py_BuildValue("NNN",
-                                          gather(state, PyTuple_GetItem(plan, NODE),
-                                                 PyTuple_GetItem(plan, CONSTANTS)),
-                                          gather(state, NULL, PyTuple_GetItem(plan, SAVED)),
-                                          gather(state, NULL, PyTuple_GetItem(plan, OUTPUTS)))
-                          : NULL;
-    PyObject *args = call ? gather(state, call, PyTuple_GetItem(plan, INPUTS)) : NULL;
-    PyObject *results = args ? PyObject_CallObject(PyTuple_GetItem(plan, APPLY), args) : NULL;
-    const bool is_single = results && PyTuple_Size(results) == 1;
-    PyObject *result = Py_XNewRef(is_single ? PyTuple_GetItem(results, 0) : results);
-    Py_XDECREF(results);
-    Py_XDECREF(args);
-    Py_XDECREF(call);
-    Py_XDECREF(plan);
-    return result;
+    OWNED PyObject *plan = recording_of(state, tracked);
+    if (!plan) {
+        return NULL;
+    }
+    OWNED PyObject *call = Py_BuildValue(
+        "NNN", gather(state, PyTuple_GetItem(plan, NODE), PyTuple_GetItem(plan, CONSTANTS)),
+        gather(state, NULL, PyTuple_GetItem(plan, SAVED)),
+        gather(state, NULL, PyTuple_GetItem(plan, OUTPUTS)));
+    OWNED PyObject *args = call ? gather(state, call, PyTuple_GetItem(plan, INPUTS)) : NULL;
+    OWNED PyObject *results = args ? PyObject_CallObject(PyTuple_GetItem(plan, APPLY), args) : NULL;
+    return Py_XNewRef(results && PyTuple_Size(results) == 1 ? PyTuple_GetItem(results, 0)
+                                                            : results);
 }
 
 PyObject *run_if_plain(call_state *state, PyObject *device, bool may_record) {
     /* A backward pass that makes a graph needs it even if it reads no tracked tensor. */
     uint32_t tracked = !may_record;
-    if (is_watched() || (device != Py_None && !agree_on_place(state, Py_NewRef(device))) ||
+    if (!torch.watchers || is_watched() || (device != Py_None && !agree_on_place(state, device)) ||
         !survey(state, &tracked) || (tracked && !may_record) ||
-        (!state->given[SLOT_PLACE] && !agree_on_place(state, Py_NewRef(Py_None)))) {
+        (!state->given[SLOT_PLACE] && !agree_on_place(state, Py_None))) {
         return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
     }
     state->given[SLOT_SAVED] = tracked ? Py_True : state->given[SLOT_SAVED];
-    if (!mark_changes(state) || !read_arguments(state) || !read_region(state) || !run_call(state)) {
+    if (!mark_changes(state) || !read_arguments(state) || !run_call(state)) {
         return NULL;
     }
     return tracked ? record(state, tracked) : gather_results(state);
@@ -172,13 +158,7 @@ PyObject *run_if_plain(call_state *state, PyObject *device, bool may_record) {
 
 PyObject *try_shortcut(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
                        PyObject *keywords) {
-    PyObject *self = count >= 2 && torch.plan_recording ? self_of(args[0]) : NULL;
-    if (!self) {
-        return PyErr_Format(PyExc_TypeError, "try_shortcut needs an op's function and a device");
-    }
-    call_state state;
-    const bool bound = start_call(&state, self, args + 2, count - 2, keywords);
-    PyObject *results = bound ? run_if_plain(&state, args[1], true) : NULL;
-    end_call(&state);
-    return results;
+    SCOPED call_state state;
+    return start_call(&state, args, 2, count, keywords) ? run_if_plain(&state, args[1], true)
+                                                        : NULL;
 }

@@ -1,6 +1,6 @@
 #include "tensor.h"
 
-/* PyTorch's table of DLPack functions, once one of its tensors has been seen. */
+/* PyTorch's table of DLPack functions, once one of its tensors has been seen. It lives for ever. */
 static const DLPackExchangeAPI *torch_api;
 
 static void hold_nothing(held_tensor *tensor) {
@@ -23,9 +23,8 @@ void release_tensor(held_tensor *tensor) {
 
 /* The buffer protocol has no format for bfloat16, so the type comes from the array's dtype. */
 static sb_type type_of_array(PyObject *array) {
-    PyObject *dtype = PyObject_GetAttr(array, names.dtype);
+    OWNED PyObject *dtype = PyObject_GetAttr(array, names.dtype);
     PyObject *known = dtype ? PyDict_GetItem(hooks.known_types, dtype) : NULL;
-    Py_XDECREF(dtype);
     return known ? (sb_type)PyLong_AsLong(known) : SB_TYPE_COUNT;
 }
 
@@ -98,10 +97,9 @@ static bool read_capsule(held_tensor *tensor, PyObject *capsule) {
 }
 
 static bool find_torch_api(PyObject *tensor) {
-    PyObject *capsule = PyObject_GetAttrString(tensor, "__dlpack_c_exchange_api__");
+    OWNED PyObject *capsule = PyObject_GetAttrString(tensor, "__dlpack_c_exchange_api__");
     const DLPackExchangeAPI *api =
         capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
-    Py_XDECREF(capsule); /* the table lives as long as the process */
     torch_api = api && is_our_version(api->header.version) ? api : NULL;
     return torch_api != NULL;
 }
@@ -116,12 +114,11 @@ static bool read_torch_tensor(held_tensor *tensor, PyObject *object) {
      * large as most addresses, which saves the question. */
     const uint64_t address = (uintptr_t)view.data + view.byte_offset;
     if (address < UINT64_C(1) << 46) {
-        PyObject *offset = PyObject_CallMethodObjArgs(object, names.storage_offset, NULL);
+        OWNED PyObject *offset = PyObject_CallMethodObjArgs(object, names.storage_offset, NULL);
         if (!offset) {
             return false;
         }
         view.data = address == PyLong_AsSize_t(offset) * (view.dtype.bits / 8) ? NULL : view.data;
-        Py_DECREF(offset);
     }
     return copy_view(tensor, &view, false);
 }

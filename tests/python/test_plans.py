@@ -2,11 +2,13 @@
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 from support import assert_same_bits
 
 import samebits as sb
+from samebits._places import HOST
 
 
 def test_calls_that_differ_in_one_thing_each_get_their_own_result(key):
@@ -28,6 +30,17 @@ def test_parts_of_one_size_share_a_plan_but_not_a_place(key):
     for start, step in itertools.product(range(3), (1, 2)):
         at = np.s_[start : start + 2, start : start + 3 * step : step]
         assert_same_bits(sb.normal(key, (6, 8), at=at), whole[at].copy())
+
+
+def test_a_new_thread_count_gets_new_plans(key):
+    """A plan whose workspace has a part for each thread would keep to its old count."""
+    sb.permutation(key, 9)
+    with mock.patch.object(HOST, "allocator", wraps=HOST.allocator) as planned:
+        sb.permutation(key, 9)
+        assert planned.call_count == 0
+        sb.set_threads(0)
+        sb.permutation(key, 9)
+        assert planned.call_count == 1
 
 
 def test_threads_may_drop_the_plans_that_others_run(key):
