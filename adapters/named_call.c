@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static _Atomic(sb_context *) shared_context;
@@ -21,19 +20,6 @@ sb_context *adapter_context(void) {
     }
     return shared_context;
 }
-
-static void *take_from_heap(void *host, size_t size) {
-    (void)host;
-    return malloc(size);
-}
-
-static void give_back_to_heap(void *host, void *memory, size_t size) {
-    (void)host;
-    (void)size;
-    free(memory);
-}
-
-const workspace_source heap_workspaces = {take_from_heap, give_back_to_heap, NULL};
 
 span span_of(const char *text) {
     return (span){text, strlen(text)};
@@ -248,27 +234,6 @@ bool call_is_complete(named_call *named) {
     return true;
 }
 
-static bool run_plan(named_call *named, const sb_plan *plan, const workspace_source *source) {
-    sb_call *call = &named->call;
-    call->workspace_size = sb_plan_workspace_size(plan);
-    if (call->workspace_size == 0) {
-        return call_succeeded(named, sb_plan_run(plan, call));
-    }
-    call->workspace = source ? source->take(source->host, call->workspace_size) : NULL;
-    if (!call->workspace) {
-        return refuse_call(named, SB_NO_MEMORY, "out of memory for a workspace of %zu bytes",
-                           call->workspace_size);
-    }
-    const bool ran = call_succeeded(named, sb_plan_run(plan, call));
-    source->give_back(source->host, call->workspace, call->workspace_size);
-    return ran;
-}
-
-bool run_call(named_call *named, const workspace_source *source) {
-    sb_plan *plan = NULL;
-    const bool ran =
-        call_succeeded(named, sb_plan_create(adapter_context(), named->op, &named->call, &plan)) &&
-        run_plan(named, plan, source);
-    sb_plan_destroy(plan);
-    return ran;
+bool run_call(named_call *named) {
+    return call_succeeded(named, sb_run(adapter_context(), named->op, &named->call));
 }

@@ -23,15 +23,6 @@ typedef struct {
     char message[1024];
 } named_call;
 
-/* Where a workspace comes from. `take` gives NULL if there is no memory. */
-typedef struct {
-    void *(*take)(void *host, size_t size);
-    void (*give_back)(void *host, void *memory, size_t size);
-    void *host;
-} workspace_source;
-
-extern const workspace_source heap_workspaces;
-
 /* Makes the adapter see the ops and settings of a context, which must never be destroyed. Until
  * then it uses one of its own. */
 SB_EXPORT void sb_adapter_use_context(sb_context *context);
@@ -64,5 +55,5 @@ bool set_tensor(named_call *named, span name, const DLTensor *tensor, span weak_
 /* The library would take a missing key for key 0, and would not see a part without its shape. */
 bool call_is_complete(named_call *named);
 void set_output(named_call *named, size_t output, DLTensor tensor);
-/* `source` may be NULL for a call that needs no workspace. */
-bool run_call(named_call *named, const workspace_source *source);
+/* On a GPU, only for a call that needs no workspace. */
+bool run_call(named_call *named);

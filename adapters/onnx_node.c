@@ -205,7 +205,7 @@ static bool round_wide_output(node_run *state) {
                        set_argument(named, span_of("x"), sb_tensor_value(&state->wide)) &&
                        set_argument(named, span_of("p"), sb_int_value(0));
     set_output(named, 0, state->narrow);
-    return ready && run_call(named, &heap_workspaces);
+    return ready && run_call(named);
 }
 
 static bool make_output(node_run *state, OrtKernelContext *run, size_t position, size_t output,
@@ -276,8 +276,7 @@ OrtStatus *run_node(void *node, OrtKernelContext *run) {
                        set_attributes(named, own) && set_inputs(&state, own, run) &&
                        set_defaults(named) && call_is_complete(named) && make_outputs(&state, run);
     named->call.check = own->check == SB_CHECK_ARGUMENTS ? SB_CHECK_ARGUMENTS : own->check != 0;
-    const bool ran = ready && run_call(named, &heap_workspaces) &&
-                     (!state.wide.data || round_wide_output(&state));
+    const bool ran = ready && run_call(named) && (!state.wide.data || round_wide_output(&state));
     free(state.wide.data);
     return ran ? NULL : failure_of(named);
 }

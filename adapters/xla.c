@@ -17,11 +17,6 @@
 enum { WORKSPACE_ALIGNMENT = 16 };
 
 typedef struct {
-    const XLA_FFI_CallFrame *frame;
-    XLA_FFI_Error *refusal;
-} xla_allocator;
-
-typedef struct {
     XLA_FFI_CallFrame *frame;
     DLDevice device;
     named_call named;
@@ -141,8 +136,31 @@ static bool answer_query(XLA_FFI_CallFrame *frame, XLA_FFI_Handler_Traits traits
     return true;
 }
 
+/* XLA's allocator follows the stream, so a workspace may go back while the kernel still runs. */
+static XLA_FFI_Error *run_with_workspace(const XLA_FFI_CallFrame *frame, named_call *named) {
+    sb_plan *plan = NULL;
+    if (!call_succeeded(named, sb_plan_create(adapter_context(), named->op, &named->call, &plan))) {
+        return error_of(frame->api, named);
+    }
+    const size_t size = named->call.workspace_size = sb_plan_workspace_size(plan);
+    XLA_FFI_DeviceMemory_Allocate_Args taken = {XLA_FFI_DeviceMemory_Allocate_Args_STRUCT_SIZE,
+                                                NULL, frame->ctx, size, WORKSPACE_ALIGNMENT};
+    XLA_FFI_Error *refusal = size > 0 ? frame->api->XLA_FFI_DeviceMemory_Allocate(&taken) : NULL;
+    if (!refusal) {
+        named->call.workspace = taken.data;
+        call_succeeded(named, sb_plan_run(plan, &named->call));
+    }
+    if (!refusal && size > 0) {
+        XLA_FFI_DeviceMemory_Free_Args args = {XLA_FFI_DeviceMemory_Free_Args_STRUCT_SIZE, NULL,
+                                               frame->ctx, size, taken.data};
+        discard_error(frame->api, frame->api->XLA_FFI_DeviceMemory_Free(&args));
+    }
+    sb_plan_destroy(plan);
+    return refusal ? refusal : error_of(frame->api, named);
+}
+
 static XLA_FFI_Error *execute(XLA_FFI_CallFrame *frame, DLDevice device, void *stream,
-                              const workspace_source *workspaces) {
+                              bool lends_workspace) {
     xla_call call;
     call.frame = frame;
     call.device = device;
@@ -157,32 +175,18 @@ static XLA_FFI_Error *execute(XLA_FFI_CallFrame *frame, DLDevice device, void *s
     const bool meets = may_fail && meeting != 0 && device.device_type == kDLCPU;
     const bool defers = !meets && devices > 1 && own->check == SB_CHECK_ARGUMENTS;
     own->check = defers ? SB_CHECK_LATER : own->check;
-    if (!defers || run_may_go_on(frame, &call.named)) {
-        run_call(&call.named, workspaces);
+    if (defers && !run_may_go_on(frame, &call.named)) {
+        return error_of(frame->api, &call.named);
     }
+    if (lends_workspace) {
+        return run_with_workspace(frame, &call.named);
+    }
+    run_call(&call.named);
     return meets ? meet_peers(frame, &call.named, meeting, devices)
                  : error_of(frame->api, &call.named);
 }
 
-static void *take_from_xla(void *host, size_t size) {
-    xla_allocator *allocator = host;
-    const XLA_FFI_CallFrame *frame = allocator->frame;
-    XLA_FFI_DeviceMemory_Allocate_Args args = {XLA_FFI_DeviceMemory_Allocate_Args_STRUCT_SIZE, NULL,
-                                               frame->ctx, size, WORKSPACE_ALIGNMENT};
-    allocator->refusal = frame->api->XLA_FFI_DeviceMemory_Allocate(&args);
-    return allocator->refusal ? NULL : args.data;
-}
-
-/* XLA's allocator follows the stream, so the kernel may still be running. */
-static void give_back_to_xla(void *host, void *memory, size_t size) {
-    const XLA_FFI_CallFrame *frame = ((const xla_allocator *)host)->frame;
-    XLA_FFI_DeviceMemory_Free_Args args = {XLA_FFI_DeviceMemory_Free_Args_STRUCT_SIZE, NULL,
-                                           frame->ctx, size, memory};
-    discard_error(frame->api, frame->api->XLA_FFI_DeviceMemory_Free(&args));
-}
-
-static XLA_FFI_Error *execute_on_cuda(XLA_FFI_CallFrame *frame,
-                                      const workspace_source *workspaces) {
+static XLA_FFI_Error *execute_on_cuda(XLA_FFI_CallFrame *frame, bool lends_workspace) {
     XLA_FFI_Stream_Get_Args stream = {XLA_FFI_Stream_Get_Args_STRUCT_SIZE, NULL, frame->ctx};
     XLA_FFI_DeviceOrdinal_Get_Args device = {XLA_FFI_DeviceOrdinal_Get_Args_STRUCT_SIZE, NULL,
                                              frame->ctx};
@@ -190,28 +194,20 @@ static XLA_FFI_Error *execute_on_cuda(XLA_FFI_CallFrame *frame,
     error = error ? error : frame->api->XLA_FFI_DeviceOrdinal_Get(&device);
     return error ? error
                  : execute(frame, (DLDevice){kDLCUDA, device.device_ordinal}, stream.stream,
-                           workspaces);
+                           lends_workspace);
 }
 
 SB_EXPORT XLA_FFI_Error *sb_xla_cpu(XLA_FFI_CallFrame *frame) {
-    return answer_query(frame, 0) ? NULL
-                                  : execute(frame, (DLDevice){kDLCPU, 0}, NULL, &heap_workspaces);
+    return answer_query(frame, 0) ? NULL : execute(frame, (DLDevice){kDLCPU, 0}, NULL, false);
 }
 
 SB_EXPORT XLA_FFI_Error *sb_xla_cuda(XLA_FFI_CallFrame *frame) {
-    xla_allocator allocator = {frame, NULL};
-    const workspace_source workspaces = {take_from_xla, give_back_to_xla, &allocator};
-    XLA_FFI_Error *error = answer_query(frame, 0) ? NULL : execute_on_cuda(frame, &workspaces);
-    if (allocator.refusal) { /* it has the real cause */
-        discard_error(frame->api, error);
-        return allocator.refusal;
-    }
-    return error;
+    return answer_query(frame, 0) ? NULL : execute_on_cuda(frame, true);
 }
 
 /* XLA may put this one in a CUDA graph, which would outlive a workspace. So it offers none. */
 SB_EXPORT XLA_FFI_Error *sb_xla_cuda_capturable(XLA_FFI_CallFrame *frame) {
     return answer_query(frame, XLA_FFI_HANDLER_TRAITS_COMMAND_BUFFER_COMPATIBLE)
                ? NULL
-               : execute_on_cuda(frame, NULL);
+               : execute_on_cuda(frame, false);
 }
