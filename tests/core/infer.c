@@ -54,8 +54,8 @@ START_TEST(rows) {
     sb_output_spec spec = {sizeof spec};
     assert_inferred(reduced, 0, SB_FLOAT32, RANK_0);
     ck_assert(sb_infer(reduced->op, &reduced->call, 1, &spec) == SB_OK && !spec.present);
-    assert_error(sb_infer(reduced->op, &reduced->call, 2, &spec), SB_BAD_VALUE,
-                 "no output number 2");
+    assert_error(sb_infer(reduced->op, &reduced->call, 4, &spec), SB_BAD_VALUE,
+                 "no output number 4");
     loss.args[4] = (argument)ARG("reduction", "none");
     loss.args[5] = (argument)ARG("grad", 1);
     assert_inferred(prepare_call(&test_target, &loss), 0, SB_FLOAT32, SHAPE(2, 5));

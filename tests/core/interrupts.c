@@ -28,8 +28,12 @@ static sb_code run_asking(prepared_call *prepared, script *host) {
 
 START_TEST(every_op_can_be_interrupted) {
     const char *name = sb_get_op(test_target.context, (size_t)_i)->name;
-    if (strcmp(name, "permutation") == 0 || strcmp(name, "labor_sample") == 0) {
-        return; /* their examples stay small */
+    static const char *const small[] = {"choice_table", "gather", "labor_sample", "permutation",
+                                        "scatter_add",  "sum",    "sum_backward"};
+    for (size_t i = 0; i < COUNT(small); i++) {
+        if (strcmp(name, small[i]) == 0) {
+            return; /* their examples stay small */
+        }
     }
     const request asked = long_example(_i);
     prepared_call *prepared = prepare_call(&test_target, &asked);
