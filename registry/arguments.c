@@ -1,8 +1,6 @@
-#include "arguments.h"
-
-#include "scalars.h"
+/* Reads the kinds, layouts and options of a call's arguments. */
+#include "call.h"
 #include "sized.h"
-#include "types.h"
 
 sb_code sb_check_call(const sb_op *op, const sb_call *call) {
     if (!op) {
@@ -10,11 +8,10 @@ sb_code sb_check_call(const sb_op *op, const sb_call *call) {
     }
     if (!call || !SB_IS_READABLE(call, interrupt_data) ||
         (call->region && !SB_IS_READABLE(call->region, shift))) {
-        return SB_FAIL(
-            SB_BAD_VALUE,
-            "%s: the call is NULL, or it or its region lacks struct_size or sets a field "
-            "that is newer than this library",
-            op->name);
+        return SB_FAIL(SB_BAD_VALUE,
+                       "%s: the call is NULL, or it or its region lacks struct_size or sets a "
+                       "field that is newer than this library",
+                       op->name);
     }
     size_t params = 0, outputs = 0;
     while (op->params[params]) {
@@ -147,20 +144,18 @@ sb_code sb_read_arguments(const sb_op *op, const sb_call *call, sb_signature *si
     signature->axes_after_core = 0;
     signature->reduction = SB_REDUCE_NONE;
     signature->gradient = false;
-    int slot = 0;
-    for (; slot < SB_SLOT_ARGS || sb_param_in(signature, slot); slot++) {
+    for (int slot = 0; slot < SB_MAX_SLOTS; slot++) {
+        signature->inner[slot].rank = 0;
+    }
+    for (int slot = 0; slot < SB_SLOT_ARGS || sb_param_in(signature, slot);
+         signature->slot_count = ++slot) {
         const sb_value value = sb_value_in(call, slot);
         signature->given |= (value.kind != SB_NONE ? 1U : 0) << slot;
-        signature->inner[slot].rank = 0;
         if (slot >= SB_SLOT_ARGS) {
             SB_TRY(read_argument(signature, slot, value));
         } else if (value.kind != SB_NONE) {
             SB_TRY(read_tensor(signature, slot, value));
         }
-    }
-    signature->slot_count = slot;
-    for (; slot < SB_MAX_SLOTS; slot++) {
-        signature->inner[slot].rank = 0;
     }
     return check_keys_and_status(signature);
 }

@@ -1,7 +1,7 @@
 /* sb_run_backward: makes the calls that samebits/backward.h describes. */
 #include <stdlib.h>
 
-#include "shape/signature.h"
+#include "plan.h"
 
 enum { ALIGNMENT = 256 };
 
@@ -13,7 +13,8 @@ typedef struct {
     const DLTensor *gradient;
     DLDataType wide; /* the dtype of inner results */
     sb_region region;
-    char *memory; /* for inner results and workspaces; NULL in a pass that only counts it */
+    bool runs;    /* or else it only counts the memory */
+    void *memory; /* for inner results and workspaces */
     size_t used;
     uint32_t unread; /* a bit for each of `grads` that no call has taken */
 } backward_pass;
@@ -24,7 +25,7 @@ typedef struct {
 } result;
 
 static char *reserve(backward_pass *pass, size_t size) {
-    char *start = pass->memory ? pass->memory + pass->used : NULL;
+    char *start = pass->runs && pass->memory ? (char *)pass->memory + pass->used : NULL;
     pass->used += (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     return start;
 }
@@ -67,7 +68,7 @@ static sb_code run_op(backward_pass *pass, const sb_op *op, sb_call call, size_t
     SB_TRY(sb_plan_create(pass->context, op, &call, &plan));
     call.workspace_size = sb_plan_workspace_size(plan);
     call.workspace = reserve(pass, call.workspace_size);
-    const sb_code code = pass->memory ? sb_plan_run(plan, &call) : SB_OK;
+    const sb_code code = pass->runs ? sb_plan_run(plan, &call) : SB_OK;
     sb_plan_destroy(plan);
     return code;
 }
@@ -179,7 +180,7 @@ static sb_code run_pass(backward_pass *pass, const sb_backward *backward) {
 /* A backward op might take a saved output that is missing for one that the call does not make. */
 static sb_code describe_forward(sb_context *context, const sb_op *op, const sb_call *call,
                                 sb_description *forward) {
-    SB_TRY(sb_describe(context, op, call, forward));
+    SB_TRY(sb_check_call(op, call));
     sb_value outputs[SB_MAX_OUTPUTS];
     sb_call with_all = {
         sizeof with_all,        call->args,          call->arg_count, outputs, .keys = call->keys,
@@ -258,13 +259,11 @@ sb_code sb_run_backward(sb_context *context, const sb_op *op, const sb_call *cal
         return SB_FAIL(SB_BAD_VALUE, "%s: the backward pass needs a workspace of %zu bytes",
                        op->name, pass.used);
     }
-    char *own =
-        allocates || !call->workspace ? aligned_alloc(ALIGNMENT, pass.used + ALIGNMENT) : NULL;
-    pass.memory = call->workspace ? call->workspace : own;
-    const sb_code code =
-        pass.memory ? run_pass(&pass, backward)
-                    : SB_FAIL(SB_NO_MEMORY, "%s: out of memory for a workspace of %zu bytes",
-                              op->name, pass.used);
+    void *own = NULL;
+    SB_TRY(allocates ? sb_new_workspace(op, pass.used, &own) : SB_OK);
+    pass.memory = allocates ? own : call->workspace;
+    pass.runs = true;
+    const sb_code code = run_pass(&pass, backward);
     free(own);
     return code;
 }

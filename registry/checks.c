@@ -2,7 +2,7 @@
 #include "checks.h"
 
 #include <samebits/inquiry.h>
-#include <stdio.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 uint64_t sb_check_of(const sb_call *call) {
@@ -90,25 +90,24 @@ static sb_code poll_backend(sb_context *context, const sb_backend *backend, int3
 }
 
 /* Keeps this thread's error for later, unless one is waiting. */
-static void keep_failure(sb_context *context) {
-    sb_lock(SB_TABLE_LOCK);
+static sb_code keep_failure(sb_context *context) {
+    SB_HOLD(sb_table_lock);
     if (context->failed_process != getpid()) {
-        (void)snprintf(context->failure.text, sizeof context->failure.text, "%s", sb_last_error());
-        __atomic_store_n(&context->failed_process, getpid(), __ATOMIC_RELAXED);
+        context->failure.text[0] = '\0';
+        sb_append(&context->failure, "%s, in an earlier call", sb_last_error());
+        context->failed_process = getpid();
     }
-    sb_unlock(SB_TABLE_LOCK);
+    return SB_OK;
 }
 
 static sb_code take_failure(sb_context *context) {
-    sb_code code = SB_OK;
-    if (__atomic_load_n(&context->failed_process, __ATOMIC_RELAXED)) {
-        sb_lock(SB_TABLE_LOCK);
-        if (__atomic_exchange_n(&context->failed_process, 0, __ATOMIC_RELAXED) == getpid()) {
-            code = SB_FAIL(SB_CHECK_FAILED, "%s, in an earlier call", context->failure.text);
-        }
-        sb_unlock(SB_TABLE_LOCK);
+    if (!context->failed_process) {
+        return SB_OK;
     }
-    return code;
+    SB_HOLD(sb_table_lock);
+    return atomic_exchange(&context->failed_process, 0) == getpid()
+               ? SB_FAIL(SB_CHECK_FAILED, "%s", context->failure.text)
+               : SB_OK;
 }
 
 sb_code sb_run_checked(const sb_plan *plan, const sb_call *call, sb_job *job) {
@@ -124,10 +123,7 @@ sb_code sb_run_checked(const sb_plan *plan, const sb_call *call, sb_job *job) {
         return code;
     }
     sb_explain(plan, call, job, found);
-    if (plan->check == SB_CHECK_LATER) {
-        keep_failure(plan->context);
-    }
-    return plan->check == SB_CHECK_LATER ? SB_OK : SB_CHECK_FAILED;
+    return plan->check == SB_CHECK_LATER ? keep_failure(plan->context) : SB_CHECK_FAILED;
 }
 
 static sb_code poll_all(sb_context *context, bool wait) {
@@ -136,8 +132,7 @@ static sb_code poll_all(sb_context *context, bool wait) {
                        wait ? "synchronize" : "poll_checks");
     }
     SB_TRY(take_failure(context));
-    const sb_module *module = NULL;
-    for (size_t i = 0; (module = sb_backend_module(context, i)); i++) {
+    for (const sb_module *module = context->modules; module; module = module->next) {
         const sb_backend *backend = module->plugin ? module->plugin->backend : NULL;
         SB_TRY(wait && backend && backend->synchronize ? backend->synchronize() : SB_OK);
         SB_TRY(poll_backend(context, backend, -1));

@@ -9,8 +9,6 @@
 
 enum { MAX_THREADS = 1024 };
 
-SB_DECLARE_LIST(sb_ops, sb_op);
-
 static int32_t usable_cpus(void) {
     cpu_set_t cpus;
     return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
@@ -32,14 +30,6 @@ static sb_code apply_environment(sb_context *context) {
     return SB_OK;
 }
 
-static sb_code fill_context(sb_context *context) {
-    const sb_plugin built_in = {
-        .name = "libsamebits", .ops = SB_LIST_ITEMS(sb_ops), .op_count = SB_LIST_COUNT(sb_ops)};
-    SB_TRY(sb_table_add(context, &built_in, NULL));
-    SB_TRY(sb_load_default_plugins(context));
-    return apply_environment(context);
-}
-
 sb_code sb_context_create(sb_context **context) {
     if (!context) {
         return SB_FAIL(SB_BAD_VALUE, "sb_context_create: context is NULL");
@@ -48,7 +38,8 @@ sb_code sb_context_create(sb_context **context) {
     if (!*context) {
         return SB_FAIL(SB_NO_MEMORY, "sb_context_create: out of memory");
     }
-    const sb_code code = fill_context(*context);
+    sb_code code = sb_load_defaults(*context);
+    code = code == SB_OK ? apply_environment(*context) : code;
     if (code != SB_OK) {
         sb_context_destroy(*context);
         *context = NULL;
@@ -59,16 +50,10 @@ sb_code sb_context_create(sb_context **context) {
 void sb_context_destroy(sb_context *context) {
     if (context) {
         sb_unload_plugins(context);
-        sb_table_free(context);
+        sb_table_truncate(context, 0);
+        free(context->entries);
         free(context);
     }
-}
-
-sb_threading sb_threading_of(sb_context *context) {
-    sb_lock(SB_TABLE_LOCK);
-    const sb_threading threading = context->threading;
-    sb_unlock(SB_TABLE_LOCK);
-    return threading;
 }
 
 sb_code sb_set_threads(sb_context *context, int32_t threads) {
@@ -79,10 +64,7 @@ sb_code sb_set_threads(sb_context *context, int32_t threads) {
         return SB_FAIL(SB_BAD_VALUE, "set_threads: threads is %d; needs 0 (all CPUs) to %d",
                        threads, MAX_THREADS);
     }
-    threads = threads ? threads : usable_cpus();
-    sb_lock(SB_TABLE_LOCK);
-    context->threading.threads = threads;
-    sb_unlock(SB_TABLE_LOCK);
+    context->threads = threads ? threads : usable_cpus();
     return SB_OK;
 }
 
@@ -90,10 +72,9 @@ sb_code sb_set_parallel_for(sb_context *context, sb_parallel_for *run, void *hos
     if (!context) {
         return SB_FAIL(SB_BAD_VALUE, "sb_set_parallel_for: context is NULL");
     }
-    sb_lock(SB_TABLE_LOCK);
-    context->threading.parallel_for = run;
-    context->threading.parallel_host = host;
-    sb_unlock(SB_TABLE_LOCK);
+    SB_HOLD(sb_table_lock);
+    context->parallel_for = run;
+    context->parallel_host = host;
     return SB_OK;
 }
 
@@ -114,22 +95,8 @@ sb_code sb_set_isa(sb_context *context, const char *isa) {
         return SB_FAIL(SB_BAD_VALUE, "set_isa: isa is \"%s\"; needs one that this CPU runs: %s",
                        isa, known.text);
     }
-    sb_lock(SB_TABLE_LOCK);
     context->isa = *listed;
-    sb_unlock(SB_TABLE_LOCK);
     return SB_OK;
-}
-
-/* Modules that only bring ops are not backends. */
-const sb_module *sb_backend_module(sb_context *context, size_t index) {
-    const sb_module *found = NULL;
-    sb_lock(SB_TABLE_LOCK);
-    for (size_t i = 0; !found && i < context->modules.count; i++) {
-        const sb_module *module = context->modules.items[i];
-        found = (!module->plugin || module->plugin->backend) && index-- == 0 ? module : NULL;
-    }
-    sb_unlock(SB_TABLE_LOCK);
-    return found;
 }
 
 sb_code sb_get_backend(sb_context *context, size_t index, sb_backend_info *info) {
@@ -137,10 +104,12 @@ sb_code sb_get_backend(sb_context *context, size_t index, sb_backend_info *info)
     if (!context || !info || !SB_IS_WHOLE(info, detail)) {
         return SB_FAIL(SB_BAD_VALUE, "sb_get_backend: needs a context, and info with struct_size");
     }
-    const sb_module *module = sb_backend_module(context, index);
-    sb_lock(SB_TABLE_LOCK);
-    const char *chosen = context->isa;
-    sb_unlock(SB_TABLE_LOCK);
+    const sb_module *module = context->modules;
+    /* Modules that only bring ops are not backends. */
+    for (size_t seen = 0;
+         module && ((module->plugin && !module->plugin->backend) || seen++ < index);) {
+        module = module->next;
+    }
     if (!module) {
         return SB_FAIL(SB_NOT_FOUND, "sb_get_backend: there is no backend number %zu", index);
     }
@@ -155,8 +124,8 @@ sb_code sb_get_backend(sb_context *context, size_t index, sb_backend_info *info)
     info->device_type = backend->device_type;
     info->available = backend->probe(info->detail, sizeof info->detail);
     info->isa_list = backend->isa_list;
-    for (const char *const *isa = backend->isa_list; *isa && !(chosen && info->isa == chosen);
-         isa++) {
+    for (const char *const *isa = backend->isa_list;
+         *isa && (!info->isa || info->isa != context->isa); isa++) {
         info->isa = *isa;
     }
     return SB_OK;

@@ -1,12 +1,10 @@
 /* sb_describe: checks a call and its scalars as a run would, and describes it. */
 #include "checks.h"
-#include "infer.h"
-#include "lanes/float_mode.h"
-#include "scalars.h"
 #include "shape/description.h"
 #include "sized.h"
 
-static sb_code check_scalars(const sb_call *call, const sb_signature *signature) {
+__attribute__((noinline)) static sb_code check_scalars(const sb_call *call,
+                                                       const sb_signature *signature) {
     for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
         const sb_param *param = sb_param_in(signature, slot);
         sb_operand operand;
@@ -33,8 +31,9 @@ static sb_code check_law(sb_context *context, const sb_call *call, const sb_sign
     return sb_run(context, op, &one) == SB_BAD_VALUE ? SB_BAD_VALUE : SB_OK;
 }
 
-__attribute__((noinline)) static sb_code
-describe(sb_context *context, const sb_op *op, const sb_call *call, sb_description *description) {
+sb_code sb_describe(sb_context *context, const sb_op *op, const sb_call *call,
+                    sb_description *description) {
+    SB_IN_FLOAT_MODE;
     sb_signature signature;
     SB_TRY(sb_read_signature(op, call, &signature));
     if (!context || !description || !SB_IS_WHOLE(description, outputs)) {
@@ -46,12 +45,4 @@ describe(sb_context *context, const sb_op *op, const sb_call *call, sb_descripti
     sb_describe_axes(call, &signature, description);
     description->may_be_bad = sb_may_be_bad(&signature);
     return check_law(context, call, &signature);
-}
-
-sb_code sb_describe(sb_context *context, const sb_op *op, const sb_call *call,
-                    sb_description *description) {
-    const sb_float_mode mode = sb_enter_float_mode();
-    const sb_code code = describe(context, op, call, description);
-    sb_leave_float_mode(mode);
-    return code;
 }

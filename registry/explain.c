@@ -70,7 +70,7 @@ static void append_entry(inquiry *own, int slot, int64_t entry) {
     if (at) {
         sb_append(&own->cause, "%s", sb_format_element(signature->layouts[slot].type, at).text);
     } else {
-        sb_append_real(&own->cause, read_entry(&own->view, slot, entry));
+        sb_append_real(&own->cause, read_entry(&own->view, slot, entry), false);
     }
 }
 

@@ -1,14 +1,11 @@
-#include "infer.h"
-
+/* Works out all that follows from a call's layouts and options: its type, its core dimensions, its
+ * batch, and from those its outputs. */
 #include <inttypes.h>
 
-#include "arguments.h"
-#include "lanes/float_mode.h"
-#include "scalars.h"
+#include "call.h"
 #include "shape/batch.h"
 #include "shape/dims.h"
 #include "sized.h"
-#include "types.h"
 
 static bool is_asked_for(const sb_call *call, const sb_signature *signature, int slot) {
     const sb_output *output = sb_output_in(signature, slot);
@@ -118,10 +115,8 @@ sb_code sb_read_signature(const sb_op *op, const sb_call *call, sb_signature *si
 
 sb_code sb_infer(const sb_op *op, const sb_call *call, size_t output, sb_output_spec *spec) {
     sb_signature signature;
-    const sb_float_mode mode = sb_enter_float_mode();
-    const sb_code code = sb_read_signature(op, call, &signature);
-    sb_leave_float_mode(mode);
-    SB_TRY(code);
+    SB_IN_FLOAT_MODE;
+    SB_TRY(sb_read_signature(op, call, &signature));
     if (!spec || !SB_IS_WHOLE(spec, shape)) {
         return SB_FAIL(SB_BAD_VALUE, "%s: spec is NULL or lacks its struct_size", op->name);
     }
@@ -134,8 +129,6 @@ sb_code sb_infer(const sb_op *op, const sb_call *call, size_t output, sb_output_
     spec->present = (int32_t)(signature.made >> (SB_SLOT_OUTPUT + output) & 1);
     spec->dtype = sb_describe_type(signature.output_types[output])->dtype;
     spec->rank = shape->rank;
-    for (int axis = 0; axis < shape->rank; axis++) {
-        spec->shape[axis] = shape->extents[axis];
-    }
+    memcpy(spec->shape, shape->extents, (size_t)shape->rank * sizeof *spec->shape);
     return SB_OK;
 }

@@ -1,4 +1,4 @@
-/* Finds plugins and opens them with libltdl, which is not thread-safe: see SB_LOADER_LOCK. */
+/* Finds plugins and opens them with libltdl, which is not thread-safe: see sb_loader_lock. */
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -11,6 +11,8 @@
 #include "context.h"
 #include "elf_file.h"
 #include "sized.h"
+
+SB_DECLARE_LIST(sb_ops, sb_op);
 
 static const sb_host host = {sizeof host, SB_PLUGIN_ABI, sb_fail};
 
@@ -26,49 +28,30 @@ static sb_code report_open_failure(const char *path) {
     return code;
 }
 
-static sb_code open_library(const char *path, sb_module *module) {
-    const char *fault = sb_fault_of_elf_file(path);
+static sb_code open_library(const sb_context *context, const char *path, sb_module *module) {
+    char absolute[PATH_MAX];
+    const char *fault = realpath(path, absolute) ? sb_fault_of_elf_file(absolute) : strerror(errno);
     if (fault) {
         return SB_FAIL(SB_PLUGIN_ERROR, "%s", fault);
     }
-    if (lt_dlinit() != 0) {
-        return SB_FAIL(SB_PLUGIN_ERROR, "libltdl did not start: %s", lt_dlerror());
+    module->handle = lt_dlopen(absolute);
+    for (const sb_module *other = context->modules; module->handle && other; other = other->next) {
+        if (other->handle == module->handle) {
+            return SB_FAIL(SB_PLUGIN_ERROR, "it is loaded already");
+        }
     }
-    module->handle = lt_dlopen(path);
-    if (!module->handle) {
-        const sb_code code = report_open_failure(path);
-        lt_dlexit();
-        return code;
-    }
-    return SB_OK;
+    return module->handle ? SB_OK : report_open_failure(absolute);
 }
 
 static void close_library(sb_module *module) {
     if (module->handle) {
         lt_dlclose(module->handle);
-        lt_dlexit();
         module->handle = NULL;
     }
 }
 
-static bool is_loaded(const sb_context *context, const void *handle) {
-    for (size_t i = 0; i < context->modules.count; i++) {
-        if (((const sb_module *)context->modules.items[i])->handle == handle) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static sb_code adopt(sb_context *context, const char *path, sb_module *module) {
-    char absolute[PATH_MAX];
-    if (!realpath(path, absolute)) {
-        return SB_FAIL(SB_PLUGIN_ERROR, "%s", strerror(errno));
-    }
-    SB_TRY(open_library(absolute, module));
-    if (is_loaded(context, module->handle)) {
-        return SB_FAIL(SB_PLUGIN_ERROR, "it is loaded already");
-    }
+    SB_TRY(open_library(context, path, module));
     __typeof__(sb_plugin_entry) *entry = NULL;
     *(void **)&entry = lt_dlsym(module->handle, "sb_plugin_entry");
     if (!entry) {
@@ -79,21 +62,19 @@ static sb_code adopt(sb_context *context, const char *path, sb_module *module) {
     if (!plugin) {
         return SB_PLUGIN_ERROR;
     }
-    if (plugin->abi > SB_PLUGIN_ABI) {
-        return SB_FAIL(SB_PLUGIN_ERROR, "it is too new: its plugin ABI is %u and ours is %d",
-                       plugin->abi, SB_PLUGIN_ABI);
-    }
-    if (plugin->abi > 0 && plugin->abi < SB_PLUGIN_ABI) {
-        return SB_FAIL(SB_PLUGIN_ERROR,
-                       "it was built for an older samebits: its plugin ABI is %u and ours is %d; "
-                       "rebuild it against this release",
-                       plugin->abi, SB_PLUGIN_ABI);
+    if (plugin->abi > 0 && plugin->abi != SB_PLUGIN_ABI) {
+        return SB_FAIL(
+            SB_PLUGIN_ERROR,
+            "it %s: its plugin ABI is %u and ours is %d; rebuild it against this release",
+            plugin->abi > SB_PLUGIN_ABI ? "is too new" : "was built for an older samebits",
+            plugin->abi, SB_PLUGIN_ABI);
     }
     if (plugin->abi == 0 || !SB_IS_READABLE(plugin, backend)) {
         return SB_FAIL(SB_PLUGIN_ERROR, "its sb_plugin lacks its struct_size or abi");
     }
+    SB_TRY(sb_table_add(context, plugin));
     module->plugin = plugin;
-    return sb_table_add(context, plugin, module);
+    return SB_OK;
 }
 
 /* With `remember`, a failure is kept for sb_get_backend and is no error. */
@@ -104,30 +85,29 @@ static sb_code load(sb_context *context, const char *path, bool remember) {
     }
     const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     (void)snprintf(module->name, sizeof module->name, "%.*s", (int)strcspn(file, "."), file);
-
-    sb_lock(SB_LOADER_LOCK);
-    sb_code code = adopt(context, path, module);
+    const sb_code code = adopt(context, path, module);
     if (code != SB_OK) {
-        code = sb_fail(code == SB_NO_MEMORY ? code : SB_PLUGIN_ERROR, "plugin %s did not load: %s",
-                       path, sb_last_error());
-        module->plugin = NULL;
+        sb_append(&module->failure, "plugin %s did not load: %s", path, sb_last_error());
         close_library(module);
     }
-    if (code == SB_PLUGIN_ERROR && remember) {
-        sb_append(&module->failure, "%s", sb_last_error());
-        code = sb_table_add(context, &(sb_plugin){0}, module);
-    }
-    sb_unlock(SB_LOADER_LOCK);
-    if (code != SB_OK) {
+    if (code == SB_NO_MEMORY || (code != SB_OK && !remember)) {
+        sb_fail(code, "%s", module->failure.text);
         free(module);
+        return code == SB_NO_MEMORY ? code : SB_PLUGIN_ERROR;
     }
-    return code; /* NOLINT(clang-analyzer-unix.Malloc): the table keeps the module */
+    sb_module *_Atomic *end = &context->modules;
+    while (*end) {
+        end = &(*end)->next;
+    }
+    *end = module;
+    return SB_OK;
 }
 
 sb_code sb_load_plugin(sb_context *context, const char *path) {
     if (!context || !path) {
         return SB_FAIL(SB_BAD_VALUE, "sb_load_plugin: context or path is NULL");
     }
+    SB_HOLD(sb_loader_lock);
     return load(context, path, false);
 }
 
@@ -138,9 +118,9 @@ static int is_plugin_file(const struct dirent *file) {
 
 /* As with PATH, a file hides those of its name in later folders. */
 static bool is_hidden(const sb_context *context, const char *file) {
-    for (size_t i = 0; i < context->modules.count; i++) {
-        const char *name = ((const sb_module *)context->modules.items[i])->name;
-        if (strncmp(file, name, strlen(name)) == 0 && strcmp(file + strlen(name), ".so") == 0) {
+    for (const sb_module *module = context->modules; module; module = module->next) {
+        const size_t length = strlen(module->name);
+        if (strncmp(file, module->name, length) == 0 && strcmp(file + length, ".so") == 0) {
             return true;
         }
     }
@@ -180,8 +160,15 @@ __attribute__((constructor)) static void find_own_folder(void) {
     }
 }
 
-/* SAMEBITS_PLUGIN_PATH, then samebits/ beside this library, so that an install can move. */
-sb_code sb_load_default_plugins(sb_context *context) {
+/* The built-in ops, SAMEBITS_PLUGIN_PATH, then samebits/ beside this library, so that an install
+ * can move. */
+sb_code sb_load_defaults(sb_context *context) {
+    SB_HOLD(sb_loader_lock);
+    if (lt_dlinit() != 0) {
+        return SB_FAIL(SB_PLUGIN_ERROR, "libltdl did not start: %s", lt_dlerror());
+    }
+    const sb_plugin built_in = {.ops = SB_LIST_ITEMS(sb_ops), .op_count = SB_LIST_COUNT(sb_ops)};
+    SB_TRY(sb_table_add(context, &built_in));
     char folder[PATH_MAX];
     const char *rest = secure_getenv("SAMEBITS_PLUGIN_PATH");
     while (rest && *rest) {
@@ -196,12 +183,12 @@ sb_code sb_load_default_plugins(sb_context *context) {
 }
 
 void sb_unload_plugins(sb_context *context) {
-    sb_lock(SB_LOADER_LOCK);
-    while (context->modules.count > 0) {
-        sb_module *module = context->modules.items[--context->modules.count];
+    SB_HOLD(sb_loader_lock);
+    while (context->modules) {
+        sb_module *module = context->modules;
+        context->modules = module->next;
         close_library(module);
         free(module);
     }
-    free(context->modules.items);
-    sb_unlock(SB_LOADER_LOCK);
+    lt_dlexit();
 }

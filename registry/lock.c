@@ -1,27 +1,21 @@
 /* The library's locks, held across a fork so that a child never inherits one taken. */
-#include <pthread.h>
-
 #include "context.h"
 
-static pthread_mutex_t locks[SB_LOCK_COUNT] = {PTHREAD_MUTEX_INITIALIZER,
-                                               PTHREAD_MUTEX_INITIALIZER};
+pthread_mutex_t sb_loader_lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t sb_table_lock = PTHREAD_MUTEX_INITIALIZER;
 
-void sb_lock(sb_lock_name name) {
-    pthread_mutex_lock(&locks[name]);
-}
-
-void sb_unlock(sb_lock_name name) {
-    pthread_mutex_unlock(&locks[name]);
+void sb_unlock(sb_held_lock *lock) {
+    pthread_mutex_unlock(*lock);
 }
 
 static void lock_all(void) {
-    sb_lock(SB_LOADER_LOCK);
-    sb_lock(SB_TABLE_LOCK);
+    pthread_mutex_lock(&sb_loader_lock);
+    pthread_mutex_lock(&sb_table_lock);
 }
 
 static void unlock_all(void) {
-    sb_unlock(SB_TABLE_LOCK);
-    sb_unlock(SB_LOADER_LOCK);
+    pthread_mutex_unlock(&sb_table_lock);
+    pthread_mutex_unlock(&sb_loader_lock);
 }
 
 __attribute__((constructor)) static void guard_forks(void) {

@@ -2,13 +2,9 @@
 #include "plan.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "checks.h"
-#include "infer.h"
 #include "keys.h"
-#include "lanes/float_mode.h"
-#include "scalars.h"
 #include "shape/dims.h"
 #include "shape/loop.h"
 #include "shape/overlap.h"
@@ -131,44 +127,35 @@ static void build_loop(sb_plan *plan) {
     }
 }
 
-static uint8_t *slot_for(sb_row_slots *slots, uint32_t role) {
-    switch (role) {
-    case SB_ROLE_EDGES:
-        return &slots->edges;
-    case SB_ROLE_COLUMNS:
-        return &slots->shared;
-    case SB_ROLE_WEIGHTS:
-        return &slots->weights;
-    default:
-        return role == SB_ROLE_UPSTREAM ? &slots->upstream : NULL;
-    }
-}
-
 /* A backend sizes its workspace by all of this, before any scalar is bound. */
 static void describe_argument(sb_plan *plan, int slot) {
     const sb_signature *signature = &plan->signature;
     const sb_param *param = sb_param_in(signature, slot);
-    const bool given = signature->given >> slot & 1;
     sb_job *job = &plan->job;
     sb_operand *operand = &job->operands[slot];
     sb_prepare_operand(param, sb_kernel_bits(signature), operand);
-    if (given || !(param->flags & SB_PARAM_OPTIONAL)) {
-        operand->kind = operand->precision == SB_INT64 ? SB_INT : SB_FLOAT;
+    if (!(signature->given >> slot & 1) && (param->flags & SB_PARAM_OPTIONAL)) {
+        operand->kind = SB_NONE;
     }
     if (sb_is_option(param)) {
         operand->scalar.words[0] = (uint64_t)signature->options[slot - SB_SLOT_ARGS];
     }
     job->varying |= sb_has_tensor(signature, slot) && param->role == SB_ROLE_PARAMETER;
-    uint8_t *role_slot = slot_for(&job->rows, param->role);
-    if (role_slot && given) {
-        *role_slot = (uint8_t)slot;
-    }
 }
 
 static void describe_slots(sb_plan *plan) {
     const sb_signature *signature = &plan->signature;
     const sb_op *op = signature->op;
+    uint8_t given[SB_ROLE_SIZES + 1] = {SB_NO_SLOT}; /* by role */
+    for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
+        describe_argument(plan, slot);
+        if (signature->given >> slot & 1) {
+            given[sb_param_in(signature, slot)->role] = (uint8_t)slot;
+        }
+    }
     sb_row_slots *rows = &plan->job.rows;
+    *rows = (sb_row_slots){given[SB_ROLE_EDGES], given[SB_ROLE_WEIGHTS], given[SB_ROLE_UPSTREAM],
+                           .shared = given[SB_ROLE_COLUMNS]};
     for (int i = 0; op->outputs[i]; i++) {
         const uint8_t slot = (uint8_t)(SB_SLOT_OUTPUT + i);
         const uint32_t flags = op->outputs[i]->flags;
@@ -177,9 +164,6 @@ static void describe_slots(sb_plan *plan) {
         if (sb_has_tensor(signature, slot) && !(flags & SB_OUTPUT_SAVED)) {
             *(per_column ? &rows->per_column : &rows->per_row) = slot;
         }
-    }
-    for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
-        describe_argument(plan, slot);
     }
 }
 
@@ -192,8 +176,15 @@ __attribute__((noinline)) sb_code sb_plan_init(sb_context *context, const sb_op 
         return SB_FAIL(SB_BAD_VALUE, "%s: context is NULL", op->name);
     }
     SB_TRY(check_tensors(signature, &device));
-    SB_TRY(sb_table_kernel(context, op, (int32_t)device.device_type, sb_kernel_bits(signature),
-                           &plan->backend, &plan->kernel));
+    plan->backend = sb_table_backend(context, (int32_t)device.device_type);
+    if (!plan->backend) {
+        return SB_FAIL(SB_NOT_FOUND, "%s: %s", op->name, sb_last_error());
+    }
+    plan->kernel = sb_table_kernel(context, op, plan->backend, sb_kernel_bits(signature));
+    if (!plan->kernel) {
+        return SB_FAIL(SB_NOT_FOUND, "%s: no %d-bit kernel is loaded for the %s backend", op->name,
+                       sb_kernel_bits(signature), plan->backend->name);
+    }
     plan->context = context;
     plan->has_region = call->region != NULL;
     sb_job *job = &plan->job;
@@ -212,7 +203,7 @@ __attribute__((noinline)) sb_code sb_plan_init(sb_context *context, const sb_op 
     describe_slots(plan);
     build_loop(plan);
     SB_TRY(sb_plan_check(call, plan));
-    job->threads = sb_threading_of(context).threads;
+    job->threads = context->threads;
     plan->workspace_size =
         plan->backend->workspace_size ? plan->backend->workspace_size(plan->kernel, job) : 0;
     return SB_OK;
@@ -226,9 +217,8 @@ sb_code sb_plan_create(sb_context *context, const sb_op *op, const sb_call *call
     if (!*plan) {
         return SB_FAIL(SB_NO_MEMORY, "sb_plan_create: out of memory");
     }
-    const sb_float_mode mode = sb_enter_float_mode();
+    SB_IN_FLOAT_MODE;
     const sb_code code = sb_plan_init(context, op, call, *plan);
-    sb_leave_float_mode(mode);
     if (code != SB_OK) {
         free(*plan);
         *plan = NULL;

@@ -1,8 +1,8 @@
 /* A checked call without its pointers, and the kernel that will run it. */
 #pragma once
 
+#include "call.h"
 #include "context.h"
-#include "shape/signature.h"
 
 struct sb_plan {
     sb_context *context;
@@ -13,7 +13,7 @@ struct sb_plan {
     bool has_region;
     sb_signature signature;
     sb_loop loop;
-    sb_job job; /* each run fills in a copy */
+    sb_job job; /* a run fills in a copy, unless the plan serves that run alone */
 };
 
 static inline bool sb_is_written(int slot) {
@@ -25,5 +25,7 @@ static inline size_t sb_job_size(const sb_signature *signature) {
     return offsetof(sb_job, operands) + (size_t)signature->slot_count * sizeof(sb_operand);
 }
 
-/* Expects the float mode of lanes/float_mode.h. */
+/* Expects SB_IN_FLOAT_MODE. */
 sb_code sb_plan_init(sb_context *context, const sb_op *op, const sb_call *call, sb_plan *plan);
+/* Host memory, to be freed. */
+sb_code sb_new_workspace(const sb_op *op, size_t size, void **workspace);

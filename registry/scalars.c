@@ -1,9 +1,7 @@
-#include "scalars.h"
-
+/* Converts and checks scalar arguments. */
 #include <inttypes.h>
-#include <math.h>
-#include <string.h>
 
+#include "call.h"
 #include "keys.h"
 
 enum { QUOTED_TEXT_LIMIT = 80 };
@@ -15,7 +13,7 @@ static bool is_list(sb_value value) {
 
 static void append_value(sb_text *text, const sb_param *param, sb_value value) {
     if (value.kind == SB_NONE || value.kind == SB_FLOAT) {
-        sb_append_real(text, value.kind == SB_NONE ? param->default_value : value.as.real);
+        sb_append_real(text, value.kind == SB_NONE ? param->default_value : value.as.real, false);
     } else if (value.kind == SB_INT) {
         sb_append(text, "%" PRId64, value.as.integer);
     } else if (value.kind == SB_UINT) {
@@ -25,11 +23,9 @@ static void append_value(sb_text *text, const sb_param *param, sb_value value) {
         sb_append(text, "\"%.*s\"", length < QUOTED_TEXT_LIMIT ? (int)length : QUOTED_TEXT_LIMIT,
                   value.as.text.bytes);
     } else if (is_list(value)) {
-        sb_append(text, "[");
-        for (size_t i = 0; i < value.as.sizes.count; i++) {
-            sb_append(text, "%s%" PRId64, i ? ", " : "", value.as.sizes.extents[i]);
-        }
-        sb_append(text, "]");
+        sb_shape list;
+        (void)sb_shape_set(&list, (int32_t)value.as.sizes.count, value.as.sizes.extents);
+        sb_append(text, "%s", sb_format_shape(&list).text);
     } else {
         sb_append(text, value.kind == SB_TENSOR ? "a tensor" : "no valid value");
     }
@@ -43,8 +39,8 @@ static sb_code refuse(sb_code code, const sb_op *op, const sb_param *param, sb_v
     if (code == SB_BAD_TYPE && value.kind == SB_FLOAT && !strpbrk(got.text, ".en")) {
         sb_append(&got, ".0");
     }
-    sb_fail(code, "%s: %s is %s; needs %s%s", op->name, param->name, got.text, needs, remark);
-    return code;
+    return SB_FAIL(code, "%s: %s is %s; needs %s%s", op->name, param->name, got.text, needs,
+                   remark);
 }
 
 static bool is_integer(sb_value value) {
@@ -151,6 +147,7 @@ void sb_prepare_operand(const sb_param *param, int kernel_bits, sb_operand *oper
     operand->precision = param->precision == SB_PRECISION_INT64 || sb_is_option(param) ? SB_INT64
                          : wide                                                        ? SB_FLOAT64
                                                                                        : SB_FLOAT32;
+    operand->kind = operand->precision == SB_INT64 ? SB_INT : SB_FLOAT;
     operand->has_domain = domain->needs != NULL;
     if (operand->has_domain) {
         operand->low = closed_bound(domain->low, domain->low_open, INFINITY, operand->precision);
@@ -186,9 +183,7 @@ sb_code sb_bind_scalar(const sb_signature *signature, const sb_param *param, sb_
     const sb_op *op = signature->op;
     const bool integral = operand->precision == SB_INT64;
     const bool takes_text = param->flags & SB_PARAM_TAKES_TEXT;
-    operand->kind = integral ? SB_INT : SB_FLOAT;
     if (value.kind == SB_NONE && (param->flags & SB_PARAM_OPTIONAL)) {
-        operand->kind = SB_NONE;
         return SB_OK;
     }
     if (sb_is_option(param)) {

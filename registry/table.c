@@ -8,19 +8,9 @@
 
 enum { MAX_BACKWARD_DEPTH = 8 };
 
-static sb_code append(sb_list *list, const void *item) {
-    void **items = realloc(list->items, (list->count + 1) * sizeof *items);
-    if (!items) {
-        return SB_FAIL(SB_NO_MEMORY, "out of memory for the op table");
-    }
-    items[list->count++] = (void *)item;
-    list->items = items;
-    return SB_OK;
-}
-
 static sb_table_entry *find_entry(const sb_context *context, const char *name, uint32_t version) {
-    for (size_t i = 0; i < context->entries.count; i++) {
-        sb_table_entry *entry = context->entries.items[i];
+    for (size_t i = 0; i < context->entry_count; i++) {
+        sb_table_entry *entry = &context->entries[i];
         if (entry->op->version == version && entry->op->name[0] == name[0] &&
             strcmp(entry->op->name, name) == 0) {
             return entry;
@@ -29,31 +19,26 @@ static sb_table_entry *find_entry(const sb_context *context, const char *name, u
     return NULL;
 }
 
-/* Every one-shot call comes here, so it reads no descriptor. */
-static const sb_table_entry *entry_of(const sb_context *context, const sb_op *op) {
-    for (size_t i = 0; i < context->entries.count; i++) {
-        const sb_table_entry *entry = context->entries.items[i];
-        if (entry->op == op) {
-            return entry;
+const sb_backend *sb_table_backend(const sb_context *context, int32_t device_type) {
+    for (const sb_module *module = context->modules; module; module = module->next) {
+        const sb_backend *backend = module->plugin ? module->plugin->backend : NULL;
+        if (backend && backend->device_type == device_type) {
+            return backend;
         }
     }
-    return NULL;
-}
-
-static const sb_backend *find_backend(const sb_context *context, int32_t device_type) {
-    for (size_t i = 0; i < context->modules.count; i++) {
-        const sb_plugin *plugin = ((const sb_module *)context->modules.items[i])->plugin;
-        if (plugin && plugin->backend && plugin->backend->device_type == device_type) {
-            return plugin->backend;
-        }
+    const char *name = device_type == kDLCPU ? " (cpu)" : device_type == kDLCUDA ? " (cuda)" : "";
+    sb_fail(SB_NOT_FOUND, "no backend is loaded for DLPack device type %d%s", device_type, name);
+    for (const sb_module *module = context->modules; module; module = module->next) {
+        sb_fail(SB_NOT_FOUND, "%s%s%s", sb_last_error(), module->plugin ? "" : "; ",
+                module->failure.text);
     }
     return NULL;
 }
 
 static const sb_kernel *find_kernel(const sb_table_entry *entry, int32_t device_type,
                                     const char *isa, int32_t bits) {
-    for (size_t i = 0; i < entry->kernels.count; i++) {
-        const sb_kernel *kernel = entry->kernels.items[i];
+    for (size_t i = 0; i < entry->kernel_count; i++) {
+        const sb_kernel *kernel = entry->kernels[i];
         if (kernel->device_type == device_type && kernel->bits == bits &&
             strcmp(kernel->isa, isa) == 0) {
             return kernel;
@@ -67,12 +52,13 @@ static sb_code add_op(sb_context *context, const sb_op *op) {
     if (find_entry(context, op->name, op->version)) {
         return SB_FAIL(SB_BAD_VALUE, "%s: version %u is registered already", op->name, op->version);
     }
-    sb_table_entry *entry = calloc(1, sizeof *entry);
-    if (!entry || append(&context->entries, entry) != SB_OK) {
-        free(entry);
+    sb_table_entry *entries =
+        reallocarray(context->entries, context->entry_count + 1, sizeof *entries);
+    if (!entries) {
         return SB_FAIL(SB_NO_MEMORY, "%s: out of memory for the op table", op->name);
     }
-    entry->op = op;
+    context->entries = entries;
+    entries[context->entry_count++] = (sb_table_entry){op};
     return SB_OK;
 }
 
@@ -166,22 +152,28 @@ static sb_code add_kernel(sb_context *context, const sb_kernel *kernel) {
         return SB_FAIL(SB_BAD_VALUE, "%s: its %d-bit %s kernel is registered already",
                        kernel->op_name, kernel->bits, kernel->isa);
     }
-    return append(&entry->kernels, kernel);
+    const sb_kernel **kernels =
+        reallocarray(entry->kernels, entry->kernel_count + 1, sizeof(void *));
+    if (!kernels) {
+        return SB_FAIL(SB_NO_MEMORY, "%s: out of memory for the op table", kernel->op_name);
+    }
+    entry->kernels = kernels;
+    kernels[entry->kernel_count++] = kernel;
+    return SB_OK;
 }
 
 static sb_code check_backend(const sb_context *context, const sb_backend *backend) {
-    if (!SB_IS_READABLE(backend, run) || !backend->name || !backend->probe || !backend->run ||
-        !backend->isa_list || !backend->isa_list[0]) {
+    if (!SB_IS_READABLE(backend, synchronize) || !backend->name || !backend->probe ||
+        !backend->run || !backend->isa_list || !backend->isa_list[0]) {
         return SB_FAIL(SB_BAD_VALUE, "the backend lacks its size, name, isa list or a function");
     }
-    if (find_backend(context, backend->device_type)) {
+    if (sb_table_backend(context, backend->device_type)) {
         return SB_FAIL(SB_BAD_VALUE, "device type %d has a backend already", backend->device_type);
     }
     return SB_OK;
 }
 
-static sb_code add_all(sb_context *context, const sb_plugin *plugin, sb_module *module,
-                       size_t *kernels_added) {
+static sb_code add_all(sb_context *context, const sb_plugin *plugin, size_t *kernels_added) {
     if (plugin->backend) {
         SB_TRY(check_backend(context, plugin->backend));
     }
@@ -189,125 +181,70 @@ static sb_code add_all(sb_context *context, const sb_plugin *plugin, sb_module *
         SB_TRY(add_op(context, plugin->ops ? plugin->ops[i] : NULL));
     }
     for (size_t i = 0; i < plugin->op_count; i++) {
-        SB_TRY(check_backward(context, plugin->ops[i], context->entries.count == plugin->op_count));
+        SB_TRY(check_backward(context, plugin->ops[i], context->entry_count == plugin->op_count));
     }
     for (; *kernels_added < plugin->kernel_count; ++*kernels_added) {
         SB_TRY(add_kernel(context, plugin->kernels ? plugin->kernels[*kernels_added] : NULL));
     }
-    return module ? append(&context->modules, module) : SB_OK;
+    return SB_OK;
 }
 
-static void drop_entries_from(sb_context *context, size_t kept) {
-    while (context->entries.count > kept) {
-        sb_table_entry *entry = context->entries.items[--context->entries.count];
-        free(entry->kernels.items);
-        free(entry);
+void sb_table_truncate(sb_context *context, size_t entry_count) {
+    while (context->entry_count > entry_count) {
+        free(context->entries[--context->entry_count].kernels);
     }
 }
 
-/* Adds everything or nothing. On success the context owns `module`, which may be NULL. */
-sb_code sb_table_add(sb_context *context, const sb_plugin *plugin, sb_module *module) {
-    sb_lock(SB_TABLE_LOCK);
-    const size_t entries_before = context->entries.count;
+sb_code sb_table_add(sb_context *context, const sb_plugin *plugin) {
+    SB_HOLD(sb_table_lock);
+    const size_t entries_before = context->entry_count;
     size_t kernels_added = 0;
-    const sb_code code = add_all(context, plugin, module, &kernels_added);
+    const sb_code code = add_all(context, plugin, &kernels_added);
     if (code != SB_OK) {
         while (kernels_added > 0) {
             const sb_kernel *kernel = plugin->kernels[--kernels_added];
-            find_entry(context, kernel->op_name, kernel->op_version)->kernels.count--;
+            find_entry(context, kernel->op_name, kernel->op_version)->kernel_count--;
         }
-        drop_entries_from(context, entries_before);
+        sb_table_truncate(context, entries_before);
     }
-    sb_unlock(SB_TABLE_LOCK);
     return code;
 }
 
-void sb_table_free(sb_context *context) {
-    drop_entries_from(context, 0);
-    free(context->entries.items);
-}
-
-static sb_code report_no_backend(const sb_context *context, int32_t device_type) {
-    sb_text failures = {""};
-    for (size_t i = 0; i < context->modules.count; i++) {
-        const sb_module *module = context->modules.items[i];
-        if (!module->plugin) {
-            sb_append(&failures, "; %s", module->failure.text);
-        }
+const sb_kernel *sb_table_kernel(const sb_context *context, const sb_op *op,
+                                 const sb_backend *backend, int32_t bits) {
+    SB_HOLD(sb_table_lock);
+    /* Every one-shot call comes here, so this search reads no descriptor. */
+    const sb_table_entry *entry = context->entries, *end = entry + context->entry_count;
+    while (entry < end && entry->op != op) {
+        entry++;
     }
-    const char *name = device_type == kDLCPU ? " (cpu)" : device_type == kDLCUDA ? " (cuda)" : "";
-    return SB_FAIL(SB_NOT_FOUND, "no backend is loaded for DLPack device type %d%s%s", device_type,
-                   name, failures.text);
-}
-
-/* Under the table's lock. Sets the error message where it returns NULL. */
-static const sb_backend *usable_backend(sb_context *context, int32_t device_type) {
-    const sb_backend *backend = find_backend(context, device_type);
-    if (!backend) {
-        report_no_backend(context, device_type);
+    size_t allowed = 1;
+    while (backend->isa_list[allowed] && backend->isa_list[allowed - 1] != context->isa) {
+        allowed++;
     }
-    return backend;
-}
-
-const sb_backend *sb_table_backend(sb_context *context, int32_t device_type) {
-    sb_lock(SB_TABLE_LOCK);
-    const sb_backend *backend = usable_backend(context, device_type);
-    sb_unlock(SB_TABLE_LOCK);
-    return backend;
-}
-
-/* The fastest kernel that the context allows. All give the same bits, so any will do. */
-static const sb_kernel *best_kernel(const sb_context *context, const sb_table_entry *entry,
-                                    const sb_backend *backend, int32_t bits) {
-    const char *const *isa = backend->isa_list;
-    while (isa[1] && *isa != context->isa) {
-        isa++;
-    }
-    const sb_kernel *kernel = find_kernel(entry, backend->device_type, *isa, bits);
-    while (!kernel && isa != backend->isa_list) {
-        kernel = find_kernel(entry, backend->device_type, *--isa, bits);
+    const sb_kernel *kernel = NULL;
+    while (entry < end && !kernel && allowed > 0) {
+        kernel = find_kernel(entry, backend->device_type, backend->isa_list[--allowed], bits);
     }
     return kernel;
-}
-
-sb_code sb_table_kernel(sb_context *context, const sb_op *op, int32_t device_type, int32_t bits,
-                        const sb_backend **backend, const sb_kernel **kernel) {
-    sb_lock(SB_TABLE_LOCK);
-    *backend = usable_backend(context, device_type);
-    const sb_table_entry *entry = *backend ? entry_of(context, op) : NULL;
-    *kernel = entry ? best_kernel(context, entry, *backend, bits) : NULL;
-    sb_unlock(SB_TABLE_LOCK);
-    if (!*backend) {
-        return SB_FAIL(SB_NOT_FOUND, "%s: %s", op->name, sb_last_error());
-    }
-    if (!*kernel) {
-        return SB_FAIL(SB_NOT_FOUND, "%s: no %d-bit kernel is loaded for the %s backend", op->name,
-                       bits, (*backend)->name);
-    }
-    return SB_OK;
 }
 
 sb_code sb_register_op(sb_context *context, const sb_op *op) {
     if (!context) {
         return SB_FAIL(SB_BAD_VALUE, "sb_register_op: context is NULL");
     }
-    return sb_table_add(context, &(sb_plugin){.ops = &op, .op_count = 1}, NULL);
+    return sb_table_add(context, &(sb_plugin){.ops = &op, .op_count = 1});
 }
 
 const sb_op *sb_get_op(sb_context *context, size_t index) {
-    const sb_op *op = NULL;
-    sb_lock(SB_TABLE_LOCK);
-    if (context && index < context->entries.count) {
-        op = ((const sb_table_entry *)context->entries.items[index])->op;
-    }
-    sb_unlock(SB_TABLE_LOCK);
-    return op;
+    SB_HOLD(sb_table_lock);
+    return context && index < context->entry_count ? context->entries[index].op : NULL;
 }
 
 static uint32_t default_version(const sb_context *context, const char *name) {
     uint32_t version = 1;
-    for (size_t i = 0; i < context->entries.count; i++) {
-        const sb_op *op = ((const sb_table_entry *)context->entries.items[i])->op;
+    for (size_t i = 0; i < context->entry_count; i++) {
+        const sb_op *op = context->entries[i].op;
         if ((op->flags & SB_OP_DEFAULT) && op->version > version && strcmp(op->name, name) == 0) {
             version = op->version;
         }
@@ -319,10 +256,9 @@ sb_code sb_find_op(sb_context *context, const char *name, uint32_t version, cons
     if (!context || !name || !op) {
         return SB_FAIL(SB_BAD_VALUE, "sb_find_op: context, name or op is NULL");
     }
-    sb_lock(SB_TABLE_LOCK);
+    SB_HOLD(sb_table_lock);
     version = version ? version : default_version(context, name);
     const sb_table_entry *entry = find_entry(context, name, version);
-    sb_unlock(SB_TABLE_LOCK);
     *op = entry ? entry->op : NULL;
     return entry ? SB_OK : SB_FAIL(SB_NOT_FOUND, "no op \"%s\" has version %u", name, version);
 }

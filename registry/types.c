@@ -1,4 +1,7 @@
-#include "types.h"
+/* The type of a call: `dtype`, else that of an output, else of the inputs, else of the tensor
+ * parameters, else the op's default. Only an op of floats follows its arguments, and a shaped
+ * op its first input. */
+#include "call.h"
 
 sb_code sb_refuse_type(const sb_op *op, const char *name, sb_type type, uint32_t allowed) {
     sb_text known = {""};

@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <samebits/types.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Of a format with a sign, `bits` in all, and so many for the fraction. */
@@ -31,25 +29,16 @@ sb_value sb_read_element(sb_type type, const void *at) {
     return value;
 }
 
-sb_shape_text sb_format_element(sb_type type, const void *at) {
+sb_text sb_format_element(sb_type type, const void *at) {
     const sb_value value = sb_read_element(type, at);
-    sb_shape_text out;
-    if (value.kind != SB_FLOAT) {
-        (void)(value.kind == SB_INT
-                   ? snprintf(out.text, sizeof out.text, "%" PRId64, value.as.integer)
-                   : snprintf(out.text, sizeof out.text, "%" PRIu64, value.as.unsigned_integer));
-        return out;
-    }
-    int length = 0;
-    for (int digits = 6; digits <= 17; digits++) {
-        length = snprintf(out.text, sizeof out.text, "%.*g", digits, value.as.real);
-        const double read = strtod(out.text, NULL);
-        if ((type == SB_FLOAT64 ? read : (double)(float)read) == value.as.real) {
-            break;
-        }
-    }
-    if (!strpbrk(out.text, ".,en")) {
-        memcpy(out.text + length, ".0", sizeof ".0");
+    sb_text out = {""};
+    if (value.kind == SB_FLOAT) {
+        sb_append_real(&out, value.as.real, type != SB_FLOAT64);
+        sb_append(&out, "%s", strpbrk(out.text, ".,en") ? "" : ".0");
+    } else if (value.kind == SB_INT) {
+        sb_append(&out, "%" PRId64, value.as.integer);
+    } else {
+        sb_append(&out, "%" PRIu64, value.as.unsigned_integer);
     }
     return out;
 }

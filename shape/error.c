@@ -29,11 +29,12 @@ void sb_append(sb_text *text, const char *format, ...) {
     va_end(arguments);
 }
 
-void sb_append_real(sb_text *text, double value) {
+void sb_append_real(sb_text *text, double value, bool is_float32) {
     char digits[32];
     for (int count = 6; count <= 17; count++) {
         (void)snprintf(digits, sizeof digits, "%.*g", count, value);
-        if (strtod(digits, NULL) == value) {
+        const double read = strtod(digits, NULL);
+        if ((is_float32 ? (double)(float)read : read) == value) {
             break;
         }
     }

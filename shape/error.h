@@ -26,4 +26,4 @@ typedef struct sb_text {
 
 void sb_append(sb_text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* With the fewest digits that read back as `value`. */
-void sb_append_real(sb_text *text, double value);
+void sb_append_real(sb_text *text, double value, bool is_float32);

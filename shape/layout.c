@@ -1,5 +1,7 @@
 #include "layout.h"
 
+#include <string.h>
+
 /* Keeps every sum of offsets far from overflow. */
 #define MAX_SPAN (INT64_C(1) << 56)
 
@@ -56,13 +58,6 @@ bool sb_layout_matches(const sb_layout *layout, const DLTensor *tensor) {
 }
 
 bool sb_layouts_coincide(const sb_layout *a, const sb_layout *b) {
-    if (a->size != b->size || !sb_shapes_equal(&a->shape, &b->shape)) {
-        return false;
-    }
-    for (int axis = 0; axis < a->shape.rank; axis++) {
-        if (a->strides[axis] != b->strides[axis]) {
-            return false;
-        }
-    }
-    return true;
+    return a->size == b->size && sb_shapes_equal(&a->shape, &b->shape) &&
+           memcmp(a->strides, b->strides, (size_t)a->shape.rank * sizeof *a->strides) == 0;
 }

@@ -24,6 +24,7 @@ static const struct {
     {"refuses.so", "its hardware is unplugged"},
     {"unresolved.so", "function_of_an_absent_library"},
     {"mismatched.so", "normal: its kernel and its descriptor disagree on SB_OP_BAD_RESULTS"},
+    {"short_backend.so", "the backend lacks its size"},
     {"clashes.so", "normal: version 1 is registered already"}};
 
 START_TEST(names_the_cause_and_adds_nothing) {
