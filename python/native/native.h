@@ -23,13 +23,9 @@
 /* Python's method tables hold every kind of function under one type. */
 #define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))
 
-<<<<<<< HEAD
-/* What depends on a framework is written in Python: see _registry.py. */
-=======
 /* Marks a variable that lets go of its reference, if it has one, at the end of its scope. */
 #define OWNED __attribute__((cleanup(let_go)))
-    static inline void
-    let_go(PyObject **object) {
+static inline void let_go(PyObject **object) {
     Py_XDECREF(*object);
 }
 
@@ -39,8 +35,7 @@ static inline bool is(PyObject *value, PyObject *expected) {
     return value == expected;
 }
 
-/* What depends on a framework is written in Python: see _hooks.py. */
->>>>>>> 33c163f (Simplify the extension, and drop its plans when the thread count changes)
+/* What depends on a framework is written in Python: see _registry.py. */
 typedef struct {
     PyObject *ndarray, *numpy_scalar, *known_types, *type_of, *array_of_list, *host, *place_of;
     PyObject *needed_size;
