@@ -88,11 +88,9 @@ def keywords(package: Package, op: Op) -> list[Argument]:
         "status": {"annotation": "Any"},
     }
     kept = [
-        each._replace(**changes.get(each.name, {}))  # type: ignore[arg-type]
-        for each in plain
-        if each.name not in absent
+        each._replace(**changes.get(each.name, {})) for each in plain if each.name not in absent
     ]
-    return [*kept, Argument(package.placement, -1, "None", "object", "")]
+    return [*kept, Argument(package.placement, "None", "object", "")]
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from enum import IntEnum, IntFlag
 from typing import Any, NamedTuple
 
-from ._native import TYPE_NAMES
+from ._native import SLOTS, TYPE_NAMES
 
 # In the order of their values in C.
 Form = IntEnum("Form", "ELEMENTS ROWS KEYS TERMS SHAPED", start=0)
@@ -16,6 +16,7 @@ Role = IntEnum(
     start=0,
 )
 Precision = IntEnum("Precision", "COMPUTE FLOAT64 INT64", start=0)
+Check = IntEnum("Check", "NONE ALL ARGUMENTS LATER", start=0)
 Bind = IntEnum("Bind", "SAVED GRADIENT NUMBER CHOICE SHAPE RESULT EXTENT")  # samebits/backward.h
 OutputFlag = IntFlag("OutputFlag", "WIDENED TYPED REDUCED SHARED GRADIENT SAVED")
 OpFlag = IntFlag(
@@ -139,6 +140,15 @@ class Op(NamedTuple):
     def found_size(self) -> Param | None:
         """The count without which a call must wait for the size of its outputs."""
         return next((param for param in self.params if ParamFlag.FOUND_SIZE in param.flags), None)
+
+
+@functools.cache
+def slots_of(op: Op) -> dict[str, int]:
+    """Where the extension has each output and argument of a call."""
+    outputs = {each.name: slot for slot, each in enumerate(op.outputs, SLOTS["output"])}
+    params = {each.name: slot for slot, each in enumerate(op.params, SLOTS["param"])}
+    rest = {name: slot for name, slot in SLOTS.items() if name not in ("output", "param")}
+    return rest | outputs | params
 
 
 @functools.cache

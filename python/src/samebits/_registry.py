@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _native, _signatures
-from ._descriptors import Op, OpFlag, read_op
+from ._descriptors import Op, OpFlag, read_op, slots_of
 from ._dtypes import known_types, type_of
 from ._host_arrays import array_of_list
 from ._places import HOST, needed_size, place_of
@@ -30,9 +30,10 @@ _native.set_hooks(
 
 
 def _make_function(op: Op) -> Callable[..., Any]:
-    positional = _signatures.positional_arguments(op)
-    slots = {each.name: each.slot for each in positional + _signatures.keyword_arguments(op)}
-    slots |= {"key": slots["keys"]} if "keys" in slots else {}  # as `bind` names it
+    slots = {"keys": _native.SLOTS["key"]} | slots_of(op)
+    positional = [each.name for each in _signatures.positional_arguments(op)]
+    named = [*positional, *(each.name for each in _signatures.keyword_arguments(op))]
+    named += ["key"] if "keys" in named else []  # as `bind` names it
     versions = _versions.setdefault(op.name, {})
     function = _native.make_function(
         op,
@@ -40,8 +41,8 @@ def _make_function(op: Op) -> Callable[..., Any]:
         op.version,
         f"{_signatures.signature(op)}\n--\n\n{_signatures.docstring(op)}",
         "samebits",
-        bytes(argument.slot for argument in positional),
-        slots | {name: slot for name, slot in _native.SLOTS.items() if name.startswith("_")},
+        bytes(slots[name] for name in positional),
+        {name: slot for name, slot in slots.items() if name in named or name.startswith("_")},
         versions,
     )
     versions[op.version] = function.__self__  # type: ignore[attr-defined]

@@ -1,17 +1,15 @@
 """An op's Python arguments. Its function, docstring, type stub and reference all come from here."""
 
-import functools
 import math
 import re
 from typing import NamedTuple
 
 from ._descriptors import Form, Op, OpFlag, Output, OutputFlag, Param, ParamFlag, Precision, Role
-from ._native import SLOTS, TYPE_NAMES
+from ._native import TYPE_NAMES
 
 
 class Argument(NamedTuple):
     name: str
-    slot: int
     default: str | None
     """As source text; None where the argument is required."""
     annotation: str
@@ -30,9 +28,8 @@ _CONVENTIONS = {
 }
 
 
-@functools.cache
 def _convention(name: str) -> Argument:
-    return Argument(name, SLOTS[name], *_CONVENTIONS[name])
+    return Argument(name, *_CONVENTIONS[name])
 
 
 def _spell_choices(param: Param) -> list[str]:
@@ -87,13 +84,12 @@ def positional_arguments(op: Op) -> list[Argument]:
         arguments.append(_convention("key")._replace(name=name))
         if op.takes_shape and not (op.param_with(Role.INPUT) or OpFlag.COUNTS_SHAPE in op.flags):
             arguments.append(_convention("shape"))
-    for slot, param in enumerate(op.params, SLOTS["param"]):
+    for param in op.params:
         default = _default(param)
         # Python cannot spell a required argument after a default, so it shows as `...`.
         if default is None and any(earlier.default for earlier in arguments):
             default = "..."
-        annotation = _annotation(op, param)
-        arguments.append(Argument(param.name, slot, default, annotation, _summary(param)))
+        arguments.append(Argument(param.name, default, _annotation(op, param), _summary(param)))
     if op.form == Form.ELEMENTS and op.param_with(Role.INPUT) and "float32" not in op.types:
         arguments.append(_convention("dtype"))  # the narrow type that it turns its input into
     return arguments
@@ -102,11 +98,11 @@ def positional_arguments(op: Op) -> list[Argument]:
 def keyword_arguments(op: Op) -> list[Argument]:
     """Those that may be given by name only."""
     arguments = [_convention(name) for name in ("shape", "at", "origin") if op.takes_shape]
-    for slot, output in enumerate(op.outputs, SLOTS["output"]):
+    for output in op.outputs:
         content = "gradient, which it asks for" if OutputFlag.GRADIENT in output.flags else "result"
         summary = f"A tensor for the {content}."
         if OutputFlag.SAVED not in output.flags:
-            arguments.append(Argument(output.name, slot, "None", "Tensor | None", summary))
+            arguments.append(Argument(output.name, "None", "Tensor | None", summary))
     arguments += map(_convention, ("dtype", "check", "status"))
     arguments.append(_convention("version")._replace(default=str(op.version)))
     taken = {argument.name for argument in positional_arguments(op)}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ._adapters import adapter_path, open_adapter
-from ._descriptors import Op, ParamFlag
+from ._descriptors import Check, Op, ParamFlag
 from ._dtypes import type_of
 from ._host_arrays import blaming
 from ._native import TYPE_NAMES, plain_number
@@ -23,7 +23,6 @@ __all__ = ["DOMAIN", "OPSET", "library_path", "make_node"]
 DOMAIN = "ai.samebits"
 OPSET = 1
 """The version of the format of nodes. Each node names its own op's version."""
-_CHECK_ARGUMENTS = 2  # an sb_check, as 0 and 1 are
 
 
 def library_path() -> str:
@@ -73,7 +72,7 @@ def attributes_of(
         "input_names": " ".join(inputs),
         "attribute_names": " ".join(given),
         "weak_names": " ".join(weak),
-        "check": _CHECK_ARGUMENTS if check is None else int(bool(check)),
+        "check": int(Check.ARGUMENTS if check is None else bool(check)),
     }
     attributes = {name: _spelled(op, name, value) for name, value in given.items()}
     return {name: value for name, value in own.items() if value} | attributes

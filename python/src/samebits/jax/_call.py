@@ -1,7 +1,6 @@
 """From an op's Python arguments to JAX's arrays, and to the core's description of the call."""
 
 import functools
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 import jax
@@ -10,22 +9,13 @@ import numpy as np
 from jax.extend.core import concrete_or_error
 
 from .._axes import Shape, Split
-from .._descriptors import Form, Op, OutputFlag, Role
+from .._descriptors import Check, Form, Op, OutputFlag, Role
 from .._dtypes import type_of
 from .._host_arrays import LISTS, array_of_list, blaming, is_array_like, plain_array
 from .._native import TYPE_NAMES, plain_number
 from .._tracing import stand_in, trace
 
 Tensors = dict[str, Any]
-
-
-class Check(IntEnum):
-    """As sb_check."""
-
-    NONE = 0
-    ALL = 1
-    ARGUMENTS = 2
-    LATER = 3
 
 
 class Operand(NamedTuple):

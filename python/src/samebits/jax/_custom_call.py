@@ -11,8 +11,8 @@ from jax.extend.mlir.dialects import stablehlo
 from jax.interpreters import mlir
 
 from .._adapters import open_adapter
-from .._descriptors import Form
-from ._call import Call, Check
+from .._descriptors import Check, Form
+from ._call import Call
 
 Node = dict[str, Any]
 """The target, attributes and arguments of a custom call, in a form that JSON can hold."""

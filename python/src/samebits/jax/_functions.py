@@ -10,11 +10,11 @@ from jax.sharding import NamedSharding, PartitionSpec
 
 from .. import _keys, _registry
 from .._adapters import describe_like
-from .._descriptors import Form, Op
+from .._descriptors import Check, Form, Op
 from .._places import needed_size
 from .._tracing import bind
 from . import _derivatives  # noqa: F401 (it gives the primitive its rules)
-from ._call import Check, Options
+from ._call import Options
 from ._keys import Key, words_of
 from ._primitive import run
 

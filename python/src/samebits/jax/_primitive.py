@@ -11,10 +11,10 @@ from jax.extend.mlir import lower_with_sharding_in_types
 from jax.interpreters import batching, mlir, partial_eval
 from jax.sharding import NamedSharding, PartitionSpec
 
-from .._descriptors import Op, OutputFlag
+from .._descriptors import Check, Op, OutputFlag
 from .._dtypes import known_types, numpy_dtype
 from .._tracing import Vmap, bind, slices_of, vmap_rule
-from ._call import Call, Check, Options, Tensors, read_call
+from ._call import Call, Options, Tensors, read_call
 from ._custom_call import emit, node_of, type_of
 from ._partitioning import emit_whole
 

@@ -6,20 +6,11 @@ from typing import Any
 import torch
 
 from .. import _derivatives, _higher, _native, _registry
-from .._descriptors import Bind, Op, OutputFlag
+from .._descriptors import Bind, Op, OutputFlag, slots_of
 from ._higher import ARRAYS
 from ._table import ops
 
 _names_read = functools.cache(_higher.names_read)
-
-
-@functools.cache
-def _slots_of(op: Op) -> dict[str, int]:
-    """Where the extension has each output and argument of a call."""
-    outputs = {each.name: slot for slot, each in enumerate(op.outputs, _native.SLOTS["output"])}
-    params = {each.name: slot for slot, each in enumerate(op.params, _native.SLOTS["param"])}
-    rest = {name: slot for name, slot in _native.SLOTS.items() if name not in ("output", "param")}
-    return rest | outputs | params
 
 
 def run_unchecked(device: Any, name: str, /, **keywords: Any) -> Any:
@@ -40,6 +31,7 @@ class Node:
         self.saved = [name for name in read if name in tensors]
         shown = (each.name for each in op.outputs if OutputFlag.SAVED not in each.flags)
         self.op, self.outputs = op, [name for name in shown if name in tensors]
+        self.lists = self.constants, self.saved, self.outputs, list(tracked)
         self.replay: Any = None
 
     def pull_back(self, kept: Any, saved: Any, arrived: Any) -> tuple[Any, ...]:
@@ -80,7 +72,7 @@ class Node:
         sources |= {each: places.get(at) for each, kind, at in rule.bindings if kind == Bind.SAVED}
         sources |= {each: (2, 0) for each, kind, _ in rule.bindings if kind == Bind.GRADIENT}
         given = {n: v for n, v in (keywords | {"check": False}).items() if n != "version"}
-        steps = [(_slots_of(op)[n], *(sources.get(n) or (3, i))) for i, n in enumerate(given)]
+        steps = [(slots_of(op)[n], *(sources.get(n) or (3, i))) for i, n in enumerate(given)]
         fixed = tuple(None if sources.get(each) else value for each, value in given.items())
         return _registry.ops[called], b"".join(map(bytes, steps)), fixed
 
@@ -105,17 +97,13 @@ def _apply_for(name: str) -> Any:
 def record(op: Op, values: dict[str, Any]) -> dict[str, Any]:
     """Takes a call's arguments and outputs, and gives the outputs that autograd now tracks."""
     node = Node(op, values)
-    constants, saved, outputs, inputs = (
-        tuple(map(values.get, names))
-        for names in (node.constants, node.saved, node.outputs, node.wanted)
-    )
+    constants, saved, outputs, inputs = (tuple(map(values.get, names)) for names in node.lists)
     results = _apply_for(op.name)(((node, *constants), saved, outputs), *inputs)
     return dict(zip(node.outputs, results, strict=True))
 
 
 def plan_recording(op: Op, by_slot: tuple[Any, ...]) -> tuple[Any, ...]:
     """How the extension does that for calls like this one. It keeps the answer with their plan."""
-    slots = _slots_of(op)
+    slots = slots_of(op)
     node = Node(op, {n: by_slot[slot] for n, slot in slots.items() if by_slot[slot] is not None})
-    lists = node.constants, node.saved, node.outputs, node.wanted
-    return _apply_for(op.name), node, *(bytes(slots[name] for name in each) for each in lists)
+    return _apply_for(op.name), node, *(bytes(slots[name] for name in each) for each in node.lists)
