@@ -68,6 +68,13 @@ def test_the_hessian_of_cross_entropy_is_pytorchs(reduction, device):
     torch.testing.assert_close(got.tangent, expected.tangent)
 
 
+def test_lists_and_arrays_may_stand_for_tensors_in_forward_mode():
+    x, weights = torch.tensor(X), np.array([0.5, 1, 2, 4])
+    got = func.hessian(lambda x: sbt.cross_entropy(x, LABELS.tolist(), class_weights=weights))(x)
+    expected = func.hessian(F.cross_entropy)(x, torch.tensor(LABELS), torch.tensor(weights))
+    torch.testing.assert_close(got, expected)
+
+
 def test_a_gradient_penalty_in_bfloat16(device):
     def penalty_gradient(loss, x):
         x = x.clone().requires_grad_()
@@ -78,6 +85,16 @@ def test_a_gradient_penalty_in_bfloat16(device):
     got = penalty_gradient(sbt.sigmoid_cross_entropy, x)
     expected = penalty_gradient(F.binary_cross_entropy_with_logits, x.float())
     torch.testing.assert_close(got, expected.bfloat16(), rtol=0.02, atol=0)
+
+
+@pytest.mark.parametrize(("name", "varied", "rest"), CASES, ids=IDS)
+def test_a_gradient_has_a_graph_after_backward_passes_that_made_none(name, varied, rest):
+    """The first leaves a plan for the next, whose arguments need not include a tracked tensor."""
+    given = tensors_of(varied | rest, "cpu")
+    x = given[next(iter(varied))].requires_grad_()
+    for has_graph in False, False, True, True:
+        [gradient] = torch.autograd.grad(sbt.ops[name](**given).sum(), x, create_graph=has_graph)
+        assert gradient.requires_grad == has_graph
 
 
 def test_a_long_ctc_has_finite_second_derivatives(key):

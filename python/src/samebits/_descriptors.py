@@ -1,10 +1,11 @@
 """The descriptors of samebits/op.h, as Python data."""
 
 import functools
+from collections.abc import Mapping
 from enum import IntEnum, IntFlag
 from typing import Any, NamedTuple
 
-from ._native import TYPE_NAMES
+from ._native import SLOTS, TYPE_NAMES
 
 # In the order of their values in C.
 Form = IntEnum("Form", "ELEMENTS ROWS KEYS TERMS SHAPED", start=0)
@@ -15,6 +16,8 @@ Role = IntEnum(
     start=0,
 )
 Precision = IntEnum("Precision", "COMPUTE FLOAT64 INT64", start=0)
+Check = IntEnum("Check", "NONE ALL ARGUMENTS LATER", start=0)
+Bind = IntEnum("Bind", "SAVED GRADIENT NUMBER CHOICE SHAPE RESULT EXTENT")  # samebits/backward.h
 OutputFlag = IntFlag("OutputFlag", "WIDENED TYPED REDUCED SHARED GRADIENT SAVED")
 OpFlag = IntFlag(
     "OpFlag",
@@ -32,16 +35,7 @@ class ParamFlag(IntFlag):
     FOUND_SIZE = 256
 
 
-class Bind(IntEnum):
-    """Where an argument of a backward op comes from; see samebits/backward.h."""
-
-    SAVED = 1
-    GRADIENT = 2
-    NUMBER = 3
-    CHOICE = 4
-    SHAPE = 5
-    RESULT = 6
-    EXTENT = 7
+_NO_DEFAULT = int(ParamFlag.OPTIONAL | ParamFlag.REQUIRED)  # an IntFlag's & is slow
 
 
 class Backward(NamedTuple):
@@ -128,10 +122,10 @@ class Op(NamedTuple):
     def outputs_with(self, flag: OutputFlag) -> set[str]:
         return {output.name for output in self.outputs if flag in output.flags}
 
-    @property
-    def keys_lead(self) -> bool:
-        """Whether the keys' batch is the start of the call's, and so does not broadcast."""
-        return self.form != Form.KEYS or OpFlag.COUNTS_SHAPE in self.flags
+    def with_defaults(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The values that are not None, and the default of each other parameter that has one."""
+        defaults = {p.name: p.default for p in self.params if not int(p.flags) & _NO_DEFAULT}
+        return defaults | {name: each for name, each in values.items() if each is not None}
 
     @property
     def is_backward(self) -> bool:
@@ -147,11 +141,14 @@ class Op(NamedTuple):
         """The count without which a call must wait for the size of its outputs."""
         return next((param for param in self.params if ParamFlag.FOUND_SIZE in param.flags), None)
 
-    @property
-    def narrows(self) -> bool:
-        """Whether the op turns its input into a type that cannot be float32."""
-        has_input = self.param_with(Role.INPUT) is not None
-        return self.form == Form.ELEMENTS and has_input and "float32" not in self.types
+
+@functools.cache
+def slots_of(op: Op) -> dict[str, int]:
+    """Where the extension has each output and argument of a call."""
+    outputs = {each.name: slot for slot, each in enumerate(op.outputs, SLOTS["output"])}
+    params = {each.name: slot for slot, each in enumerate(op.params, SLOTS["param"])}
+    rest = {name: slot for name, slot in SLOTS.items() if name not in ("output", "param")}
+    return rest | outputs | params
 
 
 @functools.cache

@@ -6,8 +6,13 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from . import _hooks, _native, _signatures
-from ._descriptors import Op, OpFlag, read_op
+import numpy as np
+
+from . import _native, _signatures
+from ._descriptors import Op, OpFlag, read_op, slots_of
+from ._dtypes import known_types, type_of
+from ._host_arrays import array_of_list
+from ._places import HOST, needed_size, place_of
 
 ops: dict[str, Callable[..., Any]] = {}
 """The function of each op, by name."""
@@ -18,13 +23,17 @@ _versions: dict[str, dict[int, object]] = {}
 _followers: list[Callable[[Op], None]] = []
 _loading = threading.Lock()
 
-_hooks.install()
+# The parts of a call that are written in Python, in the order of `python_hooks` in native.h.
+_native.set_hooks(
+    np.ndarray, np.generic, known_types, type_of, array_of_list, HOST, place_of, needed_size
+)
 
 
 def _make_function(op: Op) -> Callable[..., Any]:
-    positional = _signatures.positional_arguments(op)
-    slots = {each.name: each.slot for each in positional + _signatures.keyword_arguments(op)}
-    slots |= {"key": slots["keys"]} if "keys" in slots else {}  # as `bind` names it
+    slots = {"keys": _native.SLOTS["key"]} | slots_of(op)
+    positional = [each.name for each in _signatures.positional_arguments(op)]
+    named = [*positional, *(each.name for each in _signatures.keyword_arguments(op))]
+    named += ["key"] if "keys" in named else []  # as `bind` names it
     versions = _versions.setdefault(op.name, {})
     function = _native.make_function(
         op,
@@ -32,8 +41,8 @@ def _make_function(op: Op) -> Callable[..., Any]:
         op.version,
         f"{_signatures.signature(op)}\n--\n\n{_signatures.docstring(op)}",
         "samebits",
-        bytes(argument.slot for argument in positional),
-        slots | {name: slot for name, slot in _native.SLOTS.items() if name.startswith("_")},
+        bytes(slots[name] for name in positional),
+        {name: slot for name, slot in slots.items() if name in named or name.startswith("_")},
         versions,
     )
     versions[op.version] = function.__self__  # type: ignore[attr-defined]
