@@ -9,7 +9,7 @@ import torch
 from ._aten import ABOVE_AUTOGRAD, aten_op, original, override
 from ._attention_blocks import Options
 from ._attention_op import attend
-from ._stream import _key_tensor, draw, leaves_process
+from ._stream import key_tensor, draw, leaves_process
 
 _SDPA = "scaled_dot_product_attention"
 _TORCH_FUNC = "FuncTorchDynamicLayerFrontMode"
@@ -21,7 +21,7 @@ def _attend(q: Any, k: Any, v: Any, bias: Any, p: float, scale: float, diagonal:
     if not q.numel() * k.numel() * v.numel():
         return q @ k.mT @ v
     start = [each.start for each in place["at"]] if place else [0] * q.ndim
-    where = _key_tensor(key, q.device), place.get("origin")
+    where = key_tensor(key, q.device), place.get("origin")
     options = Options(*where, p, scale, diagonal, place.get("shape", shape), start)
     return attend(q, k, v, bias, options)
 

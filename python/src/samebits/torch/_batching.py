@@ -3,6 +3,7 @@
 Most calls gain a leading axis, with a key for each example. The rest run in a loop.
 """
 
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -51,3 +52,16 @@ def run_batched(schema: Schema, info: Any, axes: Any, *values: Any) -> tuple[Any
     if not rule:
         return _in_a_loop(schema, fields, mapped, info.batch_size), 0
     return _at_once(schema, fields, mapped, info.batch_size, rule), 0
+
+
+def run_vectorized(schema: Schema, *values: Any) -> list[torch.Tensor]:
+    """For the older vmap behind `vectorize=True` and `is_grads_batched`, which has one level."""
+    is_mapped = torch._C._functorch.is_legacy_batchedtensor
+    axes = [0 if isinstance(each, torch.Tensor) and is_mapped(each) else None for each in values]
+    pairs = zip(values, axes, strict=True)
+    plain = [
+        each if axis is None else torch._remove_batch_dim(each, 1, 0, 0) for each, axis in pairs
+    ]
+    info = SimpleNamespace(batch_size=len(plain[axes.index(0)]))
+    results, _ = run_batched(schema, info, axes, *plain)
+    return [torch._add_batch_dim(each, 0, 1) for each in results]

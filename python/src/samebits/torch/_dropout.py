@@ -10,7 +10,7 @@ from torch.utils.data import get_worker_info
 from .._host_arrays import blaming
 from .._keys import Key
 from ._keys import key as key_tensor
-from ._stream import Source, advance_sources, leaves_process, next_key
+from ._stream import Source, advance_sources, draw, leaves_process, next_key
 from ._table import ops
 
 _STATE = ("key", "step", "calls")
@@ -112,6 +112,10 @@ class Dropout(torch.nn.Dropout):  # type: ignore[misc]
             return x
         if key is not None:
             key = ops["fold_in"](key, self._step_for(x), device=x.device)
+        elif self._position.key is None and at is None and not hasattr(x, "placements"):
+            key, place = draw(x)
+            y = ops["dropout"](key, x, self.p, **{"shape": shape} | place)
+            return x.copy_(y) if self.inplace else y
         elif self._position.key is None:
             key = next_key(x)
         else:

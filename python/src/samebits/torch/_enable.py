@@ -1,12 +1,21 @@
 """Turns samebits on and off as the backend of PyTorch's own ops."""
 
 import contextlib
+import multiprocessing.spawn
 import sys
 import threading
+from typing import Any
 
 import torch
 
-from . import _aten, _aten_attention, _aten_dropout, _aten_rnn  # noqa: F401
+from . import (  # noqa: F401
+    _aten,
+    _aten_attention,
+    _aten_compile,
+    _aten_dropout,
+    _aten_multinomial,
+    _aten_rnn,
+)
 
 _lock, _installed = threading.Lock(), list[contextlib.ExitStack]()
 
@@ -14,6 +23,22 @@ _lock, _installed = threading.Lock(), list[contextlib.ExitStack]()
 def is_enabled() -> bool:
     """Whether samebits serves PyTorch's own ops."""
     return bool(_installed)
+
+
+class _EnabledOnLoad:
+    def __reduce__(self) -> Any:
+        """The new process has not yet set its path when it loads this."""
+        program = "import sys; sys.path[:] = path; import samebits.torch; samebits.torch.enable()"
+        return exec, (program, {"path": sys.path})
+
+
+@_aten.on_enable
+def _reach_spawned_processes(_: Any, undo: contextlib.ExitStack) -> None:
+    """Such a process loads this data before it imports the main module. A fork needs nothing."""
+    spawn: Any = multiprocessing.spawn
+    prepare = spawn.get_preparation_data
+    undo.callback(setattr, spawn, "get_preparation_data", prepare)
+    spawn.get_preparation_data = lambda name: prepare(name) | {"samebits": _EnabledOnLoad()}
 
 
 def _switch(on: bool) -> None:

@@ -13,7 +13,7 @@ from .._descriptors import Op
 from .._tracing import vmap_rule
 from . import _shortcut
 from ._autograd import record
-from ._batching import run_batched
+from ._batching import run_batched, run_vectorized
 from ._functions import make_function
 from ._kernel import run
 from ._names import Guard
@@ -62,6 +62,7 @@ def _register(schema: Schema) -> None:
     _library.impl(schema.name, partial(run, schema), "CompositeExplicitAutograd")
     _library.impl(schema.name, partial(_run_with_autograd, schema), "Autograd", with_keyset=True)
     torch.library.register_fake(schema.custom_op, partial(run, schema, is_fake=True), lib=_library)
+    _library.impl(schema.name, partial(run_vectorized, schema), "Batched")
     torch.library.register_vmap(schema.custom_op, partial(run_batched, schema), lib=_library)
 
 

@@ -30,6 +30,8 @@ def _as_whole(schema: Schema, fields: dict[str, Any]) -> dict[str, Any]:
     whole = {n: v for n, v in fields.items() if v is not None and not n.startswith("at_")}
     if "at_extent" in fields:
         whole["shape"] = fields["at_extent"]
+        if "noise_shape" in whole:  # which fits the full tensor, and changes no result's shape
+            whole["noise_shape"] = [1] * len(whole["noise_shape"])
         whole |= {schema.counted_by: whole["shape"][-1]} if schema.counted_by else {}
     return whole
 

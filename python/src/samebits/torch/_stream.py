@@ -22,12 +22,12 @@ from . import _replays
 from ._conversions import constant_for_dynamo
 from ._onnx import is_exporting
 from ._table import ops
-from ._tickets import is_default, take, take_from
+from ._tickets import MOST_PARTS, is_default, take, take_from
 
 Place = dict[str, Any]
 """The arguments shape, at and origin of an op. It is empty for a whole tensor. Never change one."""
 _WHOLE: Place = {}
-_MOST_ELEMENTS = 2**48
+_MOST_ELEMENTS = 2**48  # of any op
 
 
 class Source:
@@ -96,13 +96,17 @@ def _place_at(shape: Any, part: int, parts: int) -> Place:
     return {"shape": (parts * full[0], *full[1:]), "at": _slices(start, shape)}
 
 
-def _place_from(shape: Any, origin: torch.Tensor) -> Place:
+def with_room_for_parts(full: Any) -> tuple[Any, ...]:
     """A graph learns its part only when it runs, so its full tensor has room for any part."""
+    parts = torch.sym_min(_MOST_ELEMENTS // torch.sym_max(math.prod(full), 1), MOST_PARTS)
+    return parts * full[0], *full[1:]
+
+
+def _place_from(shape: Any, origin: torch.Tensor) -> Place:
     full, start = _full_and_start(shape)
     if not full:
         return _WHOLE
-    rows = _MOST_ELEMENTS // torch.sym_max(math.prod(full[1:]), 1)
-    return {"shape": (rows, *full[1:]), "at": _slices(start, shape), "origin": origin}
+    return {"shape": with_room_for_parts(full), "at": _slices(start, shape), "origin": origin}
 
 
 def _captured_key_and_origin(device: Any, full: Any, take_next: Any) -> Any:
@@ -194,14 +198,14 @@ def _advance(handles: list[torch.Tensor]) -> None:
     advance_sources([_sources[handle.item()] for handle in handles])
 
 
-def _key_tensor(key: Any, device: Any) -> Any:
+def key_tensor(key: Any, device: Any) -> Any:
     is_key = isinstance(key, Key)
     return _replays.tensor_of(key._words).to(device, non_blocking=True) if is_key else key
 
 
 def _next_key(like: torch.Tensor, handle: Any, part: Any) -> Any:
     source = None if handle is None else _sources[handle.item()]
-    return _key_tensor(_key_now(like, source, part if part is None else tuple(part)), like.device)
+    return key_tensor(_key_now(like, source, part if part is None else tuple(part)), like.device)
 
 
 def _next_draw(like: torch.Tensor, full: list[int]) -> Any:
@@ -211,7 +215,7 @@ def _next_draw(like: torch.Tensor, full: list[int]) -> Any:
     origin = like.new_zeros(len(full) or 1, dtype=torch.int64)
     if part and full:
         origin[0].fill_(part * full[0])
-    return _key_tensor(key, like.device), origin
+    return key_tensor(key, like.device), origin
 
 
 def keep_in_checkpoint() -> None:

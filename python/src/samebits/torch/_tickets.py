@@ -18,6 +18,7 @@ import torch
 from .._keys import Key
 from .._registry import ops
 
+MOST_PARTS = 2**16
 _random = functools.partial(
     torch.library.get_kernel("aten::random_", "CPU").call_boxed,  # enable() does not reach it
     torch._C.DispatchKeySet(torch._C.DispatchKey.CPU),
@@ -108,8 +109,9 @@ def step(n: int, part: int = 0, parts: int = 1) -> Iterator[None]:
         if not hasattr(value, "__index__"):
             raise TypeError(f"step: {name} has type {type(value).__name__}; needs an integer")
     n, part, parts = map(operator.index, (n, part, parts))
-    if not 0 <= part < parts:
-        raise ValueError(f"step: part is {part} and parts is {parts}; needs 0 <= part < parts")
+    if not 0 <= part < parts <= MOST_PARTS:
+        needs = f"0 <= part < parts <= {MOST_PARTS}"
+        raise ValueError(f"step: part is {part} and parts is {parts}; needs {needs}")
     shown = seed = _pieces.get(_default_seed(), [_default_seed()])[0]
     key = Key(seed).fold_in("step")
     if parts > 1:
