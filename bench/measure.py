@@ -103,6 +103,8 @@ def judge(result: Result, rivals: list[str], least_seconds: float) -> None:
         result.ratio = timings[result.fastest_peer].seconds / seconds
         result.met = result.ratio >= case.ratio and result.share >= case.share
         result.met &= (result.row_bytes or 0) <= case.row_bytes
+        extra = seconds - timings[result.fastest_peer].seconds
+        result.met &= extra <= (case.extra_seconds or math.inf)
 
 
 def measure(

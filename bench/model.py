@@ -56,6 +56,7 @@ class Case:
     against: tuple[str, ...] = ("",)  # Likewise, of those that it counts.
     memory: int = 0  # The bytes that a call may allocate for each further entry of the first axis.
     row_bytes: int = 0  # If not 0, the most that it may allocate for each, beyond its large output.
+    extra_seconds: float = 0  # If not 0, the most that a call may take beyond the peer's time.
 
 
 @dataclass(frozen=True)

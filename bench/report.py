@@ -34,7 +34,8 @@ def show_size(result: Result) -> str:
 def show_target(case: Case) -> str:
     parts = (case.ratio, f"{case.ratio:.3g}x"), (case.share, f"{case.share:.0%} of limit")
     memory = case.row_bytes, f"{case.row_bytes} bytes a row"
-    return ", ".join(text for wanted, text in (*parts, memory) if wanted)
+    extra = case.extra_seconds, f"at most {case.extra_seconds * 1e6:.3g} us more"
+    return ", ".join(text for wanted, text in (*parts, memory, extra) if wanted)
 
 
 def cells(result: Result) -> tuple[str, ...]:
