@@ -1,4 +1,4 @@
-"""Each random op under enable(): its law by SciPy, and its dtypes, strides and errors by PyTorch."""
+"""Each random op under enable(): its law by SciPy, and its types and errors by PyTorch."""
 
 import math
 import warnings
@@ -259,8 +259,8 @@ def test_corners_have_pytorchs_results_and_errors(dtype):
 @pytest.mark.filterwarnings("ignore:.*out of bounds")
 def test_rounding_takes_no_draw_out_of_its_range(dtype, device):
     x = torch.empty(N, dtype=dtype, device=device)
-    assert 0 <= x.uniform_().min() and x.max() < 1
-    assert 4001 <= x.random_(4001, 4096).float().min() and x.float().max() < 4096
+    assert x.uniform_().min() >= 0 and x.max() < 1
+    assert x.random_(4001, 4096).float().min() >= 4001 and x.float().max() < 4096
     assert torch._standard_gamma(full(x, 1e-3)).min() == torch.finfo(dtype).tiny
 
 

@@ -9,7 +9,7 @@ import torch
 from ._aten import ABOVE_AUTOGRAD, aten_op, original, override
 from ._attention_blocks import Options
 from ._attention_op import attend
-from ._stream import key_tensor, draw, leaves_process
+from ._stream import draw, key_tensor, leaves_process
 
 _SDPA = "scaled_dot_product_attention"
 _TORCH_FUNC = "FuncTorchDynamicLayerFrontMode"

@@ -109,63 +109,41 @@ def _fill_the_long_way(op: str, x: torch.Tensor, key: Any, place: Place, *parame
     return x.copy_(_LONG_WAYS[op](functools.partial(_new, x, key, place), dtype, *parameters))
 
 
-def _fill(name: str, op: str, x: torch.Tensor, generator: Any, *parameters: Any) -> Any:
-    key, place = draw_now(x, generator)
-    try:
-        if place:
-            return _into(x, op, key, place, *parameters)
-        return ops[op](key, None, *parameters, out=x, check=False, _place=places[x.device])
-    except (TypeError, ValueError):
-        pass
-    _vet_fill(name, x, *parameters)
-    return _fill_the_long_way(op, x, key, place, *parameters)
+def _serve(name: str, op: str, defaults: tuple[Any, ...], is_doubtful: Any = None) -> Any:
+    """`is_doubtful` picks out the calls that PyTorch may refuse though our op would not."""
+    function, count = ops[op], len(defaults)
+
+    @override(name)
+    def fill(x: Any, a: Any = defaults[0], b: Any = defaults[-1], generator: Any = None) -> Any:
+        """The parameters go one by one, since unpacking them would add a tenth to a small call."""
+        if is_doubtful and is_doubtful(x, a, b):
+            _vet_fill(name, x, *(a, b)[:count])
+        key, place = draw_now(x, generator)
+        try:
+            if place:
+                return _into(x, op, key, place, *(a, b)[:count])
+            if count == 1:
+                return function(key, None, a, out=x, check=False, _place=places[x.device])
+            return function(key, None, a, b, out=x, check=False, _place=places[x.device])
+        except (TypeError, ValueError):
+            pass
+        _vet_fill(name, x, *(a, b)[:count])
+        return _fill_the_long_way(op, x, key, place, *(a, b)[:count])
+
+    return fill
 
 
-@override("normal_")
-def normal_(x: torch.Tensor, mean: float = 0.0, std: float = 1.0, generator: Any = None) -> Any:
-    return _fill("normal_", "normal", x, generator, mean, std)
+def _is_too_wide(x: torch.Tensor, low: float, high: float) -> Any:
+    return (span := abs(low) + abs(high)) > 1 and span > _largest(x.dtype)
 
 
-@override("uniform_")
-def uniform_(x: torch.Tensor, low: float = 0.0, high: float = 1.0, generator: Any = None) -> Any:
-    if not -32752 <= low < high <= 32752 and max(-low, high, high - low) > _largest(x.dtype):
-        _vet_fill("uniform_", x, low, high)
-    return _fill("uniform_", "uniform", x, generator, low, high)
-
-
-@override("exponential_")
-def _exponential_(x: torch.Tensor, rate: float = 1.0, generator: Any = None) -> Any:
-    return _fill("exponential_", "exponential", x, generator, rate)
-
-
-@override("cauchy_")
-def _cauchy_(
-    x: torch.Tensor, median: float = 0.0, sigma: float = 1.0, generator: Any = None
-) -> Any:
-    if sigma == 0:
-        _vet_fill("cauchy_", x, median, sigma)
-    return _fill("cauchy_", "cauchy", x, generator, median, sigma)
-
-
-@override("log_normal_")
-def _log_normal_(
-    x: torch.Tensor, mean: float = 1.0, std: float = 2.0, generator: Any = None
-) -> Any:
-    if std == 0:
-        _vet_fill("log_normal_", x, mean, std)
-    return _fill("log_normal_", "lognormal", x, generator, mean, std)
-
-
-@override("geometric_")
-def _geometric_(x: torch.Tensor, p: float, generator: Any = None) -> Any:
-    if p == 1:
-        _vet_fill("geometric_", x, p)
-    return _fill("geometric_", "geometric", x, generator, p)
-
-
-@override("bernoulli_.float")
-def _bernoulli_(x: torch.Tensor, p: float = 0.5, generator: Any = None) -> Any:
-    return _fill("bernoulli_.float", "bernoulli", x, generator, p)
+normal_ = _serve("normal_", "normal", (0.0, 1.0))
+uniform_ = _serve("uniform_", "uniform", (0.0, 1.0), _is_too_wide)
+_serve("bernoulli_.float", "bernoulli", (0.5,))
+_serve("cauchy_", "cauchy", (0.0, 1.0), lambda x, median, sigma: sigma == 0)
+_serve("exponential_", "exponential", (1.0,))
+_serve("geometric_", "geometric", (None,), lambda x, p, _: p == 1)
+_serve("log_normal_", "lognormal", (1.0, 2.0), lambda x, mean, std: std == 0)
 
 
 @override("bernoulli_.Tensor")
@@ -184,11 +162,11 @@ def bernoulli_by_tensor_(x: torch.Tensor, p: torch.Tensor, generator: Any = None
 
 
 @functools.cache
-def _end_of(dtype: Any) -> Any:
+def _end_of(dtype: Any) -> int:
     """One more than the largest draw of random_ without an upper bound."""
     if dtype.is_floating_point:
         return int(2 / torch.finfo(dtype).eps) + 1
-    return 2 if dtype == torch.bool or dtype.is_complex else torch.iinfo(dtype).max + 1
+    return 2 if dtype == torch.bool or dtype.is_complex else int(torch.iinfo(dtype).max) + 1
 
 
 def _held_at_or_below(bound: int, dtype: Any) -> int:
@@ -200,10 +178,12 @@ def _held_at_or_below(bound: int, dtype: Any) -> int:
 @override("random_.from")
 def _random_from_(x: torch.Tensor, low: int, high: int | None, generator: Any = None) -> Any:
     key, place = draw_now(x, generator)
-    is_full = high is None and low == -(2**63)
-    end = high if high is not None else 2**63 if is_full else min(_end_of(x.dtype), 2**63)
+    if (end := high) is None:
+        end = 2**63 if low == -(2**63) else min(_end_of(x.dtype), 2**63)
     try:
-        return run("randint", x, key, low=low, high=end, out=x, **place)
+        if place:
+            return _into(x, "randint", key, place, low, end)
+        return ops["randint"](key, None, low, end, out=x, check=False, _place=places[x.device])
     except (TypeError, ValueError):
         pass
     _vet_fill("random_.from", x, low, high)

@@ -30,14 +30,16 @@ def _rows_of(place: Place, rows: int, first: int, count: int, inner: tuple[int, 
 
 
 def _race(key: Any, place: Place, weights: Any, n: int, replace: bool, out: Any) -> None:
-    """Weights are [rows, classes], with a largest of 1 in each row."""
-    rows, classes = weights.shape
+    """Weights are [rows, 1, classes], with a largest of 1 in each row."""
+    rows, _, classes = weights.shape
     inner = (n if replace else 1, classes)
     step = max(_BLOCK // math.prod(inner), 1)
-    for first in range(0, rows, step):
-        own, winners = weights[first : first + step, None], out[first : first + step]
-        noise = own.new_empty(len(own), *inner)
-        block = _rows_of(place, rows, first, len(own), inner)
+    blocks = (
+        zip(weights.split(step), out.split(step), strict=True) if rows > step else [(weights, out)]
+    )
+    for number, (own, winners) in enumerate(blocks):
+        noise = own.new_empty((own.shape[0], *inner))
+        block = _rows_of(place, rows, number * step, len(own), inner) if place or number else {}
         run("exponential", out, key, out=noise, **block)
         if replace:
             torch.argmax(torch.div(own, noise, out=noise), -1, out=winners)
@@ -59,12 +61,14 @@ def _from_tables(key: Any, place: Place, weights: Any, out: Any) -> None:
 def _scaled(weights: Any, n: int, replacement: bool) -> Any:
     """With a largest of 1 in each row. Bad weights fail as they do in PyTorch."""
     is_wide = weights.dtype == torch.float64 or (n > 1 and not replacement)
-    wide = weights.to(torch.float64 if is_wide else torch.float32)
+    wide = weights.double() if is_wide else weights.float()
     scaled = wide / wide.amax(-1, keepdim=True).abs_()
-    is_valid = scaled.min() >= 0  # NaN, infinity and a row of zeros all give NaN
+    least = scaled.min()  # NaN, infinity and a row of zeros all give NaN
     if weights.is_cuda:
-        torch._assert_async(is_valid, "multinomial: needs finite weights >= 0, not all 0 in a row")
-    elif not is_valid:
+        torch._assert_async(
+            least >= 0, "multinomial: needs finite weights >= 0, not all 0 in a row"
+        )
+    elif not least.item() >= 0:
         vet("multinomial", weights, n, replacement)
     return scaled
 
@@ -89,9 +93,9 @@ def _multinomial(
     if replace and n > 16 and n * classes > 2**14:
         _from_tables(key, place, scaled, out)
     elif weights.ndim == 2:
-        _race(key, place, scaled, n, replace, out)
+        _race(key, place, scaled.unsqueeze(1), n, replace, out)
     elif replace:
-        _race(key, place, scaled.expand(n, -1), 1, True, out[:, None])
+        _race(key, place, scaled.expand(n, 1, -1), 1, True, out.unsqueeze(1))
     else:  # like randperm, it is the same in each part of a step
-        _race(key, {}, scaled[None], n, False, out[None])
+        _race(key, {}, scaled[None, None], n, False, out[None])
     return out

@@ -17,7 +17,7 @@ from ._stream import draw_now
 
 def resized(out: Any, shape: Any) -> Any:
     """With PyTorch's warning if it had elements."""
-    return _maybe_resize_out(out, shape)
+    return out if out.shape == shape else _maybe_resize_out(out, shape)
 
 
 @override("bernoulli.out")
@@ -47,7 +47,7 @@ def _normal(mean: Any, std: Any = 1.0, generator: Any = None, out: Any = None) -
     if isinstance(std, torch.Tensor):
         normal_(out, generator=generator).mul_(std)
     else:
-        normal_(out, 0.0, std, generator)
+        normal_(out, 0.0, std, generator=generator)
     # The devices round a Python number differently in a sum of 16-bit floats.
     return out.add_(mean if isinstance(mean, torch.Tensor) else out.new_full((), mean))
 
@@ -103,14 +103,15 @@ def _randperm(n: int, generator: Any = None, *, out: torch.Tensor) -> Any:
     if n < 0 or out.dtype != torch.int64:
         vet("randperm.generator_out", n, out=torch.empty(0, dtype=out.dtype, device="cpu"))
         return out.resize_(n).copy_(run("permutation", out, key, n))
-    return run("permutation", out, key, n, out=out.resize_(n))
+    out = out if out.shape == (n,) else out.resize_(n)
+    return run("permutation", out, key, n, out=out)
 
 
 def _rrelu(name: str, x: Any, noise: Any, *options: Any, **more: Any) -> Any:
-    lower, upper, training, generator = *options, *(1 / 8, 1 / 3, False, None)[len(options) :]
+    lower, upper, training, generator = options + (1 / 8, 1 / 3, False, None)[len(options) :]
     if not training or noise.shape != x.shape or x.dtype not in FLOATS:  # no draw, or an error
         return original(name, "CUDA" if x.is_cuda else "CPU")(x, noise, *options, **more)
-    slopes = uniform_(x.new_empty(x.shape), lower, upper, generator)
+    slopes = uniform_(x.new_empty(x.shape), lower, upper, generator=generator)
     noise.copy_(slopes.masked_fill_(~(x <= 0), 1))  # autograd has saved it, and must see no change
     out = x if name.endswith("_") else more["out"] if more else x.new_empty(x.shape)
     return torch.mul(x, noise, out=out)

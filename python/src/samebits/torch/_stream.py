@@ -4,7 +4,6 @@ The nth key of the stream is the same on a CPU and a GPU. A Source may choose an
 """
 
 import contextlib
-import functools
 import math
 import threading
 import weakref
@@ -22,11 +21,12 @@ from . import _replays
 from ._conversions import constant_for_dynamo
 from ._onnx import is_exporting
 from ._table import ops
-from ._tickets import MOST_PARTS, is_default, take, take_from
+from ._tickets import MOST_PARTS, take, take_from
 
 Place = dict[str, Any]
 """The arguments shape, at and origin of an op. It is empty for a whole tensor. Never change one."""
 _WHOLE: Place = {}
+_CPU = torch.device("cpu")
 _MOST_ELEMENTS = 2**48  # of any op
 
 
@@ -109,31 +109,27 @@ def _place_from(shape: Any, origin: torch.Tensor) -> Place:
     return {"shape": with_room_for_parts(full), "at": _slices(start, shape), "origin": origin}
 
 
-def _captured_key_and_origin(device: Any, full: Any, take_next: Any) -> Any:
+def _captured_key_and_origin(device: Any, full: Any, generator: Any) -> Any:
     def words() -> list[int]:
-        key, part, _ = take_next()
+        key, part, _ = take() if generator is None else take_from(generator)
         first = part * full[0] if full else 0
         return [*key._words, first % 2**32, first >> 32, *[0] * 2 * len(full[1:])]
 
-    ticket = take()[0].seed if take_next is take else None
+    ticket = take()[0].seed if generator is None else None
     found = _replays.at_replay(words, 6 + 2 * len(full[1:]), ticket, device)
     return found[:4], found[4:].view(torch.int64)
 
 
 def draw_now(x: torch.Tensor, generator: Any = None, shape: Any = None) -> tuple[Any, Place]:
     """As `draw`, for a kernel below autograd, which has real tensors and may have a generator."""
-    take_next: Any = take
-    if generator is not None:
-        if (found := generator.device.type) != x.device.type:
-            raise RuntimeError(
-                f"Expected a '{x.device.type}' device type for generator but found '{found}'"
-            )
-        take_next = take if is_default(generator) else functools.partial(take_from, generator)
+    if generator is not None and (generator.device == _CPU) != x.is_cpu:
+        needed, found = x.device.type, generator.device.type
+        raise RuntimeError(f"Expected a '{needed}' device type for generator but found '{found}'")
     if x.is_cuda and _is_captured(x):
         shape = x.shape if shape is None else shape
-        key, origin = _captured_key_and_origin(x.device, _full_and_start(shape)[0], take_next)
+        key, origin = _captured_key_and_origin(x.device, _full_and_start(shape)[0], generator)
         return key, _place_from(shape, origin)
-    key, part, parts = take_next()
+    key, part, parts = take() if generator is None else take_from(generator)
     if parts == 1 and thread.shard is None:
         return key, _WHOLE
     return key, _place_at(x.shape if shape is None else shape, part, parts)
@@ -210,7 +206,7 @@ def _next_key(like: torch.Tensor, handle: Any, part: Any) -> Any:
 
 def _next_draw(like: torch.Tensor, full: list[int]) -> Any:
     if like.is_cuda and _is_captured(like):
-        return tuple(each.clone() for each in _captured_key_and_origin(like.device, full, take))
+        return tuple(each.clone() for each in _captured_key_and_origin(like.device, full, None))
     key, part, _ = take()
     origin = like.new_zeros(len(full) or 1, dtype=torch.int64)
     if part and full:

@@ -23,7 +23,7 @@ _random = functools.partial(
     torch.library.get_kernel("aten::random_", "CPU").call_boxed,  # enable() does not reach it
     torch._C.DispatchKeySet(torch._C.DispatchKey.CPU),
 )
-_default = torch.default_generator
+_CPU, _default = torch.device("cpu"), torch.default_generator
 _default_seed = _default.initial_seed
 _pieces: dict[int, tuple[int, int, int]] = {}
 """The true seed, the part and the number of parts, by the seed that a step gives the generator.
@@ -80,20 +80,18 @@ def take() -> tuple[Key, int, int]:
     return Key(drawn[0], seed), 0, 1
 
 
-def is_default(generator: Any) -> bool:
-    defaults = _default, *torch.cuda.default_generators
-    return any(generator._cdata == each._cdata for each in defaults)
-
-
 def take_from(generator: Any) -> tuple[Key, int, int]:
-    """The same for a generator of the user's, which no step affects."""
-    seed = generator.initial_seed()
-    if generator.device.type == "cpu":
+    """The same for any generator. No step affects one of the user's own."""
+    if generator.device == _CPU:
+        if generator._cdata == _default._cdata:
+            return take()
         tensor, drawn = _scratch.pair
         _random(tensor, generator=generator)
-        return Key(drawn[0], seed), 0, 1
+        return Key(drawn[0], generator.initial_seed()), 0, 1
+    if generator._cdata in [each._cdata for each in torch.cuda.default_generators]:
+        return take()
     with _cuda_lock:
-        offset = generator.get_offset()
+        seed, offset = generator.initial_seed(), generator.get_offset()
         generator.set_offset(offset + 4)  # the least that PyTorch allows
         return Key(_twister(seed).ticket(offset // 4), seed), 0, 1
 
