@@ -18,8 +18,8 @@ _TORCH_FUNC = "FuncTorchDynamicLayerFrontMode"
 def _attend(q: Any, k: Any, v: Any, bias: Any, p: float, scale: float, diagonal: int) -> Any:
     shape = *q.shape[:-1], k.shape[-2]
     key, place = draw(q, shape)
-    if not q.numel() * k.numel() * v.numel():
-        return q @ k.mT @ v
+    if 0 in shape:  # nothing to compute, but each input has a gradient
+        return (q @ k.mT if bias is None else q @ k.mT + bias.to(q.dtype)) @ v
     start = [each.start for each in place["at"]] if place else [0] * q.ndim
     where = key_tensor(key, q.device), place.get("origin")
     options = Options(*where, p, scale, diagonal, place.get("shape", shape), start)

@@ -20,6 +20,7 @@ _PLAIN = (torch.Tensor, torch.nn.Parameter, FakeTensor, FunctionalTensor)
 def _is_plain(x: torch.Tensor) -> Any:
     """Whether our ops can take it. An exported program keeps PyTorch's."""
     is_ours = type(x) in _PLAIN or x.__torch_dispatch__ is torch.Tensor.__torch_dispatch__
+    is_ours = is_ours or hasattr(x, "placements")
     is_dense = x.layout is torch.strided and not x.is_nested
     return is_ours and is_dense and x.dtype in FLOATS and not leaves_process()
 
@@ -34,6 +35,10 @@ def _channels_of(shape: Any) -> tuple[Any, ...]:
 
 
 def _by_op(op: str, x: torch.Tensor, p: float, by_channel: bool = False) -> Any:
+    if hasattr(x, "placements"):
+        from ._dtensor_draws import drop_on_shards  # not every build has torch.distributed
+
+        return drop_on_shards(op, lambda shard: _by_op(op, shard, p, by_channel), x)
     key, place = draw(x)
     if by_channel:
         place = place | {"noise_shape": _channels_of(place.get("shape", x.shape))}

@@ -104,7 +104,7 @@ def _has_triton(device: torch.device) -> bool:
 
 
 def _fuses(q: Any, v: Any) -> bool:
-    fits = q.dtype != torch.float64 and max(q.shape[-1], v.shape[-1]) <= 256
+    fits = q.dtype != torch.float64 and all(0 < x.shape[-1] <= 256 for x in (q, v))
     return TRITON and fits and _has_triton(q.device)
 
 

@@ -15,7 +15,7 @@ Function: Any = torch.autograd.function._SingleLevelFunction
 
 
 def attend(q: Any, k: Any, v: Any, bias: Any, options: Options) -> Any:
-    """q, k and v have the same leading axes and are not empty. bias has their rank."""
+    """q, k and v have the same leading axes, and bias has their rank. There is a weight."""
     if torch.autograd.forward_ad._current_level >= 0:
         with torch._C._DisableAutocast():
             return torch.cat([block.attend(q, k, v, bias) for block in blocks(q, k, options)], -2)

@@ -39,29 +39,44 @@ def _cuts(op: str, name: str, tensor: Any) -> list[list[int]]:
     return cuts
 
 
+def _span(mesh: Any, extent: int, cuts: list[int]) -> slice:
+    """This rank's part of an axis. As with torch.chunk, the last parts may be empty."""
+    start = 0
+    for mesh_axis in cuts:
+        chunk = -(-extent // mesh.size(mesh_axis))
+        skipped = min(chunk * mesh.get_coordinate()[mesh_axis], extent)
+        start, extent = start + skipped, min(chunk, extent - skipped)
+    return slice(start, start + extent)
+
+
+def start_of_shard(op: str, tensor: Any) -> list[int]:
+    """Where this rank's block starts in a DTensor, or in one that a spec describes."""
+    cuts = _cuts(op, "the tensor", tensor)
+    if cuts != _cuts_by_placements(op, "the tensor", tensor):
+        raise ArgumentError(f"{op}: the tensor has a shard_order; needs to be redistributed first")
+    pairs = zip(tensor.shape, cuts, strict=True)
+    return [_span(tensor.device_mesh, *each).start for each in pairs]
+
+
 class _Part:
     """This rank's part of a call, whose dimensions are cut as those of the tensor `name` are."""
 
     def __init__(self, op: str, call: Description, name: str, model: Any) -> None:
         self.op, self.name, self.model, self.mesh = op, name, model, model.device_mesh
         self.call, self.axes = call, call.arguments | call.results
-        coordinate = self.mesh.get_coordinate()
-        if coordinate is None:
+        if self.mesh.get_coordinate() is None:
             raise ArgumentError(f"{op}: this rank is not in the mesh of {name}")
         self.cuts: dict[Any, list[int]] = {}
         self.slices: dict[Any, slice] = {}
         for axis, cuts in enumerate(_cuts(op, name, model)):
-            dim, start, extent = self._dim(name, axis), 0, model.shape[axis]
+            dim = self._dim(name, axis)
             if cuts and (dim is None or call.dims[dim].split == Split.NEVER):
                 raise ArgumentError(
                     f"{op}: {name} is sharded along axis {axis}, which the op reduces or works "
                     "along; needs that axis whole on each rank"
                 )
-            for mesh_axis in cuts:  # as torch.chunk does, with empty parts at the end
-                chunk = -(-extent // self.mesh.size(mesh_axis))
-                skipped = min(chunk * coordinate[mesh_axis], extent)
-                start, extent = start + skipped, min(chunk, extent - skipped)
-                self.cuts[dim], self.slices[dim] = cuts, slice(start, start + extent)
+            if cuts:
+                self.cuts[dim], self.slices[dim] = cuts, _span(self.mesh, model.shape[axis], cuts)
 
     def _dim(self, name: str, axis: int) -> int | None:
         dims = self.axes[name].dims if name in self.axes else ()
