@@ -75,4 +75,5 @@ def draw_all(x, calls=CALLS):
 
 def assert_same_draws(found, expected):
     assert found.keys() == expected.keys()
-    assert [name for name in found if bits_of(found[name]) != bits_of(expected[name])] == []
+    different = [name for name in found if bits_of(found[name]) != bits_of(expected[name])]
+    assert not different, different

@@ -91,6 +91,20 @@ def test_meta_and_fake_tensors_draw_nothing():
     assert torch.equal(torch.get_rng_state(), state)
 
 
+def test_another_kind_of_device_is_refused_by_name():
+    keys = torch._C.DispatchKeySet(torch._C.DispatchKey.XPU)
+    with pytest.raises(NotImplementedError, match=r"aten::normal_: .* not on XPU"):
+        torch.ops.aten.normal_.default.redispatch(keys, torch.empty(3))
+
+
+def test_pinned_memory_is_filled_like_any_other():
+    torch_on("cuda")
+    pinned = torch.randn(9, pin_memory=True), F.dropout(torch.ones(9).pin_memory())
+    torch.manual_seed(0)
+    assert pinned[0].is_pinned() and torch.equal(pinned[0], torch.randn(9))
+    assert torch.equal(pinned[1], F.dropout(torch.ones(9)))
+
+
 def test_disable_leaves_pytorch_as_it_was(run_python):
     program = """if 1:
         import torch, samebits.torch as sbt
@@ -203,8 +217,14 @@ def test_a_bad_step_is_refused(arguments):
         pass
 
 
-@pytest.mark.parametrize("reentrant", [False, True])
-def test_a_recomputation_has_its_draws_even_after_its_step(reentrant, device):
+def keep_products():
+    return torch.utils.checkpoint.create_selective_checkpoint_contexts([torch.ops.aten.mul.Tensor])
+
+
+@pytest.mark.parametrize(
+    ("reentrant", "options"), [(False, {}), (True, {}), (False, {"context_fn": keep_products})]
+)
+def test_a_recomputation_has_its_draws_even_after_its_step(reentrant, options, device):
     def block(x):
         return (F.dropout(x).sin() * torch.randn_like(x) + F.dropout1d(x)).sin()
 
@@ -213,7 +233,7 @@ def test_a_recomputation_has_its_draws_even_after_its_step(reentrant, device):
         torch.cat(in_parts(lambda x: run(run(x)), x, parts)).sum().backward()
         return x.grad
 
-    found = gradient(lambda x: checkpoint(block, x, use_reentrant=reentrant), 2)
+    found = gradient(lambda x: checkpoint(block, x, use_reentrant=reentrant, **options), 2)
     torch.testing.assert_close(found, gradient(block, 1))
 
 

@@ -48,6 +48,26 @@ def test_one_graph_serves_all_sizes_and_keeps_layouts():
     assert backend.graphs == 1
 
 
+def in_inference_mode(x):
+    with torch.inference_mode():
+        return F.alpha_dropout(F.dropout1d(x), 0.5, True)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        in_inference_mode,
+        lambda x: F.dropout(x[x > 0.5]),
+        torch.vmap(lambda x: F.dropout(x) * torch.rand_like(x), randomness="different"),
+        torch.func.grad(lambda x: (F.dropout(x) * torch.rand_like(x)).sum()),
+    ],
+    ids=["inference", "size from data", "vmap", "grad"],
+)
+def test_other_graphs_have_eagers_bits(function):
+    runs = torch.compile(function, fullgraph=True, backend=Counting()), function
+    assert_same_draws(*(three_runs(lambda x, f=f: {"y": f(x)}, ramp("cpu")) for f in runs))
+
+
 def trained(forward):
     def run(x):
         x = x.detach().requires_grad_()

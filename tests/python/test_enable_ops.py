@@ -294,3 +294,36 @@ def test_pytorchs_own_samples(device):
         expected = [list(outcomes(info)) for info in infos]
     for info, theirs in zip(infos, expected, strict=True):
         assert list(outcomes(info)) == theirs, info.name
+
+
+def test_pytorchs_own_samples_have_the_gradients_of_differences(device):
+    pytest.importorskip("expecttest")
+    from torch.testing._internal.common_methods_invocations import op_db
+
+    for info in op_db:
+        if info.name.removeprefix("nn.functional.") in RANDOM and info.supports_autograd:
+            for sample in info.sample_inputs(device, torch.float64, requires_grad=True):
+
+                def function(x, info=info, sample=sample):  # which seeds PyTorch each time
+                    return info(x, *sample.args, **sample.kwargs)
+
+                # PyTorch gives the draws of these two a gradient of 0, though they vary.
+                if info.name not in ("normal", "bernoulli"):
+                    torch.autograd.gradcheck(function, sample.input, fast_mode=True)
+
+
+def test_pytorchs_own_modules(device):
+    pytest.importorskip("expecttest")
+    from torch.testing._internal.common_modules import module_db
+
+    def outcomes(info):
+        for sample in info.module_inputs_func(info, device, torch.float32, True, True):
+            made, given = sample.constructor_input, sample.forward_input
+            module = info.module_cls(*made.args, **made.kwargs).to(device)
+            yield outcome(lambda m=module, given=given: m(*given.args, **given.kwargs))
+
+    names = "nn.Linear", "nn.Conv2d", "nn.Embedding", "nn.FractionalMaxPool2d", "nn.RReLU"
+    infos = [info for info in module_db if info.name in names or "Dropout" in info.name]
+    with sbt.disable():
+        expected = [list(outcomes(info)) for info in infos]
+    assert len(infos) >= 4 and [list(outcomes(info)) for info in infos] == expected

@@ -52,6 +52,8 @@ def test_the_snippet_runs(name, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT)  # for bench
     monkeypatch.chdir(tmp_path)
     exec(compile(PYTHON[name], name, "exec"), {"__name__": "snippet"})
+    if "enable()" in PYTHON[name]:
+        pytest.importorskip("samebits.torch").disable()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

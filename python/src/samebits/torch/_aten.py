@@ -74,5 +74,5 @@ def install(undo: contextlib.ExitStack) -> None:
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for (name, key), (function, with_keyset) in overrides.items():
             library.impl(name, function, key, with_keyset=with_keyset, allow_override=True)
-    for setup in _setups:
-        setup(library, undo)
+        for setup in _setups:
+            setup(library, undo)

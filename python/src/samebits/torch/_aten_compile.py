@@ -15,7 +15,7 @@ from torch._subclasses.functional_tensor import FunctionalTensor, FunctionalTens
 from torch.utils.checkpoint import _CachedTorchDispatchMode, _CachingTorchDispatchMode
 
 from .. import _native
-from ._aten import hide_from_dynamo, on_enable
+from ._aten import aten_op, hide_from_dynamo, on_enable, overrides
 from ._stream import as_shard, define_ordered, keep_in_checkpoint, leaves_process, thread
 
 SEEDED = """
@@ -94,8 +94,24 @@ def _twins() -> list[_Twin]:
     return [_Twin(op) for op in overloads if torch.Tag.nondeterministic_seeded in op.tags]
 
 
+def _trace_composite(
+    function: Any, mode: Any, op: Any, types: Any, args: Any, keywords: Any
+) -> Any:
+    """Inference mode lets such an op reach the tracer, which would use PyTorch's formula for it."""
+    if leaves_process() or any(kind is not FunctionalTensor for kind in types):
+        return mode.__torch_dispatch__(op, types, args, keywords)
+    with mode:
+        return function(*args, **keywords)
+
+
 @on_enable
 def _install(library: Any, undo: contextlib.ExitStack) -> None:
+    for name, key in overrides:
+        if key == "AutogradCPU" and name.removesuffix("_").endswith("dropout"):
+            rule = functools.partial(_trace_composite, overrides[name, key][0])
+            torch.library.register_torch_dispatch(
+                aten_op(name), FunctionalTensorMode, rule, lib=library
+            )
     for each, mode in itertools.product(_twins(), _MODES):
         torch.library.register_torch_dispatch(each.op, mode, each.trace, lib=library)
     # The caches on disk go by the graph before any of this. Other ways to set the tag hold in one

@@ -46,8 +46,13 @@ def _by_op(op: str, x: torch.Tensor, p: float, by_channel: bool = False) -> Any:
     return y if x.is_contiguous() else torch.empty_like(x).copy_(y)
 
 
+def _has_size_from_data(x: torch.Tensor) -> bool:
+    """Such as that of x[x > 0] in a graph, which cannot be compared with the bounds of a place."""
+    return any(isinstance(n, torch.SymInt) and n.node.hint is None for n in x.shape)
+
+
 def _elements(x: torch.Tensor, p: float) -> Any:
-    if _is_plain(x):
+    if _is_plain(x) and (type(x) is torch.Tensor or not _has_size_from_data(x)):
         return _by_op("dropout", x, p)
     if (x.layout is torch.strided or x.is_nested) and x.is_floating_point():
         return torch.native_dropout(x, p, True)[0]
@@ -94,9 +99,8 @@ def _with_mask(x: torch.Tensor, p: float, generator: Any) -> Any:
     """The mask is the one that `dropout` has."""
     key, place = draw_now(x, generator)
     drop = functools.partial(run, "dropout", x, key, p=p, **place)
-    factors = drop(
-        x=x.new_ones((), dtype=x.dtype if x.dtype in FLOATS else torch.float32).expand(x.shape)
-    )
+    one = x.new_ones((), dtype=x.dtype if x.dtype in FLOATS else torch.float32)
+    factors = drop(x=one.expand(x.shape))
     mask = torch.ne(factors, 0, out=torch.empty_like(x, dtype=torch.bool))
     if x.dtype in FLOATS:
         return drop(x=x, out=torch.empty_like(x)), mask

@@ -15,7 +15,7 @@ from ._table import ops
 
 _STATE = ("key", "step", "calls")
 _REMEMBERED = 2**15
-_drawn: collections.OrderedDict[Any, tuple[Key, Any]] = collections.OrderedDict()
+_drawn: collections.OrderedDict[Any, tuple[Key, Any, Any]] = collections.OrderedDict()
 """The latest keys by ticket. PyTorch goes back to a ticket when it wants that call's mask again."""
 
 
@@ -46,7 +46,7 @@ class _Position(Source):
         recomputes = torch._C._current_graph_task_id() >= 0
         earlier = _drawn.pop(name, None)
         if earlier and (recomputes or earlier[1] is counts):
-            key, counts = earlier
+            key, counts, _ = earlier
         elif part is None:  # the call brings its own key, and needs only the step
             key = Key(self.step)
         elif not recomputes:
@@ -59,7 +59,7 @@ class _Position(Source):
                 "Dropout: cannot tell which call this backward pass repeats; needs a checkpoint "
                 f"with preserve_rng_state=True, and at most {_REMEMBERED} calls since"
             )
-        _drawn[name] = key, counts
+        _drawn[name] = key, counts, self.counts  # which keeps its id from being reused
         if len(_drawn) > _REMEMBERED:
             _drawn.popitem(last=False)
         return key

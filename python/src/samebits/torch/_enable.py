@@ -1,6 +1,7 @@
 """Turns samebits on and off as the backend of PyTorch's own ops."""
 
 import contextlib
+import functools
 import multiprocessing.spawn
 import sys
 import threading
@@ -23,6 +24,20 @@ _lock, _installed = threading.Lock(), list[contextlib.ExitStack]()
 def is_enabled() -> bool:
     """Whether samebits serves PyTorch's own ops."""
     return bool(_installed)
+
+
+def _refuse_device(name: str, device: str, *_: Any, **__: Any) -> None:
+    raise NotImplementedError(f"aten::{name}: samebits draws on the CPU and CUDA, not on {device}")
+
+
+@_aten.on_enable
+def _refuse_other_devices(library: Any, _: Any) -> None:
+    """They would draw from their own generators."""
+    for name in {name for name, _ in _aten.overrides}:
+        if name.partition(".")[0] in _aten_compile.SEEDED:
+            for device in "HPU", "MPS", "XPU":
+                refuse = functools.partial(_refuse_device, name, device)
+                library.impl(name, refuse, device, allow_override=True)
 
 
 class _EnabledOnLoad:

@@ -27,6 +27,7 @@ Place = dict[str, Any]
 """The arguments shape, at and origin of an op. It is empty for a whole tensor. Never change one."""
 _WHOLE: Place = {}
 _CPU = torch.device("cpu")
+_TRACERS = tuple(torch._C._TorchDispatchModeKey.__members__.values())
 _MOST_ELEMENTS = 2**48  # of any op
 
 
@@ -69,8 +70,12 @@ def _is_captured(x: torch.Tensor) -> Any:
 
 
 def _is_watched() -> Any:
+    """By a tracer or a transform. Other modes must not see a draw: that of a selective checkpoint
+    would keep its key, and the recomputation would then take the wrong tickets."""
     return (
-        is_dynamo_compiling() or _len_torch_dispatch_stack() or _are_functorch_transforms_active()
+        is_dynamo_compiling()
+        or _are_functorch_transforms_active()
+        or (_len_torch_dispatch_stack() and any(map(torch._C._get_dispatch_mode, _TRACERS)))
     )
 
 
@@ -98,7 +103,8 @@ def _place_at(shape: Any, part: int, parts: int) -> Place:
 
 def with_room_for_parts(full: Any) -> tuple[Any, ...]:
     """A graph learns its part only when it runs, so its full tensor has room for any part."""
-    parts = torch.sym_min(_MOST_ELEMENTS // torch.sym_max(math.prod(full), 1), MOST_PARTS)
+    size = math.prod(full)
+    parts = MOST_PARTS if size <= _MOST_ELEMENTS // MOST_PARTS else _MOST_ELEMENTS // size
     return parts * full[0], *full[1:]
 
 
