@@ -53,6 +53,7 @@ void describe(const sb_job *job, const sb_term_call &call, term_job &out) {
     out.span = sb_term_span(out.count);
     out.reduction = job->reduction;
     out.by_target = call.by_target;
+    out.backward = call.backward;
     out.checked = job->check != SB_CHECK_NONE;
     out.weights_only = sb_divides_by_weights(job) && sb_has_gradient(job);
     memcpy(out.domains, call.domains, sizeof out.domains);

@@ -51,7 +51,7 @@ struct term_job {
     int64_t count, span;
     int batch; /* elements */
     int reduction;
-    bool by_target, weights_only, checked;
+    bool by_target, weights_only, checked, backward;
     bool subtracts;         /* see sb_has_wide_pred */
     double wide_scalars[2]; /* of pred and target */
     int staged_args;        /* no later one is staged */

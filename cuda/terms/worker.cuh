@@ -199,9 +199,14 @@ struct worker {
         bool unusual = false;
         SB_UNROLL
         for (int i = 0; i < OWN; i++) {
-            sb_term_args args = {
-                preds[i], targets[i], uniform[SB_TERM_SETTING], uniform[SB_TERM_SECOND_SETTING],
-                true,     unusual};
+            sb_term_args args = {preds[i],
+                                 targets[i],
+                                 uniform[SB_TERM_SETTING],
+                                 uniform[SB_TERM_SECOND_SETTING],
+                                 true,
+                                 unusual,
+                                 job.checked,
+                                 job.backward};
             const sb_term made = term(&args);
             unusual = args.unusual;
             values[i] = made.value;
@@ -221,7 +226,7 @@ struct worker {
         SB_UNROLL
         for (int i = 0; i < OWN; i++) {
             sb_term_args args = {preds[i], targets[i], settings[i], second_settings[i],
-                                 false,    false,      job.checked};
+                                 false,    false,      job.checked, job.backward};
             const sb_term made = term(&args);
             values[i] = are_valid(settings[i], second_settings[i]) ? made.value : sb_nan();
             slopes[i] = job.by_target ? made.by_target : made.by_pred;

@@ -54,7 +54,7 @@ typedef struct {
     int slots[SB_TERM_OPERANDS];     /* of the tensors, else SB_NO_SLOT */
     sb_scalar scalars[SB_TERM_ARGS]; /* of the other arguments */
     sb_term_domain domains[SB_TERM_SETTINGS];
-    bool by_target;
+    bool by_target, backward;
 } sb_term_call;
 
 static inline void sb_take_term_argument(const sb_job *job, int slot, int meaning,
@@ -78,7 +78,7 @@ static inline void sb_take_term_setting(const sb_job *job, int slot, int number,
 
 static inline sb_term_call sb_read_term_call(const sb_job *job) {
     const sb_term_domain any = {-SB_INFINITY, SB_INFINITY};
-    sb_term_call call = {{SB_NO_SLOT}, {0, 0, 0, 0, 1, 1}, {any, any}, false};
+    sb_term_call call = {{SB_NO_SLOT}, {0, 0, 0, 0, 1, 1}, {any, any}, false, sb_is_backward(job)};
     for (int slot = SB_SLOT_ARGS, settings = 0; slot < job->slot_count; slot++) {
         const uint32_t role = job->op->params[slot - SB_SLOT_ARGS]->role;
         if (role == SB_ROLE_INPUT) {
@@ -94,10 +94,9 @@ static inline sb_term_call sb_read_term_call(const sb_job *job) {
             call.by_target = job->operands[slot].scalar.words[0] != 0;
         }
     }
-    const bool backward = sb_is_backward(job);
     call.slots[SB_TERM_LOSS] =
-        job->reduction == SB_REDUCE_NONE && !backward ? job->rows.per_row : SB_NO_SLOT;
-    call.slots[SB_TERM_GRADIENT] = backward ? SB_SLOT_OUTPUT : job->rows.per_column;
+        job->reduction == SB_REDUCE_NONE && !call.backward ? job->rows.per_row : SB_NO_SLOT;
+    call.slots[SB_TERM_GRADIENT] = call.backward ? SB_SLOT_OUTPUT : job->rows.per_column;
     return call;
 }
 

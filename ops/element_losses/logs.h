@@ -10,6 +10,15 @@ SB_INLINE sb_real mended(sb_real log, sb_real x) {
     return sb_select(x >= SB_SMALLEST_NORMAL, log, sb_select(x > 0, tiny, none));
 }
 
+/* The logarithm of a negative number makes a loss NaN, but not its slope by the prediction. PyTorch
+ * trains on that slope, so the backward op gives it in the lanes of `spared`. */
+SB_INLINE sb_term sparing_slopes(const sb_term_args *at, sb_mask spared, sb_term made) {
+    if (at->backward) {
+        made.value = sb_select(spared & sb_not(sb_is_nan(at->target)), sb_const(0), made.value);
+    }
+    return made;
+}
+
 /* Adds Stirling's estimate of ln y! where y > 1, if the flag `full` is set. */
 SB_INLINE sb_term with_stirling(sb_real full, sb_real y, sb_term made) {
     if (sb_any(full != 0)) {

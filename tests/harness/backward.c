@@ -18,7 +18,7 @@ static void plant(const test_case *changed, int param, double value) {
 static void check_case(recipe from, layout order) {
     const size_t mark = scratch_mark();
     test_case wanted = new_case(from);
-    if (random_below(3) == 0) {
+    if (random_below(3) == 0 && !spares_nan(from.op, 0)) {
         plant(&wanted, 0, __builtin_nan(""));
     }
     if (random_below(2) == 0) {

@@ -21,6 +21,12 @@ typedef struct op_check {
     SB_LIST_ENTRY(op_checks, op_check, check_##name);                                              \
     static void name##_for(const sb_op *op, sb_type type)
 
+/* The gradient of pointwise_kl_div does not depend on its prediction, so its backward op lets a NaN
+ * there pass. */
+static inline bool spares_nan(const sb_op *op, int param) {
+    return param == 0 && strstr(op->name, "pointwise_kl_div") != NULL;
+}
+
 /* suites.c */
 extern target reference;
 void check_each_type(const sb_op *op, void (*check)(const sb_op *op, sb_type type));

@@ -102,7 +102,7 @@ OP_CHECK(bad_values, can_plant) {
                                     : judges_inputs(op) && op->params[i]->role == SB_ROLE_INPUT &&
                                           !is_copied(op->params[i]);
             if (!tensor_argument(&clean, i) || is_shared(op->params[i]) ||
-                !(domain->needs || is_row)) {
+                !(domain->needs || is_row) || ((op->flags & SB_OP_BACKWARD) && spares_nan(op, i))) {
                 continue;
             }
             if (op->params[i]->precision != SB_PRECISION_INT64) {

@@ -1,5 +1,7 @@
 #include "terms.h"
 
+#include <stdio.h>
+
 enum { POINTS = 301 };
 
 typedef struct {
@@ -139,6 +141,23 @@ void expect_known(const term_loss *loss, sb_type type, double setting, const kno
         expect_rounded(type, slopes[i], known[i].slope, "gradient", i);
     }
     ck_assert_int_eq(result.bad_count, bad_count);
+}
+
+void expect_spared_slopes(const term_loss *loss, sb_type type, int setting, const known_term *known,
+                          int count) {
+    char backward[64];
+    (void)snprintf(backward, sizeof backward, "%s_backward", loss->op);
+    for (int i = 0; i < count; i++) {
+        const argument pred = ARG("pred", TENSOR(type, SHAPE(1), known[i].pred));
+        const argument truth = ARG("target", TENSOR(type, SHAPE(1), known[i].target));
+        const outcome fused =
+            RUN_ALL(loss->op, {pred, truth, ARG(loss->setting, setting), ARG("grad", true)});
+        ck_assert_int_eq(fused.bad_count, 1);
+        expect_same(download_doubles(fused.outputs[0])[0], known[i].value, i);
+        expect_same(download_doubles(fused.outputs[1])[0], NAN, i);
+        const outcome alone = RUN_ALL(backward, {pred, truth, ARG(loss->setting, setting)});
+        expect_rounded(type, download_doubles(alone.outputs[0])[0], known[i].slope, "gradient", i);
+    }
 }
 
 void expect_bad_setting(const term_loss *loss, double good, double bad) {

@@ -33,5 +33,10 @@ typedef struct {
 void expect_known(const term_loss *loss, sb_type type, double setting, const known_term *known,
                   int count);
 
+/* These are all bad, but the op's backward op must give their slopes. The setting is a flag, or 0.
+ */
+void expect_spared_slopes(const term_loss *loss, sb_type type, int setting, const known_term *known,
+                          int count);
+
 /* As expect_bad_value, for the setting. */
 void expect_bad_setting(const term_loss *loss, double good, double bad);

@@ -25,14 +25,16 @@ SB_INLINE sb_term term_of_logarithm(sb_term_args *at) {
     sb_real y = sb_moderate_exp(log_y), value = y * (log_y - p);
     const sb_mask edge = sb_not(sb_abs(log_y) <= SB_DECAY_LIMIT);
     if (sb_needs_care(at, edge)) {
-        y = sb_select(edge, sb_exp(log_y), y);
+        y = sb_select(sb_abs(log_y) > SB_DECAY_LIMIT, sb_exp(log_y), y);
         value = sb_select(edge, term_at_edge(p, y, log_y), value);
     }
     return sb_make_term(value, -y, value + y);
 }
 
 SB_INLINE sb_term term(sb_term_args *at) {
-    return sb_any(at->setting != 0) ? term_of_logarithm(at) : term_of_probability(at);
+    const bool log_target = sb_any(at->setting != 0);
+    return sparing_slopes(at, sb_splat_mask(true),
+                          log_target ? term_of_logarithm(at) : term_of_probability(at));
 }
 
 #include SB_DRIVER(terms)

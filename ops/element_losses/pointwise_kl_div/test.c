@@ -29,21 +29,32 @@ START_TEST(extremes_give_their_limits) {
                                   {-3, 0, 0, 0},
                                   {-HUGE_VAL, 0, 0, 0},
                                   {-HUGE_VAL, 0.5, HUGE_VAL, -0.5},
-                                  {0, tiny, tiny * log(tiny), -tiny},
-                                  {0, -1, NAN, NAN},
-                                  {0, HUGE_VAL, NAN, NAN},
-                                  {NAN, 0, NAN, NAN},
-                                  {0, NAN, NAN, NAN}};
-    const known_term logs[] = {{-2, -2, 0, -exp(-2)},           {-3, -HUGE_VAL, 0, 0},
-                               {-HUGE_VAL, -HUGE_VAL, 0, 0},    {-HUGE_VAL, 0, HUGE_VAL, -1},
-                               {-85, -84, exp(-84), -exp(-84)}, {0, HUGE_VAL, NAN, NAN},
-                               {NAN, -HUGE_VAL, NAN, NAN},      {0, NAN, NAN, NAN}};
+                                  {0, tiny, tiny * log(tiny), -tiny}};
+    const known_term logs[] = {{-2, -2, 0, -exp(-2)},
+                               {-3, -HUGE_VAL, 0, 0},
+                               {-HUGE_VAL, -HUGE_VAL, 0, 0},
+                               {-HUGE_VAL, 0, HUGE_VAL, -1},
+                               {-85, -84, exp(-84), -exp(-84)}};
     expect_known(&of_chances, FLOAT_TYPE, 0, chances, SB_COUNT(chances));
     expect_known(&of_logs, FLOAT_TYPE, 1, logs, SB_COUNT(logs));
+}
+END_TEST
+
+START_TEST(a_bad_input_spoils_all_but_the_backward_op) {
+    const known_term chances[] = {{0, -1, NAN, 1},
+                                  {0, HUGE_VAL, NAN, -HUGE_VAL},
+                                  {NAN, 0, NAN, 0},
+                                  {NAN, 1, NAN, -1},
+                                  {0, NAN, NAN, NAN}};
+    const known_term logs[] = {
+        {0, HUGE_VAL, NAN, -HUGE_VAL}, {NAN, -HUGE_VAL, NAN, 0}, {0, NAN, NAN, NAN}};
+    expect_spared_slopes(&of_chances, FLOAT_TYPE, 0, chances, SB_COUNT(chances));
+    expect_spared_slopes(&of_logs, FLOAT_TYPE, 1, logs, SB_COUNT(logs));
 }
 END_TEST
 
 TEST_SUITE(pointwise_kl_div) {
     add_float_test(tests, follows_its_formula);
     add_float_test(tests, extremes_give_their_limits);
+    add_float_test(tests, a_bad_input_spoils_all_but_the_backward_op);
 }

@@ -11,7 +11,7 @@ SB_INLINE sb_term term_at_edge(sb_real p, sb_real y, sb_real rate) {
     /* An infinite rate outgrows its logarithm, and a count of 0 cancels any. */
     const sb_real value = sb_fma(-y, sb_select(endless | (y == 0), sb_const(0), log), p);
     return sb_make_term(sb_select((rate >= 0) & sb_is_finite(y), value, sb_nan()),
-                        1 - sb_select(y == 0, sb_const(0), y / rate), -log);
+                        1 - sb_select((y == 0) & (rate == 0), sb_const(0), y / rate), -log);
 }
 
 SB_INLINE sb_term term(sb_term_args *at) {
@@ -24,7 +24,7 @@ SB_INLINE sb_term term(sb_term_args *at) {
     const sb_mask edge =
         sb_not((rate >= SB_SMALLEST_NORMAL) & (inverse >= SB_SMALLEST_NORMAL) & sb_is_finite(y));
     if (sb_needs_care(at, edge)) {
-        made = sb_select_term(edge, term_at_edge(p, y, rate), made);
+        made = sb_select_term(edge, sparing_slopes(at, rate < 0, term_at_edge(p, y, rate)), made);
     }
     return with_stirling(at->second_setting, y, made);
 }

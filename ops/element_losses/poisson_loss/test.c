@@ -32,12 +32,7 @@ START_TEST(extremes_give_their_limits) {
                                 {0, 1, HUGE_VAL, -HUGE_VAL},
                                 {tiny, 1, tiny - log(tiny), -HUGE_VAL},
                                 {huge, 0, huge, 1},
-                                {HUGE_VAL, 2, HUGE_VAL, 1},
-                                {-1, 0, NAN, NAN},
-                                {-1, 2, NAN, NAN},
-                                {2, HUGE_VAL, NAN, NAN},
-                                {NAN, 0, NAN, NAN},
-                                {1, NAN, NAN, NAN}};
+                                {HUGE_VAL, 2, HUGE_VAL, 1}};
     expect_known(&loss, FLOAT_TYPE, 0, known, SB_COUNT(known));
 }
 END_TEST
@@ -48,8 +43,19 @@ START_TEST(a_bad_eps_is_flagged) {
 }
 END_TEST
 
+START_TEST(a_negative_rate_spoils_all_but_the_backward_op) {
+    const known_term known[] = {{-1, 0, NAN, 1},
+                                {-1, 2, NAN, 3},
+                                {2, HUGE_VAL, NAN, NAN},
+                                {NAN, 0, NAN, NAN},
+                                {1, NAN, NAN, NAN}};
+    expect_spared_slopes(&loss, FLOAT_TYPE, 0, known, SB_COUNT(known));
+}
+END_TEST
+
 TEST_SUITE(poisson_loss) {
     add_float_test(tests, follows_its_formula);
     add_float_test(tests, extremes_give_their_limits);
+    add_float_test(tests, a_negative_rate_spoils_all_but_the_backward_op);
     tcase_add_test(tests, a_bad_eps_is_flagged);
 }

@@ -10,6 +10,7 @@ static bool evaluate(const term_work *work, const piece *part, const scratch *bu
     const sb_term_piece arrays = {sb_round_up(part->count, SB_LANES),
                                   work->call.by_target,
                                   work->job->check != SB_CHECK_NONE,
+                                  work->call.backward,
                                   part->arrays[SB_TERM_PRED],
                                   part->arrays[SB_TERM_TARGET],
                                   part->arrays[SB_TERM_SETTING],

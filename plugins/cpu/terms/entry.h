@@ -8,7 +8,7 @@
 /* Dense arrays, whose length is a multiple of the lanes. */
 typedef struct sb_term_piece {
     int32_t count;
-    bool by_target, checked;
+    bool by_target, checked, backward;
     const sb_scalar *preds, *targets, *settings, *second_settings;
     sb_scalar *values, *slopes; /* which may be the inputs; the latter is NULL if not wanted */
     sb_scalar weight, scale;    /* multiply the values and the slopes */

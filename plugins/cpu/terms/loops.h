@@ -29,7 +29,8 @@ SB_INLINE bool evaluate_at(const sb_term_piece *piece, int first, int chains, bo
                              sb_load(piece->second_settings + at),
                              chains > 1,
                              unusual,
-                             piece->checked};
+                             piece->checked,
+                             piece->backward};
         made[chain] = term(&args);
         unusual = args.unusual;
     }
