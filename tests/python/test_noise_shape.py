@@ -30,7 +30,7 @@ def test_pytorch_shares_the_mask_in_both_passes(key, device, name):
     x = torch.tensor(X, device=device, requires_grad=True)
 
     def drop(x):
-        return sbt.ops[name](key, x, 0.5, noise_shape=x.shape[:-1] + (1,))
+        return sbt.ops[name](key, x, 0.5, noise_shape=(*x.shape[:-1], 1))
 
     dropped = sb.ops[name](key, np.ones(NOISE, "f4"), 0.5) <= 0
     for function in drop, torch.compile(drop, fullgraph=True, dynamic=True, backend="aot_eager"):

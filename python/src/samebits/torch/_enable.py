@@ -14,6 +14,7 @@ from . import (  # noqa: F401
     _aten_attention,
     _aten_compile,
     _aten_dropout,
+    _aten_losses,
     _aten_multinomial,
     _aten_rnn,
 )
