@@ -16,7 +16,8 @@ from torch.utils.checkpoint import _CachedTorchDispatchMode, _CachingTorchDispat
 
 from .. import _native
 from ._aten import aten_op, hide_from_dynamo, on_enable, overrides
-from ._stream import as_shard, define_ordered, keep_in_checkpoint, leaves_process, thread
+from ._ordered import define_ordered
+from ._stream import as_shard, leaves_process, thread
 
 SEEDED = """
     _fused_dropout _sample_dirichlet _standard_gamma bernoulli bernoulli_ binomial cauchy cauchy_
@@ -48,7 +49,7 @@ class _Twin:
         name, _, parameters = listed.replace(".", "_").replace("aten::", "_aten_").partition("(")
         results = ", ".join(["Tensor"] * len(self.written + self.new))
         schema = f"{name}(SymInt[]? full, SymInt[]? start, {parameters}) -> ({results})"
-        define_ordered(schema, self.run, self.run_fake)
+        define_ordered(schema, self.run, self.run)
         self.twin = getattr(torch.ops.samebits, name).default
 
     def run(self, full: Any, start: Any, *values: Any) -> Any:
@@ -60,10 +61,6 @@ class _Twin:
         made = made if isinstance(made, tuple) else (made,)
         results = *(values[i] for i in self.written), *(made[i] for i in self.new)
         return results if len(results) > 1 else results[0]
-
-    def run_fake(self, *values: Any) -> Any:
-        keep_in_checkpoint()
-        return self.run(*values)
 
     def trace(self, mode: Any, op: Any, types: Any, args: Any, keywords: Any) -> Any:
         # A subclass, such as DTensor, first turns the call into one on plain tensors.

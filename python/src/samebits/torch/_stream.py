@@ -12,14 +12,13 @@ from typing import Any
 
 import torch
 from torch._C import _are_functorch_transforms_active, _len_torch_dispatch_stack
-from torch._library.effects import EffectType
 from torch.compiler import is_dynamo_compiling
-from torch.utils.checkpoint import CheckpointPolicy
 
 from .._keys import Key
 from . import _replays
 from ._conversions import constant_for_dynamo
 from ._onnx import is_exporting
+from ._ordered import define_ordered, library
 from ._table import ops
 from ._tickets import MOST_PARTS, take, take_from
 
@@ -220,17 +219,9 @@ def _next_draw(like: torch.Tensor, full: list[int]) -> Any:
     return key_tensor(key, like.device), origin
 
 
-def keep_in_checkpoint() -> None:
-    """Called by a fake kernel, makes a compiled checkpoint keep the result, and not draw again."""
-    meta = torch.fx.traceback.get_current_meta()
-    if "recompute" in meta:
-        meta["recompute"] = CheckpointPolicy.MUST_SAVE
-
-
 def _fake_key(like: torch.Tensor, *_: Any) -> torch.Tensor:
     if is_exporting():
         raise NotImplementedError("Dropout: ONNX has no stream; needs eval(), or a key per call")
-    keep_in_checkpoint()
     return like.new_empty(4, dtype=torch.int32)
 
 
@@ -251,21 +242,10 @@ def _draw_for_each_example(info: Any, _: Any, *arguments: Any) -> Any:
     return (_split(key, info), origin), (0, None)
 
 
-_library = torch.library.Library("samebits", "FRAGMENT")
-
-
-def define_ordered(schema: str, run: Any, fake: Any) -> None:
-    """Defines a custom op whose calls a compiler may neither merge, drop nor reorder."""
-    name = _library.define(schema, tags=[torch.Tag.pt2_compliant_tag])
-    _library.impl(name, run, "CompositeExplicitAutograd")
-    torch.library.register_fake(f"samebits::{name}", fake, lib=_library)
-    _library._register_effectful_op(f"samebits::{name}", EffectType.ORDERED)
-
-
 define_ordered(
     "_next_key(Tensor like, Tensor? source, SymInt[]? part) -> Tensor", _next_key, _fake_key
 )
 define_ordered("_next_draw(Tensor like, SymInt[] full) -> (Tensor, Tensor)", _next_draw, _fake_draw)
 define_ordered("_advance(Tensor[] sources) -> ()", _advance, lambda handles: None)
-torch.library.register_vmap("samebits::_next_key", _key_for_each_example, lib=_library)
-torch.library.register_vmap("samebits::_next_draw", _draw_for_each_example, lib=_library)
+torch.library.register_vmap("samebits::_next_key", _key_for_each_example, lib=library)
+torch.library.register_vmap("samebits::_next_draw", _draw_for_each_example, lib=library)
