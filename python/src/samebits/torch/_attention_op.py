@@ -1,5 +1,6 @@
 """Attention with dropout and its backward pass as two ops, which a compiler keeps whole."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from ._attention_blocks import Block, Options, blocks
 
 # Like PyTorch's own operators, it records one level of torch.func, which a public Function cannot.
 Function: Any = torch.autograd.function._SingleLevelFunction
+_MOST_ELEMENTS = 2**48
 
 
 def attend(q: Any, k: Any, v: Any, bias: Any, options: Options) -> Any:
@@ -82,12 +84,12 @@ def _for_each_example(op: Any, info: Any, axes: Any, *arguments: Any) -> tuple[A
         return x.expand(info.batch_size, *x.shape) if axis is None else x.movedim(axis, 0)
 
     *_, origin, p, scale, diagonal, shape, start = arguments
-    if origin is not None:  # the first axis then has all the room that the size limit leaves
+    *tensors, keys = map(batched, arguments[:-6], axes)
+    shape = [info.batch_size, *shape]
+    if origin is not None:  # the examples share the room that the next axis has for parts
         origin = torch.nn.functional.pad(origin, (1, 0))
-        axis = arguments[-7].ndim - 1 - (axes[-7] is not None)
-        shape = [*shape[:axis], shape[axis] // info.batch_size, *shape[axis + 1 :]]
-    tensors = map(batched, arguments[:-6], axes)
-    results = op(*tensors, origin, p, scale, diagonal, [info.batch_size, *shape], [0, *start])
+        shape[keys.ndim - 1] //= max(-(-math.prod(shape) // _MOST_ELEMENTS), 1)
+    results = op(*tensors, keys, origin, p, scale, diagonal, shape, [0, *start])
     return results, tuple(0 if each.ndim > 1 else None for each in results)
 
 
