@@ -127,6 +127,20 @@ def test_autocast_inference_mode_and_checkpoints_keep_the_mask(device):
         inputs[1].grad = None
 
 
+def test_the_result_on_a_cpu_may_be_changed_in_place_as_pytorchs_may():
+    inputs = normals(*[(2, 5, 8)] * 3)
+    expect_definition(inputs, lambda *inputs: ours(*inputs).mul_(1))
+
+
+def test_compiled_autograd(device):
+    [x] = normals((2, 2, 64, 16), device=device)
+    loss = ours(x, x, x).square().sum()
+    expected = torch.autograd.grad(loss, x, retain_graph=True)
+    with torch._dynamo.compiled_autograd._enable(torch.compile(backend="eager")):
+        loss.backward()
+    expect_close([x.grad], expected)
+
+
 def test_derivatives_match_finite_differences(device):
     inputs = normals((2, 3, 2), (2, 4, 2), (2, 4, 3), (1, 4), dtype=torch.float64, device=device)
 

@@ -103,7 +103,7 @@ def _has_triton(device: torch.device) -> bool:
     return is_recent and importlib.util.find_spec("triton") is not None
 
 
-def _fuses(q: Any, v: Any) -> bool:
+def fuses(q: Any, v: Any) -> bool:
     fits = q.dtype != torch.float64 and all(0 < x.shape[-1] <= 256 for x in (q, v))
     return TRITON and fits and _has_triton(q.device)
 
@@ -140,7 +140,7 @@ def empty_gradients(
 
 def forward(q: Any, k: Any, v: Any, bias: Any, *rest: Any) -> tuple[Any, Any]:
     options, (out, totals) = Options(*rest), empty_results(q, k, v)
-    if not _fuses(q, v):
+    if not fuses(q, v):
         q, k, v = _widen(q, k, v)
         for block in blocks(q, k, options):
             out[..., block.rows, :] = block.attend(q, k, v, bias)
@@ -180,15 +180,15 @@ def _pull_back_fused(block: Block, inputs: list[Any], by_rows: list[Any], into: 
 
 def backward(*arguments: Any) -> tuple[Any, ...]:
     grad, out, totals, of_bias, q, k, v, bias, *rest = arguments
-    gradients, fuses = empty_gradients(*arguments), _fuses(q, v)
-    parts = list(blocks(q, k, Options(*rest), "triton" if fuses else None))
+    gradients, is_fused = empty_gradients(*arguments), fuses(q, v)
+    parts = list(blocks(q, k, Options(*rest), "triton" if is_fused else None))
     wide = torch.promote_types(q.dtype, torch.float32) if len(parts) > 1 else None
     dq, *others = gradients if of_bias else gradients[:3]
     sums = [each.to(wide or each.dtype).zero_() for each in others]
-    if not fuses:
+    if not is_fused:
         q, k, v, grad = _widen(q, k, v, grad)
     for block in parts:
-        if fuses:
+        if is_fused:
             dscores = _pull_back_fused(block, [q, k, v, bias], [out, totals, grad], [dq, *sums])
         else:
             dscores = _pull_back(block, [q, k, v, bias], grad, [dq, *sums])

@@ -11,9 +11,13 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from . import _attention_blocks as kernels
 from ._attention_blocks import Block, Options, blocks
 
-# Like PyTorch's own operators, it records one level of torch.func, which a public Function cannot.
-Function: Any = torch.autograd.function._SingleLevelFunction
 _MOST_ELEMENTS = 2**48
+
+
+class _Function(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc]
+    """Like PyTorch's operators, it records one level of torch.func. A public Function cannot."""
+
+    _compiled_autograd_key = torch.autograd.Function._compiled_autograd_key
 
 
 def attend(q: Any, k: Any, v: Any, bias: Any, options: Options) -> Any:
@@ -24,11 +28,12 @@ def attend(q: Any, k: Any, v: Any, bias: Any, options: Options) -> Any:
     return torch.ops.samebits._attention(q, k, v, bias, *options)[0]
 
 
-class SamebitsAttention(Function):  # type: ignore[misc]
+class SamebitsAttention(_Function):
     @staticmethod
     def forward(ctx: Any, results: Any, *arguments: Any) -> Any:
-        ctx.save_for_backward(*results, *arguments[:6])
-        ctx.mark_non_differentiable(results[1])
+        (out, totals), (q, _, v, *_) = results, arguments
+        ctx.save_for_backward(out if kernels.fuses(q, v) else None, totals, *arguments[:6])
+        ctx.mark_non_differentiable(totals)
         ctx.set_materialize_grads(False)
         ctx.scalars = arguments[6:]
         return results
@@ -38,13 +43,14 @@ class SamebitsAttention(Function):  # type: ignore[misc]
         if grad is None:
             return (None,) * 12
         (out, totals, *inputs), of_bias = ctx.saved_tensors, ctx.needs_input_grad[4]
+        out = None if out is None else out.detach()
         *gradients, dbias = torch.ops.samebits._attention_backward(
-            grad, out.detach(), totals, of_bias, *inputs, *ctx.scalars
+            grad, out, totals, of_bias, *inputs, *ctx.scalars
         )
         return None, *gradients, dbias if of_bias else None, *[None] * 7
 
 
-class SamebitsAttentionBackward(Function):  # type: ignore[misc]
+class SamebitsAttentionBackward(_Function):
     @staticmethod
     def forward(ctx: Any, results: Any, grad: Any, *arguments: Any) -> Any:
         ctx.save_for_backward(grad, *arguments[3:9])
@@ -121,7 +127,7 @@ _register(
     SamebitsAttention,
 )
 _register(
-    f"_attention_backward(Tensor grad, Tensor out, Tensor totals, bool of_bias, {_ARGUMENTS})"
+    f"_attention_backward(Tensor grad, Tensor? out, Tensor totals, bool of_bias, {_ARGUMENTS})"
     " -> (Tensor, Tensor, Tensor, Tensor)",
     kernels.backward,
     kernels.empty_gradients,
