@@ -6,9 +6,6 @@ from support import torch_on
 from torch_support import Counting, sbt, torch
 
 checkpoint = torch.utils.checkpoint.checkpoint
-# PyTorch's own normal waits for the GPU to check a tensor of std, so no graph captures that.
-CAPTURED = {name: call for name, call in CALLS.items() if name not in ("normal", "normal_std")}
-
 # Dynamo breaks the graph at the method random_, with or without us.
 TRACED = {name: call for name, call in CALLS.items() if not name.startswith("random_")}
 
@@ -134,7 +131,7 @@ def test_a_replay_draws_what_eager_would():
     torch_on("cuda")
 
     def run(x):
-        return draw_all(x, CAPTURED) | {"own": torch.rand(9, device=x.device, generator=generator)}
+        return draw_all(x) | {"own": torch.rand(9, device=x.device, generator=generator)}
 
     x, graph, generator = ramp("cuda"), torch.cuda.CUDAGraph(), torch.Generator("cuda")
     run(x)

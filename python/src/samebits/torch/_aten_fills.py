@@ -162,7 +162,7 @@ def bernoulli_by_tensor_(x: torch.Tensor, p: torch.Tensor, generator: Any = None
 
 
 @functools.cache
-def _end_of(dtype: Any) -> int:
+def end_of(dtype: Any) -> int:
     """One more than the largest draw of random_ without an upper bound."""
     if dtype.is_floating_point:
         return int(2 / torch.finfo(dtype).eps) + 1
@@ -171,7 +171,7 @@ def _end_of(dtype: Any) -> int:
 
 def _held_at_or_below(bound: int, dtype: Any) -> int:
     """The largest integer up to `bound` that a float dtype holds exactly."""
-    spare = max(abs(bound).bit_length() - (_end_of(dtype) - 1).bit_length() + 1, 0)
+    spare = max(abs(bound).bit_length() - (end_of(dtype) - 1).bit_length() + 1, 0)
     return bound >> spare << spare
 
 
@@ -179,7 +179,7 @@ def _held_at_or_below(bound: int, dtype: Any) -> int:
 def _random_from_(x: torch.Tensor, low: int, high: int | None, generator: Any = None) -> Any:
     key, place = draw_now(x, generator)
     if (end := high) is None:
-        end = 2**63 if low == -(2**63) else min(_end_of(x.dtype), 2**63)
+        end = 2**63 if low == -(2**63) else min(end_of(x.dtype), 2**63)
     try:
         if place:
             return _into(x, "randint", key, place, low, end)

@@ -10,7 +10,7 @@ import torch
 from torch._prims_common.wrappers import _maybe_resize_out
 
 from ._aten import original, override
-from ._aten_fills import FLOATS, bernoulli_by_tensor_, normal_, run, uniform_, vet
+from ._aten_fills import FLOATS, bernoulli_by_tensor_, end_of, normal_, run, uniform_, vet
 from ._kernel import ArgumentError
 from ._stream import draw_now
 
@@ -25,6 +25,13 @@ def _bernoulli(p: torch.Tensor, generator: Any = None, *, out: torch.Tensor) -> 
     return bernoulli_by_tensor_(out.resize_(p.shape), p, generator)
 
 
+def _vet_std(std: torch.Tensor) -> None:
+    if std.is_cuda and torch.cuda.is_current_stream_capturing():
+        torch._assert_async(std.min() >= 0, "normal expects all elements of std >= 0.0")
+    elif std.is_complex() or not std.min().item() >= 0:
+        vet("normal.float_Tensor", 0.0, std)
+
+
 @override(
     *[
         f"normal.{kinds}{suffix}"
@@ -34,12 +41,8 @@ def _bernoulli(p: torch.Tensor, generator: Any = None, *, out: torch.Tensor) -> 
 )
 def _normal(mean: Any, std: Any = 1.0, generator: Any = None, out: Any = None) -> Any:
     tensors = [each for each in (mean, std) if isinstance(each, torch.Tensor)]
-    if (
-        isinstance(std, torch.Tensor)
-        and std.numel()
-        and (std.is_complex() or not std.min().item() >= 0)
-    ):
-        vet("normal.float_Tensor", 0.0, std)
+    if isinstance(std, torch.Tensor) and std.numel():
+        _vet_std(std)
     shape = tensors[0].shape
     if shape != tensors[-1].shape:
         shape = torch.broadcast_tensors(*tensors)[0].shape
@@ -100,11 +103,12 @@ def _sample_dirichlet(alpha: torch.Tensor, generator: Any = None) -> Any:
 def _randperm(n: int, generator: Any = None, *, out: torch.Tensor) -> Any:
     """It is the same in each part of a step, since a piece of a permutation is not one."""
     key, _ = draw_now(out, generator)
-    if n < 0 or out.dtype != torch.int64:
+    if not 0 <= n <= end_of(out.dtype):
         vet("randperm.generator_out", n, out=torch.empty(0, dtype=out.dtype, device="cpu"))
-        return out.resize_(n).copy_(run("permutation", out, key, n))
     out = out if out.shape == (n,) else out.resize_(n)
-    return run("permutation", out, key, n, out=out)
+    if out.dtype is torch.int64:
+        return run("permutation", out, key, n, out=out)
+    return out.copy_(run("permutation", out, key, n))
 
 
 def _rrelu(name: str, x: Any, noise: Any, *options: Any, **more: Any) -> Any:
