@@ -14,6 +14,7 @@ def run(arguments: list[str]) -> None:
         "python -m samebits run",
         description="Runs a Python program with samebits serving PyTorch's random ops and losses.",
     )
+    parser.add_argument("--exact", action="store_true", help="all ops give the same bits anywhere")
     parser.add_argument("-m", action="store_true", help="the program is a module, as for python -m")
     parser.add_argument("program")
     parser.add_argument("arguments", nargs="*", default=[], help="the program's own")
@@ -22,7 +23,7 @@ def run(arguments: list[str]) -> None:
     path = Path(options.program)
     if not options.m and not path.exists():
         parser.error(f"there is no file {path}")
-    importlib.import_module("samebits.torch").enable()
+    importlib.import_module("samebits.torch").enable(exact=options.exact)
     sys.argv = [options.program, *arguments[own:]]
     if not sys.flags.safe_path:  # as Python itself would set it
         sys.path[0] = str(Path.cwd() if options.m else path.resolve().parent)

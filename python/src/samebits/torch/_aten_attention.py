@@ -11,8 +11,8 @@ from ._attention_blocks import Options
 from ._attention_op import attend
 from ._stream import draw, key_tensor, leaves_process
 
-_SDPA = "scaled_dot_product_attention"
-_TORCH_FUNC = "FuncTorchDynamicLayerFrontMode"
+SDPA = "scaled_dot_product_attention"
+TORCH_FUNC = "FuncTorchDynamicLayerFrontMode"
 
 
 def _attend(q: Any, k: Any, v: Any, bias: Any, p: float, scale: float, diagonal: int) -> Any:
@@ -49,7 +49,7 @@ def _fits(shape: Any, full: Any) -> bool:
     return len(shape) <= len(full) and all(a == b or a == 1 for a, b in pairs)
 
 
-def _aligned(q: Any, k: Any, v: Any, mask: Any, is_grouped: bool) -> Any:
+def aligned(q: Any, k: Any, v: Any, mask: Any, is_grouped: bool) -> Any:
     """q, k and v with the same leading axes. None for a wrong call, and for one whose values have
     axes that its weights lack."""
     if min(q.ndim, k.ndim, v.ndim) < (3 if is_grouped else 2) or not q.is_floating_point():
@@ -92,28 +92,28 @@ def _public(
     """What we leave to PyTorch raises there, or comes back through its `dropout`."""
     has_two_masks = is_causal and mask is not None  # which PyTorch takes only on a GPU
     is_served = 0 < p <= 1 and (q.is_cuda or (q.is_cpu and not has_two_masks)) and not q.is_nested
-    if is_served and not leaves_process() and (aligned := _aligned(q, k, v, mask, enable_gqa)):
-        q, k, v = aligned
+    if is_served and not leaves_process() and (inputs := aligned(q, k, v, mask, enable_gqa)):
+        q, k, v = inputs
         return _attention(q, k, v, mask, p, scale, 0 if is_causal else k.shape[-2])
     return theirs(q, k, v, mask, p, is_causal, scale=scale, enable_gqa=enable_gqa)
 
 
-@override(_SDPA, keys=ABOVE_AUTOGRAD)
+@override(SDPA, keys=ABOVE_AUTOGRAD)
 def _below_autocast(*args: Any, **keywords: Any) -> Any:
-    return _public(original(_SDPA, "CPU"), *args, **keywords)  # one kernel for all devices
+    return _public(original(SDPA, "CPU"), *args, **keywords)  # one kernel for all devices
 
 
-def _autocast(x: Any) -> Any:
+def autocast(x: Any) -> Any:
     is_cast = torch.is_tensor(x) and x.is_floating_point() and x.dtype != torch.float64
     if is_cast and not x.is_meta and torch.is_autocast_enabled(x.device.type):
         return x.to(torch.get_autocast_dtype(x.device.type))
     return x
 
 
-@override(_SDPA, keys=(_TORCH_FUNC,), with_keyset=True)
+@override(SDPA, keys=(TORCH_FUNC,), with_keyset=True)
 def _above_torch_func(keyset: Any, *args: Any, **keywords: Any) -> Any:
     """vmap would take the call apart before it came to the keys of autograd."""
-    return _public(original(_SDPA, _TORCH_FUNC, keyset), *map(_autocast, args), **keywords)
+    return _public(original(SDPA, TORCH_FUNC, keyset), *map(autocast, args), **keywords)
 
 
 def _named(name: str, args: Any, keywords: dict[str, Any]) -> dict[str, Any]:
@@ -142,7 +142,7 @@ def _fused(name: str, given: dict[str, Any], theirs: Any) -> Any:
     if given.get("is_causal"):
         causality = 2 if "flash" in name else 1
     diagonal = [k.shape[2], 0, k.shape[2] - q.shape[2]][causality or 0]  # none, top, bottom
-    q, k, v = _aligned(q, k, v, None, q.shape[1] != k.shape[1])
+    q, k, v = aligned(q, k, v, None, q.shape[1] != k.shape[1])
     out = _attention(q, k, v, mask, given["dropout_p"], given.get("scale"), diagonal)
     return out.transpose(1, heads), *others
 

@@ -53,7 +53,7 @@ def _are_ours(args: tuple[Any, ...], is_ctc: bool) -> bool:
     return True
 
 
-def _try(name: str, *args: Any, **options: Any) -> Any:
+def our_loss(name: str, *args: Any, **options: Any) -> Any:
     """Our loss, or None. After a bad value on the CPU, PyTorch's kernel raises its own error."""
     try:
         return _LOSSES[name](*args, **options)
@@ -68,11 +68,11 @@ def _serve(name: str, key: str, keyset: Any, *args: Any, **options: Any) -> Any:
     if leaves_process():  # an exported program must run without samebits
         pass
     elif _are_ours(args, name[:3] == "ctc"):
-        loss = _try(name, *args, **options)
+        loss = our_loss(name, *args, **options)
     elif any(hasattr(each, "placements") for each in args):
         from ._dtensor_losses import on_dtensors  # not every build has torch.distributed
 
-        by_rows = functools.partial(_try, name) if name.startswith(("cross", "nll")) else None
+        by_rows = functools.partial(our_loss, name) if name.startswith(("cross", "nll")) else None
         return on_dtensors(aten_op(name), by_rows, args, options)
     return original(name, key, keyset)(*args, **options) if loss is None else loss
 

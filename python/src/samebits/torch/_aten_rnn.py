@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import torch
+from torch.backends import cudnn
 
 from ._aten import ABOVE_AUTOGRAD, original, override
 from ._stream import block_of, draw
@@ -37,8 +38,10 @@ def _in_one_buffer(weights: list[Any], has_biases: bool) -> list[Any]:
     return [pieces[i].view_as(each) for i, each in enumerate(weights)]
 
 
-def _run(name: str, *args: Any) -> Any:
-    theirs, is_packed = original(name, "CPU"), name.endswith(".data")  # one kernel for all devices
+def run_layers(name: str, *args: Any, theirs: Any = None) -> Any:
+    """`theirs` runs layers that have no dropout between them."""
+    theirs = theirs or original(name, "CPU")  # one kernel for all devices
+    is_packed = name.endswith(".data")
     x, batch_sizes, args = args[0], args[1 : 1 + is_packed], args[1 + is_packed :]
     hidden, weights, has_biases, layers, p, train, bidirectional, *batch_first = args
     if not (p and train):
@@ -49,7 +52,7 @@ def _run(name: str, *args: Any) -> Any:
     for layer in range(layers):
         x = drop(x, p, *batch_sizes, *batch_first) if layer else x
         own = weights[layer * count : (layer + 1) * count]
-        own = _in_one_buffer(own, has_biases) if x.is_cuda and layers > 1 else own
+        own = _in_one_buffer(own, has_biases) if layers > 1 and cudnn.is_acceptable(x) else own
         rows = slice(layer * directions, (layer + 1) * directions)
         state = [each[rows] for each in hidden] if is_lstm else hidden[rows]
         options = has_biases, 1, 0.0, train, bidirectional, *batch_first
@@ -58,6 +61,6 @@ def _run(name: str, *args: Any) -> Any:
     return x, *map(torch.cat, zip(*finals, strict=True))
 
 
-for _cell in "rnn_tanh", "rnn_relu", "lstm", "gru":
-    for _name in f"{_cell}.input", f"{_cell}.data":
-        override(_name, keys=ABOVE_AUTOGRAD)(partial(_run, _name))
+RNNS = [f"{a}.{b}" for a in ("rnn_tanh", "rnn_relu", "lstm", "gru") for b in ("input", "data")]
+for _name in RNNS:
+    override(_name, keys=ABOVE_AUTOGRAD)(partial(run_layers, _name))

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib
 import multiprocessing.spawn
 import sys
 import threading
@@ -19,7 +20,9 @@ from . import (  # noqa: F401
     _aten_rnn,
 )
 
+_OFF, _ON, _EXACT = range(3)
 _lock, _installed = threading.Lock(), list[contextlib.ExitStack]()
+"""What undoes each level above _OFF that is in force."""
 
 
 def is_enabled() -> bool:
@@ -44,8 +47,10 @@ def _refuse_other_devices(library: Any, _: Any) -> None:
 class _EnabledOnLoad:
     def __reduce__(self) -> Any:
         """The new process has not yet set its path when it loads this."""
-        program = "import sys; sys.path[:] = path; import samebits.torch; samebits.torch.enable()"
-        return exec, (program, {"path": sys.path})
+        program = (
+            "import sys; sys.path[:] = path; import samebits.torch as t; t.enable(exact=exact)"
+        )
+        return exec, (program, {"path": sys.path, "exact": len(_installed) == _EXACT})
 
 
 @_aten.on_enable
@@ -57,39 +62,48 @@ def _reach_spawned_processes(_: Any, undo: contextlib.ExitStack) -> None:
     spawn.get_preparation_data = lambda name: prepare(name) | {"samebits": _EnabledOnLoad()}
 
 
-def _switch(on: bool) -> None:
-    with _lock:
-        if on == is_enabled():
-            return
-        if on:
-            with contextlib.ExitStack() as undo:
-                _aten.install(undo)
-                if torch.distributed.is_available():
-                    from . import _dtensor_draws  # which is slow to import
+def _install(level: int, undo: contextlib.ExitStack) -> None:
+    """The modules that are imported here are slow to import."""
+    if level == _EXACT:
+        importlib.import_module("._exact_mode", __package__).install(undo)
+        return
+    _aten.install(undo)
+    if torch.distributed.is_available():
+        from . import _dtensor_draws
 
-                    _dtensor_draws.install(undo)
-                _installed.append(undo.pop_all())
-        else:
+        _dtensor_draws.install(undo)
+
+
+def _switch(level: int) -> None:
+    with _lock:
+        if level == len(_installed):
+            return
+        while len(_installed) > level:
             _installed.pop().close()
+        while len(_installed) < level:
+            with contextlib.ExitStack() as undo:
+                _install(len(_installed) + 1, undo)
+                _installed.append(undo.pop_all())
         if "torch._dynamo" in sys.modules:  # no guard tells compiled code about the change
             torch.compiler.reset()
 
 
-def _switch_for_a_block(on: bool) -> contextlib.AbstractContextManager[object]:
-    block = contextlib.ExitStack()
-    block.callback(_switch, is_enabled())
-    _switch(on)
-    return block
+def _switch_for_a_block(level: int) -> contextlib.AbstractContextManager[object]:
+    with contextlib.ExitStack() as block:
+        block.callback(_switch, len(_installed))
+        _switch(level)
+        return block.pop_all()
 
 
-def enable() -> contextlib.AbstractContextManager[object]:
+def enable(exact: bool = False) -> contextlib.AbstractContextManager[object]:
     """Serves PyTorch's random ops and losses in all threads, from now until disable().
 
-    One seed then gives the same draws on every device. `with enable():` restores what was before.
+    One seed then gives the same draws on every device. With `exact`, every other op gives the same
+    bits on every device too, or raises. `with enable():` restores what was before.
     """
-    return _switch_for_a_block(True)
+    return _switch_for_a_block(_EXACT if exact else _ON)
 
 
 def disable() -> contextlib.AbstractContextManager[object]:
     """Gives PyTorch its own kernels back. `with disable():` restores what was before."""
-    return _switch_for_a_block(False)
+    return _switch_for_a_block(_OFF)

@@ -96,6 +96,14 @@ def take_from(generator: Any) -> tuple[Key, int, int]:
         return Key(_twister(seed).ticket(offset // 4), seed), 0, 1
 
 
+_steps = [(0, 0, 1)]
+
+
+def current_part() -> tuple[int, int, int]:
+    """The n, part and parts of the innermost step. Steps of one part all count as step 0."""
+    return _steps[-1] if _steps[-1][2] > 1 else _steps[0]
+
+
 @contextlib.contextmanager
 def step(n: int, part: int = 0, parts: int = 1) -> Iterator[None]:
     """Inside, a draw depends on the seed, on n and on its place among the block's calls.
@@ -119,7 +127,9 @@ def step(n: int, part: int = 0, parts: int = 1) -> Iterator[None]:
     before, state = _default.get_state(), torch.Generator().manual_seed(shown).get_state()
     state.numpy().view(np.uint64)[3 : 3 + 624] = ops["bits"](key.fold_in(n), 624)
     _default.set_state(state)
+    _steps.append((n, part, parts))
     try:
         yield
     finally:
+        _steps.pop()
         _default.set_state(before)

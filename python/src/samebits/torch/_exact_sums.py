@@ -1,0 +1,142 @@
+"""Sums over processes under exact=True, in an order that no transport or process count changes."""
+
+import contextlib
+import functools
+import weakref
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
+from torch.utils._pytree import tree_leaves, tree_map
+
+from ._exact import GATE, on_exact, open_library, pass_on, patch, refusal, register
+from ._tickets import current_part
+
+
+def _ordered_sum(rows: Tensor, owned: list[list[Any]], group: Any) -> Tensor:
+    """Process r has a row for each key in owned[r]. All get the sum, taken in the keys' order.
+
+    Each process adds up one slice of the rows, and then they share the slices.
+    """
+    size, length = len(owned), rows.shape[1]
+    width = -(-length // size)
+    sent = torch.nn.functional.pad(rows, (0, size * width - length))
+    sent = sent.view(len(rows), size, width).transpose(0, 1).reshape(size * len(rows), width)
+    keys = [key for each in owned for key in each]
+    received = rows.new_empty(len(keys), width)
+    dist.all_to_all_single(received, sent, [*map(len, owned)], [len(rows)] * size, group)
+    first, *others = sorted(range(len(keys)), key=keys.__getitem__)
+    for each in others:
+        received[first] += received[each]
+    slices = rows.new_empty(size, width)
+    dist.all_gather(list(slices), received[first], group)
+    return slices.view(-1)[:length]
+
+
+class _Parts:
+    """The gradients of each part that this process has run, kept apart until DDP synchronises.
+
+    They are then added in the order of the parts, as one process does when it accumulates them.
+    """
+
+    def __init__(self, model: Any) -> None:
+        self.group, self.divisor = model.process_group, model.process_group.size()
+        self.parameters = model._module_parameters
+        self.kept: dict[Any, dict[Tensor, Tensor]] = {}
+        self.owned: list[Any] = []
+        self.key, self.parts, self.is_summed = (0, 0), 1, True
+
+    def start(self) -> None:
+        """Before a forward pass."""
+        n, part, self.parts = current_part()
+        key, graded = (n, part), [each for each in self.parameters if each.grad is not None]
+        if not graded or key in self.kept or (self.is_summed and n != self.key[0]):
+            self.kept = {}
+        elif key != self.key and (self.kept or not self.is_summed):
+            if not self.is_summed:
+                self.kept[self.key] = {each: _as_in_bucket(each) for each in graded}
+            for each in graded:
+                each.grad.detach().fill_(-0.0)  # adding to which changes no bit
+        self.key, self.is_summed = key, False
+
+    def reduce(self, bucket: Any) -> Any:
+        if not self.is_summed:
+            self.kept[self.key], self.owned = {}, [None] * self.group.size()
+            dist.all_gather_object(self.owned, list(self.kept), self.group)
+            self.is_summed = True
+        flat, parameters = bucket.buffer(), bucket.parameters()
+        pieces = flat.clone().split([each.numel() for each in parameters])
+        self.kept[self.key] |= zip(parameters, pieces, strict=True)
+        rows = flat.new_full((len(self.kept), len(flat)), -0.0)
+        for row, gradients in zip(rows, self.kept.values(), strict=True):
+            for parameter, piece in zip(parameters, row.split([*map(len, pieces)]), strict=True):
+                if parameter in gradients:
+                    piece.copy_(gradients[parameter])
+        future: Any = torch.futures.Future(devices=[flat.device] if flat.is_cuda else None)
+        future.set_result(_ordered_sum(rows, self.owned, self.group) / self.divisor)
+        if bucket.is_last() and sum(map(len, self.owned)) >= self.parts:
+            self.kept = {}
+        return future
+
+
+def _as_in_bucket(parameter: Any) -> Any:
+    """A bucket holds a gradient in the order of its parameter's memory."""
+    laid_out = torch.empty_like(parameter).copy_(parameter.grad.detach())
+    return laid_out.as_strided([laid_out.numel()], [1])
+
+
+def _hook(parts: _Parts, bucket):  # type: ignore[no-untyped-def]  # DDP rejects other annotations
+    return parts.reduce(bucket)
+
+
+_parts: weakref.WeakKeyDictionary[Any, _Parts] = weakref.WeakKeyDictionary()
+
+
+@on_exact
+def _order_data_parallel(undo: contextlib.ExitStack) -> None:
+    theirs = DistributedDataParallel._pre_forward
+
+    def pre_forward(model: Any, *args: Any, **keywords: Any) -> Any:
+        if not model._comm_hooks:
+            model.register_comm_hook(_parts.setdefault(model, _Parts(model)), _hook)
+        if model in _parts and torch.is_grad_enabled():
+            _parts[model].start()
+        return theirs(model, *args, **keywords)
+
+    patch(undo, DistributedDataParallel, "_pre_forward", pre_forward)
+
+
+_REDUCTIONS = {
+    **dict.fromkeys(("allreduce_", "allreduce_coalesced_", "reduce_"), 0),
+    **dict.fromkeys(("reduce_scatter_", "_reduce_scatter_base_"), 1),
+    "reduce_scatter_tensor_coalesced_": 1,
+}
+"""The place of each one's inputs among its arguments. The group and the ReduceOp follow."""
+
+
+def _collective(name: str, at: int, keyset: Any, *args: Any) -> Any:
+    """The first process brings the ordered sum and the others zeros, which any order adds alike."""
+    inputs, group = args[at], dist.ProcessGroup.unbox(args[at + 1])
+    kind, size = dist.ReduceOp.RedOpType(args[at + 2].op()), group.size()
+    is_float = any(x.is_floating_point() and not x.is_meta for x in tree_leaves(inputs))
+    if not is_float or kind in (dist.ReduceOp.MIN, dist.ReduceOp.MAX):
+        return pass_on(name, keyset, *args)
+    if kind != dist.ReduceOp.SUM and (kind != dist.ReduceOp.AVG or size.bit_count() > 1):
+        raise refusal(name, f"with {kind.name} over {size} processes")
+
+    def share(x: Tensor) -> Tensor:
+        total = _ordered_sum(x.reshape(1, -1), [[rank] for rank in range(size)], group)
+        target = torch.empty_like(x) if at else x
+        return target.fill_(-0.0) if group.rank() else target.copy_(total.view(x.shape))
+
+    shares = tree_map(share, inputs) if size > 2 else inputs
+    return pass_on(name, keyset, *args[:at], shares, *args[at + 1 :])
+
+
+@on_exact
+def _order_collectives(undo: contextlib.ExitStack) -> None:
+    library = open_library("c10d", undo)
+    for name, at in _REDUCTIONS.items():
+        register(library, name, GATE, functools.partial(_collective, f"c10d::{name}", at))
