@@ -115,7 +115,12 @@ static bool may_replace(const sb_signature *signature, const sb_job *job, int ou
     }
     const sb_param *param = sb_param_in(signature, other);
     if (form == SB_FORM_SHAPED) {
-        return output == job->rows.per_column && other == SB_SLOT_ARGS;
+        /* An optimiser's step has no core axes, and its nth output is its nth input's next value.
+         */
+        const bool is_next = param->role == SB_ROLE_INPUT && !param->axes &&
+                             !sb_output_in(signature, output)->axes &&
+                             output - SB_SLOT_OUTPUT == other - SB_SLOT_ARGS;
+        return is_next || (output == job->rows.per_column && other == SB_SLOT_ARGS);
     }
     if (output == job->rows.per_row && form != SB_FORM_ELEMENTS &&
         (job->reduction != SB_REDUCE_NONE ||

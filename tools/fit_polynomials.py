@@ -1,12 +1,14 @@
-"""Fit the polynomials of lanes/ and print lanes/coefficients.h.
+"""Fit the polynomials of lanes/, or those of the element-wise functions, and print their header.
 
     python tools/fit_polynomials.py > lanes/coefficients.h
+    python tools/fit_polynomials.py elementwise > ops/elementwise/coefficients.h
 
 Each fit is weighted least squares on Chebyshev nodes, which is close to minimax. Coefficients are
 rounded one at a time from the lowest, and the rest refitted to absorb that rounding.
 A sampler's bits depend on these numbers: never change a released one.
 """
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -173,6 +175,80 @@ FITS = [
 ]
 
 
+def odd_fit(name: str, function: Callable[[Real], Real], end: Real, terms: dict[int, int]) -> Fit:
+    return Fit(
+        name.upper(),
+        f"{name}(x) = x + x^3 P(x^2), |x| <= {mp.nstr(end, 2)}",
+        lambda s: (function(mp.sqrt(s)) / mp.sqrt(s) - 1) / s,
+        lambda s: s * mp.sqrt(s) / function(mp.sqrt(s)),
+        0,
+        end**2,
+        terms,
+    )
+
+
+def erf_tail_fit(end: int, terms: dict[int, int]) -> Fit:
+    """The weight is mostly that of an absolute error, but keeps the far end's digits too."""
+    return Fit(
+        "ERF_TAIL",
+        f"-ln erfc(z) = z + z P(z - 1), 1 <= z <= {end}",
+        lambda t: -mp.log(mp.erfc(t + 1)) / (t + 1) - 1,
+        lambda t: (t + 1) * mp.erfc(t + 1) ** 0.75,
+        0,
+        end - 1,
+        terms,
+    )
+
+
+def log_erfc_rest(q: Real) -> Real:
+    z = 2 * (1 + q) / (1 - q)
+    return mp.log((1 + 2 * z) * mp.erfc(z)) + z * z
+
+
+ELEMENTWISE_FITS = [
+    Fit(
+        "ATANH",
+        "2 atanh(s) = 2 s + s^3 (2/3 + s^2 P(s^2)), |s| <= 0.172",
+        lambda s: (2 * mp.atanh(mp.sqrt(s)) / mp.sqrt(s) - 2 - 2 * s / 3) / s**2,
+        lambda s: s**2 / 2,
+        0,
+        0.172**2,
+        {32: 3, 64: 7},
+    ),
+    odd_fit("sin", mp.sin, 0.79, {32: 4, 64: 7}),
+    Fit(
+        "COS",
+        "cos(x) = 1 - x^2 / 2 + x^4 P(x^2), |x| <= 0.79",
+        lambda s: (mp.cos(mp.sqrt(s)) - 1 + s / 2) / s**2,
+        lambda s: s**2,
+        0,
+        0.79**2,
+        {32: 3, 64: 6},
+    ),
+    odd_fit("tanh", mp.tanh, 1, {32: 7, 64: 16}),
+    Fit(
+        "ERF",
+        "erf(z) = z + z P(z^2), |z| <= 1",
+        lambda s: mp.erf(mp.sqrt(s)) / mp.sqrt(s) - 1,
+        lambda s: mp.sqrt(s) / mp.erf(mp.sqrt(s)),
+        0,
+        1,
+        {32: 7, 64: 13},
+    ),
+    erf_tail_fit(4, {32: 7}),
+    erf_tail_fit(6, {64: 20}),
+    Fit(
+        "LOG_ERFC",
+        "ln erfc(z) = P(q) - z^2 - ln(1 + 2 z), q = (z - 2) / (z + 2), 0.45 <= z <= 30",
+        log_erfc_rest,
+        lambda _: 1,
+        -1.55 / 2.45,
+        28 / 32,
+        {32: 10, 64: 24},
+    ),
+]
+
+
 def nodes_of(fit: Fit) -> list[Real]:
     middle, radius = mp.mpf(fit.high + fit.low) / 2, mp.mpf(fit.high - fit.low) / 2
     return [middle + radius * mp.cospi(mp.mpf(2 * i + 1) / (2 * NODES)) for i in range(NODES)]
@@ -240,19 +316,40 @@ def print_fit(name: str, bits: int, coefficients: list[float], error: float) -> 
     print(", \\\n".join(f"    {line}" for line in lines))
 
 
-def main() -> None:
-    print("/* Made by: python tools/fit_polynomials.py > lanes/coefficients.h")
-    print(" * Lowest power first. Errors are those of the fit, before any rounding of a step. */")
-    print("#ifndef SAMEBITS_LANES_COEFFICIENTS_H\n#define SAMEBITS_LANES_COEFFICIENTS_H")
-    print(f"/* clang-format off */\n\n#define SB_ERFCX_SHIFT {ERFCX_SHIFT}")
-    print(f"#define SB_RADIUS_UNIT {literal(float(RADIUS_UNIT), 32)}")
-    for fit in FITS:
+def print_fits(fits: list[Fit]) -> None:
+    for fit in fits:
         print(f"\n/* {fit.formula} */")
         for bits in fit.terms:
             print_fit(fit.name, bits, *solve(fit, bits))
+
+
+def print_lanes() -> None:
+    print(f"\n#define SB_ERFCX_SHIFT {ERFCX_SHIFT}")
+    print(f"#define SB_RADIUS_UNIT {literal(float(RADIUS_UNIT), 32)}")
+    print_fits(FITS)
     print("\n/* ln k! = ln(sqrt(2 pi k) (k / e)^k) + P(1 / k^2) / k, k = 1, 2, ... */")
     print_fit("STIRLING", 64, *solve_stirling())
-    print("\n/* clang-format on */\n#endif")
+
+
+def print_elementwise() -> None:
+    print_fits(ELEMENTWISE_FITS)
+    count = 20
+    with mp.workprec(64 * count + 64):
+        digits = f"{int(2 / mp.pi * 2 ** (64 * (count - 1))):0{16 * count}X}"
+    words = [f"0x{digits[i : i + 16]}" for i in range(0, len(digits), 16)]
+    print("\n/* 2 / pi in words of 64 bits, of which the first is its whole part */")
+    print("#define SB_TWO_OVER_PI_WORDS \\")
+    print(", \\\n".join(f"    {', '.join(words[i : i + 4])}" for i in range(0, count, 4)))
+
+
+def main() -> None:
+    is_elementwise = sys.argv[1:] == ["elementwise"]
+    target = "elementwise > ops/elementwise" if is_elementwise else "> lanes"
+    print(f"/* Made by: python tools/fit_polynomials.py {target}/coefficients.h")
+    print(" * Lowest power first. Errors are those of the fit, before any rounding of a step. */")
+    print("#pragma once\n/* clang-format off */")
+    (print_elementwise if is_elementwise else print_lanes)()
+    print("\n/* clang-format on */")
 
 
 if __name__ == "__main__":

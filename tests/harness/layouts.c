@@ -160,7 +160,9 @@ static void overwrite(const test_case *wanted, int param, int output) {
 }
 
 static bool may_overwrite(const sb_op *op, int param, int output) {
-    return op->form != SB_FORM_SHAPED ||
+    const bool is_next = param == output && op->params[param]->role == SB_ROLE_INPUT &&
+                         !op->params[param]->axes && !op->outputs[output]->axes;
+    return op->form != SB_FORM_SHAPED || is_next ||
            (param == 0 && (op->outputs[output]->flags & SB_OUTPUT_GRADIENT));
 }
 

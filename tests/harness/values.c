@@ -89,6 +89,11 @@ static bool can_plant(const sb_op *op) {
     return has_space(op) || (op->flags & SB_OP_KEYED);
 }
 
+/* A shaped op that needs nothing of its values is plain arithmetic, which lets a NaN pass. */
+static bool flags_nan_inputs(const sb_op *op) {
+    return judges_inputs(op) && (op->form != SB_FORM_SHAPED || op->needs);
+}
+
 OP_CHECK(bad_values, can_plant) {
     for (uint32_t set = 1; set <= 2; set++) {
         test_case clean = unreduced_case(op, type, set, row_lengths[set - 1]);
@@ -97,10 +102,10 @@ OP_CHECK(bad_values, can_plant) {
             const sb_domain *domain = &op->params[i]->domain;
             /* A backward op learns from its loss's row_stats which rows are bad. */
             const int stats = sb_param_index(op, "row_stats");
-            const bool is_row = stats >= 0
-                                    ? i == stats
-                                    : judges_inputs(op) && op->params[i]->role == SB_ROLE_INPUT &&
-                                          !is_copied(op->params[i]);
+            const bool is_row = stats >= 0 ? i == stats
+                                           : flags_nan_inputs(op) &&
+                                                 op->params[i]->role == SB_ROLE_INPUT &&
+                                                 !is_copied(op->params[i]);
             if (!tensor_argument(&clean, i) || is_shared(op->params[i]) ||
                 !(domain->needs || is_row) || ((op->flags & SB_OP_BACKWARD) && spares_nan(op, i))) {
                 continue;

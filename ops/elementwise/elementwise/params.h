@@ -1,0 +1,4 @@
+/* The positions of elementwise's parameters. */
+#pragma once
+
+enum { X, FUNCTION, EXPONENT, PARAMS };

@@ -1,0 +1,4 @@
+/* The positions of elementwise_backward's parameters. */
+#pragma once
+
+enum { GRAD, X, FUNCTION, EXPONENT, PARAMS };

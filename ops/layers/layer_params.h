@@ -1,0 +1,35 @@
+/* What the descriptors of softmax and the norms share. */
+#pragma once
+
+#include "../backward_params.h"
+
+#define LAYER_OP(op_flags)                                                                         \
+    .version = 1, .form = SB_FORM_SHAPED, .flags = (op_flags), .types = SB_FLOAT_TYPES,            \
+    .default_type = SB_FLOAT32
+
+#define ROW_OUTPUT SB_OUTPUT("out", "columns")
+
+#define LAYER_INPUT(name, summary, core_axes, ...)                                                 \
+    SB_PARAM(name, summary, SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED, .axes = (core_axes),        \
+             .types = SB_FLOAT_TYPES, __VA_ARGS__)
+
+/* An optional tensor with a value for each column. */
+#define ROW_EXTRA(name, summary, more_flags, ...)                                                  \
+    SB_PARAM(name, summary, SB_ROLE_TENSOR, .flags = SB_PARAM_OPTIONAL | (more_flags),             \
+             .axes = "columns", .types = SB_FLOAT_TYPES, __VA_ARGS__)
+
+#define SOFTMAX_SCALE SB_PARAM("scale", "The factor of x.", .default_value = 1, SB_EXAMPLE(0.25, 2))
+#define SOFTMAX_LOG SB_PARAM("log", "Whether the result is the logarithm.", SB_ROLE_FLAG)
+
+#define NORM_WEIGHT(...)                                                                           \
+    ROW_EXTRA("weight", "A factor for each column.", SB_PARAM_SHARED,                              \
+              SB_EXAMPLE(-2, 2, .sets = 2), __VA_ARGS__)
+#define NORM_RMS                                                                                   \
+    SB_PARAM("rms", "Whether to take the mean as 0, which gives the RMS norm.", SB_ROLE_FLAG)
+
+/* What layer_norm has saved for each row. */
+#define NORM_STAT(name, summary, core_axes, ...)                                                   \
+    SB_PARAM(name, summary, SB_ROLE_TENSOR, .flags = SB_PARAM_REQUIRED, .axes = (core_axes),       \
+             .types = SB_FLOAT_TYPES, SB_EXAMPLE(0.25, 2, __VA_ARGS__))
+#define NORM_MEAN(...) NORM_STAT("mean", "Each row's mean, as layer_norm saved it.", __VA_ARGS__)
+#define NORM_RSTD(...) NORM_STAT("rstd", "Likewise, 1 / sqrt(variance + eps).", __VA_ARGS__)

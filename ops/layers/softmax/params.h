@@ -1,0 +1,4 @@
+/* The positions of softmax's parameters. */
+#pragma once
+
+enum { X, MASK, SCALE, LOG, SAFE, PARAMS };

@@ -1,0 +1,4 @@
+/* The positions of softmax_backward's parameters. */
+#pragma once
+
+enum { GRAD, RESULT, SCALE, LOG, TANGENT, PARAMS };
