@@ -79,6 +79,11 @@ static bool has_one_run(const element_work *work) {
     return work->strides[SB_SLOT_KEYS] == 0 && work->strides[SB_SLOT_LOGICAL] > 0;
 }
 
+/* As along an axis that a dropout's mask is shared over. */
+static bool has_one_block(const element_work *work) {
+    return work->strides[SB_SLOT_KEYS] == 0 && work->strides[SB_SLOT_LOGICAL] == 0;
+}
+
 static void read_keys(const element_work *work, const tile_segment *segment, row_keys *keys) {
     for (int row = 0; row < sb_round_up(segment->length, SB_SCATTERED_STEP); row++) {
         const sb_draw_key key = key_of_element(work, segment, row < segment->length ? row : 0);
@@ -128,6 +133,12 @@ static void split_blocks(const sb_scalar *blocks, int rows, sb_scalar *columns) 
     }
 }
 
+static void repeat_block(const sb_scalar *block, int rows, sb_scalar *columns) {
+    for (ptrdiff_t i = 0; i < SB_PER_BLOCK; i++) {
+        sb_fill(columns + i * DEPTH, rows, block[i]);
+    }
+}
+
 /* The segment's column is the first of its blocks. */
 static void draw_columns(const element_work *work, const tile_segment *segment,
                          const row_keys *keys, draw_array *draws) {
@@ -137,15 +148,22 @@ static void draw_columns(const element_work *work, const tile_segment *segment,
             continue;
         }
         const uint64_t counter = sb_counter((uint64_t)segment->logical / SB_PER_BLOCK, 0, draw);
-        if (has_one_run(work)) {
+        const bool shared = has_one_block(work);
+        if (shared) {
+            sb_draw_run(segment->key, counter, 1, 1, blocks.values, blocks.values);
+        } else if (has_one_run(work)) {
             draw_with_one_key(work, segment, counter, blocks.values);
         } else {
             draw_with_each_key(work, keys, segment->length, counter, blocks.values);
         }
         if (draw < work->entry->normals) {
-            sb_make_normals(blocks.values, segment->length);
+            sb_make_normals(blocks.values, shared ? 1 : segment->length);
         }
-        split_blocks(blocks.values, segment->length, draws[draw].values);
+        if (shared) {
+            repeat_block(blocks.values, segment->length, draws[draw].values);
+        } else {
+            split_blocks(blocks.values, segment->length, draws[draw].values);
+        }
     }
 }
 
@@ -163,7 +181,7 @@ static void run_rows(const element_work *work, const element_patch *patch, int r
     segment->start = 0;
     segment->length = tile->arrays.count = (patch->rows - row - 1) / work->period + 1;
     row_keys keys;
-    if (work->draw_count > 0 && !has_one_run(work)) {
+    if (work->draw_count > 0 && !has_one_run(work) && !has_one_block(work)) {
         read_keys(work, segment, &keys);
     }
     const int lead = work->draw_count > 0 ? lead_of(segment) : 0;
