@@ -6,10 +6,10 @@
 typedef struct {
     sb_real pred, target;
     sb_real setting, second_setting; /* the op's own parameters or flags, if it has any */
-    bool fast_path; /* a constant: the driver would rather come back than branch here */
     sb_mask unusual;
-    bool checked;  /* whether the call raises for a bad value */
-    bool backward; /* whether it is the backward op, where a value matters only if it is NaN */
+    bool fast_path; /* a constant: the driver would rather come back than branch here */
+    bool checked;   /* whether the call raises for a bad value */
+    bool backward;  /* whether it is the backward op, where a value matters only if it is NaN */
 } sb_term_args;
 
 /* A loss, or NaN for a bad element, and its derivatives. */

@@ -203,8 +203,8 @@ struct worker {
                                  targets[i],
                                  uniform[SB_TERM_SETTING],
                                  uniform[SB_TERM_SECOND_SETTING],
-                                 true,
                                  unusual,
+                                 true,
                                  job.checked,
                                  job.backward};
             const sb_term made = term(&args);

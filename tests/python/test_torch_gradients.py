@@ -51,7 +51,10 @@ def float64_example(op, device, example_set):
 
 
 def float_results(op, call, names, *inputs):
-    results = sbt.ops[op.name](**call | dict(zip(names, inputs, strict=True)))
+    call = call | dict(zip(names, inputs, strict=True))
+    if call.get("log_probs"):  # whose gradient is defined through a log-softmax
+        call["logits"] = call["logits"].log_softmax(-1)
+    results = sbt.ops[op.name](**call)
     return tuple(each for each in as_tuple(results) if each.is_floating_point())
 
 

@@ -4,7 +4,7 @@
 #define SB_HAS_BACKWARD 1
 #define SB_SETTINGS 2
 
-/* Where the rate is tiny, huge, negative or NaN, or the count is infinite. */
+/* Where the rate is tiny, infinite, negative or NaN, or the count is infinite. */
 SB_INLINE sb_term term_at_edge(sb_real p, sb_real y, sb_real rate) {
     const sb_mask endless = rate == SB_INFINITY;
     const sb_real log = sb_select(endless, rate, mended(sb_log(rate), rate));
@@ -16,13 +16,13 @@ SB_INLINE sb_term term_at_edge(sb_real p, sb_real y, sb_real rate) {
 
 SB_INLINE sb_term term(sb_term_args *at) {
     const sb_real p = at->pred, y = at->target, eps = at->setting;
-    const sb_real rate = p + eps, inverse = 1 / rate;
+    const sb_real rate = p + eps;
     /* A logarithm near 0 is no larger than what its argument lost in rounding, so add that back. */
     const sb_real lost = sb_select(p > eps, (p - rate) + eps, (eps - rate) + p);
-    const sb_real log = sb_fma(lost, inverse, sb_log(rate));
-    sb_term made = sb_make_term(sb_fma(-y, log, p), sb_fma(-y, inverse, sb_const(1)), -log);
+    const sb_real log = sb_log(rate) + sb_select(rate < 2, lost, sb_const(0));
+    sb_term made = sb_make_term(sb_fma(-y, log, p), ((p - y) + eps) / rate, -log);
     const sb_mask edge =
-        sb_not((rate >= SB_SMALLEST_NORMAL) & (inverse >= SB_SMALLEST_NORMAL) & sb_is_finite(y));
+        sb_not((rate >= SB_SMALLEST_NORMAL) & (rate < SB_INFINITY) & sb_is_finite(y));
     if (sb_needs_care(at, edge)) {
         made = sb_select_term(edge, sparing_slopes(at, rate < 0, term_at_edge(p, y, rate)), made);
     }

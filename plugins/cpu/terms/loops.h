@@ -27,8 +27,8 @@ SB_INLINE bool evaluate_at(const sb_term_piece *piece, int first, int chains, bo
                              sb_load(piece->targets + at),
                              sb_load(piece->settings + at),
                              sb_load(piece->second_settings + at),
-                             chains > 1,
                              unusual,
+                             chains > 1,
                              piece->checked,
                              piece->backward};
         made[chain] = term(&args);
