@@ -6,6 +6,7 @@ import multiprocessing
 import pytest
 import torch
 import torch.distributed as dist
+from torch.distributed._functional_collectives import all_reduce
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.tensor import Replicate, Shard, distribute_tensor
 from torch.distributed.tensor.parallel import loss_parallel
@@ -59,6 +60,12 @@ def run_rank(rank, folder):
     with loss_parallel():
         found = both_passes(loss, x, None, LABELS)
     assert all(torch.equal(a.full_tensor(), b) for a, b in zip(found, expected, strict=True))
+    compiled = torch.compile(loss, fullgraph=True, backend="aot_eager")
+    found = both_passes(compiled, x, None, LABELS)
+    assert all(torch.equal(a.full_tensor(), b) for a, b in zip(found, expected, strict=True))
+    pending = all_reduce(X * (rank == 0), "sum", mesh)
+    assert type(pending) is not torch.Tensor
+    assert all(map(torch.equal, both_passes(loss, pending, None, LABELS), expected))
     dist.barrier()
     dist.destroy_process_group()
 

@@ -191,9 +191,29 @@ def test_one_compiled_graph_serves_all_sizes_and_inference_mode(device):
     assert "samebits.ctc_loss" in code and not re.search(r"aten\.\w*(loss|entropy|softmax)", code)
 
 
+def test_joined_ctc_targets_compile_and_map(device):
+    """There the lengths are unknown. No path can spell all labels of the second sequence."""
+    x = inputs(device, rows=6)[0].view(3, 2, 5).requires_grad_()
+    targets, frames, labels = (
+        T(each, device=device) for each in ([1, 2, 3, 4] * 2, [3, 3], [2, 6])
+    )
+
+    def losses(x):
+        return F.ctc_loss(x, targets, frames, labels, reduction="none", zero_infinity=True)
+
+    expected = losses(x)
+    assert expected[0] != 0 and expected[1] == 0
+    assert_same_bits(torch.compile(losses, fullgraph=True, backend="aot_eager")(x), expected)
+    assert_same_bits(torch.vmap(losses)(x[None])[0], expected)
+
+
 def test_an_exported_program_and_other_tensors_keep_pytorchs_losses():
+    from torch.testing._internal.two_tensor import TwoTensor
+
     x, _, y, _ = inputs("cpu")
     assert "samebits" not in str(torch.export.export(torch.nn.CrossEntropyLoss(), (x, y)).graph)
+    pair = F.mse_loss(TwoTensor(x, x + 1), x)
+    assert (pair.a, pair.b) == (0, pytest.approx(1))
     assert F.cross_entropy(x.to("meta"), y.to("meta")).is_meta
     torch.testing.assert_close(F.l1_loss(x, (x + 1).to_sparse()), T(1.0))
 

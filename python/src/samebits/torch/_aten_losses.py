@@ -37,13 +37,18 @@ _LOSSES: dict[str, Callable[..., Any]] = {
 }
 
 
+def _passes_ops_on(x: Any) -> bool:
+    """Whether a subclass takes any op. The result of a pending collective does, after a wait."""
+    return x.__torch_dispatch__ is Tensor.__torch_dispatch__ or hasattr(x, "trigger_wait")
+
+
 def _are_ours(args: tuple[Any, ...], is_ctc: bool) -> bool:
     """Whether our ops can take all tensors. Those of CTC may come from any device."""
     device = args[0].device
     for each in args:
         if not isinstance(each, Tensor):
             continue
-        if type(each) not in _PLAIN and each.__torch_dispatch__ is not Tensor.__torch_dispatch__:
+        if type(each) not in _PLAIN and not _passes_ops_on(each):
             return False
         if each.layout is not torch.strided or each.is_nested or not (each.is_cpu or each.is_cuda):
             return False

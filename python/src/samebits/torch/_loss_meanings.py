@@ -255,7 +255,7 @@ def _known(lengths: Any, may_wait: bool) -> Any:
 def _padded(joined: Tensor, lengths: Tensor, width: int) -> Tensor:
     """A row for each sequence's labels. What follows them there is never read."""
     places = (lengths.cumsum(0) - lengths)[:, None] + torch.arange(width, device=joined.device)
-    return joined[places.clamp(0, len(joined) - 1)]
+    return joined[places.clamp(0, joined.shape[0] - 1)]
 
 
 def ctc_loss(
@@ -287,7 +287,7 @@ def ctc_loss(
             0 <= n <= most for n in listed or ()
         ):
             return None
-    if is_joined and known[1] and sum(known[1]) != len(targets):
+    if is_joined and known[1] and sum(known[1]) != targets.shape[0]:
         return None
     targets, frames, labels = (
         torch.as_tensor(each).to(x.device, torch.int64, non_blocking=x.is_cuda and not is_capturing)
@@ -296,7 +296,7 @@ def ctc_loss(
     frames, labels = frames.reshape(-1), labels.reshape(-1)
     divisor = labels.clamp(min=1) * batch if reduction == MEAN else 1
     if is_joined:
-        width = max(known[1]) if known[1] else torch.sym_min(len(targets), steps + 1)
+        width = max(known[1]) if known[1] else torch.sym_min(targets.shape[0], steps + 1)
         targets = _padded(targets, labels, width)
         labels = labels if known[1] else labels.clamp(max=steps + 1)  # which no path can spell
     options = {"blank": blank, "zero_infinity": zero_infinity, "log_probs": True}
