@@ -69,7 +69,7 @@ def expect_pytorchs(calls, ran):
             for found, form, value in zip(ours, forms, values, strict=True):
                 slack = max(TOLERANCES.get(x.dtype, 1e-4) for x in (found, inputs[0]))
                 # PyTorch's gradient for a target of 0 may be 0 / 0, although the loss is finite.
-                is_artifact = value.isnan() & forms[0].isfinite().all()
+                is_artifact = value.isnan() & bool(forms[0].isfinite().all())
                 expected = torch.where(is_artifact, found, value.to(form.dtype))
                 torch.testing.assert_close(found, expected, rtol=slack, atol=slack, equal_nan=True)
 
