@@ -29,8 +29,6 @@ sb_code sb_refuse_type(const sb_op *op, const char *name, sb_type type, uint32_t
 sb_code sb_read_option(const sb_signature *signature, const sb_param *param, sb_value value,
                        int64_t *option);
 sb_code sb_read_sizes(const sb_op *op, const sb_param *param, sb_value value, sb_inner *sizes);
-/* 32 or 64: the width of the kernel that serves the call. */
-int sb_kernel_bits(const sb_signature *signature);
 /* Sets the precision and the range of valid values. */
 void sb_prepare_operand(const sb_param *param, int kernel_bits, sb_operand *operand);
 sb_code sb_bind_scalar(const sb_signature *signature, const sb_param *param, sb_value value,

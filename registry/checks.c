@@ -127,10 +127,6 @@ sb_code sb_run_checked(const sb_plan *plan, const sb_call *call, sb_job *job) {
 }
 
 static sb_code poll_all(sb_context *context, bool wait) {
-    if (!context) {
-        return SB_FAIL(SB_BAD_VALUE, "sb_%s: context is NULL",
-                       wait ? "synchronize" : "poll_checks");
-    }
     SB_TRY(take_failure(context));
     for (const sb_module *module = context->modules; module; module = module->next) {
         const sb_backend *backend = module->plugin ? module->plugin->backend : NULL;
@@ -141,9 +137,11 @@ static sb_code poll_all(sb_context *context, bool wait) {
 }
 
 sb_code sb_poll_checks(sb_context *context) {
+    SB_REFUSE_NULL(context);
     return poll_all(context, false);
 }
 
 sb_code sb_synchronize(sb_context *context) {
+    SB_REFUSE_NULL(context);
     return poll_all(context, true);
 }

@@ -31,9 +31,7 @@ static sb_code apply_environment(sb_context *context) {
 }
 
 sb_code sb_context_create(sb_context **context) {
-    if (!context) {
-        return SB_FAIL(SB_BAD_VALUE, "sb_context_create: context is NULL");
-    }
+    SB_REFUSE_NULL(context);
     *context = calloc(1, sizeof **context);
     if (!*context) {
         return SB_FAIL(SB_NO_MEMORY, "sb_context_create: out of memory");
@@ -57,9 +55,7 @@ void sb_context_destroy(sb_context *context) {
 }
 
 sb_code sb_set_threads(sb_context *context, int32_t threads) {
-    if (!context) {
-        return SB_FAIL(SB_BAD_VALUE, "sb_set_threads: context is NULL");
-    }
+    SB_REFUSE_NULL(context);
     if (threads < 0 || threads > MAX_THREADS) {
         return SB_FAIL(SB_BAD_VALUE, "set_threads: threads is %d; needs 0 (all CPUs) to %d",
                        threads, MAX_THREADS);
@@ -69,9 +65,7 @@ sb_code sb_set_threads(sb_context *context, int32_t threads) {
 }
 
 sb_code sb_set_parallel_for(sb_context *context, sb_parallel_for *run, void *host) {
-    if (!context) {
-        return SB_FAIL(SB_BAD_VALUE, "sb_set_parallel_for: context is NULL");
-    }
+    SB_REFUSE_NULL(context);
     SB_HOLD(sb_table_lock);
     context->parallel_for = run;
     context->parallel_host = host;
@@ -79,9 +73,7 @@ sb_code sb_set_parallel_for(sb_context *context, sb_parallel_for *run, void *hos
 }
 
 sb_code sb_set_isa(sb_context *context, const char *isa) {
-    if (!context) {
-        return SB_FAIL(SB_BAD_VALUE, "sb_set_isa: context is NULL");
-    }
+    SB_REFUSE_NULL(context);
     const sb_backend *cpu = sb_table_backend(context, kDLCPU);
     if (!cpu) {
         return SB_NOT_FOUND;

@@ -6,6 +6,10 @@
 
 #include "shape/error.h"
 
+/* Fails the function, by its name and the pointer's, where that is NULL. */
+#define SB_REFUSE_NULL(pointer)                                                                    \
+    SB_TRY((pointer) ? SB_OK : SB_FAIL(SB_BAD_VALUE, "%s: " #pointer " is NULL", __func__))
+
 /* An op and the kernels of all backends for it. */
 typedef struct sb_table_entry {
     const sb_op *op;

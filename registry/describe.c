@@ -9,7 +9,7 @@ __attribute__((noinline)) static sb_code check_scalars(const sb_call *call,
         const sb_param *param = sb_param_in(signature, slot);
         sb_operand operand;
         if (!sb_has_tensor(signature, slot) && param->role != SB_ROLE_SIZES) {
-            sb_prepare_operand(param, sb_kernel_bits(signature), &operand);
+            sb_prepare_operand(param, signature->kernel_bits, &operand);
             SB_TRY(sb_bind_scalar(signature, param, sb_value_in(call, slot), &operand));
         }
     }

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 static const char *fault_of_open_file(int file) {
-    static const char truncated[] = "the file is truncated";
     struct stat status;
     ElfW(Ehdr) header;
     if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode)) {
@@ -25,7 +24,7 @@ static const char *fault_of_open_file(int file) {
         if (pread(file, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) !=
                 sizeof segment ||
             segment.p_offset > size || segment.p_filesz > size - segment.p_offset) {
-            return truncated;
+            return "the file is truncated";
         }
     }
     return NULL;

@@ -43,13 +43,6 @@ static sb_code open_library(const sb_context *context, const char *path, sb_modu
     return module->handle ? SB_OK : report_open_failure(absolute);
 }
 
-static void close_library(sb_module *module) {
-    if (module->handle) {
-        lt_dlclose(module->handle);
-        module->handle = NULL;
-    }
-}
-
 static sb_code adopt(sb_context *context, const char *path, sb_module *module) {
     SB_TRY(open_library(context, path, module));
     __typeof__(sb_plugin_entry) *entry = NULL;
@@ -88,7 +81,8 @@ static sb_code load(sb_context *context, const char *path, bool remember) {
     const sb_code code = adopt(context, path, module);
     if (code != SB_OK) {
         sb_append(&module->failure, "plugin %s did not load: %s", path, sb_last_error());
-        close_library(module);
+        lt_dlclose(module->handle); /* which ignores NULL */
+        module->handle = NULL;
     }
     if (code == SB_NO_MEMORY || (code != SB_OK && !remember)) {
         sb_fail(code, "%s", module->failure.text);
@@ -104,9 +98,8 @@ static sb_code load(sb_context *context, const char *path, bool remember) {
 }
 
 sb_code sb_load_plugin(sb_context *context, const char *path) {
-    if (!context || !path) {
-        return SB_FAIL(SB_BAD_VALUE, "sb_load_plugin: context or path is NULL");
-    }
+    SB_REFUSE_NULL(context);
+    SB_REFUSE_NULL(path);
     SB_HOLD(sb_loader_lock);
     return load(context, path, false);
 }
@@ -187,7 +180,7 @@ void sb_unload_plugins(sb_context *context) {
     while (context->modules) {
         sb_module *module = context->modules;
         context->modules = module->next;
-        close_library(module);
+        lt_dlclose(module->handle);
         free(module);
     }
     lt_dlexit();

@@ -133,7 +133,7 @@ static void describe_argument(sb_plan *plan, int slot) {
     const sb_param *param = sb_param_in(signature, slot);
     sb_job *job = &plan->job;
     sb_operand *operand = &job->operands[slot];
-    sb_prepare_operand(param, sb_kernel_bits(signature), operand);
+    sb_prepare_operand(param, signature->kernel_bits, operand);
     if (!(signature->given >> slot & 1) && (param->flags & SB_PARAM_OPTIONAL)) {
         operand->kind = SB_NONE;
     }
@@ -180,10 +180,10 @@ __attribute__((noinline)) sb_code sb_plan_init(sb_context *context, const sb_op 
     if (!plan->backend) {
         return SB_FAIL(SB_NOT_FOUND, "%s: %s", op->name, sb_last_error());
     }
-    plan->kernel = sb_table_kernel(context, op, plan->backend, sb_kernel_bits(signature));
+    plan->kernel = sb_table_kernel(context, op, plan->backend, signature->kernel_bits);
     if (!plan->kernel) {
         return SB_FAIL(SB_NOT_FOUND, "%s: no %d-bit kernel is loaded for the %s backend", op->name,
-                       sb_kernel_bits(signature), plan->backend->name);
+                       signature->kernel_bits, plan->backend->name);
     }
     plan->context = context;
     plan->has_region = call->region != NULL;
@@ -210,9 +210,7 @@ __attribute__((noinline)) sb_code sb_plan_init(sb_context *context, const sb_op 
 }
 
 sb_code sb_plan_create(sb_context *context, const sb_op *op, const sb_call *call, sb_plan **plan) {
-    if (!plan) {
-        return SB_FAIL(SB_BAD_VALUE, "sb_plan_create: plan is NULL");
-    }
+    SB_REFUSE_NULL(plan);
     *plan = malloc(sizeof **plan);
     if (!*plan) {
         return SB_FAIL(SB_NO_MEMORY, "sb_plan_create: out of memory");

@@ -212,9 +212,7 @@ __attribute__((noinline)) static sb_code bind_and_run(const sb_plan *plan, const
 }
 
 sb_code sb_plan_run(const sb_plan *plan, const sb_call *call) {
-    if (!plan) {
-        return SB_FAIL(SB_BAD_VALUE, "sb_plan_run: plan is NULL");
-    }
+    SB_REFUSE_NULL(plan);
     SB_TRY(sb_check_call(plan->signature.op, call));
     SB_TRY(match_plan(plan, call));
     SB_IN_FLOAT_MODE;

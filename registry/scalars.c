@@ -135,12 +135,6 @@ static double closed_bound(double bound, bool open, float inwards, sb_type preci
     return open ? nextafter(bound, (double)inwards) : bound;
 }
 
-int sb_kernel_bits(const sb_signature *signature) {
-    const sb_op *op = signature->op;
-    const bool always_wide = op->form == SB_FORM_KEYS || (op->flags & SB_OP_WIDE);
-    return always_wide || sb_type_size(signature->type) == 8 ? 64 : 32;
-}
-
 void sb_prepare_operand(const sb_param *param, int kernel_bits, sb_operand *operand) {
     const sb_domain *domain = &param->domain;
     const bool wide = param->precision == SB_PRECISION_FLOAT64 || kernel_bits == 64;

@@ -230,9 +230,7 @@ const sb_kernel *sb_table_kernel(const sb_context *context, const sb_op *op,
 }
 
 sb_code sb_register_op(sb_context *context, const sb_op *op) {
-    if (!context) {
-        return SB_FAIL(SB_BAD_VALUE, "sb_register_op: context is NULL");
-    }
+    SB_REFUSE_NULL(context);
     return sb_table_add(context, &(sb_plugin){.ops = &op, .op_count = 1});
 }
 

@@ -80,5 +80,7 @@ sb_code sb_infer_type(const sb_call *call, sb_signature *signature) {
                        sb_describe_type(signature->layouts[SB_SLOT_ARGS].type)->name);
     }
     signature->type = type;
+    const bool always_wide = op->form == SB_FORM_KEYS || (op->flags & SB_OP_WIDE);
+    signature->kernel_bits = always_wide || sb_type_size(type) == 8 ? 64 : 32;
     return SB_OK;
 }

@@ -34,6 +34,7 @@ typedef struct sb_signature {
     bool gradient;
     int axes_after_core; /* above 0 only where an SB_ROLE_AXIS moves a row op's core axis */
     sb_type type;
+    int kernel_bits; /* 32 or 64: the width of the kernel that serves the call */
 
     int dim_count;
     sb_dim dims[SB_MAX_CORE_DIMS]; /* the core dimensions */

@@ -52,10 +52,6 @@ static PyObject *convert_param(const sb_param *param) {
                          PyBool_FromLong(sb_is_option(param)));
 }
 
-static PyObject *convert_output(const sb_output *output) {
-    return Py_BuildValue("szIz", output->name, output->axes, output->flags, output->when);
-}
-
 /* None past the last. */
 PyObject *describe_op(PyObject *Py_UNUSED(module), PyObject *index) {
     const sb_op *op = sb_get_op(context, PyLong_AsSize_t(index));
@@ -68,7 +64,9 @@ PyObject *describe_op(PyObject *Py_UNUSED(module), PyObject *index) {
         backwards = with_item(backwards, convert_backward(op, op->params[i]->backward));
     }
     for (int i = 0; outputs && op->outputs[i]; i++) {
-        outputs = with_item(outputs, convert_output(op->outputs[i]));
+        const sb_output *each = op->outputs[i];
+        outputs = with_item(outputs,
+                            Py_BuildValue("szIz", each->name, each->axes, each->flags, each->when));
     }
     return Py_BuildValue("sIsIIIINNzN", op->name, op->version, op->summary, op->form, op->flags,
                          op->types, op->default_type, params, outputs, op->needs, backwards);
@@ -77,15 +75,12 @@ PyObject *describe_op(PyObject *Py_UNUSED(module), PyObject *index) {
 /* None past the last. */
 PyObject *describe_backend(PyObject *Py_UNUSED(module), PyObject *index) {
     const size_t number = PyLong_AsSize_t(index);
-    if (PyErr_Occurred()) {
-        return NULL;
-    }
     sb_backend_info info = {sizeof info};
     PyThreadState *thread = PyEval_SaveThread(); /* starting a driver can take seconds */
     const sb_code code = sb_get_backend(context, number, &info);
     PyEval_RestoreThread(thread);
     if (code != SB_OK) {
-        return Py_NewRef(Py_None);
+        return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
     }
     return Py_BuildValue("NNzNN", convert_text(info.name), PyBool_FromLong(info.available),
                          info.isa, convert_texts(info.isa_list), convert_text(info.detail));

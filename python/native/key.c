@@ -64,19 +64,23 @@ static PyObject *fold_in(PyObject *self, PyObject *args, PyObject *keywords) {
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O:fold_in", keyword_names, &data)) {
         return NULL;
     }
-    if (!PyUnicode_Check(data) && !PyIndex_Check(data)) {
+    if (PyUnicode_Check(data)) {
+        Py_ssize_t length = 0;
+        const char *text = PyUnicode_AsUTF8AndSize(data, &length);
+        if (text) {
+            return wrap(Py_TYPE(self), sb_key_fold_in_text(*key_in(self), text, (size_t)length));
+        }
+    } else if (PyIndex_Check(data)) {
+        const uint64_t bits = PyLong_AsUnsignedLongLongMask(data);
+        if (!PyErr_Occurred()) {
+            return wrap(Py_TYPE(self), sb_key_fold_in(*key_in(self), bits));
+        }
+    } else {
         refuse_type("fold_in", "data", data, "an integer or a str");
         return NULL;
     }
-    Py_ssize_t length = 0;
-    const char *text = PyUnicode_Check(data) ? PyUnicode_AsUTF8AndSize(data, &length) : NULL;
-    const uint64_t bits = PyUnicode_Check(data) ? 0 : PyLong_AsUnsignedLongLongMask(data);
-    if (PyErr_Occurred()) {
-        blame("fold_in", "data");
-        return NULL;
-    }
-    return wrap(Py_TYPE(self), text ? sb_key_fold_in_text(*key_in(self), text, (size_t)length)
-                                    : sb_key_fold_in(*key_in(self), bits));
+    blame("fold_in", "data");
+    return NULL;
 }
 
 static PyObject *child(PyObject *self, PyObject *index) {
