@@ -58,6 +58,10 @@ PyObject *plain_number(PyObject *Py_UNUSED(module), PyObject *object) {
     fesetenv(FE_DFL_ENV);
     PyObject *number = PyObject_CallMethodObjArgs(object, names.item, NULL);
     fesetenv(&theirs);
+    if (number && is_numpy_scalar(number) && PyObject_HasAttrString(number, "is_integer")) {
+        Py_DECREF(number); /* a longdouble is its own item */
+        return PyNumber_Float(object);
+    }
     return number;
 }
 
@@ -127,9 +131,11 @@ void drop_tensor(call_state *state, int slot) {
 
 /* Whether an argument on the host is small by its nature, and so is copied to the device. */
 static bool follows_device(const call_state *state, int slot) {
-    return state->on_device && is_array(state->given[slot]) &&
+    PyObject *object = state->given[slot];
+    return state->on_device &&
            (slot == SLOT_KEY || slot == SLOT_ORIGIN || has_role(state, slot, SB_ROLE_EDGES) ||
-            has_role(state, slot, SB_ROLE_COLUMNS));
+            has_role(state, slot, SB_ROLE_COLUMNS)) &&
+           (is_array(object) || !PyObject_HasAttrString(object, "__dlpack__"));
 }
 
 static bool read_tensor(call_state *state, int slot, PyObject *place) {

@@ -34,6 +34,7 @@ def describe_op(op):
         others += [f"output {i} {output.name}", *(f"{output.name} {f.name}" for f in output.flags)]
     for param in op.params:
         others += [f"{param.name} {flag.name}" for flag in param.flags]
+        others += [f"{param.name} DIFFERENTIABLE"] if param.backward else []
         others += [f"{param.name} {i} {choice}" for i, choice in enumerate(param.choices)]
         others += [f"{param.name} {dtype}" for dtype in param.types]
     return f"op {op.name} {op.version}", ordered, others

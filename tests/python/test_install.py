@@ -113,7 +113,7 @@ def test_a_host_builds_with_pkg_config(prefix, as_author, tmp_path):
 def test_the_manuals_programs_in_c(follow, tmp_path):
     draw = sb.normal(sb.key(42), (64, 128), std=0.02)[63, 127]
     gradient = sb.sum(sb.normal(sb.key(42), 3))
-    for program, expected in zip(snippets("c").values(), (draw, gradient), strict=True):
+    for program, expected in zip(snippets("c", "c-api.md").values(), (draw, gradient), strict=True):
         (tmp_path / "draw.c").write_text(program)
         assert np.float32(follow("c-api.md", tmp_path)) == expected
 

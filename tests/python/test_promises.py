@@ -48,7 +48,6 @@ DELIBERATE = (
     "samebits.categorical lacks version=1",
     "samebits.torch.categorical lacks version=1",
     "samebits.jax.categorical lacks version=1",
-    "samebits.onnx.make_node lacks version=1",
     # It is inherited from torch.nn.Dropout.
     "samebits.torch.nn.Dropout.extra_repr is gone",
 )

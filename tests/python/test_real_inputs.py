@@ -221,7 +221,7 @@ def test_a_key_of_jax_outside_samebits_jax():
     [
         lambda m, column: m.categorical(KEY, X, temperature=column),
         lambda m, column: m.categorical_probs(X, top_k=column),
-        lambda m, column: m.ctc_loss(X[:, None], [1], column, 1),
+        lambda m, column: m.ctc_loss(X[:, None], [[1]], logit_lengths=column, label_lengths=1),
         lambda m, column: m.linear_fit(X[..., None], X, lr=column),
     ],
 )

@@ -41,7 +41,7 @@ def test_a_label_out_of_range_is_an_error_unless_unchecked(op, pred, label, form
     words = rf"{op}: 1 bad element.* index {count // 2}\b.*target.*\[0, 1\]"
     with pytest.raises(ValueError, match=words):
         sb.ops[op](preds, labels)
-    with pytest.raises(ValueError, match=f"{op}: 1 bad element"):
+    with pytest.raises(ValueError, match=f"{op}: (1 bad element|an earlier call on cuda)"):
         sbt.ops[op](preds, labels)
         sb.synchronize()
     assert sb.ops[op](preds, labels, weights=labels == 1).isfinite()

@@ -30,7 +30,7 @@ def test_draws_follow_their_law(trial):
 
 
 def test_every_keyed_op_has_a_case():
-    keyed = {op.name for op in BUILT_IN_OPS if OpFlag.KEYED in op.flags}
+    keyed = {op.name for op in BUILT_IN_OPS if OpFlag.KEYED in op.flags and not op.is_backward}
     assert keyed - {"split", "fold_in"} == set(CASES)
 
 

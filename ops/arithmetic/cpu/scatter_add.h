@@ -9,6 +9,7 @@ enum { TILE = 512, COLUMNS_PER_TASK = 16 };
 
 /* A row's sums are written when its first item comes, so only `counts` needs clearing. */
 typedef struct {
+    const sb_job *job;
     sb_indexed all;
     int64_t parts;
     int64_t *counts;    /* [rows] */
@@ -90,12 +91,18 @@ static void add_parts(void *data, size_t task, int64_t begin, int64_t end, sb_ta
     const sb_offsets strides = sb_last_strides(&all->draws);
     (void)task, (void)bad;
     memset(work->counts + first, 0, (size_t)(last - first) * sizeof *work->counts);
-    for (int64_t draw = 0, left = 0; draw < all->draws.count; draw += left) {
+    for (int64_t draw = 0, left = 0, unasked = 0; draw < all->draws.count; draw += left) {
         const sb_offsets at = sb_locate(&all->draws, draw, &left);
         for (int64_t i = 0; i < left; i++) {
             const int64_t row = sb_row_at(all, at.to + i * strides.to);
             if (row >= first && row < last) {
                 add_item(work, row, all->items + at.from + i * strides.from);
+            }
+            if ((unasked += all->columns.count) >= SB_STEPS_BETWEEN_ASKS) {
+                unasked = 0;
+                if (sb_is_interrupted(work->job)) {
+                    return;
+                }
             }
         }
     }
@@ -105,7 +112,7 @@ static void add_parts(void *data, size_t task, int64_t begin, int64_t end, sb_ta
 }
 
 static sb_code run(const sb_job *job, sb_range_runner *run_ranges) {
-    scatter work;
+    scatter work = {.job = job};
     describe(job, &work.all);
     const int64_t rows = work.all.rows, columns = work.all.columns.count;
     if (rows > 0 && columns > 0) {

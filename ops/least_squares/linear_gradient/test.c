@@ -107,9 +107,10 @@ START_TEST(shapes_must_agree) {
     const regression batch = seeded_regression(SB_FLOAT32, (regression_size){2, 4, 3});
     const request asked = request_for("linear_gradient", &batch, LAYOUT_DENSE);
     const tensor *five = tensor_of_doubles(SB_FLOAT32, SHAPE(5), batch.x);
-    expect_refused(with_argument(asked, (argument)ARG("x", five)), "2 or more axes");
-    expect_refused(with_argument(asked, (argument)ARG("y", five)), "a target for each row");
-    expect_refused(with_argument(asked, (argument)ARG("theta", five)), "for each column");
+    expect_refused(with_argument(asked, (argument)ARG("x", five)),
+                   "needs the axes [...,samples,features]");
+    expect_refused(with_argument(asked, (argument)ARG("y", five)), "y makes 5 samples");
+    expect_refused(with_argument(asked, (argument)ARG("theta", five)), "theta makes 5 features");
 }
 END_TEST
 

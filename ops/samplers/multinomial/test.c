@@ -92,7 +92,7 @@ START_TEST(n_broadcasts_with_the_rows) {
     assert_same_bits(RUN("multinomial", {ARG("n", n), ARG("p", p)}),
                      TENSOR(SB_INT64, SHAPE(3, 2), 0, 5, 0, 0, 0, 9));
     expect_refused((request){"multinomial", {ARG("n", n), ARG("p", 0.5)}, .shape = SHAPE(2, 3)},
-                   "broadcasts to the rows");
+                   "n has shape [3]; needs one that broadcasts to [2]");
 }
 END_TEST
 

@@ -106,7 +106,7 @@ END_TEST
 START_TEST(weights_have_one_axis) {
     expect_refused(
         (request){"choice_table", {ARG("weights", numbered_tensor(SB_FLOAT32, SHAPE(2, 2)))}},
-        "one axis");
+        "needs the axes [items]");
     expect_refused(
         (request){"choice_table", {ARG("weights", numbered_tensor(SB_FLOAT32, SHAPE(0)))}},
         "one axis");
