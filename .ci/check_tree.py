@@ -89,7 +89,7 @@ def calls_in(objects: list[Path]) -> Graph:
 
 
 def libraries(build: Path) -> Iterator[list[Path]]:
-    """The object files of each folder that has several C files, without any whose source is gone."""
+    """The object files of each folder with several C files, but none whose source is gone."""
     objects = list(build.rglob("*.o"))
     for folder in "registry", "shape", "plugins/cpu", "adapters", "python/native", "command":
         stems = {path.stem for path in sources(f"{folder}/*.c")}

@@ -1,9 +1,9 @@
 """Imports, threads and forks."""
 
-import os
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 from support import assert_same_bits
@@ -88,7 +88,7 @@ print(all(sb.hl_gauss_loss(logits, targets, low=0, high=1) == alone for _ in ran
 def test_plugins_are_found_after_a_change_of_directory(run_python, tmp_path):
     program = f"""
 import ctypes, os
-os.chdir({os.path.dirname(sb._native.__file__)!r})
+os.chdir({str(Path(sb._native.__file__).parent)!r})
 library, context = ctypes.CDLL("./libsamebits.so.0"), ctypes.c_void_p()
 os.chdir({str(tmp_path)!r})
 print(library.sb_context_create(ctypes.byref(context)), library.sb_set_isa(context, b"scalar"))

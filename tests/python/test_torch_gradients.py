@@ -351,7 +351,7 @@ def test_the_pull_back_of_vjp_outlives_its_transform(key, device):
         lambda x: sbt.cross_entropy(x, labels),
         lambda x: sbt.squared_loss(x, x.cos()),
         lambda x: sbt.gamma(key, alpha=x),
-        lambda x: sbt.nn.Dropout(0.5, key)(x),
+        lambda x: sbt.nn.Dropout(0.5, key)(x),  # noqa: PLW0108 - a new one repeats the mask
     ):
         y, pull_back = torch.func.vjp(function, x)
         tracked = x.clone().requires_grad_()
