@@ -51,7 +51,10 @@ def float64_example(op, device, example_set):
 
 
 def float_results(op, call, names, *inputs):
-    results = sbt.ops[op.name](**call | dict(zip(names, inputs, strict=True)))
+    call = call | dict(zip(names, inputs, strict=True))
+    if call.get("log_probs"):  # whose gradient is defined through a log-softmax
+        call["logits"] = call["logits"].log_softmax(-1)
+    results = sbt.ops[op.name](**call)
     return tuple(each for each in as_tuple(results) if each.is_floating_point())
 
 
@@ -351,7 +354,7 @@ def test_the_pull_back_of_vjp_outlives_its_transform(key, device):
         lambda x: sbt.cross_entropy(x, labels),
         lambda x: sbt.squared_loss(x, x.cos()),
         lambda x: sbt.gamma(key, alpha=x),
-        lambda x: sbt.nn.Dropout(0.5, key)(x),
+        lambda x: sbt.nn.Dropout(0.5, key)(x),  # noqa: PLW0108 - a new one repeats the mask
     ):
         y, pull_back = torch.func.vjp(function, x)
         tracked = x.clone().requires_grad_()
