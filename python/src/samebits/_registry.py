@@ -13,6 +13,7 @@ from ._descriptors import Op, OpFlag, read_op, slots_of
 from ._dtypes import known_types, type_of
 from ._host_arrays import array_of_list
 from ._places import HOST, needed_size, place_of
+from ._vectors import taking_vectors
 
 ops: dict[str, Callable[..., Any]] = {}
 """The function of each op, by name."""
@@ -72,7 +73,7 @@ def publish_ops() -> None:
         if op is find_op(op.name):
             # An op named like a part of the package is in `ops` only.
             if getattr(package, op.name, None) is ops.get(op.name):
-                setattr(package, op.name, function)
+                setattr(package, op.name, taking_vectors(op.name, function))
                 package.__all__ += [] if op.name in ops or op.is_backward else [op.name]  # type: ignore[attr-defined]
             ops[op.name] = function
         for follower in _followers:

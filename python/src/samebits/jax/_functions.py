@@ -13,6 +13,7 @@ from .._adapters import describe_like
 from .._descriptors import Check, Form, Op
 from .._places import needed_size
 from .._tracing import bind
+from .._vectors import taking_vectors
 from . import _derivatives  # noqa: F401 (it gives the primitive its rules)
 from ._call import Options
 from ._keys import Key, words_of
@@ -83,7 +84,7 @@ def _publish(op: Op) -> None:
         plain, outputs = _registry.ops[op.name], [output.name for output in op.outputs]
         describe_like(function, plain, "samebits.jax", "out_sharding", lacks=outputs)
         function.__doc__ = f"{plain.__doc__}{_NOTES}"
-        ops[op.name] = function
+        ops[op.name] = taking_vectors(op.name, function)
 
 
 _registry.follow_ops(_publish)

@@ -11,6 +11,7 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from .. import _registry
 from .._descriptors import Op
 from .._tracing import vmap_rule
+from .._vectors import taking_vectors
 from . import _shortcut
 from ._autograd import record
 from ._batching import run_batched, run_vectorized
@@ -72,7 +73,7 @@ def _publish(taken: set[str], op: Op) -> None:
     _register(versions[op.version])
     if op is _registry.find_op(op.name):  # the version that a call gets by default
         package, is_new = vars(sys.modules["samebits.torch"]), op.name not in ops
-        ops[op.name], guard = make_function(op.name, Guard()), Guard(op.name)
+        ops[op.name], guard = taking_vectors(op.name, make_function(op.name, Guard())), Guard(op.name)
         if op.name not in taken:
             package[op.name] = make_function(op.name, guard) if guard.advice else ops[op.name]
             package["__all__"] += [op.name] if is_new and not op.is_backward else []

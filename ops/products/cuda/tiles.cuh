@@ -1,0 +1,277 @@
+/* The product's main kernel. A block sums one group of chains for one tile of the result, in
+ * registers, and then takes the next such item. */
+#pragma once
+
+#include "operand.cuh"
+
+#ifndef SWAP
+#define SWAP 1
+#endif
+namespace {
+
+struct tiled_product {
+    sb_product product;
+    int64_t items;
+    /* An item's number counts through the tiles of side `fast`, those of the other side, the
+     * groups and the batch. Only extents and reciprocals are set. */
+    sb_product_axis tiles[2], groups;
+    int fast;
+    int64_t group_terms, group_stride; /* the latter is in the result */
+    /* The sums that wait for their neighbours. Each block has `levels` tiles of them: the first
+     * `near_levels` in shared memory, and the others in the workspace. */
+    int levels, near_levels;
+    sb_scalar *waiting;
+    bool by_terms[2]; /* whether neighbouring threads read neighbouring terms, or else lines */
+};
+
+/* A tile has Rows x Columns elements, and a thread OwnRows x OwnColumns of them. */
+template <int Rows, int Columns, int OwnRows, int OwnColumns, int Depth, int Blocks, reach Reach>
+struct tile {
+    static constexpr int ROWS = Rows, COLUMNS = Columns, DEPTH = Depth, BLOCKS = Blocks;
+    static constexpr int DOWN = Rows / OwnRows, ACROSS = Columns / OwnColumns;
+    static constexpr int THREADS = DOWN * ACROSS;
+    static constexpr reach REACH = Reach;
+    using left = operand<SB_LEFT, Rows, Depth, THREADS, Reach>;
+    using right = operand<SB_RIGHT, Columns, Depth, THREADS, Reach>;
+    struct shared {
+        typename left::shared a;
+        typename right::shared b;
+    };
+
+    sb_scalar sums[OwnRows][OwnColumns];
+    int down, across;
+
+    /* A warp covers 4 x 8 threads. Shared memory serves a 16-byte read in half the time where
+     * threads that differ in bit 0, or in bit 1, read the same. */
+    __device__ __forceinline__ tile() {
+        const int above = threadIdx.x / 16;
+        down = threadIdx.x % 2 + above % (DOWN / 2) * 2;
+        across = threadIdx.x / 2 % 8 + above / (DOWN / 2) * 8;
+    }
+
+    __device__ __forceinline__ void run(const tiled_product &all, int64_t item, shared &memory,
+                                        sb_scalar *near) {
+        const sb_product &product = all.product;
+        const int64_t along_fast = take_position(all.tiles[all.fast], item);
+        const int64_t along_slow = take_position(all.tiles[1 - all.fast], item);
+        const int64_t first_row = (all.fast == SB_LEFT ? along_fast : along_slow) * Rows;
+        const int64_t first_column = (all.fast == SB_LEFT ? along_slow : along_fast) * Columns;
+        const int64_t group = take_position(all.groups, item);
+        const sb_steps problem = sb_spot_of(&product, product.batch, item).at;
+        __shared__ char *result;
+        __shared__ int rows;
+        __syncthreads();
+        left::find_lines(product, problem, first_row, memory.a);
+        right::find_lines(product, problem, first_column, memory.b);
+        if (threadIdx.x == 0) {
+            result = product.data[SB_RESULT] + problem.of[SB_RESULT] + group * all.group_stride;
+            rows = static_cast<int>(sb_smaller(product.side[SB_LEFT].count - first_row, Rows));
+        }
+        __syncthreads();
+        const int64_t begin = group * all.group_terms;
+        add_chains(all, begin, sb_smaller(begin + all.group_terms, product.terms.count), memory,
+                   near);
+        if (product.type[SB_RESULT] == SB_COMPUTED_TYPE || SB_BITS == 64 || Reach == PLAIN) {
+            write<SB_COMPUTED_TYPE>(memory, result, rows);
+        } else if (product.type[SB_RESULT] == SB_FLOAT16) {
+            write<SB_FLOAT16>(memory, result, rows);
+        } else {
+            write<SB_BFLOAT16>(memory, result, rows);
+        }
+#ifdef ASYNC
+        asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+    }
+
+  private:
+    /* One term of a thread's lines. */
+    struct factors {
+        sb_scalar a[OwnRows], b[OwnColumns];
+    };
+
+    SB_DEVICE int64_t take_position(const sb_product_axis &axis, int64_t &index) {
+        const int64_t above = sb_quotient(index, &axis), position = index - above * axis.extent;
+        index = above;
+        return position;
+    }
+
+    /* The place of line `i` of the Own that a thread has, where Threads share the tile's lines. */
+    template <int Own, int Threads> SB_DEVICE int place_of(int thread, int i) {
+        constexpr int WIDTH = PACK_OF<Own>;
+        return (i / WIDTH * Threads + thread) * WIDTH + i % WIDTH;
+    }
+
+    template <int Threads, int Own>
+    SB_DEVICE void read_lines(const sb_scalar *term, int thread, sb_scalar (&values)[Own]) {
+        using packed = pack<PACK_OF<Own>>;
+        SB_UNROLL
+        for (int i = 0; i < Own; i += PACK_OF<Own>) {
+            const packed some =
+                *reinterpret_cast<const packed *>(term + place_of<Own, Threads>(thread, i));
+            memcpy(values + i, some.at, sizeof some);
+        }
+    }
+
+    __device__ __forceinline__ void read(const shared &memory, int stage, int term, factors &to) {
+        read_lines<DOWN>(memory.a.stages[stage] + term * left::PITCH, down, to.a);
+        read_lines<ACROSS>(memory.b.stages[stage] + term * right::PITCH, across, to.b);
+    }
+
+    /* Going back and forth, each fma shares a factor with the one before. */
+    __device__ __forceinline__ void multiply(const factors &term) {
+        SB_UNROLL
+        for (int row = 0; row < OwnRows; row++) {
+            SB_UNROLL
+            for (int step = 0; step < OwnColumns; step++) {
+                const int column = row % 2 ? OwnColumns - 1 - step : step;
+                sums[row][column] = sb_fma(term.a[row], term.b[column], sums[row][column]);
+            }
+        }
+    }
+
+    /* Tabulates where the next 256 terms lie, and two stages more. Those from `end` on are copies of
+     * the last, which are read and never used. */
+    SB_DEVICE void find_terms(const sb_product &product, int64_t begin, int64_t end, int count,
+                              shared &memory) {
+#pragma unroll 1
+        for (int i = threadIdx.x; i < count + 2 * Depth; i += THREADS) {
+            const sb_steps at = sb_spot_of(&product, product.terms, sb_smaller(begin + i, end - 1)).at;
+            memory.a.terms[i] = product.data[SB_LEFT] + memory.a.source[0] + at.of[SB_LEFT];
+            memory.b.terms[i] = product.data[SB_RIGHT] + memory.b.source[0] + at.of[SB_RIGHT];
+        }
+        __syncthreads();
+    }
+
+    /* Each read runs a step ahead of its use: global memory by a stage, shared memory by a term. */
+    __device__ __forceinline__ void add_terms(int count, left &a, right &b, int &stage,
+                                              shared &memory) {
+        factors terms[2];
+        read(memory, stage, 0, terms[0]);
+#pragma unroll 1
+        for (int next = Depth; next <= count; next += Depth) {
+            SB_UNROLL
+            for (int term = 0; term < Depth; term++) {
+                if (term == Depth - 1) {
+                    stage ^= 1;
+                    a.stash(memory.a, stage);
+                    b.stash(memory.b, stage);
+                    __syncthreads();
+                    a.fetch(memory.a, next + Depth, stage ^ 1);
+                    b.fetch(memory.b, next + Depth, stage ^ 1);
+                }
+                read(memory, stage, (term + 1) % Depth, terms[(term + 1) % 2]);
+                multiply(terms[term % 2]);
+            }
+        }
+#pragma unroll 1
+        for (int term = 0; term < count % Depth; term++) {
+            read(memory, stage, term, terms[0]);
+            multiply(terms[0]);
+        }
+    }
+
+    __device__ __forceinline__ void add_chains(const tiled_product &all, int64_t begin, int64_t end,
+                                               shared &memory, sb_scalar *near) {
+        const sb_product &product = all.product;
+        left a(product, all.by_terms[SB_LEFT], memory.a);
+        right b(product, all.by_terms[SB_RIGHT], memory.b);
+        int stage = 0;
+        memset(sums, 0, sizeof sums);
+        for (int chain = 0; begin < end; chain++) {
+            const int count = static_cast<int>(sb_smaller(end - begin, SB_CHAIN));
+            find_terms(product, begin, end, count, memory);
+            if (chain == 0) {
+                a.fetch(memory.a, 0, 0);
+                b.fetch(memory.b, 0, 0);
+                a.stash(memory.a, stage);
+                b.stash(memory.b, stage);
+                a.fetch(memory.a, Depth, 1);
+                b.fetch(memory.b, Depth, 1);
+                __syncthreads();
+            }
+            add_terms(count, a, b, stage, memory);
+            begin += count;
+            if (all.levels == 0) {
+                continue; /* there is a single chain, of any length */
+            }
+#pragma unroll 1
+            for (auto taken = static_cast<unsigned>(sb_levels_taken(chain, begin >= end)); taken;
+                 taken &= taken - 1) {
+                exchange<true>(waiting_at(all, __ffs(taken) - 1, near));
+            }
+            if (begin < end) {
+                exchange<false>(waiting_at(all, __ffs(~chain) - 1, near));
+                memset(sums, 0, sizeof sums);
+            }
+        }
+    }
+
+    SB_DEVICE sb_scalar *waiting_at(const tiled_product &all, int level, sb_scalar *near) {
+        const int far = min(level, all.levels - 1) - all.near_levels;
+        return far < 0 ? near
+                       : all.waiting + (size_t{blockIdx.x} * (all.levels - all.near_levels) + far) *
+                                           (Rows * Columns);
+    }
+
+    /* Adds the sums that wait at a level, or leaves ours there. */
+    template <bool Adds> __device__ __forceinline__ void exchange(sb_scalar *level) {
+        constexpr int WIDTH = SWAP == 2 ? 1 : PACK_OF<OwnColumns>;
+        pack<WIDTH> *own = reinterpret_cast<pack<WIDTH> *>(level) + threadIdx.x;
+        SB_UNROLL
+        for (int i = 0; i < OwnRows * OwnColumns / WIDTH; i++) {
+            sb_scalar *ours = &sums[i * WIDTH / OwnColumns][i * WIDTH % OwnColumns];
+            pack<WIDTH> values;
+            if (Adds) {
+                values = own[i * THREADS];
+            }
+            SB_UNROLL
+            for (int j = 0; j < WIDTH; j++) {
+                sb_scalar &value = values.at[SWAP ? WIDTH - 1 - j : j];
+                Adds ? ours[j] += value : value = ours[j];
+            }
+            if (!Adds) {
+                own[i * THREADS] = values;
+            }
+        }
+    }
+
+    /* Columns past the last are copies of it, and write the same bits to the same place. */
+    template <sb_type Type>
+    __device__ __forceinline__ void write(const shared &memory, char *result, int rows) {
+        sb_scalar bias[OwnColumns];
+        int64_t targets[OwnColumns];
+        read_lines<ACROSS>(memory.b.bias, across, bias);
+        SB_UNROLL
+        for (int column = 0; column < OwnColumns; column++) {
+            targets[column] = memory.b.target[place_of<OwnColumns, ACROSS>(across, column)];
+        }
+        __builtin_assume(__isGlobal(result));
+        SB_UNROLL
+        for (int row = 0; row < OwnRows; row++) {
+            const int place = place_of<OwnRows, DOWN>(down, row);
+            if (left::line_at(place) < rows) {
+                char *const line = result + memory.a.target[place];
+                const sb_scalar row_bias = memory.a.bias[place];
+                SB_UNROLL
+                for (int column = 0; column < OwnColumns; column++) {
+                    const sb_scalar sum = sums[row][column] + (row_bias + bias[column]);
+                    /* An addition of float32 gives only the canonical NaN. */
+                    sb_write_result(Type, line + targets[column],
+                                    sb_as_word(SB_BITS == 32 ? sum : sb_canonical(sum)));
+                }
+            }
+        }
+    }
+};
+
+template <class Tile>
+__global__ void __launch_bounds__(Tile::THREADS, Tile::BLOCKS)
+    tile_kernel(const __grid_constant__ tiled_product all) {
+    __shared__ typename Tile::shared memory;
+    extern __shared__ uint4 near[];
+    for (int64_t item = blockIdx.x; item < all.items; item += gridDim.x) {
+        Tile().run(all, item, memory, reinterpret_cast<sb_scalar *>(near));
+    }
+}
+
+} // namespace
