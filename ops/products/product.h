@@ -128,7 +128,8 @@ static inline int64_t sb_spread(const sb_product *product, sb_span span, int ten
 }
 
 /* Whether a tensor's neighbours along one span lie nearer together than along another. */
-static inline bool sb_is_nearer(const sb_product *product, int tensor, sb_span span, sb_span other) {
+static inline bool sb_is_nearer(const sb_product *product, int tensor, sb_span span,
+                                sb_span other) {
     return sb_spread(product, span, tensor) <= sb_spread(product, other, tensor);
 }
 

@@ -54,8 +54,9 @@ static int64_t place_of_tile(const plan *cut, int row, int column) {
 }
 
 /* Sums up to 256 terms for every tile of a block, into `to`, or else into the result. */
-static void sum_block(const work *all, const block *at, const positions lines[2], int64_t first_term,
-                      const chain_step *step, sb_scalar *memory, sb_scalar *to) {
+static void sum_block(const work *all, const block *at, const positions lines[2],
+                      int64_t first_term, const chain_step *step, sb_scalar *memory,
+                      sb_scalar *to) {
     const sb_product *product = &all->product;
     const int rows = lines[SB_LEFT].count, columns = lines[SB_RIGHT].count;
     sb_scalar *const a = memory, *const b = a + all->plan.panels_size[SB_LEFT];
@@ -64,14 +65,13 @@ static void sum_block(const work *all, const block *at, const positions lines[2]
     positions terms;
     if (step->terms > 0) {
         find_positions(product, product->terms, SB_RIGHT, first_term, step->terms, &terms);
-        pack(product, SB_RIGHT, &at->problem,
-             &lines[SB_RIGHT], 0, columns, &terms, b);
+        pack(product, SB_RIGHT, &at->problem, &lines[SB_RIGHT], 0, columns, &terms, b);
         find_positions(product, product->terms, SB_LEFT, first_term, step->terms, &terms);
     }
     for (int row = 0; row < rows; row += TILE_ROWS) {
         if (row % BAND == 0 && step->terms > 0) {
-            pack(product, SB_LEFT, &at->problem,
-                 &lines[SB_LEFT], row, sb_fewer(rows - row, BAND), &terms, a);
+            pack(product, SB_LEFT, &at->problem, &lines[SB_LEFT], row, sb_fewer(rows - row, BAND),
+                 &terms, a);
         }
         const sb_scalar *own_rows = a + (ptrdiff_t)(row % BAND / SB_LANES) * PANEL + row % SB_LANES;
         for (int column = 0; column < columns; column += TILE_COLUMNS) {
@@ -104,7 +104,8 @@ static bool sum_item(const work *all, int64_t item, sb_scalar *memory, double *u
     for (int64_t chain = 0, done = 0; chain == 0 || done < count; chain++, done += SB_CHAIN) {
         const bool is_last = done + SB_CHAIN >= count;
         const chain_step step = {sb_fewer(count - done, SB_CHAIN), is_unbroken && chain > 0,
-                                 is_unbroken ? 0 : sb_levels_taken(chain, is_last), cut->block_size};
+                                 is_unbroken ? 0 : sb_levels_taken(chain, is_last),
+                                 cut->block_size};
         sb_scalar *to = !is_last ? waiting + __builtin_popcountll(step.taken) * cut->block_size
                         : cut->groups > 1 ? all->group_sums + item * cut->block_size
                                           : NULL;
@@ -204,7 +205,8 @@ static sb_code run(const sb_job *job, sb_range_runner *run_ranges) {
     const plan *cut = &all.plan;
     all.job = job;
     all.next = 0;
-    all.workers = (sb_scalar *)((char *)job->workspace + -(uintptr_t)job->workspace % SB_CACHE_LINE);
+    all.workers =
+        (sb_scalar *)((char *)job->workspace + -(uintptr_t)job->workspace % SB_CACHE_LINE);
     all.group_sums = all.workers + cut->workers * cut->worker_size;
     run_ranges(job, cut->workers, WORTH_A_TASK, take_items, &all);
     if (cut->groups > 1) {

@@ -126,7 +126,8 @@ static void pack(const sb_product *product, int side, const sb_steps *problem,
     if (sb_is_nearer(product, side, product->terms, product->side[side])) {
         pack_by_terms(type, data, lines, first, count, terms, panels);
     } else if (is_dense(type, lines->step)) {
-        pack_by_lines(SB_COMPUTED_TYPE, data, lines, sizeof(sb_scalar), first, count, terms, panels);
+        pack_by_lines(SB_COMPUTED_TYPE, data, lines, sizeof(sb_scalar), first, count, terms,
+                      panels);
     } else {
         pack_by_lines(type, data, lines, lines->step, first, count, terms, panels);
     }

@@ -63,18 +63,18 @@ static plan quickest_plan(const sb_product *product, int threads) {
 
 static plan plan_for(const sb_product *product, const sb_job *job) {
     const double worth_a_thread = 0x1p16 * SB_LANES;
-    const double shares = (double)product->batch.count *
-                          cost_of(product->side[SB_LEFT].count, product->side[SB_RIGHT].count,
-                                  product->terms.count) /
-                          worth_a_thread;
+    const double shares =
+        (double)product->batch.count *
+        cost_of(product->side[SB_LEFT].count, product->side[SB_RIGHT].count, product->terms.count) /
+        worth_a_thread;
     const int most = sb_fewer(job->threads, SB_MAX_TASKS);
     const int threads = shares < most ? (int)shares + 1 : most;
     plan made = quickest_plan(product, threads);
-    const int levels = product->chain > SB_CHAIN
-                           ? 1
-                           : sb_levels_for(sb_smaller(made.group, sb_chains(product)));
+    const int levels =
+        product->chain > SB_CHAIN ? 1 : sb_levels_for(sb_smaller(made.group, sb_chains(product)));
     made.workers = sb_fewer(made.items, threads);
-    made.block_size = (int64_t)made.lines[SB_LEFT] * sb_round_up(made.lines[SB_RIGHT], TILE_COLUMNS);
+    made.block_size =
+        (int64_t)made.lines[SB_LEFT] * sb_round_up(made.lines[SB_RIGHT], TILE_COLUMNS);
     made.panels_size[SB_LEFT] = (int64_t)sb_fewer(made.lines[SB_LEFT], BAND) / SB_LANES * PANEL;
     made.panels_size[SB_RIGHT] = (int64_t)made.lines[SB_RIGHT] / SB_LANES * PANEL;
     made.worker_size = made.panels_size[0] + made.panels_size[1] + levels * made.block_size;

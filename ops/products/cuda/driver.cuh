@@ -32,7 +32,8 @@ reach reach_of(const sb_product &product, const tile_kind &kind) {
         int64_t bytes = 0;
         for (int i = span.first; i < span.first + span.rank; i++) {
             bytes += llabs(product.axes[i].stride.of[side]) *
-                     sb_smaller(product.axes[i].extent - 1, span.rank > 1 ? INT64_MAX : kind.lines[side]);
+                     sb_smaller(product.axes[i].extent - 1,
+                                span.rank > 1 ? INT64_MAX : kind.lines[side]);
         }
         if (bytes > INT32_MAX) {
             return ANY_TENSOR;
@@ -49,7 +50,8 @@ double time_of(const sb_product &product, const gpu &device, const choice &tile,
     const int64_t each = sb_pieces(cut.items, device.processors);
     const double rounds = each + (each < tile.kind.blocks ? 0.3 : 0);
     const double main = fmax(rounds * terms * area / tile.pace, terms * 25);
-    const bool is_across = sb_is_nearer(&product, SB_RESULT, product.side[SB_RIGHT], product.side[SB_LEFT]);
+    const bool is_across =
+        sb_is_nearer(&product, SB_RESULT, product.side[SB_RIGHT], product.side[SB_LEFT]);
     return main + (cut.groups > 1 ? 3000 + cut.groups * 60 + cut.sums_bytes / 1500.0 : 0) +
            (is_across ? 0 : plan::elements_of(product) / 200.0);
 }

@@ -1,4 +1,5 @@
-/* Moves a tile's rows of a, or its columns of b, to shared memory, a stage of Depth terms at a time.
+/* Moves a tile's rows of a, or its columns of b, to shared memory, a stage of Depth terms at a
+ * time.
  *
  * A thread reads one term of several lines, an element at a time. So one loop serves every layout
  * and alignment: only which thread takes which term depends on the strides. The elements wait in
@@ -15,11 +16,10 @@ namespace {
 /* How many of Count elements move at once: 16 bytes at most. */
 template <int Count> constexpr int PACK_OF = Count < 128 / SB_BITS ? Count : 128 / SB_BITS;
 
-template <int Count> struct alignas(Count * sizeof(sb_scalar)) pack {
-    sb_scalar at[Count];
-};
+template <int Count> struct alignas(Count * sizeof(sb_scalar)) pack { sb_scalar at[Count]; };
 
-/* at + count * size. Written out, it would be widened ahead of the loop, into twice the registers. */
+/* at + count * size. Written out, it would be widened ahead of the loop, into twice the registers.
+ */
 SB_DEVICE const char *advance(const char *at, int32_t count, int size) {
     asm volatile("mad.wide.s32 %0, %1, %2, %0;" : "+l"(at) : "r"(count), "r"(size));
     return at;
@@ -42,8 +42,8 @@ SB_DEVICE sb_scalar read_computed(const char *at) {
 
 /* The tensors that a kernel can read. Each takes those before it too, and costs a little more. */
 enum reach {
-    PLAIN,     /* of the type that we compute in */
-    ANY_TYPE,  /* whose lines in a tile lie within 2^31 bytes */
+    PLAIN,    /* of the type that we compute in */
+    ANY_TYPE, /* whose lines in a tile lie within 2^31 bytes */
     ANY_TENSOR
 };
 
@@ -110,7 +110,10 @@ template <int Side, int Lines, int Depth, int Threads, reach Reach> struct opera
 #ifdef ASYNC
         SB_UNROLL
         for (int i = 0; i < OWN; i++) {
-            asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], 4;" :: "r"((unsigned)__cvta_generic_to_shared(tile.stages[stage] + slot + i * LANES)), "l"(element(first, i)));
+            asm volatile(
+                "cp.async.ca.shared.global.L2::128B [%0], [%1], 4;" ::"r"(
+                    (unsigned)__cvta_generic_to_shared(tile.stages[stage] + slot + i * LANES)),
+                "l"(element(first, i)));
         }
         return;
 #endif

@@ -13,12 +13,8 @@ struct tile_kind {
 };
 
 template <class Tile> constexpr tile_kind kind_of() {
-    return {tile_kernel<Tile>,
-            {Tile::ROWS, Tile::COLUMNS},
-            Tile::THREADS,
-            Tile::BLOCKS,
-            sizeof(typename Tile::shared),
-            Tile::REACH};
+    return {tile_kernel<Tile>, {Tile::ROWS, Tile::COLUMNS},   Tile::THREADS,
+            Tile::BLOCKS,      sizeof(typename Tile::shared), Tile::REACH};
 }
 
 struct gpu {
@@ -49,9 +45,11 @@ struct plan {
         tile_bytes = kind->lines[0] * kind->lines[1] * sizeof(sb_scalar);
         /* The sum of two chains can wait for a third and last in the place of the first. */
         levels = chains == 3 ? 1 : sb_levels_for(chains);
-        near_levels = levels > 0 && (kind->shared_bytes + tile_bytes + RESERVED_BYTES) * kind->blocks <=
-                                        static_cast<size_t>(device.shared_bytes);
-        blocks = sb_smaller(items, levels > near_levels ? device.processors * kind->blocks : INT32_MAX);
+        near_levels =
+            levels > 0 && (kind->shared_bytes + tile_bytes + RESERVED_BYTES) * kind->blocks <=
+                              static_cast<size_t>(device.shared_bytes);
+        blocks =
+            sb_smaller(items, levels > near_levels ? device.processors * kind->blocks : INT32_MAX);
         waiting_bytes = blocks * (levels - near_levels) * tile_bytes;
         sums_bytes = groups > 1 ? groups * elements_of(product) * sizeof(sb_scalar) : 0;
     }

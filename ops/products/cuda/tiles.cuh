@@ -129,13 +129,14 @@ struct tile {
         }
     }
 
-    /* Tabulates where the next 256 terms lie, and two stages more. Those from `end` on are copies of
-     * the last, which are read and never used. */
+    /* Tabulates where the next 256 terms lie, and two stages more. Those from `end` on are copies
+     * of the last, which are read and never used. */
     SB_DEVICE void find_terms(const sb_product &product, int64_t begin, int64_t end, int count,
                               shared &memory) {
 #pragma unroll 1
         for (int i = threadIdx.x; i < count + 2 * Depth; i += THREADS) {
-            const sb_steps at = sb_spot_of(&product, product.terms, sb_smaller(begin + i, end - 1)).at;
+            const sb_steps at =
+                sb_spot_of(&product, product.terms, sb_smaller(begin + i, end - 1)).at;
             memory.a.terms[i] = product.data[SB_LEFT] + memory.a.source[0] + at.of[SB_LEFT];
             memory.b.terms[i] = product.data[SB_RIGHT] + memory.b.source[0] + at.of[SB_RIGHT];
         }

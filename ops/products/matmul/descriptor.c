@@ -17,10 +17,11 @@
     [BIAS] = SB_PARAM("bias", summary, SB_ROLE_TENSOR, .flags = SB_PARAM_OPTIONAL,                 \
                       .axes = (own_axes), .types = SB_FLOAT_TYPES,                                 \
                       SB_EXAMPLE(-2, 2, 1, .axes = (example_axes)), .backward = (gradient)),       \
-    [SINGLE_CHAIN] = SB_PARAM("single_chain",                                                      \
-                              "Whether to add all terms one after another. Zero terms then "       \
-                              "change nothing wherever they are, but long sums are less accurate.", \
-                              SB_ROLE_FLAG)
+    [SINGLE_CHAIN] =                                                                               \
+        SB_PARAM("single_chain",                                                                   \
+                 "Whether to add all terms one after another. Zero terms then "                    \
+                 "change nothing wherever they are, but long sums are less accurate.",             \
+                 SB_ROLE_FLAG)
 
 #define COLUMN_BIAS                                                                                \
     BIAS_AND_ORDER("Added to each row of the result.", "columns", "5",                             \
@@ -33,32 +34,30 @@ SB_DEFINE_OP(
         .summary = "The matrix product, with its terms added in one fixed order. Leading axes are "
                    "a batch, and broadcast.",
         PRODUCT(0, "rows,columns"),
-        .params = SB_PARAMS(
-            [A] = FACTOR("a", "The left matrix [..., M, K].", "rows,terms", "3 n",
-                         TIMES("matmul_transposed_b", SB_GRAD("a"), SB_SAVED("b", "b"))),
-            [B] = FACTOR("b", "The right matrix [..., K, N].", "terms,columns", "n 5",
-                         TIMES("matmul_transposed_a", SB_SAVED("a", "a"), SB_GRAD("b"))),
-            COLUMN_BIAS));
+        .params =
+            SB_PARAMS([A] = FACTOR("a", "The left matrix [..., M, K].", "rows,terms", "3 n",
+                                   TIMES("matmul_transposed_b", SB_GRAD("a"), SB_SAVED("b", "b"))),
+                      [B] = FACTOR("b", "The right matrix [..., K, N].", "terms,columns", "n 5",
+                                   TIMES("matmul_transposed_a", SB_SAVED("a", "a"), SB_GRAD("b"))),
+                      COLUMN_BIAS));
 
-SB_DEFINE_OP(
-        .name = "matmul_transposed_a", .summary = "matmul of the transpose of a, and b.",
-        PRODUCT(SB_OP_BACKWARD, "rows,columns"),
-        .params = SB_PARAMS(
-            [A] = FACTOR("a", "A matrix [..., K, M].", "terms,rows", "n 3",
-                         TIMES("matmul_transposed_b", SB_SAVED("a", "b"), SB_GRAD("b"))),
-            [B] = FACTOR("b", "A matrix [..., K, N].", "terms,columns", "n 5",
-                         TIMES("matmul", SB_SAVED("a", "a"), SB_GRAD("b"))),
-            COLUMN_BIAS));
+SB_DEFINE_OP(.name = "matmul_transposed_a", .summary = "matmul of the transpose of a, and b.",
+             PRODUCT(SB_OP_BACKWARD, "rows,columns"),
+             .params = SB_PARAMS([A] = FACTOR("a", "A matrix [..., K, M].", "terms,rows", "n 3",
+                                              TIMES("matmul_transposed_b", SB_SAVED("a", "b"),
+                                                    SB_GRAD("b"))),
+                                 [B] = FACTOR("b", "A matrix [..., K, N].", "terms,columns", "n 5",
+                                              TIMES("matmul", SB_SAVED("a", "a"), SB_GRAD("b"))),
+                                 COLUMN_BIAS));
 
-SB_DEFINE_OP(
-        .name = "matmul_transposed_b", .summary = "matmul of a, and the transpose of b.",
-        PRODUCT(SB_OP_BACKWARD, "rows,columns"),
-        .params = SB_PARAMS(
-            [A] = FACTOR("a", "A matrix [..., M, K].", "rows,terms", "n 7",
-                         TIMES("matmul", SB_GRAD("a"), SB_SAVED("b", "b"))),
-            [B] = FACTOR("b", "A matrix [..., N, K].", "columns,terms", "5 7",
-                         TIMES("matmul_transposed_a", SB_GRAD("a"), SB_SAVED("b", "a"))),
-            COLUMN_BIAS));
+SB_DEFINE_OP(.name = "matmul_transposed_b", .summary = "matmul of a, and the transpose of b.",
+             PRODUCT(SB_OP_BACKWARD, "rows,columns"),
+             .params = SB_PARAMS([A] = FACTOR("a", "A matrix [..., M, K].", "rows,terms", "n 7",
+                                              TIMES("matmul", SB_GRAD("a"), SB_SAVED("b", "b"))),
+                                 [B] = FACTOR("b", "A matrix [..., N, K].", "columns,terms", "5 7",
+                                              TIMES("matmul_transposed_a", SB_GRAD("a"),
+                                                    SB_SAVED("b", "a"))),
+                                 COLUMN_BIAS));
 
 #define TERMS "terms0,terms1,terms2,terms3"
 #define COLUMNS "columns0,columns1,columns2,columns3"
@@ -68,7 +67,8 @@ SB_DEFINE_OP(
         .summary = "matmul whose terms and columns are each numbered by four axes, in row-major "
                    "order. On strided views of an image, it is a convolution or its backward pass.",
         PRODUCT(SB_OP_BACKWARD, "rows," COLUMNS),
-        .params = SB_PARAMS(
-            [A] = FACTOR("a", "The rows' terms.", "rows," TERMS, "3 2 1 2 3", NULL),
-            [B] = FACTOR("b", "The terms' columns.", TERMS "," COLUMNS, "2 1 2 3 2 1 1 n", NULL),
-            BIAS_AND_ORDER("Added to each column of the result.", "rows", "3", NULL)));
+        .params = SB_PARAMS([A] = FACTOR("a", "The rows' terms.", "rows," TERMS, "3 2 1 2 3", NULL),
+                            [B] = FACTOR("b", "The terms' columns.", TERMS "," COLUMNS,
+                                         "2 1 2 3 2 1 1 n", NULL),
+                            BIAS_AND_ORDER("Added to each column of the result.", "rows", "3",
+                                           NULL)));

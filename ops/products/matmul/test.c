@@ -55,16 +55,17 @@ typedef struct {
 
 /* Together they reach every tile, and every way to share the work. */
 static const sizes cases[] = {
-    {1, 1, 70001, 1},    {1, 3, 9000, 2},        {2, 1, 700, 150},    {1, 150, 1300, 2},
-    {3, 9, 257, 17, 1},  {40, 5, 3, 4},          {1, 4, 0, 9},        {2, 0, 5, 3},
-    {1, 3, 5, 0},        {1, 70, 1100, 50},      {2, 33, 520, 7, 0, 1}, {1, 540, 20, 19},
-    {1, 18, 33, 560},    {1, 1300, 777, 1500},   {5, 200, 1281, 640, 1}, {60, 64, 600, 260, 0, 1}};
+    {1, 1, 70001, 1},   {1, 3, 9000, 2},      {2, 1, 700, 150},       {1, 150, 1300, 2},
+    {3, 9, 257, 17, 1}, {40, 5, 3, 4},        {1, 4, 0, 9},           {2, 0, 5, 3},
+    {1, 3, 5, 0},       {1, 70, 1100, 50},    {2, 33, 520, 7, 0, 1},  {1, 540, 20, 19},
+    {1, 18, 33, 560},   {1, 1300, 777, 1500}, {5, 200, 1281, 640, 1}, {60, 64, 600, 260, 0, 1}};
 
 /* Compares some thousands of elements, and the relatives' results with matmul's. */
 static void expect_products(sb_type type, sizes size) {
     const int64_t m = size.rows, k = size.terms, n = size.columns, count = size.batch * m * n;
     const int64_t b_batch = size.shares_b ? 1 : size.batch;
-    const double *a = values_of(type, 1, size.batch * m * k), *b = values_of(type, 2, b_batch * k * n);
+    const double *a = values_of(type, 1, size.batch * m * k),
+                 *b = values_of(type, 2, b_batch * k * n);
     const double *bias = values_of(type, 3, n);
     const char *const names[] = {"matmul", "matmul_transposed_a", "matmul_transposed_b"};
     const tensor *results[3];
@@ -79,8 +80,8 @@ static void expect_products(sb_type type, sizes size) {
     const double *found = download_doubles(results[0]);
     for (int64_t i = count - 1; i >= 0; i -= count > 20000 ? 211 : 1) {
         const double *column = b + i / (m * n) % b_batch * k * n + i % n;
-        const double sum =
-            add_terms(type, a + i / n * k, column, n, k, 1 << 17, size.single_chain ? 1 << 17 : CHAIN);
+        const double sum = add_terms(type, a + i / n * k, column, n, k, 1 << 17,
+                                     size.single_chain ? 1 << 17 : CHAIN);
         expect_same(found[i], round_to(type, rounded(type, sum + bias[i % n])), i);
     }
 }
@@ -88,7 +89,8 @@ static void expect_products(sb_type type, sizes size) {
 START_TEST(adds_chains_in_neighbouring_pairs) {
     const bool takes_all = on_gpu() || (on_fast_target() && !quick && FLOAT_TYPE == SB_FLOAT32);
     for (int i = 0; i < SB_COUNT(cases); i++) {
-        if (takes_all || cases[i].batch * cases[i].rows * cases[i].terms * cases[i].columns < 1 << 22) {
+        if (takes_all ||
+            cases[i].batch * cases[i].rows * cases[i].terms * cases[i].columns < 1 << 22) {
             expect_products(FLOAT_TYPE, cases[i]);
         }
     }
@@ -117,21 +119,25 @@ START_TEST(a_long_sum_is_near_the_exact_one) {
 }
 END_TEST
 
-static const tensor *padded_product(sb_type type, int64_t before, int64_t after, bool single_chain) {
+static const tensor *padded_product(sb_type type, int64_t before, int64_t after,
+                                    bool single_chain) {
     enum { LIVE = 700, COLUMNS = 20 };
     const int64_t terms = before + LIVE + after;
     double *a = new_doubles(terms), *b = values_of(type, 5, terms * COLUMNS);
     memset(a, 0, (size_t)terms * sizeof *a);
     memcpy(a + before, values_of(type, 1, LIVE), LIVE * sizeof *a);
-    memcpy(b + before * COLUMNS, values_of(type, 2, (int64_t)LIVE * COLUMNS), sizeof *b * LIVE * COLUMNS);
+    memcpy(b + before * COLUMNS, values_of(type, 2, (int64_t)LIVE * COLUMNS),
+           sizeof *b * LIVE * COLUMNS);
     return RUN("matmul", {ARG("a", tensor_of_doubles(type, SHAPE(1, terms), a)),
                           ARG("b", tensor_of_doubles(type, SHAPE(terms, COLUMNS), b)),
                           ARG("single_chain", single_chain)});
 }
 
 START_TEST(zero_terms_change_nothing_at_the_end_or_in_a_single_chain) {
-    assert_same_bits(padded_product(FLOAT_TYPE, 0, 3000, false), padded_product(FLOAT_TYPE, 0, 0, false));
-    assert_same_bits(padded_product(FLOAT_TYPE, 77, 300, true), padded_product(FLOAT_TYPE, 0, 0, true));
+    assert_same_bits(padded_product(FLOAT_TYPE, 0, 3000, false),
+                     padded_product(FLOAT_TYPE, 0, 0, false));
+    assert_same_bits(padded_product(FLOAT_TYPE, 77, 300, true),
+                     padded_product(FLOAT_TYPE, 0, 0, true));
 }
 END_TEST
 
@@ -139,8 +145,9 @@ START_TEST(special_values_follow_ieee_and_zero_is_positive) {
     const double tiny = FLOAT_TYPE == SB_FLOAT64 ? 1e-200 : FLOAT_TYPE == SB_FLOAT16 ? 0 : 1e-30;
     const tensor *a = TENSOR(FLOAT_TYPE, SHAPE(4, 2), 0, -tiny, HUGE_VAL, 1, 1, HUGE_VAL, -NAN, 1);
     const tensor *b = TENSOR(FLOAT_TYPE, SHAPE(2, 2), 1, -1, tiny, 0);
-    const double *found = RESULTS(
-        "matmul", {ARG("a", a), ARG("b", b), ARG("bias", TENSOR(FLOAT_TYPE, SHAPE(2), -0.0, -0.0))});
+    const double *found =
+        RESULTS("matmul",
+                {ARG("a", a), ARG("b", b), ARG("bias", TENSOR(FLOAT_TYPE, SHAPE(2), -0.0, -0.0))});
     const double expected[] = {0, 0, HUGE_VAL, -HUGE_VAL, tiny * HUGE_VAL, NAN, NAN, NAN};
     for (int i = 0; i < SB_COUNT(expected); i++) {
         expect_same(found[i], expected[i], i);
@@ -167,24 +174,29 @@ END_TEST
 
 START_TEST(windows_number_their_terms_and_columns_by_rows) {
     enum { ROWS = 5, TERMS = 300, COLUMNS = 42 };
-    const double *a = values_of(FLOAT_TYPE, 1, (int64_t)ROWS * TERMS), *bias = values_of(FLOAT_TYPE, 3, ROWS);
+    const double *a = values_of(FLOAT_TYPE, 1, (int64_t)ROWS * TERMS),
+                 *bias = values_of(FLOAT_TYPE, 3, ROWS);
     const double *b = values_of(FLOAT_TYPE, 2, (int64_t)TERMS * COLUMNS);
-    const double *found = RESULTS(
-        "matmul_windows", {ARG("a", tensor_of_doubles(FLOAT_TYPE, SHAPE(ROWS, 2, 3, 5, 10), a)),
-                           ARG("b", tensor_of_doubles(FLOAT_TYPE, SHAPE(2, 3, 5, 10, 2, 1, 3, 7), b)),
-                           ARG("bias", tensor_of_doubles(FLOAT_TYPE, SHAPE(ROWS), bias))});
+    const double *found =
+        RESULTS("matmul_windows",
+                {ARG("a", tensor_of_doubles(FLOAT_TYPE, SHAPE(ROWS, 2, 3, 5, 10), a)),
+                 ARG("b", tensor_of_doubles(FLOAT_TYPE, SHAPE(2, 3, 5, 10, 2, 1, 3, 7), b)),
+                 ARG("bias", tensor_of_doubles(FLOAT_TYPE, SHAPE(ROWS), bias))});
     for (int64_t i = 0; i < (int64_t)ROWS * COLUMNS; i++) {
-        const double sum =
-            add_terms(FLOAT_TYPE, a + i / COLUMNS * TERMS, b + i % COLUMNS, COLUMNS, TERMS, 512, CHAIN);
-        expect_same(found[i], round_to(FLOAT_TYPE, rounded(FLOAT_TYPE, sum + bias[i / COLUMNS])), i);
+        const double sum = add_terms(FLOAT_TYPE, a + i / COLUMNS * TERMS, b + i % COLUMNS, COLUMNS,
+                                     TERMS, 512, CHAIN);
+        expect_same(found[i], round_to(FLOAT_TYPE, rounded(FLOAT_TYPE, sum + bias[i / COLUMNS])),
+                    i);
     }
 }
 END_TEST
 
 START_TEST(integers_and_sizes_that_do_not_match_are_refused) {
-    const tensor *row = TENSOR(SB_FLOAT32, SHAPE(1, 2), 1, 2), *column = TENSOR(SB_FLOAT32, SHAPE(2, 1), 1, 2);
+    const tensor *row = TENSOR(SB_FLOAT32, SHAPE(1, 2), 1, 2),
+                 *column = TENSOR(SB_FLOAT32, SHAPE(2, 1), 1, 2);
     expect_refused((request){"matmul", {ARG("a", row), ARG("b", row)}}, "terms");
-    expect_refused((request){"matmul", {ARG("a", row), ARG("b", column), ARG("bias", row)}}, "bias");
+    expect_refused((request){"matmul", {ARG("a", row), ARG("b", column), ARG("bias", row)}},
+                   "bias");
     const tensor *integers = TENSOR(SB_INT32, SHAPE(2, 1), 1, 2);
     ck_assert_int_eq(TRY("matmul", {ARG("a", row), ARG("b", integers)}).code, SB_BAD_TYPE);
 }

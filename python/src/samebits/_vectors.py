@@ -23,6 +23,8 @@ def taking_vectors(name: str, function: Callable[..., Any]) -> Callable[..., Any
             keywords["out"] = out[..., None if is_row else whole, None if is_column else whole]
         a, b = a[None] if is_row else a, b[:, None] if is_column else b
         result = function(a, b, *args, **keywords)
-        return result[..., 0 if is_row else whole, 0 if is_column else whole] if out is None else out
+        return (
+            result[..., 0 if is_row else whole, 0 if is_column else whole] if out is None else out
+        )
 
     return matmul

@@ -181,7 +181,9 @@ def _shape_of(x: Tensor, weight: Tensor, axes: list[_Axis], transposed: bool, gr
 def _empty(shape: _Sizes, x: Tensor, weight: Tensor) -> Tensor:
     """As in PyTorch, the channels come last in memory where they do in either input."""
     last = {4: torch.channels_last, 5: torch.channels_last_3d}.get(x.ndim, torch.contiguous_format)
-    is_last = any(not t.is_contiguous() and t.is_contiguous(memory_format=last) for t in (x, weight))
+    is_last = any(
+        not t.is_contiguous() and t.is_contiguous(memory_format=last) for t in (x, weight)
+    )
     layout = last if is_last else torch.contiguous_format
     return torch.empty(shape, dtype=x.dtype, device=x.device, memory_format=layout)
 
@@ -203,7 +205,11 @@ def convolution(
 ) -> Tensor:
     axes = _read_axes(x, weight, (stride, padding, dilation, output_padding), transposed, groups)
     shape = axes and _shape_of(x, weight, axes, transposed, groups)
-    if not axes or not _are_alike(x, weight, bias) or getattr(bias, "shape", shape[1:2]) != shape[1:2]:
+    if (
+        not axes
+        or not _are_alike(x, weight, bias)
+        or getattr(bias, "shape", shape[1:2]) != shape[1:2]
+    ):
         options = stride, padding, dilation, transposed, output_padding, groups
         native("convolution")(x, weight, bias, *options)  # for PyTorch's own message
         raise refusal("convolution", "with these arguments")
@@ -225,7 +231,11 @@ def convolution_backward(
     output_mask: Sequence[bool],
 ) -> tuple[Tensor | None, Tensor | None, Tensor | None]:
     axes = _read_axes(x, weight, (stride, padding, dilation, output_padding), transposed, groups)
-    if not axes or not _are_alike(x, weight, grad) or grad.shape != _shape_of(x, weight, axes, transposed, groups):
+    if (
+        not axes
+        or not _are_alike(x, weight, grad)
+        or grad.shape != _shape_of(x, weight, axes, transposed, groups)
+    ):
         options = stride, padding, dilation, transposed, output_padding, groups
         native("convolution_backward")(grad, x, weight, bias_sizes, *options, output_mask)
         raise refusal("convolution_backward", "with these arguments")

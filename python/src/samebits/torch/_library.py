@@ -73,7 +73,10 @@ def _publish(taken: set[str], op: Op) -> None:
     _register(versions[op.version])
     if op is _registry.find_op(op.name):  # the version that a call gets by default
         package, is_new = vars(sys.modules["samebits.torch"]), op.name not in ops
-        ops[op.name], guard = taking_vectors(op.name, make_function(op.name, Guard())), Guard(op.name)
+        ops[op.name], guard = (
+            taking_vectors(op.name, make_function(op.name, Guard())),
+            Guard(op.name),
+        )
         if op.name not in taken:
             package[op.name] = make_function(op.name, guard) if guard.advice else ops[op.name]
             package["__all__"] += [op.name] if is_new and not op.is_backward else []
