@@ -82,12 +82,12 @@ def test_an_empty_batch_has_gradients_of_zero():
     assert all(torch.equal(a, 0 * b) for a, b in zip(grads, (x, weight, bias), strict=True))
 
 
-def test_bad_input_gets_pytorchs_message():
+def test_bad_input_is_named():
     x, weight, options = torch.ones(1, 2, 5), torch.ones(3, 2, 2), ([1], [0], [1], False, [0], 1)
     for inputs, words in [
         ((x[:, :1], weight, None), "to have 2 channels"),
-        ((x, weight, torch.ones(2)), "expected bias"),
-        ((x, weight.double(), None), "type"),
+        ((x, weight, torch.ones(2)), "bias is"),
+        ((x, weight.double(), None), "weight is torch.float64"),
     ]:
         with pytest.raises(RuntimeError, match=words):
             ours.convolution(*inputs, *options)

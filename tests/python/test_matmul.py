@@ -52,7 +52,7 @@ def test_derivatives_are_the_finite_differences(shapes, device):
 def test_vmap_takes_vectors_and_matrices():
     a, b = normals((6, 300), (6, 300, 5))
     assert_same_bits(torch.vmap(sbt.matmul)(a, b), sbt.matmul(a[:, None], b)[:, 0])
-    assert_same_bits(torch.vmap(sbt.matmul, (None, 2))(a, b), sbt.matmul(a, b.permute(2, 1, 0)))
+    assert_same_bits(torch.vmap(sbt.matmul, (None, 1))(a, b.transpose(0, 1)), sbt.matmul(a, b))
     assert_same_bits(torch.vmap(sbt.matmul, (None, 0))(a, a), sbt.matmul(a, a.T))
 
 

@@ -14,7 +14,6 @@ import torch
 from torch import Tensor
 
 from ._aten_fills import run
-from ._exact import native, refusal
 
 _RANK = 3  # of the images that the op takes; those with fewer axes get leading ones of 1
 _Sizes = Sequence[int]
@@ -147,28 +146,38 @@ def _to_weight(
 
 def _read_axes(
     x: Tensor, weight: Tensor, options: Sequence[_Sizes], transposed: bool, groups: int
-) -> list[_Axis] | None:
-    """None for a call that makes no sense."""
+) -> list[_Axis]:
+    """`options` has the stride, the padding, the dilation and the output's padding."""
+
+    def require(holds: object, needs: str) -> None:
+        if not holds:
+            raise RuntimeError(
+                f"convolution: input is {list(x.shape)} and weight {list(weight.shape)}, with "
+                f"groups {groups}, and stride, padding, dilation and output_padding {options}; "
+                f"needs {needs}"
+            )
+
     rank = weight.ndim - 2
     lists = [list(each) * rank if len(each) == 1 else each for each in options]
-    if not 0 < rank <= _RANK or x.ndim != weight.ndim or any(len(each) != rank for each in lists):
-        return None
-    if groups < 1 or len(weight) < groups or len(weight) % groups:
-        return None
-    if x.shape[1] != (len(weight) if transposed else weight.shape[1] * groups):
-        return None
+    require(0 < rank <= _RANK and x.ndim == weight.ndim, "both to have 3, 4 or 5 axes")
+    require(all(len(each) == rank for each in lists), "one of each for every spatial axis")
+    require(
+        0 < groups <= len(weight) and len(weight) % groups == 0, "groups that divide the weight"
+    )
+    channels = len(weight) if transposed else weight.shape[1] * groups
+    require(x.shape[1] == channels, f"the input to have {channels} channels")
     axes = []
     for size, taps, stride, padding, dilation, extra in zip(
         x.shape[2:], weight.shape[2:], *lists, strict=True
     ):
-        if min(taps, stride, dilation) < 1 or min(padding, extra) < 0 or (len(x) and not size):
-            return None
+        require(min(taps, stride, dilation) > 0, "a positive kernel size, stride and dilation")
+        require(min(padding, extra) >= 0, "no negative padding")
+        require(extra < max(stride, dilation), "an output_padding below the stride or the dilation")
         reach = (taps - 1) * dilation + 1 - 2 * padding
         other = (size - 1) * stride + reach + extra if transposed else (size - reach) // stride + 1
-        if other < 1 or (transposed and extra >= max(stride, dilation)):
-            return None
-        sizes = (other, size) if transposed else (size, other)
-        axes.append(_Axis(*sizes, taps, stride, padding, dilation))
+        require(other > 0 and size > 0, "an input and an output of some size along each axis")
+        image, features = (other, size) if transposed else (size, other)
+        axes.append(_Axis(image, features, taps, stride, padding, dilation))
     return axes
 
 
@@ -188,8 +197,16 @@ def _empty(shape: _Sizes, x: Tensor, weight: Tensor) -> Tensor:
     return torch.empty(shape, dtype=x.dtype, device=x.device, memory_format=layout)
 
 
-def _are_alike(x: Tensor, *others: Tensor | None) -> bool:
-    return all(each is None or (each.dtype, each.device) == (x.dtype, x.device) for each in others)
+def _expect(name: str, tensor: Tensor | None, x: Tensor, shape: _Sizes) -> None:
+    if tensor is not None and (tensor.dtype, tensor.device, tensor.shape) != (
+        x.dtype,
+        x.device,
+        shape,
+    ):
+        raise RuntimeError(
+            f"convolution: {name} is {tensor.dtype} {list(tensor.shape)} on {tensor.device}; "
+            f"needs {x.dtype} {list(shape)} on {x.device}"
+        )
 
 
 def convolution(
@@ -204,15 +221,9 @@ def convolution(
     groups: int,
 ) -> Tensor:
     axes = _read_axes(x, weight, (stride, padding, dilation, output_padding), transposed, groups)
-    shape = axes and _shape_of(x, weight, axes, transposed, groups)
-    if (
-        not axes
-        or not _are_alike(x, weight, bias)
-        or getattr(bias, "shape", shape[1:2]) != shape[1:2]
-    ):
-        options = stride, padding, dilation, transposed, output_padding, groups
-        native("convolution")(x, weight, bias, *options)  # for PyTorch's own message
-        raise refusal("convolution", "with these arguments")
+    shape = _shape_of(x, weight, axes, transposed, groups)
+    _expect("weight", weight, x, weight.shape)
+    _expect("bias", bias, x, shape[1:2])
     forward = _to_image if transposed else _to_features
     return forward(x, weight, bias, groups, axes, _empty(shape, x, weight))
 
@@ -231,14 +242,8 @@ def convolution_backward(
     output_mask: Sequence[bool],
 ) -> tuple[Tensor | None, Tensor | None, Tensor | None]:
     axes = _read_axes(x, weight, (stride, padding, dilation, output_padding), transposed, groups)
-    if (
-        not axes
-        or not _are_alike(x, weight, grad)
-        or grad.shape != _shape_of(x, weight, axes, transposed, groups)
-    ):
-        options = stride, padding, dilation, transposed, output_padding, groups
-        native("convolution_backward")(grad, x, weight, bias_sizes, *options, output_mask)
-        raise refusal("convolution_backward", "with these arguments")
+    _expect("weight", weight, x, weight.shape)
+    _expect("grad_output", grad, x, _shape_of(x, weight, axes, transposed, groups))
     for_x = for_weight = for_bias = None
     if output_mask[0]:
         backward = _to_features if transposed else _to_image
