@@ -69,20 +69,21 @@
     0x1.4f68a64a89644p-41, -0x1.10a5ab70b51abp-46
 
 /* ln erfc(z) = P(q) - z^2 - ln(1 + 2 z), q = (z - 2) / (z + 2), 0.45 <= z <= 30 */
-#define SB_LOG_ERFC_FIT32 /* error 5.7e-08 */ \
-    0x1.f4baa6p-3F, -0x1.298c8p-4F, -0x1.0fad52p-3F, \
-    0x1.e70f12p-4F, -0x1.5a9988p-5F, 0x1.b1a524p-8F, \
-    -0x1.791ae2p-8F, 0x1.af1496p-8F, -0x1.89a494p-9F, \
-    0x1.1f69f2p-11F
-#define SB_LOG_ERFC_FIT64 /* error 2.6e-17 */ \
-    0x1.f4baa892dc6e6p-3, -0x1.298bf0f4291fcp-4, -0x1.0fae4ff5ad07ep-3, \
-    0x1.e6ff15594c11cp-4, -0x1.5a4c414b11aa8p-5, 0x1.b8dd5ce2f84c2p-8, \
-    -0x1.8a559f799960cp-8, 0x1.9fd1ba7c72d03p-8, -0x1.265b7275cff63p-9, \
-    0x1.d3bba598d596p-12, -0x1.6e2893e287bc4p-11, 0x1.084d9b3c7f818p-11, \
-    -0x1.cd7ec2854c00fp-14, 0x1.204e89b02f2a7p-14, -0x1.68dae8b59c7aap-14, \
-    0x1.04cf2009eec79p-15, -0x1.3ac5d7d220925p-17, 0x1.bf45b6e4ff7b1p-17, \
-    -0x1.b5d27118bfe46p-18, 0x1.2af7737cf6de1p-20, -0x1.147718cfc7e95p-19, \
-    0x1.1d07c806d87eap-19, -0x1.b6b27ce9f543ap-21, 0x1.fe0381729b0fdp-24
+#define SB_LOG_ERFC_FIT32 /* error 5.5e-09 */ \
+    0x1.f4baa8p-3F, -0x1.298be6p-4F, -0x1.0fae3p-3F, \
+    0x1.e6fd3cp-4F, -0x1.5a52a6p-5F, 0x1.ba4aecp-8F, \
+    -0x1.89a73cp-8F, 0x1.989e46p-8F, -0x1.241bdap-9F, \
+    0x1.63c932p-11F, -0x1.b10fb6p-11F, 0x1.80c252p-12F
+#define SB_LOG_ERFC_FIT64 /* error 3.2e-18 */ \
+    0x1.f4baa892dc6e7p-3, -0x1.298bf0f4291e9p-4, -0x1.0fae4ff5ad1f7p-3, \
+    0x1.e6ff15594b562p-4, -0x1.5a4c414af3934p-5, 0x1.b8dd5ce4f16e6p-8, \
+    -0x1.8a559f9965a3bp-8, 0x1.9fd1ba5ad00bbp-8, -0x1.265b6e0a654a2p-9, \
+    0x1.d3bbb24d8a5ecp-12, -0x1.6e294d5e58c7ap-11, 0x1.084db930bb40dp-11, \
+    -0x1.cd58e7ee43692p-14, 0x1.20386b4d0e493p-14, -0x1.6976ba08cd0f1p-14, \
+    0x1.05fd1cd35cfc9p-15, -0x1.2e90da282efb2p-17, 0x1.ae282700cb4bdp-17, \
+    -0x1.d63288de28f33p-18, 0x1.2229021316a47p-19, -0x1.03a52a2388ee9p-19, \
+    0x1.0b2a3f32a135bp-20, -0x1.8d68a08b4f0ccp-22, 0x1.2a873fbe5fc23p-21, \
+    -0x1.aa278fa3ade05p-22, 0x1.823900ffb4d67p-24
 
 /* 2 / pi in words of 64 bits, of which the first is its whole part */
 #define SB_TWO_OVER_PI_WORDS \

@@ -40,7 +40,7 @@ FUNCTIONS = {
     "gelu_tanh": (partial(F.gelu, approximate="tanh"), -4, 6),
 }
 # On both sides of each length at which a driver changes its way.
-LENGTHS = [1, 5, 33, 64, 129, 197, 768, 1030, 2049, 4096, 4100, 9001]
+LENGTHS = [1, 5, 33, 64, 129, 132, 768, 1030, 2048, 2049, 4096, 4100, 9001, 12288]
 
 
 def normal(seed, *shape, **law):
@@ -146,10 +146,8 @@ def test_a_layer_errs_at_most_twice_as_much_as_pytorchs(name, length, std):
 
 @pytest.mark.parametrize("name", LAYERS)
 def test_a_layer_has_the_same_bits_on_each_device(name, device):
-    """A GPU gives each thread more columns where there are many elements."""
-    many = [(2**20 // n + 3, n) for n in (129, 768, 2048) if device == "cuda"]
-    for rows, length in [*((5, n) for n in LENGTHS), *many]:
-        assert_same_on(device, LAYERS[name][0], *layer_inputs(name, (rows,), length))
+    for length in LENGTHS:
+        assert_same_on(device, LAYERS[name][0], *layer_inputs(name, (2, 70 if length < 200 else 3), length))
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

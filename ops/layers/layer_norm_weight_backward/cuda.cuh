@@ -28,9 +28,9 @@ __global__ void __launch_bounds__(SB_THREADS)
     SB_UNROLL
     for (int i = 0; i < 2; i++) {
         const int64_t offset = column * pass.from[i].stride;
-        sb_load_floats(
-            pass.from[i].type, column < pass.columns ? count - warp * RUN : 0,
-            [&](int k) { return own[k].starts[i] + offset; }, terms[i]);
+        const auto next = [=, row = own]() mutable { return row++->starts[i] + offset; };
+        sb_load_floats<1>(pass.from[i].type, column < pass.columns ? count - warp * RUN : 0, next,
+                          terms[i]);
     }
     SB_UNROLL
     for (int k = 0; k < RUN; k++) {

@@ -15,7 +15,7 @@ enum { LIFT = 60, DIGIT_BITS = SB_BY_WIDTH(19, 35) };
 
 typedef struct {
     sb_real scale, peak;
-    sb_real ending; /* what the odds are multiplied by, or what is added to their logarithms */
+    sb_real factor, shift; /* which turn the odds, or their logarithms, into the results */
     bool log, safe;
 } row_state;
 
@@ -70,19 +70,19 @@ SB_INLINE void conclude(int number, row_state *state, const sb_totals *totals) {
     /* Without the peak's 1, the sum keeps the digits of a confident row. */
     const double others = fma((double)totals->counts[1], -DIGIT_UNIT * DIGIT_UNIT,
                               fma((double)totals->counts[0], -DIGIT_UNIT, -1.0));
-    if (others < 0) { /* a safe row of -inf */
-        state->ending = sb_const(0);
-    } else if (state->log) {
-        state->ending = -sb_log1p(sb_const(others));
-    } else {
-        state->ending = sb_const(1 / LIFTED_ONE) / sb_const(others + 1);
+    const bool is_masked = others < 0; /* a safe row of -inf */
+    state->factor = sb_select(sb_is_finite(state->peak), sb_const(1), sb_nan());
+    state->shift = sb_const(0);
+    if (state->log && !is_masked) {
+        state->shift = -sb_log1p(sb_const(others));
+    } else if (!is_masked) {
+        state->factor *= sb_const(1 / LIFTED_ONE) / sb_const(others + 1);
     }
-    state->ending = sb_select(sb_is_finite(state->peak), state->ending, sb_nan());
 }
 
 SB_INLINE sb_real emit(const row_state *state, const sb_real *values, const sb_real *extras) {
     (void)extras;
-    return state->log ? values[X] + state->ending : values[X] * state->ending;
+    return sb_fma(values[X], state->factor, state->shift);
 }
 
 SB_INLINE void save(const sb_row *row, const row_state *state) {
