@@ -138,7 +138,9 @@ def layer_inputs(name, rows, length, std=3):
 
 
 @pytest.mark.parametrize("name", LAYERS)
-@pytest.mark.parametrize(("length", "std"), [(10, 3), (768, 3), (768, 0.01), (50257, 3), (50257, 20)])
+@pytest.mark.parametrize(
+    ("length", "std"), [(10, 3), (768, 3), (768, 0.01), (50257, 3), (50257, 20)]
+)
 def test_a_layer_errs_at_most_twice_as_much_as_pytorchs(name, length, std):
     inputs, grad = layer_inputs(name, (4, 2 + 20_000 // length), length, std)
     assert_twice_pytorchs_error(*LAYERS[name][:2], inputs, grad, distance)
@@ -147,7 +149,9 @@ def test_a_layer_errs_at_most_twice_as_much_as_pytorchs(name, length, std):
 @pytest.mark.parametrize("name", LAYERS)
 def test_a_layer_has_the_same_bits_on_each_device(name, device):
     for length in LENGTHS:
-        assert_same_on(device, LAYERS[name][0], *layer_inputs(name, (2, 70 if length < 200 else 3), length))
+        assert_same_on(
+            device, LAYERS[name][0], *layer_inputs(name, (2, 70 if length < 200 else 3), length)
+        )
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

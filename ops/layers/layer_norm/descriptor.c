@@ -1,17 +1,12 @@
 #include "../layer_params.h"
 #include "params.h"
 
-static const char *check(const sb_value *args) {
-    return sb_scalar_of(args[EPS]) < 0 ? "eps >= 0" : NULL;
-}
-
 #define SAVED(name) SB_OUTPUT(name, NULL, SB_OUTPUT_SAVED | SB_OUTPUT_WIDENED)
 
 SB_DEFINE_OP(.name = "layer_norm",
              .summary = "(x - mean) / sqrt(variance + eps) weight + bias, with the mean and the "
                         "variance along the last axis.",
              LAYER_OP(0), .outputs = SB_OUTPUTS(ROW_OUTPUT, SAVED("mean"), SAVED("rstd")),
-             .check = check,
              .params = SB_PARAMS([X] = LAYER_INPUT("x", "The rows.", "columns", SB_EXAMPLE(-3, 5),
                                                    .backward = SB_BACKWARD("layer_norm_backward",
                                                                            SB_GRAD("grad"))),
