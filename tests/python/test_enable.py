@@ -171,6 +171,14 @@ def test_a_default_generator_is_the_stream(device):
             x.normal_(generator=torch.Generator())
 
 
+def test_a_module_has_one_stream_whether_or_not_it_is_enabled():
+    layer, x = sbt.nn.Dropout(), torch.ones(64)
+    expected = [F.dropout(x) for _ in range(8)]
+    torch.manual_seed(0)
+    with sbt.disable():
+        assert all(torch.equal(layer(x), each) for each in expected)
+
+
 def test_a_step_depends_on_the_seed_and_its_number_alone(device):
     def step(n, seed=0, before=0):
         torch.manual_seed(seed)
@@ -244,7 +252,7 @@ DROPOUTS = [name for name in ROWS if "dropout" in name] + ["rrelu"]
 def test_derivatives_of_every_order_and_mode(name, device):
     def function(x):
         torch.manual_seed(0)
-        return ROWS[name](x).square()
+        return ROWS[name](x).square() + ROWS[name](x.mT).mT.square()
 
     x = (ramp(device, 2)[:, :3, :2] + 0.003).double().requires_grad_()
     checks = {"check_batched_grad": True}

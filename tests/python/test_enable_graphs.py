@@ -5,6 +5,8 @@ from enable_support import CALLS, ROWS, F, assert_same_draws, draw_all, enabled,
 from support import torch_on
 from torch_support import Counting, sbt, torch
 
+from samebits.torch import _tickets
+
 checkpoint = torch.utils.checkpoint.checkpoint
 # Dynamo breaks the graph at the method random_, with or without us.
 TRACED = {name: call for name, call in CALLS.items() if not name.startswith("random_")}
@@ -12,6 +14,8 @@ TRACED = {name: call for name, call in CALLS.items() if not name.startswith("ran
 
 def three_runs(run, x):
     """Two on the stream and one in a step."""
+    with sbt.step(0, 0, 2):  # the first step with parts would compile everything again
+        pass
 
     def once():
         return {name: each.detach().to("cpu", copy=True) for name, each in run(x).items()}
@@ -70,13 +74,13 @@ def trained(forward):
         x = x.detach().requires_grad_()
         y = forward(x)
         y.sum().backward()
-        return {"y": y, "gradient": x.grad}
+        return {"y": y + 0.0, "gradient": x.grad + 0.0}
 
     return run
 
 
 def model(x):
-    """Its sums are exact, so that fusing them changes no bit."""
+    """Its sums are exact, so that fusing them changes no bit but the sign of a zero."""
 
     def block(x):
         return F.dropout(x) * torch.randint_like(x, 4) * F.dropout1d(x)
@@ -91,8 +95,8 @@ def test_compiled_training_has_eagers_bits(device):
     assert_same_draws(found, three_runs(trained(model), x.cpu()))
 
 
-def test_compiled_code_follows_enable_and_disable():
-    """Each second compilation would find the other state's graph in a cache, if they shared one."""
+def test_compiled_code_follows_enable_disable_and_the_first_parts():
+    """A compilation would find another state's graph in a cache, if they shared one."""
 
     def draws(function):
         torch.manual_seed(0)
@@ -101,11 +105,16 @@ def test_compiled_code_follows_enable_and_disable():
     def noisy(x):
         return F.dropout(x)
 
+    _tickets._pieces.clear(), sbt.disable(), sbt.enable()  # as in a new process
     compiled, expected = torch.compile(noisy), draws(noisy)
     assert torch.equal(draws(compiled), expected)
     with sbt.disable():
         assert not torch.equal(draws(compiled), expected)
     assert torch.equal(draws(compiled), expected)
+    with sbt.step(1, 1, 2):
+        found = compiled(torch.ones(64))
+    with sbt.step(1):
+        assert torch.equal(found, noisy(torch.ones(128))[64:])
 
 
 def test_dynamo_leaves_the_kernels_alone_between_graphs():

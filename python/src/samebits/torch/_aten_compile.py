@@ -18,6 +18,7 @@ from .. import _native
 from ._aten import aten_op, hide_from_dynamo, on_enable, overrides
 from ._ordered import define_ordered
 from ._stream import as_shard, leaves_process, thread
+from ._tickets import has_had_parts, on_first_parts
 
 SEEDED = """
     _fused_dropout _sample_dirichlet _standard_gamma bernoulli bernoulli_ binomial cauchy cauchy_
@@ -111,9 +112,19 @@ def _install(library: Any, undo: contextlib.ExitStack) -> None:
             )
     for each, mode in itertools.product(_twins(), _MODES):
         torch.library.register_torch_dispatch(each.op, mode, each.trace, lib=library)
-    # The caches on disk go by the graph before any of this. Other ways to set the tag hold in one
-    # thread only.
+
+
+@on_enable
+def _tag_caches(_: Any, undo: contextlib.ExitStack) -> None:
+    """Those on disk go by the graph that Dynamo made, which shows none of this."""
     config = torch.compiler.config
-    entry = config._config["cache_key_tag"]
+    entry = config._config["cache_key_tag"]  # other ways to set it hold in one thread only
+    tag = f"{config.cache_key_tag} samebits {_native.VERSION}"
+
+    def set_tag() -> None:
+        entry.env_value_force = tag + " with parts" * has_had_parts()
+
     undo.callback(setattr, entry, "env_value_force", entry.env_value_force)
-    entry.env_value_force = f"{config.cache_key_tag} samebits {_native.VERSION}"
+    undo.callback(on_first_parts.remove, set_tag)
+    on_first_parts.append(set_tag)
+    set_tag()

@@ -4,12 +4,15 @@ import functools
 from typing import Any
 
 import torch
+from torch._C._functorch import is_legacy_batchedtensor
 from torch._subclasses.fake_tensor import FakeTensor
 from torch._subclasses.functional_tensor import FunctionalTensor
 
+from .. import _registry
+from .._native import try_shortcut
 from ._aten import ABOVE_AUTOGRAD, aten_op, original, override
 from ._aten_fills import FLOATS, run
-from ._stream import draw, draw_now, leaves_process
+from ._stream import draw, draw_now, is_watched, leaves_process
 from ._table import ops
 
 # torch.func has dropouts of its own, which differ between the CPU and CUDA.
@@ -34,6 +37,33 @@ def _channels_of(shape: Any) -> tuple[Any, ...]:
     return *shape[:2], *[1] * (len(shape) - 2)
 
 
+class _InOnePass(torch.autograd.Function):  # type: ignore[misc]
+    """Dropout into a tensor of x's layout. It is its own derivative, in both modes."""
+
+    @staticmethod
+    def forward(ctx: Any, key: Any, place: Any, p: float, x: torch.Tensor) -> Any:
+        ctx.drop = functools.partial(_in_layout, "dropout", key, place, p)
+        return run("dropout", x, key, x, p, out=torch.empty_like(x), **place)
+
+    @staticmethod
+    def backward(ctx: Any, grad: torch.Tensor) -> Any:
+        return None, None, None, ctx.drop(grad)
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Any:
+        return ctx.drop(tangents[-1])
+
+
+def _in_layout(op: str, key: Any, place: Any, p: float, x: torch.Tensor) -> Any:
+    """Our ops give contiguous results, and PyTorch's keep the order of x's axes in memory."""
+    if x.is_contiguous():
+        return ops[op](key, x, p, check=False, **place)
+    is_real = type(x) is torch.Tensor and not (is_watched() or is_legacy_batchedtensor(x))
+    if op == "dropout" and is_real and not x.is_meta:
+        return _InOnePass.apply(key, place, p, x)
+    return torch.empty_like(x).copy_(ops[op](key, x.contiguous(), p, check=False, **place))
+
+
 def _by_op(op: str, x: torch.Tensor, p: float, by_channel: bool = False) -> Any:
     if hasattr(x, "placements"):
         from ._dtensor_draws import drop_on_shards  # not every build has torch.distributed
@@ -42,8 +72,7 @@ def _by_op(op: str, x: torch.Tensor, p: float, by_channel: bool = False) -> Any:
     key, place = draw(x)
     if by_channel:
         place = place | {"noise_shape": _channels_of(place.get("shape", x.shape))}
-    y = ops[op](key, x, p, check=False, **place)
-    return y if x.is_contiguous() else torch.empty_like(x).copy_(y)
+    return _in_layout(op, key, place, p, x)
 
 
 def _has_size_from_data(x: torch.Tensor) -> bool:
@@ -95,12 +124,23 @@ for _name, _drop in {
     override(_name + "_", keys=_KEYS)(functools.partial(_dropout, _drop, True))
 
 
+@override("dropout", keys=ABOVE_AUTOGRAD)
+def _usual_dropout(x: torch.Tensor, p: float, train: bool) -> Any:
+    """The same in few steps, for the call that a model makes most."""
+    is_usual = train and 0 < p <= 1 and type(x) is torch.Tensor and x.dtype in FLOATS
+    if not is_usual or x.layout is not torch.strided or is_watched() or not x.is_contiguous():
+        return _dropout(_elements, False, x, p, train)
+    key, place = draw_now(x)
+    y = None if place else try_shortcut(_registry.ops["dropout"], None, key, x, p, check=False)
+    return ops["dropout"](key, x, p, check=False, **place) if y is None else y
+
+
 def _with_mask(x: torch.Tensor, p: float, generator: Any) -> Any:
     """The mask is the one that `dropout` has."""
     key, place = draw_now(x, generator)
     drop = functools.partial(run, "dropout", x, key, p=p, **place)
-    one = x.new_ones((), dtype=x.dtype if x.dtype in FLOATS else torch.float32)
-    factors = drop(x=one.expand(x.shape))
+    ones = x.new_ones(x.shape, dtype=x.dtype if x.dtype in FLOATS else torch.float32)
+    factors = drop(x=ones, out=ones)
     mask = torch.ne(factors, 0, out=torch.empty_like(x, dtype=torch.bool))
     if x.dtype in FLOATS:
         return drop(x=x, out=torch.empty_like(x)), mask

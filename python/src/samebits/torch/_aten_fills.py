@@ -149,10 +149,10 @@ _serve("log_normal_", "lognormal", (1.0, 2.0), lambda x, mean, std: std == 0)
 @override("bernoulli_.Tensor")
 def bernoulli_by_tensor_(x: torch.Tensor, p: torch.Tensor, generator: Any = None) -> Any:
     key, place = draw_now(x, generator)
-    p = p.to(x.device)
+    p = p if p.device == (device := x.device) else p.to(device)
     try:
         if p.dtype in FLOATS:
-            return run("bernoulli", x, key, p=p, out=x, check=None, **place)
+            return ops["bernoulli"](key, p=p, out=x, check=None, _place=places[device], **place)
     except (TypeError, ValueError) as error:
         if "an earlier call" in str(error):  # a bad value that a GPU found late
             raise ArgumentError(*error.args) from None

@@ -20,7 +20,7 @@ from ._conversions import constant_for_dynamo
 from ._onnx import is_exporting
 from ._ordered import define_ordered, library
 from ._table import ops
-from ._tickets import MOST_PARTS, take, take_from
+from ._tickets import MOST_PARTS, has_had_parts, take, take_from
 
 Place = dict[str, Any]
 """The arguments shape, at and origin of an op. It is empty for a whole tensor. Never change one."""
@@ -68,7 +68,7 @@ def _is_captured(x: torch.Tensor) -> Any:
     return off_default and torch.cuda.is_current_stream_capturing()
 
 
-def _is_watched() -> Any:
+def is_watched() -> Any:
     """By a tracer or a transform. Other modes must not see a draw: that of a selective checkpoint
     would keep its key, and the recomputation would then take the wrong tickets."""
     return (
@@ -145,11 +145,13 @@ def draw(x: torch.Tensor, shape: Any = None) -> tuple[Any, Place]:
 
     The key is a Key, or a tensor where a graph may run the call again.
     """
-    if _is_watched():
-        shape = x.shape if shape is None else shape
-        key, origin = torch.ops.samebits._next_draw(_watched_like(x), _full_and_start(shape)[0])
-        return key, _place_from(shape, origin)
-    return (Key(0), _WHOLE) if x.is_meta else draw_now(x, None, shape)
+    if not is_watched():
+        return (Key(0), _WHOLE) if x.is_meta else draw_now(x, None, shape)
+    shape = x.shape if shape is None else shape
+    if not has_had_parts():
+        return next_key(x), _WHOLE if thread.shard is None else _place_at(shape, 0, 1)
+    key, origin = torch.ops.samebits._next_draw(_watched_like(x), _full_and_start(shape)[0])
+    return key, _place_from(shape, origin)
 
 
 def block_of(place: Place, shape: Any, start: Any, extents: Any) -> Place:
@@ -177,7 +179,7 @@ def _key_now(x: torch.Tensor, source: Source | None, part: Any) -> Any:
 
 def next_key(x: torch.Tensor, source: Source | None = None, part: Any = ()) -> Any:
     """As `draw`, for a call that knows its own place."""
-    if _is_watched():
+    if is_watched():
         handle = None if source is None or leaves_process() else source.handle
         return torch.ops.samebits._next_key(_watched_like(x, part is not None), handle, part)
     return _key_now(x, source, part)

@@ -6,10 +6,12 @@ manual_seed, fork_rng and checkpointing move it.
 """
 
 import contextlib
+import ctypes
 import functools
 import operator
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,8 @@ import torch
 
 from .._keys import Key
 from .._registry import ops
+from ._aten import on_enable
+from ._conversions import constant_for_dynamo
 
 MOST_PARTS = 2**16
 _random = functools.partial(
@@ -39,10 +43,38 @@ def _int64s(count: int) -> tuple[torch.Tensor, Any]:
 
 class _Scratch(threading.local):
     def __init__(self) -> None:
-        self.pair = _int64s(1)
+        self.tensor, self.drawn = _int64s(1)
 
 
 _scratch = _Scratch()
+
+
+def _by_kernel() -> Any:
+    _random(_scratch.tensor)
+    return _scratch.drawn[0]
+
+
+@functools.cache
+def _random64() -> Any:
+    """CPUGeneratorImpl::random64, which that kernel calls. It saves a third of a small call.
+
+    It holds the GIL and not the generator's lock. That is enough while samebits is enabled, since
+    none of PyTorch's kernels then draws.
+    """
+    function = ctypes.PyDLL(torch._C.__file__)._ZN2at16CPUGeneratorImpl8random64Ev
+    function.argtypes, function.restype = [ctypes.c_void_p], ctypes.c_uint64
+    return function
+
+
+_ways = [_by_kernel]
+"""The last of these gives the default generator's next number."""
+_TICKET_BITS = 2**63 - 1  # those that the kernel keeps
+
+
+@on_enable
+def _draw_directly(_: Any, undo: contextlib.ExitStack) -> None:
+    _ways.append(functools.partial(_random64(), _default._cdata))
+    undo.callback(_ways.pop)
 
 
 class _Twister:
@@ -71,13 +103,11 @@ _twister, _cuda_lock = functools.lru_cache(256)(_Twister), threading.Lock()
 
 def take() -> tuple[Key, int, int]:
     """The default stream's next key, with the part and the number of parts of its step."""
-    tensor, drawn = _scratch.pair
-    _random(tensor)
-    seed = _default_seed()
+    ticket, seed = _ways[-1]() & _TICKET_BITS, _default_seed()
     if seed in _pieces:
         seed, part, parts = _pieces[seed]
-        return Key(drawn[0], seed), part, parts
-    return Key(drawn[0], seed), 0, 1
+        return Key(ticket, seed), part, parts
+    return Key(ticket, seed), 0, 1
 
 
 def take_from(generator: Any) -> tuple[Key, int, int]:
@@ -85,15 +115,31 @@ def take_from(generator: Any) -> tuple[Key, int, int]:
     if generator.device == _CPU:
         if generator._cdata == _default._cdata:
             return take()
-        tensor, drawn = _scratch.pair
-        _random(tensor, generator=generator)
-        return Key(drawn[0], generator.initial_seed()), 0, 1
+        return Key(_random64()(generator._cdata) & _TICKET_BITS, generator.initial_seed()), 0, 1
     if generator._cdata in [each._cdata for each in torch.cuda.default_generators]:
         return take()
     with _cuda_lock:
         seed, offset = generator.initial_seed(), generator.get_offset()
         generator.set_offset(offset + 4)  # the least that PyTorch allows
         return Key(_twister(seed).ticket(offset // 4), seed), 0, 1
+
+
+@constant_for_dynamo
+def has_had_parts() -> bool:
+    """Whether a step has had several. Until then graphs do not read their part, which is faster."""
+    return bool(_pieces)
+
+
+on_first_parts: list[Callable[[], None]] = []
+
+
+def _add_piece(shown: int, *piece: Any) -> None:
+    is_first, _pieces[shown] = not _pieces, piece
+    if is_first:
+        for tell in on_first_parts:
+            tell()
+        if "torch._dynamo" in sys.modules:
+            torch.compiler.reset()
 
 
 @contextlib.contextmanager
@@ -114,7 +160,7 @@ def step(n: int, part: int = 0, parts: int = 1) -> Iterator[None]:
     key = Key(seed).fold_in("step")
     if parts > 1:
         shown = key.fold_in(parts).fold_in(part).seed
-        _pieces[shown] = seed, part, parts
+        _add_piece(shown, seed, part, parts)
     # Seeding keeps only 32 bits, so we write the Mersenne twister's 624 words ourselves.
     before, state = _default.get_state(), torch.Generator().manual_seed(shown).get_state()
     state.numpy().view(np.uint64)[3 : 3 + 624] = ops["bits"](key.fold_in(n), 624)
