@@ -70,7 +70,7 @@ CASES = {
     "plain": ([(2, 3, 70, 8), (2, 3, 67, 8), (2, 3, 67, 12)], {"scale": 0.7}),
     "more queries": ([(2, 2, 130, 8), (2, 2, 70, 8), (2, 2, 70, 8)], {"is_causal": True}),
     "more keys": ([(2, 70, 8), (2, 130, 8), (2, 130, 8)], {"is_causal": True}),
-    "no batch": ([(5, 3), (1, 3), (1, 2)], {}),
+    "no batch": ([(5, 3), (2, 3), (2, 2)], {}),
     "grouped": ([(2, 6, 9, 8), (2, 3, 7, 8), (2, 2, 7, 8)], {"enable_gqa": True}),
     "broadcast": ([(2, 1, 3, 70, 8), (4, 1, 7, 8), (7, 8), (3, 1, 7)], {}),
     "more values": ([(3, 5, 8), (3, 7, 8), (2, 3, 7, 8)], {}),
@@ -149,6 +149,7 @@ def test_derivatives_match_finite_differences(device):
         return ours(*inputs)
 
     assert torch.autograd.gradcheck(function, inputs, check_forward_ad=True, fast_mode=True)
+    assert torch.autograd.gradcheck(function, inputs, check_batched_grad=True, fast_mode=True)
     assert torch.autograd.gradgradcheck(function, inputs, check_fwd_over_rev=True, fast_mode=True)
 
 
@@ -289,9 +290,10 @@ def test_fused_kernels_are_served_or_refused_by_name():
     for call in (
         lambda *x: aten._scaled_dot_product_flash_attention(*x, P)[0],
         lambda *x: aten._scaled_dot_product_efficient_attention(*x, None, True, P)[0],
-        lambda *x: aten._scaled_dot_product_cudnn_attention(*x, None, True, P)[0],
     ):
         expect_definition(inputs, call)
+    with pytest.raises(NotImplementedError, match="aten::_cudnn_attention_forward"):
+        aten._scaled_dot_product_cudnn_attention(*inputs, None, True, P)
     with pytest.raises(NotImplementedError, match="aten::_flash_attention_forward"):
         aten._flash_attention_forward(*inputs, None, None, 2, 2, P, False, False)
 

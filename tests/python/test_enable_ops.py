@@ -24,6 +24,11 @@ DRAW_NOTHING = """
     _scaled_dot_product_flash_attention_for_cpu
 """.split()  # noqa: SIM905
 """They take their seed as an argument, refuse dropout themselves, or only carry the tag."""
+GUARDED_BELOW = """
+    _scaled_dot_product_cudnn_attention _scaled_dot_product_cudnn_attention_backward
+    _scaled_dot_product_efficient_attention_backward _scaled_dot_product_flash_attention.quantized
+""".split()  # noqa: SIM905
+"""They call an op that refuses dropout, or are the backward pass of one that does."""
 
 
 def test_every_random_op_of_pytorch_is_served_or_refused():
@@ -39,7 +44,7 @@ def test_every_random_op_of_pytorch_is_served_or_refused():
             is_composite = any(has_kernel(full_name, "Composite" + each) for each in composites)
             is_tested = name[0] == "_" or name.partition(".")[0] in (*WALKED, "miopen_rnn")
             escaped += [name] if is_leaf or not (is_composite and is_tested) else []
-    assert set(escaped) <= set(DRAW_NOTHING)
+    assert set(escaped) <= {*DRAW_NOTHING, *GUARDED_BELOW}
 
 
 OUTPUT_TYPES = {

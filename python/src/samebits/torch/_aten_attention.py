@@ -9,7 +9,7 @@ import torch
 from ._aten import ABOVE_AUTOGRAD, aten_op, original, override
 from ._attention_blocks import Options
 from ._attention_op import attend
-from ._stream import draw, key_tensor, leaves_process
+from ._stream import draw, leaves_process
 
 _SDPA = "scaled_dot_product_attention"
 _TORCH_FUNC = "FuncTorchDynamicLayerFrontMode"
@@ -21,8 +21,9 @@ def _attend(q: Any, k: Any, v: Any, bias: Any, p: float, scale: float, diagonal:
     if 0 in shape:  # nothing to compute, but each input has a gradient
         return (q @ k.mT if bias is None else q @ k.mT + bias.to(q.dtype)) @ v
     start = [each.start for each in place["at"]] if place else [0] * q.ndim
-    where = key_tensor(key, q.device), place.get("origin")
-    options = Options(*where, p, scale, diagonal, place.get("shape", shape), start)
+    options = Options(
+        key, place.get("origin"), p, scale, diagonal, place.get("shape", shape), start
+    )
     return attend(q, k, v, bias, options)
 
 
@@ -163,15 +164,15 @@ def _guard(name: str, key: str, index: int, keyset: Any, *args: Any, **keywords:
 _SERVED = (
     "_scaled_dot_product_flash_attention",
     "_scaled_dot_product_efficient_attention",
-    "_scaled_dot_product_cudnn_attention",
     "_efficient_attention_forward",
 )
+# Each guard costs a call without dropout some time, so only the innermost ops have one.
 _GUARDED = {
     "AutogradCUDA": _SERVED,
     "CUDA": (
-        *_SERVED,
-        *(f"{name.removesuffix('_forward')}_backward" for name in _SERVED),  # they lack our mask
-        "_scaled_dot_product_flash_attention.quantized",
+        "_flash_attention_backward",  # it lacks the mask of a forward pass that we served
+        "_efficient_attention_backward",
+        "_efficient_attention_forward",
         "_flash_attention_forward",
         "_flash_attention_forward.quantized",
         "_flash_attention_forward_no_dropout_inplace",

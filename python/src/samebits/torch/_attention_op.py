@@ -1,17 +1,115 @@
 """Attention with dropout and its backward pass as two ops, which a compiler keeps whole."""
 
+import functools
+import importlib.util
 import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import torch
+from torch._C import _DisableAutocast
 from torch._functorch.utils import enable_single_level_autograd_function
 
-from . import _attention_blocks as kernels
+from .._keys import Key
+from . import _attention_blocks
 from ._attention_blocks import Block, Options, blocks
+from ._stream import key_tensor
 
 _MOST_ELEMENTS = 2**48
+_PLAIN = torch.Tensor, torch.nn.Parameter, type(None)
+
+
+@functools.cache
+def _flash_on(device: torch.device) -> Any:
+    """The module of the fused kernels, where they can run."""
+    is_recent = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+    if not is_recent or importlib.util.find_spec("triton") is None:
+        return None
+    from . import _flash
+
+    return _flash
+
+
+def _flash_for(q: Any, v: Any) -> Any:
+    fits = 0 < q.shape[-1] <= 256 and 0 < v.shape[-1] <= 256
+    return _flash_on(q.device) if fits and q.dtype != torch.float64 else None
+
+
+def _empty_like(x: Any, width: int) -> Any:
+    """On a GPU, heads stay next to each other if they were, as in PyTorch's fused kernels."""
+    if x.is_cuda and x.ndim == 4 and x.stride(1) < x.stride(2) and x.dtype != torch.float64:
+        batch, heads, length, _ = x.shape
+        strides = length * heads * width, width, heads * width, 1
+        return x.new_empty_strided((batch, heads, length, width), strides)
+    return x.new_empty((*x.shape[:-1], width))
+
+
+def _empty_results(q: Any, k: Any, v: Any, *_: Any) -> tuple[Any, Any]:
+    """In the second, the fused kernels keep two numbers of each row's softmax."""
+    shape = (*q.shape[:-2], 2, q.shape[-2] if _flash_for(q, v) else 0)
+    return _empty_like(q, v.shape[-1]), q.new_empty(shape, dtype=torch.float32)
+
+
+def _empty_gradients(
+    grad: Any, out: Any, totals: Any, of_bias: bool, q: Any, k: Any, v: Any, bias: Any, *_: Any
+) -> tuple[Any, ...]:
+    dbias = bias.new_empty(bias.shape) if of_bias else q.new_empty(0)
+    return *[_empty_like(x, x.shape[-1]) for x in (q, k, v)], dbias
+
+
+def _forward(q: Any, k: Any, v: Any, bias: Any, *options: Any) -> tuple[Any, Any]:
+    out, totals = _empty_results(q, k, v)
+    if flash := _flash_for(q, v):
+        flash.Call(q, k, v, bias, Options(*options)).forward(out, totals)
+    else:
+        with _DisableAutocast():
+            _attention_blocks.forward((q, k, v, bias), Options(*options), out)
+    return out, totals
+
+
+def _backward(*arguments: Any) -> tuple[Any, ...]:
+    grad, out, totals, of_bias, q, k, v, bias, *options = arguments
+    gradients, flash, size = (
+        _empty_gradients(*arguments),
+        _flash_for(q, v),
+        (q.shape[-2], k.shape[-2]),
+    )
+    # The kernels write the whole gradient of the scores, which a full bias justifies.
+    if not flash or (of_bias and bias.shape[-2:] != size):
+        with _DisableAutocast():
+            wanted = gradients[: 3 + of_bias]
+            _attention_blocks.backward((q, k, v, bias), Options(*options), grad, wanted)
+        return gradients
+    dscores = bias.new_zeros(*q.shape[:-2], *size) if of_bias else None
+    flash.Call(q, k, v, bias, Options(*options)).backward(
+        out, totals, grad, *gradients[:3], dscores
+    )
+    if dscores is not None:
+        gradients[3].copy_(dscores.sum_to_size(bias.shape))
+    return gradients
+
+
+def _is_unwatched(*tensors: Any) -> bool:
+    """Whether a call may skip the dispatcher, which costs more than the kernels of a small one."""
+    is_watched = (
+        torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+        or torch.compiler.is_compiling()
+    )
+    return not is_watched and all(type(x) in _PLAIN for x in tensors)
+
+
+def attend(q: Any, k: Any, v: Any, bias: Any, options: Options) -> Any:
+    """q, k and v have the same leading axes, and bias has their rank. There is a weight."""
+    if torch.autograd.forward_ad._current_level >= 0:
+        with _DisableAutocast():
+            return torch.cat([block.attend(q, k, v, bias) for block in blocks(q, k, options)], -2)
+    if isinstance(options.key, Key) and _is_unwatched(q, k, v, bias):
+        with enable_single_level_autograd_function():
+            return SamebitsAttention.apply(None, q, k, v, bias, options)
+    key = key_tensor(options.key, q.device)
+    return torch.ops.samebits._attention(q, k, v, bias, key, *options[1:])[0]
 
 
 class _Function(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc]
@@ -20,47 +118,44 @@ class _Function(torch.autograd.function._SingleLevelFunction):  # type: ignore[m
     _compiled_autograd_key = torch.autograd.Function._compiled_autograd_key
 
 
-def attend(q: Any, k: Any, v: Any, bias: Any, options: Options) -> Any:
-    """q, k and v have the same leading axes, and bias has their rank. There is a weight."""
-    if torch.autograd.forward_ad._current_level >= 0:
-        with torch._C._DisableAutocast():
-            return torch.cat([block.attend(q, k, v, bias) for block in blocks(q, k, options)], -2)
-    return torch.ops.samebits._attention(q, k, v, bias, *options)[0]
-
-
 class SamebitsAttention(_Function):
     @staticmethod
-    def forward(ctx: Any, results: Any, *arguments: Any) -> Any:
-        (out, totals), (q, _, v, *_) = results, arguments
-        ctx.save_for_backward(out if kernels.fuses(q, v) else None, totals, *arguments[:6])
-        ctx.mark_non_differentiable(totals)
-        ctx.set_materialize_grads(False)
-        ctx.scalars = arguments[6:]
-        return results
+    def forward(ctx: Any, results: Any, q: Any, k: Any, v: Any, bias: Any, options: Any) -> Any:
+        """`results` are those of the op, if that has run."""
+        out, totals = results or _forward(q, k, v, bias, *options)
+        key, origin, *ctx.scalars = options
+        ctx.key, key = (key, None) if isinstance(key, Key) else (None, key)
+        ctx.save_for_backward(out if _flash_for(q, v) else None, totals, q, k, v, bias, key, origin)
+        return out
 
     @staticmethod
-    def backward(ctx: Any, grad: Any, _: Any) -> Any:
-        if grad is None:
-            return (None,) * 12
-        (out, totals, *inputs), of_bias = ctx.saved_tensors, ctx.needs_input_grad[4]
-        out = None if out is None else out.detach()
-        *gradients, dbias = torch.ops.samebits._attention_backward(
-            grad, out, totals, of_bias, *inputs, *ctx.scalars
+    def backward(ctx: Any, grad: Any) -> Any:
+        (out, totals, q, k, v, bias, key, origin), of_bias = (
+            ctx.saved_tensors,
+            ctx.needs_input_grad[4],
         )
-        return None, *gradients, dbias if of_bias else None, *[None] * 7
+        has_storage = torch._C._has_storage(grad)  # a batch of gradients has none
+        if key is None and has_storage and not torch.is_grad_enabled() and _is_unwatched(grad):
+            run, key = _backward, ctx.key
+        else:
+            run, out = torch.ops.samebits._attention_backward, out if out is None else out.detach()
+            key = key_tensor(ctx.key, q.device) if key is None else key
+        gradients = run(grad, out, totals, of_bias, q, k, v, bias, key, origin, *ctx.scalars)
+        return None, *gradients[:3], gradients[3] if of_bias else None, None
 
 
 class SamebitsAttentionBackward(_Function):
     @staticmethod
-    def forward(ctx: Any, results: Any, grad: Any, *arguments: Any) -> Any:
-        ctx.save_for_backward(grad, *arguments[3:9])
-        ctx.of_bias, ctx.scalars = arguments[2], arguments[9:]
+    def forward(ctx: Any, results: Any, *arguments: Any) -> Any:
+        """The arguments are grad, q, k, v, bias and the options."""
+        *tensors, (key, origin, *ctx.scalars) = arguments
+        ctx.save_for_backward(*tensors, key, origin)
         return results
 
     @staticmethod
     def backward(ctx: Any, *arrived: Any) -> Any:
         grad, q, k, v, bias, key, origin = ctx.saved_tensors
-        count = 4 if ctx.of_bias else 3
+        count = 4 if arrived[3].ndim > 1 else 3  # with the bias
         inputs, constants = (q, k, v, bias)[:count], (bias,)[count - 3 :]
 
         def gradients(block: Block, grad: Any, *inputs: Any) -> Any:
@@ -71,14 +166,23 @@ class SamebitsAttentionBackward(_Function):
         for block in blocks(q, k, Options(key, origin, *ctx.scalars)):
             _, pull_back = torch.func.vjp(partial(gradients, block), grad, *inputs)
             sums = [a + b for a, b in zip(sums, pull_back(arrived[:count]), strict=True)]
-        return None, sums[0], None, None, None, *sums[1:], *[None] * (11 - count)
+        return None, *sums, *[None] * (5 - count)
 
 
-def _record(op: Any, function: Any, keyset: Any, *arguments: Any) -> Any:
+def _record_forward(results: Any, q: Any, k: Any, v: Any, bias: Any, *options: Any) -> Any:
+    return SamebitsAttention.apply(results, q, k, v, bias, options), results[1]
+
+
+def _record_backward(results: Any, grad: Any, *arguments: Any) -> Any:
+    inputs, options = arguments[3:7], arguments[7:]
+    return SamebitsAttentionBackward.apply(results, grad, *inputs, options)
+
+
+def _with_autograd(op: Any, record: Callable[..., Any], keyset: Any, *arguments: Any) -> Any:
     with torch._C._AutoDispatchBelowAutograd():
         results = op.redispatch(keyset & torch._C._after_autograd_keyset, *arguments)
     with enable_single_level_autograd_function():
-        return function.apply(results, *arguments)
+        return record(results, *arguments)
 
 
 def _for_each_example(op: Any, info: Any, axes: Any, *arguments: Any) -> tuple[Any, Any]:
@@ -99,11 +203,6 @@ def _for_each_example(op: Any, info: Any, axes: Any, *arguments: Any) -> tuple[A
     return results, tuple(0 if each.ndim > 1 else None for each in results)
 
 
-def _without_autocast(run: Callable[..., Any], *arguments: Any) -> Any:
-    with torch._C._DisableAutocast():
-        return run(*arguments)
-
-
 _ARGUMENTS = (
     "Tensor q, Tensor k, Tensor v, Tensor? bias, Tensor key, Tensor? origin, float p, "
     "float scale, SymInt diagonal, SymInt[] shape, SymInt[] start"
@@ -111,25 +210,22 @@ _ARGUMENTS = (
 _library = torch.library.Library("samebits", "FRAGMENT")
 
 
-def _register(schema: str, run: Any, fake: Any, function: Any) -> None:
+def _register(schema: str, run: Any, fake: Any, record: Any) -> None:
     name = _library.define(schema, tags=[torch.Tag.pt2_compliant_tag])
     op = getattr(torch.ops.samebits, name).default
-    _library.impl(name, partial(_without_autocast, run), "CompositeExplicitAutograd")
-    _library.impl(name, partial(_record, op, function), "Autograd", with_keyset=True)
+    _library.impl(name, run, "CompositeExplicitAutograd")
+    _library.impl(name, partial(_with_autograd, op, record), "Autograd", with_keyset=True)
     torch.library.register_fake(op, fake, lib=_library)
     torch.library.register_vmap(op, partial(_for_each_example, op), lib=_library)
 
 
 _register(
-    f"_attention({_ARGUMENTS}) -> (Tensor, Tensor)",
-    kernels.forward,
-    kernels.empty_results,
-    SamebitsAttention,
+    f"_attention({_ARGUMENTS}) -> (Tensor, Tensor)", _forward, _empty_results, _record_forward
 )
 _register(
     f"_attention_backward(Tensor grad, Tensor? out, Tensor totals, bool of_bias, {_ARGUMENTS})"
     " -> (Tensor, Tensor, Tensor, Tensor)",
-    kernels.backward,
-    kernels.empty_gradients,
-    SamebitsAttentionBackward,
+    _backward,
+    _empty_gradients,
+    _record_backward,
 )

@@ -1,11 +1,12 @@
 # mypy: allow-untyped-defs, allow-incomplete-defs, allow-untyped-calls, allow-untyped-decorators
-"""Triton kernels for one block of queries, after Dao's FlashAttention-2 (2023).
+"""Triton kernels for attention with dropout, after Dao's FlashAttention-2 (2023).
 
-They read the dropout mask and draw nothing. No two programs write one element, so results repeat.
-A tensor goes to a kernel as a view: its pointer, strides and shape, for [batch, head, row, column].
-Triton reads a kernel's annotations itself, so only its constants have them.
+They draw the mask of the op `dropout`, as docs/streams.md defines it. A program takes one tile of
+one head, and no two write one element, so results repeat. A tensor goes to a kernel as its pointer
+and strides. Triton reads annotations itself, so few parameters have one.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -14,29 +15,40 @@ import triton
 import triton.language as tl
 
 _LOG2_E = tl.constexpr(math.log2(math.e))
+_DROPOUT = tl.constexpr(0xA13B29C60C02B510)  # the hash of the op's name
 TUNE: dict[Any, Any] = {}
+_kernel = triton.jit(do_not_specialize=["seed", "stream", "first", "threshold", "diagonal"])
 
 
 @triton.jit
-def _locate(view, rows, columns):
+def _offset(strides, heads):
+    """Where this program's head starts. `heads` are the extents of the leading axes."""
+    rest = tl.program_id(0).to(tl.int64)
+    offset = rest * 0
+    for axis in tl.static_range(len(heads) - 1, -1, -1):
+        offset += rest % heads[axis] * strides[axis]
+        rest //= heads[axis]
+    return offset
+
+
+@triton.jit
+def _locate(tensor, heads, rows, height, columns, width):
     """The addresses of a tile of this program's head, and which of them are in the tensor."""
-    strides, shape = view[1], view[2]
-    head = tl.program_id(0).to(tl.int64)
-    first = view[0] + head // shape[1] * strides[0] + head % shape[1] * strides[1]
+    strides = tensor[1]
     rows, columns = rows[:, None].to(tl.int64), columns[None, :].to(tl.int64)
-    inside = (rows < shape[2]) & (columns < shape[3])
-    return first + rows * strides[2] + columns * strides[3], inside
+    within = rows * strides[len(heads)] + columns * strides[len(heads) + 1]
+    return tensor[0] + _offset(strides, heads) + within, (rows < height) & (columns < width)
 
 
 @triton.jit
-def _load(view, rows, columns):
-    addresses, inside = _locate(view, rows, columns)
+def _load(tensor, heads, rows, height, columns, width):
+    addresses, inside = _locate(tensor, heads, rows, height, columns, width)
     return tl.load(addresses, inside, other=0.0)
 
 
 @triton.jit
-def _store(view, rows, columns, tile):
-    addresses, inside = _locate(view, rows, columns)
+def _store(tensor, heads, rows, height, columns, width, tile):
+    addresses, inside = _locate(tensor, heads, rows, height, columns, width)
     tl.store(addresses, tile, inside)
 
 
@@ -47,115 +59,192 @@ def _dot(a, b, total=None):
 
 
 @triton.jit
-def _scores(q, k, bias, rows, columns, scale, diagonal, keys):
-    """In base 2. Row i sees the keys up to i + diagonal."""
-    scores = _dot(q, tl.trans(k)) * (scale * _LOG2_E)
-    if bias is not None:  # Models hide keys by the lowest float, which must not overflow.
-        tile = _load(bias, rows, columns).to(tl.float32)
-        scores += tl.where(tile < -1e38, tile, tile * _LOG2_E)
-    seen = columns[None, :] < tl.minimum(rows + diagonal + 1, keys)[:, None]
-    return tl.where(seen, scores, -float("inf"))
-
-
-@triton.jit(do_not_specialize=["diagonal"])
-def _forward(
-    Q, K, V, bias, mask, out, totals, scale, factor, diagonal,
-    ROWS: tl.constexpr, KEYS: tl.constexpr, WIDTH: tl.constexpr,
-):  # fmt: skip
-    first, keys = (tl.num_programs(1) - 1 - tl.program_id(1)) * ROWS, K[2][2]  # longest first
-    rows, features = first + tl.arange(0, ROWS), tl.arange(0, WIDTH)
-    q = _load(Q, rows, features)
-    highest = tl.full([ROWS], -3.4028234663852886e38, tl.float32)
-    total, result = tl.zeros([ROWS], tl.float32), tl.zeros([ROWS, WIDTH], tl.float32)
-    for start in range(0, tl.minimum(first + ROWS + diagonal, keys), KEYS):
-        columns = start + tl.arange(0, KEYS)
-        scores = _scores(q, _load(K, columns, features), bias, rows, columns, scale, diagonal, keys)
-        higher = tl.maximum(highest, tl.max(scores, 1))
-        weights, shrink = tl.exp2(scores - higher[:, None]), tl.exp2(highest - higher)
-        total, highest = total * shrink + tl.sum(weights, 1), higher
-        weights *= _load(mask, rows, columns)
-        result = _dot(weights, _load(V, columns, features), result * shrink[:, None])
-    inverse = tl.where(total == 0, 0.0, 1 / total)  # a row that sees no key gives zeros
-    _store(out, rows, features, result * (inverse * factor)[:, None])
-    _store(totals, rows, tl.arange(0, 1), highest[:, None])
-    _store(totals, rows, tl.arange(1, 2), inverse[:, None])
+def _mask_of_head(keys, origin, seed, stream, first, threshold, place, heads):
+    """What `_kept` needs: the key, the logical index of the head's first weight, the threshold."""
+    strides, heads_per_key, origin_stride = place
+    seed, stream = tl.cast(seed, tl.uint64), tl.cast(stream, tl.uint64)
+    if keys is not None:
+        key = keys + tl.program_id(0) // heads_per_key * 2
+        seed, stream = tl.load(key).to(tl.uint64), tl.load(key + 1).to(tl.uint64)
+    if origin is not None:
+        first += tl.load(origin) * origin_stride
+    return seed ^ _DROPOUT, stream, first + _offset(strides, heads), tl.cast(threshold, tl.uint32)
 
 
 @triton.jit
-def _weights(scores, totals, rows):
-    highest, inverse = _load(totals, rows, tl.arange(0, 1)), _load(totals, rows, tl.arange(1, 2))
-    return tl.exp2(scores - highest) * inverse
+def _four_bits(mask, blocks):
+    """Bit i tells whether word i of a Philox block keeps its weight."""
+    seed, stream, _, threshold = mask
+    low, high = blocks.to(tl.uint32), (blocks >> 32).to(tl.uint32)
+    a, b, c, d = tl.philox(seed, low, high, stream.to(tl.uint32), (stream >> 32).to(tl.uint32))
+    bits = tl.where(a >= threshold, 1, 0) | tl.where(b >= threshold, 2, 0)
+    return bits | tl.where(c >= threshold, 4, 0) | tl.where(d >= threshold, 8, 0)
 
 
-@triton.jit(do_not_specialize=["diagonal"])
-def _backward_of_queries(
-    Q, K, V, bias, mask, out, totals, Grad, means, dQ, dScores, scale, factor, diagonal,
-    ROWS: tl.constexpr, KEYS: tl.constexpr, WIDTH: tl.constexpr,
+@triton.jit
+def _kept(mask, rows, start, S, KEYS: tl.constexpr, ALIGNED: tl.constexpr):
+    """A tile of the mask. Unless 4 divides S, a row may start inside a block."""
+    index = mask[2] + rows.to(tl.int64) * S + start
+    blocks = (index >> 2)[:, None] + tl.arange(0, KEYS // 4)[None, :]
+    bits = _four_bits(mask, blocks)
+    if not ALIGNED:
+        bits = (bits | _four_bits(mask, blocks + 1) << 4) >> (index & 3).to(tl.int32)[:, None]
+    even, odd = tl.interleave(bits & 1, bits & 4), tl.interleave(bits & 2, bits & 8)
+    return tl.interleave(even, odd) != 0
+
+
+@triton.jit
+def _scores(q, k, bias, heads, rows, L, columns, S, scale, diagonal):
+    """In base 2. Row i sees the keys up to i + diagonal."""
+    scores = _dot(q, tl.trans(k)) * (scale * _LOG2_E)
+    if bias is not None:  # Models hide keys by the lowest float, which must not overflow.
+        tile = _load(bias, heads, rows, L, columns, S).to(tl.float32)
+        scores += tl.where(tile < -1e38, tile, tile * _LOG2_E)
+    seen = columns[None, :] < tl.minimum(rows + diagonal + 1, S)[:, None]
+    return tl.where(seen, scores, -float("inf"))
+
+
+@triton.jit
+def _of_rows(numbers, rows, L, count):
+    """The addresses of each row's first number, in a contiguous tensor [..., count, L]."""
+    return numbers + (tl.program_id(0).to(tl.int64) * count * L + tl.minimum(rows, L - 1))
+
+
+@triton.jit
+def _weights(scores, totals, rows, L):
+    """A row's totals are its highest score, and 1 over the sum in its softmax."""
+    numbers = _of_rows(totals, rows, L, 2)
+    return tl.exp2(scores - tl.load(numbers)[:, None]) * tl.load(numbers + L)[:, None]
+
+
+@_kernel
+def _forward(
+    Q, K, V, bias, Out, totals, keys, origin,
+    seed: tl.uint64, stream: tl.uint64, first: tl.int64, threshold: tl.int64, diagonal: tl.int32,
+    scale, factor, place, heads, L, S, D, E,
+    ROWS: tl.constexpr, KEYS: tl.constexpr, WIDTH: tl.constexpr, ALIGNED: tl.constexpr,
 ):  # fmt: skip
-    first, keys = (tl.num_programs(1) - 1 - tl.program_id(1)) * ROWS, K[2][2]
-    rows, features = first + tl.arange(0, ROWS), tl.arange(0, WIDTH)
-    q, grad = _load(Q, rows, features), _load(Grad, rows, features)
-    mean = tl.sum(grad.to(tl.float32) * _load(out, rows, features), 1)[:, None]
-    _store(means, rows, tl.arange(0, 1), mean)
-    dq = tl.zeros([ROWS, WIDTH], tl.float32)
-    for start in range(0, tl.minimum(first + ROWS + diagonal, keys), KEYS):
+    """There are L queries and S keys, of D features. Values have E."""
+    mask = _mask_of_head(keys, origin, seed, stream, first, threshold, place, heads)
+    top = (tl.num_programs(1) - 1 - tl.program_id(1)) * ROWS  # the longest rows go first
+    rows, features = top + tl.arange(0, ROWS), tl.arange(0, WIDTH)
+    q = _load(Q, heads, rows, L, features, D)
+    highest = tl.full([ROWS], -3.4028234663852886e38, tl.float32)
+    total, out = tl.zeros([ROWS], tl.float32), tl.zeros([ROWS, WIDTH], tl.float32)
+    for start in range(0, tl.minimum(top + ROWS + diagonal, S), KEYS):
         columns = start + tl.arange(0, KEYS)
-        k, v = _load(K, columns, features), _load(V, columns, features)
-        weights = _weights(_scores(q, k, bias, rows, columns, scale, diagonal, keys), totals, rows)
-        dscores = weights * (_dot(grad, tl.trans(v)) * factor * _load(mask, rows, columns) - mean)
+        k, v = _load(K, heads, columns, S, features, D), _load(V, heads, columns, S, features, E)
+        scores = _scores(q, k, bias, heads, rows, L, columns, S, scale, diagonal)
+        higher = tl.maximum(highest, tl.max(scores, 1))
+        weights, shrink = tl.exp2(scores - higher[:, None]), tl.exp2(highest - higher)
+        total, highest = total * shrink + tl.sum(weights, 1), higher
+        weights = tl.where(_kept(mask, rows, start, S, KEYS, ALIGNED), weights, 0.0)
+        out = _dot(weights, v, out * shrink[:, None])
+    inverse = tl.where(total == 0, 0.0, 1 / total)  # a row that sees no key gives zeros
+    _store(Out, heads, rows, L, features, E, out * (inverse * factor)[:, None])
+    tl.store(_of_rows(totals, rows, L, 2), highest, rows < L)
+    tl.store(_of_rows(totals, rows, L, 2) + L, inverse, rows < L)
+
+
+@_kernel
+def _backward_of_queries(
+    Q, K, V, bias, Out, Grad, dQ, dScores, totals, means, keys, origin,
+    seed: tl.uint64, stream: tl.uint64, first: tl.int64, threshold: tl.int64, diagonal: tl.int32,
+    scale, factor, place, heads, L, S, D, E,
+    ROWS: tl.constexpr, KEYS: tl.constexpr, WIDTH: tl.constexpr, ALIGNED: tl.constexpr,
+):  # fmt: skip
+    mask = _mask_of_head(keys, origin, seed, stream, first, threshold, place, heads)
+    top = (tl.num_programs(1) - 1 - tl.program_id(1)) * ROWS
+    rows, features = top + tl.arange(0, ROWS), tl.arange(0, WIDTH)
+    q, grad = _load(Q, heads, rows, L, features, D), _load(Grad, heads, rows, L, features, E)
+    mean = tl.sum(grad.to(tl.float32) * _load(Out, heads, rows, L, features, E), 1)
+    dq = tl.zeros([ROWS, WIDTH], tl.float32)
+    for start in range(0, tl.minimum(top + ROWS + diagonal, S), KEYS):
+        columns = start + tl.arange(0, KEYS)
+        k, v = _load(K, heads, columns, S, features, D), _load(V, heads, columns, S, features, E)
+        scores = _scores(q, k, bias, heads, rows, L, columns, S, scale, diagonal)
+        kept = _kept(mask, rows, start, S, KEYS, ALIGNED)
+        dweights = tl.where(kept, _dot(grad, tl.trans(v)) * factor, 0.0)
+        dscores = _weights(scores, totals, rows, L) * (dweights - mean[:, None])
         dq = _dot(dscores, k, dq)
         if dScores is not None:
-            _store(dScores, rows, columns, dscores)
-    _store(dQ, rows, features, dq * scale)
+            _store(dScores, heads, rows, L, columns, S, dscores)
+    _store(dQ, heads, rows, L, features, D, dq * scale)
+    tl.store(_of_rows(means, rows, L, 1), mean, rows < L)
 
 
-@triton.jit(do_not_specialize=["diagonal"])
+@_kernel
 def _backward_of_keys(
-    Q, K, V, bias, mask, totals, Grad, means, dK, dV, scale, factor, diagonal,
-    ROWS: tl.constexpr, KEYS: tl.constexpr, WIDTH: tl.constexpr,
+    Q, K, V, bias, Grad, dK, dV, totals, means, keys, origin,
+    seed: tl.uint64, stream: tl.uint64, first: tl.int64, threshold: tl.int64, diagonal: tl.int32,
+    scale, factor, place, heads, L, S, D, E,
+    ROWS: tl.constexpr, KEYS: tl.constexpr, WIDTH: tl.constexpr, ALIGNED: tl.constexpr,
 ):  # fmt: skip
-    """Adds to dK and dV."""
-    first, keys = tl.program_id(1) * KEYS, K[2][2]
-    columns, features = first + tl.arange(0, KEYS), tl.arange(0, WIDTH)
-    k, v = _load(K, columns, features), _load(V, columns, features)
+    mask = _mask_of_head(keys, origin, seed, stream, first, threshold, place, heads)
+    start = tl.program_id(1) * KEYS
+    columns, features = start + tl.arange(0, KEYS), tl.arange(0, WIDTH)
+    k, v = _load(K, heads, columns, S, features, D), _load(V, heads, columns, S, features, E)
     dk, dv = tl.zeros([KEYS, WIDTH], tl.float32), tl.zeros([KEYS, WIDTH], tl.float32)
-    for start in range(tl.maximum(first - diagonal, 0), Q[2][2], ROWS):
-        rows = start + tl.arange(0, ROWS)
-        q, grad = _load(Q, rows, features), _load(Grad, rows, features)
-        weights = _weights(_scores(q, k, bias, rows, columns, scale, diagonal, keys), totals, rows)
-        kept, mean = _load(mask, rows, columns), _load(means, rows, tl.arange(0, 1))
-        dv = _dot(tl.trans((weights * kept).to(q.dtype)), grad, dv)
-        dscores = weights * (_dot(grad, tl.trans(v)) * factor * kept - mean)
+    for top in range(tl.maximum(start - diagonal, 0), L, ROWS):
+        rows = top + tl.arange(0, ROWS)
+        q, grad = _load(Q, heads, rows, L, features, D), _load(Grad, heads, rows, L, features, E)
+        scores = _scores(q, k, bias, heads, rows, L, columns, S, scale, diagonal)
+        kept = _kept(mask, rows, start, S, KEYS, ALIGNED)
+        weights = tl.where(rows[:, None] < L, _weights(scores, totals, rows, L), 0.0)
+        dv = _dot(tl.trans(tl.where(kept, weights, 0.0).to(q.dtype)), grad, dv)
+        dweights = tl.where(kept, _dot(grad, tl.trans(v)) * factor, 0.0)
+        dscores = weights * (dweights - tl.load(_of_rows(means, rows, L, 1))[:, None])
         dk = _dot(tl.trans(dscores.to(q.dtype)), q, dk)
-    _store(dK, columns, features, _load(dK, columns, features) + dk * scale)
-    _store(dV, columns, features, _load(dV, columns, features) + dv * factor)
+    _store(dK, heads, columns, S, features, D, dk * scale)
+    _store(dV, heads, columns, S, features, E, dv * factor)
 
 
-def _launch(kernel: Any, tiled: int, tensors: list[Any], scalars: Any) -> None:
-    """A program takes one head, and one tile of the rows of tensors[tiled]."""
-    q, _, v, *_ = tensors
-    width = max(16, 1 << (max(q.shape[3], v.shape[3]) - 1).bit_length())
-    tile = max(16, min(64, 2**14 // (width * q.itemsize**2 // 2)))  # to fit in shared memory
-    options = {"ROWS": tile, "KEYS": tile, "num_stages": 2, "enable_fp_fusion": True} | TUNE.get(
-        kernel, {}
-    )
-    views = [None if each is None else (each, each.stride(), (*each.shape,)) for each in tensors]
-    grid = (
-        q.shape[0] * q.shape[1],
-        -(-tensors[tiled].shape[2] // options["KEYS" if tiled else "ROWS"]),
-    )
-    with torch.cuda.device(q.get_device()):
-        kernel[grid](*views, *scalars, WIDTH=width, **options)
+@functools.lru_cache(256)
+def _place(heads: Any, shape: Any, start: Any, key_axes: int) -> Any:
+    """The logical index of the first weight, and what `_mask_of_head` needs for the others."""
+    strides = tuple(math.prod(shape[i + 1 :]) if i >= key_axes else 0 for i in range(len(shape)))
+    first = sum(i * stride for i, stride in zip(start, strides, strict=True))
+    return first, (strides[:-2], math.prod(heads[key_axes:]), strides[key_axes])
 
 
-def forward(inputs: list[Any], out: Any, totals: Any, *scalars: Any) -> None:
-    """`inputs` are q, k, v, bias and mask. `totals` gets two numbers for each row's softmax."""
-    _launch(_forward, 0, [*inputs, out, totals], scalars)
+class Call:
+    """What the kernels of one call share. The constructor's cost counts, as does each launch's."""
 
+    def __init__(self, q: Any, k: Any, v: Any, bias: Any, options: Any) -> None:
+        (*leading, length, features), keys, width = q.shape, k.shape[-2], v.shape[-1]
+        heads, key, origin = tuple(leading), options.key, options.origin
+        if isinstance(key, torch.Tensor):
+            key_axes, origin = key.ndim - 1, None if origin is None else origin[key.ndim - 1 :]
+            words = key.contiguous().view(torch.int64), origin, 0, 0
+        else:
+            key_axes, words = 0, (None, origin, key.seed, key.stream)
+        first, place = _place(heads, tuple(options.shape), tuple(options.start), key_axes)
+        law = options.threshold, options.diagonal, options.scale, options.factor
+        self.inputs = q, k, v, None if bias is None else bias.expand(*heads, length, keys)
+        self.rest = *words, first, *law, place, heads, length, keys, features, width
+        padded = max(16, 1 << (max(features, width) - 1).bit_length())
+        self.tile = min(64, 2**15 // (padded * q.itemsize**2))  # to fit in shared memory
+        self.tile = max(self.tile, 16)
+        self.constants = self.tile, self.tile, padded, keys % 4 == 0
+        self.heads, self.length, self.keys = math.prod(heads), length, keys
 
-def backward(inputs: list[Any], out: Any, totals: Any, grad: Any, into: Any, *scalars: Any) -> None:
-    """`into` are the gradients of q, k and v, and that of the scores or None."""
-    dq, dk, dv, dscores = into
-    means = totals.new_empty(*totals.shape[:3], 1)
-    _launch(_backward_of_queries, 0, [*inputs, out, totals, grad, means, dq, dscores], scalars)
-    _launch(_backward_of_keys, 1, [*inputs, totals, grad, means, dk, dv], scalars)
+    def _launch(self, kernel: Any, count: int, by_row: Any, *more: Any) -> None:
+        tensors = [None if x is None else (x, x.stride()) for x in (*self.inputs, *more)]
+        constants, settings = self.constants, {"num_stages": 2}
+        if TUNE:
+            constants, settings = (*TUNE["tiles"], *constants[2:]), TUNE["settings"]
+        grid = self.heads, -(-count // constants[kernel is _backward_of_keys])
+        with torch.cuda.device(by_row[0].get_device()):
+            kernel[grid](
+                *tensors, *by_row, *self.rest, *constants, enable_fp_fusion=True, **settings
+            )
+
+    def forward(self, out: Any, totals: Any) -> None:
+        self._launch(_forward, self.length, [totals], out)
+
+    def backward(self, out: Any, totals: Any, grad: Any, *gradients: Any) -> None:
+        """`gradients` are those of q, k and v, and that of the scores or None."""
+        dq, dk, dv, dscores = gradients
+        by_row = totals.contiguous(), totals.new_empty(self.heads * self.length)
+        self._launch(_backward_of_queries, self.length, by_row, out, grad, dq, dscores)
+        self._launch(_backward_of_keys, self.keys, by_row, grad, dk, dv)
