@@ -7,6 +7,7 @@ the definitions of a kernel, in the place of the whole driver. Without nvcc, CUD
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -39,7 +40,8 @@ def command_for(header: str, source: str, flags: list[str]) -> list[str]:
     flags = ["-Iinclude", "-I.", f"-DSB_BITS={bits}", f'-DHEADER="{header}"', *flags, source]
     flags.append('-DSB_PLUGIN_NAME="any"')
     if header.endswith(".cuh"):
-        return ["nvcc", "-x", "cu", "-std=c++17", "--cuda", "-w", "-o", f"{header}.ii", *flags]
+        front_end = ["-ptx", "-fdevice-syntax-only", "-o", f"{header}.ptx"]
+        return ["nvcc", "-x", "cu", "-std=c++17", "-w", *front_end, *flags]
     strict = ["-Werror=implicit-function-declaration", "-Werror=undef", "-Wno-psabi"]
     return ["cc", "-std=gnu11", "-D_GNU_SOURCE", "-fsyntax-only", *strict, *flags]
 
@@ -51,7 +53,7 @@ def fault_of(header: str, kernels: list[str], copy: Path, flags: list[str]) -> s
         run = subprocess.run(command_for(header, source, flags), cwd=copy, capture_output=True)
         if run.returncode == 0:
             return ""
-    errors = [line for line in run.stderr.decode().splitlines() if "error" in line]
+    errors = re.findall(".*(?:error|fatal).*", run.stderr.decode())
     return "\n    ".join([f"{header} does not compile alone:", *errors[:4]]) + "\n"
 
 
