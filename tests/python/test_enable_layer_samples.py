@@ -42,7 +42,9 @@ def test_attention(dtype, tolerance, device):
                 both_passes(function, args, keywords | {"dropout_p": RARE}), expected, tolerance
             )
             ours = function(*args, **keywords)
-        assert (ours.shape, ours.dtype, ours.stride()) == (theirs.shape, dtype, theirs.stride())
+        assert (ours.shape, ours.dtype) == (theirs.shape, dtype)
+        if device == "cpu" or (ours.ndim == 4 and "ScaledDot" in theirs.grad_fn.name()):
+            assert ours.stride() == theirs.stride()  # on a GPU, each kernel has a layout of its own
 
 
 def set_dropout(module, p):

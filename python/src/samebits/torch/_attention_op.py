@@ -37,8 +37,10 @@ def _flash_for(q: Any, v: Any) -> Any:
 
 
 def _empty_like(x: Any, width: int) -> Any:
-    """On a GPU, heads stay next to each other if they were, as in PyTorch's fused kernels."""
-    if x.is_cuda and x.ndim == 4 and x.stride(1) < x.stride(2) and x.dtype != torch.float64:
+    """PyTorch's fused kernels put the heads of a position next to each other in float32, and in
+    16 bits if they were so."""
+    is_fused = x.is_cuda and x.ndim == 4 and x.dtype != torch.float64
+    if is_fused and (x.dtype == torch.float32 or x.stride(1) < x.stride(2)):
         batch, heads, length, _ = x.shape
         strides = length * heads * width, width, heads * width, 1
         return x.new_empty_strided((batch, heads, length, width), strides)
