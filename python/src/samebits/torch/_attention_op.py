@@ -72,21 +72,17 @@ def _forward(q: Any, k: Any, v: Any, bias: Any, *options: Any) -> tuple[Any, Any
 
 def _backward(*arguments: Any) -> tuple[Any, ...]:
     grad, out, totals, of_bias, q, k, v, bias, *options = arguments
-    gradients, flash, size = (
-        _empty_gradients(*arguments),
-        _flash_for(q, v),
-        (q.shape[-2], k.shape[-2]),
-    )
-    # The kernels write the whole gradient of the scores, which a full bias justifies.
+    gradients, size = _empty_gradients(*arguments), (q.shape[-2], k.shape[-2])
+    flash = _flash_for(q, v)
+    # For a bias, the kernels write the gradient of every score, so it must be that large itself.
     if not flash or (of_bias and bias.shape[-2:] != size):
         with _DisableAutocast():
             wanted = gradients[: 3 + of_bias]
             _attention_blocks.backward((q, k, v, bias), Options(*options), grad, wanted)
         return gradients
     dscores = bias.new_zeros(*q.shape[:-2], *size) if of_bias else None
-    flash.Call(q, k, v, bias, Options(*options)).backward(
-        out, totals, grad, *gradients[:3], dscores
-    )
+    call = flash.Call(q, k, v, bias, Options(*options))
+    call.backward(out, totals, grad, *gradients[:3], dscores)
     if dscores is not None:
         gradients[3].copy_(dscores.sum_to_size(bias.shape))
     return gradients
@@ -108,8 +104,7 @@ def attend(q: Any, k: Any, v: Any, bias: Any, options: Options) -> Any:
         with _DisableAutocast():
             return torch.cat([block.attend(q, k, v, bias) for block in blocks(q, k, options)], -2)
     if isinstance(options.key, Key) and _is_unwatched(q, k, v, bias):
-        with enable_single_level_autograd_function():
-            return SamebitsAttention.apply(None, q, k, v, bias, options)
+        return SamebitsAttention.apply(None, q, k, v, bias, options)
     key = key_tensor(options.key, q.device)
     return torch.ops.samebits._attention(q, k, v, bias, key, *options[1:])[0]
 
@@ -132,10 +127,8 @@ class SamebitsAttention(_Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Any) -> Any:
-        (out, totals, q, k, v, bias, key, origin), of_bias = (
-            ctx.saved_tensors,
-            ctx.needs_input_grad[4],
-        )
+        out, totals, q, k, v, bias, key, origin = ctx.saved_tensors
+        of_bias = ctx.needs_input_grad[4]
         has_storage = torch._C._has_storage(grad)  # a batch of gradients has none
         if key is None and has_storage and not torch.is_grad_enabled() and _is_unwatched(grad):
             run, key = _backward, ctx.key
