@@ -108,10 +108,10 @@ def forward(inputs: Sequence[Any], options: Options, out: Any) -> None:
 
 def backward(inputs: Sequence[Any], options: Options, grad: Any, gradients: Sequence[Any]) -> None:
     """`gradients` are those of q, k and v, and that of the bias if it needs one."""
-    *wide, grad = _widen(*inputs[:3], grad)
+    inputs, [grad] = [*_widen(*inputs[:3]), inputs[3]], _widen(grad)
     sums = [grad.new_zeros(each.shape) for each in gradients]
-    for block in blocks(wide[0], wide[1], options):
-        (q, k, v, bias), (dq, dk, dv, dbias) = block.cut(*wide, inputs[3]), block.cut(*sums)
+    for block in blocks(inputs[0], inputs[1], options):
+        (q, k, v, bias), (dq, dk, dv, dbias) = block.cut(*inputs), block.cut(*sums)
         arriving = grad[..., block.rows, :] * options.factor
         weights, mask = block.weights(q, k, bias), block.mask(q, q.dtype)
         dscores = torch._softmax_backward_data((arriving @ v.mT).mul_(mask), weights, -1, q.dtype)
