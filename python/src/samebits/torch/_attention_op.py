@@ -37,8 +37,10 @@ def _flash_for(q: Any, v: Any) -> Any:
 
 
 def _empty_like(x: Any, width: int) -> Any:
-    """On a GPU, heads stay next to each other if they were, as in PyTorch's fused kernels."""
-    if x.is_cuda and x.ndim == 4 and x.stride(1) < x.stride(2) and x.dtype != torch.float64:
+    """PyTorch's fused kernels put the heads of a position next to each other in float32, and in
+    16 bits if they were so."""
+    is_fused = x.is_cuda and x.ndim == 4 and x.dtype != torch.float64
+    if is_fused and (x.dtype == torch.float32 or x.stride(1) < x.stride(2)):
         batch, heads, length, _ = x.shape
         strides = length * heads * width, width, heads * width, 1
         return x.new_empty_strided((batch, heads, length, width), strides)
@@ -70,21 +72,17 @@ def _forward(q: Any, k: Any, v: Any, bias: Any, *options: Any) -> tuple[Any, Any
 
 def _backward(*arguments: Any) -> tuple[Any, ...]:
     grad, out, totals, of_bias, q, k, v, bias, *options = arguments
-    gradients, flash, size = (
-        _empty_gradients(*arguments),
-        _flash_for(q, v),
-        (q.shape[-2], k.shape[-2]),
-    )
-    # The kernels write the whole gradient of the scores, which a full bias justifies.
+    gradients, size = _empty_gradients(*arguments), (q.shape[-2], k.shape[-2])
+    flash = _flash_for(q, v)
+    # For a bias, the kernels write the gradient of every score, so it must be that large itself.
     if not flash or (of_bias and bias.shape[-2:] != size):
         with _DisableAutocast():
             wanted = gradients[: 3 + of_bias]
             _attention_blocks.backward((q, k, v, bias), Options(*options), grad, wanted)
         return gradients
     dscores = bias.new_zeros(*q.shape[:-2], *size) if of_bias else None
-    flash.Call(q, k, v, bias, Options(*options)).backward(
-        out, totals, grad, *gradients[:3], dscores
-    )
+    call = flash.Call(q, k, v, bias, Options(*options))
+    call.backward(out, totals, grad, *gradients[:3], dscores)
     if dscores is not None:
         gradients[3].copy_(dscores.sum_to_size(bias.shape))
     return gradients
@@ -106,8 +104,7 @@ def attend(q: Any, k: Any, v: Any, bias: Any, options: Options) -> Any:
         with _DisableAutocast():
             return torch.cat([block.attend(q, k, v, bias) for block in blocks(q, k, options)], -2)
     if isinstance(options.key, Key) and _is_unwatched(q, k, v, bias):
-        with enable_single_level_autograd_function():
-            return SamebitsAttention.apply(None, q, k, v, bias, options)
+        return SamebitsAttention.apply(None, q, k, v, bias, options)
     key = key_tensor(options.key, q.device)
     return torch.ops.samebits._attention(q, k, v, bias, key, *options[1:])[0]
 
@@ -130,10 +127,8 @@ class SamebitsAttention(_Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Any) -> Any:
-        (out, totals, q, k, v, bias, key, origin), of_bias = (
-            ctx.saved_tensors,
-            ctx.needs_input_grad[4],
-        )
+        out, totals, q, k, v, bias, key, origin = ctx.saved_tensors
+        of_bias = ctx.needs_input_grad[4]
         has_storage = torch._C._has_storage(grad)  # a batch of gradients has none
         if key is None and has_storage and not torch.is_grad_enabled() and _is_unwatched(grad):
             run, key = _backward, ctx.key
