@@ -36,9 +36,10 @@ static const char *parse_item(const char *text, sb_axis_item *item) {
         item->name[length++] = *text;
     }
     item->may_broadcast = *text == '?';
+    item->may_split = *text == '/';
     return length == 0    ? NULL
            : *text == '+' ? parse_number(text + 1, &item->offset)
-                          : text + item->may_broadcast;
+                          : text + (item->may_broadcast || item->may_split);
 }
 
 bool sb_parse_axes(const char *text, sb_axis_list *list) {

@@ -17,7 +17,7 @@ typedef struct {
     char name[SB_MAX_DIM_NAME]; /* padded with zeros */
     sb_axis_kind kind;
     int32_t offset; /* or the constant */
-    bool may_broadcast;
+    bool may_broadcast, may_split;
 } sb_axis_item;
 
 typedef struct {

@@ -249,6 +249,9 @@ sb_code sb_match_output(sb_signature *signature, int slot, const sb_problem_outp
             dim = find_dim(signature, item->name);
             signature->made &= ~((dim == SB_NO_DIM ? 1U : 0) << slot);
         }
+        if (item->may_split && dim != SB_NO_DIM) {
+            signature->dims[dim].split = SB_SPLIT_FREELY;
+        }
         core->dims[core->rank] = (int8_t)dim;
         core->offsets[core->rank] = item->offset;
     }

@@ -65,6 +65,21 @@ def test_jax_has_the_same_bits_and_gradient():
     assert_same_bits(jax.jit(both)(b.detach().numpy(), a.numpy()), (loss.detach(), b.grad))
 
 
+def test_jax_shards_rows_and_columns_without_communication():
+    jax, sj = pytest.importorskip("jax"), pytest.importorskip("samebits.jax")
+    a, b = (each.numpy() for each in normals((8, 600), (600, 6)))
+    mesh = jax.sharding.Mesh(np.reshape(jax.devices("cpu"), (4, 2)), ("x", "y"))
+
+    def placed(x, *spec):
+        return jax.device_put(x, jax.NamedSharding(mesh, jax.sharding.PartitionSpec(*spec)))
+
+    parts, product = (placed(a, "x"), placed(b, None, "y")), jax.jit(sj.matmul)
+    assert "all-" not in product.lower(*parts).compile().as_text()
+    assert product(*parts).addressable_shards[0].data.shape == (2, 3)
+    assert_same_bits(np.asarray(product(*parts)), sb.matmul(a, b))
+    assert_same_bits(np.asarray(product(placed(a, None, "x"), placed(b, "x"))), sb.matmul(a, b))
+
+
 def layouts(x):
     """By rows, by columns, and with gaps and an odd address."""
     spread = x.new_zeros(*x.shape[:-1], 2 * x.shape[-1] + 1)[..., 1::2]

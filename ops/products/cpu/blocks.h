@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "one_row.h"
 #include "plan.h"
 #include "plugins/cpu/tasks.h"
 
@@ -53,32 +54,44 @@ static int64_t place_of_tile(const plan *cut, int row, int column) {
            (int64_t)column * TILE_ROWS;
 }
 
-/* Sums up to 256 terms for every tile of a block, into `to`, or else into the result. */
-static void sum_block(const work *all, const block *at, const positions lines[2],
-                      int64_t first_term, const chain_step *step, sb_scalar *memory,
-                      sb_scalar *to) {
+/* Sums up to 256 terms for every tile of a block, into `to`, or else into the result. If it
+ * `resumes` a chain, that waits at level 0. */
+static void sum_block(const work *all, const block *at, const positions lines[2], int64_t first_term,
+                      chain_step step, bool resumes, sb_scalar *memory, sb_scalar *to) {
     const sb_product *product = &all->product;
     const int rows = lines[SB_LEFT].count, columns = lines[SB_RIGHT].count;
     sb_scalar *const a = memory, *const b = a + all->plan.panels_size[SB_LEFT];
     const sb_scalar *const waiting = b + all->plan.panels_size[SB_RIGHT];
-    sb_scalar finished[TILE] SB_CACHE_ALIGNED;
-    positions terms;
-    if (step->terms > 0) {
-        find_positions(product, product->terms, SB_RIGHT, first_term, step->terms, &terms);
-        pack(product, SB_RIGHT, &at->problem, &lines[SB_RIGHT], 0, columns, &terms, b);
-        find_positions(product, product->terms, SB_LEFT, first_term, step->terms, &terms);
+    sb_scalar finished[TILE] SB_CACHE_ALIGNED, row_sums[MOST_LINES] SB_CACHE_ALIGNED;
+    positions terms[2];
+    for (int side = 0; side < 2; side++) {
+        find_positions(product, product->terms, side, first_term, step.terms, &terms[side]);
+    }
+    const bool is_one_row = rows == 1 && suits_one_row(product, &lines[SB_RIGHT], &terms[SB_RIGHT]);
+    if (is_one_row) {
+        pack(product, SB_LEFT, &at->problem, &lines[SB_LEFT], 0, 1, &terms[SB_LEFT], a);
+        for (int column = 0; column < columns; column += SB_LANES) {
+            const int across = column % TILE_COLUMNS;
+            const sb_scalar *own = waiting + place_of_tile(&all->plan, 0, column - across) + across;
+            sb_store(row_sums + column, resumes ? sb_load(own) : sb_const(0));
+        }
+        add_to_row(product, &at->problem, &lines[SB_RIGHT], &terms[SB_RIGHT], a, row_sums);
+        step.terms = 0;
+    } else {
+        pack(product, SB_RIGHT, &at->problem, &lines[SB_RIGHT], 0, columns, &terms[SB_RIGHT], b);
     }
     for (int row = 0; row < rows; row += TILE_ROWS) {
-        if (row % BAND == 0 && step->terms > 0) {
+        if (row % BAND == 0 && !is_one_row) {
             pack(product, SB_LEFT, &at->problem, &lines[SB_LEFT], row, sb_fewer(rows - row, BAND),
-                 &terms, a);
+                 &terms[SB_LEFT], a);
         }
         const sb_scalar *own_rows = a + (ptrdiff_t)(row % BAND / SB_LANES) * PANEL + row % SB_LANES;
         for (int column = 0; column < columns; column += TILE_COLUMNS) {
             const int64_t place = place_of_tile(&all->plan, row, column);
-            sum_tile(rows - row, columns - column, step, own_rows,
-                     b + (ptrdiff_t)(column / SB_LANES) * PANEL, waiting + place,
-                     to ? to + place : finished);
+            const sb_scalar *start = is_one_row ? row_sums + column : resumes ? waiting + place : NULL;
+            const tile_memory tile = {own_rows, b + (ptrdiff_t)(column / SB_LANES) * PANEL, start,
+                                      waiting + place, to ? to + place : finished};
+            sum_tile(rows - row, columns - column, &step, &tile);
             if (!to) {
                 write_tile(&at->result, row, column, finished);
             }
@@ -103,13 +116,13 @@ static bool sum_item(const work *all, int64_t item, sb_scalar *memory, double *u
     sb_scalar *const waiting = memory + cut->panels_size[SB_LEFT] + cut->panels_size[SB_RIGHT];
     for (int64_t chain = 0, done = 0; chain == 0 || done < count; chain++, done += SB_CHAIN) {
         const bool is_last = done + SB_CHAIN >= count;
-        const chain_step step = {sb_fewer(count - done, SB_CHAIN), is_unbroken && chain > 0,
+        const chain_step step = {sb_fewer(count - done, SB_CHAIN),
                                  is_unbroken ? 0 : sb_levels_taken(chain, is_last),
                                  cut->block_size};
         sb_scalar *to = !is_last ? waiting + __builtin_popcountll(step.taken) * cut->block_size
                         : cut->groups > 1 ? all->group_sums + item * cut->block_size
                                           : NULL;
-        sum_block(all, &at, lines, begin + done, &step, memory, to);
+        sum_block(all, &at, lines, begin + done, step, is_unbroken && chain > 0, memory, to);
         *unasked += cost_of(cut->lines[SB_LEFT], cut->lines[SB_RIGHT], step.terms);
         if (*unasked > 4.0 * SB_LANES * SB_STEPS_BETWEEN_ASKS) {
             *unasked = 0;

@@ -89,30 +89,84 @@ SB_INLINE void pack_by_lines(sb_type type, const char *data, const positions *li
     }
 }
 
-/* For terms that are neighbours in memory. A panel's lines are copied, then transposed. */
+/* Lane j of register i gets term first + i of line j. It also asks for the same of the next lines. */
+SB_INLINE void load_square(const sb_scalar *const lines[SB_LANES], int first, int64_t ahead,
+                           sb_real square[SB_LANES]) {
+    SB_UNROLL
+    for (int lane = 0; lane < SB_LANES; lane++) {
+        __builtin_prefetch((const char *)(lines[lane] + first) + ahead, 0, 2);
+    }
+#if SB_REGISTER_BITS == 512
+    /* Each cache line is read once: so many lines may not all fit in their set of the cache. */
+    SB_UNROLL
+    for (int lane = 0; lane < SB_LANES; lane++) {
+        square[lane] = sb_load(lines[lane] + first);
+    }
+    SB_UNROLL
+    for (int round = 1; round < SB_LANES; round *= 2) {
+        sb_real dealt[SB_LANES];
+        SB_UNROLL
+        for (int i = 0; i < SB_LANES; i += 2) {
+            dealt[i / 2] = __builtin_shufflevector(square[i], square[i + 1], SB_EVENS);
+            dealt[(SB_LANES + i) / 2] = __builtin_shufflevector(square[i], square[i + 1], SB_ODDS);
+        }
+        SB_UNROLL
+        for (int i = 0; i < SB_LANES; i++) {
+            square[i] = dealt[i];
+        }
+    }
+#elif SB_LANES == 1
+    square[0] = lines[0][first];
+#else
+    SB_UNROLL
+    for (int i = 0; i < SB_LANES; i += SB_PACK) {
+        sb_load_across(lines, first + i, square + i);
+    }
+#endif
+}
+
+SB_INLINE bool is_one_run(sb_type type, const positions *all) {
+    return is_dense(type, all->step) && all->run[0] == all->count && all->count % SB_LANES == 0;
+}
+
+/* A panel's lines as arrays: where they lie, or else as copies. Lanes without a line repeat one. */
+typedef struct {
+    const sb_scalar *lines[SB_LANES];
+    int64_t ahead; /* the bytes to the next panel's, if those are not copied */
+    sb_scalar copies[SB_LANES][SB_CHAIN + SB_LANES] SB_CACHE_ALIGNED;
+} panel_lines;
+
+static void find_arrays(sb_type type, const char *data, const positions *lines, int first,
+                        const positions *terms, panel_lines *found) {
+    const bool in_place = is_one_run(type, terms);
+    found->ahead = in_place ? SB_LANES * lines->step : 0;
+    for (int lane = 0; lane < SB_LANES; lane++) {
+        if (first + lane >= lines->count) {
+            found->lines[lane] = found->lines[0];
+            continue;
+        }
+        const char *from = data + lines->at[first + lane];
+        found->lines[lane] = in_place ? (const sb_scalar *)(from + terms->at[0]) : found->copies[lane];
+        for (int term = 0; !in_place && term < terms->count; term += terms->run[term]) {
+            read_run(type, from + terms->at[term], terms->step, terms->run[term],
+                     found->copies[lane] + term);
+        }
+    }
+}
+
+/* For terms that are neighbours in memory, which it transposes. */
 static void pack_by_terms(sb_type type, const char *data, const positions *lines, int first,
                           int count, const positions *terms, sb_scalar *panels) {
-    enum { PER_LINE = SB_CACHE_LINE / sizeof(sb_scalar) };
-    sb_scalar copies[SB_LANES][SB_CHAIN + PER_LINE] SB_CACHE_ALIGNED;
+    panel_lines arrays;
     for (int line = first; line < first + count; line += SB_LANES, panels += PANEL) {
-        const int present = sb_fewer(first + count - line, SB_LANES);
-        const sb_scalar *arrays[SB_LANES];
-        for (int lane = 0; lane < SB_LANES; lane++) {
-            arrays[lane] = copies[sb_fewer(lane, present - 1)];
-        }
-        for (int lane = 0; lane < present; lane++) {
-            const char *from = data + lines->at[line + lane];
-            const char *later = data + lines->at[sb_fewer(line + lane + 4, lines->count - 1)];
-            for (int term = 0; term < terms->count; term += PER_LINE) {
-                __builtin_prefetch(later + terms->at[term]);
+        find_arrays(type, data, lines, line, terms, &arrays);
+        for (int term = 0; term < terms->count; term += SB_LANES) {
+            sb_real square[SB_LANES];
+            load_square(arrays.lines, term, arrays.ahead, square);
+            SB_UNROLL
+            for (ptrdiff_t i = 0; i < SB_LANES; i++) {
+                sb_store(panels + (term + i) * SB_LANES, square[i]);
             }
-            for (int term = 0; term < terms->count; term += terms->run[term]) {
-                read_run(type, from + terms->at[term], terms->step, terms->run[term],
-                         copies[lane] + term);
-            }
-        }
-        for (int term = 0; term < terms->count; term += SB_PACK) {
-            sb_load_across(arrays, term, (sb_real *)panels + term);
         }
     }
 }
@@ -123,6 +177,9 @@ static void pack(const sb_product *product, int side, const sb_steps *problem,
                  sb_scalar *panels) {
     const sb_type type = product->type[side];
     const char *data = product->data[side] + problem->of[side];
+    if (terms->count == 0) {
+        return;
+    }
     if (sb_is_nearer(product, side, product->terms, product->side[side])) {
         pack_by_terms(type, data, lines, first, count, terms, panels);
     } else if (is_dense(type, lines->step)) {

@@ -15,21 +15,28 @@ enum { TILE_PANELS = 3, TILE_COLUMNS = TILE_PANELS * SB_LANES, TILE = TILE_ROWS 
 /* What becomes of a chain, in all of a block's tiles. */
 typedef struct {
     int terms;
-    bool resumes;   /* it starts from the sum at level 0, and not from +0 */
     uint64_t taken; /* the levels whose sums it adds to its own */
     int64_t level_stride;
 } chain_step;
 
-/* `a` is the first row's lane of its panel, and `waiting` is this tile's place at level 0. */
-SB_INLINE void sum_chain(int rows, int panels, const chain_step *step, const sb_scalar *a,
-                         const sb_scalar *b, const sb_scalar *waiting, sb_scalar *to) {
+/* A tile's part of each buffer. */
+typedef struct {
+    const sb_scalar *a, *b; /* `a` is the first row's lane of its panel */
+    const sb_scalar *start; /* the sums to go on from; NULL for +0 */
+    const sb_scalar *waiting; /* at level 0 */
+    sb_scalar *to;
+} tile_memory;
+
+SB_INLINE void sum_chain(int rows, int panels, const chain_step *step, const tile_memory *at) {
+    const sb_scalar *a = at->a, *b = at->b;
+    sb_scalar *const to = at->to;
     sb_real sums[TILE_ROWS][TILE_PANELS];
 #define EACH_SUM                                                                                   \
     SB_UNROLL for (ptrdiff_t row = 0; row < rows; row++)                                           \
         SB_UNROLL for (ptrdiff_t panel = 0; panel < panels; panel++)
 #define ITS_PLACE (row * TILE_COLUMNS + panel * SB_LANES)
     EACH_SUM {
-        sums[row][panel] = step->resumes ? sb_load(waiting + ITS_PLACE) : sb_const(0);
+        sums[row][panel] = at->start ? sb_load(at->start + ITS_PLACE) : sb_const(0);
     }
 #pragma GCC unroll 2
     for (int term = step->terms; term > 0; term--, a += SB_LANES, b += SB_LANES) {
@@ -39,7 +46,7 @@ SB_INLINE void sum_chain(int rows, int panels, const chain_step *step, const sb_
         }
     }
     for (uint64_t taken = step->taken; taken; taken &= taken - 1) {
-        const sb_scalar *level = waiting + __builtin_ctzll(taken) * step->level_stride;
+        const sb_scalar *level = at->waiting + __builtin_ctzll(taken) * step->level_stride;
         EACH_SUM {
             sums[row][panel] += sb_load(level + ITS_PLACE);
         }
@@ -51,28 +58,28 @@ SB_INLINE void sum_chain(int rows, int panels, const chain_step *step, const sb_
 #undef ITS_PLACE
 }
 
-SB_INLINE void sum_rows(int rows, int columns, const chain_step *step, const sb_scalar *a,
-                        const sb_scalar *b, const sb_scalar *waiting, sb_scalar *to) {
+SB_INLINE void sum_rows(int rows, int columns, const chain_step *step, const tile_memory *at) {
     if (columns > 2 * SB_LANES) {
-        sum_chain(rows, 3, step, a, b, waiting, to);
+        sum_chain(rows, 3, step, at);
     } else if (columns > SB_LANES) {
-        sum_chain(rows, 2, step, a, b, waiting, to);
+        sum_chain(rows, 2, step, at);
     } else {
-        sum_chain(rows, 1, step, a, b, waiting, to);
+        sum_chain(rows, 1, step, at);
     }
 }
 
 __attribute__((noinline)) static void sum_tile(int rows, int columns, const chain_step *step,
-                                               const sb_scalar *a, const sb_scalar *b,
-                                               const sb_scalar *waiting, sb_scalar *to) {
+                                               const tile_memory *at) {
     /* A whole tile would read panels that do not exist, or take longer than its few rows. */
     if (rows < TILE_ROWS && (rows <= 2 || SB_LANES < TILE_ROWS)) {
         for (ptrdiff_t row = 0; row < rows; row++) {
-            sum_rows(1, columns, step, a + row / SB_LANES * PANEL + row % SB_LANES, b,
-                     waiting + row * TILE_COLUMNS, to + row * TILE_COLUMNS);
+            const ptrdiff_t down = row * TILE_COLUMNS;
+            const tile_memory own = {at->a + row / SB_LANES * PANEL + row % SB_LANES, at->b,
+                                     at->start ? at->start + down : NULL, at->waiting + down, at->to + down};
+            sum_rows(1, columns, step, &own);
         }
     } else {
-        sum_rows(TILE_ROWS, columns, step, a, b, waiting, to);
+        sum_rows(TILE_ROWS, columns, step, at);
     }
 }
 

@@ -133,6 +133,7 @@ struct tile {
      * of the last, which are read and never used. */
     SB_DEVICE void find_terms(const sb_product &product, int64_t begin, int64_t end, int count,
                               shared &memory) {
+        __syncthreads();
 #pragma unroll 1
         for (int i = threadIdx.x; i < count + 2 * Depth; i += THREADS) {
             const sb_steps at =

@@ -33,7 +33,7 @@ SB_DEFINE_OP(
         .name = "matmul",
         .summary = "The matrix product, with its terms added in one fixed order. Leading axes are "
                    "a batch, and broadcast.",
-        PRODUCT(0, "rows,columns"),
+        PRODUCT(0, "rows/,columns/"),
         .params =
             SB_PARAMS([A] = FACTOR("a", "The left matrix [..., M, K].", "rows,terms", "3 n",
                                    TIMES("matmul_transposed_b", SB_GRAD("a"), SB_SAVED("b", "b"))),
@@ -42,7 +42,7 @@ SB_DEFINE_OP(
                       COLUMN_BIAS));
 
 SB_DEFINE_OP(.name = "matmul_transposed_a", .summary = "matmul of the transpose of a, and b.",
-             PRODUCT(SB_OP_BACKWARD, "rows,columns"),
+             PRODUCT(SB_OP_BACKWARD, "rows/,columns/"),
              .params = SB_PARAMS([A] = FACTOR("a", "A matrix [..., K, M].", "terms,rows", "n 3",
                                               TIMES("matmul_transposed_b", SB_SAVED("a", "b"),
                                                     SB_GRAD("b"))),
@@ -51,7 +51,7 @@ SB_DEFINE_OP(.name = "matmul_transposed_a", .summary = "matmul of the transpose 
                                  COLUMN_BIAS));
 
 SB_DEFINE_OP(.name = "matmul_transposed_b", .summary = "matmul of a, and the transpose of b.",
-             PRODUCT(SB_OP_BACKWARD, "rows,columns"),
+             PRODUCT(SB_OP_BACKWARD, "rows/,columns/"),
              .params = SB_PARAMS([A] = FACTOR("a", "A matrix [..., M, K].", "rows,terms", "n 7",
                                               TIMES("matmul", SB_GRAD("a"), SB_SAVED("b", "b"))),
                                  [B] = FACTOR("b", "A matrix [..., N, K].", "columns,terms", "5 7",

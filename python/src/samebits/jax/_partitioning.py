@@ -29,7 +29,8 @@ _meetings = itertools.count(1)
 
 def emit_whole(call: Call, node: Node, operands: Sequence[Any], types: Sequence[Any]) -> list[Any]:
     axes = [call.axes[name] for name in (*call.operands, *call.results)]
-    config = json.dumps([node, axes, len(call.traced.batch), call.traced.region])
+    rank = len(call.traced.batch if call.traced.region else call.traced.dims)
+    config = json.dumps([node, axes, rank, call.traced.region])
     made = stablehlo.CustomCallOp(types, operands, "samebits_whole", has_side_effect=node["stays"])
     made.attributes["backend_config"] = ir.StringAttr.get(config)
     # For Shardy: a factor for each axis of the batch, and one that stays whole for any other axis.
