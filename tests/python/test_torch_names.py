@@ -67,7 +67,9 @@ def test_a_call_with_another_meaning_says_what_to_write(name, args, keywords, ad
 def test_every_shared_name_has_been_looked_at():
     shared = {name for name in sbt.ops if hasattr(torch, name) or hasattr(F, name)}
     # sum means the same, and the others take other dtypes and arguments than PyTorch's.
-    assert shared - {"split", "gather", "scatter_add", "sum"} == {name for name, *_ in REFUSED}
+    assert shared - {"split", "gather", "scatter_add", "sum", "matmul"} == {
+        name for name, *_ in REFUSED
+    }
 
 
 def test_labels_are_not_broadcast_by_accident():

@@ -82,6 +82,7 @@ def check_rows(mesh):
         lambda x: sbt.cross_entropy(x, labels, reduction="none"),
         lambda x: sbt.hl_gauss_loss(x, [0.1, 0.3, 0.5, 0.7, 0.9], low=0, high=1, reduction="none"),
         lambda x: sbt.normal(KEY, (2, *SHAPE), x),
+        lambda x: sbt.matmul(x, X.T),
         lambda x: sbt.categorical(keys, x),
         lambda x: sbt.categorical(KEY, x),
     ):

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from . import _native
 from ._keys import Generator, Key, key
 from ._late_errors import synchronize
-from ._registry import descriptors, load_plugin, ops, publish_ops
+from ._registry import descriptors, load_plugin, publish_ops
+from ._registry import public_ops as ops
 from ._settings import Backend, backends, set_isa, set_threads
 from ._support import hl_gauss_support
 

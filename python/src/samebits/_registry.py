@@ -16,7 +16,9 @@ from ._places import HOST, needed_size, place_of
 from ._vectors import taking_vectors
 
 ops: dict[str, Callable[..., Any]] = {}
-"""The function of each op, by name."""
+"""The extension's function of each op, by name."""
+public_ops: dict[str, Callable[..., Any]] = {}
+"""Those that the package offers, among which matmul takes vectors too."""
 descriptors: list[Op] = []
 """Every version of every op, in the order of the library's table."""
 
@@ -72,10 +74,11 @@ def publish_ops() -> None:
         function = _make_function(op)
         if op is find_op(op.name):
             # An op named like a part of the package is in `ops` only.
-            if getattr(package, op.name, None) is ops.get(op.name):
-                setattr(package, op.name, taking_vectors(op.name, function))
+            public = taking_vectors(op.name, function)
+            if getattr(package, op.name, None) is public_ops.get(op.name):
+                setattr(package, op.name, public)
                 package.__all__ += [] if op.name in ops or op.is_backward else [op.name]  # type: ignore[attr-defined]
-            ops[op.name] = function
+            ops[op.name], public_ops[op.name] = function, public
         for follower in _followers:
             follower(op)
 

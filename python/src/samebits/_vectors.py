@@ -14,7 +14,8 @@ def taking_vectors(name: str, function: Callable[..., Any]) -> Callable[..., Any
 
     @functools.wraps(function)
     def matmul(a: Any, b: Any, *args: Any, **keywords: Any) -> Any:
-        a, b = (np.asarray(each) if isinstance(each, list | tuple) else each for each in (a, b))
+        a = np.asarray(a) if isinstance(a, (list, tuple)) else a
+        b = np.asarray(b) if isinstance(b, (list, tuple)) else b
         is_row, is_column = getattr(a, "ndim", 0) == 1, getattr(b, "ndim", 0) == 1
         if not is_row and not is_column:
             return function(a, b, *args, **keywords)
