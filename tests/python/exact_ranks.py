@@ -1,0 +1,87 @@
+"""What each rank runs for test_exact.py. Ranks are forked, so that PyTorch is imported once."""
+
+import contextlib
+import datetime
+import functools
+import hashlib
+import multiprocessing
+
+import pytest
+import torch
+import torch.distributed as dist
+from torch import nn
+
+import samebits.torch as sbt
+
+PARTS = 8
+
+
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv = nn.Conv2d(2, 4, 3).to(memory_format=torch.channels_last)
+        self.layer = nn.TransformerEncoderLayer(16, 2, 24, batch_first=True)
+        self.rare = nn.Linear(16, 16)
+
+    def forward(self, x, part):
+        x = self.layer(self.conv(x).flatten(2))
+        return self.rare(x) if part in (1, 2, 6) else x
+
+
+def train(parts, wrap=None, waits=True):
+    """The hash of the weights. A process divides by its own parts, and DDP by the processes."""
+    torch.manual_seed(0)
+    model = Model()
+    optimizer, run = torch.optim.AdamW(model.parameters(), 0.01), wrap(model) if wrap else model
+    for n in range(3):
+        for part in parts:
+            is_held = wrap and waits and part != parts[-1]
+            with sbt.step(n, part, PARTS), run.no_sync() if is_held else contextlib.nullcontext():
+                loss = run(torch.randn(2, 2, 6, 6), part).sin().mean()
+                (loss / len(parts)).backward()
+        optimizer.step()
+        optimizer.zero_grad(set_to_none=n == 0)
+    return hashlib.sha256(b"".join(p.detach().numpy().tobytes() for p in model.parameters())).digest()
+
+
+def check_collectives(rank, size):
+    torch.manual_seed(0)
+    terms = torch.randn(size, 5 * size)
+    expected, own = functools.reduce(torch.add, terms), terms[rank].clone()
+    dist.reduce_scatter_tensor(piece := torch.empty(5), own)
+    assert torch.equal(piece, expected.chunk(size)[rank])
+    dist.all_reduce(own, async_op=True).wait()
+    assert torch.equal(own, expected)
+    dist.all_reduce(own := terms[rank].clone(), dist.ReduceOp.MAX)
+    assert torch.equal(own, terms.amax(0))
+    with pytest.raises(NotImplementedError, match="allreduce_ with PRODUCT"):
+        dist.all_reduce(own, dist.ReduceOp.PRODUCT)
+
+
+def run_rank(rank, size, folder, expected):
+    store, wait = dist.FileStore(f"{folder}/{size}", size), datetime.timedelta(seconds=60)
+    dist.init_process_group("gloo", store=store, rank=rank, world_size=size, timeout=wait)
+    wrap = functools.partial(
+        nn.parallel.DistributedDataParallel, find_unused_parameters=True, bucket_cap_mb=0.002
+    )
+    own = PARTS // size
+    assert train(range(rank * own, (rank + 1) * own), wrap) == expected
+    assert train(range(rank, PARTS, size), wrap, waits=size != 2) == expected
+    check_collectives(rank, size)
+    dist.barrier()
+    dist.destroy_process_group()
+
+
+def main(folder):
+    sbt.enable(exact=True)
+    torch.set_num_threads(1)
+    expected = train(range(PARTS))
+    assert train(range(PARTS)[::-1]) != expected
+    start = multiprocessing.get_context("fork").Process
+    for size in 1, 2, 4:
+        ranks = [start(target=run_rank, args=(r, size, folder, expected)) for r in range(size)]
+        for process in ranks:
+            process.start()
+        for process in ranks:
+            process.join()
+        print(size, *(process.exitcode for process in ranks))

@@ -1,0 +1,68 @@
+"""PyTorch's own samples of all its ops (OpInfo), run in both passes."""
+
+import contextlib
+import itertools
+import warnings
+
+import torch
+from exact_models import digest
+from torch.testing._internal.common_methods_invocations import op_db
+from torch.utils._pytree import tree_leaves, tree_map
+
+import samebits.torch as sbt
+
+REFUSED = "refused"
+UNDEFINED = "empty", "new_empty", "resize", "jiterator", "as_strided", "sparse"
+"""Their results hold memory that nothing wrote, or that a copy of a sample lacks."""
+OUT_OF_RANGE = "byte", "char", "short"
+"""A float that an integer type cannot hold converts to no defined value."""
+
+
+def samples(dtype, count):
+    """By name: the function, its arguments, and whether it has a gradient."""
+    found = {}
+    for info in op_db:
+        if not info.supports_dtype(dtype, "cpu") or info.name.startswith(UNDEFINED + OUT_OF_RANGE):
+            continue
+        with sbt.enable(exact=True), contextlib.suppress(NotImplementedError):
+            torch.manual_seed(0)
+            tracks = info.supports_autograd and dtype in info.supported_backward_dtypes("cpu")
+            made = list(itertools.islice(info.sample_inputs_func(info, "cpu", dtype, tracks), 60))
+            for i in sorted({len(made) * (j + 1) // count - 1 for j in range(count)} - {-1}):
+                arguments = (made[i].input, *made[i].args), made[i].kwargs
+                found[f"{info.full_name} {dtype} {i}"] = info.op, arguments
+    return found
+
+
+def run(function, arguments, device="cpu"):
+    """The results and the gradients, or REFUSED."""
+
+    def moved(x):
+        if torch.is_tensor(x):
+            return x.detach().to(device, copy=True).requires_grad_(x.requires_grad)
+        return device if isinstance(x, str) and x == "cpu" else x
+
+    args, keywords = tree_map(moved, arguments)
+    inputs = [x for x in tree_leaves((args, keywords)) if getattr(x, "requires_grad", False)]
+    torch.manual_seed(0)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            results = [x for x in tree_leaves(function(*args, **keywords)) if torch.is_tensor(x)]
+            tracked = [x for x in results if x.requires_grad]
+            if not tracked or not inputs:
+                return results
+            seeds = [torch.rand(x.shape, device=x.device).to(x.dtype) for x in tracked]
+            return results + list(torch.autograd.grad(tracked, inputs, seeds, materialize_grads=True))
+    except NotImplementedError as error:
+        if "exact=True" not in str(error):
+            raise
+    return REFUSED
+
+
+def hash_of(results):
+    """A NaN may have any bits."""
+    if results is REFUSED:
+        return REFUSED
+    parts = [x.detach().cpu().to_dense().resolve_conj() for x in results]
+    parts = [torch.view_as_real(x) if x.is_complex() else x for x in parts]
+    return digest(x.masked_fill(x.isnan(), 7) if x.is_floating_point() else x for x in parts)
