@@ -1,7 +1,7 @@
 """An ordinary PyTorch script. It teaches a transformer to sort digits, and hashes the weights.
 
-    python examples/same_weights.py                          # the hash depends on the machine
-    python -m samebits run --exact examples/same_weights.py  # one hash everywhere
+python examples/same_weights.py                          # the hash depends on the machine
+python -m samebits run --exact examples/same_weights.py  # one hash everywhere
 """
 
 import argparse

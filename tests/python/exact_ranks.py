@@ -41,7 +41,9 @@ def train(parts, wrap=None, waits=True):
                 (loss / len(parts)).backward()
         optimizer.step()
         optimizer.zero_grad(set_to_none=n == 0)
-    return hashlib.sha256(b"".join(p.detach().numpy().tobytes() for p in model.parameters())).digest()
+    return hashlib.sha256(
+        b"".join(p.detach().numpy().tobytes() for p in model.parameters())
+    ).digest()
 
 
 def check_collectives(rank, size):
@@ -84,4 +86,4 @@ def main(folder):
             process.start()
         for process in ranks:
             process.join()
-        print(size, *(process.exitcode for process in ranks))
+        print("exit codes:", *(process.exitcode for process in ranks), flush=True)

@@ -52,7 +52,9 @@ def run(function, arguments, device="cpu"):
             if not tracked or not inputs:
                 return results
             seeds = [torch.rand(x.shape, device=x.device).to(x.dtype) for x in tracked]
-            return results + list(torch.autograd.grad(tracked, inputs, seeds, materialize_grads=True))
+            return results + list(
+                torch.autograd.grad(tracked, inputs, seeds, materialize_grads=True)
+            )
     except NotImplementedError as error:
         if "exact=True" not in str(error):
             raise

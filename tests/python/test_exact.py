@@ -102,7 +102,10 @@ def test_each_step_rounds_as_numpy_does(device):
         (a.addcmul(b, c, value=0.3), (np.longdouble(y * third) * z + x).astype(np.float32)),
         (a.abs().sqrt(), np.sqrt(np.abs(x))),
         (a.half() + 0.3, (np.float32(np.float16(x)) + third).astype(np.float16)),
-        (torch.tensor(0.3, device=device) * a.half(), np.float16(np.float32(np.float16(x)) * third)),
+        (
+            torch.tensor(0.3, device=device) * a.half(),
+            np.float16(np.float32(np.float16(x)) * third),
+        ),
         (torch.arange(0.1, 50, 0.3, device=device), np.float32(np.arange(167) * 0.3 + 0.1)),
     ]:
         assert bits(found) == bits(torch.from_numpy(expected))
@@ -156,7 +159,8 @@ def test_all_forms_of_adam_agree(kind, options, device):
 
 
 @pytest.mark.parametrize(
-    "name", ["SGD", "Adadelta", "Adafactor", "Adagrad", "Adamax", "ASGD", "NAdam", "RAdam", "RMSprop"]
+    "name",
+    ["SGD", "Adadelta", "Adafactor", "Adagrad", "Adamax", "ASGD", "NAdam", "RAdam", "RMSprop"],
 )
 def test_optimisers_and_second_derivatives_agree_on_a_gpu(name):
     torch_on("cuda")
@@ -200,7 +204,7 @@ def test_modes_of_inference_have_the_bits_of_training(device):
 def test_parts_give_one_result_on_any_number_of_processes(run_python, tmp_path):
     program = "import sys; sys.path[0] = sys.argv[1]; import exact_ranks as r; r.main(sys.argv[2])"
     printed = run_python(program, Path(__file__).parent, tmp_path, GLOO_SOCKET_IFNAME="lo")
-    assert printed.splitlines() == ["1 0", "2 0 0", "4 0 0 0 0"]
+    assert re.findall("exit codes: (.*)", printed) == ["0", "0 0", "0 0 0 0"]
 
 
 def test_the_example_has_the_hash_of_the_readme(device):

@@ -70,7 +70,9 @@ def test_a_sequence_depends_on_nothing_else(kind, attention, dtype, device):
     config = hf.AutoConfig.for_model(kind, **GROUPED | {"hidden_size": 272, "num_hidden_layers": 1})
     with sbt.enable(exact=True):
         torch.manual_seed(0)
-        model = hf.AutoModelForCausalLM.from_config(config, attn_implementation=attention, dtype=dtype)
+        model = hf.AutoModelForCausalLM.from_config(
+            config, attn_implementation=attention, dtype=dtype
+        )
         prompts = [torch.randint(2, 96, (length,)) for length in (300, 3, 141)]
         check_decoding(model.eval().to(device), prompts)
 

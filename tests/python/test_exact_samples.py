@@ -42,14 +42,18 @@ def test_values_are_pytorchs():
             if found is not REFUSED:
                 served.add(name.split()[0])
                 try:
-                    torch.testing.assert_close(found, run(*call), rtol=2e-4, atol=2e-4, equal_nan=True)
+                    torch.testing.assert_close(
+                        found, run(*call), rtol=2e-4, atol=2e-4, equal_nan=True
+                    )
                 except AssertionError as error:
                     wrong.append(f"{name}: {error}")
     assert wrong == []
     assert len(served) > 450
 
 
-@pytest.mark.parametrize(("theirs", "ours", "threads"), [("default", "scalar", 1), ("avx2", "avx2", 5)])
+@pytest.mark.parametrize(
+    ("theirs", "ours", "threads"), [("default", "scalar", 1), ("avx2", "avx2", 5)]
+)
 def test_instruction_sets_and_threads_agree(theirs, ours, threads, run_python):
     if ours not in sb.backends()[0].isa_list:
         pytest.skip(f"there is no {ours}")

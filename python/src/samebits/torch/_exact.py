@@ -24,10 +24,10 @@ from ._aten_samplers import resized
 GATE = "BackendSelect"
 _AUTOGRAD = "AutogradCPU", "AutogradCUDA"
 _CPU, _CUDA = DispatchKey.CPU, DispatchKey.CUDA
-_DENSE = {
-    DispatchKeySet(DispatchKey.BackendSelect).add(a).add(b).raw_repr()
-    for a, b in [(_CPU, _CPU), (_CPU, _CUDA), (_CUDA, _CUDA)]
-}
+_BELOW = torch._C._dispatch_keyset_full_after(DispatchKey.BackendSelect)
+_BELOW = _BELOW.remove(DispatchKey.PythonDispatcher)
+_BELOW_BITS = _BELOW.raw_repr()
+_DENSE = {DispatchKeySet(a).add(b).raw_repr() for a in (_CPU, _CUDA) for b in (_CPU, _CUDA)}
 _FLOATS = frozenset(FLOATS)
 _INEXACT = frozenset(
     each
@@ -110,14 +110,16 @@ def op_named(name: str) -> Any:
 
 def pass_on(name: str, keyset: Any, *args: Any, **keywords: Any) -> Any:
     """To the kernel below the gate. PyTorch has turned the 2 of `x + 2` back into a number."""
-    op, below = op_named(name), keyset.remove(DispatchKey.BackendSelect)
+    op, below = op_named(name), keyset & _BELOW
     operands = zip(op._schema.arguments, args[:2], strict=False)
     if all(isinstance(x, Tensor) or each.type.kind() != "TensorType" for each, x in operands):
         return op.redispatch(below, *args, **keywords)
     if torch._C._should_allow_numbers_as_tensors(op._opname):
         return op._op_dk(below.highestPriorityTypeId(), *args, **keywords)
     dtype = torch.result_type(*args[:2])
-    tensors = [x if isinstance(x, Tensor) else torch.tensor(x).to(dtype) for x in args[:2]]
+    tensors = [
+        x if isinstance(x, Tensor) else torch.tensor(x, device="cpu").to(dtype) for x in args[:2]
+    ]
     return op.redispatch(below, *tensors, *args[2:], **keywords)
 
 
@@ -160,7 +162,7 @@ def _is_ours(values: Any, integers: bool) -> bool:
 def _kernel(name: str, function: Callable[..., Any], integers: bool) -> Callable[..., Any]:
     def kernel(keyset: Any, *args: Any, **keywords: Any) -> Any:
         values = (*args, *keywords.values()) if keywords else args
-        if keyset.raw_repr() not in _DENSE or not _is_ours(values, integers):
+        if keyset.raw_repr() & _BELOW_BITS not in _DENSE or not _is_ours(values, integers):
             return guard(name, keyset, *args, **keywords)
         with _DisableAutocast():
             return function(*args, **keywords)

@@ -72,7 +72,8 @@ def multiply_add(a: Any, dtype: Any, **others: Any) -> Any:
 def _agree(a: Any, b: Any) -> bool:
     """Whether all devices give PyTorch's kernel the same two operands."""
     dtype = getattr(a, "dtype", None)
-    return dtype in _WIDE or dtype == getattr(b, "dtype", 0) or torch.result_type(a, b) in _WIDE
+    is_plain = dtype == getattr(b, "dtype", 0) or (dtype in _WIDE and a.ndim > 0)
+    return is_plain or torch.result_type(a, b) in _WIDE
 
 
 def _is_device_tensor(a: Any, b: Any) -> bool:

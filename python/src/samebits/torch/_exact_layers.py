@@ -16,6 +16,8 @@ from ._exact_arithmetic import multiply_add
 from ._exact_reductions import total
 from ._table import ops
 
+_META = torch._C.DispatchKey.Meta
+
 
 def _along(op: str, dim: int, dtype: Any, *tensors: Tensor, **options: Any) -> Any:
     """One of our ops on rows, where those lie along `dim`."""
@@ -87,7 +89,7 @@ def _layer_norm_backward(
         )
     if wanted[1] or wanted[2]:
         dtype = (bias if weight is None else weight).dtype
-        found[1:] = run("layer_norm_weight_backward", x, *saved, dtype=dtype)
+        found[1:] = run("layer_norm_weight_backward", x, *saved, bias=True, dtype=dtype)
     triples = zip(found, inputs, wanted, strict=True)
     return tuple(each.view(x.shape) if is_wanted else None for each, x, is_wanted in triples)
 
@@ -194,7 +196,7 @@ def _attention(
 
 
 def _average_pool(rank: int, x: Tensor, *options: Any) -> Any:
-    shape = aten_op(f"avg_pool{rank}d")(x.detach().to("meta"), *options).shape
+    shape = aten_op(f"avg_pool{rank}d")._op_dk(_META, x.detach().to("meta"), *options).shape
     window, stride, padding, _, counts_padding, divisor = (
         options + (None, (), (0,), False, True, None)[len(options) :]
     )

@@ -1,5 +1,7 @@
 """Matrix products and convolutions under exact=True."""
 
+import itertools
+from functools import partial
 from typing import Any
 
 import torch
@@ -45,26 +47,25 @@ def _added(rank: int, x: Tensor, a: Tensor, b: Tensor, beta: Any, alpha: Any) ->
     return multiply_add(product, a.dtype, b=alpha, addend=addend)
 
 
-@serve("addmm")
-def _addmm(x: Tensor, a: Tensor, b: Tensor, beta: Any = 1, alpha: Any = 1) -> Any:
-    return _added(2, x, a, b, beta, alpha)
-
-
-@serve("baddbmm")
-def _baddbmm(x: Tensor, a: Tensor, b: Tensor, beta: Any = 1, alpha: Any = 1) -> Any:
-    return _added(3, x, a, b, beta, alpha)
-
-
-@serve("addbmm")
-def _addbmm(x: Tensor, a: Tensor, b: Tensor, beta: Any = 1, alpha: Any = 1) -> Any:
+def _addbmm(x: Tensor, a: Tensor, b: Tensor, *factors: Any) -> Any:
     if not a.ndim == b.ndim == 3 or (len(a), a.shape[2]) != b.shape[:2]:
         return native("addbmm")(x, a, b)  # which raises
-    return _added(2, x, a.transpose(0, 1).flatten(1), b.flatten(0, 1), beta, alpha)
+    return _added(2, x, a.transpose(0, 1).flatten(1), b.flatten(0, 1), *factors)
 
 
-@serve("addmv")
-def _addmv(x: Tensor, a: Tensor, b: Tensor, beta: Any = 1, alpha: Any = 1) -> Any:
-    return _added(2, x.unsqueeze(-1), a, b.unsqueeze(-1), beta, alpha).squeeze(-1)
+def _addmv(x: Tensor, a: Tensor, b: Tensor, *factors: Any) -> Any:
+    return _added(2, x.unsqueeze(-1), a, b.unsqueeze(-1), *factors).squeeze(-1)
+
+
+def _if_floats(name: str, ours: Any, *tensors: Tensor, beta: Any = 1, alpha: Any = 1) -> Any:
+    if tensors[1].is_floating_point():
+        return ours(*tensors, beta, alpha)
+    return native(name)(*tensors, beta=beta, alpha=alpha)
+
+
+_SUMS = {"addmm": partial(_added, 2), "baddbmm": partial(_added, 3)}
+for _name, _ours in (_SUMS | {"addbmm": _addbmm, "addmv": _addmv}).items():
+    serve(_name)(partial(_if_floats, _name, _ours))
 
 
 @serve("mv")
@@ -75,6 +76,26 @@ def _mv(a: Tensor, b: Tensor) -> Any:
 @serve("dot", "vdot")
 def _dot(a: Tensor, b: Tensor) -> Any:
     return _product(2, a.unsqueeze(0), b.unsqueeze(-1)).view(())
+
+
+@serve("_grouped_mm")
+def _grouped_mm(a: Tensor, b: Tensor, ends: Any = None, bias: Any = None, dtype: Any = None) -> Any:
+    """The product of a mixture of experts. `ends` cut the operands that have two axes into groups."""
+    is_cut = ends is not None
+    if bias is not None or dtype not in (None, a.dtype) or is_cut == (a.ndim == b.ndim == 3):
+        raise RuntimeError("_grouped_mm: needs offs just for 2D inputs, no bias and one dtype")
+    if not is_cut:
+        return _bmm(a, b)
+    groups = enumerate(itertools.starmap(slice, itertools.pairwise([0, *ends.tolist()])))
+    if a.ndim == b.ndim:
+        return torch.stack([_mm(a[:, own], b[own]) for _, own in groups])
+    out = a.new_zeros(a.shape[-2], b.shape[-1])
+    for i, own in groups:
+        if a.ndim == 2:
+            out[own] = _mm(a[own], b[i])
+        else:
+            out[:, own] = _mm(a[i], b[:, own])
+    return out
 
 
 def _as_matrix(x: Tensor) -> Tensor:

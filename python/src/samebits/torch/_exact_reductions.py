@@ -116,6 +116,22 @@ def _prod(x: Tensor, dim: int | None = None, keepdim: bool = False, dtype: Any =
     return product.unsqueeze(dim or 0) if keepdim and x.ndim else product
 
 
+@serve("histc", integers=True)
+def _histc(x: Tensor, bins: int = 100, low: Any = 0, high: Any = 0) -> Any:
+    values = x.double().flatten()
+    if low == high and x.numel():
+        low, high = values.min().item(), values.max().item()
+    low, high = (low - 1, high + 1) if low == high else (low, high)
+    if not (bins > 0 and low < high and math.isfinite(high - low)):
+        raise RuntimeError(
+            f"histc: needs bins > 0 and a finite range, not {bins} in [{low}, {high}]"
+        )
+    places = ((values - low) * bins / (high - low)).clamp_max(bins - 1)
+    places = places.where((values >= low) & (values <= high), bins).long()
+    counts = places.new_zeros(bins + 1).scatter_add_(0, places, torch.ones_like(places))
+    return counts[:bins].to(x.dtype)
+
+
 def without_minus_zero(x: Any) -> Any:
     """The two zeros are equal, so either may win a comparison. Adding 0 turns -0 into 0."""
     return x + 0.0 if x.is_floating_point() else x
@@ -128,7 +144,8 @@ def _extreme(theirs: Any, *args: Any, **keywords: Any) -> Any:
 
 
 for _name in (
-    *("amax", "amin", "aminmax", "max", "max.dim", "min", "min.dim", "median", "_unique2"),
+    *("amax", "amin", "aminmax", "max", "max.dim", "min", "min.dim", "median"),
+    *("_unique", "_unique2", "unique_consecutive", "unique_dim"),
     *("fmax", "fmin", "maximum", "minimum"),
     *(f"clamp{side}{kind}" for side in ("", "_min", "_max") for kind in ("", ".Tensor")),
 ):
