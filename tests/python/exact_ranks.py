@@ -28,7 +28,7 @@ class Model(nn.Module):
         return self.rare(x) if part in (1, 2, 6) else x
 
 
-def train(parts, wrap=None, waits=True):
+def train(parts, wrap=None, waits=True, divisor=None):
     """The hash of the weights. A process divides by its own parts, and DDP by the processes."""
     torch.manual_seed(0)
     model = Model()
@@ -38,7 +38,7 @@ def train(parts, wrap=None, waits=True):
             is_held = wrap and waits and part != parts[-1]
             with sbt.step(n, part, PARTS), run.no_sync() if is_held else contextlib.nullcontext():
                 loss = run(torch.randn(2, 2, 6, 6), part).sin().mean()
-                (loss / len(parts)).backward()
+                (loss / (divisor or len(parts))).backward()
         optimizer.step()
         optimizer.zero_grad(set_to_none=n == 0)
     return hashlib.sha256(
@@ -66,9 +66,16 @@ def run_rank(rank, size, folder, expected):
     wrap = functools.partial(
         nn.parallel.DistributedDataParallel, find_unused_parameters=True, bucket_cap_mb=0.002
     )
+
+    def summed(model):
+        sbt.sum_parts(model := wrap(model))
+        return model
+
+    assert train(range(rank, PARTS, size), summed, divisor=PARTS) == expected
     own = PARTS // size
-    assert train(range(rank * own, (rank + 1) * own), wrap) == expected
-    assert train(range(rank, PARTS, size), wrap, waits=size != 2) == expected
+    if size != 3:
+        assert train(range(rank * own, (rank + 1) * own), wrap) == expected
+        assert train(range(rank, PARTS, size), wrap, waits=False) == expected
     check_collectives(rank, size)
     dist.barrier()
     dist.destroy_process_group()
@@ -80,7 +87,7 @@ def main(folder):
     expected = train(range(PARTS))
     assert train(range(PARTS)[::-1]) != expected
     start = multiprocessing.get_context("fork").Process
-    for size in 1, 2, 4:
+    for size in 1, 2, 3, 4:
         ranks = [start(target=run_rank, args=(r, size, folder, expected)) for r in range(size)]
         for process in ranks:
             process.start()

@@ -2,31 +2,36 @@
 
 import contextlib
 import itertools
+import random
 import warnings
 
+import numpy as np
 import torch
 from exact_models import digest
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map
 
-import samebits.torch as sbt
-
 REFUSED = "refused"
 UNDEFINED = "empty", "new_empty", "resize", "jiterator", "as_strided", "sparse"
 """Their results hold memory that nothing wrote, or that a copy of a sample lacks."""
+UNORDERED = ("meshgrid",)
+"""The order of its samples changes from one process to the next."""
 OUT_OF_RANGE = "byte", "char", "short"
 """A float that an integer type cannot hold converts to no defined value."""
 
 
 def samples(dtype, count):
-    """By name: the function, its arguments, and whether it has a gradient."""
+    """By name, the function and the arguments of up to `count` samples of each op."""
     found = {}
     for info in op_db:
-        if not info.supports_dtype(dtype, "cpu") or info.name.startswith(UNDEFINED + OUT_OF_RANGE):
+        is_left_out = info.name.startswith(UNDEFINED + UNORDERED + OUT_OF_RANGE)
+        if is_left_out or not info.supports_dtype(dtype, "cpu"):
             continue
-        with sbt.enable(exact=True), contextlib.suppress(NotImplementedError):
-            torch.manual_seed(0)
-            tracks = info.supports_autograd and dtype in info.supported_backward_dtypes("cpu")
+        tracks = info.supports_autograd and dtype in info.supported_backward_dtypes("cpu")
+        torch.default_generator.manual_seed(0)
+        random.seed(0)
+        np.random.seed(0)
+        with contextlib.suppress(NotImplementedError):  # making them needs a refused op
             made = list(itertools.islice(info.sample_inputs_func(info, "cpu", dtype, tracks), 60))
             for i in sorted({len(made) * (j + 1) // count - 1 for j in range(count)} - {-1}):
                 arguments = (made[i].input, *made[i].args), made[i].kwargs
@@ -44,7 +49,7 @@ def run(function, arguments, device="cpu"):
 
     args, keywords = tree_map(moved, arguments)
     inputs = [x for x in tree_leaves((args, keywords)) if getattr(x, "requires_grad", False)]
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
     try:
         with warnings.catch_warnings(action="ignore"):
             results = [x for x in tree_leaves(function(*args, **keywords)) if torch.is_tensor(x)]

@@ -45,8 +45,8 @@ def bits(x):
         (lambda x: torch._foreach_lgamma([x]), "aten::lgamma"),
         (lambda x: x.to_sparse(), "aten::_to_sparse"),
         (lambda x: torch._fused_rms_norm(x, [4], None, None), "aten::_fused_rms_norm"),
-        (lambda x: torch.set_flush_denormal(True), "set_flush_denormal"),
-        (lambda x: torch.compile(lambda x: x + 1)(x), "backend inductor"),
+        (lambda _: torch.set_flush_denormal(True), "set_flush_denormal"),
+        (lambda x: torch.compile(torch.neg)(x), "backend inductor"),
     ],
 )
 def test_what_is_not_known_is_refused_by_name(call, words, device):
@@ -204,7 +204,7 @@ def test_modes_of_inference_have_the_bits_of_training(device):
 def test_parts_give_one_result_on_any_number_of_processes(run_python, tmp_path):
     program = "import sys; sys.path[0] = sys.argv[1]; import exact_ranks as r; r.main(sys.argv[2])"
     printed = run_python(program, Path(__file__).parent, tmp_path, GLOO_SOCKET_IFNAME="lo")
-    assert re.findall("exit codes: (.*)", printed) == ["0", "0 0", "0 0 0 0"]
+    assert re.findall("exit codes: (.*)", printed) == ["0", "0 0", "0 0 0", "0 0 0 0"]
 
 
 def test_the_example_has_the_hash_of_the_readme(device):

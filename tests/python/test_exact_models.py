@@ -6,7 +6,8 @@ import pytest
 from support import torch_on
 from torch_support import sbt, torch
 
-hf = pytest.importorskip("transformers")
+pytest.importorskip("transformers")
+import transformers as hf
 from exact_models import GROUPED, MODELS, OTHERS, TEXT, first_difference, train
 
 ALL = MODELS | OTHERS
@@ -66,7 +67,7 @@ def check_decoding(model, prompts, count=4):
     [("gpt2", "sdpa", "float32"), ("gpt2", "eager", "float32"), ("llama", "sdpa", "bfloat16")],
 )
 def test_a_sequence_depends_on_nothing_else(kind, attention, dtype, device):
-    """Both the keys and the features are more than the 256 terms that a product sums in one chain."""
+    """There are more keys and features than the 256 terms that a product sums in one chain."""
     config = hf.AutoConfig.for_model(kind, **GROUPED | {"hidden_size": 272, "num_hidden_layers": 1})
     with sbt.enable(exact=True):
         torch.manual_seed(0)

@@ -19,6 +19,7 @@ except ModuleNotFoundError as error:
 from . import init, nn
 from ._dropout import advance
 from ._enable import disable, enable, is_enabled
+from ._exact_sums import sum_parts
 from ._kernel import ArgumentError
 from ._keys import key
 from ._library import publish_ops
@@ -36,6 +37,7 @@ __all__ = [
     "nn",
     "ops",
     "step",
+    "sum_parts",
 ]
 
 publish_ops()

@@ -120,7 +120,7 @@ def _choose_one_form_of_each_optimiser(undo: contextlib.ExitStack) -> None:
 
 @on_exact
 def _add_norms_by_dtype(undo: contextlib.ExitStack) -> None:
-    """clip_grad_norm_ takes the gradients in groups, whose order comes from a hash of the device."""
+    """clip_grad_norm_ takes gradients in groups, whose order comes from a hash of the device."""
     module: Any = torch.nn.utils.clip_grad
     theirs = module._group_tensors_by_device_and_dtype
 

@@ -53,8 +53,8 @@ def _rows(shape: Any, x: Tensor, *parameters: Any) -> list[Any]:
     shapes = x.shape[-len(shape) :], *(each.shape for each in parameters if each is not None)
     if not shape or any(list(each) != list(shape) for each in shapes):
         raise RuntimeError(
-            f"Given normalized_shape={list(shape)}, expected an input that ends in it, and a weight "
-            f"and a bias of that shape, but got {[list(x.shape), *map(list, shapes[1:])]}"
+            f"Given normalized_shape={list(shape)}, expected an input that ends in it, and a "
+            f"weight and a bias of that shape, but got {[list(x.shape), *map(list, shapes[1:])]}"
         )
     return [each if each is None else each.flatten(-len(shape)) for each in (x, *parameters)]
 

@@ -1,7 +1,5 @@
 """Gathers the parts of enable(exact=True)."""
 
-import torch
-
 from . import (  # noqa: F401
     _exact_arithmetic,
     _exact_choices,
@@ -11,10 +9,8 @@ from . import (  # noqa: F401
     _exact_products,
     _exact_reductions,
     _exact_refusals,
+    _exact_sums,
 )
 from ._exact import install
-
-if torch.distributed.is_available():
-    from . import _exact_sums  # noqa: F401
 
 __all__ = ["install"]

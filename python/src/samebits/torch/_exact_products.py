@@ -80,7 +80,7 @@ def _dot(a: Tensor, b: Tensor) -> Any:
 
 @serve("_grouped_mm")
 def _grouped_mm(a: Tensor, b: Tensor, ends: Any = None, bias: Any = None, dtype: Any = None) -> Any:
-    """The product of a mixture of experts. `ends` cut the operands that have two axes into groups."""
+    """The product of a mixture of experts. `ends` cut the operands of two axes into groups."""
     is_cut = ends is not None
     if bias is not None or dtype not in (None, a.dtype) or is_cut == (a.ndim == b.ndim == 3):
         raise RuntimeError("_grouped_mm: needs offs just for 2D inputs, no bias and one dtype")

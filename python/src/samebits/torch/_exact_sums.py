@@ -41,8 +41,8 @@ class _Parts:
     They are then added in the order of the parts, as one process does when it accumulates them.
     """
 
-    def __init__(self, model: Any) -> None:
-        self.group, self.divisor = model.process_group, model.process_group.size()
+    def __init__(self, model: Any, divisor: int) -> None:
+        self.group, self.divisor = model.process_group, divisor
         self.parameters = model._module_parameters
         self.kept: dict[Any, dict[Tensor, Tensor]] = {}
         self.owned: list[Any] = []
@@ -62,7 +62,7 @@ class _Parts:
         self.key, self.is_summed = key, False
 
     def reduce(self, bucket: Any) -> Any:
-        if not self.is_summed:
+        if bucket.index() == 0:
             self.kept[self.key], self.owned = {}, [None] * self.group.size()
             dist.all_gather_object(self.owned, list(self.kept), self.group)
             self.is_summed = True
@@ -87,22 +87,41 @@ def _as_in_bucket(parameter: Any) -> Any:
     return laid_out.as_strided([laid_out.numel()], [1])
 
 
-def _hook(parts: _Parts, bucket):  # type: ignore[no-untyped-def]  # DDP rejects other annotations
-    return parts.reduce(bucket)
-
-
 _parts: weakref.WeakKeyDictionary[Any, _Parts] = weakref.WeakKeyDictionary()
+
+
+def _start(model: Any, *_: Any) -> None:
+    if model in _parts and torch.is_grad_enabled():
+        _parts[model].start()
+
+
+def _attach(model: Any, divisor: int) -> None:
+    """The model's own register_comm_hook would keep the group where pickling finds it."""
+    parts = _Parts(model, divisor)
+    dist._register_comm_hook(model.reducer, parts, _Parts.reduce)
+    model.register_forward_pre_hook(_start)
+    _parts[model] = parts
+
+
+def sum_parts(model: DistributedDataParallel) -> None:
+    """Makes DDP give the sum of the gradients of all parts of a step, in the order of the parts.
+
+    It no longer divides by the number of processes, so the result does not depend on that number.
+    Call it before the first forward pass, and divide each loss by `parts` for a mean.
+    """
+    if not isinstance(model, DistributedDataParallel):
+        raise TypeError(f"sum_parts: model is a {type(model).__name__}; needs one that DDP wraps")
+    _attach(model, 1)
 
 
 @on_exact
 def _order_data_parallel(undo: contextlib.ExitStack) -> None:
-    theirs = DistributedDataParallel._pre_forward
+    theirs: Any = DistributedDataParallel._pre_forward
 
     def pre_forward(model: Any, *args: Any, **keywords: Any) -> Any:
-        if not model._comm_hooks:
-            model.register_comm_hook(_parts.setdefault(model, _Parts(model)), _hook)
-        if model in _parts and torch.is_grad_enabled():
-            _parts[model].start()
+        if model not in _parts and not model._comm_hooks:
+            _attach(model, model.process_group.size())
+            _start(model)
         return theirs(model, *args, **keywords)
 
     patch(undo, DistributedDataParallel, "_pre_forward", pre_forward)
