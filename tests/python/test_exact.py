@@ -46,7 +46,7 @@ def bits(x):
         (lambda x: x.to_sparse(), "aten::_to_sparse"),
         (lambda x: torch._fused_rms_norm(x, [4], None, None), "aten::_fused_rms_norm"),
         (lambda _: torch.set_flush_denormal(True), "set_flush_denormal"),
-        (lambda x: torch.compile(torch.neg)(x), "backend inductor"),
+        (lambda x: torch.compile(torch.neg)(x + 1), "backend inductor"),
     ],
 )
 def test_what_is_not_known_is_refused_by_name(call, words, device):

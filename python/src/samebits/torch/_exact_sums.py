@@ -43,7 +43,7 @@ class _Parts:
 
     def __init__(self, model: Any, divisor: int) -> None:
         self.group, self.divisor = model.process_group, divisor
-        self.parameters = model._module_parameters
+        self.parameters, self.skips_unused = model._module_parameters, model.find_unused_parameters
         self.kept: dict[Any, dict[Tensor, Tensor]] = {}
         self.owned: list[Any] = []
         self.key, self.parts, self.is_summed = (0, 0), 1, True
@@ -74,8 +74,13 @@ class _Parts:
             for parameter, piece in zip(parameters, row.split([*map(len, pieces)]), strict=True):
                 if parameter in gradients:
                     piece.copy_(gradients[parameter])
+        total = _ordered_sum(rows, self.owned, self.group) / self.divisor
+        if self.skips_unused:  # DDP would not write those that only earlier parts used
+            for each, piece in zip(parameters, total.split([*map(len, pieces)]), strict=True):
+                if each.grad is not None:
+                    each.grad.copy_(piece.as_strided(each.shape, torch.empty_like(each).stride()))
         future: Any = torch.futures.Future(devices=[flat.device] if flat.is_cuda else None)
-        future.set_result(_ordered_sum(rows, self.owned, self.group) / self.divisor)
+        future.set_result(total)
         if bucket.is_last() and sum(map(len, self.owned)) >= self.parts:
             self.kept = {}
         return future
