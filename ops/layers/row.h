@@ -26,6 +26,15 @@ SB_INLINE int sb_terms_of(int kind) {
     return kind == SB_TWO_SUMS || kind == SB_TWO_COUNTS ? 2 : 1;
 }
 
+SB_INLINE bool sb_is_ordered(int kind) {
+    return kind == SB_ONE_SUM || kind == SB_TWO_SUMS;
+}
+
+/* The slot of a tensor, where the inputs are counted first and then the extras. */
+SB_INLINE int sb_slot_of(int tensor, int inputs, int first_extra) {
+    return SB_SLOT_ARGS + (tensor < inputs ? tensor : first_extra + tensor - inputs);
+}
+
 /* The term of a column past the row's end. */
 SB_INLINE sb_real sb_no_term(int kind) {
     return sb_splat(kind == SB_PEAK ? -SB_INFINITY : 0);

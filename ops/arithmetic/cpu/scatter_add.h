@@ -3,24 +3,34 @@
 #pragma once
 
 #include "../indexed.h"
-#include "plugins/cpu/arrays/stage.h"
+#include "plugins/cpu/arrays/lines.h"
 
 enum { TILE = 512, COLUMNS_PER_TASK = 16 };
 
-/* A row's sums are written when its first item comes, so only `counts` needs clearing. */
+/* A row's sums are written when its first item comes, so only the tallies need clearing. Their
+ * place is the row's number, or that item's where there are fewer items than rows. */
+typedef struct {
+    uint32_t count, place;
+} row_tally;
+
 typedef struct {
     const sb_job *job;
     sb_indexed all;
     int64_t parts;
-    int64_t *counts;    /* [rows] */
-    sb_scalar *open;    /* [rows, columns]: the sum of the latest run */
+    row_tally *tallies; /* [rows] */
+    sb_scalar *open;    /* [places, columns]: the sum of the latest run */
     sb_scalar *earlier; /* likewise, of the runs before it */
 } scatter;
+
+static int64_t places_of(const sb_indexed *all) {
+    return all->draws.count < all->rows ? all->draws.count : all->rows;
+}
 
 static size_t workspace_size(const sb_job *job) {
     sb_indexed all;
     describe(job, &all);
-    return (size_t)all.rows * (sizeof(int64_t) + 2 * (size_t)all.columns.count * sizeof(sb_scalar));
+    return (size_t)all.rows * sizeof(row_tally) +
+           2 * (size_t)(places_of(&all) * all.columns.count) * sizeof(sb_scalar);
 }
 
 /* Adds to `sums`, or where they are not yet written, to zeros. */
@@ -34,12 +44,16 @@ SB_INLINE void add_to(sb_scalar *sums, bool written, const sb_scalar *terms, int
     }
 }
 
-static void add_item(const scatter *work, int64_t row, const char *item) {
+static void add_item(const scatter *work, int64_t row, int64_t draw, const char *item) {
     const sb_indexed *all = &work->all;
-    const int64_t columns = all->columns.count, before = work->counts[row]++;
-    sb_scalar *open = work->open + row * columns;
+    row_tally *tally = &work->tallies[row];
+    const int64_t columns = all->columns.count, before = tally->count++;
+    if (before == 0) {
+        tally->place = (uint32_t)(all->draws.count < all->rows ? draw : row);
+    }
+    sb_scalar *open = work->open + tally->place * columns;
     if (before > 0 && before % RUN == 0) {
-        add_to(work->earlier + row * columns, before > RUN, open, columns);
+        add_to(work->earlier + tally->place * columns, before > RUN, open, columns);
     }
     if (columns == 1) {
         const sb_scalar term = (sb_scalar)sb_read_double(all->item_type, item);
@@ -47,39 +61,44 @@ static void add_item(const scatter *work, int64_t row, const char *item) {
         return;
     }
     for (int64_t column = 0, left = 0; column < columns;) {
-        sb_scalar terms[TILE];
+        sb_scalar staged[TILE];
         const char *from = item + sb_locate(&all->columns, column, &left).from;
         const int count = sb_fewer(left, TILE);
-        sb_read_line(all->item_type, from, sb_last_strides(&all->columns).from, count,
-                     SB_SCALAR_TYPE, terms);
-        add_to(open + column, before % RUN != 0, terms, count);
+        const int64_t stride = sb_last_strides(&all->columns).from;
+        add_to(open + column, before % RUN != 0,
+               sb_line_at(all->item_type, from, stride, count, staged), count);
         column += count;
     }
 }
 
+/* Without sums, the results are zeros. */
+SB_INLINE void finish_register(const sb_scalar *sums, sb_scalar *results, int at, int lanes) {
+    sb_store_some(results + at, lanes,
+                  sums ? sb_canonical(sb_load_some(sums + at, lanes)) : sb_const(0));
+}
+
 static void write_row(const scatter *work, int64_t row) {
     const sb_indexed *all = &work->all;
-    const int64_t columns = all->columns.count, items = work->counts[row];
-    sb_scalar *open = work->open + row * columns;
+    const int64_t columns = all->columns.count, items = work->tallies[row].count;
+    const int64_t first = work->tallies[row].place * columns;
+    sb_scalar *open = work->open + first;
     if (items > RUN) {
-        add_to(open, true, work->earlier + row * columns, columns);
+        add_to(open, true, work->earlier + first, columns);
     }
     if (columns == 1) {
         sb_write_sum(all->table_type, all->table + row * all->row_stride, items > 0 ? *open : 0);
         return;
     }
     for (int64_t column = 0, left = 0; column < columns;) {
-        sb_scalar sums[TILE];
+        sb_scalar staged[TILE];
         char *to = all->table + row * all->row_stride + sb_locate(&all->columns, column, &left).to;
         const int count = sb_fewer(left, TILE);
-        sb_fill(sums, count, 0);
-        if (items > 0) {
-            memcpy(sums, open + column, (size_t)count * sizeof *sums);
-            for (int at = 0; at < count; at += SB_LANES) {
-                sb_store(sums + at, sb_canonical(sb_load(sums + at)));
-            }
+        const int64_t stride = sb_last_strides(&all->columns).to;
+        sb_scalar *results = sb_is_plain_line(all->table_type, stride) ? (sb_scalar *)to : staged;
+        SB_EACH_REGISTER(count, finish_register, items > 0 ? open + column : NULL, results);
+        if (results == staged) {
+            sb_write_line(all->table_type, to, stride, count, staged);
         }
-        sb_write_line(all->table_type, to, sb_last_strides(&all->columns).to, count, sums);
         column += count;
     }
 }
@@ -90,13 +109,13 @@ static void add_parts(void *data, size_t task, int64_t begin, int64_t end, sb_ta
     const int64_t first = all->rows * begin / work->parts, last = all->rows * end / work->parts;
     const sb_offsets strides = sb_last_strides(&all->draws);
     (void)task, (void)bad;
-    memset(work->counts + first, 0, (size_t)(last - first) * sizeof *work->counts);
+    memset(work->tallies + first, 0, (size_t)(last - first) * sizeof *work->tallies);
     for (int64_t draw = 0, left = 0, unasked = 0; draw < all->draws.count; draw += left) {
         const sb_offsets at = sb_locate(&all->draws, draw, &left);
         for (int64_t i = 0; i < left; i++) {
             const int64_t row = sb_row_at(all, at.to + i * strides.to);
             if (row >= first && row < last) {
-                add_item(work, row, all->items + at.from + i * strides.from);
+                add_item(work, row, draw + i, all->items + at.from + i * strides.from);
             }
             if ((unasked += all->columns.count) >= SB_STEPS_BETWEEN_ASKS) {
                 unasked = 0;
@@ -117,9 +136,9 @@ static sb_code run(const sb_job *job, sb_range_runner *run_ranges) {
     const int64_t rows = work.all.rows, columns = work.all.columns.count;
     if (rows > 0 && columns > 0) {
         work.parts = sb_fewer(2 + columns / COLUMNS_PER_TASK, job->threads);
-        work.counts = job->workspace;
-        work.open = (sb_scalar *)(work.counts + rows);
-        work.earlier = work.open + rows * columns;
+        work.tallies = job->workspace;
+        work.open = (sb_scalar *)(work.tallies + rows);
+        work.earlier = work.open + places_of(&work.all) * columns;
         const int64_t cost = (rows + work.all.draws.count) * columns / work.parts + 1;
         run_ranges(job, work.parts, cost, add_parts, &work);
     }

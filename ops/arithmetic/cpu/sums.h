@@ -3,13 +3,13 @@
 #pragma once
 
 #include "../sum_pass.h"
-#include "plugins/cpu/arrays/stage.h"
+#include "plugins/cpu/arrays/lines.h"
 #include "plugins/cpu/arrays/sums.h"
 #include "plugins/cpu/tasks.h"
 
 typedef sb_range_runner *sb_runner;
 
-enum { LONG_GROUP = 4096, FAN_IN = 8, TILE = 512, FEW = 32 };
+enum { LONG_GROUP = 4096, FAN_IN = 8, TILE = 4096 / sizeof(sb_scalar), FEW = 32 };
 
 static bool takes_tiles(const sb_sum_pass *pass) {
     const int64_t width = pass->outputs.extents[pass->outputs.rank - 1];
@@ -24,75 +24,102 @@ static int terms_in(const sb_sum_pass *pass, int64_t group) {
     return sb_fewer(pass->terms.count - group * pass->group, (int)pass->group);
 }
 
-static sb_scalar add_group(const sb_sum_pass *pass, const char *from, int64_t group) {
-    enum { STEP = FAN_IN * SB_LANES };
-    SB_CACHE_ALIGNED sb_scalar terms[LONG_GROUP + 2 * SB_LANES];
-    int count = terms_in(pass, group);
+enum { STEP = FAN_IN * SB_LANES };
+
+/* Three levels of a group's tree, with zeros up to `length` sums. Plain terms need no copy. */
+SB_INLINE void start_group(const sb_sum_pass *pass, const char *from, int64_t group,
+                           sb_scalar *sums, int length) {
+    const int count = terms_in(pass, group);
     const int64_t stride = sb_last_strides(&pass->terms).from;
-    for (int done = 0; done < count;) {
-        int64_t left = 0;
-        const char *at = from + sb_locate(&pass->terms, group * pass->group + done, &left).from;
-        const int length = sb_fewer(left, count - done);
-        if (length == count && count % STEP == 0 && pass->from_type == SB_SUM_TYPE &&
-            stride == sizeof(sb_scalar)) {
-            /* The first three levels need no copy of the terms. */
-            for (ptrdiff_t i = 0; i < count; i += STEP) {
-                sb_store(terms + i / FAN_IN, sb_add_eights((const sb_scalar *)at + i));
-            }
-            count /= FAN_IN;
-            break;
+    const bool plain = sb_is_plain_line(pass->from_type, stride);
+    SB_CACHE_ALIGNED sb_scalar staged[STEP];
+    int64_t left = 0; /* in the line that `at` is in */
+    const char *at = from;
+    int done = 0;
+    for (; done < count; done += STEP, sums += SB_LANES) {
+        const int wanted = sb_fewer(count - done, STEP);
+        const sb_scalar *terms = staged;
+        if (wanted < STEP) {
+            sb_fill(staged, STEP, 0);
         }
-        sb_read_line(pass->from_type, at, stride, length, SB_SUM_TYPE, terms + done);
-        done += length;
+        for (int filled = 0, taken; filled < wanted;
+             filled += taken, left -= taken, at += taken * stride) {
+            if (left == 0) {
+                at =
+                    from + sb_locate(&pass->terms, group * pass->group + done + filled, &left).from;
+            }
+            taken = sb_fewer(left, wanted - filled);
+            if (plain && taken == STEP) {
+                terms = (const sb_scalar *)at;
+            } else {
+                sb_read_line(pass->from_type, at, stride, taken, SB_SUM_TYPE, staged + filled);
+            }
+        }
+        sb_store(sums, sb_add_eights(terms));
     }
-    int padded = 2 * SB_LANES;
-    while (padded < count) {
-        padded *= 2;
-    }
-    sb_fill(terms + count, padded - count, 0);
-    sb_halve(terms, padded, 1);
-    return terms[0] + 0;
+    sb_fill(sums, length - done / FAN_IN, 0);
 }
 
+/* The later levels take a batch of groups at once, so that they fill their registers. */
 static void add_groups(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
+    enum { ROOM = 2 * LONG_GROUP / FAN_IN, MOST = 32 };
     const sb_sum_pass *pass = data;
+    const bool across = sb_sums_across(pass);
+    int length = SB_LANES;
+    while (length * FAN_IN < terms_in(pass, 0)) {
+        length *= 2;
+    }
     (void)task, (void)bad;
-    for (int64_t item = begin; item < end; item++) {
-        /* A group's outputs come together, since they may share cache lines. */
-        const bool across = sb_sums_across(pass);
-        const int64_t group = across ? item / pass->outputs.count : item % pass->groups;
-        const int64_t output = across ? item % pass->outputs.count : item / pass->groups;
-        const sb_offsets at = sb_offsets_of(&pass->outputs, output);
-        sb_write_sum(pass->to_type, pass->to + at.to + group * pass->group_stride,
-                     add_group(pass, pass->from + at.from, group));
+    while (begin < end) {
+        SB_CACHE_ALIGNED sb_scalar sums[ROOM + 2 * SB_LANES];
+        char *targets[MOST];
+        const int batch = sb_fewer(end - begin, sb_fewer(ROOM / length, MOST));
+        for (int i = 0; i < batch; i++, begin++) {
+            int64_t group = 0, output = begin;
+            if (pass->groups >
+                1) { /* a group's outputs come together if they may share cache lines */
+                group = across ? begin / pass->outputs.count : begin % pass->groups;
+                output = across ? begin % pass->outputs.count : begin / pass->groups;
+            }
+            const sb_offsets at = sb_offsets_of(&pass->outputs, output);
+            targets[i] = pass->to + at.to + group * pass->group_stride;
+            start_group(pass, pass->from + at.from, group, sums + (ptrdiff_t)i * length, length);
+        }
+        sb_fill(sums + (ptrdiff_t)batch * length, 2 * SB_LANES, 0);
+        sb_halve(sums, batch * length, batch);
+        for (int i = 0; i < batch; i++) {
+            sb_write_sum(pass->to_type, targets[i], sums[i] + 0);
+        }
     }
 }
 
 typedef sb_scalar tile_line[TILE];
 static const tile_line zeros;
 
+SB_INLINE void add_register(const sb_scalar *const *lines, sb_scalar *sums, int at, int lanes) {
+    sb_real x[FAN_IN];
+    SB_UNROLL
+    for (int i = 0; i < FAN_IN; i++) {
+        x[i] = sb_load_some(lines[i] + at, lanes);
+    }
+    const sb_real sum = ((x[0] + x[1]) + (x[2] + x[3])) + ((x[4] + x[5]) + (x[6] + x[7]));
+    sb_store(sums + at, sb_canonical(sum + 0));
+}
+
 /* Three levels of the tree, for `width` outputs. Lines from `count` on are zeros. */
-static void add_lines(const sb_scalar *lines[FAN_IN], int count, int width, sb_scalar *sums) {
-    for (int i = count; i < FAN_IN; i++) {
-        lines[i] = zeros;
+SB_INLINE void add_lines(const sb_scalar *lines[FAN_IN], int count, int width, sb_scalar *sums) {
+    const sb_scalar *all[FAN_IN];
+    SB_UNROLL
+    for (int i = 0; i < FAN_IN; i++) {
+        all[i] = i < count ? lines[i] : zeros;
     }
-    for (int at = 0; at < width; at += SB_LANES) {
-        sb_real x[FAN_IN];
-        SB_UNROLL
-        for (int i = 0; i < FAN_IN; i++) {
-            x[i] = sb_load(lines[i] + at);
-        }
-        const sb_real sum = ((x[0] + x[1]) + (x[2] + x[3])) + ((x[4] + x[5]) + (x[6] + x[7]));
-        sb_store(sums + at, sb_canonical(sum + 0));
-    }
+    SB_EACH_REGISTER(width, add_register, all, sums);
 }
 
 static void add_tile(const sb_sum_pass *pass, sb_offsets at, int width, int64_t group) {
     SB_CACHE_ALIGNED tile_line staged[FAN_IN], partial[FAN_IN];
     const sb_scalar *lines[FAN_IN], *partials[FAN_IN];
     const sb_offsets strides = sb_last_strides(&pass->outputs);
-    const bool in_place = pass->from_type == SB_SUM_TYPE && strides.from == sizeof(sb_scalar) &&
-                          width % SB_LANES == 0;
     const int count = terms_in(pass, group);
     int parts = 0;
     for (int first = 0; first < count; first += FAN_IN, parts++) {
@@ -100,11 +127,7 @@ static void add_tile(const sb_sum_pass *pass, sb_offsets at, int width, int64_t 
         for (int i = 0; i < taken; i++) {
             const int64_t term = group * pass->group + first + i;
             const char *line = pass->from + at.from + sb_offsets_of(&pass->terms, term).from;
-            lines[i] = in_place ? (const sb_scalar *)line : staged[i];
-            if (!in_place) {
-                sb_fill(staged[i] + (ptrdiff_t)(width - 1) / SB_LANES * SB_LANES, 1, 0);
-                sb_read_line(pass->from_type, line, strides.from, width, SB_SUM_TYPE, staged[i]);
-            }
+            lines[i] = sb_line_at(pass->from_type, line, strides.from, width, staged[i]);
         }
         add_lines(lines, taken, width, partial[parts]);
         partials[parts] = partial[parts];

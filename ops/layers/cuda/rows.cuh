@@ -160,7 +160,7 @@ int launch(const sb_job *job) {
     bool packed = described.columns % PACK == 0 && described.columns > SB_WARP &&
                   has_packs(job, SB_SLOT_OUTPUT);
     for (int i = 0; i < INPUTS + EXTRAS; i++) {
-        packed &= has_packs(job, SB_SLOT_ARGS + (i < INPUTS ? i : FIRST_EXTRA + i - INPUTS));
+        packed &= has_packs(job, sb_slot_of(i, INPUTS, FIRST_EXTRA));
     }
     return packed ? launch_rows<PACK>(job, described) : launch_rows<1>(job, described);
 }

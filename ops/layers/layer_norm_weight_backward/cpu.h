@@ -1,4 +1,5 @@
-/* A pass on the CPU. A register holds neighbouring columns. */
+/* A pass on the CPU. A register holds neighbouring columns. Only a run of rows is read at a time,
+ * as a CPU prefetches few streams. */
 #pragma once
 
 #include "pass.h"
@@ -6,40 +7,67 @@
 
 typedef sb_range_runner *pass_runner;
 
-enum { GROUP = RUN, TILE = 2048 / sizeof(sb_scalar) };
+enum { RUN = 4, RUNS = 8, GROUP = RUN * RUNS, TILE = 4096 / sizeof(sb_scalar) };
+typedef sb_scalar tile_line[TILE];
 
-static void add_tile(const column_pass *pass, int64_t group, int64_t first) {
-    static const sb_scalar zeros[TILE];
-    SB_CACHE_ALIGNED sb_scalar staged[2][GROUP][TILE], sums[2][TILE];
-    const sb_scalar *lines[2][GROUP];
-    column_row rows[GROUP] = {0};
-    const int width = sb_fewer(pass->columns - first, TILE);
-    for (int k = 0; k < GROUP; k++) {
-        const bool exists = group * GROUP + k < pass->rows.count;
-        rows[k] = exists ? row_of(pass, group * GROUP + k) : rows[k];
+typedef struct {
+    column_row rows[RUN];
+    const sb_scalar *lines[2][RUN];
+} row_run;
+
+SB_INLINE void add_run(bool is_first, const row_run *run, tile_line sums[2], int at, int lanes) {
+    sb_real terms[2][RUN];
+    SB_UNROLL
+    for (int k = 0; k < RUN; k++) {
+        terms[OF_BIAS][k] = sb_load_some(run->lines[OF_BIAS][k] + at, lanes);
+        terms[OF_WEIGHT][k] = weight_term(is_first, &run->rows[k], terms[OF_BIAS][k],
+                                          sb_load_some(run->lines[OF_WEIGHT][k] + at, lanes));
+    }
+    sb_store(sums[0] + at, add_pairs(terms[0], RUN));
+    sb_store(sums[1] + at, add_pairs(terms[1], RUN));
+}
+
+SB_INLINE row_run open_run(const column_pass *pass, int64_t first_row, int64_t first, int width,
+                           tile_line staged[2][RUN]) {
+    static const tile_line zeros;
+    row_run run;
+    SB_UNROLL
+    for (int k = 0; k < RUN; k++) {
+        const bool exists = first_row + k < pass->rows.count;
+        run.rows[k] = exists ? row_of(pass, first_row + k) : (column_row){0};
+        SB_UNROLL
         for (int i = 0; i < 2; i++) {
             const column_tensor *from = &pass->from[i];
-            lines[i][k] = exists ? sb_line_at(from->type, rows[k].starts[i] + first * from->stride,
-                                              from->stride, width, staged[i][k])
-                                 : zeros;
+            run.lines[i][k] =
+                exists ? sb_line_at(from->type, run.rows[k].starts[i] + first * from->stride,
+                                    from->stride, width, staged[i][k])
+                       : zeros;
         }
     }
-    for (int at = 0; at < width; at += SB_LANES) {
-        sb_real terms[2][GROUP];
-        SB_UNROLL
-        for (int k = 0; k < GROUP; k++) {
-            terms[OF_BIAS][k] = sb_load(lines[OF_BIAS][k] + at);
-            terms[OF_WEIGHT][k] = weight_term(pass->is_first, &rows[k], terms[OF_BIAS][k],
-                                              sb_load(lines[OF_WEIGHT][k] + at));
-        }
-        sb_store(sums[0] + at, sb_canonical(add_pairs(terms[0], GROUP)));
-        sb_store(sums[1] + at, sb_canonical(add_pairs(terms[1], GROUP)));
+    return run;
+}
+
+static void add_tile(const column_pass *pass, int64_t group, int64_t first) {
+    SB_CACHE_ALIGNED tile_line staged[2][RUN], of_runs[RUNS][2];
+    const int width = sb_fewer(pass->columns - first, TILE);
+    const bool is_first = pass->is_first;
+    for (int64_t i = 0; i < RUNS; i++) {
+        const row_run run = open_run(pass, group * GROUP + i * RUN, first, width, staged);
+        SB_EACH_REGISTER(width, add_run, is_first, &run, of_runs[i]);
     }
     for (int i = 0; i < 2; i++) {
         const column_tensor *to = &pass->to[i];
+        for (int at = 0; at < width; at += SB_LANES) {
+            sb_real sums[RUNS];
+            SB_UNROLL
+            for (int k = 0; k < RUNS; k++) {
+                sums[k] = sb_load(of_runs[k][i] + at);
+            }
+            sb_store(of_runs[0][i] + at, sb_canonical(add_pairs(sums, RUNS) + 0));
+        }
         if (to->data) {
             sb_write_line(to->type, to->data + group * pass->group_stride + first * to->stride,
-                          to->stride, width, sums[i]);
+                          to->stride, width, of_runs[0][i]);
         }
     }
 }

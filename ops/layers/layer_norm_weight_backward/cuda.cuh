@@ -9,7 +9,7 @@ typedef void *pass_runner;
 
 namespace {
 
-constexpr int GROUP = RUN * SB_WARPS;
+constexpr int RUN = 16, GROUP = RUN * SB_WARPS;
 
 __global__ void __launch_bounds__(SB_THREADS)
     pass_kernel(const __grid_constant__ column_pass pass) {
@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(SB_THREADS)
             sums[run] = of_runs[warp][run][lane];
         }
         sb_write_sum(to.type, to.data + group * pass.group_stride + column * to.stride,
-                     add_pairs(sums, SB_WARPS));
+                     add_pairs(sums, SB_WARPS) + 0);
     }
 }
 

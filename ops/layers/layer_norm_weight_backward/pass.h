@@ -42,13 +42,11 @@ SB_INLINE sb_real weight_term(bool is_first, const column_row *row, sb_real grad
     return is_first ? grad * ((x - row->mean) * row->rstd) : x;
 }
 
-/* A thread's rows, or a register's. */
-enum { RUN = 16 };
-
+/* `count` is a power of two. */
 SB_INLINE sb_real add_pairs(sb_real *terms, int count) {
     SB_UNROLL
     for (int i = 0; i < count - 1; i++) {
         terms[i] = terms[2 * i % count] + terms[(2 * i + 1) % count];
     }
-    return terms[count - 2] + 0;
+    return terms[count - 2];
 }

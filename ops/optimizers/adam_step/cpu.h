@@ -7,6 +7,20 @@
 
 enum { TILE = 4096 / sizeof(sb_scalar) };
 
+SB_INLINE void step_register(const factors *by, const sb_scalar *const *from, sb_scalar *const *to,
+                             int at, int lanes) {
+    sb_real values[INPUTS];
+    SB_UNROLL
+    for (int i = 0; i < INPUTS; i++) {
+        values[i] = sb_load_some(from[i] + at, lanes);
+    }
+    take_step(by, values);
+    SB_UNROLL
+    for (int i = 0; i < OUTPUTS; i++) {
+        sb_store_some(to[i] + at, lanes, values[i]);
+    }
+}
+
 static void step_tile(const sb_job *job, const int64_t *offsets, int count, factors by) {
     const int64_t *strides = job->loop->axes[job->loop->run_axis].stride;
     SB_CACHE_ALIGNED sb_scalar staged[INPUTS][TILE];
@@ -19,21 +33,10 @@ static void step_tile(const sb_job *job, const int64_t *offsets, int count, fact
     }
     for (int i = 0, slot = SB_SLOT_OUTPUT; i < OUTPUTS; i++, slot++) {
         const sb_operand *output = &job->operands[slot];
-        const bool direct = sb_is_plain_line(output->type, strides[slot], count);
+        const bool direct = sb_is_plain_line(output->type, strides[slot]);
         to[i] = direct ? (sb_scalar *)(output->data + offsets[slot]) : staged[i];
     }
-    for (int at = 0; at < count; at += SB_LANES) {
-        sb_real values[INPUTS];
-        SB_UNROLL
-        for (int i = 0; i < INPUTS; i++) {
-            values[i] = sb_load(from[i] + at);
-        }
-        take_step(&by, values);
-        SB_UNROLL
-        for (int i = 0; i < OUTPUTS; i++) {
-            sb_store(to[i] + at, values[i]);
-        }
-    }
+    SB_EACH_REGISTER(count, step_register, &by, from, to);
     for (int i = 0, slot = SB_SLOT_OUTPUT; i < OUTPUTS; i++, slot++) {
         if (to[i] == staged[i]) {
             sb_stage_out(&job->operands[slot], offsets[slot], strides[slot], count, to[i]);

@@ -1,19 +1,61 @@
-/* A line of floats as whole registers: where it lies if that will do, or else as a copy. */
+/* A line of floats in the kernel's type: where it lies if that will do, or else as a copy. */
 #pragma once
 
 #include "stage.h"
 
-static inline bool sb_is_plain_line(sb_type type, int64_t stride, int count) {
-    return type == SB_SCALAR_TYPE && stride == sizeof(sb_scalar) && count % SB_LANES == 0;
+static inline bool sb_is_plain_line(sb_type type, int64_t stride) {
+    return type == SB_SCALAR_TYPE && stride == sizeof(sb_scalar);
 }
 
-/* `room` holds a copy, whose last register is filled up with zeros. The line must not be empty. */
 static inline const sb_scalar *sb_line_at(sb_type type, const char *from, int64_t stride, int count,
                                           sb_scalar *room) {
-    if (sb_is_plain_line(type, stride, count)) {
+    if (sb_is_plain_line(type, stride)) {
         return (const sb_scalar *)from;
     }
-    sb_fill(room + (ptrdiff_t)(count - 1) / SB_LANES * SB_LANES, 1, 0);
     sb_read_line(type, from, stride, count, SB_SCALAR_TYPE, room);
     return room;
 }
+
+/* A register with the first `count` lanes from memory, at most SB_LANES, and zeros in the others.
+ */
+SB_INLINE sb_real sb_load_some(const sb_scalar *source, int count) {
+    if (__builtin_constant_p(count) && count == SB_LANES) {
+        return sb_load(source);
+    }
+#if SB_REGISTER_BITS == 512
+    return SB_BY_WIDTH(_mm512_maskz_loadu_ps, _mm512_maskz_loadu_pd)((1U << count) - 1, source);
+#elif SB_REGISTER_BITS == 256
+    const sb_mask live = sb_count_from(0) < (sb_scalar)count;
+    return SB_BY_WIDTH(_mm256_maskload_ps, _mm256_maskload_pd)(source, (__m256i)live);
+#else
+    sb_scalar lanes[SB_LANES];
+    for (int lane = 0; lane < SB_LANES; lane++) {
+        lanes[lane] = lane < count ? source[lane] : 0;
+    }
+    return sb_load(lanes);
+#endif
+}
+
+SB_INLINE void sb_store_some(sb_scalar *target, int count, sb_real x) {
+    if (__builtin_constant_p(count) && count == SB_LANES) {
+        sb_store(target, x);
+        return;
+    }
+#if SB_REGISTER_BITS == 512
+    SB_BY_WIDTH(_mm512_mask_storeu_ps, _mm512_mask_storeu_pd)(target, (1U << count) - 1, x);
+#else
+    memcpy(target, &x, (size_t)count * sizeof *target);
+#endif
+}
+
+/* Calls step(..., at, lanes) for each register of a line, of which only the last may be partial. */
+#define SB_EACH_REGISTER(count, step, ...)                                                         \
+    do {                                                                                           \
+        const int whole_end = (count) / SB_LANES * SB_LANES;                                       \
+        for (int first_lane = 0; first_lane < whole_end; first_lane += SB_LANES) {                 \
+            step(__VA_ARGS__, first_lane, SB_LANES);                                               \
+        }                                                                                          \
+        if (whole_end < (count)) {                                                                 \
+            step(__VA_ARGS__, whole_end, (count)-whole_end);                                       \
+        }                                                                                          \
+    } while (0)

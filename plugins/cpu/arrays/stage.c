@@ -58,6 +58,11 @@ void sb_read_line(sb_type type, const char *source, int64_t stride, int64_t coun
                   sb_type precision, void *staged) {
     if (count > SB_LANES && type == precision && stride == sb_type_size(type)) {
         memcpy(staged, source, (size_t)(count * stride));
+    } else if (count > SB_LANES && stride == 0 && precision == SB_SCALAR_TYPE) {
+        /* The last register overlaps the one before, so that nothing is written past the end. */
+        const sb_scalar value = (sb_scalar)sb_read_double(type, source);
+        sb_fill(staged, (int)count - SB_LANES, value);
+        sb_store((sb_scalar *)staged + count - SB_LANES, sb_splat(value));
     } else if (type == SB_FLOAT32) {
         convert(SB_FLOAT32, precision, source, stride, 0, count, staged);
     } else if (type == SB_FLOAT64) {
