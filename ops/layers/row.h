@@ -58,7 +58,13 @@ typedef struct {
     const sb_operand *operands;
     const int64_t *offsets; /* by slot */
     int64_t columns;
+    const int64_t *steps; /* NULL, or by slot: the row lies `further` of these past the offsets */
+    int64_t further;
 } sb_row;
+
+SB_INLINE int64_t sb_row_offset(const sb_row *row, int slot) {
+    return row->offsets[slot] + (row->steps ? row->further * row->steps[slot] : 0);
+}
 
 SB_INLINE bool sb_row_flag(const sb_row *row, int param) {
     return row->operands[SB_SLOT_ARGS + param].scalar.words[0] != 0;
@@ -70,7 +76,7 @@ SB_INLINE sb_real sb_row_number(const sb_row *row, int param) {
     if (!operand->data) {
         return sb_splat(SB_BY_WIDTH(operand->real32, operand->scalar.real));
     }
-    const char *at = operand->data + row->offsets[SB_SLOT_ARGS + param];
+    const char *at = operand->data + sb_row_offset(row, SB_SLOT_ARGS + param);
     return sb_splat(operand->type == SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64)
                         ? *(const sb_scalar *)at
                         : sb_read_entry(operand->type, at));
@@ -80,7 +86,7 @@ SB_INLINE sb_real sb_row_number(const sb_row *row, int param) {
 SB_INLINE void sb_save_number(const sb_row *row, int output, sb_real value) {
     char *data = row->operands[SB_SLOT_OUTPUT + output].data;
     if (data) {
-        *(sb_scalar *)(data + row->offsets[SB_SLOT_OUTPUT + output]) =
+        *(sb_scalar *)(data + sb_row_offset(row, SB_SLOT_OUTPUT + output)) =
             sb_first_lane(sb_canonical(value));
     }
 }

@@ -20,50 +20,72 @@ typedef struct {
 
 typedef struct {
     const sb_scalar *lines[TENSORS];
+    sb_scalar *kept;
+    char *output;
     int count;
-    /* Of the output, and of the next row's inputs. They are only prefetched, and may be invalid. */
-    uintptr_t upcoming[INPUTS + 1];
+    /* Leads to the next row in each of those, in bytes. */
+    int64_t pitches[TENSORS], kept_pitch, output_pitch;
+    int64_t ahead[TENSORS]; /* likewise to the next batch, where that is worth a prefetch */
 } row_tile;
 
 /* The line of a missing extra is staged once and for all. */
 static void open_room(const sb_operand *operands, int64_t columns, task_room *room) {
     for (int i = 0; i < TENSORS; i++) {
         room->staged_from[i] = NULL;
-        if (!operands[sb_slot_of(i, INPUTS, FIRST_EXTRA)].data && i >= INPUTS) {
+        if (i >= INPUTS && !operands[sb_slot_of(i, INPUTS, FIRST_EXTRA)].data) {
             sb_fill(room->staged[i], sb_fewer(columns, SB_ROW_TILE), missing_extra(i - INPUTS));
         }
     }
 }
 
-/* `next` leads to the next row. */
-SB_INLINE row_tile open_tile(const sb_row *row, const sb_axis *next, int64_t first, int tensors,
-                             task_room *room) {
-    row_tile tile;
-    tile.count = sb_fewer(row->columns - first, SB_ROW_TILE);
-    SB_UNROLL
+/* The tile from column `first` on, in `row` and the next `rows - 1`. */
+static void open_tile(const sb_row *row, int rows, int64_t first, int tensors, task_room *room,
+                      row_tile *tile) {
+    const sb_operand *output = &row->operands[SB_SLOT_OUTPUT];
+    const int count = sb_fewer(row->columns - first, SB_ROW_TILE),
+              padded = sb_round_up(count, SB_LANES);
+    tile->count = count;
+    tile->kept = room->kept;
+    tile->kept_pitch = padded * (int64_t)sizeof(sb_scalar);
+    tile->output = output->data + row->offsets[SB_SLOT_OUTPUT] + first * output->last_stride;
+    tile->output_pitch = row->steps[SB_SLOT_OUTPUT];
     for (int i = 0; i < tensors; i++) {
         const int slot = sb_slot_of(i, INPUTS, FIRST_EXTRA);
         const sb_operand *operand = &row->operands[slot];
-        tile.lines[i] = room->staged[i];
-        if (i >= INPUTS && !operand->data) {
+        const int64_t step = row->steps[slot], stride = operand->last_stride;
+        tile->lines[i] = room->staged[i];
+        tile->pitches[i] = step ? tile->kept_pitch : 0;
+        tile->ahead[i] = 0;
+        if (!operand->data) {
             continue;
         }
-        const char *from = operand->data + row->offsets[slot] + first * operand->last_stride;
-        if (sb_is_plain_line(operand->type, operand->last_stride)) {
-            tile.lines[i] = (const sb_scalar *)from;
-        } else if (from != room->staged_from[i] || tile.count != room->staged_count[i]) {
-            sb_read_line(operand->type, from, operand->last_stride, tile.count, SB_SCALAR_TYPE,
-                         room->staged[i]);
+        const char *from = operand->data + row->offsets[slot] + first * stride;
+        const int lines = step ? rows : 1;
+        if (sb_is_plain_line(operand->type, stride)) {
+            tile->lines[i] = (const sb_scalar *)from;
+            tile->pitches[i] = step;
+            tile->ahead[i] = rows * step;
+        } else if (from != room->staged_from[i] || lines * count != room->staged_count[i]) {
+            for (int64_t line = 0; line < lines; line++) {
+                sb_read_line(operand->type, from + line * step, stride, count, SB_SCALAR_TYPE,
+                             room->staged[i] + line * padded);
+            }
             room->staged_from[i] = from;
-            room->staged_count[i] = tile.count;
-        }
-        if (i < INPUTS) {
-            tile.upcoming[i + 1] = (uintptr_t)from + (uintptr_t)next->stride[slot];
+            room->staged_count[i] = lines * count;
         }
     }
-    const sb_operand *output = &row->operands[SB_SLOT_OUTPUT];
-    tile.upcoming[0] =
-        (uintptr_t)(output->data + row->offsets[SB_SLOT_OUTPUT] + first * output->last_stride);
+}
+
+/* The same tile in a later row. */
+SB_INLINE row_tile tile_in_row(const row_tile *first, int tensors, int64_t further) {
+    row_tile tile = *first;
+    SB_UNROLL
+    for (int i = 0; i < tensors; i++) {
+        tile.lines[i] =
+            (const sb_scalar *)((const char *)tile.lines[i] + further * tile.pitches[i]);
+    }
+    tile.kept = (sb_scalar *)((char *)tile.kept + further * tile.kept_pitch);
+    tile.output += further * tile.output_pitch;
     return tile;
 }
 
@@ -85,23 +107,23 @@ SB_INLINE int kind_of(int number) {
     return number == 0 ? (int)FIRST_SWEEP : (int)SECOND_SWEEP;
 }
 
-/* Combines `totals` with a register's terms. The last sweep also warms the cache for what follows.
- */
+/* The address may lie outside the tensor. */
+SB_INLINE void prefetch(const void *start, int64_t offset) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    __builtin_prefetch((const void *)((uintptr_t)start + (uintptr_t)offset));
+}
+
+/* Combines `totals` with a register's terms. */
 SB_INLINE void sweep_register(int number, const row_state *state, const row_tile *tile,
-                              task_room *room, sb_real totals[2], int at, int lanes) {
+                              sb_real totals[2], int at, int lanes) {
     const int kind = kind_of(number), term_count = sb_terms_of(kind);
     sb_real values[TENSORS], terms[2];
     values_at(state, tile, SWEPT_TENSORS, number + 1, at, lanes, values, terms);
-    if (number == SWEEPS - 1 && SB_LANES > 1) {
-        SB_UNROLL
-        for (int i = 0; i <= INPUTS; i++) {
-            /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-            __builtin_prefetch((const void *)(tile->upcoming[i] + (size_t)at * sizeof(sb_scalar)),
-                               0, 3);
-        }
+    if (number == SWEEPS - 1) {
+        prefetch(tile->output, at * (int64_t)sizeof(sb_scalar));
     }
     if (number == SWEEPS - 1 && KEEPS) {
-        sb_store(room->kept + at, values[0]);
+        sb_store(tile->kept + at, values[0]);
     }
     SB_UNROLL
     for (int i = 0; i < term_count; i++) {
@@ -112,13 +134,17 @@ SB_INLINE void sweep_register(int number, const row_state *state, const row_tile
     }
 }
 
-SB_INLINE void write_register(const row_state *state, const row_tile *tile, const sb_scalar *kept,
+SB_INLINE void write_register(const row_state *state, const row_tile *tile, bool is_kept,
                               sb_scalar *results, int at, int lanes) {
     sb_real values[TENSORS], terms[2];
-    if (kept) {
-        values[0] = sb_load(kept + at);
+    if (is_kept) {
+        values[0] = sb_load(tile->kept + at);
     } else {
         values_at(state, tile, TENSORS, SWEEPS, at, lanes, values, terms);
+    }
+    SB_UNROLL
+    for (int i = 0; i < INPUTS; i++) {
+        prefetch(tile->lines[i] + at, tile->ahead[i]);
     }
     sb_store_some(results + at, lanes, sb_canonical(emit(state, values, values + INPUTS)));
 }
