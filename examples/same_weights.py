@@ -13,7 +13,7 @@ from torch import nn
 DIGITS, LENGTH, WIDTH, BATCH, STEPS = 10, 12, 64, 16, 20
 
 
-class Sorter(nn.Module):
+class Sorter(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.digits, self.places = nn.Embedding(DIGITS, WIDTH), nn.Embedding(LENGTH, WIDTH)
@@ -21,8 +21,7 @@ class Sorter(nn.Module):
         self.encoder, self.head = nn.TransformerEncoder(layer, 2), nn.Linear(WIDTH, DIGITS)
 
     def forward(self, digits: torch.Tensor) -> torch.Tensor:
-        logits: torch.Tensor = self.head(self.encoder(self.digits(digits) + self.places.weight))
-        return logits
+        return self.head(self.encoder(self.digits(digits) + self.places.weight))
 
 
 def main() -> None:
@@ -38,7 +37,7 @@ def main() -> None:
         digits = torch.randint(DIGITS, (BATCH, LENGTH), device=device)
         loss = nn.functional.cross_entropy(model(digits).flatten(0, 1), digits.sort()[0].flatten())
         optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
         schedule.step()

@@ -42,7 +42,7 @@ def train(parts, wrap=None, waits=True, divisor=None):
         optimizer.step()
         optimizer.zero_grad(set_to_none=n == 0)
     return hashlib.sha256(
-        b"".join(p.detach().numpy().tobytes() for p in model.parameters())
+        b"".join(p.detach().cpu().numpy().tobytes() for p in model.parameters())
     ).digest()
 
 
@@ -60,9 +60,13 @@ def check_collectives(rank, size):
         dist.all_reduce(own, dist.ReduceOp.PRODUCT)
 
 
-def run_rank(rank, size, folder, expected):
+def run_rank(rank, size, folder, device):
+    expected = train(range(PARTS))
+    assert size > 1 or train(range(PARTS)[::-1]) != expected
+    torch.set_default_device(device)
     store, wait = dist.FileStore(f"{folder}/{size}", size), datetime.timedelta(seconds=60)
-    dist.init_process_group("gloo", store=store, rank=rank, world_size=size, timeout=wait)
+    backend = "nccl" if (device, size) == ("cuda", 1) else "gloo"
+    dist.init_process_group(backend, store=store, rank=rank, world_size=size, timeout=wait)
     wrap = functools.partial(
         nn.parallel.DistributedDataParallel, find_unused_parameters=True, bucket_cap_mb=0.002
     )
@@ -81,14 +85,12 @@ def run_rank(rank, size, folder, expected):
     dist.destroy_process_group()
 
 
-def main(folder):
+def main(folder, device):
     sbt.enable(exact=True)
     torch.set_num_threads(1)
-    expected = train(range(PARTS))
-    assert train(range(PARTS)[::-1]) != expected
     start = multiprocessing.get_context("fork").Process
     for size in 1, 2, 3, 4:
-        ranks = [start(target=run_rank, args=(r, size, folder, expected)) for r in range(size)]
+        ranks = [start(target=run_rank, args=(r, size, folder, device)) for r in range(size)]
         for process in ranks:
             process.start()
         for process in ranks:

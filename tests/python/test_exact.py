@@ -201,9 +201,17 @@ def test_modes_of_inference_have_the_bits_of_training(device):
             assert results() == expected
 
 
-def test_parts_give_one_result_on_any_number_of_processes(run_python, tmp_path):
-    program = "import sys; sys.path[0] = sys.argv[1]; import exact_ranks as r; r.main(sys.argv[2])"
-    printed = run_python(program, Path(__file__).parent, tmp_path, GLOO_SOCKET_IFNAME="lo")
+def test_parts_give_one_result_on_any_number_of_processes(run_python, tmp_path, device):
+    program = (
+        "import sys; sys.path[0] = sys.argv[1]; import exact_ranks as r; r.main(*sys.argv[2:])"
+    )
+    # To count the GPUs in the usual way would rule out a fork.
+    settings = {
+        "GLOO_SOCKET_IFNAME": "lo",
+        "NCCL_SOCKET_IFNAME": "lo",
+        "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
+    }
+    printed = run_python(program, Path(__file__).parent, tmp_path, device, **settings)
     assert re.findall("exit codes: (.*)", printed) == ["0", "0 0", "0 0 0", "0 0 0 0"]
 
 

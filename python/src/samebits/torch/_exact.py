@@ -209,12 +209,13 @@ def _other_forms(name: str, function: Callable[..., Any]) -> dict[str, Callable[
     def inputs(schema: Any) -> list[str]:
         return [str(each.type) for each in schema.arguments if not each.is_out]
 
-    own, forms = aten_op(name)._schema, {}
+    own = aten_op(name)._schema
+    forms: dict[str, Callable[..., Any]] = {}
     for suffix in "", "_":
         for schema in torch._C._jit_get_schemas_for_operator(own.name + suffix):
             outs = [each.name for each in schema.arguments if each.is_out]
             if inputs(schema) == inputs(own) and (outs or suffix):
-                form = (_with_out, function, outs) if outs else (_in_place, function)
+                form: Any = (_with_out, function, outs) if outs else (_in_place, function)
                 forms[f"{schema.name}.{schema.overload_name}".rstrip(".")] = functools.partial(
                     *form
                 )

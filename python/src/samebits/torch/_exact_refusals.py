@@ -69,7 +69,7 @@ def _refuse_compilers(undo: contextlib.ExitStack) -> None:
 def _keep_subnormals(undo: contextlib.ExitStack) -> None:
     theirs = torch.set_flush_denormal
 
-    def set_flush_denormal(mode: bool) -> bool:
+    def set_flush_denormal(mode: bool) -> Any:
         if mode:
             raise refusal("torch.set_flush_denormal(True)")
         return theirs(mode)
