@@ -9,8 +9,8 @@
 
 #define ROW_OUTPUT SB_OUTPUT("out", "columns")
 
-#define LAYER_INPUT(name, summary, core_axes, ...)                                                 \
-    SB_PARAM(name, summary, SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED, .axes = (core_axes),        \
+#define ROW_INPUT(name, summary, ...)                                                              \
+    SB_PARAM(name, summary, SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED, .axes = "columns",          \
              .types = SB_FLOAT_TYPES, __VA_ARGS__)
 
 /* An optional tensor with a value for each column. */
@@ -28,8 +28,7 @@
     SB_PARAM("rms", "Whether to take the mean as 0, which gives the RMS norm.", SB_ROLE_FLAG)
 
 /* What layer_norm has saved for each row. */
-#define NORM_STAT(name, summary, core_axes, ...)                                                   \
-    SB_PARAM(name, summary, SB_ROLE_TENSOR, .flags = SB_PARAM_REQUIRED, .axes = (core_axes),       \
-             .types = SB_FLOAT_TYPES, SB_EXAMPLE(0.25, 2, __VA_ARGS__))
+#define NORM_STAT(name, summary, ...)                                                              \
+    SB_PARAM(name, summary, SB_ROLE_TENSOR, .types = SB_FLOAT_TYPES, __VA_ARGS__)
 #define NORM_MEAN(...) NORM_STAT("mean", "Each row's mean, as layer_norm saved it.", __VA_ARGS__)
 #define NORM_RSTD(...) NORM_STAT("rstd", "Likewise, 1 / sqrt(variance + eps).", __VA_ARGS__)

@@ -46,7 +46,9 @@ static bool runs_on_threads(const sb_op *op) {
 }
 
 OP_CHECK(thread_counts, runs_on_threads) {
-    const shape space = has_rows(op) && !(op->form == SB_FORM_SHAPED && takes_shape(op))
+    const bool is_step =
+        op->form == SB_FORM_SHAPED && op->params[0]->role == SB_ROLE_INPUT && !op->params[0]->axes;
+    const shape space = has_rows(op) && !is_step && !(op->form == SB_FORM_SHAPED && takes_shape(op))
                             ? SHAPE(2311)
                             : SHAPE(3, 23003);
     const bool single = !has_space(op) && !(op->flags & SB_OP_KEYED);

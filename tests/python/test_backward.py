@@ -12,6 +12,7 @@ from samebits._descriptors import Role
 IMPLICIT = {"beta", "chisquare", "dirichlet", "student_t", "truncated_normal", "gamma"}
 # The first has no smooth result, and the rest have no second derivative.
 FIRST_ORDER = {"stochastic_round", "hl_gauss_probs", "two_hot_probs", "hl_gauss_mean", *IMPLICIT}
+FIRST_ORDER |= {"elementwise", "softmax", "layer_norm"}
 
 
 def names_with_gradients(op):

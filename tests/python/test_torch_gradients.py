@@ -47,6 +47,8 @@ def float64_example(op, device, example_set):
             call.pop(param.name, None)
     floats = {n: v for n, v in call.items() if torch.is_tensor(v) and v.is_floating_point()}
     call |= {name: value.double() for name, value in floats.items()}
+    if op.name.startswith("elementwise"):  # into the domain of every function
+        call["x"] = call["x"].sigmoid()
     return call, [name for name in differentiable(op) if name in floats]
 
 
@@ -68,7 +70,7 @@ def test_gradients_are_the_finite_differences(op, example_set, device):
     inputs = [call[name].requires_grad_() for name in names]
     for variant in variants(op) if names else ():
         run = partial(float_results, op, call | variant, names)
-        if variant.get("slope"):  # that would be a second derivative
+        if variant.get("slope") or variant.get("bias"):  # that would be a second derivative
             with pytest.raises(NotImplementedError):
                 run(*inputs)[0].sum().backward()
         elif run(*inputs):

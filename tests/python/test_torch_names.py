@@ -41,6 +41,8 @@ REFUSED = [
     ("huber_loss", (X, Y, "sum"), {}, "reduction="),
     ("kl_div", (X, Y), {"reduction": "sum"}, "both are logits"),
     ("kl_div", (X,), {"target": Y, "reduction": "sum"}, "both are logits"),
+    ("layer_norm", (X, (4,)), {}, "last axis"),
+    ("layer_norm", (X[:, :1], [1], Y[0, :1]), {}, "last axis"),
     ("multinomial", (Y, 2), {}, "categorical"),
     ("nll_loss", (X, LABELS, Y[0]), {}, "class_weights="),
     ("nll_loss", (torch.ones(2, 2, 2), torch.ones(2, 2).long()), {}, "axis=1"),
@@ -53,6 +55,9 @@ REFUSED = [
     ("randint", (10, (5,)), {}, "low=low"),
     ("smooth_l1_loss", (X, Y, False), {}, "reduction="),
     ("smooth_l1_loss", (X, Y, None, None, "sum"), {}, "reduction="),
+    ("softmax", (X, 0), {}, "movedim"),
+    ("softmax", (X[:, :1], -1), {}, "movedim"),
+    ("softmax", (X,), {"dim": 0}, "movedim"),
 ]
 
 

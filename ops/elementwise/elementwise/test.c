@@ -8,7 +8,7 @@ static const char *const names[] = {FUNCTION_NAMES};
 /* A gelu's tail has an absolute error, and so has silu's once the sigmoid is subnormal. */
 static double least_of(sb_type type, int function, double x) {
     return function > SILU    ? x / 8
-           : function == SILU ? x * (type == SB_FLOAT64 ? DBL_MIN : FLT_MIN)
+           : function == SILU ? x * (type == SB_FLOAT64 ? DBL_MIN : (double)FLT_MIN)
                               : 0;
 }
 

@@ -7,9 +7,9 @@ SB_DEFINE_OP(.name = "layer_norm",
              .summary = "(x - mean) / sqrt(variance + eps) weight + bias, with the mean and the "
                         "variance along the last axis.",
              LAYER_OP(0), .outputs = SB_OUTPUTS(ROW_OUTPUT, SAVED("mean"), SAVED("rstd")),
-             .params = SB_PARAMS([X] = LAYER_INPUT("x", "The rows.", "columns", SB_EXAMPLE(-3, 5),
-                                                   .backward = SB_BACKWARD("layer_norm_backward",
-                                                                           SB_GRAD("grad"))),
+             .params = SB_PARAMS([X] = ROW_INPUT("x", "The rows.", SB_EXAMPLE(-3, 5),
+                                                 .backward = SB_BACKWARD("layer_norm_backward",
+                                                                         SB_GRAD("grad"))),
                                  [WEIGHT] = NORM_WEIGHT(.backward = SB_BACKWARD(
                                                             "layer_norm_weight_backward",
                                                             SB_GRAD("grad"), SB_LEFT_OUT("bias"))),

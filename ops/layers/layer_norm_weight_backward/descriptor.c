@@ -7,19 +7,30 @@
     SB_BACKWARD("multiply_add", SB_RESULT("a", PER_ROW("mean")), SB_NUMBER("b", -1),               \
                 SB_SAVED("addend", "x"))
 
+#define TRANSPOSE                                                                                  \
+    SB_BACKWARD_WITH(                                                                              \
+        "multiply_add",                                                                            \
+        SB_BINDINGS(SB_GRAD("a"), SB_RESULT("b", CENTERED), SB_RESULT("c", PER_ROW("rstd"))),      \
+        .unless = "bias")
+
+/* The rows are summed, so they are no batch. */
+#define WHOLE(core_axes) .flags = SB_PARAM_REQUIRED | SB_PARAM_SHARED, .axes = (core_axes)
+#define ROWS                                                                                       \
+    SB_ROLE_INPUT, WHOLE("...,columns"), .types = SB_FLOAT_TYPES, SB_EXAMPLE(-4, 4, .axes = "n 19")
+#define NUMBERS WHOLE("..."), SB_EXAMPLE(0.25, 2, .axes = "n")
+
 SB_DEFINE_OP(
         .name = "layer_norm_weight_backward",
         .summary = "The gradient at a layer norm's weight: the sum of grad ((x - mean) rstd) over "
                    "all rows, in the order of the op sum.",
         LAYER_OP(SB_OP_BACKWARD),
         .outputs = SB_OUTPUTS(ROW_OUTPUT, SB_OUTPUT("bias_out", "columns", .when = "bias")),
-        .params = SB_PARAMS(
-            [GRAD] = LAYER_INPUT("grad", "The gradient at the result.", "...,columns",
-                                 SB_EXAMPLE(-4, 4, .axes = "n 19"),
-                                 .backward = GRAD_TIMES(SB_RESULT("b", CENTERED),
-                                                        SB_RESULT("c", PER_ROW("rstd")))),
-            [X] = LAYER_INPUT("x", "The rows.", "...,columns", SB_EXAMPLE(-3, 5, .axes = "n 19")),
-            [MEAN] = NORM_MEAN("...", .axes = "n"), [RSTD] = NORM_RSTD("...", .axes = "n"),
-            [BIAS] = SB_PARAM(
-                "bias", "Whether the gradient at the bias, the sum of grad, is a second result.",
-                SB_ROLE_FLAG)));
+        .params =
+            SB_PARAMS([GRAD] = SB_PARAM("grad", "The gradient at the result.", ROWS,
+                                        .backward = TRANSPOSE),
+                      [X] = SB_PARAM("x", "The rows.", ROWS), [MEAN] = NORM_MEAN(NUMBERS),
+                      [RSTD] = NORM_RSTD(NUMBERS),
+                      [BIAS] = SB_PARAM(
+                          "bias",
+                          "Whether the gradient at the bias, the sum of grad, is a second result.",
+                          SB_ROLE_FLAG)));

@@ -15,8 +15,8 @@ SB_DEFINE_OP(
                    "masked columns change no bit of the others, wherever they lie.",
         LAYER_OP(0), .outputs = SB_OUTPUTS(ROW_OUTPUT), .rule = rule,
         .params =
-            SB_PARAMS([X] = LAYER_INPUT("x", "The logits.", "columns", SB_EXAMPLE(-8, 8),
-                                        .backward = BACKWARD(SB_SAVED("scale", "scale"))),
+            SB_PARAMS([X] = ROW_INPUT("x", "The logits.", SB_EXAMPLE(-8, 8),
+                                      .backward = BACKWARD(SB_SAVED("scale", "scale"))),
                       [MASK] = ROW_EXTRA(
                           "mask",
                           "What is added to them, such as 0 or -inf. Its leading axes broadcast.",

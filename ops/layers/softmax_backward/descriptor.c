@@ -8,13 +8,11 @@ SB_DEFINE_OP(
         .name = "softmax_backward", .summary = "The gradient at a softmax's x, from its result.",
         LAYER_OP(SB_OP_BACKWARD), .outputs = SB_OUTPUTS(ROW_OUTPUT),
         .params =
-            SB_PARAMS([GRAD] = LAYER_INPUT("grad", "The gradient at the result.", "columns",
-                                           SB_EXAMPLE(-4, 4),
-                                           .backward = SB_BACKWARD_WITH(
-                                               TRANSPOSE(1), .unless = "tangent",
-                                               .otherwise = SB_BACKWARD_WITH(TRANSPOSE(0)))),
-                      [RESULT] = LAYER_INPUT("result", "What softmax gave.", "columns",
-                                             SB_EXAMPLE(-2, 1)),
+            SB_PARAMS([GRAD] = ROW_INPUT("grad", "The gradient at the result.", SB_EXAMPLE(-4, 4),
+                                         .backward = SB_BACKWARD_WITH(
+                                             TRANSPOSE(1), .unless = "tangent",
+                                             .otherwise = SB_BACKWARD_WITH(TRANSPOSE(0)))),
+                      [RESULT] = ROW_INPUT("result", "What softmax gave.", SB_EXAMPLE(-2, 1)),
                       [SCALE] = SOFTMAX_SCALE, [LOG] = SOFTMAX_LOG,
                       [TANGENT] = SB_PARAM(
                           "tangent",

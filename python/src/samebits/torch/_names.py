@@ -21,12 +21,14 @@ _ADVICE = {
     "dropout": "(key, x, p) if training else x, and scale= by name",
     "huber_loss": "(pred, target, reduction=..., delta=...)",
     "kl_div": "(pred=input, target=target.log()): both are logits, and the mean is batchmean",
+    "layer_norm": "(x, weight, bias), which normalises the last axis",
     "multinomial": "(key, n=n, p=p) for counts, and choice or categorical for indices",
     "nll_loss": "(pred=input, target=labels, class_weights=weight) with the classes last or axis=1",
     "normal": "(key, size, mean=mean, std=std)",
     "poisson": "(key, rate=input)",
     "randint": "(key, size, low=low, high=high)",
     "smooth_l1_loss": "(pred, target, reduction=..., beta=...)",
+    "softmax": "(x.movedim(dim, -1)), since it works on the last axis",
 }
 _ANY_NUMBER = 1000
 _MOST_BY_POSITION = {"cross_entropy": 2, "ctc_loss": 2, "dropout": 3, "kl_div": 0, "nll_loss": 2}
