@@ -1,6 +1,5 @@
 """Small stock models, and a run of training for each."""
 
-import hashlib
 import itertools
 
 import torch
@@ -8,6 +7,7 @@ import transformers as hf
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
+from torch_support import digest
 
 SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
 TEXT = SIZES | {"vocab_size": 96, "intermediate_size": 48, "pad_token_id": 0}
@@ -15,15 +15,6 @@ TEXT |= {"bos_token_id": 1, "eos_token_id": 1}
 GROUPED = TEXT | {"num_key_value_heads": 2}
 IMAGES = SIZES | {"intermediate_size": 48, "image_size": 32, "patch_size": 8, "num_labels": 5}
 RESNET18 = {"layer_type": "basic", "depths": [2, 2, 2, 2], "num_labels": 5}
-
-
-def digest(tensors):
-    found = hashlib.sha256()
-    for x in tensors:
-        found.update(f"{x.dtype}{x.shape}".encode())
-        x = x.detach().cpu().flatten().contiguous()
-        found.update(x.clone().view(torch.uint8).numpy() if x.numel() else b"")
-    return found.hexdigest()[:16]
 
 
 def text_loss(model):

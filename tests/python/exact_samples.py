@@ -7,9 +7,9 @@ import warnings
 
 import numpy as np
 import torch
-from exact_models import digest
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map
+from torch_support import digest
 
 REFUSED = "refused"
 UNDEFINED = "empty", "new_empty", "resize", "jiterator", "as_strided", "sparse"

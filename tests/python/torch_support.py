@@ -1,5 +1,6 @@
 """What the tests of samebits.torch share. Importing it skips them where PyTorch is missing."""
 
+import hashlib
 import importlib
 
 import numpy as np
@@ -19,6 +20,15 @@ def tensors_of(call, device="cpu"):
 
 def torch_example(op, device="cpu", example_set=2):
     return tensors_of(example(op, example_set), device)
+
+
+def digest(tensors):
+    found = hashlib.sha256()
+    for x in tensors:
+        found.update(f"{x.dtype}{x.shape}".encode())
+        x = x.detach().cpu().flatten().contiguous()
+        found.update(x.clone().view(torch.uint8).numpy() if x.numel() else b"")
+    return found.hexdigest()[:16]
 
 
 class Calls(torch.utils._python_dispatch.TorchDispatchMode):
