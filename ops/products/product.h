@@ -48,6 +48,9 @@ typedef struct {
     sb_product_axis axes[3 * SB_SIDE_AXES + SB_MAX_RANK + 1];
 } sb_product;
 
+/* The kernel defines this. It returns whether the result has any elements. */
+static bool describe(const sb_job *job, sb_product *product);
+
 SB_INLINE int64_t sb_smaller(int64_t a, int64_t b) {
     return a < b ? a : b;
 }

@@ -1,5 +1,4 @@
-/* The product on the CPU, in the manner of Goto and van de Geijn (2008). The kernel defines
- * describe(). */
+/* The product on the CPU, in the manner of Goto and van de Geijn (2008). */
 #pragma once
 
 #include <stdatomic.h>
@@ -7,6 +6,8 @@
 #include "one_row.h"
 #include "plan.h"
 #include "plugins/cpu/tasks.h"
+
+enum { WORK_BETWEEN_ASKS = 4 * SB_LANES * SB_STEPS_BETWEEN_ASKS }; /* in multiply-adds */
 
 typedef struct {
     const sb_job *job;
@@ -54,77 +55,105 @@ static int64_t place_of_tile(const plan *cut, int row, int column) {
            (int64_t)column * TILE_ROWS;
 }
 
-/* Sums up to 256 terms for every tile of a block, into `to`, or else into the result. If it
- * `resumes` a chain, that waits at level 0. */
-static void sum_block(const work *all, const block *at, const positions lines[2], int64_t first_term,
-                      chain_step step, bool resumes, sb_scalar *memory, sb_scalar *to) {
-    const sb_product *product = &all->product;
-    const int rows = lines[SB_LEFT].count, columns = lines[SB_RIGHT].count;
-    sb_scalar *const a = memory, *const b = a + all->plan.panels_size[SB_LEFT];
-    const sb_scalar *const waiting = b + all->plan.panels_size[SB_RIGHT];
-    sb_scalar finished[TILE] SB_CACHE_ALIGNED, row_sums[MOST_LINES] SB_CACHE_ALIGNED;
-    positions terms[2];
-    for (int side = 0; side < 2; side++) {
-        find_positions(product, product->terms, side, first_term, step.terms, &terms[side]);
+/* What a worker knows of its item, and its own part of the workspace. */
+typedef struct {
+    const sb_product *product;
+    const plan *plan;
+    sb_scalar *panels[2], *waiting;
+    block block;
+    positions lines[2], terms[2]; /* in the two factors */
+    chain_step step;
+    bool resumes;  /* whether the chain began earlier, and waits at level 0 */
+    sb_scalar *to; /* a block of sums; NULL for the result */
+} worker;
+
+static void pack_lines(const worker *self, int side, int first, int count) {
+    pack(self->product, side, &self->block.problem, &self->lines[side], first, count,
+         &self->terms[side], self->panels[side]);
+}
+
+static void finish_tile(const worker *self, int row, int column, const sb_scalar *start) {
+    sb_scalar finished[TILE] SB_CACHE_ALIGNED;
+    const int64_t place = place_of_tile(self->plan, row, column);
+    const tile_memory tile = {self->panels[SB_LEFT] + (ptrdiff_t)(row % BAND / SB_LANES) * PANEL +
+                                  row % SB_LANES,
+                              self->panels[SB_RIGHT] + (ptrdiff_t)(column / SB_LANES) * PANEL,
+                              start, self->waiting + place, self->to ? self->to + place : finished};
+    sum_tile(self->lines[SB_LEFT].count - row, self->lines[SB_RIGHT].count - column, &self->step,
+             &tile);
+    if (!self->to) {
+        write_tile(&self->block.result, row, column, finished);
     }
-    const bool is_one_row = rows == 1 && suits_one_row(product, &lines[SB_RIGHT], &terms[SB_RIGHT]);
-    if (is_one_row) {
-        pack(product, SB_LEFT, &at->problem, &lines[SB_LEFT], 0, 1, &terms[SB_LEFT], a);
-        for (int column = 0; column < columns; column += SB_LANES) {
-            const int across = column % TILE_COLUMNS;
-            const sb_scalar *own = waiting + place_of_tile(&all->plan, 0, column - across) + across;
-            sb_store(row_sums + column, resumes ? sb_load(own) : sb_const(0));
-        }
-        add_to_row(product, &at->problem, &lines[SB_RIGHT], &terms[SB_RIGHT], a, row_sums);
-        step.terms = 0;
-    } else {
-        pack(product, SB_RIGHT, &at->problem, &lines[SB_RIGHT], 0, columns, &terms[SB_RIGHT], b);
-    }
+}
+
+static void sum_tiles(const worker *self) {
+    const int rows = self->lines[SB_LEFT].count, columns = self->lines[SB_RIGHT].count;
+    pack_lines(self, SB_RIGHT, 0, columns);
     for (int row = 0; row < rows; row += TILE_ROWS) {
-        if (row % BAND == 0 && !is_one_row) {
-            pack(product, SB_LEFT, &at->problem, &lines[SB_LEFT], row, sb_fewer(rows - row, BAND),
-                 &terms[SB_LEFT], a);
+        if (row % BAND == 0) {
+            pack_lines(self, SB_LEFT, row, sb_fewer(rows - row, BAND));
         }
-        const sb_scalar *own_rows = a + (ptrdiff_t)(row % BAND / SB_LANES) * PANEL + row % SB_LANES;
         for (int column = 0; column < columns; column += TILE_COLUMNS) {
-            const int64_t place = place_of_tile(&all->plan, row, column);
-            const sb_scalar *start = is_one_row ? row_sums + column : resumes ? waiting + place : NULL;
-            const tile_memory tile = {own_rows, b + (ptrdiff_t)(column / SB_LANES) * PANEL, start,
-                                      waiting + place, to ? to + place : finished};
-            sum_tile(rows - row, columns - column, &step, &tile);
-            if (!to) {
-                write_tile(&at->result, row, column, finished);
-            }
+            const sb_scalar *begun = self->waiting + place_of_tile(self->plan, row, column);
+            finish_tile(self, row, column, self->resumes ? begun : NULL);
         }
     }
 }
 
-/* Returns false once the host has interrupted the call. `unasked` counts multiply-adds. */
-static bool sum_item(const work *all, int64_t item, sb_scalar *memory, double *unasked) {
+/* The tiles start from the row's sums, and have no terms left to add. */
+static void sum_one_row(worker *self) {
+    const positions *columns = &self->lines[SB_RIGHT];
+    sb_scalar sums[MOST_LINES] SB_CACHE_ALIGNED;
+    for (int column = 0; column < columns->count; column += SB_LANES) {
+        const int across = column % TILE_COLUMNS;
+        const sb_scalar *begun = self->waiting + place_of_tile(self->plan, 0, column - across);
+        sb_store(sums + column, self->resumes ? sb_load(begun + across) : sb_const(0));
+    }
+    pack_lines(self, SB_LEFT, 0, 1);
+    add_to_row(self->product, &self->block.problem, columns, &self->terms[SB_RIGHT],
+               self->panels[SB_LEFT], sums);
+    self->step.terms = 0;
+    for (int column = 0; column < columns->count; column += TILE_COLUMNS) {
+        finish_tile(self, 0, column, sums + column);
+    }
+}
+
+static void sum_block(worker *self, int64_t first_term) {
+    for (int side = 0; side < 2; side++) {
+        find_positions(self->product, self->product->terms, side, first_term, self->step.terms,
+                       &self->terms[side]);
+    }
+    if (self->lines[SB_LEFT].count == 1 &&
+        suits_one_row(self->product, &self->lines[SB_RIGHT], &self->terms[SB_RIGHT])) {
+        sum_one_row(self);
+    } else {
+        sum_tiles(self);
+    }
+}
+
+/* Takes 256 terms at a time. Returns false once the host has interrupted the call. */
+static bool sum_item(const work *all, int64_t item, worker *self, double *unasked) {
     const sb_product *product = &all->product;
     const plan *cut = &all->plan;
-    block at;
-    positions lines[2];
-    find_block(all, item / cut->groups, &at);
+    find_block(all, item / cut->groups, &self->block);
     for (int side = 0; side < 2; side++) {
-        find_positions(product, product->side[side], side, at.first[side],
-                       at.result.lines[side].count, &lines[side]);
+        find_positions(product, product->side[side], side, self->block.first[side],
+                       self->block.result.lines[side].count, &self->lines[side]);
     }
     const int64_t begin = item % cut->groups * cut->group * product->chain;
     const int64_t count = sb_smaller(cut->group * product->chain, product->terms.count - begin);
     const bool is_unbroken = product->chain > SB_CHAIN;
-    sb_scalar *const waiting = memory + cut->panels_size[SB_LEFT] + cut->panels_size[SB_RIGHT];
+    sb_scalar *const group_sums = cut->groups > 1 ? all->group_sums + item * cut->block_size : NULL;
     for (int64_t chain = 0, done = 0; chain == 0 || done < count; chain++, done += SB_CHAIN) {
         const bool is_last = done + SB_CHAIN >= count;
-        const chain_step step = {sb_fewer(count - done, SB_CHAIN),
-                                 is_unbroken ? 0 : sb_levels_taken(chain, is_last),
-                                 cut->block_size};
-        sb_scalar *to = !is_last ? waiting + __builtin_popcountll(step.taken) * cut->block_size
-                        : cut->groups > 1 ? all->group_sums + item * cut->block_size
-                                          : NULL;
-        sum_block(all, &at, lines, begin + done, step, is_unbroken && chain > 0, memory, to);
-        *unasked += cost_of(cut->lines[SB_LEFT], cut->lines[SB_RIGHT], step.terms);
-        if (*unasked > 4.0 * SB_LANES * SB_STEPS_BETWEEN_ASKS) {
+        const uint64_t taken = is_unbroken ? 0 : sb_levels_taken(chain, is_last);
+        self->step = (chain_step){sb_fewer(count - done, SB_CHAIN), taken, cut->block_size};
+        self->resumes = is_unbroken && chain > 0;
+        self->to =
+            is_last ? group_sums : self->waiting + __builtin_popcountll(taken) * cut->block_size;
+        *unasked += cost_of(cut->lines[SB_LEFT], cut->lines[SB_RIGHT], self->step.terms);
+        sum_block(self, begin + done);
+        if (*unasked > WORK_BETWEEN_ASKS) {
             *unasked = 0;
             if (sb_is_interrupted(all->job)) {
                 return false;
@@ -134,13 +163,19 @@ static bool sum_item(const work *all, int64_t item, sb_scalar *memory, double *u
     return true;
 }
 
-/* A range of workers, each with its own part of the workspace. */
+/* A range of workers, of which the first does the work of all. */
 static void take_items(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     (void)task, (void)end, (void)bad;
     work *all = data;
+    worker self;
+    self.product = &all->product;
+    self.plan = &all->plan;
+    self.panels[SB_LEFT] = all->workers + begin * all->plan.worker_size;
+    self.panels[SB_RIGHT] = self.panels[SB_LEFT] + all->plan.panels_size[SB_LEFT];
+    self.waiting = self.panels[SB_RIGHT] + all->plan.panels_size[SB_RIGHT];
     double unasked = 0;
     for (int64_t item; (item = all->next++) < all->plan.items;) {
-        if (!sum_item(all, item, all->workers + begin * all->plan.worker_size, &unasked)) {
+        if (!sum_item(all, item, &self, &unasked)) {
             return;
         }
     }

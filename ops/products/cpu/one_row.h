@@ -31,7 +31,8 @@ static void add_by_columns(const char *data, const positions *columns, const pos
             sb_real sum = sb_load(sums + column);
             SB_UNROLL
             for (ptrdiff_t i = term; i < term + AT_ONCE; i++) {
-                const sb_scalar *b = (const sb_scalar *)(data + columns->at[0] + terms->at[i]) + column;
+                const sb_scalar *b =
+                    (const sb_scalar *)(data + columns->at[0] + terms->at[i]) + column;
                 __builtin_prefetch((const char *)b + ahead, 0, 2);
                 sum = sb_fma(sb_splat(a[i * SB_LANES]), sb_load(b), sum);
             }
@@ -41,7 +42,8 @@ static void add_by_columns(const char *data, const positions *columns, const pos
 }
 
 /* Whether add_to_row takes these sizes and this layout. */
-static bool suits_one_row(const sb_product *product, const positions *columns, const positions *terms) {
+static bool suits_one_row(const sb_product *product, const positions *columns,
+                          const positions *terms) {
     return terms->count > 0 && terms->count % SB_LANES == 0 &&
            (sb_is_nearer(product, SB_RIGHT, product->terms, product->side[SB_RIGHT]) ||
             is_one_run(product->type[SB_RIGHT], columns));

@@ -89,7 +89,8 @@ SB_INLINE void pack_by_lines(sb_type type, const char *data, const positions *li
     }
 }
 
-/* Lane j of register i gets term first + i of line j. It also asks for the same of the next lines. */
+/* Lane j of register i gets term first + i of line j. It also asks for the same of the next lines.
+ */
 SB_INLINE void load_square(const sb_scalar *const lines[SB_LANES], int first, int64_t ahead,
                            sb_real square[SB_LANES]) {
     SB_UNROLL
@@ -131,9 +132,9 @@ SB_INLINE bool is_one_run(sb_type type, const positions *all) {
 
 /* A panel's lines as arrays: where they lie, or else as copies. Lanes without a line repeat one. */
 typedef struct {
+    sb_scalar copies[SB_LANES][SB_CHAIN + SB_LANES] SB_CACHE_ALIGNED;
     const sb_scalar *lines[SB_LANES];
     int64_t ahead; /* the bytes to the next panel's, if those are not copied */
-    sb_scalar copies[SB_LANES][SB_CHAIN + SB_LANES] SB_CACHE_ALIGNED;
 } panel_lines;
 
 static void find_arrays(sb_type type, const char *data, const positions *lines, int first,
@@ -146,7 +147,8 @@ static void find_arrays(sb_type type, const char *data, const positions *lines, 
             continue;
         }
         const char *from = data + lines->at[first + lane];
-        found->lines[lane] = in_place ? (const sb_scalar *)(from + terms->at[0]) : found->copies[lane];
+        found->lines[lane] =
+            in_place ? (const sb_scalar *)(from + terms->at[0]) : found->copies[lane];
         for (int term = 0; !in_place && term < terms->count; term += terms->run[term]) {
             read_run(type, from + terms->at[term], terms->step, terms->run[term],
                      found->copies[lane] + term);

@@ -20,8 +20,9 @@ typedef struct {
 
 /* In multiply-adds, of which packing an element takes as long as a few registers. */
 static double cost_of(int64_t rows, int64_t columns, int64_t terms) {
+    enum { PACKING = 2 * SB_LANES, WRITING = 32 };
     const double area = (double)rows * (double)columns;
-    return (double)terms * (area + 2.0 * SB_LANES * (double)(rows + columns)) + 32 * area;
+    return (double)terms * (area + PACKING * (double)(rows + columns)) + WRITING * area;
 }
 
 static plan plan_with(const sb_product *product, const int64_t pieces[2], int64_t group) {
@@ -62,11 +63,11 @@ static plan quickest_plan(const sb_product *product, int threads) {
 }
 
 static plan plan_for(const sb_product *product, const sb_job *job) {
-    const double worth_a_thread = 0x1p16 * SB_LANES;
+    enum { WORTH_A_THREAD = SB_LANES << 16 };
     const double shares =
         (double)product->batch.count *
         cost_of(product->side[SB_LEFT].count, product->side[SB_RIGHT].count, product->terms.count) /
-        worth_a_thread;
+        WORTH_A_THREAD;
     const int most = sb_fewer(job->threads, SB_MAX_TASKS);
     const int threads = shares < most ? (int)shares + 1 : most;
     plan made = quickest_plan(product, threads);

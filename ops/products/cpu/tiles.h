@@ -21,8 +21,8 @@ typedef struct {
 
 /* A tile's part of each buffer. */
 typedef struct {
-    const sb_scalar *a, *b; /* `a` is the first row's lane of its panel */
-    const sb_scalar *start; /* the sums to go on from; NULL for +0 */
+    const sb_scalar *a, *b;   /* `a` is the first row's lane of its panel */
+    const sb_scalar *start;   /* the sums to go on from; NULL for +0 */
     const sb_scalar *waiting; /* at level 0 */
     sb_scalar *to;
 } tile_memory;
@@ -75,7 +75,8 @@ __attribute__((noinline)) static void sum_tile(int rows, int columns, const chai
         for (ptrdiff_t row = 0; row < rows; row++) {
             const ptrdiff_t down = row * TILE_COLUMNS;
             const tile_memory own = {at->a + row / SB_LANES * PANEL + row % SB_LANES, at->b,
-                                     at->start ? at->start + down : NULL, at->waiting + down, at->to + down};
+                                     at->start ? at->start + down : NULL, at->waiting + down,
+                                     at->to + down};
             sum_rows(1, columns, step, &own);
         }
     } else {

@@ -107,7 +107,8 @@ template <int Side, int Lines, int Depth, int Threads, reach Reach> struct opera
     /* Elements of 16 bits stay bits until they are stashed, so that nothing waits for them here. */
     __device__ __forceinline__ void fetch(const shared &tile, int first_term, int stage) {
 #ifdef NOLOAD
-        if (first_term > Depth) return;
+        if (first_term > Depth)
+            return;
 #endif
         const char *const first = tile.terms[first_term + term];
 #ifdef ASYNC

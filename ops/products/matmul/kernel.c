@@ -48,7 +48,6 @@ static void describe_batch(const sb_job *job, sb_product *product) {
     }
 }
 
-/* Returns whether the result has any elements. */
 static bool describe(const sb_job *job, sb_product *product) {
     for (int tensor = 0; tensor < SB_FACTORS; tensor++) {
         product->data[tensor] = job->operands[slots[tensor]].data;
@@ -67,7 +66,7 @@ static bool describe(const sb_job *job, sb_product *product) {
            product->side[SB_RIGHT].count > 0;
 }
 
-#include SB_BY_BACKEND("../cpu/blocks.h", "../cuda/driver.cuh")
+#include SB_BY_BACKEND("../cpu/blocks.h", "../cuda/choice.cuh")
 #include SB_DRIVER(shaped)
 
 #define REGISTER_RELATIVE(name)                                                                    \

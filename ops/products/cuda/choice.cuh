@@ -1,5 +1,4 @@
-/* The product on CUDA: picks the tile and the groups that should be quickest. The kernel defines
- * describe(). */
+/* The product on CUDA: picks the tile and the groups that should be quickest. */
 #pragma once
 
 #include "plan.cuh"
