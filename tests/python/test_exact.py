@@ -78,8 +78,17 @@ def test_other_libraries_ops_are_refused_unless_made_of_atens():
     assert late(torch.arange(2)).tolist() == [1, 2]
 
 
+def test_tritons_kernels_are_refused():
+    @pytest.importorskip("triton").jit
+    def kernel(x):
+        pass
+
+    with refused("Triton's kernel kernel"):
+        kernel[1,](torch.ones(1))
+
+
 def test_leaving_restores_pytorch():
-    x, sparse = torch.full((2,), 3.0), None
+    x = torch.full((2,), 3.0)
     with sbt.enable():
         assert torch.backends.cudnn.enabled and torch.backends.mha.get_fastpath_enabled()
         assert x.lgamma()[0].item() == pytest.approx(np.log(2))
@@ -175,6 +184,23 @@ def test_tracing_backends_and_checkpoints_keep_the_bits(device):
     expected = bits(trained(torch.optim.SGD, "cpu"))
     for wrap in checkpointed, lambda model: torch.compile(model, backend="aot_eager"):
         assert bits(trained(torch.optim.SGD, device, wrap=wrap)) == expected
+
+
+def test_a_cuda_graph_keeps_the_bits():
+    torch_on("cuda")
+    layer = nn.TransformerEncoderLayer(16, 2, 24, dropout=0, batch_first=True)
+    model, tokens = nn.Sequential(nn.Embedding(9, 16), layer), torch.randint(9, (2, 5))
+
+    def gradient(model, tokens):
+        return torch.autograd.grad(model(tokens).sin().sum() / 3, model[0].weight)[0]
+
+    expected, inputs = gradient(model, tokens), (copy.deepcopy(model).cuda(), tokens.cuda())
+    with torch.cuda.stream(torch.cuda.Stream()):
+        gradient(*inputs)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        found = gradient(*inputs)
+    graph.replay()
+    assert bits(found) == bits(expected)
 
 
 def test_autocast_has_cudas_rules(device):

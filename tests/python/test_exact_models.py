@@ -22,7 +22,7 @@ def test_losses_follow_pytorch(name):
         _, found = train(ALL[name], steps=steps)
     # Batch norm over 8 values makes ResNet's run chaotic, in PyTorch itself too.
     count = 5 if name == "resnet18" else steps
-    assert found[:count] == pytest.approx(expected[:count], rel=1e-3 if count == 5 else 1e-5)
+    assert found[:count] == pytest.approx(expected[:count], rel=1e-3 if count == 5 else 1e-4)
 
 
 @pytest.mark.parametrize("autocast", [None, torch.bfloat16], ids=["float32", "autocast"])

@@ -22,10 +22,9 @@ MOVE = """
     empty_strided eye fill flip from_file full full_like gather im2col index index_fill index_select
     lift lift_fresh_copy masked_fill masked_scatter masked_scatter_backward masked_select
     narrow_copy native_channel_shuffle new_empty new_empty_strided new_full new_ones new_zeros ones
-    ones_like pixel_shuffle pixel_unshuffle
-    repeat repeat_interleave resize resize_as
-    roll rot90 scalar_tensor select_backward select_scatter set shallow_copy_data slice_backward
-    slice_scatter squeeze stack t take transpose tril tril_indices triu triu_indices unsafe_split
+    ones_like pixel_shuffle pixel_unshuffle repeat repeat_interleave resize resize_as roll rot90
+    scalar_tensor select_backward select_scatter set shallow_copy_data slice_backward slice_scatter
+    squeeze stack t take transpose tril tril_indices triu triu_indices unsafe_split
     unsafe_split_with_sizes unsqueeze where zero zeros zeros_like
 """.split()
 """They make, move or convert values, and compute none."""

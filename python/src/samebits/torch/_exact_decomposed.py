@@ -23,10 +23,10 @@ _BELOW_AUTOGRAD = """
 """.split()
 _ABOVE_AUTOGRAD = """
     _adaptive_avg_pool2d _upsample_nearest_exact1d _upsample_nearest_exact2d
-    _upsample_nearest_exact3d grid_sampler_2d multi_margin_loss reflection_pad1d reflection_pad2d
-    reflection_pad3d replication_pad1d replication_pad2d replication_pad3d upsample_bicubic2d
-    upsample_bilinear2d upsample_linear1d upsample_nearest1d upsample_nearest2d upsample_nearest3d
-    upsample_trilinear3d
+    _upsample_nearest_exact3d grid_sampler_2d multi_margin_loss native_group_norm reflection_pad1d
+    reflection_pad2d reflection_pad3d replication_pad1d replication_pad2d replication_pad3d
+    upsample_bicubic2d upsample_bilinear2d upsample_linear1d upsample_nearest1d upsample_nearest2d
+    upsample_nearest3d upsample_trilinear3d
 """.split()
 """PyTorch has no formula for the backward ops of most of these."""
 

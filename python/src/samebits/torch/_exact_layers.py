@@ -105,14 +105,17 @@ def _by_channel(x: Tensor, *vectors: Any) -> list[Any]:
     return [each if each is None else widened(each).view(shape) for each in vectors]
 
 
-@compose("native_group_norm")
-def _group_norm(x: Tensor, weight: Any, bias: Any, *sizes_and_eps: Any) -> Any:
-    n, channels, area, groups, eps = sizes_and_eps
-    rows = widened(x).reshape(n, groups, channels // groups * area)
-    out, mean, rstd = torch.native_layer_norm(rows, rows.shape[-1:], None, None, eps)
-    out, (weight, bias) = out.view(x.shape), _by_channel(x, weight, bias)
+@compose("group_norm")
+def _group_norm(
+    x: Tensor, groups: int, weight: Any = None, bias: Any = None, eps: float = 1e-5, _: bool = True
+) -> Any:
+    if groups <= 0 or x.size(1) % groups:
+        raise RuntimeError(f"group_norm: {x.size(1)} channels do not make {groups} equal groups")
+    rows = widened(x).reshape(x.shape[0], groups, math.prod(x.shape[1:]) // groups)
+    out = torch.layer_norm(rows, rows.shape[-1:], eps=eps).view(x.shape)
+    weight, bias = _by_channel(x, weight, bias)
     out = out if weight is None else out * weight
-    return (out if bias is None else out + bias).to(x.dtype), mean[..., 0], rstd[..., 0]
+    return (out if bias is None else out + bias).to(x.dtype)
 
 
 @serve("native_batch_norm", "_native_batch_norm_legit")
