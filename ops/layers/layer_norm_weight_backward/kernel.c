@@ -63,12 +63,12 @@ static size_t workspace_size(const sb_job *job) {
 }
 
 /* Each backend uses one of these two. */
-static inline int launch(const sb_job *job) {
+__attribute__((unused)) static int launch(const sb_job *job) {
     size_t used = 0;
     return make_passes(job, true, NULL, &used);
 }
 
-static inline sb_code run(const sb_job *job, pass_runner runner) {
+__attribute__((unused)) static sb_code run(const sb_job *job, pass_runner runner) {
     size_t used = 0;
     return (sb_code)make_passes(job, true, runner, &used);
 }
