@@ -160,9 +160,11 @@ static void overwrite(const test_case *wanted, int param, int output) {
 }
 
 static bool may_overwrite(const sb_op *op, int param, int output) {
-    const bool is_next = param == output && op->params[param]->role == SB_ROLE_INPUT &&
-                         !op->params[param]->axes && !op->outputs[output]->axes;
-    return op->form != SB_FORM_SHAPED || is_next ||
+    if (op->form != SB_FORM_SHAPED) {
+        return true;
+    }
+    const sb_param *twin = param == output ? op->params[param] : NULL;
+    return (twin && twin->role == SB_ROLE_INPUT && !twin->axes && !op->outputs[output]->axes) ||
            (param == 0 && (op->outputs[output]->flags & SB_OUTPUT_GRADIENT));
 }
 
