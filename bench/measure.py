@@ -144,5 +144,5 @@ def measure(
     if case.row_bytes and not result.broken:
         result.row_bytes = (result.extra_bytes - written) / case.shape[0]
     result.out_of_cache = read + written >= device.probe_bytes // 8
-    judge(result, rivals, limit.seconds(read, written))
+    judge(result, rivals, limit.seconds(row.reads * read, written))
     return result

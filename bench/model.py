@@ -75,6 +75,7 @@ class Row:
     constants: Sequence[NDArray[Any]] = ()
     out_dtype: str | None = None  # An integer dtype, where the output does not have `dtype`.
     out_axes: slice = field(default_factory=lambda: slice(None))  # Of the case's shape.
+    reads: int = 1  # How often the inputs must be read, for the memory limit.
     least_block: int = 1  # Entries along the first axis that the check needs.
     # Takes a function from shapes to zeros, and the case's shape. It lays out every tensor that has
     # that shape.

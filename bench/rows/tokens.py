@@ -1,4 +1,4 @@
-"""Token sampling."""
+"""Token sampling, and the log-probabilities of given tokens."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,13 +11,15 @@ from scipy import special
 
 import samebits as sb
 
-from ..checks import require, require_frequency
-from ..model import Call, Case, Contender, Row, Sample, Work
+from ..checks import require, require_close, require_frequency
+from ..inputs import draw_labels
+from ..model import Call, Case, Contender, Function, Row, Sample, Work
 from ..peers.jax import jax_random
 from ..peers.ours import KEY, ours_checked
 from ..peers.pytorch import torch_compiled, torch_eager
+from .training import both_passes
 
-CLASSES, TOP_K, TOP_P = 131072, 50, 0.9
+CLASSES, TOP_K, TOP_P, ENTROPY_WEIGHT = 131072, 50, 0.9, 0.25
 
 
 def check(
@@ -67,21 +69,37 @@ def torch_topk(top_k: int, top_p: float, torch: Any, _out: Any, logits: Any) -> 
 
 
 def flashinfer(function: str, *filters: float) -> list[Contender]:
+    """With its seed on the device, as a CUDA graph needs it."""
+
     def prepare(work: Work) -> Call:
         sample = getattr(import_module("flashinfer.sampling"), function)
-        return Call(partial(sample, *work.inputs, *filters), work.device.wait)
+        state = {name: work.device.zeros((1,), "int64") for name in ("seed", "offset")}
+        return Call(partial(sample, *work.inputs, *filters, **state), work.device.wait)
 
     return [Contender("FlashInfer", prepare, ("cuda",))]
 
 
-def our_tokens(out: Any, logits: Any, **keywords: Any) -> Any:
-    return sb.categorical(KEY, logits, out=out, **keywords)
+def our_tokens(**filters: float) -> list[Contender]:
+    """With a key for each row."""
+
+    def draw(out: Any, keys: Any, logits: Any, **keywords: Any) -> Any:
+        return sb.categorical(keys, logits, out=out, **filters, **keywords)
+
+    def prepare(own: Contender, work: Work) -> Call:
+        keys = work.device.repeat(np.asarray(KEY.split(len(work.out))).view(np.int32), 1)
+        return own.prepare(replace(work, inputs=[keys, *work.inputs]))
+
+    return [replace(own, prepare=partial(prepare, own)) for own in ours_checked(draw)]
+
+
+def draw_logits(rng: np.random.Generator, shape: tuple[int, ...]) -> Sample:
+    return rng.normal(0, 3, shape)
 
 
 CATEGORICAL = Row(
     "categorical",
     {"cpu": Case((32, CLASSES), 15), "cuda": Case((256, CLASSES), 1.25)},
-    ours_checked(our_tokens),
+    our_tokens(),
     [
         torch_eager(torch_multinomial),
         torch_eager(torch_race, "PyTorch, exponential race"),
@@ -91,7 +109,7 @@ CATEGORICAL = Row(
         flashinfer("sampling_from_logits"),
     ],
     partial(check, 0, 1),
-    inputs=[lambda rng, shape: rng.normal(0, 3, shape)],
+    inputs=[draw_logits],
     out_dtype="int64",
     out_axes=np.s_[:1],
     least_block=64,
@@ -103,7 +121,7 @@ def filtered(name: str, top_k: int, top_p: float) -> Row:
         CATEGORICAL,
         name=name,
         cases={"cuda": Case((256, CLASSES), 2)},
-        ours=ours_checked(partial(our_tokens, top_k=top_k, top_p=top_p)),
+        ours=our_tokens(top_k=top_k, top_p=top_p),
         peers=[
             torch_eager(partial(torch_sort, top_k, top_p), "PyTorch sort"),
             torch_eager(partial(torch_topk, top_k, top_p), "PyTorch topk"),
@@ -111,6 +129,65 @@ def filtered(name: str, top_k: int, top_p: float) -> Row:
         ],
         check=partial(check, top_k, top_p),
     )
+
+
+def replayed(contender: Contender) -> Contender:
+    def prepare(work: Work) -> Call:
+        torch, call = import_module("torch"), contender.prepare(work)
+        call.run()
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            result = call.run()
+
+        def run(_inputs: Call = call) -> Any:  # the graph itself keeps no tensor alive
+            graph.replay()
+            return result
+
+        return replace(call, run=run)
+
+    return replace(contender, prepare=prepare)
+
+
+def in_graph(row: Row, requests: int) -> Row:
+    return replace(
+        row,
+        name=f"{row.name}_graph_{requests}",
+        cases={"cuda": Case((requests, CLASSES), 1)},
+        ours=[replayed(row.ours[0])],
+        peers=[list(map(replayed, row.peers_named("FlashInfer", "PyTorch topk", "PyTorch, exp")))],
+    )
+
+
+def check_scores(outputs: Sequence[Sample], inputs: Sequence[Sample], _work: Work) -> None:
+    logs = special.log_softmax(inputs[0], -1)
+    probs, tokens = np.exp(logs), (np.arange(len(logs)), inputs[1].astype(int))
+    entropy = -(probs * logs).sum(-1)
+    gradient = -probs * (1 + ENTROPY_WEIGHT * (logs + entropy[:, None]))
+    gradient[tokens] += 1
+    require_close("scores", outputs[0], logs[tokens] + ENTROPY_WEIGHT * entropy)
+    require_close("gradient", outputs[1], gradient, 2**-7)
+
+
+def our_scores(sbt: Any, logits: Any, tokens: Any) -> Any:
+    logprobs, entropy = sbt.token_logprobs(logits, tokens, entropy=True)
+    return logprobs.add(entropy, alpha=ENTROPY_WEIGHT)
+
+
+def by_log_softmax(logits: Any, tokens: Any) -> Any:
+    logs = logits.float().log_softmax(-1)
+    return logs.gather(-1, tokens[:, None])[:, 0] - ENTROPY_WEIGHT * (logs.exp() * logs).sum(-1)
+
+
+def by_logsumexp(logits: Any, tokens: Any) -> Any:
+    logits = logits.float()
+    total = logits.logsumexp(-1)
+    entropy = total - (logits.softmax(-1) * logits).sum(-1)
+    return logits.gather(-1, tokens[:, None])[:, 0] - total + ENTROPY_WEIGHT * entropy
+
+
+def compiled_scores(name: str, function: Function) -> list[Contender]:
+    options = {"fullgraph": True, "dynamic": False, "options": {"compile_threads": 1}}
+    return [both_passes(name, lambda torch, _: torch.compile(function, **options))]
 
 
 FILTERED = filtered("categorical_filtered", TOP_K, TOP_P)
@@ -122,5 +199,19 @@ ROWS = [
         name="categorical_filtered_sort",
         cases={"cuda": Case((256, CLASSES), 3)},
         peers=[FILTERED.peers_named("PyTorch sort")],
+    ),
+    *(in_graph(row, requests) for row in (CATEGORICAL, FILTERED) for requests in (1, 16)),
+    Row(
+        "token_logprobs",
+        {"cpu": Case((32, CLASSES), 1), "cuda": Case((4096, CLASSES), 1.35, 0.8, row_bytes=64)},
+        [both_passes("samebits.torch", lambda _, sbt: partial(our_scores, sbt))],
+        [
+            compiled_scores("torch.compile", by_log_softmax),
+            compiled_scores("torch.compile, logsumexp", by_logsumexp),
+        ],
+        check_scores,
+        dtype="bfloat16",
+        inputs=[draw_logits, draw_labels],
+        reads=2,
     ),
 ]

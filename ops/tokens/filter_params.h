@@ -1,17 +1,14 @@
-/* The parameters that categorical and categorical_probs share. */
+/* The parameters that the token ops share. */
 #pragma once
 
 #include <samebits/descriptor.h>
 
 #include "params.h"
 
-static const sb_param logits = {sizeof(sb_param),
-                                "logits",
-                                "A row of classes along the last axis; -inf rules a class out.",
-                                .role = SB_ROLE_INPUT,
-                                .flags = SB_PARAM_REQUIRED,
-                                .axes = "classes",
-                                SB_EXAMPLE(-8, 8)};
+#define LOGITS_WITH(gradient)                                                                      \
+    SB_PARAM("logits", "A row of classes along the last axis; -inf rules a class out.",            \
+             SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED, .axes = "classes", SB_EXAMPLE(-8, 8),      \
+             .backward = (gradient))
 
 static const sb_param temperature = {sizeof(sb_param),
                                      "temperature",
@@ -36,9 +33,8 @@ static const sb_param min_p = {sizeof(sb_param), "min_p",
                                "Then keeps those at least this times as likely as the likeliest.",
                                .domain = SB_PROBABILITY, SB_EXAMPLE(0, 0.25)};
 
-#define FILTER_PARAMS                                                                              \
-    [LOGITS] = &logits, [TEMPERATURE] = &temperature, [TOP_K] = &top_k, [TOP_P] = &top_p,          \
-    [MIN_P] = &min_p
+#define FILTERS [TEMPERATURE] = &temperature, [TOP_K] = &top_k, [TOP_P] = &top_p, [MIN_P] = &min_p
+#define FILTER_PARAMS [LOGITS] = LOGITS_WITH(NULL), FILTERS
 
 #define FILTER_OP                                                                                  \
     .form = SB_FORM_SHAPED, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,                   \

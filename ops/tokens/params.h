@@ -1,5 +1,17 @@
-/* The positions of the logits, their filters, and the option that only categorical has. */
+/* The positions of the logits, their filters, and the options that follow those. */
 #pragma once
 
-enum { LOGITS, TEMPERATURE, TOP_K, TOP_P, MIN_P, FILTER_PARAM_COUNT };
-enum { LOGPROB = FILTER_PARAM_COUNT };
+enum {
+    LOGITS,
+#ifdef SB_TOKENS_ARE_GIVEN
+    TOKENS,
+#endif
+    TEMPERATURE,
+    TOP_K,
+    TOP_P,
+    MIN_P,
+    FILTER_PARAM_COUNT
+};
+
+/* The option of categorical, and that of token_logprobs. */
+enum { LOGPROB = FILTER_PARAM_COUNT, ENTROPY = FILTER_PARAM_COUNT };

@@ -5,8 +5,8 @@
 #include "law.h"
 
 static inline bool sb_axis_repeats(const sb_axis *axis) {
-    int64_t moves = 0;
-    for (int param = 0; param < FILTER_PARAM_COUNT; param++) {
+    int64_t moves = axis->stride[SB_SLOT_VALUES];
+    for (int param = TEMPERATURE; param < FILTER_PARAM_COUNT; param++) {
         moves |= axis->stride[SB_SLOT_ARGS + param];
     }
     return moves == 0;

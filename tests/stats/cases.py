@@ -201,7 +201,7 @@ def tokens() -> Iterator[Case]:
     wide = tuple(2 ** (index * 7 % 24) if index != 16 else 2**25 for index in range(37))
     yield draws(wide, wide, dtype="float32")
     # A GPU reads rows of this length another way.
-    long = tuple(3 ** (index % 7) if index else 10**6 for index in range(530))
+    long = tuple(3 ** (index % 7) if index else 10**6 for index in range(800))
     yield draws(long, long, dtype="float32")
     for version in {}, {"version": 1}:
         odds = (4, 1, 0, 9, 4, 16, 1)

@@ -21,6 +21,10 @@ typedef struct {
     int logprob;
     bool needs_total;
     int cause; /* of bad logits */
+    /* Both optional. The first runs once for each good row, before it is written. The second judges
+     * the arguments of one write that are no part of the law. */
+    void (*add_up)(const sb_job *job, logit_row *row);
+    bool (*accepts)(const sb_job *job, const int64_t *offsets);
 } row_work;
 
 typedef struct {
@@ -37,7 +41,7 @@ static bool read_law(const sb_job *job, const int64_t *offsets, logit_row *row) 
         sb_word64 integer;
     } lanes[FILTER_PARAM_COUNT];
     const void *staged[FILTER_PARAM_COUNT] = {NULL};
-    for (int param = 1; param < FILTER_PARAM_COUNT; param++) {
+    for (int param = TEMPERATURE; param < FILTER_PARAM_COUNT; param++) {
         const sb_operand *operand = &job->operands[SB_SLOT_ARGS + param];
         if (!operand->data) {
             continue;
@@ -133,10 +137,15 @@ static void run_batches(void *data, size_t task, int64_t begin, int64_t end, sb_
         row.data = job->operands[SB_SLOT_VALUES].data + walk.offset[SB_SLOT_VALUES];
         const bool valid = placed && read_law(job, walk.offset, &row);
         const bool good = valid && filter_row(&row, &loop->work);
+        if (good && loop->work.add_up) {
+            loop->work.add_up(job, &row);
+        }
         for (; repeats > 0 && step < last; repeats--, step++, sb_walk_next(&walk)) {
-            loop->work.write(job, walk.offset, origin + walk.offset[SB_SLOT_LOGICAL], &row, good);
-            sb_tally_add_cause(bad, !good, walk.offset[SB_SLOT_INDEX],
-                               valid ? loop->work.cause : SB_CAUSE_ARGUMENT);
+            const bool accepted = !loop->work.accepts || loop->work.accepts(job, walk.offset);
+            loop->work.write(job, walk.offset, origin + walk.offset[SB_SLOT_LOGICAL], &row,
+                             good && accepted);
+            sb_tally_add_cause(bad, !(good && accepted), walk.offset[SB_SLOT_INDEX],
+                               valid && accepted ? loop->work.cause : SB_CAUSE_ARGUMENT);
         }
     }
 }

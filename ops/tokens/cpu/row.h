@@ -23,6 +23,7 @@ typedef struct {
     int staged_tile, weighed_tile; /* the first columns of what these two arrays hold */
     int peak_segment;
     uint64_t total, logprob_total; /* the weight that is kept, and that of the logprob's law */
+    uint64_t total_depth;          /* for the entropy; see logprobs.h */
     sb_scalar staged[TILE];
     uint64_t weights[TILE];
     sb_scalar peaks[SEGMENTS];

@@ -10,14 +10,6 @@ namespace {
 /* Up to here, scoring every class is quicker than ruling some out. */
 constexpr int LONGEST_UNSTREAMED = 768;
 
-/* Whether no row can have a filter but its temperature. */
-bool is_unfiltered(const sb_job *job) {
-    const sb_operand *args = job->operands + SB_SLOT_ARGS;
-    return !args[TOP_K].data && static_cast<int64_t>(args[TOP_K].scalar.words[0]) <= 0 &&
-           !args[TOP_P].data && args[TOP_P].scalar.real >= 1 && !args[MIN_P].data &&
-           args[MIN_P].scalar.real <= 0;
-}
-
 size_t workspace_size(const sb_job *job) {
     return max(long_workspace(job), stream_workspace(job));
 }

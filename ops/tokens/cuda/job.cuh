@@ -20,8 +20,9 @@ struct token_job {
     uint64_t tag;
     int64_t origin;
     sb_status status;
-    int type, columns, logprob;
-    bool varying;
+    int type, columns;
+    int logprob;        /* the op's option; for token_logprobs, whether it gives the entropy */
+    bool varying;       /* some filter is a tensor */
     sb_law law;         /* where no parameter is a tensor; else just its scale */
     int team;           /* the threads of a short row, or the blocks of a long one */
     sb_batches batches; /* of long rows: a block takes one */
@@ -196,6 +197,14 @@ SB_DEVICE void write_token(const token_job &job, const row_places &places, const
     sb_write_integer(sb_type(places.output.type), places.output.data, int64_t{token});
 }
 
+/* Whether no row can have a filter but its temperature. */
+inline bool is_unfiltered(const sb_job *job) {
+    const sb_operand *args = job->operands + SB_SLOT_ARGS;
+    return !args[TOP_K].data && static_cast<int64_t>(args[TOP_K].scalar.words[0]) <= 0 &&
+           !args[TOP_P].data && args[TOP_P].scalar.real >= 1 && !args[MIN_P].data &&
+           args[MIN_P].scalar.real <= 0;
+}
+
 /* The job must not be empty. */
 void describe(const sb_job *job, token_job &described) {
     described.key = job->key;
@@ -206,7 +215,10 @@ void describe(const sb_job *job, token_job &described) {
     described.columns = static_cast<int>(job->inner[SB_SLOT_VALUES].extents[0]);
     described.logprob =
         job->slot_count > SLOTS ? static_cast<int>(job->operands[SLOTS].scalar.words[0]) : 0;
-    described.varying = job->varying;
+    described.varying = false;
+    for (int param = TEMPERATURE; param < FILTER_PARAM_COUNT; param++) {
+        described.varying |= job->operands[SB_SLOT_ARGS + param].data != nullptr;
+    }
     sb_args scalars = sb_args_from(job->operands, job->type, described.columns, sb_source{});
     sb_start_law(&scalars, sb_weight_scale(described.columns), &described.law);
     described.batches = {1, 1, 1};
