@@ -63,8 +63,8 @@ SB_INLINE sb_token_score sb_score_token(const sb_law *law, int32_t token, sb_sca
     const sb_token_score score = {
         kept ? sb_logprob_of(law, SB_FILTERED_LOGPROB, value, total.weight) : -SB_INFINITY,
         mean_depth - sb_logprob_of(law, SB_FILTERED_LOGPROB, law->peak, total.weight),
-        {law->peak, greedy ? 0 : sb_first_lane(law->row.coldness),
-         sb_first_lane(law->row.min_p), cut.value, (sb_scalar)cut_high, (sb_scalar)cut_low,
-         sb_share_factor(law, total.weight), mean_depth, kept ? (sb_scalar)others / weight : -1}};
+        {law->peak, greedy ? 0 : sb_first_lane(law->row.coldness), sb_first_lane(law->row.min_p),
+         cut.value, (sb_scalar)cut_high, (sb_scalar)cut_low, sb_share_factor(law, total.weight),
+         mean_depth, kept ? (sb_scalar)others / weight : -1}};
     return score;
 }

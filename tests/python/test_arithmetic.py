@@ -138,9 +138,7 @@ def layer_inputs(name, rows, length, std=3):
 
 
 @pytest.mark.parametrize("name", LAYERS)
-@pytest.mark.parametrize(
-    ("length", "std"), [(10, 3), (768, 3), (768, 0.01), (50257, 3), (50257, 20)]
-)
+@pytest.mark.parametrize(("length", "std"), [(10, 3), (768, 3), (768, 0.01), (50257, 3), (50257, 20)])
 def test_a_layer_errs_at_most_twice_as_much_as_pytorchs(name, length, std):
     inputs, grad = layer_inputs(name, (4, 2 + 20_000 // length), length, std)
     assert_twice_pytorchs_error(*LAYERS[name][:2], inputs, grad, distance)

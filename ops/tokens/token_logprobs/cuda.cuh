@@ -34,8 +34,9 @@ SB_DEVICE sb_moments add_up_moments(logit_row *row) {
         sweep(
             row, law.cut.value,
             [&](const sb_real(&values)[PER_THREAD], int first, int) {
-                each_slot<PER_THREAD>(
-                    PER_THREAD, [&](int i) { add_class(sums, law, values[i], first + i * SB_WARP); });
+                each_slot<PER_THREAD>(PER_THREAD, [&](int i) {
+                    add_class(sums, law, values[i], first + i * SB_WARP);
+                });
             },
             [](int) {});
     }

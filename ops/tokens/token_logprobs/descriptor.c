@@ -10,7 +10,8 @@ static bool explain(sb_inquiry *inquiry) {
     const int64_t classes = inquiry->job->inner[SB_SLOT_ARGS + LOGITS].extents[0];
     const double token = inquiry->read(inquiry, SB_SLOT_ARGS + TOKENS, 0);
     return (token < 0 || token >= (double)classes) &&
-           inquiry->blame(inquiry, SB_SLOT_ARGS + TOKENS, 0, "a class in [0, %" PRId64 ")", classes);
+           inquiry->blame(inquiry, SB_SLOT_ARGS + TOKENS, 0, "a class in [0, %" PRId64 ")",
+                          classes);
 }
 
 #define BACKWARD                                                                                   \

@@ -106,7 +106,7 @@ struct quick_law {
     __device__ __forceinline__ explicit quick_law(const sb_law &law)
         : peak(law.peak), coldness(law.row.coldness / UNIT),
           rounder(sb_as_real(sb_as_word(0x1.8p23F) - SB_EXPONENT_BIAS +
- (sb_as_word(law.scale) >> SB_FRACTION_BITS))) {
+                             (sb_as_word(law.scale) >> SB_FRACTION_BITS))) {
     }
 
     /* The coldness must stay exact when it is scaled. */
@@ -242,8 +242,8 @@ __global__ void __launch_bounds__(SB_THREADS, 6)
 #if __CUDA_ARCH__ >= 900
     __shared__ shared_row shared;
     if (threadIdx.x >= THREADS) {
-return;
-}
+        return;
+    }
     const int blocks = job.team, rank = __clusterRelativeBlockRank();
     const bool leads = rank == 0 && threadIdx.x < SB_WARP;
     if (threadIdx.x == 0) {
@@ -316,7 +316,8 @@ sb_cluster_launch<token_job> staged_launch_for(const sb_job *job, const token_jo
         return {};
     }
     const uint64_t bytes = uint64_t(described.columns) * logits.last_stride;
-    const int blocks = min(max(sb_divide_up(bytes, USUAL_BYTES), uint64_t{2}), uint64_t{SB_LARGEST_CLUSTER});
+    const int blocks =
+        min(max(sb_divide_up(bytes, USUAL_BYTES), uint64_t{2}), uint64_t{SB_LARGEST_CLUSTER});
     constexpr int WARP_BYTES = SB_WARP * CHUNK_BYTES;
     const sb_cluster_launch<token_job> launch = {
         logits.type == SB_FLOAT32   ? staged_kernel<SB_FLOAT32>

@@ -51,8 +51,8 @@ START_TEST(scores_are_those_of_a_full_sort) {
 END_TEST
 
 static void expect_bits_of_draws(const tensor *logits, filters by) {
-    const request draw = with_argument(filtered_request("categorical", logits, by),
-                                       (argument)ARG("logprob", 1));
+    const request draw =
+        with_argument(filtered_request("categorical", logits, by), (argument)ARG("logprob", 1));
     const outcome drawn = run_accepted(&draw);
     const request asked = scoring(logits, drawn.outputs[0], by);
     assert_same_bits(run_clean(&asked), drawn.outputs[1]);
@@ -81,7 +81,8 @@ END_TEST
 
 START_TEST(a_token_outside_the_classes_is_bad) {
     const tensor *tokens = TENSOR(SB_INT64, SHAPE(5), 0, -1, 1, 2, 0x1p32);
-    const request asked = scoring(TENSOR(FLOAT_TYPE, SHAPE(2), 3, 3), tokens, (filters){1, 0, 1, 0});
+    const request asked =
+        scoring(TENSOR(FLOAT_TYPE, SHAPE(2), 3, 3), tokens, (filters){1, 0, 1, 0});
     const outcome result = run_accepted(&asked);
     ck_assert(result.bad_count == 3 && result.first_bad == 1);
     for (int at = 0; at < 10; at++) {

@@ -21,8 +21,8 @@ SB_INLINE void fill_tile(row_slopes row, bool filtered, const sb_scalar *values,
 #pragma GCC unroll 4
     for (int at = 0; at < count; at += SB_LANES) {
         const sb_mask early = sb_count_from((sb_scalar)(first + at - row.cut_column)) <= 0;
-        sb_store(results + at,
-                 sb_canonical(gradient_from(&row, row.base, sb_load(values + at), early, filtered)));
+        sb_store(results + at, sb_canonical(gradient_from(&row, row.base, sb_load(values + at),
+                                                          early, filtered)));
     }
 }
 

@@ -24,9 +24,10 @@ SB_DEVICE void report_bad_row(const gradient_job &job, const int64_t (&offsets)[
 }
 
 SB_DEVICE sb_real gradient_at(const row_slopes &row, sb_real value, int column) {
-    return column == row.token ? token_gradient(&row, value)
-                               : sb_canonical(gradient_from(&row, row.base, value,
-                                                            column <= row.cut_column, row.filtered));
+    return column == row.token
+               ? token_gradient(&row, value)
+               : sb_canonical(
+                     gradient_from(&row, row.base, value, column <= row.cut_column, row.filtered));
 }
 
 constexpr int GENERAL_COLUMNS = 8; /* of each thread */
@@ -112,7 +113,8 @@ __global__ void __launch_bounds__(SB_THREADS, 5)
     SB_UNROLL
     for (int i = 0; i < THREAD_CHUNKS; i++) {
         if (first + i * STEP < end) {
-            chunks[i] = reinterpret_cast<const uint4 *>(logits + size_t(first) * format::SIZE)[i * SB_THREADS];
+            chunks[i] = reinterpret_cast<const uint4 *>(logits + size_t(first) *
+                                                                     format::SIZE)[i * SB_THREADS];
         }
     }
     if (threadIdx.x == 0) {
@@ -126,16 +128,17 @@ __global__ void __launch_bounds__(SB_THREADS, 5)
     __syncthreads();
     const row_slopes row = shared_row;
     /* The token is read before its chunk is written, in case the two tensors are one. */
-    const bool has_token = row.token >= first && row.token < end &&
-                           (row.token - first) % STEP < format::COLUMNS;
+    const bool has_token =
+        row.token >= first && row.token < end && (row.token - first) % STEP < format::COLUMNS;
     const float token_value = has_token ? format::read(logits, row.token) : 0;
     uint4 *to = reinterpret_cast<uint4 *>(output + size_t(first) * format::SIZE);
     SB_UNROLL
     for (int i = 0; i < THREAD_CHUNKS; i++) {
         const int column = first + i * STEP;
         if (column < end) {
-            to[i * SB_THREADS] = row.filtered ? gradient_of_chunk<Type, true>(row, chunks[i], column)
-                                              : gradient_of_chunk<Type, false>(row, chunks[i], column);
+            to[i * SB_THREADS] = row.filtered
+                                     ? gradient_of_chunk<Type, true>(row, chunks[i], column)
+                                     : gradient_of_chunk<Type, false>(row, chunks[i], column);
         }
     }
     if (has_token) {

@@ -25,9 +25,9 @@ SB_INLINE bool is_bad(const row_slopes *row) {
 
 SB_INLINE sb_scalar read_float(int type, const char *at) {
     return type == SB_FLOAT32   ? (sb_scalar)(*(const float *)at)
-                       : type == SB_FLOAT64 ? (sb_scalar)(*(const double *)at)
-                       : type == SB_FLOAT16 ? (sb_scalar)sb_from_float16(*(const uint16_t *)at)
-                                            : (sb_scalar)sb_from_bfloat16(*(const uint16_t *)at);
+           : type == SB_FLOAT64 ? (sb_scalar)(*(const double *)at)
+           : type == SB_FLOAT16 ? (sb_scalar)sb_from_float16(*(const uint16_t *)at)
+                                : (sb_scalar)sb_from_bfloat16(*(const uint16_t *)at);
 }
 
 SB_INLINE int32_t cut_digit(sb_scalar digit, int32_t base) {
@@ -53,22 +53,23 @@ SB_INLINE row_slopes slopes_of(sb_problem problem, int64_t columns) {
     /* A bad row's NaN reaches every class from here. */
     const sb_scalar token_base =
         isnan(stats[SB_LAW_PEAK]) ? stats[SB_LAW_PEAK] : -slope * stats[SB_LAW_MEAN_DEPTH];
-    const row_slopes row = {
-        stats[SB_LAW_PEAK],
-        coldness,
-        stats[SB_LAW_MIN_P],
-        stats[SB_LAW_CUT_VALUE],
-        slope,
-        token_base - g * factor,
-        token_base,
-        g * stats[SB_LAW_OTHERS],
-        first > (uint64_t)cut ? -1 : cut - (int32_t)first,
-        token < (uint64_t)columns ? (int32_t)token : -1,
-        stats[SB_LAW_CUT_VALUE] > -SB_LARGEST || cut < INT32_MAX || stats[SB_LAW_MIN_P] > 0};
+    const row_slopes row = {stats[SB_LAW_PEAK],
+                            coldness,
+                            stats[SB_LAW_MIN_P],
+                            stats[SB_LAW_CUT_VALUE],
+                            slope,
+                            token_base - g * factor,
+                            token_base,
+                            g * stats[SB_LAW_OTHERS],
+                            first > (uint64_t)cut ? -1 : cut - (int32_t)first,
+                            token < (uint64_t)columns ? (int32_t)token : -1,
+                            stats[SB_LAW_CUT_VALUE] > -SB_LARGEST || cut < INT32_MAX ||
+                                stats[SB_LAW_MIN_P] > 0};
     return row;
 }
 
-/* `early` says that the column is not past the cut's. `filtered` may be false where the row's is. */
+/* `early` says that the column is not past the cut's. `filtered` may be false where the row's is.
+ */
 SB_INLINE sb_real gradient_from(const row_slopes *row, sb_scalar base, sb_real value, sb_mask early,
                                 bool filtered) {
     /* At this depth the power of two has the exponent field 0, and so the odds are 0. */

@@ -16,8 +16,8 @@ static void expect_row(sb_type type, const double *law, int classes, int token, 
         const double own = i == token ? (double)others : -p;
         const double exact = grad * own + entropy_grad * p * (surprise - (double)entropy);
         const double size = fabs(own) + p * (surprise + (double)entropy);
-        const double slack = (16 + 4 * surprise) * epsilon_of(type) * size +
-                             (p + 0x1p-60) * classes * 0x1p-42;
+        const double slack =
+            (16 + 4 * surprise) * epsilon_of(type) * size + (p + 0x1p-60) * classes * 0x1p-42;
         expect_near(type, found[i], exact * coldness, slack * coldness, "gradient", i);
     }
 }
@@ -61,12 +61,13 @@ END_TEST
 /* The cut lies among the ties, in the second range. */
 START_TEST(a_range_of_classes_has_its_part_of_the_gradient) {
     const tensor *whole = TENSOR(SB_FLOAT32, SHAPE(6), 1, 0, 2, 1, 1, 1);
-    const tensor *stats = RUN_ALL("token_logprobs", {ARG("logits", whole), ARG("tokens", 3),
-                                                     ARG("top_k", 4)},
-                                  .saves = true).outputs[2];
-    const request asked = {"token_logprobs_backward",
-                           {ARG("logits", whole), ARG("row_stats", stats), ARG("tokens", 3),
-                            ARG("grad", grad)}};
+    const tensor *stats =
+        RUN_ALL("token_logprobs", {ARG("logits", whole), ARG("tokens", 3), ARG("top_k", 4)},
+                .saves = true)
+            .outputs[2];
+    const request asked = {
+        "token_logprobs_backward",
+        {ARG("logits", whole), ARG("row_stats", stats), ARG("tokens", 3), ARG("grad", grad)}};
     const double *all = download_doubles(run_clean(&asked));
     ck_assert(all[3] > 0 && all[4] < 0 && all[5] == 0);
     for (int first = 0; first < 6; first += 3) {
