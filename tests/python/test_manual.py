@@ -18,6 +18,7 @@ NEEDS = {
     "onnx": "onnx_support",
     "onnx.export": "onnxscript",
     "scipy": "scipy",
+    "transformers": "transformers",
 }
 
 
