@@ -104,7 +104,11 @@ def test_every_device_has_the_same_gradient(op, device):
 
 @pytest.mark.parametrize(
     "op",
-    [op for op in DIFFERENTIABLE if op.name not in {*FIRST_ORDER, "implicit_backward"}],
+    [
+        op
+        for op in DIFFERENTIABLE
+        if op.name not in {*FIRST_ORDER, "implicit_backward", "token_logprobs"}
+    ],
     ids=op_id,
 )
 def test_arithmetic_has_second_derivatives(op):

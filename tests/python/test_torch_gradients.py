@@ -45,6 +45,8 @@ def float64_example(op, device, example_set):
     for param in op.params:
         if param.role in (Role.GRADIENT, Role.UPSTREAM):
             call.pop(param.name, None)
+    if op.name == "token_logprobs":  # tokens that no filter drops
+        call["tokens"] = call["logits"].argmax(-1)
     floats = {n: v for n, v in call.items() if torch.is_tensor(v) and v.is_floating_point()}
     call |= {name: value.double() for name, value in floats.items()}
     return call, [name for name in differentiable(op) if name in floats]
