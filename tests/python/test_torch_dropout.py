@@ -1,6 +1,7 @@
 """nn.Dropout and the stream beneath it. The masks expected are those that the manual defines."""
 
 import copy
+import gc
 import io
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -355,6 +356,21 @@ def test_a_replay_draws_what_eager_would_and_never_waits(own, calls):
     assert calls > 1 or not asleep.query()  # a long graph fills CUDA's queue
     layer, x = from_the_start(own)
     assert_same_bits(torch.stack(found), torch.stack([layer(x) for _ in found]))
+
+
+def test_garbage_that_holds_an_old_graph_outlasts_a_capture():
+    torch_on("cuda")
+    layer, x = from_the_start(None, "cuda")
+    garbage, graph = [torch.cuda.CUDAGraph()], torch.cuda.CUDAGraph()
+    with torch.cuda.graph(garbage[0]):
+        x.detach() + 1
+    with torch.cuda.graph(graph), torch.no_grad():
+        cycle = [layer(x), garbage.pop()]
+        cycle.append(cycle)
+        del cycle
+        masks = [layer(x) for _ in range(1000)]
+    graph.replay()
+    assert gc.isenabled() and count_distinct(masks) == 1000
 
 
 class Noise(torch.utils.data.Dataset):

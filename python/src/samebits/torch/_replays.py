@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import gc
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -39,12 +40,18 @@ class _Capture:
 def capture() -> _Capture:
     """The one under way. PyTorch does not say whose it is, so we learn that from capture_end."""
     current, capture_end = _Capture(), torch.cuda.CUDAGraph.capture_end
+    # Our many small objects would start a collection, which must not free an old graph now.
+    resume = gc.enable if gc.isenabled() else gc.disable
+    gc.disable()
 
     def attach(graph: Any) -> None:
         torch.cuda.CUDAGraph.capture_end = capture_end
         capture.cache_clear()
         graph.replay = functools.partial(current.replay, weakref.ref(graph))
-        capture_end(graph)
+        try:
+            capture_end(graph)
+        finally:
+            resume()
 
     torch.cuda.CUDAGraph.capture_end = attach
     return current
