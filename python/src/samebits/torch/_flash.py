@@ -16,7 +16,6 @@ import triton.language as tl
 
 _LOG2_E = tl.constexpr(math.log2(math.e))
 _DROPOUT = tl.constexpr(0xA13B29C60C02B510)  # the hash of the op's name
-TUNE: dict[Any, Any] = {}
 _kernel = triton.jit(do_not_specialize=["seed", "stream", "first", "threshold", "diagonal"])
 
 
@@ -207,8 +206,16 @@ def _place(heads: Any, shape: Any, start: Any, key_axes: int) -> Any:
     return first, (strides[:-2], math.prod(heads[key_axes:]), strides[key_axes])
 
 
+@functools.cache
+def _tiling(features: int, itemsize: int) -> dict[str, Any]:
+    """The largest tiles that fit in the 99 KiB of shared memory that every such GPU has."""
+    width = max(16, triton.next_power_of_2(features))
+    tile = max(16, min(64, 2**15 // (width * itemsize**2)))
+    return {"ROWS": tile, "KEYS": tile, "WIDTH": width, "num_stages": 2, "enable_fp_fusion": True}
+
+
 class Call:
-    """What the kernels of one call share. The constructor's cost counts, as does each launch's."""
+    """What the kernels of one call share."""
 
     def __init__(self, q: Any, k: Any, v: Any, bias: Any, options: Any) -> None:
         (*leading, length, features), keys, width = q.shape, k.shape[-2], v.shape[-1]
@@ -222,29 +229,22 @@ class Call:
         law = options.threshold, options.diagonal, options.scale, options.factor
         self.inputs = q, k, v, None if bias is None else bias.expand(*heads, length, keys)
         self.rest = *words, first, *law, place, heads, length, keys, features, width
-        padded = max(16, 1 << (max(features, width) - 1).bit_length())
-        self.tile = min(64, 2**15 // (padded * q.itemsize**2))  # to fit in shared memory
-        self.tile = max(self.tile, 16)
-        self.constants = self.tile, self.tile, padded, keys % 4 == 0
+        self.tiling = _tiling(max(features, width), q.itemsize)
         self.heads, self.length, self.keys = math.prod(heads), length, keys
 
-    def _launch(self, kernel: Any, count: int, by_row: Any, *more: Any) -> None:
+    def _launch(self, kernel: Any, by_row: Any, *more: Any) -> None:
         tensors = [None if x is None else (x, x.stride()) for x in (*self.inputs, *more)]
-        constants, settings = self.constants, {"num_stages": 2}
-        if TUNE:
-            constants, settings = (*TUNE["tiles"], *constants[2:]), TUNE["settings"]
-        grid = self.heads, -(-count // constants[kernel is _backward_of_keys])
+        count, tile = (self.keys, "KEYS") if kernel is _backward_of_keys else (self.length, "ROWS")
+        run = kernel[self.heads, -(-count // self.tiling[tile])]
         with torch.cuda.device(by_row[0].get_device()):
-            kernel[grid](
-                *tensors, *by_row, *self.rest, *constants, enable_fp_fusion=True, **settings
-            )
+            run(*tensors, *by_row, *self.rest, ALIGNED=self.keys % 4 == 0, **self.tiling)
 
     def forward(self, out: Any, totals: Any) -> None:
-        self._launch(_forward, self.length, [totals], out)
+        self._launch(_forward, [totals], out)
 
     def backward(self, out: Any, totals: Any, grad: Any, *gradients: Any) -> None:
         """`gradients` are those of q, k and v, and that of the scores or None."""
         dq, dk, dv, dscores = gradients
         by_row = totals.contiguous(), totals.new_empty(self.heads * self.length)
-        self._launch(_backward_of_queries, self.length, by_row, out, grad, dq, dscores)
-        self._launch(_backward_of_keys, self.keys, by_row, grad, dk, dv)
+        self._launch(_backward_of_queries, by_row, out, grad, dq, dscores)
+        self._launch(_backward_of_keys, by_row, grad, dk, dv)
