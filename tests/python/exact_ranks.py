@@ -10,6 +10,8 @@ import pytest
 import torch
 import torch.distributed as dist
 from torch import nn
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.fsdp import fully_shard
 
 import samebits.torch as sbt
 
@@ -60,6 +62,15 @@ def check_collectives(rank, size):
         dist.all_reduce(own, dist.ReduceOp.PRODUCT)
 
 
+def check_sharded(size):
+    """FSDP2 on processes that all have one batch."""
+    torch.manual_seed(0)
+    model, x = nn.Linear(8, 8), torch.randn(2, 8)
+    [expected] = torch.autograd.grad(model(x).sin().sum(), model.weight)
+    fully_shard(model, mesh=init_device_mesh(x.device.type, (size,)))(x).sin().sum().backward()
+    torch.testing.assert_close(model.weight.grad.full_tensor(), expected)
+
+
 def run_rank(rank, size, folder, device):
     expected = train(range(PARTS))
     assert size > 1 or train(range(PARTS)[::-1]) != expected
@@ -81,6 +92,8 @@ def run_rank(rank, size, folder, device):
         assert train(range(rank * own, (rank + 1) * own), wrap) == expected
         assert train(range(rank, PARTS, size), wrap, waits=False) == expected
     check_collectives(rank, size)
+    if device == "cpu" or size == 1:
+        check_sharded(size)
     dist.barrier()
     dist.destroy_process_group()
 

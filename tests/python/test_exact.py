@@ -1,6 +1,7 @@
 """enable(exact=True): what it refuses, where devices would differ, and its sums over processes."""
 
 import copy
+import functools
 import multiprocessing
 import re
 import subprocess
@@ -175,6 +176,25 @@ def test_optimisers_and_second_derivatives_agree_on_a_gpu(name):
     torch_on("cuda")
     found = [trained(getattr(torch.optim, name), each, penalty=True) for each in ("cpu", "cuda")]
     assert bits(found[0]) == bits(found[1])
+
+
+def test_weights_may_lie_at_any_address():
+    """Those of a safetensors file often do."""
+
+    def misaligned(model):
+        for each in model.parameters():
+            memory = bytearray(b"." + each.detach().numpy().tobytes())
+            each.data = torch.frombuffer(memory, dtype=each.dtype, offset=1).view(each.shape)
+        return model
+
+    adam = torch.optim.AdamW
+    assert bits(trained(adam, "cpu", wrap=misaligned)) == bits(trained(adam, "cpu"))
+
+
+def test_attention_has_second_derivatives():
+    inputs = [torch.randn(1, 2, 3, 4, dtype=torch.float64, requires_grad=True) for _ in range(3)]
+    attend = functools.partial(F.scaled_dot_product_attention, is_causal=True)
+    assert torch.autograd.gradgradcheck(attend, inputs, fast_mode=True)
 
 
 def test_tracing_backends_and_checkpoints_keep_the_bits(device):

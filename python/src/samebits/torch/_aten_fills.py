@@ -24,7 +24,23 @@ _Draw = Callable[..., torch.Tensor]
 
 def run(op: str, like: torch.Tensor, *args: Any, check: Any = False, **keywords: Any) -> Any:
     """One of our ops, on the device of `like` and out of autograd's sight."""
-    return ops[op](*args, **keywords, check=check, _place=places[like.device])
+    try:
+        return ops[op](*args, **keywords, check=check, _place=places[like.device])
+    except ValueError:
+        copies = {id(x): x.clone() for x in (*args, *keywords.values()) if _is_misaligned(x)}
+        if not copies:
+            raise
+    aligned = {name: copies.get(id(x), x) for name, x in keywords.items()}
+    made = run(op, like, *(copies.get(id(x), x) for x in args), check=check, **aligned)
+    for name, x in keywords.items():
+        if name.endswith("out") and aligned[name] is not x:
+            x.copy_(aligned[name])
+    return keywords.get("out", made) if isinstance(made, torch.Tensor) else made
+
+
+def _is_misaligned(x: Any) -> Any:
+    """As weights are that a loader maps straight from a file."""
+    return isinstance(x, torch.Tensor) and x.data_ptr() % x.element_size()
 
 
 def vet(name: str, *arguments: Any, **outputs: Any) -> None:

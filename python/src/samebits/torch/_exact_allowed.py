@@ -91,7 +91,7 @@ def is_allowed(name: str, served: set[str]) -> bool:
         return True
     if own in served:
         return is_composite(name, "CompositeExplicitAutograd")
-    return own.endswith("_copy") and is_composite(name, "CompositeExplicitAutogradNonFunctional")
+    return own.endswith("_copy")  # of a view
 
 
 def is_refused_outright(name: str) -> bool:

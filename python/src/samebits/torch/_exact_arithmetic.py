@@ -31,6 +31,8 @@ def _float_type(*operands: Any) -> Any:
 def _result_for(operands: Any, dtype: Any) -> Any:
     """An empty one, with the layout of the first operand that has its shape."""
     tensors = [x for x in operands if isinstance(x, Tensor)] or [torch.empty((), device="cpu")]
+    if len(tensors) == 1 or (tensors[0].ndim and len({x.shape for x in tensors}) == 1):
+        return torch.empty_like(tensors[0], dtype=dtype)
     sized = [x for x in tensors if x.ndim or not x.is_cpu] or tensors
     if any(x.shape != sized[0].shape for x in sized):
         shape = torch.broadcast_tensors(*sized)[0].shape

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map
 
+from ._aten_fills import run
 from ._exact import on_exact, op_named, open_library, patch, register
 from ._exact_allowed import family
-from ._table import ops
 
 _LOWERED = """
     _convolution addbmm addmm addmv addr baddbmm bmm chain_matmul conv1d conv2d conv3d conv_tbc
@@ -79,6 +79,10 @@ def _run_backward_in_the_caller(undo: contextlib.ExitStack) -> None:
     patch(undo, torch.autograd, "_engine_run_backward", run_backward)
 
 
+def _number(x: Any) -> Any:
+    return float(x) if getattr(x, "is_cpu", True) else x
+
+
 def _adam(by_formula: Any, *lists: Any, **options: Any) -> None:
     """Stands in for all three of PyTorch's forms of Adam and AdamW."""
     params, grads, means, squares, _, steps = lists
@@ -90,20 +94,13 @@ def _adam(by_formula: Any, *lists: Any, **options: Any) -> None:
     if is_unusual or any(type(each) not in (torch.Tensor, torch.nn.Parameter) for each in params):
         by_formula(*lists, **options | {"grad_scale": None, "found_inf": None})
         return
+    settings = [_number(options[each]) for each in ("lr", "beta1", "beta2", "eps", "weight_decay")]
     for param, grad, mean, square, step in zip(params, grads, means, squares, steps, strict=True):
-        count = step.fill_(step.item() + 1) if step.is_cpu else step.add_(1)
-        numbers = (
-            count,
-            *(options[each] for each in ("lr", "beta1", "beta2", "eps", "weight_decay")),
-        )
-        ops["adam_step"](
-            *(param, mean, square, -grad if options["maximize"] else grad),
-            *(float(x) if getattr(x, "is_cpu", True) else x for x in numbers),
-            decoupled=options["decoupled_weight_decay"],
-            out=param,
-            exp_avg_out=mean,
-            exp_avg_sq_out=square,
-        )
+        count = step.fill_(step.item() + 1).item() if step.is_cpu else step.add_(1)
+        inputs = param, mean, square, -grad if options["maximize"] else grad, count, *settings
+        outputs = {"out": param, "exp_avg_out": mean, "exp_avg_sq_out": square}
+        run("adam_step", param, *inputs, decoupled=options["decoupled_weight_decay"], **outputs)
+    torch.autograd.graph.increment_version(params)
 
 
 @on_exact
@@ -113,7 +110,7 @@ def _choose_one_form_of_each_optimiser(undo: contextlib.ExitStack) -> None:
         module = importlib.import_module(f"torch.optim.{name}")
         patch(undo, module, "_get_foreach_kernels_supported_devices", list)
     adam = importlib.import_module("torch.optim.adam")
-    step = functools.partial(_adam, adam._single_tensor_adam)
+    step = functools.partial(torch.compiler.disable(_adam), adam._single_tensor_adam)
     for name in "_single_tensor_adam", "_multi_tensor_adam", "_fused_adam":
         patch(undo, adam, name, step)
 

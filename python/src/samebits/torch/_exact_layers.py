@@ -1,4 +1,4 @@
-"""Softmax, the norms, attention, pooling and recurrent cells under exact=True."""
+"""Softmax, layer norm and its kin, attention, pooling and recurrent cells under exact=True."""
 
 import functools
 import math
@@ -12,9 +12,6 @@ from ._aten import aten_op, original
 from ._aten_attention import SDPA, TORCH_FUNC, aligned, autocast
 from ._aten_fills import run
 from ._exact import compose, serve, widened
-from ._exact_arithmetic import multiply_add
-from ._exact_reductions import total
-from ._table import ops
 
 _META = torch._C.DispatchKey.Meta
 
@@ -97,12 +94,9 @@ def _layer_norm_backward(
 @compose("rms_norm")
 def _rms_norm(x: Tensor, shape: Any, weight: Any = None, eps: float | None = None) -> Any:
     eps = torch.finfo(torch.promote_types(x.dtype, torch.float32)).eps if eps is None else eps
-    return ops["layer_norm"](*_rows(shape, x, weight), eps=eps, rms=True).view(x.shape)
-
-
-def _by_channel(x: Tensor, *vectors: Any) -> list[Any]:
-    shape = x.shape[1], *[1] * (x.ndim - 2)
-    return [each if each is None else widened(each).view(shape) for each in vectors]
+    rows, weight = map(widened, _rows(shape, x, weight))
+    rows = rows * ((rows * rows).mean(-1, keepdim=True) + eps).rsqrt()
+    return (rows if weight is None else rows * weight).to(x.dtype).view(x.shape)
 
 
 @compose("group_norm")
@@ -113,54 +107,9 @@ def _group_norm(
         raise RuntimeError(f"group_norm: {x.size(1)} channels do not make {groups} equal groups")
     rows = widened(x).reshape(x.shape[0], groups, math.prod(x.shape[1:]) // groups)
     out = torch.layer_norm(rows, rows.shape[-1:], eps=eps).view(x.shape)
-    weight, bias = _by_channel(x, weight, bias)
-    out = out if weight is None else out * weight
-    return (out if bias is None else out + bias).to(x.dtype)
-
-
-@serve("native_batch_norm", "_native_batch_norm_legit")
-def _batch_norm(x: Tensor, weight: Any, bias: Any, *rest: Any) -> Any:
-    running_mean, running_var, is_training, momentum, eps = rest
-    axes, count = (0, *range(2, x.ndim)), x.numel() // x.shape[1]
-    mean = total(x, axes).div_(count) if is_training else widened(running_mean)
-    centred = x - _by_channel(x, mean)[0]
-    variance = total(centred * centred, axes).div_(count) if is_training else widened(running_var)
-    rstd = (variance + eps).rsqrt()
-    if is_training and running_mean is not None:
-        running_mean.lerp_(mean.to(running_mean.dtype), momentum)
-    if is_training and running_var is not None:
-        unbiased = multiply_add(variance, running_var.dtype, c=count, divisor=count - 1)
-        running_var.lerp_(unbiased, momentum)
-    scale, bias = _by_channel(x, rstd if weight is None else rstd * weight, bias)
-    out = multiply_add(centred, x.dtype, b=scale, addend=-0.0 if bias is None else bias)
-    return (out, mean, rstd) if is_training else (out, mean.new_empty(0), mean.new_empty(0))
-
-
-@serve("_native_batch_norm_legit.no_stats")
-def _batch_norm_without_history(x: Tensor, weight: Any, bias: Any, *options: Any) -> Any:
-    return _batch_norm(x, weight, bias, None, None, *options)
-
-
-@serve("native_batch_norm_backward")
-def _batch_norm_backward(grad: Tensor, x: Tensor, weight: Any, *rest: Any) -> Any:
-    running_mean, running_var, mean, rstd, is_training, eps, wanted = rest
-    if not is_training:
-        mean, rstd = running_mean, (widened(running_var) + eps).rsqrt()
-    axes, count = (0, *range(2, x.ndim)), x.numel() // x.shape[1]
-    centred = x - _by_channel(x, mean)[0]
-    of_bias, of_weight = total(grad, axes), total(centred * grad, axes).mul_(rstd)
-    scale, of_x = rstd if weight is None else rstd * weight, None
-    if wanted[0]:
-        others: Any = -0.0
-        if is_training:  # what reaches x through the mean and the variance
-            share = scale / -count
-            slope, shift = _by_channel(x, share * of_weight * rstd, share * of_bias)
-            others = multiply_add(centred, centred.dtype, b=slope, addend=shift)
-        of_x = multiply_add(grad, x.dtype, b=_by_channel(x, scale)[0], addend=others)
-    dtype = rstd.dtype if weight is None else weight.dtype
-    return of_x, *(
-        g.to(dtype) if w else None for g, w in zip((of_weight, of_bias), wanted[1:], strict=True)
-    )
+    shape = x.shape[1], *[1] * (x.ndim - 2)
+    out = out if weight is None else out * weight.view(shape)
+    return (out if bias is None else out + bias.view(shape)).to(x.dtype)
 
 
 @compose("_weight_norm")
@@ -190,12 +139,11 @@ def _attention(
     if is_causal:
         later = q.new_full((q.shape[-2], k.shape[-2]), -math.inf).triu_(1)
         mask = later if mask is None else mask + later
-    mask = mask if mask is None else mask.expand(*mask.shape[:-1], k.shape[-2])
     scale = 1 / math.sqrt(q.shape[-1] or 1) if scale is None else scale
-    weights = ops["matmul"](q, k.mT)
-    if weights.numel():
-        weights = torch.dropout(ops["softmax"](weights, mask, scale, safe=True), p, True)
-    return ops["matmul"](weights, v, single_chain=True).to(dtype)
+    with torch._C._DisableAutocast():
+        scores = (q * scale) @ k.mT
+        weights = torch._safe_softmax(scores if mask is None else scores + mask, -1)
+        return (torch.dropout(weights, p, True) @ v).to(dtype)
 
 
 def _average_pool(rank: int, x: Tensor, *options: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from . import (  # noqa: F401
     _exact_arithmetic,
+    _exact_batch_norm,
     _exact_choices,
     _exact_decomposed,
     _exact_indexing,
