@@ -54,3 +54,12 @@ def test_other_models(name, needs, device, tmp_path):
     pytest.importorskip(needs)
     script = f"stock_{name}.py"
     expect_same_run(launched(script, device, tmp_path / "a"), here(script, "cpu", tmp_path / "b"))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16], ids=str)
+def test_the_last_step_of_trunc_normal_has_the_same_bits_on_every_device(dtype, device):
+    x = torch.linspace(-1.25, 1.25, 1001, dtype=torch.float64).to(dtype).view(7, -1).T
+    with sbt.enable():
+        found = torch.nn.Parameter(x.to(device, copy=True)).detach().erfinv_().cpu()
+    torch.testing.assert_close(found, sbt.elementwise(x, "erfinv"), rtol=0, atol=0, equal_nan=True)
+    torch.testing.assert_close(found, x.double().erfinv().to(dtype), equal_nan=True)

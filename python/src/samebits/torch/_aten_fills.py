@@ -216,3 +216,12 @@ def _random_to_(x: torch.Tensor, high: int, generator: Any = None) -> Any:
 @override("random_")
 def _random_(x: torch.Tensor, generator: Any = None) -> Any:
     return _random_from_(x, 0, None, generator)
+
+
+@override("erfinv_")
+def _erfinv_(x: torch.Tensor) -> Any:
+    """It draws nothing, but trunc_normal_ of PyTorch and of timm pass uniform draws through it, and
+    PyTorch's kernel rounds differently on each device."""
+    if x.dtype not in FLOATS:
+        return original("erfinv_", "CPU" if x.is_cpu else "CUDA")(x)
+    return x.copy_(run("elementwise", x, x.reshape(-1), "erfinv").view(x.shape))
