@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../indexed.h"
+#include "cuda/floats.cuh"
 #include "cuda/scan.cuh"
 
 namespace {
@@ -18,7 +19,7 @@ struct scatter_job {
     sb_indexed all;
     sort_entry *entries, *spare;
     int shift; /* of the digit to sort by; at 0 the entries come from the indices */
-    uint64_t spans;
+    uint64_t spans, row_threads;
     uint32_t *places; /* [DIGITS, spans]: first how many entries, then where they go */
     uint32_t *starts; /* [rows + 1], among the sorted entries */
     sb_real *of_runs; /* [draws / RUN, columns], of whole runs, by where they start */
@@ -96,10 +97,24 @@ __global__ void __launch_bounds__(SB_THREADS)
 SB_DEVICE sb_real add_items(const scatter_job &job, int64_t column, uint32_t begin, uint32_t end) {
     const char *from = job.all.items + sb_offsets_of(&job.all.columns, column).from;
     sb_real sum = 0;
-#pragma unroll 2
-    for (uint32_t at = begin; at < end; at++) {
-        const char *item = from + sb_offsets_of(&job.all.draws, job.entries[at].draw).from;
-        sum += static_cast<sb_real>(sb_read_double(job.all.item_type, item));
+#pragma unroll 1
+    for (uint32_t left = end - begin, count; left > 0; left -= count, begin += count) {
+        constexpr uint32_t BATCH = 8; /* whose loads are in flight together */
+        int64_t offsets[BATCH];
+        sb_real terms[BATCH];
+        count = min(left, BATCH);
+        SB_UNROLL
+        for (uint32_t i = 0; i < BATCH; i++) {
+            offsets[i] = job.entries[begin + min(i, count - 1)].draw;
+        }
+        for (int64_t &offset : offsets) {
+            offset = sb_offsets_of(&job.all.draws, offset).from;
+        }
+        const auto next = [&, i = 0]() mutable { return from + offsets[i++]; };
+        sb_load_floats<1>(job.all.item_type, count, next, terms);
+        for (const sb_real term : terms) {
+            sum += term;
+        }
     }
     return sum;
 }
@@ -121,21 +136,26 @@ __global__ void __launch_bounds__(SB_THREADS) run_kernel(const __grid_constant__
 }
 
 __global__ void __launch_bounds__(SB_THREADS) row_kernel(const __grid_constant__ scatter_job job) {
-    const uint64_t columns = job.all.columns.count, row = sb_thread_number() / columns;
-    const uint64_t column = sb_thread_number() - row * columns;
+    const uint64_t columns = job.all.columns.count, row = sb_thread_number() / job.row_threads;
     if (row >= static_cast<uint64_t>(job.all.rows)) {
         return;
     }
-    uint32_t begin = job.starts[row];
-    const uint32_t end = job.starts[row + 1];
-    sb_real sum = 0;
-#pragma unroll 4
-    for (; end - begin >= RUN; begin += RUN) {
-        sum += job.of_runs[begin / RUN * columns + column];
-    }
+    const uint32_t first = job.starts[row], end = job.starts[row + 1];
     char *to = job.all.table + static_cast<int64_t>(row) * job.all.row_stride;
-    sb_write_sum(job.all.table_type, to + sb_offsets_of(&job.all.columns, column).to,
-                 sum + add_items(job, column, begin, end));
+#pragma unroll 1
+    for (uint64_t column = sb_thread_number() - row * job.row_threads; column < columns;
+         column += job.row_threads) {
+        sb_real sum = 0;
+        if (first < end) {
+            uint32_t begin = first;
+#pragma unroll 4
+            for (; end - begin >= RUN; begin += RUN) {
+                sum += job.of_runs[begin / RUN * columns + column];
+            }
+            sum += add_items(job, column, begin, end);
+        }
+        sb_write_sum(job.all.table_type, to + sb_offsets_of(&job.all.columns, column).to, sum);
+    }
 }
 
 /* Returns the workspace's size. The scan's own part comes first. */
@@ -185,9 +205,13 @@ int launch(const sb_job *job) {
     if (error || rows == 0) {
         return error;
     }
+    /* Where most rows get no item, a thread writes several of their zeros. */
+    const bool is_sparse = rows > 2 * static_cast<uint64_t>(work.all.draws.count);
+    work.row_threads =
+        is_sparse ? min(columns, sb_divide_up(columns, 8 * SB_WARP) * SB_WARP) : columns;
     error = launch_for(start_kernel, rows + 1);
     error = error ? error : launch_for(run_kernel, work.all.draws.count / RUN * columns);
-    return error ? error : launch_for(row_kernel, rows * columns);
+    return error ? error : launch_for(row_kernel, rows * work.row_threads);
 }
 
 } // namespace

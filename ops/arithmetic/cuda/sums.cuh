@@ -1,10 +1,11 @@
 /* A pass of a sum on CUDA. A thread adds up a run of neighbouring terms, and a team of a block's
- * threads adds up a group. */
+ * threads adds up a group. Long lines of terms go to line_sums.cuh. */
 #pragma once
 
 #include "../sum_pass.h"
 #include "cuda/packs.cuh"
 #include "cuda/teams.cuh"
+#include "line_sums.cuh"
 
 typedef void *sb_runner;
 
@@ -19,14 +20,6 @@ struct sum_job {
     bool has_packs; /* neighbouring terms are adjacent, in a type that has packs */
     uint32_t tiles; /* the blocks that share a group's outputs */
 };
-
-template <int Count> SB_DEVICE sb_real add_tree(const sb_real *terms) {
-    if constexpr (Count == 1) {
-        return terms[0];
-    } else {
-        return add_tree<Count / 2>(terms) + add_tree<Count / 2>(terms + Count / 2);
-    }
-}
 
 /* `Type` is a constant, so that all loads of a run are in flight together. */
 template <sb_type Type>
@@ -94,6 +87,9 @@ __global__ void __launch_bounds__(SB_THREADS) sum_kernel(const __grid_constant__
 }
 
 int64_t group_size(const sb_sum_pass *pass) {
+    if (takes_lines(pass)) {
+        return line_group_size(pass);
+    }
     int teams = 1, team = 1;
     while (sb_sums_across(pass) && teams < SB_WARP && teams < pass->outputs.count) {
         teams *= 2;
@@ -105,6 +101,9 @@ int64_t group_size(const sb_sum_pass *pass) {
 }
 
 int run_pass(const sb_job *job, const sb_sum_pass *pass, sb_runner) {
+    if (takes_lines(pass)) {
+        return run_line_pass(job, pass);
+    }
     const sb_type type = pass->from_type;
     const int team = static_cast<int>(pass->group / RUN);
     const uint64_t tiles = sb_divide_up(pass->outputs.count, SB_THREADS / team);

@@ -7,7 +7,7 @@
 #include "tiles.h"
 
 /* The most rows of a batch, and the columns that they may have in all. */
-enum { BATCH_ROWS = 16, BATCH_COLUMNS = 1024 };
+enum { BATCH_ROWS = 16, BATCH_COLUMNS = 512 };
 
 typedef struct {
     sb_row first;
@@ -43,41 +43,39 @@ SB_INLINE void sweep_in_any_order(int number, row_batch *batch, int row, const r
     }
 }
 
-/* Stores the sums of `count` whole registers, which lie `half` apart. */
-SB_INLINE void store_half(int number, const row_state *state, const row_tile *tile, task_room *room,
-                          int at, int half, int count) {
-    sb_real sums[] = {sb_const(-0.0), sb_const(-0.0)}; /* which the compiler need not add */
+/* Stores a register's terms among the first half's, or adds them to those. */
+SB_INLINE void fold_register(int number, const row_state *state, const row_tile *tile,
+                             task_room *room, int half, bool adds, int at, int lanes) {
+    const int term_count = sb_terms_of(kind_of(number));
+    sb_real sums[2];
     SB_UNROLL
-    for (int i = 0; i < count; i++) {
-        sweep_register(number, state, tile, sums, at + i * half, SB_LANES);
+    for (int i = 0; i < term_count; i++) { /* the compiler need not add -0 */
+        sums[i] = adds ? sb_load(room->halves[i] + (at & (half - 1))) : sb_const(-0.0);
     }
-    sb_store(room->halves[0] + at, sums[0]);
-    if (kind_of(number) == SB_TWO_SUMS) {
-        sb_store(room->halves[1] + at, sums[1]);
+    sweep_register(number, state, tile, sums, at, lanes);
+    SB_UNROLL
+    for (int i = 0; i < term_count; i++) {
+        sb_store(room->halves[i] + (adds ? at & (half - 1) : at), sums[i]);
     }
 }
 
-/* Folds a tile once, to `half` sums. */
+/* Folds a tile once, to `half` sums. It is read from left to right, as a CPU's prefetcher expects.
+ */
 SB_INLINE void fold_tile(int number, const row_state *state, const row_tile *tile, task_room *room,
                          int half) {
     const int whole = tile->count & -SB_LANES;
     int at = 0;
-    for (; at < whole - half; at += SB_LANES) {
-        store_half(number, state, tile, room, at, half, 2);
-    }
     for (const int end = sb_fewer(whole, half); at < end; at += SB_LANES) {
-        store_half(number, state, tile, room, at, half, 1);
+        fold_register(number, state, tile, room, half, false, at, SB_LANES);
     }
-    for (; at < half; at += SB_LANES) {
-        store_half(number, state, tile, room, at, half, 0);
+    for (int i = 0; at < half && i < sb_terms_of(kind_of(number)); i++) {
+        sb_fill(room->halves[i] + at, half - at, 0);
+    }
+    for (; at < whole; at += SB_LANES) {
+        fold_register(number, state, tile, room, half, true, at, SB_LANES);
     }
     if (whole < tile->count) {
-        sb_real sums[] = {sb_const(-0.0), sb_const(-0.0)};
-        sweep_register(number, state, tile, sums, whole, tile->count - whole);
-        for (int i = 0; i < sb_terms_of(kind_of(number)); i++) {
-            sb_scalar *mate = room->halves[i] + (whole & (half - 1));
-            sb_store(mate, sb_load(mate) + sums[i]);
-        }
+        fold_register(number, state, tile, room, half, true, at, tile->count - whole);
     }
 }
 
@@ -114,10 +112,10 @@ SB_INLINE void sweep_sums(int number, row_batch *batch, int row, const row_state
     }
 }
 
-SB_INLINE void sweep_batch(int number, row_batch *batch, row_state *states) {
+SB_INLINE void sweep_batch(int number, row_batch *batch, row_state *states, bool is_set) {
     sb_totals totals[BATCH_ROWS];
     for (int row = 0; row < batch->rows; row++) {
-        const row_state state = states[row]; /* a copy, which no store can change */
+        const row_state state = with_flag(states[row], is_set);
         if (sb_is_ordered(kind_of(number))) {
             sweep_sums(number, batch, row, &state, &totals[row]);
         } else {
@@ -146,7 +144,7 @@ SB_INLINE void write_row(row_batch *batch, int row, const row_state state) {
     }
 }
 
-SB_INLINE void run_batch(row_batch *batch) {
+SB_INLINE void run_batch(row_batch *batch, bool is_set) {
     row_state states[BATCH_ROWS];
     sb_row row = batch->first;
     if (row.columns <= SB_ROW_TILE) {
@@ -157,10 +155,10 @@ SB_INLINE void run_batch(row_batch *batch) {
     }
     SB_UNROLL
     for (int number = 0; number < SWEEPS; number++) {
-        sweep_batch(number, batch, states);
+        sweep_batch(number, batch, states, is_set);
     }
     for (row.further = 0; row.further < batch->rows; row.further++) {
-        write_row(batch, (int)row.further, states[row.further]);
+        write_row(batch, (int)row.further, with_flag(states[row.further], is_set));
         save(&row, &states[row.further]);
     }
 }
@@ -178,7 +176,11 @@ static void run_rows(void *data, size_t task, int64_t begin, int64_t end, sb_tal
     open_room(job->operands, columns, &room);
     for (sb_walk_start(&walk, job, 1, begin); begin < end; begin += batch.rows) {
         batch.rows = sb_fewer(end - begin, sb_fewer(along->extent - walk.position[axis], most));
-        run_batch(&batch);
+        if (sb_is_specialised(&batch.first, MAIN_FLAG)) {
+            run_batch(&batch, true);
+        } else {
+            run_batch(&batch, false);
+        }
         walk.piece = batch.rows;
         sb_walk_next(&walk);
     }

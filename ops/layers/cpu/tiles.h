@@ -25,7 +25,6 @@ typedef struct {
     int count;
     /* Leads to the next row in each of those, in bytes. */
     int64_t pitches[TENSORS], kept_pitch, output_pitch;
-    int64_t ahead[TENSORS]; /* likewise to the next batch, where that is worth a prefetch */
 } row_tile;
 
 /* The line of a missing extra is staged once and for all. */
@@ -55,7 +54,6 @@ static void open_tile(const sb_row *row, int rows, int64_t first, int tensors, t
         const int64_t step = row->steps[slot], stride = operand->last_stride;
         tile->lines[i] = room->staged[i];
         tile->pitches[i] = step ? tile->kept_pitch : 0;
-        tile->ahead[i] = 0;
         if (!operand->data) {
             continue;
         }
@@ -64,7 +62,6 @@ static void open_tile(const sb_row *row, int rows, int64_t first, int tensors, t
         if (sb_is_plain_line(operand->type, stride)) {
             tile->lines[i] = (const sb_scalar *)from;
             tile->pitches[i] = step;
-            tile->ahead[i] = rows * step;
         } else if (from != room->staged_from[i] || lines * count != room->staged_count[i]) {
             for (int64_t line = 0; line < lines; line++) {
                 sb_read_line(operand->type, from + line * step, stride, count, SB_SCALAR_TYPE,
@@ -107,21 +104,12 @@ SB_INLINE int kind_of(int number) {
     return number == 0 ? (int)FIRST_SWEEP : (int)SECOND_SWEEP;
 }
 
-/* The address may lie outside the tensor. */
-SB_INLINE void prefetch(const void *start, int64_t offset) {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    __builtin_prefetch((const void *)((uintptr_t)start + (uintptr_t)offset));
-}
-
 /* Combines `totals` with a register's terms. */
 SB_INLINE void sweep_register(int number, const row_state *state, const row_tile *tile,
                               sb_real totals[2], int at, int lanes) {
     const int kind = kind_of(number), term_count = sb_terms_of(kind);
     sb_real values[TENSORS], terms[2];
     values_at(state, tile, SWEPT_TENSORS, number + 1, at, lanes, values, terms);
-    if (number == SWEEPS - 1) {
-        prefetch(tile->output, at * (int64_t)sizeof(sb_scalar));
-    }
     if (number == SWEEPS - 1 && KEEPS) {
         sb_store(tile->kept + at, values[0]);
     }
@@ -141,10 +129,6 @@ SB_INLINE void write_register(const row_state *state, const row_tile *tile, bool
         values[0] = sb_load(tile->kept + at);
     } else {
         values_at(state, tile, TENSORS, SWEEPS, at, lanes, values, terms);
-    }
-    SB_UNROLL
-    for (int i = 0; i < INPUTS; i++) {
-        prefetch(tile->lines[i] + at, tile->ahead[i]);
     }
     sb_store_some(results + at, lanes, sb_canonical(emit(state, values, values + INPUTS)));
 }

@@ -108,17 +108,26 @@ template <int Number, int Pack> SB_DEVICE void sweep_long(const sb_row &row, row
     }
 }
 
+template <int Pack> SB_DEVICE row_state run_long(const sb_row &row, row_state state) {
+    sweep_long<0, Pack>(row, state);
+    sweep_long<1, Pack>(row, state);
+    each_tile<Pack>(row, state, SWEEPS, [&](auto &own) { own.write(row, state); });
+    return state;
+}
+
 template <int Pack>
-__global__ void __launch_bounds__(LONG_TEAM<Pack>, SB_BY_WIDTH(2, 1))
+__global__ void __launch_bounds__(LONG_TEAM<Pack>, Pack > 1 && INPUTS == 1 ? 3 : SB_BY_WIDTH(2, 1))
     long_kernel(const __grid_constant__ row_job job) {
     int64_t offsets[SLOTS];
     job.grid.locate(blockIdx.x, offsets);
     const sb_row row = {job.grid.operands, offsets, job.columns};
     row_state state;
     start(&row, &state);
-    sweep_long<0, Pack>(row, state);
-    sweep_long<1, Pack>(row, state);
-    each_tile<Pack>(row, state, SWEEPS, [&](auto &own) { own.write(row, state); });
+    if (sb_is_specialised(&row, MAIN_FLAG)) {
+        state = run_long<Pack>(row, with_flag(state, true));
+    } else {
+        state = run_long<Pack>(row, with_flag(state, false));
+    }
     if (threadIdx.x == 0) {
         save(&row, &state);
     }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "../row.h"
-#include "floats.cuh"
+#include "cuda/floats.cuh"
 
 namespace {
 

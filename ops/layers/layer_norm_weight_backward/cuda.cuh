@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "../cuda/floats.cuh"
+#include "cuda/floats.cuh"
 #include "pass.h"
 
 typedef void *pass_runner;

@@ -5,7 +5,7 @@
 
 #define SB_OP "softmax_backward"
 enum { INPUTS = 2, EXTRAS = 0, FIRST_EXTRA = PARAMS, EXTRAS_COME_LAST = 0, KEEPS = 0 };
-enum { FIRST_SWEEP = SB_ONE_SUM, SECOND_SWEEP = SB_NO_SWEEP };
+enum { FIRST_SWEEP = SB_ONE_SUM, SECOND_SWEEP = SB_NO_SWEEP, MAIN_FLAG = LOG };
 
 typedef struct {
     sb_real scale, sum;
@@ -25,6 +25,11 @@ SB_INLINE void start(const sb_row *row, row_state *state) {
 
 SB_INLINE sb_real probability(sb_real log) {
     return sb_select(sb_is_nan(log), log, sb_exp(log));
+}
+
+SB_INLINE row_state with_flag(row_state state, bool is_set) {
+    state.log = is_set;
+    return state;
 }
 
 SB_INLINE void take(const row_state *state, sb_real *values, const sb_real *extras) {
