@@ -31,7 +31,14 @@ _ADVICE = {
     "softmax": "(x.movedim(dim, -1)), since it works on the last axis",
 }
 _ANY_NUMBER = 1000
-_MOST_BY_POSITION = {"cross_entropy": 2, "ctc_loss": 2, "dropout": 3, "kl_div": 0, "nll_loss": 2}
+_MOST_BY_POSITION = {
+    "alpha_dropout": 3,
+    "cross_entropy": 2,
+    "ctc_loss": 2,
+    "dropout": 3,
+    "kl_div": 0,
+    "nll_loss": 2,
+}
 
 
 def _classes_may_move(args: Any, keywords: Any) -> bool:
