@@ -56,6 +56,8 @@ def check_collectives(rank, size):
     assert torch.equal(piece, expected.chunk(size)[rank])
     dist.all_reduce(own, async_op=True).wait()
     assert torch.equal(own, expected)
+    dist.all_reduce(own := terms[rank].clone(), dist.ReduceOp.AVG)
+    assert torch.equal(own, expected / size)
     dist.all_reduce(own := terms[rank].clone(), dist.ReduceOp.MAX)
     assert torch.equal(own, terms.amax(0))
     with pytest.raises(NotImplementedError, match="allreduce_ with PRODUCT"):
@@ -103,9 +105,11 @@ def main(folder, device):
     torch.set_num_threads(1)
     start = multiprocessing.get_context("fork").Process
     for size in 1, 2, 3, 4:
-        ranks = [start(target=run_rank, args=(r, size, folder, device)) for r in range(size)]
+        calls = [(rank, size, folder, device) for rank in range(size)]
+        ranks = [start(target=run_rank, args=each, daemon=True) for each in calls]
         for process in ranks:
             process.start()
         for process in ranks:
             process.join()
-        print("exit codes:", *(process.exitcode for process in ranks), flush=True)
+            assert process.exitcode == 0
+        print("passed:", size, flush=True)

@@ -2,16 +2,19 @@
 
 import contextlib
 import itertools
+import math
 import random
 import warnings
 
 import numpy as np
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
+from torch.testing._internal.opinfo.core import BinaryUfuncInfo, UnaryUfuncInfo
 from torch.utils._pytree import tree_leaves, tree_map
 from torch_support import digest
 
 REFUSED = "refused"
+ELEMENT_WISE = UnaryUfuncInfo, BinaryUfuncInfo
 UNDEFINED = "empty", "new_empty", "resize", "jiterator", "as_strided", "sparse"
 """Their results hold memory that nothing wrote, or that a copy of a sample lacks."""
 UNORDERED = ("meshgrid",)
@@ -36,6 +39,28 @@ def samples(dtype, count):
             for i in sorted({len(made) * (j + 1) // count - 1 for j in range(count)} - {-1}):
                 arguments = (made[i].input, *made[i].args), made[i].kwargs
                 found[f"{info.full_name} {dtype} {i}"] = info.op, arguments
+    return found
+
+
+def extremes(dtype):
+    """As `samples`, for element-wise ops: pairs of zeros, subnormals, infinities and NaN too."""
+    limits = torch.finfo(dtype)
+    values = [0, limits.tiny / 4, limits.tiny, 0.3, 0.5, 1, 2.5, 3, 700, limits.max, math.inf]
+    values = torch.tensor([*values, *(-float(x) for x in values), math.nan], dtype=dtype)
+    torch.default_generator.manual_seed(0)
+    a, b = torch.cat([torch.cartesian_prod(values, values), torch.randn(500, 2, dtype=dtype)]).t()
+    found = {}
+    for info in op_db:
+        is_plain = not info.name.startswith((*UNDEFINED, *OUT_OF_RANGE, "int", "long"))
+        if is_plain and info.supports_dtype(dtype, "cpu") and isinstance(info, ELEMENT_WISE):
+            x, y = (each.clone().requires_grad_(info.supports_autograd) for each in (a, b))
+            calls = [(x,)] if isinstance(info, UnaryUfuncInfo) else [(x, y), (x, torch.tensor(0.3))]
+            options = info.sample_kwargs("cpu", dtype, x)[0]
+            if info.name not in ("complex", "polar", "heaviside", "isclose"):
+                found |= {
+                    f"{info.full_name} {dtype} extremes {i}": (info.op, (args, options))
+                    for i, args in enumerate(calls)
+                }
     return found
 
 

@@ -258,7 +258,7 @@ def test_parts_give_one_result_on_any_number_of_processes(run_python, tmp_path, 
         "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
     }
     printed = run_python(program, Path(__file__).parent, tmp_path, device, **settings)
-    assert re.findall("exit codes: (.*)", printed) == ["0", "0 0", "0 0 0", "0 0 0 0"]
+    assert re.findall("passed: (.*)", printed) == ["1", "2", "3", "4"]
 
 
 def test_the_example_has_the_hash_of_the_readme(device):

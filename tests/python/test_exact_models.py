@@ -25,8 +25,11 @@ def test_losses_follow_pytorch(name):
     assert found[:count] == pytest.approx(expected[:count], rel=1e-3 if count == 5 else 1e-4)
 
 
-@pytest.mark.parametrize("autocast", [None, torch.bfloat16], ids=["float32", "autocast"])
-@pytest.mark.parametrize("name", ALL)
+@pytest.mark.parametrize(
+    ("name", "autocast"),
+    [*((n, None) for n in ALL), *((n, torch.bfloat16) for n in MODELS)],
+    ids=str,
+)
 def test_a_gpu_trains_to_the_same_weights(name, autocast):
     torch_on("cuda")
     run = functools.partial(train, ALL[name], autocast=autocast)

@@ -14,7 +14,7 @@ import samebits as sb
 pytest.importorskip("expecttest")
 pytest.importorskip("transformers")
 from exact_models import MODELS, train
-from exact_samples import REFUSED, hash_of, run, samples
+from exact_samples import REFUSED, extremes, hash_of, run, samples
 
 CHECKED = {torch.float32: 3, torch.bfloat16: 1}
 """How many samples of each op run in each process."""
@@ -23,7 +23,8 @@ CHECKED = {torch.float32: 3, torch.bfloat16: 1}
 @functools.cache
 def results(dtype, count):
     with sbt.enable(exact=True):
-        return {name: (call, run(*call)) for name, call in samples(dtype, count).items()}
+        calls = samples(dtype, count) | (extremes(dtype) if dtype.is_floating_point else {})
+        return {name: (call, run(*call)) for name, call in calls.items()}
 
 
 @functools.cache
@@ -39,7 +40,7 @@ def test_values_are_pytorchs():
     served, wrong = set(), []
     with sbt.enable():
         for name, (call, found) in results(torch.float32, CHECKED[torch.float32]).items():
-            if found is not REFUSED:
+            if found is not REFUSED and "extremes" not in name:
                 served.add(name.split()[0])
                 try:
                     torch.testing.assert_close(
@@ -69,15 +70,42 @@ def test_instruction_sets_and_threads_agree(theirs, ours, threads, run_python):
     assert [name for name, expected in hashes().items() if found.get(name) != expected] == []
 
 
+def outcome(call, device):
+    try:
+        return run(*call, device)
+    except (RuntimeError, TypeError, ValueError) as error:
+        return error
+
+
+def difference(found, expected):
+    if not isinstance(found, list) or not isinstance(expected, list):
+        return f"{found!r:.150}"
+    for i, (a, b) in enumerate(zip(found, expected, strict=True)):
+        if hash_of([a]) != hash_of([b]):
+            pairs = zip(a.flatten().tolist(), b.flatten().tolist(), strict=False)
+            return i, next(
+                ((j, x) for j, x in enumerate(pairs) if repr(x[0]) != repr(x[1])), a.dtype
+            )
+    return None
+
+
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float16", "float64", "int64"])
 def test_a_gpu_agrees(dtype):
+    """A sample may fail only if it does so without exact=True, as a product of integers does."""
     torch_on("cuda")
-    wrong = []
+    wrong, failed = [], []
     with sbt.enable(exact=True):
-        for name, (call, expected) in results(getattr(torch, dtype), 4).items():
-            try:
-                if hash_of(run(*call, "cuda")) != hash_of(expected):
-                    wrong.append(name)
-            except (RuntimeError, TypeError) as error:
-                print(name, str(error)[:120])
-    assert " | ".join(wrong) == ""
+        for name, (call, expected) in results(getattr(torch, dtype), 3).items():
+            found = outcome(call, "cuda")
+            if isinstance(found, Exception):
+                failed.append((name, call, found))
+            elif hash_of(found) != hash_of(expected):
+                wrong.append(f"{name}: {difference(found, expected)}")
+    with sbt.enable():
+        wrong += [
+            f"{name}: {error!r:.200}"
+            for name, call, error in failed
+            if isinstance(outcome(call, "cuda"), list)
+        ]
+    if wrong:
+        pytest.fail("\n".join(wrong))

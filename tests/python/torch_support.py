@@ -26,8 +26,8 @@ def digest(tensors):
     found = hashlib.sha256()
     for x in tensors:
         found.update(f"{x.dtype}{x.shape}".encode())
-        x = x.detach().cpu().flatten().contiguous()
-        found.update(x.clone().view(torch.uint8).numpy() if x.numel() else b"")
+        x = x.detach().cpu().flatten().clone(memory_format=torch.contiguous_format)
+        found.update(x.view(torch.uint8).numpy() if x.numel() else b"")
     return found.hexdigest()[:16]
 
 

@@ -134,15 +134,16 @@ def _lerp(start: Any, end: Any, weight: Any) -> Any:
     return multiply_add(span, _float_type(start, end), b=weight, addend=base)
 
 
-def _in_float64(name: str, a: Any, b: Any) -> Any:
-    """PyTorch's remainders are exact, if both operands are tensors and their ratio is finite."""
+def _by_remainder(name: str, a: Any, b: Any) -> Any:
+    """PyTorch's remainders are exact, but for a CPU's vector code, which strides rule out."""
     out = _result_for((a, b), _float_type(a, b))
-    return out.copy_(native(name)(*(_tensor(x, out).to(out.dtype).double() for x in (a, b))))
+    pairs = torch.stack([_tensor(x, out).to(out.dtype).expand(out.shape) for x in (a, b)], -1)
+    return out.copy_(native(name)(*widened(pairs).unbind(-1)))
 
 
 for _name in "fmod.Tensor", "remainder.Tensor", "floor_divide":
-    serve(_name)(functools.partial(_in_float64, _name))
-serve("remainder.Scalar_Tensor")(functools.partial(_in_float64, "remainder.Tensor"))
+    serve(_name)(functools.partial(_by_remainder, _name))
+serve("remainder.Scalar_Tensor")(functools.partial(_by_remainder, "remainder.Tensor"))
 
 
 @serve("div.Tensor_mode", integers=True)

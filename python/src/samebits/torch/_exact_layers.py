@@ -128,7 +128,7 @@ def _attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Any:
-    """Both sums over the keys ignore zeros wherever they are, so a masked key changes no bit."""
+    """Softmax and bmm ignore zeros wherever they are, so a masked key changes no bit."""
     q, k, v, mask = map(autocast, (q, k, v, mask))  # torch.func comes before autocast
     if q.is_nested or not (inputs := aligned(q, k, v, mask, enable_gqa)):
         theirs = original(SDPA, "CPU")
@@ -143,7 +143,8 @@ def _attention(
     with torch._C._DisableAutocast():
         scores = (q * scale) @ k.mT
         weights = torch._safe_softmax(scores if mask is None else scores + mask, -1)
-        return (torch.dropout(weights, p, True) @ v).to(dtype)
+        weights = torch.dropout(weights, p, True)
+        return (weights @ v if v.ndim > 2 else (weights[None] @ v[None])[0]).to(dtype)
 
 
 def _average_pool(rank: int, x: Tensor, *options: Any) -> Any:

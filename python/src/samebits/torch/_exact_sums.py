@@ -147,16 +147,19 @@ def _collective(name: str, at: int, keyset: Any, *args: Any) -> Any:
     is_float = any(x.is_floating_point() and not x.is_meta for x in tree_leaves(inputs))
     if not is_float or kind in (dist.ReduceOp.MIN, dist.ReduceOp.MAX):
         return pass_on(name, keyset, *args)
-    if kind != dist.ReduceOp.SUM and (kind != dist.ReduceOp.AVG or size.bit_count() > 1):
-        raise refusal(name, f"with {kind.name} over {size} processes")
+    if kind not in (dist.ReduceOp.SUM, dist.ReduceOp.AVG):
+        raise refusal(name, f"with {kind.name}")
+    if kind == dist.ReduceOp.SUM and size <= 2:
+        return pass_on(name, keyset, *args)
 
     def share(x: Tensor) -> Tensor:
         total = _ordered_sum(x.reshape(1, -1), [[rank] for rank in range(size)], group)
+        total = total / size if kind == dist.ReduceOp.AVG else total
         target = torch.empty_like(x) if at else x
         return target.fill_(-0.0) if group.rank() else target.copy_(total.view(x.shape))
 
-    shares = tree_map(share, inputs) if size > 2 else inputs
-    return pass_on(name, keyset, *args[:at], shares, *args[at + 1 :])
+    ours = tree_map(share, inputs), args[at + 1], torch.classes.c10d.ReduceOp()  # a sum
+    return pass_on(name, keyset, *args[:at], *ours, *args[at + 3 :])
 
 
 @on_exact
