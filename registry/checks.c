@@ -11,7 +11,9 @@ uint64_t sb_check_of(const sb_call *call) {
 
 bool sb_may_be_bad(const sb_signature *signature) {
     const sb_op *op = signature->op;
-    const bool judges_inputs = op->form != SB_FORM_ELEMENTS && op->form != SB_FORM_KEYS;
+    const bool judges_inputs = op->form == SB_FORM_SHAPED
+                                   ? op->needs != NULL
+                                   : op->form != SB_FORM_ELEMENTS && op->form != SB_FORM_KEYS;
     bool may = sb_has_tensor(signature, SB_SLOT_SHIFT) || (op->flags & SB_OP_BAD_RESULTS);
     for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
         const sb_param *param = sb_param_in(signature, slot);

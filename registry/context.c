@@ -50,6 +50,7 @@ void sb_context_destroy(sb_context *context) {
         sb_unload_plugins(context);
         sb_table_truncate(context, 0);
         free(context->entries);
+        free(context->spare_workspace);
         free(context);
     }
 }

@@ -36,6 +36,8 @@ struct sb_context {
     _Atomic int32_t threads;
     sb_parallel_for *parallel_for;
     void *parallel_host;
+    struct sb_workspace
+        *_Atomic spare_workspace; /* the last that sb_run took from malloc, or NULL */
     /* What SB_CHECK_LATER found on the CPU, and in which process, so that a fork drops it. */
     sb_text failure;
     _Atomic int failed_process; /* 0 for none */

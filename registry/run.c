@@ -1,4 +1,5 @@
 /* Binds a call's pointers and scalars to a plan, checks them, and hands the job to the backend. */
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -247,6 +248,29 @@ sb_code sb_new_workspace(const sb_op *op, size_t size, void **workspace) {
     return SB_OK;
 }
 
+/* The start of a workspace that sb_run keeps for the next call. A product that repeats would
+ * otherwise spend longer on page faults than on its sums. */
+struct sb_workspace {
+    _Alignas(64) size_t size;
+};
+
+static sb_code run_with_own_workspace(const sb_call *call, sb_plan *plan, sb_shift *shift) {
+    enum { MOST_KEPT = 128 << 20 };
+    sb_context *context = plan->context;
+    struct sb_workspace *own = atomic_exchange(&context->spare_workspace, NULL);
+    if (!own || own->size < plan->workspace_size) {
+        void *memory = NULL;
+        free(own);
+        SB_TRY(sb_new_workspace(plan->signature.op, sizeof *own + plan->workspace_size, &memory));
+        own = memory;
+        own->size = plan->workspace_size;
+    }
+    plan->job.workspace = own + 1;
+    const sb_code code = bind_and_run(plan, call, &plan->job, shift);
+    free(own->size > MOST_KEPT ? own : atomic_exchange(&context->spare_workspace, own));
+    return code;
+}
+
 sb_code sb_run(sb_context *context, const sb_op *op, const sb_call *call) {
     SB_IN_FLOAT_MODE;
     sb_plan plan;
@@ -255,8 +279,5 @@ sb_code sb_run(sb_context *context, const sb_op *op, const sb_call *call) {
     if (plan.workspace_size == 0 || call->workspace || plan.backend->device_type != kDLCPU) {
         return bind_and_run(&plan, call, &plan.job, &shift);
     }
-    SB_TRY(sb_new_workspace(op, plan.workspace_size, &plan.job.workspace));
-    const sb_code code = bind_and_run(&plan, call, &plan.job, &shift);
-    free(plan.job.workspace);
-    return code;
+    return run_with_own_workspace(call, &plan, &shift);
 }

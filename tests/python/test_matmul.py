@@ -120,3 +120,16 @@ def test_the_error_is_at_most_twice_pytorchs(terms, device):
         exact = a.double() @ b.double().T
         ours, theirs = ((each - exact).norm() for each in (sbt.matmul(a, b.T), a @ b.T))
         assert ours <= 2 * theirs
+
+
+@pytest.mark.parametrize("size", [(2048, 1800, 2044), (4092, 1028, 764), (260, 9000, 132)], ids=str)
+def test_each_way_of_reading_a_large_product_gives_the_cpus_bits(size):
+    if not torch.cuda.is_available():
+        pytest.skip("only a GPU has several")
+    m, k, n = size
+    inputs = normals((m, k), (k, n), (n,))
+    expected, (a, b, bias) = sbt.matmul(*inputs).cuda(), (each.cuda() for each in inputs)
+    for left, right, out in itertools.product(layouts(a), layouts(b), layouts(expected.clone())):
+        assert torch.equal(sbt.matmul(left, right, bias, out=out.fill_(torch.nan)), expected)
+    narrow = a.bfloat16(), b.half()
+    assert torch.equal(sbt.matmul(*narrow), sbt.matmul(*(each.float() for each in narrow)))

@@ -1,6 +1,7 @@
 /* The product on the CPU, in the manner of Goto and van de Geijn (2008). */
 #pragma once
 
+#include <sched.h>
 #include <stdatomic.h>
 
 #include "one_row.h"
@@ -14,7 +15,8 @@ typedef struct {
     sb_product product;
     plan plan;
     sb_scalar *workers, *group_sums;
-    _Atomic int64_t next; /* item */
+    _Atomic int64_t next;               /* item */
+    atomic_bool is_taken[SB_MAX_TASKS]; /* by worker */
 } work;
 
 /* One block of one problem. */
@@ -163,20 +165,32 @@ static bool sum_item(const work *all, int64_t item, worker *self, double *unaske
     return true;
 }
 
-/* A range of workers, of which the first does the work of all. */
+/* A core takes the same number in every call if it can, and so finds its panels in its cache. */
+static int take_number(work *all) {
+    int number = (int)((unsigned)sched_getcpu() % (unsigned)all->plan.workers);
+    while (atomic_exchange(&all->is_taken[number], true)) {
+        number = (number + 1) % all->plan.workers;
+    }
+    return number;
+}
+
+/* A range of workers. Each has the item of its number, and then any that are left. */
 static void take_items(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
-    (void)task, (void)end, (void)bad;
+    (void)task, (void)bad;
     work *all = data;
     worker self;
+    double unasked = 0;
     self.product = &all->product;
     self.plan = &all->plan;
-    self.panels[SB_LEFT] = all->workers + begin * all->plan.worker_size;
-    self.panels[SB_RIGHT] = self.panels[SB_LEFT] + all->plan.panels_size[SB_LEFT];
-    self.waiting = self.panels[SB_RIGHT] + all->plan.panels_size[SB_RIGHT];
-    double unasked = 0;
-    for (int64_t item; (item = all->next++) < all->plan.items;) {
-        if (!sum_item(all, item, &self, &unasked)) {
-            return;
+    for (; begin < end; begin++) {
+        int64_t item = take_number(all);
+        self.panels[SB_LEFT] = all->workers + item * all->plan.worker_size;
+        self.panels[SB_RIGHT] = self.panels[SB_LEFT] + all->plan.panels_size[SB_LEFT];
+        self.waiting = self.panels[SB_RIGHT] + all->plan.panels_size[SB_RIGHT];
+        for (; item < all->plan.items; item = all->next++) {
+            if (!sum_item(all, item, &self, &unasked)) {
+                return;
+            }
         }
     }
 }
@@ -252,7 +266,8 @@ static sb_code run(const sb_job *job, sb_range_runner *run_ranges) {
     }
     const plan *cut = &all.plan;
     all.job = job;
-    all.next = 0;
+    all.next = cut->workers;
+    memset(all.is_taken, 0, sizeof all.is_taken);
     all.workers =
         (sb_scalar *)((char *)job->workspace + -(uintptr_t)job->workspace % SB_CACHE_LINE);
     all.group_sums = all.workers + cut->workers * cut->worker_size;

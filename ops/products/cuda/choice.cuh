@@ -1,4 +1,5 @@
-/* The product on CUDA: picks the tile and the groups that should be quickest. */
+/* The product on CUDA: picks the tile and the groups that should be quickest. None of this changes
+ * a bit of the result. The times were fitted on an H200. */
 #pragma once
 
 #include "plan.cuh"
@@ -7,83 +8,95 @@ namespace {
 
 struct choice {
     tile_kind kind;
-    double pace; /* the multiply-adds that a full processor does in a nanosecond */
+    double pace;      /* the multiply-adds that a full processor does in a nanosecond */
+    double lone_pace; /* and one that has a single block */
 };
+
+template <class Shape>
+constexpr tile_kind
+    LARGE = kind_of<Shape, reads<TERM_PACKS>, reads<TERM_PACKS, LINE_PACKS>, reads<LINE_PACKS>,
+                    reads<PLAIN, LINE_PACKS>, reads<PLAIN>, reads<ANY_TYPE>>();
 
 const choice choices[] = {
 #if SB_BITS == 32
-    {kind_of<tile<128, 128, 16, 8, 8, 2, PLAIN>>(), 180},
-    {kind_of<tile<64, 128, 8, 8, 8, 3, PLAIN>>(), 160},
-    {kind_of<tile<128, 128, 16, 8, 8, 2, ANY_TYPE>>(), 160},
-    {kind_of<tile<32, 32, 2, 2, 32, 4, ANY_TENSOR>>(), 50},
-    {kind_of<tile<8, 128, 4, 1, 32, 2, ANY_TENSOR>>(), 40},
+    {LARGE<shape<128, 128, 16, 8, 8, 2>>, 186, 160},
+    {LARGE<shape<64, 128, 8, 8, 8, 3>>, 165, 125},
+    {kind_of<shape<32, 64, 4, 4, 16, 4>, reads<ANY_TENSOR>>(), 112, 60},
+    {kind_of<shape<8, 128, 4, 1, 32, 2>, reads<ANY_TENSOR>>(), 34, 25},
 #else
-    {kind_of<tile<64, 64, 4, 4, 8, 2, ANY_TENSOR>>(), 60},
-    {kind_of<tile<16, 32, 2, 1, 16, 4, ANY_TENSOR>>(), 20},
+    {kind_of<shape<64, 64, 4, 4, 8, 2>, reads<ANY_TENSOR>>(), 60, 45},
+    {kind_of<shape<16, 32, 2, 1, 16, 4>, reads<ANY_TENSOR>>(), 20, 10},
 #endif
 };
 
-/* What a kernel must be able to read for this product. */
-reach reach_of(const sb_product &product, const tile_kind &kind) {
-    bool is_plain = product.type[SB_RESULT] == SB_COMPUTED_TYPE;
+constexpr size_t MOST_SUMS_BYTES = 384 << 20;
+
+bool can_reach(const sb_product &product, const tile_kind &kind) {
+    bool can = true;
     for (int side = 0; side < 2; side++) {
         const sb_span span = product.side[side];
+        const int64_t most_steps = span.rank > 1 ? INT64_MAX : kind.lines[side];
         int64_t bytes = 0;
         for (int i = span.first; i < span.first + span.rank; i++) {
             bytes += llabs(product.axes[i].stride.of[side]) *
-                     sb_smaller(product.axes[i].extent - 1,
-                                span.rank > 1 ? INT64_MAX : kind.lines[side]);
+                     sb_smaller(product.axes[i].extent - 1, most_steps);
         }
-        if (bytes > INT32_MAX) {
-            return ANY_TENSOR;
-        }
-        is_plain &= product.type[side] == SB_COMPUTED_TYPE;
+        can &= bytes <= INT32_MAX;
     }
-    return is_plain ? PLAIN : ANY_TYPE;
+    return can || kind.reach == ANY_TENSOR;
 }
 
-/* In nanoseconds. */
+bool can_run(const plan &cut) {
+    return cut.groups <= MOST_GROUPS && cut.sums_bytes <= MOST_SUMS_BYTES;
+}
+
+/* In nanoseconds. Starting and writing a tile takes as long as some more terms would. */
 double time_of(const sb_product &product, const gpu &device, const choice &tile, const plan &cut) {
-    const double terms = sb_smaller(cut.group * product.chain, product.terms.count) + 32;
-    const double area = tile.kind.lines[0] * tile.kind.lines[1];
+    constexpr double MORE_TERMS = 24, SECOND_KERNEL = 3000, GROUP = 60, BYTES_IN_ONE = 2200;
     const int64_t each = sb_pieces(cut.items, device.processors);
-    const double rounds = each + (each < tile.kind.blocks ? 0.3 : 0);
-    const double main = fmax(rounds * terms * area / tile.pace, terms * 25);
-    const bool is_across =
+    const double terms = sb_smaller(cut.group * product.chain, product.terms.count);
+    const double work = each * (terms + MORE_TERMS) * tile.kind.lines[0] * tile.kind.lines[1];
+    const double adding = SECOND_KERNEL + cut.groups * GROUP + cut.sums_bytes / BYTES_IN_ONE;
+    return work / (each > 1 ? tile.pace : tile.lone_pace) + (cut.groups > 1 ? adding : 0);
+}
+
+/* Replaces `best` by any plan that beats the `least` time, and returns whether there was one. */
+bool find_quicker(const sb_product &product, const gpu &device, plan &best, double &least) {
+    constexpr double SCATTERED_IN_ONE = 200; /* elements that are written across the grain */
+    const bool is_along =
         sb_is_nearer(&product, SB_RESULT, product.side[SB_RIGHT], product.side[SB_LEFT]);
-    return main + (cut.groups > 1 ? 3000 + cut.groups * 60 + cut.sums_bytes / 1500.0 : 0) +
-           (is_across ? 0 : plan::elements_of(product) / 200.0);
+    const double before = least, writing = is_along ? 0 : elements_of(product) / SCATTERED_IN_ONE;
+    const int64_t whole = int64_t{1} << sb_levels_for(sb_chains(&product));
+    for (const choice &tile : choices) {
+        for (int64_t group = can_reach(product, tile.kind) ? whole : 0; group > 0; group /= 2) {
+            const plan cut(product, device, &tile.kind, group);
+            const double time = time_of(product, device, tile, cut) + writing;
+            if (can_run(cut) && time < least) {
+                least = time;
+                best = cut;
+            }
+        }
+    }
+    return least < before;
 }
 
 /* Leaves the product with the sides that the plan is for. */
 plan quickest_plan(sb_product &product, int device_id) {
-    constexpr size_t MOST_SUMS_BYTES = 256 << 20;
-    const gpu device(device_id);
-    const int64_t whole = int64_t{1} << sb_levels_for(sb_chains(&product));
-    plan best(product, device, &choices[0].kind, whole);
-    double least = HUGE_VAL;
-    bool is_swapped = false;
-    for (const bool swapped : {false, true}) {
-        if (swapped) {
-            sb_swap_sides(&product);
-        }
-        for (const choice &tile : choices) {
-            for (int64_t group = reach_of(product, tile.kind) <= tile.kind.reads ? whole : 0;
-                 group > 0; group /= 2) {
-                const plan cut(product, device, &tile.kind, group);
-                if (cut.groups > MOST_GROUPS || cut.sums_bytes > MOST_SUMS_BYTES) {
-                    break;
-                }
-                const double time = time_of(product, device, tile, cut);
-                if (time < least) {
-                    least = time;
-                    best = cut;
-                    is_swapped = swapped;
-                }
-            }
-        }
+    constexpr int FEW = 64;
+    if (product.side[SB_LEFT].count > product.side[SB_RIGHT].count) {
+        sb_swap_sides(&product);
     }
-    if (!is_swapped) {
+    const int64_t rows = product.side[SB_LEFT].count, columns = product.side[SB_RIGHT].count;
+    plan best(product);
+    if ((rows * columns <= FEW || (rows <= 2 && product.terms.count <= FEW)) &&
+        elements_of(product) <= INT32_MAX && can_run(best)) {
+        return best;
+    }
+    const gpu device(device_id);
+    double least = HUGE_VAL;
+    find_quicker(product, device, best, least);
+    sb_swap_sides(&product);
+    if (!find_quicker(product, device, best, least)) {
         sb_swap_sides(&product);
     }
     return best;
@@ -91,11 +104,7 @@ plan quickest_plan(sb_product &product, int device_id) {
 
 size_t workspace_size(const sb_job *job) {
     sb_product product;
-    if (!describe(job, &product)) {
-        return 0;
-    }
-    const plan cut = quickest_plan(product, job->device_id);
-    return cut.waiting_bytes + cut.sums_bytes;
+    return describe(job, &product) ? quickest_plan(product, job->device_id).workspace_size() : 0;
 }
 
 int launch(const sb_job *job) {

@@ -1,63 +1,45 @@
 /* Moves a tile's rows of a, or its columns of b, to shared memory, a stage of Depth terms at a
- * time.
- *
- * A thread reads one term of several lines, an element at a time. So one loop serves every layout
- * and alignment: only which thread takes which term depends on the strides. The elements wait in
- * registers while the stage before is multiplied, and are then stored 16 bytes at a time. */
+ * time. The elements wait in registers while the stage before is multiplied. Tables in shared
+ * memory say where lines and terms lie, so one loop serves any strides. */
 #pragma once
 
 #include <type_traits>
 
-#include "../product.h"
-#include "cuda/grid.cuh"
+#include "packs.cuh"
 
 namespace {
 
-/* How many of Count elements move at once: 16 bytes at most. */
-template <int Count> constexpr int PACK_OF = Count < 128 / SB_BITS ? Count : 128 / SB_BITS;
-
-template <int Count> struct alignas(Count * sizeof(sb_scalar)) pack { sb_scalar at[Count]; };
-
-/* at + count * size. Written out, it would be widened ahead of the loop, into twice the registers.
- */
-SB_DEVICE const char *advance(const char *at, int32_t count, int size) {
-    asm volatile("mad.wide.s32 %0, %1, %2, %0;" : "+l"(at) : "r"(count), "r"(size));
-    return at;
-}
-
-SB_DEVICE const char *advance(const char *at, int64_t count, int size) {
-    return at + count * size;
-}
-
-/* The hint fetches the line's later terms into L2 along with this one. */
-SB_DEVICE sb_scalar read_computed(const char *at) {
-    sb_scalar value;
-#if SB_BITS == 32
-    asm volatile("ld.global.nc.L2::128B.f32 %0, [%1];" : "=f"(value) : "l"(at));
-#else
-    asm volatile("ld.global.nc.L2::128B.f64 %0, [%1];" : "=d"(value) : "l"(at));
-#endif
-    return value;
-}
-
-/* The tensors that a kernel can read. Each takes those before it too, and costs a little more. */
-enum reach {
-    PLAIN,    /* of the type that we compute in */
-    ANY_TYPE, /* whose lines in a tile lie within 2^31 bytes */
+/* How a factor is read. From PLAIN on, each way also serves the tensors of those before it. */
+enum reading {
+    LINE_PACKS, /* 16 aligned bytes of neighbouring lines */
+    TERM_PACKS, /* or of neighbouring terms */
+    PLAIN,      /* single elements of the type that we compute in */
+    ANY_TYPE,   /* where a tile's lines lie within 2^31 bytes, as they must for all the above */
     ANY_TENSOR
 };
 
-template <int Side, int Lines, int Depth, int Threads, reach Reach> struct operand {
-    static constexpr int LANES = Threads / Depth; /* the threads that share a term */
-#ifdef ASYNC
-    static constexpr int OWN = Lines / LANES, WIDTH = 1;
-#else
-    static constexpr int OWN = Lines / LANES, WIDTH = PACK_OF<OWN>;
-#endif
-    static constexpr int PITCH = Lines + 128 / SB_BITS; /* which spreads terms over the banks */
+/* The hint fetches a line's later terms into L2 along with these. */
+SB_DEVICE void read_floats(const char *at, float *values, std::false_type) {
+    asm volatile("ld.global.nc.L2::128B.f32 %0, [%1];" : "=f"(values[0]) : "l"(at));
+}
 
-    /* Lines are stored by place. A thread's lines are LANES apart, and have neighbouring
-     * places. So threads that multiply neighbouring packs also write neighbouring results. */
+SB_DEVICE void read_floats(const char *at, float *values, std::true_type) {
+    asm volatile("ld.global.nc.L2::128B.v4.f32 {%0, %1, %2, %3}, [%4];"
+                 : "=f"(values[0]), "=f"(values[1]), "=f"(values[2]), "=f"(values[3])
+                 : "l"(at));
+}
+
+SB_DEVICE void read_floats(const char *at, double *values, std::false_type) {
+    asm volatile("ld.global.nc.L2::128B.f64 %0, [%1];" : "=d"(values[0]) : "l"(at));
+}
+
+template <int Side, int Lines, int Depth, int Threads, reading Way> struct operand {
+    static constexpr int LANES = Threads / Depth; /* the threads that share a term */
+    static constexpr int OWN = Lines / LANES, WIDTH = PACK_OF<OWN>;
+    static constexpr int AT_ONCE = Way < PLAIN ? PACK : 1, READS = OWN / AT_ONCE;
+    static constexpr int PITCH = Lines + PACK; /* which spreads terms over the banks */
+
+    /* Lines are stored by place. */
     struct alignas(16) shared {
         sb_scalar stages[2][Depth * PITCH];
         sb_scalar bias[Lines];
@@ -65,17 +47,22 @@ template <int Side, int Lines, int Depth, int Threads, reach Reach> struct opera
         const char *terms[SB_CHAIN + 2 * Depth]; /* of the first line; see tile::find_terms */
     };
 
+    /* Neighbouring places hold lines that are LANES apart. So a thread stores its single elements
+     * as packs, and threads that multiply neighbouring packs write neighbouring results. */
     SB_DEVICE int line_at(int place) {
-        return place / (WIDTH * LANES) * (WIDTH * LANES) + place % WIDTH * LANES +
-               place / WIDTH % LANES;
+        return Way == LINE_PACKS ? place
+                                 : place / (WIDTH * LANES) * (WIDTH * LANES) +
+                                       place % WIDTH * LANES + place / WIDTH % LANES;
     }
 
-    /* Lines past the last are copies of it, so that no read needs a bound. */
+    /* Lines past the last are copies of the last ones, so that no read needs a bound. */
     SB_DEVICE void find_lines(const sb_product &product, const sb_steps &problem, int64_t first,
                               shared &tile) {
 #pragma unroll 1
         for (int place = threadIdx.x; place < Lines; place += Threads) {
-            const int64_t line = sb_smaller(first + line_at(place), product.side[Side].count - 1);
+            const int back = Way == LINE_PACKS ? PACK - place % PACK : 1;
+            const int64_t line =
+                sb_smaller(first + line_at(place), product.side[Side].count - back);
             const sb_steps at = sb_spot_of(&product, product.side[Side], line).at;
             tile.source[place] = problem.of[Side] + at.of[Side];
             tile.target[place] = at.of[SB_RESULT];
@@ -83,57 +70,43 @@ template <int Side, int Lines, int Depth, int Threads, reach Reach> struct opera
         }
     }
 
-    std::conditional_t<Reach == ANY_TENSOR, int64_t, int32_t> offsets[OWN]; /* from the first */
-    sb_scalar held[OWN];
-    int term, slot; /* in a stage */
-    sb_type type;
-
-    __device__ __forceinline__ operand(const sb_product &product, bool by_terms, const shared &tile)
-        : type(Reach == PLAIN ? SB_COMPUTED_TYPE : product.type[Side]) {
-        const int lane = by_terms ? threadIdx.x / Depth : threadIdx.x % LANES;
-        term = by_terms ? threadIdx.x % Depth : threadIdx.x / LANES;
-        slot = term * PITCH + lane * WIDTH;
-        SB_UNROLL
-        for (int i = 0; i < OWN; i++) {
-            const int place = (i / WIDTH * LANES + lane) * WIDTH + i % WIDTH;
-            offsets[i] = (tile.source[place] - tile.source[0]) >> (Reach == PLAIN ? 2 : 0);
-        }
+    SB_DEVICE void set_term(const sb_product &product, const sb_steps &at, int term, shared &tile) {
+        const int64_t offset = at.of[Side] & (Way == TERM_PACKS ? -16 : -1);
+        tile.terms[term] = product.data[Side] + tile.source[0] + offset;
     }
 
-    __device__ __forceinline__ const char *element(const char *first, int i) const {
-        return advance(first, offsets[i], Reach == PLAIN ? 4 : 1);
+    /* `by_terms` is whether neighbouring threads read neighbouring terms, or else lines. */
+    __device__ __forceinline__ operand(const sb_product &product, bool by_terms, const shared &tile)
+        : type(Way <= PLAIN ? SB_COMPUTED_TYPE : product.type[Side]) {
+        constexpr int SHARERS = Way == TERM_PACKS ? Depth / PACK : Depth; /* of a line */
+        by_terms = Way < PLAIN ? Way == TERM_PACKS : by_terms;
+        const int lane = by_terms ? threadIdx.x / SHARERS : threadIdx.x % LANES;
+        const int place = lane * (Way == TERM_PACKS ? 1 : WIDTH);
+        term = by_terms ? threadIdx.x % SHARERS * (Depth / SHARERS) : threadIdx.x / LANES;
+        slot = term * PITCH + place;
+        SB_UNROLL
+        for (int i = 0; i < READS; i++) {
+            offsets[i] = (tile.source[place + places_to(i * AT_ONCE)] - tile.source[0]) / UNIT;
+        }
     }
 
     /* Elements of 16 bits stay bits until they are stashed, so that nothing waits for them here. */
-    __device__ __forceinline__ void fetch(const shared &tile, int first_term, int stage) {
-#ifdef NOLOAD
-        if (first_term > Depth)
-            return;
-#endif
+    __device__ __forceinline__ void fetch(const shared &tile, int first_term) {
         const char *const first = tile.terms[first_term + term];
-#ifdef ASYNC
-        SB_UNROLL
-        for (int i = 0; i < OWN; i++) {
-            asm volatile(
-                "cp.async.ca.shared.global.L2::128B [%0], [%1], 4;" ::"r"(
-                    (unsigned)__cvta_generic_to_shared(tile.stages[stage] + slot + i * LANES)),
-                "l"(element(first, i)));
-        }
-        return;
-#endif
         if (type == SB_COMPUTED_TYPE) {
             SB_UNROLL
-            for (int i = 0; i < OWN; i++) {
-                held[i] = read_computed(element(first, i));
+            for (int i = 0; i < READS; i++) {
+                read_floats(element(first, i), held + i * AT_ONCE,
+                            std::bool_constant<(Way < PLAIN)>());
             }
         } else if (type <= SB_BFLOAT16) {
             SB_UNROLL
-            for (int i = 0; i < OWN; i++) {
+            for (int i = 0; i < READS; i++) {
                 held[i] = sb_as_real(__ldg(reinterpret_cast<const uint16_t *>(element(first, i))));
             }
         } else {
             SB_UNROLL
-            for (int i = 0; i < OWN; i++) {
+            for (int i = 0; i < READS; i++) {
                 held[i] = static_cast<sb_scalar>(
                     sb_read_double(SB_BY_WIDTH(SB_FLOAT64, SB_FLOAT32), element(first, i)));
             }
@@ -141,10 +114,6 @@ template <int Side, int Lines, int Depth, int Threads, reach Reach> struct opera
     }
 
     __device__ __forceinline__ void stash(shared &tile, int stage) {
-#ifdef ASYNC
-        asm volatile("cp.async.wait_all;" ::: "memory");
-        return;
-#endif
         if (type <= SB_BFLOAT16) {
             SB_UNROLL
             for (sb_scalar &value : held) {
@@ -154,10 +123,39 @@ template <int Side, int Lines, int Depth, int Threads, reach Reach> struct opera
         }
         SB_UNROLL
         for (int i = 0; i < OWN; i += WIDTH) {
-            pack<WIDTH> values;
-            memcpy(values.at, held + i, sizeof values);
-            *reinterpret_cast<pack<WIDTH> *>(tile.stages[stage] + slot + i * LANES) = values;
+            sb_scalar *const to = tile.stages[stage] + slot + places_to(i);
+            if (Way == TERM_PACKS) {
+                SB_UNROLL
+                for (int j = 0; j < WIDTH; j++) {
+                    to[j * PITCH] = held[i + j];
+                }
+            } else {
+                store_pack<WIDTH>(to, held + i);
+            }
         }
+    }
+
+  private:
+    static constexpr int UNIT = Way <= PLAIN ? sizeof(sb_scalar) : 1; /* of `offsets`, in bytes */
+
+    std::conditional_t<Way == ANY_TENSOR, int64_t, int32_t> offsets[READS]; /* from line 0 */
+    sb_scalar held[OWN];
+    int term, slot; /* in a stage */
+    sb_type type;
+
+    /* From the place of held[0] to that of held[i]. */
+    SB_DEVICE int places_to(int i) {
+        return i / WIDTH * WIDTH * LANES + i % WIDTH;
+    }
+
+    /* In C++, the offsets would be widened ahead of the loop, into twice the registers. */
+    __device__ __forceinline__ const char *element(const char *at, int i) const {
+        if constexpr (Way == ANY_TENSOR) {
+            at += offsets[i];
+        } else {
+            asm volatile("mad.wide.s32 %0, %1, %2, %0;" : "+l"(at) : "r"(offsets[i]), "n"(UNIT));
+        }
+        return at;
     }
 };
 

@@ -1,20 +1,51 @@
 /* How a product runs on a GPU, once its tile and its groups are chosen. */
 #pragma once
 
-#include "groups.cuh"
+#include "elements.cuh"
 #include "tiles.cuh"
 
 namespace {
 
+/* The kernels of one shape of tile. The last must serve every call that the shape is chosen for. */
 struct tile_kind {
-    void (*kernel)(tiled_product);
     int lines[2], threads, blocks, shared_bytes;
-    reach reads;
+    reading reach; /* of that last one */
+    struct {
+        void (*run)(tiled_product);
+        reading ways[2];
+    } kernels[6];
 };
 
-template <class Tile> constexpr tile_kind kind_of() {
-    return {tile_kernel<Tile>, {Tile::ROWS, Tile::COLUMNS},   Tile::THREADS,
-            Tile::BLOCKS,      sizeof(typename Tile::shared), Tile::REACH};
+template <reading Left, reading Right = Left> struct reads {
+    static constexpr reading LEFT = Left, RIGHT = Right;
+};
+
+template <class Shape, class... Reads> constexpr tile_kind kind_of() {
+    constexpr reading ways[] = {Reads::LEFT...};
+    return {
+        {Shape::ROWS, Shape::COLUMNS},
+        Shape::THREADS,
+        Shape::BLOCKS,
+        sizeof(typename tile<Shape, PLAIN, PLAIN>::shared),
+        ways[sizeof...(Reads) - 1],
+        {{tile_kernel<tile<Shape, Reads::LEFT, Reads::RIGHT>>, {Reads::LEFT, Reads::RIGHT}}...}};
+}
+
+/* Whether single elements can be read as PLAIN. Such a kernel writes that type too. */
+bool is_plain(const sb_product &product) {
+    return product.type[SB_LEFT] == SB_COMPUTED_TYPE &&
+           product.type[SB_RIGHT] == SB_COMPUTED_TYPE &&
+           product.type[SB_RESULT] == SB_COMPUTED_TYPE;
+}
+
+/* A kernel that reads packs of columns also writes them. */
+bool can_read(const sb_product &product, int side, reading way) {
+    const sb_span lines = product.side[side];
+    return way > PLAIN ||
+           (is_plain(product) &&
+            (way == PLAIN ||
+             (has_packs(product, side, way == TERM_PACKS ? product.terms : lines) &&
+              (way == TERM_PACKS || side == SB_LEFT || has_packs(product, SB_RESULT, lines)))));
 }
 
 struct gpu {
@@ -26,21 +57,29 @@ struct gpu {
     }
 };
 
+int64_t elements_of(const sb_product &product) {
+    return product.batch.count * product.side[SB_LEFT].count * product.side[SB_RIGHT].count;
+}
+
 struct plan {
-    const tile_kind *kind;
-    int64_t group; /* chains: a power of two */
-    int64_t tiles[2], groups, items, blocks;
-    int levels, near_levels;
-    size_t tile_bytes, waiting_bytes, sums_bytes;
+    const tile_kind *kind = nullptr; /* NULL for chain_kernel */
+    int64_t group = 1;               /* chains: a power of two */
+    int64_t tiles[2] = {}, groups, items = 0, blocks = 0;
+    int levels = 0, near_levels = 0;
+    size_t tile_bytes = 0, waiting_bytes = 0, sums_bytes;
+
+    explicit plan(const sb_product &product)
+        : groups(sb_chains(&product)), sums_bytes(sums_of(product)) {
+    }
 
     plan(const sb_product &product, const gpu &device, const tile_kind *tile, int64_t group_chains)
-        : kind(tile), group(group_chains) {
+        : kind(tile), group(group_chains), groups(sb_pieces(sb_chains(&product), group)),
+          sums_bytes(sums_of(product)) {
         constexpr int RESERVED_BYTES = 1024 + 64; /* of a block's shared memory */
         const int64_t chains = sb_smaller(group, sb_chains(&product));
         for (int side = 0; side < 2; side++) {
             tiles[side] = sb_pieces(product.side[side].count, kind->lines[side]);
         }
-        groups = sb_pieces(sb_chains(&product), group);
         items = tiles[0] * tiles[1] * groups * product.batch.count;
         tile_bytes = kind->lines[0] * kind->lines[1] * sizeof(sb_scalar);
         /* The sum of two chains can wait for a third and last in the place of the first. */
@@ -48,54 +87,77 @@ struct plan {
         near_levels =
             levels > 0 && (kind->shared_bytes + tile_bytes + RESERVED_BYTES) * kind->blocks <=
                               static_cast<size_t>(device.shared_bytes);
-        blocks =
-            sb_smaller(items, levels > near_levels ? device.processors * kind->blocks : INT32_MAX);
+        /* Left to itself, a GPU would put the last few items in pairs on a few processors. */
+        blocks = sb_smaller(items, device.processors * kind->blocks);
         waiting_bytes = blocks * (levels - near_levels) * tile_bytes;
-        sums_bytes = groups > 1 ? groups * elements_of(product) * sizeof(sb_scalar) : 0;
     }
 
-    static int64_t elements_of(const sb_product &product) {
-        return product.batch.count * product.side[SB_LEFT].count * product.side[SB_RIGHT].count;
+    size_t workspace_size() const {
+        return waiting_bytes + sums_bytes > 0 ? waiting_bytes + sums_bytes + 16 : 0;
     }
 
     int launch(const sb_product &product, const sb_job *job) const {
-        char *const sums = static_cast<char *>(job->workspace) + waiting_bytes;
-        tiled_product all = {product,
+        const uintptr_t aligned = (reinterpret_cast<uintptr_t>(job->workspace) + 15) / 16 * 16;
+        sb_scalar *const waiting = reinterpret_cast<sb_scalar *>(aligned);
+        grouped_product grouped = {product, waiting + waiting_bytes / sizeof(sb_scalar),
+                                   static_cast<uint32_t>(groups),
+                                   static_cast<uint32_t>(elements_of(product))};
+        const int error = kind ? launch_tiles(grouped, waiting, job) : launch_chains(grouped, job);
+        return error || groups == 1 ? error : add_groups(grouped, job);
+    }
+
+  private:
+    size_t sums_of(const sb_product &product) const {
+        return groups > 1 ? groups * elements_of(product) * sizeof(sb_scalar) : 0;
+    }
+
+    static sb_product_axis counter(int64_t extent) {
+        return {extent, UINT64_MAX / static_cast<uint64_t>(extent), {}};
+    }
+
+    template <class Params>
+    static int start(void (*kernel)(Params), dim3 grid, int threads, size_t shared_bytes,
+                     Params &params, const sb_job *job) {
+        void *arguments[] = {&params};
+        return cudaLaunchKernel(reinterpret_cast<void *>(kernel), grid, dim3(threads), arguments,
+                                shared_bytes, static_cast<cudaStream_t>(job->stream));
+    }
+
+    static int launch_chains(grouped_product &all, const sb_job *job) {
+        const dim3 grid(static_cast<unsigned>(sb_divide_up(all.elements, SB_THREADS)), all.groups);
+        return start(is_plain(all.product) ? chain_kernel<true> : chain_kernel<false>, grid,
+                     SB_THREADS, 0, all, job);
+    }
+
+    int launch_tiles(const grouped_product &grouped, sb_scalar *waiting, const sb_job *job) const {
+        tiled_product all = {grouped.product,
                              items,
                              {counter(tiles[0]), counter(tiles[1])},
                              counter(groups),
                              tiles[SB_LEFT] < tiles[SB_RIGHT] ? SB_LEFT : SB_RIGHT,
-                             group * product.chain,
+                             group * grouped.product.chain,
                              0,
                              levels,
                              near_levels,
-                             static_cast<sb_scalar *>(job->workspace)};
+                             waiting};
+        const sb_product &product = all.product;
         for (int side = 0; side < 2; side++) {
             all.by_terms[side] = sb_is_nearer(&product, side, product.terms, product.side[side]);
         }
-        all.group_stride = groups > 1 ? write_sums_to(&all.product, sums) : 0;
-        void *arguments[] = {&all};
-        int error = near_levels ? cudaFuncSetAttribute(kind->kernel,
-                                                       cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                                       static_cast<int>(tile_bytes))
-                                : cudaSuccess;
-        error = error ? error
-                      : cudaLaunchKernel(reinterpret_cast<void *>(kind->kernel),
-                                         dim3(static_cast<unsigned>(blocks)), dim3(kind->threads),
-                                         arguments, near_levels * tile_bytes,
-                                         static_cast<cudaStream_t>(job->stream));
-        if (error || groups == 1) {
-            return error;
+        all.group_stride = groups > 1 ? write_sums_to(&all.product, grouped.sums) : 0;
+        const auto *kernel = kind->kernels;
+        while (!can_read(product, SB_LEFT, kernel->ways[SB_LEFT]) ||
+               !can_read(product, SB_RIGHT, kernel->ways[SB_RIGHT])) {
+            kernel++;
         }
-        grouped_product rest = {product, reinterpret_cast<sb_scalar *>(sums),
-                                static_cast<uint32_t>(groups),
-                                static_cast<uint32_t>(elements_of(product))};
-        return sb_launch(add_groups_kernel, sb_divide_up(rest.elements, SB_THREADS), job, rest);
-    }
-
-  private:
-    static sb_product_axis counter(int64_t extent) {
-        return {extent, UINT64_MAX / static_cast<uint64_t>(extent), {}};
+        const int error =
+            near_levels
+                ? cudaFuncSetAttribute(kernel->run, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                       static_cast<int>(tile_bytes))
+                : cudaSuccess;
+        return error ? error
+                     : start(kernel->run, static_cast<unsigned>(blocks), kind->threads,
+                             near_levels * tile_bytes, all, job);
     }
 };
 

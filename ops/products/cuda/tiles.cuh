@@ -4,9 +4,6 @@
 
 #include "operand.cuh"
 
-#ifndef SWAP
-#define SWAP 1
-#endif
 namespace {
 
 struct tiled_product {
@@ -24,21 +21,26 @@ struct tiled_product {
     bool by_terms[2]; /* whether neighbouring threads read neighbouring terms, or else lines */
 };
 
-/* A tile has Rows x Columns elements, and a thread OwnRows x OwnColumns of them. */
-template <int Rows, int Columns, int OwnRows, int OwnColumns, int Depth, int Blocks, reach Reach>
-struct tile {
+/* A tile has Rows x Columns elements, and a thread OwnRows x OwnColumns of them. A processor should
+ * hold so many Blocks at once. */
+template <int Rows, int Columns, int OwnRows, int OwnColumns, int Depth, int Blocks> struct shape {
     static constexpr int ROWS = Rows, COLUMNS = Columns, DEPTH = Depth, BLOCKS = Blocks;
+    static constexpr int OWN_ROWS = OwnRows, OWN_COLUMNS = OwnColumns;
     static constexpr int DOWN = Rows / OwnRows, ACROSS = Columns / OwnColumns;
     static constexpr int THREADS = DOWN * ACROSS;
-    static constexpr reach REACH = Reach;
-    using left = operand<SB_LEFT, Rows, Depth, THREADS, Reach>;
-    using right = operand<SB_RIGHT, Columns, Depth, THREADS, Reach>;
+};
+
+template <class Shape, reading Left, reading Right> struct tile : Shape {
+    using Shape::DOWN, Shape::ACROSS, Shape::THREADS;
+    using Shape::ROWS, Shape::COLUMNS, Shape::OWN_ROWS, Shape::OWN_COLUMNS, Shape::DEPTH;
+    using left = operand<SB_LEFT, ROWS, DEPTH, THREADS, Left>;
+    using right = operand<SB_RIGHT, COLUMNS, DEPTH, THREADS, Right>;
     struct shared {
         typename left::shared a;
         typename right::shared b;
     };
 
-    sb_scalar sums[OwnRows][OwnColumns];
+    sb_scalar sums[OWN_ROWS][OWN_COLUMNS];
     int down, across;
 
     /* A warp covers 4 x 8 threads. Shared memory serves a 16-byte read in half the time where
@@ -54,8 +56,8 @@ struct tile {
         const sb_product &product = all.product;
         const int64_t along_fast = take_position(all.tiles[all.fast], item);
         const int64_t along_slow = take_position(all.tiles[1 - all.fast], item);
-        const int64_t first_row = (all.fast == SB_LEFT ? along_fast : along_slow) * Rows;
-        const int64_t first_column = (all.fast == SB_LEFT ? along_slow : along_fast) * Columns;
+        const int64_t first_row = (all.fast == SB_LEFT ? along_fast : along_slow) * ROWS;
+        const int64_t first_column = (all.fast == SB_LEFT ? along_slow : along_fast) * COLUMNS;
         const int64_t group = take_position(all.groups, item);
         const sb_steps problem = sb_spot_of(&product, product.batch, item).at;
         __shared__ char *result;
@@ -65,28 +67,25 @@ struct tile {
         right::find_lines(product, problem, first_column, memory.b);
         if (threadIdx.x == 0) {
             result = product.data[SB_RESULT] + problem.of[SB_RESULT] + group * all.group_stride;
-            rows = static_cast<int>(sb_smaller(product.side[SB_LEFT].count - first_row, Rows));
+            rows = static_cast<int>(sb_smaller(product.side[SB_LEFT].count - first_row, ROWS));
         }
         __syncthreads();
         const int64_t begin = group * all.group_terms;
         add_chains(all, begin, sb_smaller(begin + all.group_terms, product.terms.count), memory,
                    near);
-        if (product.type[SB_RESULT] == SB_COMPUTED_TYPE || SB_BITS == 64 || Reach == PLAIN) {
+        if (product.type[SB_RESULT] == SB_COMPUTED_TYPE || SB_BITS == 64 || Left <= PLAIN) {
             write<SB_COMPUTED_TYPE>(memory, result, rows);
         } else if (product.type[SB_RESULT] == SB_FLOAT16) {
             write<SB_FLOAT16>(memory, result, rows);
         } else {
             write<SB_BFLOAT16>(memory, result, rows);
         }
-#ifdef ASYNC
-        asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
     }
 
   private:
     /* One term of a thread's lines. */
     struct factors {
-        sb_scalar a[OwnRows], b[OwnColumns];
+        sb_scalar a[OWN_ROWS], b[OWN_COLUMNS];
     };
 
     SB_DEVICE int64_t take_position(const sb_product_axis &axis, int64_t &index) {
@@ -103,12 +102,9 @@ struct tile {
 
     template <int Threads, int Own>
     SB_DEVICE void read_lines(const sb_scalar *term, int thread, sb_scalar (&values)[Own]) {
-        using packed = pack<PACK_OF<Own>>;
         SB_UNROLL
         for (int i = 0; i < Own; i += PACK_OF<Own>) {
-            const packed some =
-                *reinterpret_cast<const packed *>(term + place_of<Own, Threads>(thread, i));
-            memcpy(values + i, some.at, sizeof some);
+            load_pack<PACK_OF<Own>>(term + place_of<Own, Threads>(thread, i), values + i);
         }
     }
 
@@ -120,10 +116,10 @@ struct tile {
     /* Going back and forth, each fma shares a factor with the one before. */
     __device__ __forceinline__ void multiply(const factors &term) {
         SB_UNROLL
-        for (int row = 0; row < OwnRows; row++) {
+        for (int row = 0; row < OWN_ROWS; row++) {
             SB_UNROLL
-            for (int step = 0; step < OwnColumns; step++) {
-                const int column = row % 2 ? OwnColumns - 1 - step : step;
+            for (int step = 0; step < OWN_COLUMNS; step++) {
+                const int column = row % 2 ? OWN_COLUMNS - 1 - step : step;
                 sums[row][column] = sb_fma(term.a[row], term.b[column], sums[row][column]);
             }
         }
@@ -135,11 +131,11 @@ struct tile {
                               shared &memory) {
         __syncthreads();
 #pragma unroll 1
-        for (int i = threadIdx.x; i < count + 2 * Depth; i += THREADS) {
+        for (int i = threadIdx.x; i < count + 2 * DEPTH; i += THREADS) {
             const sb_steps at =
                 sb_spot_of(&product, product.terms, sb_smaller(begin + i, end - 1)).at;
-            memory.a.terms[i] = product.data[SB_LEFT] + memory.a.source[0] + at.of[SB_LEFT];
-            memory.b.terms[i] = product.data[SB_RIGHT] + memory.b.source[0] + at.of[SB_RIGHT];
+            left::set_term(product, at, i, memory.a);
+            right::set_term(product, at, i, memory.b);
         }
         __syncthreads();
     }
@@ -150,23 +146,23 @@ struct tile {
         factors terms[2];
         read(memory, stage, 0, terms[0]);
 #pragma unroll 1
-        for (int next = Depth; next <= count; next += Depth) {
+        for (int stages = count / DEPTH, ahead = 2 * DEPTH; stages > 0; stages--, ahead += DEPTH) {
             SB_UNROLL
-            for (int term = 0; term < Depth; term++) {
-                if (term == Depth - 1) {
+            for (int term = 0; term < DEPTH; term++) {
+                if (term == DEPTH - 1) {
                     stage ^= 1;
                     a.stash(memory.a, stage);
                     b.stash(memory.b, stage);
                     __syncthreads();
-                    a.fetch(memory.a, next + Depth, stage ^ 1);
-                    b.fetch(memory.b, next + Depth, stage ^ 1);
+                    a.fetch(memory.a, ahead);
+                    b.fetch(memory.b, ahead);
                 }
-                read(memory, stage, (term + 1) % Depth, terms[(term + 1) % 2]);
+                read(memory, stage, (term + 1) % DEPTH, terms[(term + 1) % 2]);
                 multiply(terms[term % 2]);
             }
         }
 #pragma unroll 1
-        for (int term = 0; term < count % Depth; term++) {
+        for (int term = 0; term < count % DEPTH; term++) {
             read(memory, stage, term, terms[0]);
             multiply(terms[0]);
         }
@@ -183,12 +179,12 @@ struct tile {
             const int count = static_cast<int>(sb_smaller(end - begin, SB_CHAIN));
             find_terms(product, begin, end, count, memory);
             if (chain == 0) {
-                a.fetch(memory.a, 0, 0);
-                b.fetch(memory.b, 0, 0);
+                a.fetch(memory.a, 0);
+                b.fetch(memory.b, 0);
                 a.stash(memory.a, stage);
                 b.stash(memory.b, stage);
-                a.fetch(memory.a, Depth, 1);
-                b.fetch(memory.b, Depth, 1);
+                a.fetch(memory.a, DEPTH);
+                b.fetch(memory.b, DEPTH);
                 __syncthreads();
             }
             add_terms(count, a, b, stage, memory);
@@ -212,23 +208,24 @@ struct tile {
         const int far = min(level, all.levels - 1) - all.near_levels;
         return far < 0 ? near
                        : all.waiting + (size_t{blockIdx.x} * (all.levels - all.near_levels) + far) *
-                                           (Rows * Columns);
+                                           (ROWS * COLUMNS);
     }
 
-    /* Adds the sums that wait at a level, or leaves ours there. */
+    /* Adds the sums that wait at a level, or leaves ours there. A pack is reversed, so that a sum's
+     * register does not lie in the same bank as that of its column's factor. */
     template <bool Adds> __device__ __forceinline__ void exchange(sb_scalar *level) {
-        constexpr int WIDTH = SWAP == 2 ? 1 : PACK_OF<OwnColumns>;
+        constexpr int WIDTH = PACK_OF<OWN_COLUMNS>;
         pack<WIDTH> *own = reinterpret_cast<pack<WIDTH> *>(level) + threadIdx.x;
         SB_UNROLL
-        for (int i = 0; i < OwnRows * OwnColumns / WIDTH; i++) {
-            sb_scalar *ours = &sums[i * WIDTH / OwnColumns][i * WIDTH % OwnColumns];
+        for (int i = 0; i < OWN_ROWS * OWN_COLUMNS / WIDTH; i++) {
+            sb_scalar *ours = &sums[i * WIDTH / OWN_COLUMNS][i * WIDTH % OWN_COLUMNS];
             pack<WIDTH> values;
             if (Adds) {
                 values = own[i * THREADS];
             }
             SB_UNROLL
             for (int j = 0; j < WIDTH; j++) {
-                sb_scalar &value = values.at[SWAP ? WIDTH - 1 - j : j];
+                sb_scalar &value = values.at[WIDTH - 1 - j];
                 Adds ? ours[j] += value : value = ours[j];
             }
             if (!Adds) {
@@ -237,29 +234,35 @@ struct tile {
         }
     }
 
-    /* Columns past the last are copies of it, and write the same bits to the same place. */
+    /* Columns past the last are copies, and write the same bits to the same place. */
     template <sb_type Type>
     __device__ __forceinline__ void write(const shared &memory, char *result, int rows) {
-        sb_scalar bias[OwnColumns];
-        int64_t targets[OwnColumns];
+        sb_scalar bias[OWN_COLUMNS];
+        int64_t targets[OWN_COLUMNS];
         read_lines<ACROSS>(memory.b.bias, across, bias);
         SB_UNROLL
-        for (int column = 0; column < OwnColumns; column++) {
-            targets[column] = memory.b.target[place_of<OwnColumns, ACROSS>(across, column)];
+        for (int column = 0; column < OWN_COLUMNS; column++) {
+            targets[column] = memory.b.target[place_of<OWN_COLUMNS, ACROSS>(across, column)];
         }
         __builtin_assume(__isGlobal(result));
         SB_UNROLL
-        for (int row = 0; row < OwnRows; row++) {
-            const int place = place_of<OwnRows, DOWN>(down, row);
+        for (int row = 0; row < OWN_ROWS; row++) {
+            const int place = place_of<OWN_ROWS, DOWN>(down, row);
             if (left::line_at(place) < rows) {
                 char *const line = result + memory.a.target[place];
                 const sb_scalar row_bias = memory.a.bias[place];
+                sb_scalar values[OWN_COLUMNS];
                 SB_UNROLL
-                for (int column = 0; column < OwnColumns; column++) {
+                for (int column = 0; column < OWN_COLUMNS; column++) {
                     const sb_scalar sum = sums[row][column] + (row_bias + bias[column]);
                     /* An addition of float32 gives only the canonical NaN. */
-                    sb_write_result(Type, line + targets[column],
-                                    sb_as_word(SB_BITS == 32 ? sum : sb_canonical(sum)));
+                    values[column] = SB_BITS == 32 ? sum : sb_canonical(sum);
+                    if (Right != LINE_PACKS) {
+                        sb_write_result(Type, line + targets[column], sb_as_word(values[column]));
+                    } else if (column % PACK == PACK - 1) {
+                        store_pack<PACK>(line + targets[column + 1 - PACK],
+                                         values + column + 1 - PACK);
+                    }
                 }
             }
         }

@@ -5,9 +5,10 @@ numbered by channel, then by place in the kernel. A weight's are numbered by sam
 in the image. So a sample's result does not depend on the other samples.
 """
 
+import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -32,14 +33,30 @@ class _Axis(NamedTuple):
 
 
 class _Phase(NamedTuple):
-    """The places `first`, `first + stride`, ... of the image, which meet the same taps."""
+    """Places of the image that lie a stride apart, and so meet the same taps."""
 
-    first: int
+    places: range
     taps: range
     """Of the flipped kernel."""
     start: int
-    """The feature that the first place meets at the first of those taps."""
+    """The padded feature that the first place meets at the first of those taps."""
     dilation: int
+
+
+_Axes = tuple[_Axis, ...]
+_cached = functools.lru_cache(maxsize=4096)
+
+
+@_cached
+def _layout_of(view: Callable[..., Tensor], shape: _Sizes, strides: _Sizes, *args: Any) -> Any:
+    made = view(torch.empty_strided(shape, strides, device="meta"), *args)
+    return made.shape, made.stride(), made.storage_offset()
+
+
+def _as(view: Callable[..., Tensor], x: Tensor, *args: Any) -> Tensor:
+    """view(x, *args) in one step, since a small layer takes less time than its views do."""
+    shape, strides, offset = _layout_of(view, x.shape, x.stride(), *args)
+    return x.as_strided(shape, strides, x.storage_offset() + offset)
 
 
 def _grouped(x: Tensor, groups: int) -> Tensor:
@@ -52,11 +69,6 @@ def _grouped_weight(weight: Tensor, groups: int) -> Tensor:
     """[O, C, ...] as [groups, O / groups, C, depth, height, width]."""
     outputs, channels, *taps = weight.shape
     return weight.view(groups, outputs // groups, channels, *[1] * (_RANK - len(taps)), *taps)
-
-
-def _padded(x: Tensor, margins: Sequence[tuple[int, int]]) -> Tensor:
-    sides = [side for pair in reversed(margins) for side in pair]
-    return torch.constant_pad_nd(x, sides) if any(sides) else x
 
 
 def _windows(x: Tensor, groups: int, axes: Sequence[tuple[int, int, int, int, int]]) -> Tensor:
@@ -78,9 +90,51 @@ def _windows(x: Tensor, groups: int, axes: Sequence[tuple[int, int, int, int, in
     )
 
 
-def _image_windows(image: Tensor, groups: int, axes: list[_Axis]) -> Tensor:
-    padded = _padded(image, [(each.padding, each.padding) for each in axes])
-    return _windows(padded, groups, [(0, a.taps, a.dilation, a.features, a.stride) for a in axes])
+def _image_windows(x: Tensor, groups: int, axes: _Axes) -> Tensor:
+    return _windows(x, groups, [(0, a.taps, a.dilation, a.features, a.stride) for a in axes])
+
+
+def _transposed_windows(x: Tensor, groups: int, axes: _Axes) -> Tensor:
+    return _image_windows(x, groups, axes).permute(0, 5, 6, 7, 8, 1, 2, 3, 4)
+
+
+def _phase_weight(flipped: Tensor, groups: int, phase: tuple[_Phase, ...]) -> Tensor:
+    taps = [slice(each.taps.start, None, each.taps.step) for each in phase]
+    return _grouped_weight(flipped, groups).transpose(1, 2)[(..., *taps)]
+
+
+def _phase_windows(x: Tensor, groups: int, phase: tuple[_Phase, ...]) -> Tensor:
+    return _windows(
+        x, groups, [(p.start, len(p.taps), p.dilation, len(p.places), 1) for p in phase]
+    )
+
+
+def _phase_image(x: Tensor, groups: int, phase: tuple[_Phase, ...]) -> Tensor:
+    places = [slice(each.places.start, None, each.places.step) for each in phase]
+    return _grouped(x, groups)[(..., *places)]
+
+
+@_cached
+def _phases(axis: _Axis) -> tuple[list[_Phase], tuple[int, int]]:
+    """Those of an axis, and the zeros that they need before and after the features."""
+    lead = (axis.taps - 1) * axis.dilation - axis.padding
+    before = max(0, lead // axis.stride)
+    after = max(0, (axis.image - 1 + axis.padding) // axis.stride + 1 - axis.features)
+    common = math.gcd(axis.stride, axis.dilation)
+    phases = []
+    for first in range(min(axis.stride, axis.image)):
+        reached = (first - lead + tap * axis.dilation for tap in range(axis.taps))
+        met = ((tap, at // axis.stride) for tap, at in enumerate(reached) if at % axis.stride == 0)
+        tap, start = next(met, (axis.taps, 0))
+        places = range(first, axis.image, axis.stride)
+        taps = range(tap, axis.taps, axis.stride // common)
+        phases.append(_Phase(places, taps, before + start, axis.dilation // common))
+    return phases, (before, after)
+
+
+def _padded(x: Tensor, margins: Sequence[tuple[int, int]]) -> Tensor:
+    sides = [side for pair in reversed(margins) for side in pair]
+    return torch.constant_pad_nd(x, sides) if any(sides) else x
 
 
 def _multiply(a: Tensor, b: Tensor, bias: Tensor | None, out: Tensor) -> None:
@@ -89,87 +143,60 @@ def _multiply(a: Tensor, b: Tensor, bias: Tensor | None, out: Tensor) -> None:
 
 
 def _to_features(
-    image: Tensor, weight: Tensor, bias: Any, groups: int, axes: list[_Axis], out: Tensor
+    image: Tensor, weight: Tensor, bias: Any, groups: int, axes: _Axes, out: Tensor
 ) -> Tensor:
-    windows = _image_windows(image, groups, axes)
-    _multiply(_grouped_weight(weight, groups), windows, bias, _grouped(out, groups))
+    padded = _padded(image, [(each.padding, each.padding) for each in axes])
+    windows = _as(_image_windows, padded, groups, axes)
+    _multiply(_as(_grouped_weight, weight, groups), windows, bias, _as(_grouped, out, groups))
     return out
-
-
-def _phases(axis: _Axis) -> list[_Phase]:
-    lead = (axis.taps - 1) * axis.dilation - axis.padding
-    common = math.gcd(axis.stride, axis.dilation)
-    phases = []
-    for first in range(min(axis.stride, axis.image)):
-        places = (first - lead + tap * axis.dilation for tap in range(axis.taps))
-        met = ((tap, at // axis.stride) for tap, at in enumerate(places) if at % axis.stride == 0)
-        tap, start = next(met, (axis.taps, 0))
-        taps = range(tap, axis.taps, axis.stride // common)
-        phases.append(_Phase(first, taps, start, axis.dilation // common))
-    return phases
 
 
 def _to_image(
-    features: Tensor, weight: Tensor, bias: Any, groups: int, axes: list[_Axis], out: Tensor
+    features: Tensor, weight: Tensor, bias: Any, groups: int, axes: _Axes, out: Tensor
 ) -> Tensor:
     """Each phase of the image is a convolution of the features with stride 1."""
-    phases = [_phases(each) for each in axes]
-    margins = [
-        (
-            max(0, *(-phase.start for phase in own)),
-            max(0, (axis.image - 1 + axis.padding) // axis.stride + 1 - axis.features),
-        )
-        for axis, own in zip(axes, phases, strict=True)
-    ]
-    padded, whole = _padded(features, margins), _grouped(out, groups)
-    flipped = _grouped_weight(weight, groups).transpose(1, 2).flip(3, 4, 5)
+    phases, margins = zip(*map(_phases, axes), strict=True)
+    padded, flipped = _padded(features, margins), weight.flip(*range(2, weight.ndim))
     for phase in itertools.product(*phases):
-        taps = [slice(each.taps.start, None, each.taps.step) for each in phase]
-        places = [slice(p.first, None, a.stride) for p, a in zip(phase, axes, strict=True)]
-        part = whole[(..., *places)]
-        counts = part.shape[-len(axes) :]
-        windows = [
-            (each.start + before, len(each.taps), each.dilation, count, 1)
-            for each, (before, _), count in zip(phase, margins, counts, strict=True)
-        ]
-        _multiply(flipped[(..., *taps)], _windows(padded, groups, windows), bias, part)
+        a, b = (
+            _as(_phase_weight, flipped, groups, phase),
+            _as(_phase_windows, padded, groups, phase),
+        )
+        _multiply(a, b, bias, _as(_phase_image, out, groups, phase))
     return out
 
 
-def _to_weight(
-    image: Tensor, features: Tensor, groups: int, axes: list[_Axis], out: Tensor
-) -> Tensor:
-    windows = _image_windows(image, groups, axes).permute(0, 5, 6, 7, 8, 1, 2, 3, 4)
-    _multiply(_grouped(features, groups), windows, None, _grouped_weight(out, groups))
+def _to_weight(image: Tensor, features: Tensor, groups: int, axes: _Axes, out: Tensor) -> Tensor:
+    padded = _padded(image, [(each.padding, each.padding) for each in axes])
+    windows = _as(_transposed_windows, padded, groups, axes)
+    _multiply(_as(_grouped, features, groups), windows, None, _as(_grouped_weight, out, groups))
     return out
 
 
+@_cached
 def _read_axes(
-    x: Tensor, weight: Tensor, options: Sequence[_Sizes], transposed: bool, groups: int
-) -> list[_Axis]:
-    """`options` has the stride, the padding, the dilation and the output's padding."""
+    x: _Sizes, weight: _Sizes, transposed: bool, groups: int, *options: _Sizes
+) -> tuple[_Axes, _Sizes]:
+    """The axes and the output's shape, from those of the input and the weight. `options` has the
+    stride, the padding, the dilation and the output's padding."""
 
     def require(holds: object, needs: str) -> None:
         if not holds:
             raise RuntimeError(
-                f"convolution: input is {list(x.shape)} and weight {list(weight.shape)}, with "
+                f"convolution: input is {list(x)} and weight {list(weight)}, with "
                 f"groups {groups}, and stride, padding, dilation and output_padding {options}; "
                 f"needs {needs}"
             )
 
-    rank = weight.ndim - 2
+    rank = len(weight) - 2
     lists = [list(each) * rank if len(each) == 1 else each for each in options]
-    require(0 < rank <= _RANK and x.ndim == weight.ndim, "both to have 3, 4 or 5 axes")
+    require(0 < rank <= _RANK and len(x) == len(weight), "both to have 3, 4 or 5 axes")
     require(all(len(each) == rank for each in lists), "one of each for every spatial axis")
-    require(
-        0 < groups <= len(weight) and len(weight) % groups == 0, "groups that divide the weight"
-    )
-    channels = len(weight) if transposed else weight.shape[1] * groups
-    require(x.shape[1] == channels, f"the input to have {channels} channels")
+    require(0 < groups <= weight[0] and weight[0] % groups == 0, "groups that divide the weight")
+    channels = weight[0] if transposed else weight[1] * groups
+    require(x[1] == channels, f"the input to have {channels} channels")
     axes = []
-    for size, taps, stride, padding, dilation, extra in zip(
-        x.shape[2:], weight.shape[2:], *lists, strict=True
-    ):
+    for size, taps, stride, padding, dilation, extra in zip(x[2:], weight[2:], *lists, strict=True):
         require(min(taps, stride, dilation) > 0, "a positive kernel size, stride and dilation")
         require(min(padding, extra) >= 0, "no negative padding")
         require(extra < max(stride, dilation), "an output_padding below the stride or the dilation")
@@ -178,13 +205,8 @@ def _read_axes(
         require(other > 0 and size > 0, "an input and an output of some size along each axis")
         image, features = (other, size) if transposed else (size, other)
         axes.append(_Axis(image, features, taps, stride, padding, dilation))
-    return axes
-
-
-def _shape_of(x: Tensor, weight: Tensor, axes: list[_Axis], transposed: bool, groups: int) -> Any:
-    if transposed:
-        return len(x), weight.shape[1] * groups, *(each.image for each in axes)
-    return len(x), len(weight), *(each.features for each in axes)
+    outputs = weight[1] * groups if transposed else weight[0]
+    return tuple(axes), (x[0], outputs, *(a.image if transposed else a.features for a in axes))
 
 
 def _empty(shape: _Sizes, x: Tensor, weight: Tensor) -> Tensor:
@@ -220,8 +242,8 @@ def convolution(
     output_padding: _Sizes,
     groups: int,
 ) -> Tensor:
-    axes = _read_axes(x, weight, (stride, padding, dilation, output_padding), transposed, groups)
-    shape = _shape_of(x, weight, axes, transposed, groups)
+    options = map(tuple, (stride, padding, dilation, output_padding))
+    axes, shape = _read_axes(x.shape, weight.shape, transposed, groups, *options)
     _expect("weight", weight, x, weight.shape)
     _expect("bias", bias, x, shape[1:2])
     forward = _to_image if transposed else _to_features
@@ -241,9 +263,10 @@ def convolution_backward(
     groups: int,
     output_mask: Sequence[bool],
 ) -> tuple[Tensor | None, Tensor | None, Tensor | None]:
-    axes = _read_axes(x, weight, (stride, padding, dilation, output_padding), transposed, groups)
+    options = map(tuple, (stride, padding, dilation, output_padding))
+    axes, shape = _read_axes(x.shape, weight.shape, transposed, groups, *options)
     _expect("weight", weight, x, weight.shape)
-    _expect("grad_output", grad, x, _shape_of(x, weight, axes, transposed, groups))
+    _expect("grad_output", grad, x, shape)
     for_x = for_weight = for_bias = None
     if output_mask[0]:
         backward = _to_features if transposed else _to_image
