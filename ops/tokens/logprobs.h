@@ -60,11 +60,12 @@ SB_INLINE sb_token_score sb_score_token(const sb_law *law, int32_t token, sb_sca
     const int64_t others = (int64_t)(total.weight - sb_weight_of(law, sb_first_lane(odds)));
     const sb_place cut = law->cut;
     const int32_t cut_high = cut.column / SB_LAW_CUT_BASE, cut_low = cut.column % SB_LAW_CUT_BASE;
+    /* Backends may give a peak of zero either sign, which adding 0 removes. */
     const sb_token_score score = {
         kept ? sb_logprob_of(law, SB_FILTERED_LOGPROB, value, total.weight) : -SB_INFINITY,
         mean_depth - sb_logprob_of(law, SB_FILTERED_LOGPROB, law->peak, total.weight),
-        {law->peak, greedy ? 0 : sb_first_lane(law->row.coldness), sb_first_lane(law->row.min_p),
-         cut.value, (sb_scalar)cut_high, (sb_scalar)cut_low, sb_share_factor(law, total.weight),
-         mean_depth, kept ? (sb_scalar)others / weight : -1}};
+        {law->peak + 0, greedy ? 0 : sb_first_lane(law->row.coldness),
+         sb_first_lane(law->row.min_p), cut.value, (sb_scalar)cut_high, (sb_scalar)cut_low,
+         sb_share_factor(law, total.weight), mean_depth, kept ? (sb_scalar)others / weight : -1}};
     return score;
 }

@@ -58,6 +58,12 @@ def test_a_dropped_token_passes_no_gradient(options):
     assert logits.grad.tolist() == [[0, 0, 0]]
 
 
+def test_the_sign_of_a_peak_of_zero_changes_no_bit():
+    logits = torch.tensor([[0.0, 0.0], [-0.0, 0.0], [0.0, -0.0]], requires_grad=True)
+    sbt.token_logprobs(logits, 0, entropy=True)[1].sum().backward()
+    assert_same_bits(logits.grad, logits.grad[0].repeat(3, 1))
+
+
 def test_several_tokens_of_each_row_in_both_modes(key):
     logits = torch.tensor(sb.normal(key, (2, 1, 6), dtype="float64"), requires_grad=True)
     tokens, temperatures = logits[:, 0].topk(3).indices, torch.tensor([[0.5], [2]])

@@ -144,6 +144,8 @@ def test_the_gpu_has_the_bits_of_the_cpu(key, shape, dtype):
     for call in (
         lambda *given: sb.categorical(key, *given, logprob=True, check=False, version=1),
         lambda *given: sb.categorical(key, *given[:2], check=False, version=2),
+        lambda *given: sb.categorical(key, *given[:2], logprob=True, check=False),
+        lambda *given: sb.categorical(key, *given[:2], logprob="raw", check=False),
         lambda *given: sb.categorical(key, *given, logprob=True, check=False, version=2),
         lambda *given: sb.categorical(key, *given, logprob="raw", check=False),
         lambda *given: sb.categorical_probs(*given, check=False),

@@ -3,6 +3,8 @@
  * to the best score so far. */
 #pragma once
 
+#include <cstdlib>
+
 #include "gumbel_teams.cuh"
 
 namespace {
@@ -122,7 +124,25 @@ SB_DEVICE void prefetch(strip logits, int first, int end) {
 
 template <class Value> struct alignas(16) per_pack { Value at[LANE_PACKS]; };
 
+/* A good class that one of a block's warps has found in a row, which spares the others most of
+ * their scoring. Any class will do, so they overwrite it without a lock. */
+struct shared_lead {
+    volatile uint64_t value_and_noise;
+
+    __device__ __forceinline__ void set(sb_candidate lead) {
+        value_and_noise = __float_as_uint(SB_BY_WIDTH(lead.value, __double2float_rd(lead.value))) |
+                          uint64_t{__float_as_uint(lead.noise)} << 32;
+    }
+
+    __device__ __forceinline__ sb_real score(const sb_draw &draw, sb_real peak) const {
+        const uint64_t both = value_and_noise;
+        return sb_rough_score(&draw, peak, __uint_as_float(both), __uint_as_float(both >> 32));
+    }
+};
+
 struct warp_search {
+    shared_lead &lead;
+    int x;
     sb_real peak = -SB_INFINITY;           /* of the columns so far; +inf if one was bad */
     sb_candidate best = sb_no_candidate(); /* of this lane */
 
@@ -132,25 +152,41 @@ struct warp_search {
                                          int end, int next_first) {
         __syncwarp();
         find_pack_maxima(logits.from(first), min(end - first, WARP_COLUMNS));
-        prefetch(logits, next_first, end);
+        if (x & 1 && peak == -SB_INFINITY) {
+            prefetch(logits, next_first, end);
+        }
         __syncwarp();
         const int lane = threadIdx.x % SB_WARP, own_first = first + lane * LANE_COLUMNS;
         sb_real *own = pack_maxima[threadIdx.x / SB_WARP][lane], own_peak = peak;
         const auto maxima = *reinterpret_cast<const per_pack<sb_real> *>(own);
-        each_slot<LANE_PACKS>(LANE_PACKS, [&](int i) { own_peak = max(own_peak, maxima.at[i]); });
-        peak = team_largest(SB_WARP, own_peak);
+        sb_real of_groups[LANE_COLUMNS / SB_GROUP];
+        each_slot<SB_COUNT(of_groups)>(SB_COUNT(of_groups), [&](int group) {
+            const sb_real *packs = maxima.at + group * SB_GROUP / PACK;
+            of_groups[group] = max(max(packs[0], packs[1]), max(packs[2], packs[3]));
+            own_peak = max(own_peak, of_groups[group]);
+        });
+        peak = warp_peak(own_peak);
         if (!sb_is_good_peak(peak)) {
             return;
         }
-        /* A pack's bound has the pack's number in its low bits, which its margin allows. */
         const sb_key words = sb_block_at(draw.key, SB_GROUP_WORDS, own_first / LANE_COLUMNS);
+        sb_real floor = floor_under(
+            draw, max(sb_rough_score(&draw, peak, best.value, best.noise), lead.score(draw, peak)));
+        bool reaches = x & 2;
+        each_slot<SB_COUNT(of_groups)>(SB_COUNT(of_groups), [&](int group) {
+            reaches |= sb_rough_score(&draw, peak, of_groups[group],
+                                      sb_noise_bound(words.words[group])) >= floor;
+        });
+        if (!__any_sync(SB_ALL_LANES, reaches)) {
+            return;
+        }
+        /* A pack's bound has the pack's number in its low bits, which its margin allows. */
         per_pack<int> bounds;
         each_slot<LANE_PACKS>(LANE_PACKS, [&](int i) {
             const sb_real bound = sb_noise_bound(words.words[i * PACK / SB_GROUP]);
             const int rank = rank_of(sb_rough_score(&draw, peak, maxima.at[i], bound));
             bounds.at[i] = (rank & -LANE_PACKS) | i;
         });
-        sb_real floor = floor_under(draw, sb_rough_score(&draw, peak, best.value, best.noise));
         /* They wait where the maxima were, which frees their registers. */
         __syncwarp();
         *reinterpret_cast<per_pack<int> *>(own) = bounds;
@@ -169,10 +205,21 @@ struct warp_search {
             score_pack(draw, logits, column, open ? end - column : 0,
                        sb_word_of(words, pack * PACK / SB_GROUP), floor);
             tried = next;
+            const sb_real own_score = sb_rough_score(&draw, peak, best.value, best.noise);
+            const sb_real lead_score = lead.score(draw, peak);
+            if (own_score >= floor && own_score > lead_score) {
+                lead.set(best);
+            }
+            floor = x & 4 ? floor : max(floor, lead_score - draw.slack);
         }
     }
 
   private:
+    SB_DEVICE sb_real warp_peak(sb_real own) {
+        return SB_BY_WIDTH(sb_value_at_depth(~team_largest(SB_WARP, ~sb_depth_of(own))),
+                           team_largest(SB_WARP, own));
+    }
+
     SB_DEVICE sb_real floor_under(const sb_draw &draw, sb_real own_score) {
         const unsigned rank = rank_of(max(own_score, sb_const(SB_LEAST_NOISE)));
         return floor_at(draw, team_largest(SB_WARP, rank));
@@ -236,7 +283,13 @@ __global__ void __launch_bounds__(SB_THREADS, 2)
     sb_law law;
     const bool valid = open_row(job, present ? row : 0, places, law);
     const warp_task &task = start_task(job, places, law);
-    warp_search search;
+    __shared__ shared_lead leads[SB_WARPS];
+    if (threadIdx.x < SB_WARPS) {
+        leads[threadIdx.x].set(sb_no_candidate());
+    }
+    __syncthreads();
+    warp_search search = {leads[threadIdx.x / SB_WARP & -job.team],
+                          static_cast<int>(job.batches.length)};
     const int end = present && valid ? job.columns : 0;
 #pragma unroll 1
     for (int first = (warp & (job.team - 1)) * WARP_COLUMNS; first < end;
@@ -308,6 +361,7 @@ size_t stream_workspace(const sb_job *job) {
 int launch_stream(const sb_job *job, token_job &described) {
     const uint64_t rows = described.grid.steps;
     described.team = warps_per_row(job);
+    described.batches.length = getenv("SB_X") ? atoi(getenv("SB_X")) : 0;
     const int error =
         sb_launch(stream_kernel, sb_divide_up(rows * described.team, SB_WARPS), job, described);
     return error || described.team <= SB_WARPS

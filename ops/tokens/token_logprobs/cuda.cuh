@@ -1,12 +1,58 @@
-/* token_logprobs on CUDA: the kernels for rows of any kind, and which kernel serves a call. */
+/* token_logprobs on CUDA, in kernels for short rows, long ones, and long ones without filters. */
 #pragma once
 
-#include "staged.cuh"
+#include "scores.h"
 
 #include "../cuda/long.cuh"
 #include "../cuda/short.cuh"
+#include "../cuda/staged.cuh"
 
 namespace {
+
+/* A token that is no class has the column -1. */
+SB_DEVICE sb_place token_of(const token_job &job, uint64_t step) {
+    row_places places;
+    int64_t offsets[SLOTS];
+    find_places(job, step, places, offsets);
+    const int32_t token = sb_given_token(job.grid.operands, offsets, job.columns);
+    return {places.values[max(token, 0)], token};
+}
+
+/* One thread does this for each step. `valid` says that the filters are. */
+SB_DEVICE void finish_step(const token_job &job, uint64_t step, const sb_law &law, bool valid,
+                           sb_place token, sb_moments total) {
+    int64_t offsets[SLOTS];
+    job.grid.locate(step, offsets);
+    valid &= token.column >= 0;
+    const bool good = valid && sb_is_good_peak(law.peak);
+    total.depth = job.logprob ? total.depth : 0;
+    const sb_token_score score =
+        good ? sb_score_token(&law, token.column, token.value, total) : sb_bad_score();
+    sb_write_score(job.grid.operands, offsets, &score);
+    if (!good) {
+        sb_tally bad;
+        bad.add(offsets[SB_SLOT_INDEX], valid ? SB_CAUSE_PREDICTION : SB_CAUSE_ARGUMENT);
+        sb_report_alone(job.status, bad);
+    }
+}
+
+struct staged_scores {
+    SB_DEVICE bool needs_depths(const token_job &job) {
+        return job.logprob;
+    }
+
+    SB_DEVICE sb_law weighed_law(const token_job &, const sb_law &law) {
+        return law;
+    }
+
+    SB_DEVICE sb_place token(const token_job &job, uint64_t step) {
+        return token_of(job, step);
+    }
+
+    SB_DEVICE void finish(const token_job &job, uint64_t step, const staged_row &row) {
+        finish_step(job, step, row.law, row.valid, row.token, row.total);
+    }
+};
 
 __global__ void __launch_bounds__(SB_THREADS, 3)
     short_kernel(const __grid_constant__ token_job job) {
@@ -23,6 +69,12 @@ __global__ void __launch_bounds__(SB_THREADS, 3)
     }
 }
 
+struct block_finding {
+    sb_moments sums;
+    unsigned cut_column;
+};
+
+/* Also completes a cut among ties, whose column only the block that holds it has found. */
 SB_DEVICE sb_moments add_up_moments(logit_row *row) {
     const sb_law law = row->law;
     sb_moments sums = {0, 0};
@@ -41,9 +93,13 @@ SB_DEVICE sb_moments add_up_moments(logit_row *row) {
             [](int) {});
     }
     sums = team_moments(SB_THREADS, sums);
-    return row->listed || row->blocks.size == 1
-               ? sums
-               : team_moments(SB_THREADS, row->blocks.exchange(sums, sb_moments{0, 0}));
+    if (row->listed || row->blocks.size == 1) {
+        return sums;
+    }
+    const block_finding other = row->blocks.exchange(
+        block_finding{sums, static_cast<unsigned>(law.cut.column)}, block_finding{{0, 0}, ~0U});
+    row->law.cut.column = static_cast<int>(~team_largest(SB_THREADS, ~other.cut_column));
+    return team_moments(SB_THREADS, other.sums);
 }
 
 __global__ void __launch_bounds__(SB_THREADS, 4)
@@ -68,7 +124,7 @@ int launch(const sb_job *job) {
     }
     token_job described;
     describe(job, described);
-    if (const auto staged = staged_launch_for(job, described); staged.kernel) {
+    if (const auto staged = staged_launch_for<staged_scores>(job, described); staged.kernel) {
         described.team = staged.blocks;
         return staged.run(described.grid.steps, job, described);
     }

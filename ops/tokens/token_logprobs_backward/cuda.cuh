@@ -1,6 +1,8 @@
 /* token_logprobs_backward on CUDA. No column needs another, so a row is cut into parts. */
 #pragma once
 
+#include <cstdlib>
+
 #include "../cuda/chunks.cuh"
 #include "cuda/status.cuh"
 #include "gradient.h"
@@ -80,25 +82,66 @@ int launch_general(const sb_job *job, gradient_job &described) {
 
 constexpr int THREAD_CHUNKS = 4, CACHE_LINE = 128;
 
-template <int Type, bool Filtered>
-SB_DEVICE uint4 gradient_of_chunk(const row_slopes &row, const uint4 &chunk, int first) {
-    float results[chunked<Type>::COLUMNS];
-    SB_UNROLL
-    for (int i = 0; i < chunked<Type>::COLUMNS; i++) {
-        results[i] = gradient_from(&row, row.base, chunked<Type>::column_of(chunk, i),
-                                   i <= row.cut_column - first, Filtered);
+/* A thread's chunks of a part, which lie a block's width apart. */
+template <int Type, bool Rolling> struct own_chunks {
+    using format = chunked<Type>;
+    static constexpr int STEP = SB_THREADS * format::COLUMNS, ROUND = THREAD_CHUNKS * STEP;
+
+    const uint4 *from;
+    uint4 *to;
+    int first, end; /* columns */
+    uint4 chunks[THREAD_CHUNKS];
+
+    /* Chunks count from the start of this round. */
+    __device__ __forceinline__ void fetch(int index) {
+        if (first + index * STEP < end) {
+            chunks[index % THREAD_CHUNKS] = from[index * SB_THREADS];
+        }
     }
-    return chunked<Type>::chunk_of(results);
-}
+
+    __device__ __forceinline__ bool holds(int column) const {
+        return column >= first && column < end && (column - first) % STEP < format::COLUMNS;
+    }
+
+    template <bool Filtered> __device__ __forceinline__ void write_all(const row_slopes row) {
+#pragma unroll 1
+        for (; first < end;
+             first += ROUND, from += ROUND / format::COLUMNS, to += ROUND / format::COLUMNS) {
+            SB_UNROLL
+            for (int i = 0; i < THREAD_CHUNKS; i++) {
+                float values[format::COLUMNS];
+                SB_UNROLL
+                for (int j = 0; j < format::COLUMNS; j++) {
+                    values[j] = format::column_of(chunks[i], j);
+                }
+                if (Rolling) {
+                    fetch(THREAD_CHUNKS + i);
+                }
+                const int column = first + i * STEP;
+                if (column < end) {
+                    SB_UNROLL
+                    for (int j = 0; j < format::COLUMNS; j++) {
+                        values[j] = gradient_from(&row, row.base, values[j],
+                                                  j <= row.cut_column - column, Filtered);
+                    }
+                    to[i * SB_THREADS] = format::chunk_of(values);
+                }
+            }
+            SB_UNROLL
+            for (int i = 0; i < THREAD_CHUNKS && !Rolling; i++) {
+                fetch(THREAD_CHUNKS + i);
+            }
+        }
+    }
+};
 
 /* For long rows of adjacent columns. A block's chunks start on a cache line of the output, and the
  * few columns before the first chunk and after the last go one to a thread. */
-template <int Type>
-__global__ void __launch_bounds__(SB_THREADS, 5)
+template <int Type, bool Rolling = true, int Blocks = 4>
+__global__ void __launch_bounds__(SB_THREADS, Blocks)
     chunks_kernel(const __grid_constant__ gradient_job job) {
     using format = chunked<Type>;
-    constexpr int STEP = SB_THREADS * format::COLUMNS;
-    __shared__ row_slopes shared_row;
+    __shared__ row_slopes row;
     const unsigned step = blockIdx.x / job.parts, part = blockIdx.x - step * job.parts;
     int64_t offsets[SLOTS];
     job.grid.locate(step, offsets);
@@ -106,47 +149,35 @@ __global__ void __launch_bounds__(SB_THREADS, 5)
     char *output = job.grid.operands[SB_SLOT_OUTPUT].data + offsets[SB_SLOT_OUTPUT];
     const int head = -reinterpret_cast<uintptr_t>(output) % CACHE_LINE / format::SIZE;
     const int tail = job.columns - (job.columns - head) % format::COLUMNS;
-    const int begin = head + part * job.part_columns, end = min(begin + job.part_columns, tail);
-    const int first = begin + threadIdx.x * format::COLUMNS;
+    const int begin = head + part * job.part_columns, first = begin + threadIdx.x * format::COLUMNS;
+    own_chunks<Type, Rolling> own = {
+        reinterpret_cast<const uint4 *>(logits + size_t(first) * format::SIZE),
+        reinterpret_cast<uint4 *>(output + size_t(first) * format::SIZE), first,
+        min(begin + job.part_columns, tail)};
     /* The columns are on their way while one thread finds out what to do with them. */
-    uint4 chunks[THREAD_CHUNKS];
     SB_UNROLL
     for (int i = 0; i < THREAD_CHUNKS; i++) {
-        if (first + i * STEP < end) {
-            chunks[i] = reinterpret_cast<const uint4 *>(logits + size_t(first) *
-                                                                     format::SIZE)[i * SB_THREADS];
-        }
+        own.fetch(i);
     }
     if (threadIdx.x == 0) {
         int64_t all_offsets[SLOTS];
         job.grid.locate(step, all_offsets);
-        shared_row = slopes_of({job.grid.operands, all_offsets}, job.columns);
-        if (part == 0 && is_bad(&shared_row)) {
+        row = slopes_of({job.grid.operands, all_offsets}, job.columns);
+        if (part == 0 && is_bad(&row)) {
             report_bad_row(job, all_offsets);
         }
     }
     __syncthreads();
-    const row_slopes row = shared_row;
-    /* The token is read before its chunk is written, in case the two tensors are one. */
-    const bool has_token =
-        row.token >= first && row.token < end && (row.token - first) % STEP < format::COLUMNS;
-    const float token_value = has_token ? format::read(logits, row.token) : 0;
-    uint4 *to = reinterpret_cast<uint4 *>(output + size_t(first) * format::SIZE);
-    SB_UNROLL
-    for (int i = 0; i < THREAD_CHUNKS; i++) {
-        const int column = first + i * STEP;
-        if (column < end) {
-            to[i * SB_THREADS] = row.filtered
-                                     ? gradient_of_chunk<Type, true>(row, chunks[i], column)
-                                     : gradient_of_chunk<Type, false>(row, chunks[i], column);
-        }
-    }
-    if (has_token) {
-        format::write(output, row.token, token_gradient(&shared_row, token_value));
-    }
-    const int own = threadIdx.x, loose = own < head ? own : tail + (own - head);
+    const int loose = threadIdx.x < head ? threadIdx.x : tail + (threadIdx.x - head);
     if (part == 0 && loose < job.columns) {
-        format::write(output, loose, gradient_at(shared_row, format::read(logits, loose), loose));
+        format::write(output, loose, gradient_at(row, format::read(logits, loose), loose));
+    }
+    /* The token is read before its chunk is written, in case the two tensors are one. */
+    const bool has_token = own.holds(row.token);
+    const float token_value = has_token ? format::read(logits, row.token) : 0;
+    row.filtered ? own.template write_all<true>(row) : own.template write_all<false>(row);
+    if (has_token) {
+        format::write(output, row.token, token_gradient(&row, token_value));
     }
 }
 
@@ -167,11 +198,17 @@ bool suits_chunks(const sb_job *job, int columns) {
 int launch_chunks(const sb_job *job, gradient_job &described) {
     const int type = job->operands[SB_SLOT_OUTPUT].type;
     const int warp_columns = SB_WARP * CHUNK_BYTES / sb_packed_size(type);
-    described.parts = sb_divide_up(described.columns, THREAD_CHUNKS * SB_WARPS * warp_columns);
+    const int rounds = getenv("SB_X_ROUNDS") ? atoi(getenv("SB_X_ROUNDS")) : 4;
+    const int x = getenv("SB_X") ? atoi(getenv("SB_X")) : 0;
+    described.parts =
+        sb_divide_up(described.columns, rounds * THREAD_CHUNKS * SB_WARPS * warp_columns);
     described.part_columns =
         sb_divide_up(described.columns, described.parts * warp_columns) * warp_columns;
     return sb_launch(type == SB_FLOAT32   ? chunks_kernel<SB_FLOAT32>
                      : type == SB_FLOAT16 ? chunks_kernel<SB_FLOAT16>
+                     : x == 1             ? chunks_kernel<SB_BFLOAT16, false, 4>
+                     : x == 2             ? chunks_kernel<SB_BFLOAT16, false, 6>
+                     : x == 3             ? chunks_kernel<SB_BFLOAT16, true, 5>
                                           : chunks_kernel<SB_BFLOAT16>,
                      described.grid.steps * described.parts, job, described);
 }

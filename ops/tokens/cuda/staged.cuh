@@ -1,17 +1,29 @@
-/* token_logprobs without filters, in one read of the logits. A cluster copies a row to its blocks'
- * shared memory, agrees on the peak, and adds up the moments from there. Several blocks share each
- * processor, so that some compute while the others wait. */
+/* The moments of rows without filters, in one read of the logits. A cluster copies a row to its
+ * blocks' shared memory, agrees on the peak, and adds up the moments from there. Several blocks
+ * share each multiprocessor, so that some compute while the others wait. An Op has these functions:
+ *
+ *   bool needs_depths(job);               whether to add up sb_moments.depth
+ *   sb_law weighed_law(job, law);         the law to add up, from the row's own
+ *   sb_place token(job, step);            one thread calls this early,
+ *   void finish(job, step, staged_row);   and this at the end */
 #pragma once
 
-#include "finish.cuh"
-
-#include "../cuda/chunks.cuh"
+#include "chunks.cuh"
 #include "cuda/clusters.cuh"
+#include "moments.cuh"
 
 namespace {
 
+struct staged_row {
+    bool valid; /* the arguments */
+    sb_law law;
+    sb_place token;
+    sb_moments total;
+};
+
 #if SB_BITS == 32
 
+/* Only half of a block's warps work, since each warp pays for the exchanges once. */
 constexpr int WARPS = 4, THREADS = WARPS * SB_WARP;
 
 /* A row as aligned chunks of 16 bytes, and the few loose columns on either side of those. */
@@ -200,15 +212,12 @@ SB_DEVICE sb_moments staged_moments(const quick_law &law, int count) {
 }
 
 /* What one thread of a block finds out for all of them. */
-struct shared_row {
+struct shared_row : staged_row {
     const char *data;
     int staged; /* the number of chunks */
-    bool valid;
-    sb_law law;
-    sb_place token;
     sb_exchange arrival;
     cluster_maximum peak, earliest;
-    cluster_total total;
+    cluster_total totals;
 };
 
 /* At a temperature of 0 or a huge one. */
@@ -236,7 +245,7 @@ SB_DEVICE sb_moments add_up_slowly(const token_job &job, int rank, shared_row &s
 #endif
 
 /* job.team is the number of a cluster's blocks, two at least. */
-template <int Type>
+template <class Op, int Type>
 __global__ void __launch_bounds__(SB_THREADS, 6)
     staged_kernel(const __grid_constant__ token_job job) {
 #if __CUDA_ARCH__ >= 900
@@ -250,7 +259,7 @@ __global__ void __launch_bounds__(SB_THREADS, 6)
         shared.arrival.open();
         shared.peak.exchange.open();
         shared.earliest.exchange.open();
-        shared.total.exchange.open();
+        shared.totals.exchange.open();
         shared.data = places_of(job, blockIdx.x / blocks).values.data;
         shared.staged =
             start_copy(chunked_row<Type>(shared.data, job.columns), blocks, rank, shared.arrival);
@@ -258,7 +267,7 @@ __global__ void __launch_bounds__(SB_THREADS, 6)
         row_places places;
         sb_law law;
         shared.valid = open_row(job, blockIdx.x / blocks, places, law);
-        shared.law = law;
+        shared.law = Op::weighed_law(job, law);
     }
     __syncthreads();
     /* A block may write to another only once that has opened its exchanges. */
@@ -266,9 +275,9 @@ __global__ void __launch_bounds__(SB_THREADS, 6)
     float loose = -SB_INFINITY;
     if (leads) {
         loose = chunked_row<Type>(shared.data, job.columns).loose(threadIdx.x, job.columns);
-    } else if (rank == 0 && threadIdx.x == SB_WARP) {
-        shared.token = token_of(job, blockIdx.x / blocks);
-        __threadfence_block();
+        if (threadIdx.x == 0) {
+            shared.token = Op::token(job, blockIdx.x / blocks);
+        }
     }
     const int staged = shared.staged;
     shared.arrival.wait(blocks, staged * CHUNK_BYTES / sizeof(float), 0);
@@ -283,22 +292,23 @@ __global__ void __launch_bounds__(SB_THREADS, 6)
             sums = add_up_slowly<Type>(job, rank, shared, law);
             loose = -SB_INFINITY;
         } else if (law.row.coldness == 1) {
-            sums = job.logprob ? staged_moments<Type, true, true>(quick, staged)
-                               : staged_moments<Type, false, true>(quick, staged);
+            sums = Op::needs_depths(job) ? staged_moments<Type, true, true>(quick, staged)
+                                         : staged_moments<Type, false, true>(quick, staged);
         } else {
-            sums = job.logprob ? staged_moments<Type, true, false>(quick, staged)
-                               : staged_moments<Type, false, false>(quick, staged);
+            sums = Op::needs_depths(job) ? staged_moments<Type, true, false>(quick, staged)
+                                         : staged_moments<Type, false, false>(quick, staged);
         }
         if (loose > -SB_INFINITY) {
             quick.add<true, false>(sums, loose);
         }
     }
-    shared.total.send(rank, sums);
+    shared.totals.send(rank, sums);
     if (leads) {
-        sums = shared.total.receive(blocks);
+        sums = shared.totals.receive(blocks);
         if (threadIdx.x == 0) {
             shared.law.peak = law.peak;
-            finish_step(job, blockIdx.x / blocks, shared.law, shared.valid, shared.token, sums);
+            shared.total = sums;
+            Op::finish(job, blockIdx.x / blocks, shared);
         }
     }
 #endif
@@ -307,8 +317,10 @@ __global__ void __launch_bounds__(SB_THREADS, 6)
 #endif
 
 /* Its kernel is null where the job or the device does not suit it. */
+template <class Op>
 sb_cluster_launch<token_job> staged_launch_for(const sb_job *job, const token_job &described) {
 #if SB_BITS == 32
+    /* Six blocks of the usual size fit in a multiprocessor. */
     constexpr int SHORTEST = 2049, USUAL_BYTES = 36 << 10, MOST_BYTES = 100 << 10;
     const sb_operand &logits = job->operands[SB_SLOT_VALUES];
     if (described.columns < SHORTEST || !is_unfiltered(job) ||
@@ -320,9 +332,9 @@ sb_cluster_launch<token_job> staged_launch_for(const sb_job *job, const token_jo
         min(max(sb_divide_up(bytes, USUAL_BYTES), uint64_t{2}), uint64_t{SB_LARGEST_CLUSTER});
     constexpr int WARP_BYTES = SB_WARP * CHUNK_BYTES;
     const sb_cluster_launch<token_job> launch = {
-        logits.type == SB_FLOAT32   ? staged_kernel<SB_FLOAT32>
-        : logits.type == SB_FLOAT16 ? staged_kernel<SB_FLOAT16>
-                                    : staged_kernel<SB_BFLOAT16>,
+        logits.type == SB_FLOAT32   ? staged_kernel<Op, SB_FLOAT32>
+        : logits.type == SB_FLOAT16 ? staged_kernel<Op, SB_FLOAT16>
+                                    : staged_kernel<Op, SB_BFLOAT16>,
         blocks, sb_divide_up(bytes, blocks * WARP_BYTES) * WARP_BYTES, 90};
     if (launch.bytes <= MOST_BYTES && launch.at_once(job) > 0) {
         return launch;
