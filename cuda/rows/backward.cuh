@@ -3,11 +3,11 @@
  * the first chunk and after the last go one to a thread. */
 #pragma once
 
-#include "runs.cuh"
+#include "moves.cuh"
 
 namespace {
 
-constexpr int THREAD_CHUNKS = 4 / INPUT_LENGTH, CACHE_LINE = 128;
+constexpr int THREAD_CHUNKS = 8 / INPUT_LENGTH, CACHE_LINE = 128;
 
 struct restored_row {
     row_place place;
