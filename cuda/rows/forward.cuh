@@ -1,7 +1,6 @@
 /* Long fast-path rows of a 16-bit type, where no gradient is wanted. Arithmetic takes nearly as
  * long as memory here, so the two must overlap fully: a row waits in registers for its cluster's
- * peak and is summed from there, while the next one arrives in shared memory. Rows are finished
- * together at the end, one to a thread. */
+ * peak and is summed from there, while the next one arrives in shared memory. */
 #pragma once
 
 #include "pipelined.cuh"
@@ -50,12 +49,20 @@ template <int Type> struct forward_share {
     }
 
     /* Waits for that copy, and frees the stage again. */
-    __device__ __forceinline__ void take(const char *row) {
+    __device__ __forceinline__ void take(const row_place &row) {
 #if __CUDA_ARCH__ >= 800
         asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
         __syncwarp();
-        const int skew = skew_of(row), shift = skew % 4 * 8;
+        const int skew = skew_of(row.inputs[0]), shift = skew % 4 * 8;
+        if (hides_label(row)) {
+            const unsigned label = label_of(row);
+            uint16_t *group = reinterpret_cast<uint16_t *>(stage[label / GROUP_COLUMNS]);
+            if (lane == 0) {
+                group[skew / 2 + label % GROUP_COLUMNS] = NO_PAIR<Type> >> 16;
+            }
+            __syncwarp();
+        }
         if (skew == 0) {
             unstage<0>(0);
         } else if (skew < 8) {
@@ -69,7 +76,7 @@ template <int Type> struct forward_share {
         }
     }
 
-    __device__ __forceinline__ row_peaks peaks() const {
+    __device__ __forceinline__ row_peaks peaks(const row_place &row) const {
         uint32_t largest[QUARTERS];
         SB_UNROLL
         for (int quarter = 0; quarter < QUARTERS; quarter++) {
@@ -79,24 +86,34 @@ template <int Type> struct forward_share {
                 largest[quarter] = larger_pair<Type>(largest[quarter], pairs[quarter][i]);
             }
         }
-        return peak_of_pairs<Type>(larger_pair<Type>(larger_pair<Type>(largest[0], largest[1]),
-                                                     larger_pair<Type>(largest[2], largest[3])));
+        const row_peaks found = peak_of_pairs<Type>(larger_pair<Type>(
+            larger_pair<Type>(largest[0], largest[1]), larger_pair<Type>(largest[2], largest[3])));
+        return {hides_label(row) ? fmaxf(found.of[0], row.label_input) : found.of[0]};
     }
 
     /* The warp's sums. */
     __device__ __forceinline__ void add_up(const row_place &row, const row_peaks &peaks,
                                            sb_real (&sums)[SB_FAST_PATH_SUMS]) const {
-        const unsigned label = LABELLED ? static_cast<int>(row.label) - first_column : ~0U;
-        if (is_whole() && label >= PIPELINED_WARP_COLUMNS && SB_ROW_ONE_SUM(&row.prepared)) {
+        if (SB_ROW_ONE_SUM(&row.prepared)) {
             add_terms<true>(row.prepared, peaks, -1, sums);
         } else {
-            add_terms<false>(row.prepared, peaks, label - own_first(), sums);
+            add_terms<false>(row.prepared, peaks, label_of(row) - own_first(), sums);
         }
     }
 
   private:
     __device__ __forceinline__ bool is_whole() const {
         return columns == PIPELINED_WARP_COLUMNS;
+    }
+
+    __device__ __forceinline__ unsigned label_of(const row_place &row) const {
+        return LABELLED ? static_cast<int>(row.label) - first_column : ~0U;
+    }
+
+    /* Where -inf adds nothing, it takes the label's place. The whole cluster would wait for the
+     * warp that tested each of its columns. */
+    __device__ __forceinline__ bool hides_label(const row_place &row) const {
+        return label_of(row) < PIPELINED_WARP_COLUMNS && SB_ROW_ONE_SUM(&row.prepared);
     }
 
     __device__ __forceinline__ int own_first() const {
@@ -151,7 +168,7 @@ template <int Type> struct forward_share {
         }
     }
 
-    /* A plain share is whole, holds no label and needs only the first sum. */
+    /* A plain share needs only the first sum, and has -inf in the columns that do not count. */
     template <bool Plain>
     __device__ __forceinline__ void add_terms(const setup prepared, const row_peaks &peaks,
                                               int label, sb_real (&sums)[SB_FAST_PATH_SUMS]) const {
@@ -193,8 +210,8 @@ template <int Type>
 __global__ void __launch_bounds__(SB_THREADS, 4)
     forward_kernel(const __grid_constant__ row_job job) {
     __shared__ row_place rows[PIPELINED_ROWS];
-    __shared__ row_peaks found_peaks[PIPELINED_ROWS];
-    __shared__ sb_real found_sums[PIPELINED_ROWS][SB_FAST_PATH_SUMS], values[PIPELINED_ROWS];
+    __shared__ row_findings<SB_FAST_PATH_SUMS> found[PIPELINED_ROWS];
+    __shared__ sb_real values[PIPELINED_ROWS];
     __shared__ pipelined_board boards[2];
     const cluster_rows own = open_cluster(job, rows, [&] {
         boards[0].open();
@@ -210,34 +227,29 @@ __global__ void __launch_bounds__(SB_THREADS, 4)
         const bool busy = index < own.count && share.columns > 0;
         row_peaks peaks = no_peaks();
         if (busy) {
-            share.take(rows[index].inputs[0]);
+            share.take(rows[index]);
             if (index + 1 < own.count) {
                 share.fetch(rows[index + 1].inputs[0]);
             }
-            peaks = share.peaks();
+            peaks = share.peaks(rows[index]);
         }
         pipelined_board &board = boards[index % 2];
         board.exchange(job.parts, warp, index / 2, sums, peaks);
         if (own.warp == 0 && index > 0) {
             board.add_up(sums);
-            memcpy(found_sums[index - 1], sums, sizeof sums);
+            memcpy(found[index - 1].sums, sums, sizeof sums);
         }
         if (busy) {
             peaks = board.peaks();
             settle_peaks(rows[index], peaks);
             if (own.warp == 0) {
-                found_peaks[index] = peaks;
+                found[index].peaks = peaks;
             }
             share.add_up(rows[index], peaks, sums);
         }
     }
     __syncthreads();
-    if (own.warp < SB_WARPS && threadIdx.x < own.count) {
-        const unsigned index = threadIdx.x;
-        const row_result result = finish_row(rows[index], found_peaks[index], found_sums[index]);
-        save_row(job, rows[index], found_peaks[index], result);
-        values[index] = result.value;
-    }
+    finish_late(job, own.warp < SB_WARPS ? own.count : 0, rows, found, values);
     close_cluster(job, own, rows, values);
 }
 

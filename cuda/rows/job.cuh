@@ -58,6 +58,7 @@ struct row_place {
     char *output, *stats;
     int64_t label;
     bool valid, fast_path;
+    sb_row_fate hope; /* its fate, unless its value is NaN */
 };
 
 struct row_peaks {
@@ -120,6 +121,7 @@ SB_DEVICE void prepare_row(const row_job &job, uint64_t index, row_place &row) {
     read_weight(job, offsets, row);
     row.scale = sb_gradient_scale(row.weight, upstream, divisor);
     row.valid &= row.label >= 0;
+    row.hope = sb_fate_of(row.valid, 0, row.weight, row.scale);
     if (LABELLED && !is_backward(job)) {
         row.label_input = sb_at_label(&operands[SB_SLOT_ARGS], offsets[SB_SLOT_ARGS], row.label);
     }

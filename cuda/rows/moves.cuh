@@ -64,19 +64,20 @@ template <row_kind Kind, class Column> struct share_place {
         rows_over = max(1 - rows_left, 0) * columns;
     }
 
-    /* A thread takes its quarters in a cycle that starts at the first busy one, so that a warp's
+    /* A thread takes its quarters in an order that starts with the first busy one, so that a warp's
      * rows do their costly edges together and skip the rest together. No such turn changes the sum
      * (0 + 2) + (1 + 3). Two threads that share a 32-byte sector turn alike. */
     __device__ __forceinline__ void turn_to_busy_edges(const row_place &row) {
         const int last_edge = static_cast<int>(first | RUN) + RUN;
         const sb_real idle = busy_edges(&row.prepared).low - static_cast<sb_real>(last_edge);
         const sb_real most = static_cast<sb_real>(QUARTERS * quarter);
-        turn = (static_cast<int>(sb_max(sb_min(idle, most), 0)) + quarter - 1) & -quarter;
+        turn = (static_cast<int>(sb_max(sb_min(idle, most), 0)) + quarter - 1) &
+               (QUARTERS - 1) * quarter;
     }
 
     /* The columns from `first` to a run. */
     __device__ __forceinline__ int ahead(int run) const {
-        return SB_ROW_TAILS ? (run * quarter + turn) & (QUARTERS * quarter - 1) : run * quarter;
+        return SB_ROW_TAILS ? run * quarter ^ turn : run * quarter;
     }
 
     __device__ __forceinline__ bool has(int run, int i) const {

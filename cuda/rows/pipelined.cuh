@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cluster.cuh"
+#include "late.cuh"
 #include "share.cuh"
 
 namespace {
@@ -180,21 +181,31 @@ template <int Type> struct pipelined_share {
     __device__ __forceinline__ void add_up(const row_place &row, const row_peaks &peaks,
                                            const char *next, sb_real (&sums)[SB_FAST_PATH_SUMS]) {
         sb_real of_tiles[SB_FAST_PATH_SUMS][PIPELINED_TILES] = {};
+        const bool one_sum = __all_sync(SB_ALL_LANES, SB_ROW_ONE_SUM(&row.prepared));
         each_tile([&](auto own, int tile, int place) {
+            /* Each copy of this keeps only the steps of the sums that it is wanted for. */
+            const auto add_tile = [&](auto &to) {
+                own.template make_terms<FAST_PATH_ROW, !decltype(own)::FULL>(job, row, peaks);
+                own.add_terms(row, to);
+            };
+            sb_real all[SB_FAST_PATH_SUMS] = {}, first[1];
             own.take(halves[place]);
-            own.template make_terms<FAST_PATH_ROW, !decltype(own)::FULL>(job, row, peaks);
-            own.add_terms(row, sums);
+            if (!one_sum) {
+                add_tile(all);
+            }
+            add_tile(first);
+            all[0] = first[0];
             read(own, next, tile, place);
             own.template stash_kept<1>(stash + tile);
             SB_UNROLL
             for (int at = 0; at < SB_FAST_PATH_SUMS * PIPELINED_TILES; at++) {
                 sb_real &sum = of_tiles[at / PIPELINED_TILES][at % PIPELINED_TILES];
-                sum = at % PIPELINED_TILES == tile ? sums[at / PIPELINED_TILES] : sum;
+                sum = at % PIPELINED_TILES == tile ? all[at / PIPELINED_TILES] : sum;
             }
         });
         SB_UNROLL
         for (int sum = 0; sum < SB_FAST_PATH_SUMS; sum++) {
-            sums[sum] = sum_of_tiles(of_tiles[sum]);
+            sums[sum] = sum > 0 && one_sum ? 0 : sum_of_tiles(of_tiles[sum]);
         }
     }
 
@@ -202,7 +213,8 @@ template <int Type> struct pipelined_share {
         each_tile<1>([&](auto own, int tile, int) {
             own.template restore_kept<1>(stash + tile);
             own.make_results(row, result, true);
-            own.write(job, row, result, stash[tile]);
+            own.scale_results(row);
+            own.write_scaled(job, row, row.hope, stash[tile]);
         });
     }
 };
@@ -211,6 +223,7 @@ template <int Type>
 __global__ void __launch_bounds__(SB_THREADS, 3)
     pipelined_kernel(const __grid_constant__ row_job job) {
     __shared__ row_place rows[PIPELINED_ROWS];
+    __shared__ row_findings<SB_FAST_PATH_SUMS> found[PIPELINED_ROWS];
     __shared__ sb_real values[PIPELINED_ROWS];
     __shared__ pipelined_board boards[2];
     const cluster_rows own = open_cluster(job, rows, [&] {
@@ -237,29 +250,28 @@ __global__ void __launch_bounds__(SB_THREADS, 3)
         board.exchange(job.parts, warp, next / 2, sums, tiles.peaks());
         board.add_up(sums);
         upcoming = board.peaks();
-        const row_place row = rows[index];
-        const row_result result = finish_row(row, peaks, sums);
-        tiles.write(row, result);
         if (threadIdx.x == 0) {
-            values[index] = result.value;
+            found[index].set(peaks, sums);
         }
+        const row_place row = rows[index];
+        tiles.write(row, finish_row(row, peaks, sums));
     }
+    sb_cluster_sync(job.parts);
+    finish_late(job, own.warp < SB_WARPS ? own.count : 0, rows, found, values);
     close_cluster(job, own, rows, values);
 }
 
-/* The blocks in a cluster; or 0 where the rows would leave most threads, or much of the GPU, idle.
- * The kernel above saves no row_stats. */
+/* The blocks in a cluster; or 0 where rows would leave most threads, or much of the GPU, idle. */
 int pipelined_blocks(const sb_job *job, const row_job &described) {
     constexpr int64_t ENOUGH_BLOCKS = 2048;
     const int64_t blocks = sb_divide_up(job->columns, PIPELINED_COLUMNS);
     const auto suits = [&](const row_tensor &tensor) {
         return tensor.type == job->type && tensor.layout != row_tensor::SCATTERED;
     };
-    const bool suited =
-        sb_is_half(job->type) && suits(described.inputs[0]) &&
-        (job->rows.per_column == SB_NO_SLOT || (suits(described.output) && !described.saves)) &&
-        2 * job->columns >= PIPELINED_COLUMNS && blocks <= SB_LARGEST_CLUSTER &&
-        job->loop->count * blocks >= ENOUGH_BLOCKS;
+    const bool suited = sb_is_half(job->type) && suits(described.inputs[0]) &&
+                        (job->rows.per_column == SB_NO_SLOT || suits(described.output)) &&
+                        2 * job->columns >= PIPELINED_COLUMNS && blocks <= SB_LARGEST_CLUSTER &&
+                        job->loop->count * blocks >= ENOUGH_BLOCKS;
     return suited ? static_cast<int>(blocks) : 0;
 }
 

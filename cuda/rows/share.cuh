@@ -138,9 +138,24 @@ struct share : share_place<Kind, Column> {
         }
     }
 
-    __device__ __forceinline__ void write(const row_job &job, const row_place &row,
-                                          const row_result &result, warp_stage &stage) {
-        scale_results(row, result);
+    __device__ __forceinline__ void scale_results(const row_place &row) {
+        SB_UNROLL
+        for (int at = 0; at < THREAD_COLUMNS; at++) {
+            /* Every NaN that a GPU's float32 product makes is ours already. */
+            sb_real &value = results[at / RUN].at[at % RUN];
+            value = SB_BITS == 32 ? value * row.scale : sb_canonical(value * row.scale);
+        }
+    }
+
+    __device__ __forceinline__ void write_scaled(const row_job &job, const row_place &row,
+                                                 sb_row_fate fate, warp_stage &stage) {
+        if (fate != SB_ROW_GOOD) {
+            const sb_real filler = filler_for(fate);
+            SB_UNROLL
+            for (int at = 0; at < THREAD_COLUMNS; at++) {
+                results[at / RUN].at[at % RUN] = filler;
+            }
+        }
         const row_tensor &to = job.output;
         const int type = Type < 0 ? to.type : Type;
         if (sb_is_half(type)) {
@@ -150,6 +165,14 @@ struct share : share_place<Kind, Column> {
         } else {
             place::store(to, reinterpret_cast<sb_real *>(row.output), stage, results);
         }
+    }
+
+    /* For a kernel that does not finish its rows late. */
+    __device__ __forceinline__ void write(const row_job &job, const row_place &row,
+                                          const row_result &result, warp_stage &stage) {
+        mend_label(row, result);
+        scale_results(row);
+        write_scaled(job, row, fate_of(row, result.value), stage);
     }
 
     /* A plane holds one value for each of a warp's columns. */
@@ -240,7 +263,7 @@ struct share : share_place<Kind, Column> {
         return LABELLED && label < QUARTERS * quarter && (label & (quarter - 1)) < RUN;
     }
 
-    __device__ __forceinline__ void scale_results(const row_place &row, const row_result &result) {
+    __device__ __forceinline__ void mend_label(const row_place &row, const row_result &result) {
         int label;
         if (has_label(row, label)) {
             SB_UNROLL
@@ -248,20 +271,6 @@ struct share : share_place<Kind, Column> {
                 if (label == ahead(at / RUN) + at % RUN) {
                     results[at / RUN].at[at % RUN] = result.factors[SB_AT_LABEL];
                 }
-            }
-        }
-        const sb_row_fate fate = fate_of(row, result.value);
-        SB_UNROLL
-        for (int at = 0; at < THREAD_COLUMNS; at++) {
-            /* Every NaN that a GPU's float32 product makes is ours already. */
-            sb_real &value = results[at / RUN].at[at % RUN];
-            value = SB_BITS == 32 ? value * row.scale : sb_canonical(value * row.scale);
-        }
-        if (fate != SB_ROW_GOOD) {
-            const sb_real filler = filler_for(fate);
-            SB_UNROLL
-            for (int at = 0; at < THREAD_COLUMNS; at++) {
-                results[at / RUN].at[at % RUN] = filler;
             }
         }
     }

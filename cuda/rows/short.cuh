@@ -2,14 +2,15 @@
  * A block prepares its rows, one to a thread; its teams then take them in turn. */
 #pragma once
 
+#include "late.cuh"
 #include "share.cuh"
 #include "totals.cuh"
 
 namespace {
 
 template <row_care Care, row_kind Kind>
-SB_DEVICE row_result work_out_row(const row_job &job, const row_place &row, share<Kind> &own,
-                                  bool saves) {
+SB_DEVICE void work_out_row(const row_job &job, const row_place &row, share<Kind> &own,
+                            row_findings<SUMS> &found) {
     sb_real sums[sums_for(Care)];
     row_peaks peaks = no_peaks();
     const int team = job.team;
@@ -28,35 +29,29 @@ SB_DEVICE row_result work_out_row(const row_job &job, const row_place &row, shar
         result = restore_result(job, row);
     } else {
         sb_team_sum(team, sums);
+        found.set(peaks, sums);
         result = finish_row(row, peaks, sums);
     }
-    if (saves) {
-        save_row(job, row, peaks, result);
-    }
     own.make_results(row, result, Care != ANY_ROW);
-    return result;
+    own.scale_results(row);
 }
 
-/* Returns the row's value. */
 template <row_kind Kind>
-SB_DEVICE sb_real do_short_row(const row_job &job, const row_place &row, row_care care,
-                               int rows_left) {
+SB_DEVICE void do_short_row(const row_job &job, const row_place &row, row_care care, int rows_left,
+                            row_findings<SUMS> &found) {
     share<Kind> own(job, threadIdx.x & (job.team - 1), 0);
     own.join_warp(job, rows_left);
     if (SB_ROW_TAILS) {
         own.turn_to_busy_edges(row);
     }
     own.read(job, row, own_stage());
-    const bool saves = job.saves && (threadIdx.x & (job.team - 1)) == 0 && rows_left > 0;
-    const row_result result =
-        care == NARROW_BAND_ROW ? work_out_row<NARROW_BAND_ROW>(job, row, own, saves)
-        : care == FAST_PATH_ROW ? work_out_row<FAST_PATH_ROW>(job, row, own, saves)
-                                : work_out_row<ANY_ROW>(job, row, own, saves);
+    care == NARROW_BAND_ROW ? work_out_row<NARROW_BAND_ROW>(job, row, own, found)
+    : care == FAST_PATH_ROW ? work_out_row<FAST_PATH_ROW>(job, row, own, found)
+                            : work_out_row<ANY_ROW>(job, row, own, found);
     if (job.slots.per_column != SB_NO_SLOT) {
         own.left = rows_left > 0 ? own.left : 0;
-        own.write(job, row, result, own_stage());
+        own.write_scaled(job, row, row.hope, own_stage());
     }
-    return result.value;
 }
 
 /* What all rows of a block allow, since its teams must take one way through the barriers. */
@@ -70,10 +65,14 @@ SB_DEVICE row_care care_of(const row_job &job, const row_place &own, bool has_ro
                : FAST_PATH_ROW;
 }
 
+/* For each multiprocessor. A kernel without inputs needs fewer registers. */
+constexpr int SHORT_BLOCKS = SB_BITS == 64 ? 1 : INPUTS == 0 ? 4 : 3;
+
 template <row_kind Kind>
-__global__ void __launch_bounds__(SB_THREADS, SB_BITS == 64 ? 1 : 3)
+__global__ void __launch_bounds__(SB_THREADS, SHORT_BLOCKS)
     short_kernel(const __grid_constant__ row_job job) {
     __shared__ row_place rows[SB_THREADS];
+    __shared__ row_findings<SUMS> found[SB_THREADS];
     __shared__ sb_real values[SB_THREADS];
     const uint64_t first = uint64_t{blockIdx.x} * job.rows_per_block;
     const unsigned count = min(job.grid.steps - first, static_cast<uint64_t>(job.rows_per_block));
@@ -91,13 +90,11 @@ __global__ void __launch_bounds__(SB_THREADS, SB_BITS == 64 ? 1 : 3)
                          static_cast<int>(member * THREAD_COLUMNS));
         }
         /* A team without a row goes through the motions on the last, for its warp's sake. */
-        const sb_real value = do_short_row<Kind>(job, rows[min(index, count - 1)], care,
-                                                 static_cast<int>(count - index));
-        if (member == 0) {
-            values[index] = value;
-        }
+        do_short_row<Kind>(job, rows[min(index, count - 1)], care, static_cast<int>(count - index),
+                           found[index]);
     }
     __syncthreads();
+    finish_late(job, count, rows, found, values);
     close_rows(job, blockIdx.x, count, rows, values);
     job.totals.close();
 }

@@ -32,7 +32,8 @@
  *       own; whether a row takes the fast path must then not depend on the values in tensors
  *   SB_FAST_PATH_SUMS, SB_FAST_PATH_KEPT   as how many sums finish() heeds on the fast path, and
  *       how many kept values emit() does
- *   SB_ROW_ONE_SUM(row)   as whether finish() heeds only the first sum of this fast-path row
+ *   SB_ROW_ONE_SUM(row)   as whether finish() heeds only the first sum of this fast-path row,
+ *       to which a column of -inf must then add 0
  *
  * Weights, reductions and `upstream` are the driver's business: see loss.h.
  *
