@@ -5,9 +5,25 @@
 
 namespace {
 
+/* A bfloat16 widens in one instruction, unless the compiler knows that it has only 16 bits. */
+SB_DEVICE void load_run(int type, const char *source, sb_real *values) {
+    if (SB_BITS == 64 || type != SB_BFLOAT16) {
+        sb_load_pack(type, source, values);
+        return;
+    }
+    const uint2 pairs = *reinterpret_cast<const uint2 *>(source);
+    SB_UNROLL
+    for (int i = 0; i < PACK; i++) {
+        const uint32_t pair = i < 2 ? pairs.x : pairs.y;
+        uint32_t bits = i % 2 ? pair & 0xFFFF0000 : pair << 16;
+        asm("" : "+r"(bits));
+        values[i] = sb_float_of_bits(bits);
+    }
+}
+
 SB_DEVICE void load_step(int type, const char *source, sb_real (&values)[OWN]) {
-    sb_load_pack(type, source, values);
-    sb_load_pack(type, source + SB_TERM_RUN * sb_packed_size(type), values + PACK);
+    load_run(type, source, values);
+    load_run(type, source + SB_TERM_RUN * sb_packed_size(type), values + PACK);
 }
 
 SB_DEVICE void fill_step(sb_real uniform, sb_real (&values)[OWN]) {

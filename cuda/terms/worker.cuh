@@ -24,6 +24,8 @@ struct worker {
             uniform[arg] =
                 from.kind == UNIFORM ? sb_read_as<sb_real>(from.type, from.data) : from.scalar;
         }
+        /* The shuffle tells the compiler that a branch on the setting keeps a warp together. */
+        uniform[SB_TERM_SETTING] = __shfl_sync(SB_ALL_LANES, uniform[SB_TERM_SETTING], 0);
         divisor = job.totals.divisor();
         scale = sb_term_scale(uniform[SB_TERM_WEIGHT], uniform[SB_TERM_UPSTREAM], divisor);
         plain_setting = !is_staged(SB_TERM_SETTING) &&
