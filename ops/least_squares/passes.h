@@ -100,13 +100,18 @@ SB_INLINE bool sb_overflows(const sb_linear *plan, sb_real theta) {
     return DESCENDS && plan->narrow && sb_any(sb_abs(theta) >= sb_const(65520));
 }
 
+SB_INLINE bool sb_goes_on(const setup *rule, const sb_findings *found) {
+    return found->valid && sb_any(sb_is_finite(found->loss)) && found->steep &&
+           found->step < rule->steps;
+}
+
 SB_INLINE sb_verdict sb_verdict_on(const sb_linear *plan, const setup *rule,
                                    const sb_findings *found) {
+    if (sb_goes_on(rule, found)) {
+        return SB_GOES_ON;
+    }
     if (!found->valid || !sb_any(sb_is_finite(found->loss))) {
         return SB_ENDS_BADLY;
-    }
-    if (found->steep && found->step < rule->steps) {
-        return SB_GOES_ON;
     }
     const sb_real mean_square = sb_mean_of(plan, found->y_squares);
     return !found->overflows && sb_any(ends_well(found->first_loss, found->loss, mean_square))

@@ -113,6 +113,7 @@ __global__ void __launch_bounds__(SB_THREADS)
         load_rows(job, one, place, place.first_row, rows);
     }
     sb_tally bad;
+    const bool is_silent = !job.grid.operands[SB_SLOT_HISTORY].data;
     do {
         strand_sums sums;
         bool steep = false;
@@ -127,13 +128,15 @@ __global__ void __launch_bounds__(SB_THREADS)
         const sb_real norm = norm_of(split.team, columns, rule, now.theta);
         found.steep = any_in_crew(crew, steep);
         now.find_loss(rule, norm, found);
-        if (DESCENDS && job.plan.narrow && running && !(found.steep && found.step < rule.steps)) {
+        /* Most steps pass a single branch here. */
+        if (running && !(is_silent && sb_goes_on(&rule, &found))) {
+            const bool ends = !sb_goes_on(&rule, &found);
 #pragma unroll 1
-            for (int j = 0; j < columns; j++) {
+            for (int j = 0; DESCENDS && job.plan.narrow && ends && j < columns; j++) {
                 found.overflows |= sb_overflows(&job.plan, now.theta[j]);
             }
+            running = actor{rank, crew}.conclude(job, one, rule, found, now, bad);
         }
-        running = running && actor{rank, crew}.conclude(job, one, rule, found, now, bad);
         now = {now.next_theta, now.theta, now.totals};
         found.step++;
     } while (DESCENDS && __any_sync(SB_ALL_LANES, running));
