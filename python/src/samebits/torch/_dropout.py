@@ -110,20 +110,17 @@ class Dropout(torch.nn.Dropout):  # type: ignore[misc]
         """`key` fixes the mask for this step. `shape` and `at` say which part of a tensor x is."""
         if not self.training or self.p == 0:
             return x
+        place = {} if shape is None and at is None else {"shape": shape, "at": at}
         if key is not None:
             key = ops["fold_in"](key, self._step_for(x), device=x.device)
         elif self._position.key is None and at is None and not hasattr(x, "placements"):
-            key, place = draw(x)
-            y = ops["dropout"](key, x, self.p, **{"shape": shape} | place)
-            return x.copy_(y) if self.inplace else y
+            key, drawn_place = draw(x)
+            place.update(drawn_place)
         elif self._position.key is None:
             key = next_key(x)
         else:
             key = next_key(x, self._position, () if at is None else _start_of(at))
-        if shape is None and at is None:
-            y = ops["dropout"](key, x, self.p)
-        else:
-            y = ops["dropout"](key, x, self.p, shape=shape, at=at)
+        y = ops["dropout"](key, x, self.p, **place)
         return x.copy_(y) if self.inplace else y
 
     def _step_for(self, x: torch.Tensor) -> Any:
