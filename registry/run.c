@@ -248,16 +248,17 @@ sb_code sb_new_workspace(const sb_op *op, size_t size, void **workspace) {
     return SB_OK;
 }
 
-/* The start of a workspace that sb_run keeps for the next call. A product that repeats would
- * otherwise spend longer on page faults than on its sums. */
+/* The start of a workspace of sb_run, which keeps a large one for the next call. A product that
+ * repeats would otherwise spend longer on page faults than on its sums. */
 struct sb_workspace {
     _Alignas(64) size_t size;
 };
 
 static sb_code run_with_own_workspace(const sb_call *call, sb_plan *plan, sb_shift *shift) {
-    enum { MOST_KEPT = 128 << 20 };
-    sb_context *context = plan->context;
-    struct sb_workspace *own = atomic_exchange(&context->spare_workspace, NULL);
+    enum { LEAST_KEPT = 1 << 20, MOST_KEPT = 128 << 20 };
+    const bool keeps = plan->workspace_size >= LEAST_KEPT && plan->workspace_size <= MOST_KEPT;
+    struct sb_workspace *_Atomic *spare = &plan->context->spare_workspace;
+    struct sb_workspace *own = keeps ? atomic_exchange(spare, NULL) : NULL;
     if (!own || own->size < plan->workspace_size) {
         void *memory = NULL;
         free(own);
@@ -267,7 +268,7 @@ static sb_code run_with_own_workspace(const sb_call *call, sb_plan *plan, sb_shi
     }
     plan->job.workspace = own + 1;
     const sb_code code = bind_and_run(plan, call, &plan->job, shift);
-    free(own->size > MOST_KEPT ? own : atomic_exchange(&context->spare_workspace, own));
+    free(keeps ? atomic_exchange(spare, own) : own);
     return code;
 }
 
