@@ -57,3 +57,11 @@ double exact_dot(const double *a, const double *b, int count) {
     }
     return mpfr_get_d(sum, MPFR_RNDN);
 }
+
+double *channel_of(const double *values, int samples, int area, int channel) {
+    double *own = new_doubles((int64_t)samples * area);
+    for (int at = 0; at < samples * area; at++) {
+        own[at] = values[(at / area * CHANNELS + channel) * area + at % area];
+    }
+    return own;
+}

@@ -17,3 +17,14 @@ row_moments exact_norm(const double *x, int count, double eps, bool rms, double 
 
 /* The sum of a[i] b[i], where a NULL b stands for ones. */
 double exact_dot(const double *a, const double *b, int count);
+
+/* For batch norm: samples and areas, with lines that are shorter and longer than a warp and a
+ * piece. */
+#define CHANNEL_SHAPES                                                                             \
+    {3, 2}, {1100, 1}, {300, 7}, {45, 49}, {                                                       \
+        2, 2500                                                                                    \
+    }
+enum { CHANNELS = 3 };
+
+/* One channel of an array [samples, CHANNELS, area]. */
+double *channel_of(const double *values, int samples, int area, int channel);

@@ -175,6 +175,32 @@ def test_forward_mode_is_pytorchs(name):
     torch.testing.assert_close(found, expected)
 
 
+def own_batch_norm(x, weight, bias, grad):
+    out, mean, rstd = sbt.batch_norm(x, weight=weight, bias=bias)
+    return out, *sbt.batch_norm_backward(grad, x, mean, rstd, weight)
+
+
+@pytest.mark.parametrize("shape", [(500, 30, 1), (70, 30, 49), (3, 30, 3136)])
+def test_batch_norm_errs_at_most_twice_as_much_as_pytorchs(shape, device):
+    *inputs, grad = normal(0, *shape, mean=1), normal(1, 30), normal(2, 30), normal(3, *shape)
+
+    def theirs(x, weight, bias):
+        return F.batch_norm(x, None, None, weight, bias, training=True)
+
+    exact = both_passes(theirs, [each.double() for each in inputs], grad)
+    results = own_batch_norm(*inputs, grad), both_passes(theirs, inputs, grad), exact
+    for found, rival, truth in zip(*results, strict=True):
+        assert distance(found, truth) <= 2 * distance(rival, truth)
+    for dtype in DTYPES:
+        x, *others = typed = [each.to(dtype) for each in (*inputs, grad)]
+        channels_last = x.mT.contiguous().mT
+        for moved in x, channels_last:
+            assert_same_bits(
+                own_batch_norm(*(each.to(device) for each in (moved, *others))),
+                own_batch_norm(*typed),
+            )
+
+
 def trained(optimizer, grads):
     param = optimizer.param_groups[0]["params"][0]
     for grad in grads:

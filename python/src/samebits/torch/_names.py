@@ -12,6 +12,7 @@ from ._kernel import ArgumentError
 
 _ADVICE = {
     "alpha_dropout": "(key, x, p) if training else x",
+    "batch_norm": "(x[samples, channels, area], ..., update=training), which returns statistics",
     "bernoulli": "(key, shape, p=input)",
     "binomial": "(key, n=count, p=prob)",
     "cross_entropy": "(pred=logits, target=labels, class_weights=weight, smoothing=label_smoothing)"

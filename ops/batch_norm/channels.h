@@ -1,0 +1,68 @@
+/* What batch norm's kernels are written against; schedule.h has the contract. */
+#pragma once
+
+#include "ops/space.h"
+
+enum { PIECE = 1024, MOST_PARAMS = 8 };
+
+typedef struct {
+    sb_scalar center, sums[2];
+} piece_sums;
+
+/* What turns a channel's values into its results. */
+typedef struct {
+    sb_scalar center, scale, shift, slope;
+} channel_factors;
+
+/* A channel's values lie in lines of equal length. */
+typedef struct {
+    char *data;
+    sb_type type;
+    int64_t channel_stride, line_stride, stride;
+} channel_tensor;
+
+typedef struct {
+    int64_t channels, count, length, pieces; /* the last three are of one channel */
+    channel_tensor output, inputs[2];
+    piece_sums *sums;         /* [pieces, channels] */
+    channel_factors *factors; /* [channels] */
+    int64_t second_row;       /* the offset of that in the last output */
+    sb_operand operands[SB_SLOT_ARGS + MOST_PARAMS];
+} channel_job;
+
+SB_INLINE char *address_of(const channel_job *job, const channel_tensor *tensor, int64_t channel,
+                           int64_t value) {
+    return tensor->data + channel * tensor->channel_stride +
+           value / job->length * tensor->line_stride + value % job->length * tensor->stride;
+}
+
+SB_INLINE int values_in(const channel_job *job, int64_t piece) {
+    const int64_t left = job->count - piece * PIECE;
+    return left < PIECE ? (int)left : (int)PIECE;
+}
+
+SB_INLINE bool is_given(const channel_job *job, int param) {
+    return job->operands[SB_SLOT_ARGS + param].kind != SB_NONE;
+}
+
+SB_INLINE bool is_set(const channel_job *job, int flag) {
+    return job->operands[SB_SLOT_ARGS + flag].scalar.words[0] != 0;
+}
+
+/* A scalar, or a tensor's element for this channel. */
+SB_RARE double number_of(const channel_job *job, int param, int64_t channel) {
+    const sb_operand *operand = &job->operands[SB_SLOT_ARGS + param];
+    const double value =
+        operand->data
+            ? sb_read_double((sb_type)operand->type, operand->data + channel * operand->last_stride)
+            : operand->scalar.real;
+    return operand->precision == SB_FLOAT32 ? (double)(float)value : value;
+}
+
+/* To a widened output. */
+SB_INLINE void write_number(const channel_job *job, int output, int64_t offset, int64_t channel,
+                            double value) {
+    const sb_operand *operand = &job->operands[SB_SLOT_OUTPUT + output];
+    sb_write_sum(SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64),
+                 operand->data + offset + channel * operand->last_stride, (sb_scalar)value);
+}
