@@ -34,6 +34,7 @@ _ADVICE = {
 _ANY_NUMBER = 1000
 _MOST_BY_POSITION = {
     "alpha_dropout": 3,
+    "batch_norm": 5,
     "cross_entropy": 2,
     "ctc_loss": 2,
     "dropout": 3,
