@@ -152,6 +152,8 @@ def _average_pool(rank: int, x: Tensor, *options: Any) -> Any:
     window, stride, padding, _, counts_padding, divisor = (
         options + (None, (), (0,), False, True, None)[len(options) :]
     )
+    if divisor == 0:
+        raise RuntimeError("divisor must be not zero")
     sums, counts = widened(x), x.new_ones((), dtype=torch.int64)
     for axis in range(-rank, 0):
         size, step, pad = (each[axis % len(each)] for each in (window, stride or window, padding))

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 import importlib.util
+import re
 import sys
 from typing import Any
 
@@ -13,7 +14,7 @@ from torch._dynamo.output_graph import OutputGraph
 from ._exact import GATE, guard, on_exact, open_library, pass_on, patch, refusal, register
 from ._exact_allowed import is_composite
 
-_TRUSTED = "aten", "samebits", "prims", "profiler", "fsdp", "_dtensor", "c10d", "_c10d_functional"
+_TRUSTED = re.compile(r"aten|samebits|prims|profiler|fsdp|_dtensor|c10d|_c10d_functional\w*")
 """Beside the first two, these only move data or call aten. _exact_sums.py has the sums of c10d."""
 _COMPILERS = "eager", "aot_eager"
 """They call the ops that they traced."""
@@ -30,7 +31,7 @@ def _guard_other_libraries(undo: contextlib.ExitStack) -> None:
 
     def close(name: str) -> None:
         space = name.partition("::")[0]
-        if not space.startswith(_TRUSTED[-1]) and space not in _TRUSTED and name not in seen:
+        if not _TRUSTED.fullmatch(space) and name not in seen:
             seen.add(name)
             register(library_of(space), name, GATE, functools.partial(_foreign, name))
 
