@@ -26,7 +26,7 @@ typedef struct {
     channel_tensor output, inputs[2];
     piece_sums *sums;         /* [pieces, channels] */
     channel_factors *factors; /* [channels] */
-    int64_t second_row;       /* the offset of that in the last output */
+    int64_t second_row;       /* its offset, in a fourth output with two rows */
     sb_operand operands[SB_SLOT_ARGS + MOST_PARAMS];
 } channel_job;
 
@@ -65,4 +65,30 @@ SB_INLINE void write_number(const channel_job *job, int output, int64_t offset, 
     const sb_operand *operand = &job->operands[SB_SLOT_OUTPUT + output];
     sb_write_sum(SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64),
                  operand->data + offset + channel * operand->last_stride, (sb_scalar)value);
+}
+
+static inline channel_tensor tensor_in(const sb_job *job, int slot) {
+    const sb_inner *axes = &job->inner[slot];
+    const channel_tensor tensor = {job->operands[slot].data, (sb_type)job->operands[slot].type,
+                                   axes->strides[1], axes->strides[0],
+                                   axes->strides[axes->extents[2] == 1 ? 0 : 2]};
+    return tensor;
+}
+
+/* Where each sample has one value, the samples make one line. */
+static inline void describe(const sb_job *job, int inputs, channel_job *work) {
+    const int64_t *extents = job->inner[SB_SLOT_OUTPUT].extents;
+    work->channels = extents[1];
+    work->count = extents[0] * extents[2];
+    work->length = extents[2] == 1 ? work->count : extents[2];
+    work->pieces = (work->count + PIECE - 1) / PIECE;
+    work->output = tensor_in(job, SB_SLOT_OUTPUT);
+    for (int i = 0; i < inputs; i++) {
+        work->inputs[i] = tensor_in(job, SB_SLOT_ARGS + i);
+    }
+    work->factors = (channel_factors *)job->workspace;
+    work->sums = job->workspace ? (piece_sums *)(work->factors + work->channels) : NULL;
+    work->second_row =
+        job->operands[SB_SLOT_ARGS - 1].data ? job->inner[SB_SLOT_ARGS - 1].strides[0] : 0;
+    memcpy(work->operands, job->operands, (size_t)job->slot_count * sizeof(sb_operand));
 }

@@ -133,7 +133,7 @@ static void write_pieces(void *data, size_t task, int64_t begin, int64_t end, sb
 static sb_code run(const sb_job *job, sb_range_runner *run_ranges) {
     enum { CHANNEL_COST = 64 };
     channel_job work;
-    describe(job, &work);
+    describe(job, INPUTS, &work);
     if (needs_sums(&work)) {
         run_ranges(job, work.channels * work.pieces, PIECE, add_pieces, &work);
     }

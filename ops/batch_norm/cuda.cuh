@@ -112,7 +112,7 @@ __global__ void __launch_bounds__(SB_THREADS)
 
 int launch(const sb_job *job) {
     channel_job work;
-    describe(job, &work);
+    describe(job, INPUTS, &work);
     const uint64_t blocks = sb_divide_up(work.channels * work.pieces, SB_WARPS);
     int error = needs_sums(&work) ? sb_launch(piece_kernel<false>, blocks, job, work) : 0;
     error = error ? error

@@ -18,35 +18,9 @@
 
 #include "channels.h"
 
-static channel_tensor tensor_in(const sb_job *job, int slot) {
-    const sb_inner *axes = &job->inner[slot];
-    const channel_tensor tensor = {job->operands[slot].data, (sb_type)job->operands[slot].type,
-                                   axes->strides[1], axes->strides[0],
-                                   axes->strides[axes->extents[2] == 1 ? 0 : 2]};
-    return tensor;
-}
-
-/* Where each sample has one value, the samples make one line. */
-static void describe(const sb_job *job, channel_job *work) {
-    const int64_t *extents = job->inner[SB_SLOT_OUTPUT].extents;
-    work->channels = extents[1];
-    work->count = extents[0] * extents[2];
-    work->length = extents[2] == 1 ? work->count : extents[2];
-    work->pieces = (work->count + PIECE - 1) / PIECE;
-    work->output = tensor_in(job, SB_SLOT_OUTPUT);
-    for (int i = 0; i < INPUTS; i++) {
-        work->inputs[i] = tensor_in(job, SB_SLOT_ARGS + i);
-    }
-    work->factors = (channel_factors *)job->workspace;
-    work->sums = job->workspace ? (piece_sums *)(work->factors + work->channels) : NULL;
-    work->second_row =
-        job->operands[SB_SLOT_ARGS - 1].data ? job->inner[SB_SLOT_ARGS - 1].strides[0] : 0;
-    memcpy(work->operands, job->operands, (SB_SLOT_ARGS + PARAMS) * sizeof(sb_operand));
-}
-
 static size_t workspace_size(const sb_job *job) {
     channel_job work;
-    describe(job, &work);
+    describe(job, INPUTS, &work);
     return (size_t)work.channels *
            (sizeof(channel_factors) + (size_t)work.pieces * sizeof(piece_sums));
 }

@@ -37,7 +37,7 @@ SB_INLINE void start_group(const sb_sum_pass *pass, const char *from, int64_t gr
     const char *at = from;
     int done = 0;
     for (; done < count; done += STEP, sums += SB_LANES) {
-        for (; plain && left >= 2 * STEP && count - done >= 2 * STEP;
+        for (; plain && left - STEP >= STEP && count - done >= 2 * STEP;
              done += STEP, sums += SB_LANES) {
             sb_store(sums, sb_add_eights((const sb_scalar *)at));
             at += sizeof staged;
