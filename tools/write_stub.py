@@ -46,6 +46,7 @@ from .. import Key, Part, Shape, Tensor
 from . import init as init, nn as nn
 from ._dropout import advance as advance
 from ._enable import disable as disable, enable as enable, is_enabled as is_enabled
+from ._exact_sums import sum_parts as sum_parts
 from ._tickets import step as step
 from ._kernel import ArgumentError as ArgumentError
 from ._keys import key as key
