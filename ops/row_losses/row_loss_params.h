@@ -17,6 +17,17 @@
     SB_PARAM("smoothing", "The share of the target that is spread evenly over all classes.",       \
              .domain = SB_PROBABILITY, SB_EXAMPLE(0, 0.5, .sets = 1))
 
+#define ROW_Z_LOSS                                                                                 \
+    SB_PARAM("z_loss", "Adds this times the square of ln sum(e^pred).", .domain = SB_NON_NEGATIVE, \
+             SB_EXAMPLE(0, 0.125))
+
+#define ROW_SOFTCAP                                                                                \
+    SB_PARAM("softcap", "Replaces each logit x by softcap tanh(x / softcap).",                     \
+             .flags = SB_PARAM_OPTIONAL, .domain = SB_POSITIVE, SB_EXAMPLE(2, 30, .sets = 2))
+
+#define ROW_TEMPERATURE                                                                            \
+    SB_PARAM("temperature", "T.", .default_value = 1, .domain = SB_POSITIVE, SB_EXAMPLE(0.5, 4))
+
 #define ROW_AXIS                                                                                   \
     SB_PARAM("axis", "The axis that the classes lie along.", SB_ROLE_AXIS, .default_value = -1)
 

@@ -36,12 +36,14 @@ static const sb_param min_p = {sizeof(sb_param), "min_p",
 #define FILTERS [TEMPERATURE] = &temperature, [TOP_K] = &top_k, [TOP_P] = &top_p, [MIN_P] = &min_p
 #define FILTER_PARAMS [LOGITS] = LOGITS_WITH(NULL), FILTERS
 
+#define LOGITS_NEED "a finite logit in each row, and none that is NaN or +inf"
+
 #define FILTER_OP                                                                                  \
     .form = SB_FORM_SHAPED, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,                   \
-    .needs = "a finite logit in each row, and none that is NaN or +inf"
+    .needs = LOGITS_NEED
 
 /* Weights keep 32 bits at this limit. */
-static const char *check_classes(sb_shaping *call) {
+static inline const char *check_classes(sb_shaping *call) {
     const int64_t classes = call->inner[LOGITS].extents[0];
     return classes >= 1 && classes <= 1 << 30 ? NULL : "logits with 1 to 2^30 classes";
 }

@@ -9,21 +9,15 @@ static const char *check(const sb_value *args) {
 
 #define LOSS "cross_entropy"
 
-DEFINE_LOSS(
-        .summary =
-            "-ln softmax(pred)[target] for integer labels, as PyTorch has it. An ignored row "
-            "has the weight 0, and the mean divides by the sum of weights times "
-            "class_weights[target].",
-        ROW_LOSS_OP("classes"),
-        .params =
-            SB_PARAMS([LOGITS] = ROW_LOGITS(LOSS_BACKWARD), [LABELS] = ROW_LABELS,
-                      [WEIGHTS] = ROW_LOSS_PARAMS, [IGNORE_INDEX] = ROW_IGNORE_INDEX,
-                      [SMOOTHING] = ROW_SMOOTHING, [CLASS_WEIGHTS] = ROW_CLASS_WEIGHTS,
-                      [Z_LOSS] = SB_PARAM("z_loss", "Adds this times the square of ln sum(e^pred).",
-                                          .domain = SB_NON_NEGATIVE, SB_EXAMPLE(0, 0.125)),
-                      [SOFTCAP] = SB_PARAM("softcap",
-                                           "Replaces each logit x by softcap tanh(x / softcap).",
-                                           .flags = SB_PARAM_OPTIONAL, .domain = SB_POSITIVE,
-                                           SB_EXAMPLE(2, 30, .sets = 2)),
-                      [UPSTREAM] = LOSS_UPSTREAM, [AXIS] = ROW_AXIS, ROW_NAN_IF_EMPTY),
-        .needs = ROW_LABELS_NEED "and " ROW_LOGITS_NEED, .check = check, .explain = explain_label);
+DEFINE_LOSS(.summary =
+                "-ln softmax(pred)[target] for integer labels, as PyTorch has it. An ignored row "
+                "has the weight 0, and the mean divides by the sum of weights times "
+                "class_weights[target].",
+            ROW_LOSS_OP("classes"),
+            .params = SB_PARAMS([LOGITS] = ROW_LOGITS(LOSS_BACKWARD), [LABELS] = ROW_LABELS,
+                                [WEIGHTS] = ROW_LOSS_PARAMS, [IGNORE_INDEX] = ROW_IGNORE_INDEX,
+                                [SMOOTHING] = ROW_SMOOTHING, [CLASS_WEIGHTS] = ROW_CLASS_WEIGHTS,
+                                [Z_LOSS] = ROW_Z_LOSS, [SOFTCAP] = ROW_SOFTCAP,
+                                [UPSTREAM] = LOSS_UPSTREAM, [AXIS] = ROW_AXIS, ROW_NAN_IF_EMPTY),
+            .needs = ROW_LABELS_NEED "and " ROW_LOGITS_NEED, .check = check,
+            .explain = explain_label);

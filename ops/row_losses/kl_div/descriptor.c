@@ -9,8 +9,6 @@ DEFINE_LOSS(.summary = "T^2 KL(softmax(target / T) || softmax(pred / T)) over th
             .params = SB_PARAMS([STUDENT] = ROW_LOGITS(LOSS_BACKWARD_FOR("pred")),
                                 [TEACHER] = ROW_INPUT("target", "classes?", "The teacher's logits.",
                                                       -8, 8),
-                                [WEIGHTS] = ROW_LOSS_PARAMS,
-                                [TEMPERATURE] = SB_PARAM("temperature", "T.", .default_value = 1,
-                                                         .domain = SB_POSITIVE, SB_EXAMPLE(0.5, 4)),
+                                [WEIGHTS] = ROW_LOSS_PARAMS, [TEMPERATURE] = ROW_TEMPERATURE,
                                 [UPSTREAM] = LOSS_UPSTREAM, [WRT] = ROW_WRT, ROW_AXIS),
             .needs = ROW_LOGITS_NEED);
