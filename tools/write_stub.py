@@ -23,6 +23,7 @@ from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias
 NUMPY_HEAD = """\
 from ._keys import Generator as Generator, Key as Key, key as key
 from ._late_errors import synchronize as synchronize
+from ._numpy_generator import NumPyGenerator as NumPyGenerator, default_rng as default_rng
 from ._registry import descriptors as descriptors, load_plugin as load_plugin, ops as ops
 from ._settings import Backend as Backend, backends as backends
 from ._settings import set_isa as set_isa, set_threads as set_threads

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from . import _native
 from ._keys import Generator, Key, key
 from ._late_errors import synchronize
+from ._numpy_generator import NumPyGenerator, default_rng
 from ._registry import descriptors, load_plugin, publish_ops
 from ._registry import public_ops as ops
 from ._settings import Backend, backends, set_isa, set_threads
@@ -21,7 +22,9 @@ __all__ = [
     "Backend",
     "Generator",
     "Key",
+    "NumPyGenerator",
     "backends",
+    "default_rng",
     "descriptors",
     "hl_gauss_support",
     "key",

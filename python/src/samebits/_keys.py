@@ -27,9 +27,9 @@ class Key(_native.KeyBase):
             raise ValueError(f"got the shape {list(array.shape)}; needs four words")
         return cls(*array.astype("<u4").view("<u8").tolist())
 
-    def split(self, n: int = 2) -> NDArray[np.uint32]:
+    def split(self, n: int = 2) -> "KeyArray":
         """n new keys, as an array [n, 4]. Key number i does not depend on n."""
-        keys: NDArray[np.uint32] = ops["split"](self, n)
+        keys: KeyArray = ops["split"](self, n).view(KeyArray)
         return keys
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -51,6 +51,24 @@ class Key(_native.KeyBase):
 
     def __repr__(self) -> str:
         return f"samebits.key({self.seed}, stream={self.stream})"
+
+
+class KeyArray(np.ndarray[Any, np.dtype[np.uint32]]):
+    """An array [..., 4] of keys' words. It and its rows have the methods of a Key."""
+
+    def fold_in(self, data: Any) -> Any:
+        """A new key for each of these, and for a single one a Key."""
+        keys = ops["fold_in"](np.asarray(self), data)
+        return Key.from_words(keys) if keys.ndim == 1 else keys.view(KeyArray)
+
+    def split(self, n: int = 2) -> "KeyArray":
+        """n new keys for each of these."""
+        keys: KeyArray = ops["split"](np.asarray(self), n).view(KeyArray)
+        return keys
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """Arithmetic on words gives no keys."""
+        return np.asarray(array)[()]
 
 
 def key(seed: int | Key, stream: int = 0) -> Key:
