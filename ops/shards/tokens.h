@@ -29,7 +29,7 @@ PHASE uint64_t cut_word(const phase_row *row, int word) {
     return row->operands[SB_SLOT_ARGS + CUT].data ? read_word(row, CUT, word, 0) : 0;
 }
 
-/* False for bad arguments. */
+/* False for bad arguments, also those that have spoiled the cut. */
 PHASE bool open_law(phase_row *row, shard *own, sb_law *law) {
     sb_args args = open_row(row, own);
     const bool valid = sb_start_law(&args, sb_weight_scale(own->classes), law);
@@ -38,7 +38,7 @@ PHASE bool open_law(phase_row *row, shard *own, sb_law *law) {
         law->cut.value = value_of(cut_word(row, CUT_VALUE));
         law->cut.column = (int32_t)(cut_word(row, CUT_COLUMN) & SB_LAST_COLUMN);
     }
-    return valid;
+    return valid && !isnan(law->cut.value);
 }
 
 /* sb_is_within for the classes from `first` on. */

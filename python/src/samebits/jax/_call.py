@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import concrete_or_error
 
+from .. import _phases
 from .._axes import Shape, Split
 from .._descriptors import Check, Form, Op, OutputFlag, Role
 from .._dtypes import type_of
@@ -61,13 +62,18 @@ class Call:
         self.narrows = any("int" in t and not _is_native(t) for _, t in self.results.values())
         self.may_fail = bool(options.check) and self.traced.may_be_bad
         cut = {index for index, dim in enumerate(self.traced.dims) if dim.split != Split.NEVER}
+        self.class_dim = _phases.class_dim(op, self.traced)
+        self.reduces_rows = _phases.reduces_rows(op, self.traced)
+        cut |= set(range(len(self.traced.batch) if self.reduces_rows else 0))
+        cut |= set() if self.class_dim is None else {self.class_dim}
         if options.counts or options.check == Check.ALL:  # their indices are those of the whole
-            cut = set()
+            cut, self.class_dim, self.reduces_rows = set(), None, False
         self.axes = {"origin": (None,), "status": (None,)} | {
             name: tuple(dim if dim in cut else None for dim in axes.dims)
             for name, axes in (self.traced.arguments | self.traced.results).items()
         }
         """For each axis of each tensor: the dimension that it may be cut along, or None."""
+        self.axes["class_weights"] = (None,)
         self.results |= {"status": ((2,), "int64")} if options.counts else {}
 
     def _needs_int32(self) -> bool:

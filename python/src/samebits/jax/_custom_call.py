@@ -1,5 +1,6 @@
 """A call as one XLA custom call. adapters/xla.c reads its attributes."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from ._call import Call
 Node = dict[str, Any]
 """The target, attributes and arguments of a custom call, in a form that JSON can hold."""
 
+_meetings = itertools.count(1)
 _xla = open_adapter("xla", "jax")
 _ON_CUDA = {"samebits": _xla.sb_xla_cuda, "samebits_capturable": _xla.sb_xla_cuda_capturable}
 for _target, _handler in _ON_CUDA.items():
@@ -42,6 +44,12 @@ def node_of(call: Call, devices: int) -> Node:
     }
 
 
+def plan_meeting(node: Node) -> None:
+    """For a call that every device makes. In one process they meet; see adapters/xla_peers.h."""
+    if jax.process_count() == 1:
+        node["own"]["meeting"] = next(_meetings)
+
+
 def type_of(shape: Sequence[int], dtype: Any) -> Any:
     return ir.RankedTensorType.get(shape, mlir.dtype_to_ir_type(dtype))
 
@@ -49,6 +57,13 @@ def type_of(shape: Sequence[int], dtype: Any) -> Any:
 def constant(array: Any) -> Any:
     kind = mlir.dtype_to_ir_type(array.dtype)
     return stablehlo.constant(ir.DenseElementsAttr.get(array, type=kind))
+
+
+def look_up(table: Any) -> Any:
+    """Each device gets the entry of its number."""
+    start = stablehlo.partition_id(), *[constant(np.zeros((), np.uint32))] * (table.ndim - 1)
+    entry = stablehlo.dynamic_slice(constant(table), start, [1, *table.shape[1:]])
+    return stablehlo.reshape(type_of(table.shape[1:], table.dtype), entry)
 
 
 def _attribute(value: Any) -> Any:

@@ -11,10 +11,12 @@ from jax.extend.mlir import lower_with_sharding_in_types
 from jax.interpreters import batching, mlir, partial_eval
 from jax.sharding import NamedSharding, PartitionSpec
 
+from .. import _phases
 from .._descriptors import Check, Op, OutputFlag
 from .._dtypes import known_types, numpy_dtype
+from .._registry import find_op
 from .._tracing import Vmap, bind, slices_of, vmap_rule
-from ._call import Call, Options, Tensors, read_call
+from ._call import Call, Operand, Options, Tensors, describe, read_call
 from ._custom_call import emit, node_of, type_of
 from ._partitioning import emit_whole
 
@@ -45,13 +47,31 @@ def _types(*operands: Any, call: Call) -> list[Any]:
     ]
 
 
+def _reduce_apart(call: Call, *operands: Any) -> list[Any]:
+    """A reduced loss as a call that may be cut, and one that gathers only the rows' losses."""
+
+    def run(name: str, /, **arguments: Any) -> list[Any]:
+        tensors = {n: v for n, v in arguments.items() if isinstance(v, jax.Array)}
+        outline = {n: Operand(v.shape, v.dtype, n in call.weak) for n, v in tensors.items()}
+        options = call.options._replace(spec=()) if name == call.op.name else Options()
+        part = describe(find_op(name), options, arguments | outline | {"_saved": True})
+        return list(op_p.bind(*tensors.values(), call=part))
+
+    arguments = call.arguments | dict(zip(call.operands, operands, strict=True))
+    made = _phases.run_reduced(run, lambda _, rows: rows, call.op, call.traced, arguments)
+    return [made[name] for name in call.results]
+
+
 def _lower(ctx: Any, *operands: Any, call: Call) -> list[Any]:
     """Leaves the cuts to the compiler, unless the caller has made them with shard_map."""
     axes = ctx.module_context.axis_context
     is_manual = isinstance(axes, mlir.SPMDAxisContext)
     devices = axes.mesh.size if is_manual else getattr(axes, "num_devices", 1)
+    is_cut = devices > 1 and not is_manual
+    if is_cut and call.reduces_rows:
+        return list(mlir.lower_fun(functools.partial(_reduce_apart, call))(ctx, *operands))
     types = [type_of(each.shape, each.dtype) for each in ctx.avals_out]
-    build = emit if is_manual or devices == 1 else functools.partial(emit_whole, call)
+    build = functools.partial(emit_whole, call) if is_cut else emit
     node = node_of(call, devices)
     if is_manual and len(axes.manual_axes) < len(axes.mesh.axis_names):
         node["stays"] = False  # XLA refuses to copy one along the automatic axes

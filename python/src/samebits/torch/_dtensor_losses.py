@@ -26,23 +26,18 @@ def on_dtensors(op: Any, with_labels: Any, args: tuple[Any, ...], options: dict[
 
 
 def _by_rows(loss: Callable[..., Any], x: Any, target: Any, **options: Any) -> Any:
-    if "class_weights" in options:  # whose mean needs more than each row's loss
-        return loss(x.full_tensor(), target, **options)
-    # Shards of the classes are exchanged for shards of the batch, which take no more memory.
-    mesh, axes = x.device_mesh, [getattr(each, "dim", None) for each in x.placements]
-    of_x = [Replicate() if axis is None else Shard(axis if axis > 1 else 0) for axis in axes]
-    of_rows = [Replicate() if axis is None else Shard(max(axis - 1, 0)) for axis in axes]
-    target = target.contiguous()
-    labels = DTensor.from_local(target, mesh, [Replicate()] * mesh.ndim).redistribute(mesh, of_rows)
-    unreduced = options | {"weights": None, "reduction": "none", "check": False}
-    own = loss(x.redistribute(mesh, of_x).to_local(), labels.to_local(), **unreduced)
-    rows = DTensor.from_local(own, mesh, of_rows, shape=target.shape, stride=target.stride())
+    placements = [Replicate() if each.is_partial() else each for each in x.placements]
+    if loss is ops["nll_loss"]:  # which has no phases; shards of the batch take no more memory
+        placements = [Shard(0) if getattr(each, "dim", 0) == 1 else each for each in placements]
+    x = x.redistribute(x.device_mesh, placements)
+    if options["reduction"] != "none":
+        return loss(x, target, **options).to_local()
+    rows = loss(x, target, check=False, **options).full_tensor()
     # Each row is now one class. A bad label stays bad, so that all ranks raise the error.
     target = target.long()
     is_bad = (target < 0) | (target >= x.shape[1])
     classes = torch.where(target == options["ignore_index"], -100, is_bad.long())
-    kept = {name: options.get(name) for name in ("weights", "reduction", "nan_if_empty")}
-    return ops["nll_loss"](-rows.full_tensor()[..., None], classes, **kept)
+    return ops["nll_loss"](-rows[..., None], classes, reduction="none")
 
 
 def by_rows(loss: Callable[..., Any]) -> Callable[..., Any]:

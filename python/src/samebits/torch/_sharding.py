@@ -1,14 +1,17 @@
-"""Calls on DTensors. Each rank makes its own part, and none communicates."""
+"""Calls on DTensors. Each rank makes its own part, and only a call in phases communicates."""
 
 import math
 from typing import Any
 
 import torch
-from torch.distributed.tensor import DTensor, Partial
+from torch.distributed.tensor import DTensor, Partial, Replicate
 
+from .. import _phases
 from .._axes import Axes, Description, Split
+from .._descriptors import Op
+from ._dtensor_phases import Rank, run_tracked, span_of
 from ._kernel import ArgumentError
-from ._schema import pack
+from ._schema import Schema, pack, unpack
 from ._shapes import shapes_of, trace_of
 from ._table import ops, schemas
 
@@ -39,29 +42,27 @@ def _cuts(op: str, name: str, tensor: Any) -> list[list[int]]:
     return cuts
 
 
-def _span(mesh: Any, extent: int, cuts: list[int]) -> slice:
-    """This rank's part of an axis. As with torch.chunk, the last parts may be empty."""
-    start = 0
-    for mesh_axis in cuts:
-        chunk = -(-extent // mesh.size(mesh_axis))
-        skipped = min(chunk * mesh.get_coordinate()[mesh_axis], extent)
-        start, extent = start + skipped, min(chunk, extent - skipped)
-    return slice(start, start + extent)
-
-
 def start_of_shard(op: str, tensor: Any) -> list[int]:
     """Where this rank's block starts in a DTensor, or in one that a spec describes."""
     cuts = _cuts(op, "the tensor", tensor)
     if cuts != _cuts_by_placements(op, "the tensor", tensor):
         raise ArgumentError(f"{op}: the tensor has a shard_order; needs to be redistributed first")
-    pairs = zip(tensor.shape, cuts, strict=True)
-    return [_span(tensor.device_mesh, *each).start for each in pairs]
+    mesh, pairs = tensor.device_mesh, zip(tensor.shape, cuts, strict=True)
+    return [span_of(mesh, *each, mesh.get_coordinate()).start for each in pairs]
+
+
+def _gathered(value: Any) -> Any:
+    return value.full_tensor() if isinstance(value, DTensor) else value
 
 
 class _Part:
     """This rank's part of a call, whose dimensions are cut as those of the tensor `name` are."""
 
-    def __init__(self, op: str, call: Description, name: str, model: Any) -> None:
+    def __init__(self, described: Op, call: Description, name: str, model: Any) -> None:
+        op, self.class_dim = described.name, _phases.class_dim(described, call)
+        self.is_reduced = _phases.reduces_rows(described, call)
+        free = {index for index, dim in enumerate(call.dims) if dim.split != Split.NEVER}
+        phased = {self.class_dim, *range(len(call.batch) if self.is_reduced else 0)} - {None}
         self.op, self.name, self.model, self.mesh = op, name, model, model.device_mesh
         self.call, self.axes = call, call.arguments | call.results
         if self.mesh.get_coordinate() is None:
@@ -70,13 +71,15 @@ class _Part:
         self.slices: dict[Any, slice] = {}
         for axis, cuts in enumerate(_cuts(op, name, model)):
             dim = self._dim(name, axis)
-            if cuts and (dim is None or call.dims[dim].split == Split.NEVER):
+            if cuts and dim not in free | phased:
                 raise ArgumentError(
                     f"{op}: {name} is sharded along axis {axis}, which the op reduces or works "
                     "along; needs that axis whole on each rank"
                 )
             if cuts:
-                self.cuts[dim], self.slices[dim] = cuts, _span(self.mesh, model.shape[axis], cuts)
+                span = span_of(self.mesh, model.shape[axis], cuts, self.mesh.get_coordinate())
+                self.cuts[dim], self.slices[dim] = cuts, span
+        self.needs_phases = not phased.isdisjoint(self.cuts)
 
     def _dim(self, name: str, axis: int) -> int | None:
         dims = self.axes[name].dims if name in self.axes else ()
@@ -93,10 +96,15 @@ class _Part:
             raise ArgumentError(f"{self.op}: {name} is on another mesh; needs one for all tensors")
         pairs = zip(tensor.placements, self.model.placements, strict=True)
         summed = [Partial() if own.is_replicate() and own != model else own for own, model in pairs]
+        if name not in self.axes or self.class_dim not in self.axes[name].dims:
+            for mesh_axis in self.cuts.get(self.class_dim, ()):  # each has the whole gradient
+                summed[mesh_axis] = tensor.placements[mesh_axis]
         return tensor.to_local(grad_placements=summed)
 
     def of(self, name: str, tensor: Any) -> torch.Tensor:
         """What this rank needs of a tensor, which is cut like the model or not at all."""
+        if name == "class_weights" and self.needs_phases:
+            return _gathered(tensor)
         local = self._local(name, tensor)
         for axis, cuts in enumerate(_cuts(self.op, name, tensor)):
             dim = self._dim(name, axis)
@@ -126,11 +134,42 @@ class _Part:
             for mesh_axis in cuts:
                 own = placements[mesh_axis]
                 more = {"split_factor": own.split_factor} if hasattr(own, "split_factor") else {}
-                placements[mesh_axis] = type(own)(axes.dims.index(dim), **more)
+                is_cut = dim in axes.dims
+                placements[mesh_axis] = (
+                    type(own)(axes.dims.index(dim), **more) if is_cut else Replicate()
+                )
         stride = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
         return DTensor.from_local(
             local, self.mesh, placements, shape=torch.Size(shape), stride=stride
         )
+
+
+def _run_in_phases(
+    schema: Schema, part: _Part, fields: dict[str, Any], local: dict[str, Any]
+) -> Any:
+    """`fields` are those of the whole call, and `local` has this rank's tensors and region."""
+    op, call, cuts = schema.op, part.call, part.cuts.get(part.class_dim, [])
+    logits = call.arguments[op.params[0].name]
+    classes = int(fields[op.params[0].name].shape[logits.dims.index(len(call.batch))])
+    rank = Rank(part.mesh, cuts, classes, fields)
+    arguments = unpack(schema, fields) | local | (_phases.dtype_for(op, call) if cuts else {})
+    arguments = {n: v for n, v in arguments.items() if n not in ("check", "version")}
+
+    def all_rows(name: str, own: Any) -> Any:
+        if name != "losses":
+            return _gathered(fields[name]) if isinstance(own, torch.Tensor) else own
+        saving = fields | {"saves": True}
+        described = trace_of(schema, saving)
+        shape = shapes_of(schema, saving, described)["row_stats"][:-1]
+        return part.whole(described.results["row_stats"], shape, own).full_tensor()
+
+    def forward(given: dict[str, Any]) -> dict[str, Any]:
+        if part.is_reduced:
+            return _phases.run_reduced(rank.run_any, all_rows, op, call, given)
+        return _phases.run_on_shard(rank, op, given)
+
+    results = run_tracked(rank, op, forward, arguments, list(call.results))
+    return results if len(results) > 1 else results[0]
 
 
 # Dynamo cannot trace the library's description, so it leaves this to the tracer below it.
@@ -147,7 +186,7 @@ def run_sharded(op: str, number: int, /, **arguments: Any) -> Any:
     model = max(sharded, key=rank)
     fields = pack(schema, arguments, sharded[model].device)
     call = trace_of(schema, fields)
-    part = _Part(op, call, model, sharded[model])
+    part = _Part(schema.op, call, model, sharded[model])
     if part.cuts and arguments.keys() & {"at", "origin"}:
         raise ArgumentError(f"{op}: {model} is sharded, which takes the place of at and origin")
     tensors = {n: v for n, v in (arguments | fields).items() if isinstance(v, torch.Tensor)}
@@ -155,7 +194,15 @@ def run_sharded(op: str, number: int, /, **arguments: Any) -> Any:
     shapes = shapes_of(schema, fields, call)
     full = call.region and shapes[schema.outputs[0]][: len(call.region.shape)]
     local |= part.region(full, "shape" in arguments) if part.cuts else {}
-    results = ops[op](**arguments | local, _weak=dict.fromkeys((fields["weak"] or "").split()))
+    if part.needs_phases:
+        for name in arguments.keys() & {"status", *schema.outputs}:
+            raise ArgumentError(
+                f"{op}: got {name}; needs none where the classes or the reduced rows are sharded"
+            )
+        results = _run_in_phases(schema, part, fields, local)
+    else:
+        weak = dict.fromkeys((fields["weak"] or "").split())
+        results = ops[op](**arguments | local, _weak=weak)
     if not torch.compiler.is_compiling():  # a DTensor counts its changes apart from its shard's
         torch.autograd.graph.increment_version([sharded[n] for n in schema.outputs if n in sharded])
     pairs = zip(
