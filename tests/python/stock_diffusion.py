@@ -6,7 +6,6 @@ import torch
 from torch import nn
 
 device, folder = sys.argv[1:]
-torch.backends.cudnn.allow_tf32 = False
 torch.manual_seed(0)
 with torch.device(device):
     model = nn.Sequential(nn.Conv2d(3, 8, 3, padding=1), nn.SiLU(), nn.Conv2d(8, 3, 3, padding=1))

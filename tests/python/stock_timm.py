@@ -6,7 +6,6 @@ import timm
 import torch
 
 device, folder = sys.argv[1:]
-torch.backends.cudnn.allow_tf32 = False
 torch.manual_seed(0)
 with torch.device(device):
     rates = {"drop_path_rate": 0.5, "attn_drop_rate": 0.1, "proj_drop_rate": 0.1}

@@ -20,16 +20,16 @@ def command(script, device, folder, options):
 
 
 def launched(script, device, folder, *options):
-    """In a new process with one thread."""
+    """In a new process, with one thread and with convolutions in full float32."""
+    settings = {"OMP_NUM_THREADS": "1", "NVIDIA_TF32_OVERRIDE": "0"}
     line = [sys.executable, "-m", "samebits", "run", *command(script, device, folder, options)]
-    subprocess.run(line, env=os.environ | {"OMP_NUM_THREADS": "1"}, check=True, timeout=300)
+    subprocess.run(line, env=os.environ | settings, check=True, timeout=300)
     return torch.load(folder / "results.pt")
 
 
 def here(script, device, folder, *options):
     line = command(script, device, folder, options)
-    settings = torch.backends.cudnn.flags(enabled=True)
-    with mock.patch.object(sys, "argv", line), mock.patch.dict(os.environ), settings, sbt.enable():
+    with mock.patch.object(sys, "argv", line), mock.patch.dict(os.environ), sbt.enable():
         runpy.run_path(line[0], run_name="__main__")
     return torch.load(folder / "results.pt")
 
