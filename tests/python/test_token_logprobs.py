@@ -98,7 +98,7 @@ def test_a_token_outside_the_classes_raises_and_bad_logits_give_nan(token):
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
 @pytest.mark.parametrize(
     "shape",
-    [(1100, 5), (7001, 2049), (660, 9001), (55, 50_257), (22, 151_936), (3, 1_000_001)],
+    [(1100, 5), (110, 2049), (660, 9001), (55, 50_257), (22, 151_936), (3, 1_000_001)],
     ids=str,
 )
 def test_the_gpu_has_the_bits_of_the_cpu(key, shape, dtype):

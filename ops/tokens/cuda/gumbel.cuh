@@ -55,10 +55,11 @@ int launch(const sb_job *job) {
         return launch_short(short_kernel, job, described);
     }
     /* Many draws from one row share its weight in the last kernel, which is then quicker. */
-    if (const auto staged = plan_staged<staged_draws>(job, described);
-        staged.launch.kernel && sb_count_repeats(job) == 1) {
+    if (const auto staged = staged_launch_for<staged_draws>(job, described);
+        staged.kernel && sb_count_repeats(job) == 1) {
         const int error = launch_stream(job, described);
-        return error ? error : staged.run(job, described);
+        described.team = staged.blocks;
+        return error ? error : staged.run(described.grid.steps, job, described);
     }
     batch_repeats(job, described);
     return launch_long(long_kernel, job, described);

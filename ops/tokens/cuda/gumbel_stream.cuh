@@ -3,8 +3,6 @@
  * to the best score so far. */
 #pragma once
 
-#include <cstdlib>
-
 #include "gumbel_teams.cuh"
 
 namespace {
@@ -113,15 +111,6 @@ SB_DEVICE void find_pack_maxima(strip from, int count) {
     }
 }
 
-/* Asks for a step's columns, so that memory stays busy while the warp scores those before. */
-SB_DEVICE void prefetch(strip logits, int first, int end) {
-    constexpr int LINE = 128;
-    const int64_t bytes = logits.stride <= 8 ? min(end - first, WARP_COLUMNS) * logits.stride : 0;
-    for (int at = threadIdx.x % SB_WARP * LINE; at < bytes && first < end; at += SB_WARP * LINE) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(logits.from(first).data + at));
-    }
-}
-
 template <class Value> struct alignas(16) per_pack { Value at[LANE_PACKS]; };
 
 /* A good class that one of a block's warps has found in a row, which spares the others most of
@@ -142,29 +131,19 @@ struct shared_lead {
 
 struct warp_search {
     shared_lead &lead;
-    int x;
     sb_real peak = -SB_INFINITY;           /* of the columns so far; +inf if one was bad */
     sb_candidate best = sb_no_candidate(); /* of this lane */
 
-    /* Takes the columns from `first` on, and before `end`. The next step will start at
-     * `next_first`. */
+    /* Takes the columns from `first` on, and before `end`. */
     __device__ __forceinline__ void step(const sb_draw &draw, const strip &logits, int first,
-                                         int end, int next_first) {
+                                         int end) {
         __syncwarp();
         find_pack_maxima(logits.from(first), min(end - first, WARP_COLUMNS));
-        if (x & 1 && peak == -SB_INFINITY) {
-            prefetch(logits, next_first, end);
-        }
         __syncwarp();
         const int lane = threadIdx.x % SB_WARP, own_first = first + lane * LANE_COLUMNS;
         sb_real *own = pack_maxima[threadIdx.x / SB_WARP][lane], own_peak = peak;
         const auto maxima = *reinterpret_cast<const per_pack<sb_real> *>(own);
-        sb_real of_groups[LANE_COLUMNS / SB_GROUP];
-        each_slot<SB_COUNT(of_groups)>(SB_COUNT(of_groups), [&](int group) {
-            const sb_real *packs = maxima.at + group * SB_GROUP / PACK;
-            of_groups[group] = max(max(packs[0], packs[1]), max(packs[2], packs[3]));
-            own_peak = max(own_peak, of_groups[group]);
-        });
+        each_slot<LANE_PACKS>(LANE_PACKS, [&](int i) { own_peak = max(own_peak, maxima.at[i]); });
         peak = warp_peak(own_peak);
         if (!sb_is_good_peak(peak)) {
             return;
@@ -172,14 +151,6 @@ struct warp_search {
         const sb_key words = sb_block_at(draw.key, SB_GROUP_WORDS, own_first / LANE_COLUMNS);
         sb_real floor = floor_under(
             draw, max(sb_rough_score(&draw, peak, best.value, best.noise), lead.score(draw, peak)));
-        bool reaches = x & 2;
-        each_slot<SB_COUNT(of_groups)>(SB_COUNT(of_groups), [&](int group) {
-            reaches |= sb_rough_score(&draw, peak, of_groups[group],
-                                      sb_noise_bound(words.words[group])) >= floor;
-        });
-        if (!__any_sync(SB_ALL_LANES, reaches)) {
-            return;
-        }
         /* A pack's bound has the pack's number in its low bits, which its margin allows. */
         per_pack<int> bounds;
         each_slot<LANE_PACKS>(LANE_PACKS, [&](int i) {
@@ -210,7 +181,7 @@ struct warp_search {
             if (own_score >= floor && own_score > lead_score) {
                 lead.set(best);
             }
-            floor = x & 4 ? floor : max(floor, lead_score - draw.slack);
+            floor = max(floor, lead_score - draw.slack);
         }
     }
 
@@ -288,13 +259,12 @@ __global__ void __launch_bounds__(SB_THREADS, 2)
         leads[threadIdx.x].set(sb_no_candidate());
     }
     __syncthreads();
-    warp_search search = {leads[threadIdx.x / SB_WARP & -job.team],
-                          static_cast<int>(job.batches.length)};
+    warp_search search = {leads[threadIdx.x / SB_WARP & -job.team]};
     const int end = present && valid ? job.columns : 0;
 #pragma unroll 1
     for (int first = (warp & (job.team - 1)) * WARP_COLUMNS; first < end;
          first += job.team * WARP_COLUMNS) {
-        search.step(task.draw, task.places.values, first, end, first + job.team * WARP_COLUMNS);
+        search.step(task.draw, task.places.values, first, end);
     }
     sb_candidate own = search.best;
     own.value = search.peak > SB_LARGEST ? SB_INFINITY : own.value;
@@ -361,7 +331,6 @@ size_t stream_workspace(const sb_job *job) {
 int launch_stream(const sb_job *job, token_job &described) {
     const uint64_t rows = described.grid.steps;
     described.team = warps_per_row(job);
-    described.batches.length = getenv("SB_X") ? atoi(getenv("SB_X")) : 0;
     const int error =
         sb_launch(stream_kernel, sb_divide_up(rows * described.team, SB_WARPS), job, described);
     return error || described.team <= SB_WARPS

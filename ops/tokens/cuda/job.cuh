@@ -25,7 +25,6 @@ struct token_job {
     bool varying;       /* some filter is a tensor */
     sb_law law;         /* where no parameter is a tensor; else just its scale */
     int team;           /* the threads of a short row, or the blocks of a long one */
-    int cluster_rows;   /* see staged.cuh */
     sb_batches batches; /* of long rows: a block takes one */
     void *workspace;
     sb_shift shift; /* of rank 0 where there is none */

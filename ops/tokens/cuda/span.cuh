@@ -81,7 +81,8 @@ SB_DEVICE sb_real vouch_for(int wanted, sb_real own_peak) {
     return above < wanted ? sb_max(own_peak, -SB_LARGEST) : SB_INFINITY;
 }
 
-/* The row's peak, and the `low` of sb_find_cut: each block vouches for its part of the count. */
+/* The row's peak, and the `low` of sb_find_cut: blocks vouch for equal parts of the count. In a
+ * large group only the better half does, since the unluckiest block would leave a long list. */
 SB_DEVICE bounds find_peak(logit_row *row) {
     sb_real in_chunk = -SB_INFINITY, in_lane = -SB_INFINITY;
     sweep(
@@ -97,9 +98,16 @@ SB_DEVICE bounds find_peak(logit_row *row) {
             in_lane = max(in_lane, in_chunk);
             in_chunk = -SB_INFINITY;
         });
-    const sb_real low =
-        vouch_for((row->law.count + row->blocks.size - 1) / row->blocks.size, in_lane);
-    return group_bounds(row->blocks, {in_lane, low});
+    const int count = row->law.count, blocks = row->blocks.size;
+    const int vouchers = blocks >= 8 && count > 0 && count <= SB_LISTED ? blocks / 2 : blocks;
+    const bounds own =
+        block_bounds({in_lane, vouch_for((count + vouchers - 1) / vouchers, in_lane)});
+    if (blocks == 1) {
+        return own;
+    }
+    const bool all_vouch = vouchers == blocks;
+    const bounds other = row->blocks.exchange(own, {own.high, all_vouch ? own.low : -SB_INFINITY});
+    return block_bounds({other.high, all_vouch ? other.low : vouch_for(vouchers, other.low)});
 }
 
 /* Sums over the spans before this block's, over that one, and over the row. */

@@ -124,8 +124,9 @@ int launch(const sb_job *job) {
     }
     token_job described;
     describe(job, described);
-    if (const auto staged = plan_staged<staged_scores>(job, described); staged.launch.kernel) {
-        return staged.run(job, described);
+    if (const auto staged = staged_launch_for<staged_scores>(job, described); staged.kernel) {
+        described.team = staged.blocks;
+        return staged.run(described.grid.steps, job, described);
     }
     if (is_short(described)) {
         return launch_short(short_kernel, job, described);

@@ -1,8 +1,6 @@
 /* token_logprobs_backward on CUDA. No column needs another, so a row is cut into parts. */
 #pragma once
 
-#include <cstdlib>
-
 #include "../cuda/chunks.cuh"
 #include "cuda/status.cuh"
 #include "gradient.h"
@@ -80,10 +78,11 @@ int launch_general(const sb_job *job, gradient_job &described) {
 
 #if SB_BITS == 32
 
-constexpr int THREAD_CHUNKS = 4, CACHE_LINE = 128;
+/* A thread has so many chunks under way, and a block takes so many rounds of those. */
+constexpr int THREAD_CHUNKS = 4, ROUNDS = 3, CACHE_LINE = 128;
 
 /* A thread's chunks of a part, which lie a block's width apart. */
-template <int Type, bool Rolling> struct own_chunks {
+template <int Type> struct own_chunks {
     using format = chunked<Type>;
     static constexpr int STEP = SB_THREADS * format::COLUMNS, ROUND = THREAD_CHUNKS * STEP;
 
@@ -114,9 +113,7 @@ template <int Type, bool Rolling> struct own_chunks {
                 for (int j = 0; j < format::COLUMNS; j++) {
                     values[j] = format::column_of(chunks[i], j);
                 }
-                if (Rolling) {
-                    fetch(THREAD_CHUNKS + i);
-                }
+                fetch(THREAD_CHUNKS + i);
                 const int column = first + i * STEP;
                 if (column < end) {
                     SB_UNROLL
@@ -127,18 +124,14 @@ template <int Type, bool Rolling> struct own_chunks {
                     to[i * SB_THREADS] = format::chunk_of(values);
                 }
             }
-            SB_UNROLL
-            for (int i = 0; i < THREAD_CHUNKS && !Rolling; i++) {
-                fetch(THREAD_CHUNKS + i);
-            }
         }
     }
 };
 
 /* For long rows of adjacent columns. A block's chunks start on a cache line of the output, and the
  * few columns before the first chunk and after the last go one to a thread. */
-template <int Type, bool Rolling = true, int Blocks = 4>
-__global__ void __launch_bounds__(SB_THREADS, Blocks)
+template <int Type>
+__global__ void __launch_bounds__(SB_THREADS, 5)
     chunks_kernel(const __grid_constant__ gradient_job job) {
     using format = chunked<Type>;
     __shared__ row_slopes row;
@@ -150,10 +143,9 @@ __global__ void __launch_bounds__(SB_THREADS, Blocks)
     const int head = -reinterpret_cast<uintptr_t>(output) % CACHE_LINE / format::SIZE;
     const int tail = job.columns - (job.columns - head) % format::COLUMNS;
     const int begin = head + part * job.part_columns, first = begin + threadIdx.x * format::COLUMNS;
-    own_chunks<Type, Rolling> own = {
-        reinterpret_cast<const uint4 *>(logits + size_t(first) * format::SIZE),
-        reinterpret_cast<uint4 *>(output + size_t(first) * format::SIZE), first,
-        min(begin + job.part_columns, tail)};
+    own_chunks<Type> own = {reinterpret_cast<const uint4 *>(logits + size_t(first) * format::SIZE),
+                            reinterpret_cast<uint4 *>(output + size_t(first) * format::SIZE), first,
+                            min(begin + job.part_columns, tail)};
     /* The columns are on their way while one thread finds out what to do with them. */
     SB_UNROLL
     for (int i = 0; i < THREAD_CHUNKS; i++) {
@@ -198,17 +190,12 @@ bool suits_chunks(const sb_job *job, int columns) {
 int launch_chunks(const sb_job *job, gradient_job &described) {
     const int type = job->operands[SB_SLOT_OUTPUT].type;
     const int warp_columns = SB_WARP * CHUNK_BYTES / sb_packed_size(type);
-    const int rounds = getenv("SB_X_ROUNDS") ? atoi(getenv("SB_X_ROUNDS")) : 4;
-    const int x = getenv("SB_X") ? atoi(getenv("SB_X")) : 0;
     described.parts =
-        sb_divide_up(described.columns, rounds * THREAD_CHUNKS * SB_WARPS * warp_columns);
+        sb_divide_up(described.columns, ROUNDS * THREAD_CHUNKS * SB_WARPS * warp_columns);
     described.part_columns =
         sb_divide_up(described.columns, described.parts * warp_columns) * warp_columns;
     return sb_launch(type == SB_FLOAT32   ? chunks_kernel<SB_FLOAT32>
                      : type == SB_FLOAT16 ? chunks_kernel<SB_FLOAT16>
-                     : x == 1             ? chunks_kernel<SB_BFLOAT16, false, 4>
-                     : x == 2             ? chunks_kernel<SB_BFLOAT16, false, 6>
-                     : x == 3             ? chunks_kernel<SB_BFLOAT16, true, 5>
                                           : chunks_kernel<SB_BFLOAT16>,
                      described.grid.steps * described.parts, job, described);
 }
