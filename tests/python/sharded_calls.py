@@ -60,7 +60,16 @@ PLAIN = {
     ),
 }
 REDUCED = {
-    "hl_gauss_loss": lambda m, a: (m.hl_gauss_loss(a.y, 0.3, a.weights, low=0, high=1),),
+    "hl_gauss_loss": lambda m, a: (m.hl_gauss_loss(a.y[:, ::3], 0.3, a.weights, low=0, high=1),),
+    "ctc_loss": lambda m, a: (
+        m.ctc_loss(
+            logits=a.y[:, :9].reshape(ROWS, 3, 3),
+            labels=[1, 2],
+            logit_lengths=3,
+            label_lengths=2,
+            weights=a.weights,
+        ),
+    ),
     "nll_loss": lambda m, a: (
         m.nll_loss(a.x, a.labels, reduction="mean_nonzero", class_weights=a.class_weights),
     ),

@@ -87,6 +87,15 @@ def test_uneven_shards_are_not_gathered_either():
     assert 0 < bytes_received(compiled.as_text()) < 0.01 * arrays["x"].nbytes
 
 
+def test_the_older_partitioner_runs_the_phases_too():
+    before = jax.config.jax_use_shardy_partitioner
+    jax.config.update("jax_use_shardy_partitioner", False)
+    try:
+        run_cut(["cross_entropy", "categorical"], make_mesh(2, 3), P("a", "b"), 1000)
+    finally:
+        jax.config.update("jax_use_shardy_partitioner", before)
+
+
 def test_bad_values_fail_all_devices():
     arrays = arrays_for(300)
     x = jax.device_put(arrays["x"], jax.NamedSharding(make_mesh(1, 3), P(None, "b")))

@@ -81,6 +81,7 @@ def check_rows(mesh):
     for call in (
         lambda x: sbt.cross_entropy(x, labels, reduction="none"),
         lambda x: sbt.hl_gauss_loss(x, [0.1, 0.3, 0.5, 0.7, 0.9], low=0, high=1, reduction="none"),
+        lambda x: sbt.squared_loss(x, 0.5),
         lambda x: sbt.normal(KEY, (2, *SHAPE), x),
         lambda x: sbt.matmul(x, X.T),
         lambda x: sbt.categorical(keys, x),
@@ -117,7 +118,7 @@ def check_misuse(mesh):
         (lambda: sbt.dropout(KEY, rows, 0.5, out=torch.empty(SHAPE)), "out is plain"),
         (lambda: sbt.dirichlet(KEY, alpha=columns), "sharded along axis 1"),
         (lambda: sbt.hl_gauss_mean(columns, low=0, high=1), "sharded along axis 1"),
-        (lambda: sbt.squared_loss(rows, 0), "which the op reduces"),
+        (lambda: sbt.sum(rows), "which the op reduces"),
     ]:
         with pytest.raises(RuntimeError, match=words):
             call()

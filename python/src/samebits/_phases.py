@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from ._axes import Description
-from ._descriptors import Form, Op, Role
+from ._descriptors import Form, Op, OutputFlag, Role
 from ._registry import find_op
 
 Named = dict[str, Any]
 Run = Callable[..., list[Any]]
-"""Calls an op by name, and gives all its results. The saved ones come last."""
+"""Calls an op by name, and gives its results. With `_saved`, the saved ones follow."""
 
 GROUP = 128
 """A loss adds up its classes in groups of this many."""
@@ -63,7 +63,7 @@ class _Phases:
         self.known = arguments | {"first_class": shard.first_class, "classes": shard.classes}
 
     def run(self, name: str, check: bool = False, **more: Any) -> list[Any]:
-        return self.shard.run(name, check=check, **_taken_by(name, self.known | more))
+        return self.shard.run(name, check=check, _saved=True, **_taken_by(name, self.known | more))
 
     def peaks_of(self, name: str) -> Any:
         return self.shard.gather(self.run("shard_peak", logits=self.known[name])[0], -1)
@@ -170,22 +170,29 @@ def run_on_shard(shard: Shard, op: Op, arguments: Named) -> Named:
     return phases.token_logprobs() if op.name == "token_logprobs" else phases.loss(op)
 
 
+def is_reduced(op: Op, call: Description) -> bool:
+    return bool(op.param_with(Role.REDUCTION)) and _choice(op, "reduction", call.values) != "none"
+
+
 def reduces_rows(op: Op, call: Description) -> bool:
-    is_loss = op.form == Form.ROWS and op.param_named("reduction") is not None
-    return is_loss and _choice(op, "reduction", call.values) != "none"
+    """Whether reduce_losses has the call's order of summation. Element-wise losses have another."""
+    is_loss = op.form != Form.TERMS and "batch_stats" in op.outputs_with(OutputFlag.SAVED)
+    return is_loss and is_reduced(op, call)
 
 
 def run_reduced(
     run: Run, whole: Callable[[str, Any], Any], op: Op, call: Description, arguments: Named
 ) -> Named:
     """A reduced loss, of which `run` makes some rows. `whole` gives all rows of a named tensor."""
-    losses, row_stats = run(op.name, **arguments | {"reduction": "none", "grad": False})
+    saving = {"_saved": True} if arguments.get("grad") else {}
+    losses, *saved = run(op.name, **arguments | saving | {"reduction": "none", "grad": False})
     given = {n: v for n, v in arguments.items() if n in ("weights", "reduction")}
     if op.param_named("ignore_index"):
         given = _taken_by("reduce_losses", arguments) | {"classes": call.dims[-1].extent}
     given = {name: whole(name, each) for name, each in (given | {"losses": losses}).items()}
-    out, batch_stats = run("reduce_losses", **given)
-    made = {"out": out, "batch_stats": batch_stats, "row_stats": row_stats}
+    out, batch_stats = run("reduce_losses", **given, _saved=True)
+    made = {"out": out, "batch_stats": batch_stats}
+    made |= zip([op.outputs[-1].name], saved, strict=False)
     if arguments.get("grad"):
         backward = f"{op.name}_backward"
         [made["grad_out"]] = run(backward, **_taken_by(backward, arguments | made))

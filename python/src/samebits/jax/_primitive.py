@@ -54,7 +54,7 @@ def _reduce_apart(call: Call, *operands: Any) -> list[Any]:
         tensors = {n: v for n, v in arguments.items() if isinstance(v, jax.Array)}
         outline = {n: Operand(v.shape, v.dtype, n in call.weak) for n, v in tensors.items()}
         options = call.options._replace(spec=()) if name == call.op.name else Options()
-        part = describe(find_op(name), options, arguments | outline | {"_saved": True})
+        part = describe(find_op(name), options, arguments | outline)
         return list(op_p.bind(*tensors.values(), call=part))
 
     arguments = call.arguments | dict(zip(call.operands, operands, strict=True))

@@ -45,7 +45,7 @@ class _Device:
         outline = {n: Operand(each.shape, each.dtype, False) for n, each in tensors.items()}
         options = Options(Check(self.own["check"]) if check else Check.NONE)
         with jax.enable_x64(True):
-            call = Call(find_op(name), options, arguments | outline | {"_saved": True})
+            call = Call(find_op(name), options, arguments | outline)
         node = node_of(call, self.own["devices"])
         plan_meeting(node)
         types = [type_of(shape, numpy_dtype(known_types[t])) for shape, t in call.results.values()]

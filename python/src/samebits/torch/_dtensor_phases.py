@@ -47,7 +47,7 @@ class Rank:
 
     def _call(self, name: str, arguments: Named) -> list[Any]:
         schema = schemas[name][1]
-        if schema.saved:
+        if arguments.pop("_saved", False) and schema.saved:
             return list(schema.call(pack(schema, arguments, self.device) | {"saves": True}))
         results = ops[name](**arguments, device=self.device)
         return list(results) if isinstance(results, tuple) else [results]
@@ -134,5 +134,6 @@ def run_tracked(
     """Those outputs of `forward`, with a node in autograd's graph."""
     tensors = {name: each for name, each in arguments.items() if isinstance(each, torch.Tensor)}
     constants = {name: each for name, each in arguments.items() if name not in tensors}
-    call = rank, op, forward, constants, list(tensors), outputs
+    saves = torch.is_grad_enabled() and any(each.requires_grad for each in tensors.values())
+    call = rank, op, forward, constants | {"_saved": saves}, list(tensors), outputs
     return _InPhases.apply(call, *tensors.values())

@@ -8,7 +8,7 @@ from torch.distributed.tensor import DTensor, Partial, Replicate
 
 from .. import _phases
 from .._axes import Axes, Description, Split
-from .._descriptors import Op
+from .._descriptors import Form, Op
 from ._dtensor_phases import Rank, run_tracked, span_of
 from ._kernel import ArgumentError
 from ._schema import Schema, pack, unpack
@@ -158,10 +158,10 @@ def _run_in_phases(
     def all_rows(name: str, own: Any) -> Any:
         if name != "losses":
             return _gathered(fields[name]) if isinstance(own, torch.Tensor) else own
-        saving = fields | {"saves": True}
-        described = trace_of(schema, saving)
-        shape = shapes_of(schema, saving, described)["row_stats"][:-1]
-        return part.whole(described.results["row_stats"], shape, own).full_tensor()
+        unreduced = fields | {"reduction": "none"}
+        described = trace_of(schema, unreduced)
+        shape = shapes_of(schema, unreduced, described)["out"]
+        return part.whole(described.results["out"], shape, own).full_tensor()
 
     def forward(given: dict[str, Any]) -> dict[str, Any]:
         if part.is_reduced:
@@ -186,6 +186,12 @@ def run_sharded(op: str, number: int, /, **arguments: Any) -> Any:
     model = max(sharded, key=rank)
     fields = pack(schema, arguments, sharded[model].device)
     call = trace_of(schema, fields)
+    if schema.op.form == Form.TERMS and _phases.is_reduced(schema.op, call):  # it has no phases
+        for name in [name for name in sharded if name not in schema.outputs]:
+            whole = [Replicate()] * sharded[name].device_mesh.ndim
+            arguments[name] = fields[name] = sharded[name] = sharded[name].redistribute(
+                placements=whole
+            )
     part = _Part(schema.op, call, model, sharded[model])
     if part.cuts and arguments.keys() & {"at", "origin"}:
         raise ArgumentError(f"{op}: {model} is sharded, which takes the place of at and origin")
