@@ -5,6 +5,9 @@
 
 enum { PIECE = 1024, MOST_PARAMS = 8 };
 
+/* For a loop over a channel's pieces, so that a GPU's thread has several loads in flight. */
+#define UNROLL_PIECES SB_BY_BACKEND(, _Pragma("unroll 16"))
+
 typedef struct {
     sb_scalar center, sums[2];
 } piece_sums;

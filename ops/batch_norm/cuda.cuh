@@ -102,7 +102,7 @@ __global__ void __launch_bounds__(SB_THREADS, SB_BITS == 64 ? 1
     }
 }
 
-__global__ void __launch_bounds__(SB_THREADS)
+__global__ void __launch_bounds__(SB_THREADS, 1)
     finish_kernel(const __grid_constant__ channel_job job) {
     const int64_t channel = static_cast<int64_t>(sb_thread_number());
     if (channel < job.channels) {

@@ -70,10 +70,6 @@ SB_INLINE bool sb_row_flag(const sb_row *row, int param) {
     return row->operands[SB_SLOT_ARGS + param].scalar.words[0] != 0;
 }
 
-SB_INLINE bool sb_is_specialised(const sb_row *row, int main_flag) {
-    return main_flag >= 0 && sb_row_flag(row, main_flag);
-}
-
 /* A scalar, or the row's element of a tensor without core axes. */
 SB_INLINE sb_real sb_row_number(const sb_row *row, int param) {
     const sb_operand *operand = &row->operands[SB_SLOT_ARGS + param];

@@ -4,16 +4,16 @@
  * A kernel includes row.h, defines SB_OP as its name, and before including this:
  *
  *   enum { INPUTS, EXTRAS, FIRST_EXTRA, EXTRAS_COME_LAST, FIRST_SWEEP, SECOND_SWEEP, KEEPS };
- *   enum { MAIN_FLAG };
  *       The extras are optional tensors with a value for each column, and are the parameters from
  *       FIRST_EXTRA on. take() reads them, or else emit() does. Each sweep is an sb_sweep_kind.
  *       KEEPS says that the sweeps cost more than storing the values that they leave.
  *   sb_scalar missing_extra(int extra);
  *   typedef struct { ... } row_state;
  *   void start(const sb_row *row, row_state *state);
+ *   bool main_flag(const sb_row *row);
  *   row_state with_flag(row_state, bool is_set);
- *       the same state, which tells the compiler the value of the parameter MAIN_FLAG. Some loops
- *       are compiled for each value, unless MAIN_FLAG is -1
+ *       Some loops are compiled for each value of that flag, unless it is a constant. This returns
+ *       the same state, in which the compiler can see the value.
  *   void take(const row_state *, sb_real values[INPUTS], const sb_real *extras);
  *   void sweep(int number, const row_state *, sb_real values[INPUTS], sb_real terms[2]);
  *   void conclude(int number, row_state *, const sb_totals *);

@@ -6,11 +6,22 @@
 /* An example of some millions of elements. */
 static request long_example(int op_index) {
     const sb_op *op = sb_get_op(test_target.context, (size_t)op_index);
-    static const char *const grow_by_their_axes[] = {"choice_table", "gather", "permutation",
-                                                     "scatter_add",  "sum",    "sum_backward"};
-    for (size_t i = 0; i < COUNT(grow_by_their_axes); i++) {
-        if (strcmp(op->name, grow_by_their_axes[i]) == 0) {
-            const recipe from = recipe_of(op, op->default_type, 0, SHAPE(1), INT64_C(9) << 18);
+    /* These have no batch, and grow by an axis. */
+    static const struct {
+        const char *name;
+        int64_t extent;
+    } whole[] = {{"batch_norm", 1 << 19},
+                 {"batch_norm_backward", 1 << 19},
+                 {"choice_table", 9 << 18},
+                 {"gather", 9 << 18},
+                 {"layer_norm_weight_backward", 1 << 18},
+                 {"permutation", 9 << 18},
+                 {"scatter_add", 9 << 18},
+                 {"sum", 9 << 18},
+                 {"sum_backward", 9 << 18}};
+    for (size_t i = 0; i < COUNT(whole); i++) {
+        if (strcmp(op->name, whole[i].name) == 0) {
+            const recipe from = recipe_of(op, op->default_type, 0, SHAPE(1), whole[i].extent);
             return make_example(&from);
         }
     }

@@ -28,6 +28,7 @@ typedef struct {
 SB_INLINE moments batch_moments(const channel_job *job, int64_t channel) {
     const double center = job->pieces > 0 ? (double)job->sums[channel].center : 0;
     double first = 0, second = 0;
+    UNROLL_PIECES
     for (int64_t piece = 0; piece < job->pieces; piece++) {
         const piece_sums own = job->sums[piece * job->channels + channel];
         const double gap = (double)own.center - center;

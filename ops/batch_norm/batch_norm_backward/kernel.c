@@ -21,6 +21,7 @@ SB_INLINE void terms_of(const sb_real *values, sb_real center, sb_real terms[2])
 
 SB_INLINE channel_factors finish(const channel_job *job, int64_t channel) {
     double of_bias = 0, of_weight = 0;
+    UNROLL_PIECES
     for (int64_t piece = 0; piece < job->pieces; piece++) {
         const piece_sums own = job->sums[piece * job->channels + channel];
         of_bias += (double)own.sums[0];

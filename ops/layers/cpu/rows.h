@@ -176,7 +176,7 @@ static void run_rows(void *data, size_t task, int64_t begin, int64_t end, sb_tal
     open_room(job->operands, columns, &room);
     for (sb_walk_start(&walk, job, 1, begin); begin < end; begin += batch.rows) {
         batch.rows = sb_fewer(end - begin, sb_fewer(along->extent - walk.position[axis], most));
-        if (sb_is_specialised(&batch.first, MAIN_FLAG)) {
+        if (main_flag(&batch.first)) {
             run_batch(&batch, true);
         } else {
             run_batch(&batch, false);

@@ -61,24 +61,31 @@ __global__ void __launch_bounds__(SB_THREADS, Pack > 1 && INPUTS == 1 ? 3 : 4)
 
 /* Calls `step` with each tile as the first `sweeps` leave it, while the next is being loaded. */
 template <int Pack, class Step>
-SB_DEVICE void each_tile(const sb_row &row, const row_state &state, int sweeps, Step step) {
+SB_DEVICE void each_tile(const sb_row &row, const row_state &state, int sweeps, bool backwards,
+                         Step step) {
     constexpr int TEAM = LONG_TEAM<Pack>;
-    share<SB_ROW_TILE / TEAM, Pack> next = {threadIdx.x * Pack - int64_t{SB_ROW_TILE}, TEAM};
+    const int64_t tiles = sb_divide_up(row.columns, SB_ROW_TILE);
+    share<SB_ROW_TILE / TEAM, Pack> next = {0, TEAM};
 #pragma unroll 1
-    for (int64_t left = row.columns; left > -SB_ROW_TILE; left -= SB_ROW_TILE) {
+    for (int64_t loaded = 0; loaded <= tiles; loaded++) {
         auto own = next;
-        if (left > 0) {
-            const int packs = static_cast<int>(min(left, int64_t{SB_ROW_TILE})) / Pack;
-            next.first += SB_ROW_TILE;
+        if (loaded < tiles) {
+            const int64_t first = (backwards ? tiles - 1 - loaded : loaded) * SB_ROW_TILE;
+            const int packs =
+                static_cast<int>(min(row.columns - first, int64_t{SB_ROW_TILE})) / Pack;
+            next.first = first + threadIdx.x * Pack;
             next.live = (packs + TEAM - 1 - threadIdx.x) / TEAM;
             next.load(row);
         }
-        if (own.first >= 0) {
+        if (loaded > 0) {
             own.advance(row, state, sweeps);
             step(own);
         }
     }
 }
+
+/* Where the order is free, a pass starts where the last one ended, which the cache still holds. */
+template <int Number> constexpr bool GOES_BACK = Number == 1 && KIND<1> == SB_TWO_COUNTS;
 
 template <int Number, int Pack> SB_DEVICE void sweep_long(const sb_row &row, row_state &state) {
     if constexpr (Number < SWEEPS) {
@@ -90,7 +97,7 @@ template <int Number, int Pack> SB_DEVICE void sweep_long(const sb_row &row, row
         for (int k = 0; k < KEPT; k++) {
             kept[0][k] = kept[1][k] = as_total<Kind>(sb_no_term(Kind));
         }
-        each_tile<Pack>(row, state, Number, [&](auto &own) {
+        each_tile<Pack>(row, state, Number, GOES_BACK<Number>, [&](auto &own) {
             SB_UNROLL
             for (int k = 0; k < KEPT; k++) {
                 sb_real terms[2] = {};
@@ -111,7 +118,8 @@ template <int Number, int Pack> SB_DEVICE void sweep_long(const sb_row &row, row
 template <int Pack> SB_DEVICE row_state run_long(const sb_row &row, row_state state) {
     sweep_long<0, Pack>(row, state);
     sweep_long<1, Pack>(row, state);
-    each_tile<Pack>(row, state, SWEEPS, [&](auto &own) { own.write(row, state); });
+    each_tile<Pack>(row, state, SWEEPS, !GOES_BACK<SWEEPS - 1>,
+                    [&](auto &own) { own.write(row, state); });
     return state;
 }
 
@@ -123,7 +131,7 @@ __global__ void __launch_bounds__(LONG_TEAM<Pack>, Pack > 1 && INPUTS == 1 ? 3 :
     const sb_row row = {job.grid.operands, offsets, job.columns};
     row_state state;
     start(&row, &state);
-    if (sb_is_specialised(&row, MAIN_FLAG)) {
+    if (main_flag(&row)) {
         state = run_long<Pack>(row, with_flag(state, true));
     } else {
         state = run_long<Pack>(row, with_flag(state, false));

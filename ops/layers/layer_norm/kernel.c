@@ -5,7 +5,7 @@
 
 #define SB_OP "layer_norm"
 enum { INPUTS = 1, EXTRAS = 2, FIRST_EXTRA = WEIGHT, EXTRAS_COME_LAST = 1, KEEPS = 0 };
-enum { FIRST_SWEEP = SB_ONE_SUM, SECOND_SWEEP = SB_TWO_SUMS, MAIN_FLAG = -1 };
+enum { FIRST_SWEEP = SB_ONE_SUM, SECOND_SWEEP = SB_TWO_SUMS };
 
 typedef struct {
     sb_real eps, columns, mean, correction, rstd;
@@ -21,6 +21,11 @@ SB_INLINE void start(const sb_row *row, row_state *state) {
     state->eps = sb_row_number(row, EPS);
     state->columns = sb_const(row->columns);
     state->rms = sb_row_flag(row, RMS);
+}
+
+SB_INLINE bool main_flag(const sb_row *row) {
+    (void)row;
+    return false;
 }
 
 SB_INLINE row_state with_flag(row_state state, bool is_set) {

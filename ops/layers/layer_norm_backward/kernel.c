@@ -5,7 +5,7 @@
 
 #define SB_OP "layer_norm_backward"
 enum { INPUTS = 2, EXTRAS = 1, FIRST_EXTRA = WEIGHT, EXTRAS_COME_LAST = 0, KEEPS = 0 };
-enum { FIRST_SWEEP = SB_TWO_SUMS, SECOND_SWEEP = SB_NO_SWEEP, MAIN_FLAG = -1 };
+enum { FIRST_SWEEP = SB_TWO_SUMS, SECOND_SWEEP = SB_NO_SWEEP };
 
 typedef struct {
     sb_real columns, mean, rstd, shift, slope;
@@ -22,6 +22,11 @@ SB_INLINE void start(const sb_row *row, row_state *state) {
     state->mean = sb_row_number(row, MEAN);
     state->rstd = sb_row_number(row, RSTD);
     state->rms = sb_row_flag(row, RMS);
+}
+
+SB_INLINE bool main_flag(const sb_row *row) {
+    (void)row;
+    return false;
 }
 
 SB_INLINE row_state with_flag(row_state state, bool is_set) {

@@ -6,7 +6,7 @@
 
 #define SB_OP "softmax"
 enum { INPUTS = 1, EXTRAS = 1, FIRST_EXTRA = MASK, EXTRAS_COME_LAST = 0, KEEPS = 1 };
-enum { FIRST_SWEEP = SB_PEAK, SECOND_SWEEP = SB_TWO_COUNTS, MAIN_FLAG = LOG };
+enum { FIRST_SWEEP = SB_PEAK, SECOND_SWEEP = SB_TWO_COUNTS };
 
 /* Odds are kept 2^LIFT times too large, so that only a result can be subnormal. */
 enum { LIFT = 60, DIGIT_BITS = SB_BY_WIDTH(19, 35) };
@@ -28,6 +28,10 @@ SB_INLINE void start(const sb_row *row, row_state *state) {
     state->scale = sb_row_number(row, SCALE);
     state->log = sb_row_flag(row, LOG);
     state->safe = sb_row_flag(row, SAFE);
+}
+
+SB_INLINE bool main_flag(const sb_row *row) {
+    return sb_row_flag(row, LOG);
 }
 
 SB_INLINE row_state with_flag(row_state state, bool is_set) {

@@ -5,11 +5,11 @@
 
 #define SB_OP "softmax_backward"
 enum { INPUTS = 2, EXTRAS = 0, FIRST_EXTRA = PARAMS, EXTRAS_COME_LAST = 0, KEEPS = 0 };
-enum { FIRST_SWEEP = SB_ONE_SUM, SECOND_SWEEP = SB_NO_SWEEP, MAIN_FLAG = LOG };
+enum { FIRST_SWEEP = SB_ONE_SUM, SECOND_SWEEP = SB_NO_SWEEP };
 
 typedef struct {
     sb_real scale, sum;
-    bool log, tangent;
+    bool log, sums_grad; /* the latter holds for the second formula */
 } row_state;
 
 SB_INLINE sb_scalar missing_extra(int extra) {
@@ -17,10 +17,14 @@ SB_INLINE sb_scalar missing_extra(int extra) {
     return 0;
 }
 
+SB_INLINE bool main_flag(const sb_row *row) {
+    return sb_row_flag(row, LOG) && !sb_row_flag(row, TANGENT);
+}
+
 SB_INLINE void start(const sb_row *row, row_state *state) {
     state->scale = sb_row_number(row, SCALE);
     state->log = sb_row_flag(row, LOG);
-    state->tangent = sb_row_flag(row, TANGENT);
+    state->sums_grad = main_flag(row);
 }
 
 SB_INLINE sb_real probability(sb_real log) {
@@ -28,7 +32,7 @@ SB_INLINE sb_real probability(sb_real log) {
 }
 
 SB_INLINE row_state with_flag(row_state state, bool is_set) {
-    state.log = is_set;
+    state.sums_grad = is_set;
     return state;
 }
 
@@ -39,10 +43,8 @@ SB_INLINE void take(const row_state *state, sb_real *values, const sb_real *extr
 SB_INLINE void sweep(int number, const row_state *state, sb_real *values, sb_real terms[2]) {
     (void)number;
     terms[0] = values[GRAD];
-    if (!state->log) {
-        terms[0] *= values[RESULT];
-    } else if (state->tangent) {
-        terms[0] *= probability(values[RESULT]);
+    if (!state->sums_grad) {
+        terms[0] *= state->log ? probability(values[RESULT]) : values[RESULT];
     }
 }
 
@@ -53,7 +55,7 @@ SB_INLINE void conclude(int number, row_state *state, const sb_totals *totals) {
 
 SB_INLINE sb_real emit(const row_state *state, const sb_real *values, const sb_real *extras) {
     (void)extras;
-    if (state->log && !state->tangent) {
+    if (state->sums_grad) {
         return sb_fma(-probability(values[RESULT]), state->sum, values[GRAD]) * state->scale;
     }
     const sb_real centered = values[GRAD] - state->sum;
