@@ -181,31 +181,21 @@ template <int Type> struct pipelined_share {
     __device__ __forceinline__ void add_up(const row_place &row, const row_peaks &peaks,
                                            const char *next, sb_real (&sums)[SB_FAST_PATH_SUMS]) {
         sb_real of_tiles[SB_FAST_PATH_SUMS][PIPELINED_TILES] = {};
-        const bool one_sum = __all_sync(SB_ALL_LANES, SB_ROW_ONE_SUM(&row.prepared));
         each_tile([&](auto own, int tile, int place) {
-            /* Each copy of this keeps only the steps of the sums that it is wanted for. */
-            const auto add_tile = [&](auto &to) {
-                own.template make_terms<FAST_PATH_ROW, !decltype(own)::FULL>(job, row, peaks);
-                own.add_terms(row, to);
-            };
-            sb_real all[SB_FAST_PATH_SUMS] = {}, first[1];
             own.take(halves[place]);
-            if (!one_sum) {
-                add_tile(all);
-            }
-            add_tile(first);
-            all[0] = first[0];
+            own.template make_terms<FAST_PATH_ROW, !decltype(own)::FULL>(job, row, peaks);
+            own.add_terms(row, sums);
             read(own, next, tile, place);
             own.template stash_kept<1>(stash + tile);
             SB_UNROLL
             for (int at = 0; at < SB_FAST_PATH_SUMS * PIPELINED_TILES; at++) {
                 sb_real &sum = of_tiles[at / PIPELINED_TILES][at % PIPELINED_TILES];
-                sum = at % PIPELINED_TILES == tile ? all[at / PIPELINED_TILES] : sum;
+                sum = at % PIPELINED_TILES == tile ? sums[at / PIPELINED_TILES] : sum;
             }
         });
         SB_UNROLL
         for (int sum = 0; sum < SB_FAST_PATH_SUMS; sum++) {
-            sums[sum] = sum > 0 && one_sum ? 0 : sum_of_tiles(of_tiles[sum]);
+            sums[sum] = sum_of_tiles(of_tiles[sum]);
         }
     }
 
