@@ -40,6 +40,11 @@ def test_shapes_are_numpys(shapes):
     assert_same_bits(out, expected)
 
 
+def test_lists_may_be_vectors_too():
+    assert sb.matmul([1, 2], (3, 4)) == 11
+    assert sb.matmul([[1, 2], [0, 1]], [3, 4]).tolist() == [11, 4]
+
+
 @pytest.mark.parametrize("shapes", SHAPES[:7], ids=str)
 def test_derivatives_are_the_finite_differences(shapes, device):
     columns = shapes[1][-1] if len(shapes[1]) > 1 else 1
@@ -81,9 +86,10 @@ def test_jax_shards_rows_and_columns_without_communication():
 
 
 def layouts(x):
-    """By rows, by columns, and with gaps and an odd address."""
+    """By rows, by columns, with gaps, and by columns from an odd address."""
     spread = x.new_zeros(*x.shape[:-1], 2 * x.shape[-1] + 1)[..., 1::2]
-    return x, x.mT.contiguous().mT, spread.copy_(x)
+    shifted = x.new_zeros(x.numel() + 1)[1:].view(x.mT.shape).mT
+    return x, x.mT.contiguous().mT, spread.copy_(x), shifted.copy_(x)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float64], ids=str)
@@ -122,7 +128,9 @@ def test_the_error_is_at_most_twice_pytorchs(terms, device):
         assert ours <= 2 * theirs
 
 
-@pytest.mark.parametrize("size", [(2048, 1800, 2044), (4092, 1028, 764), (260, 9000, 132)], ids=str)
+@pytest.mark.parametrize(
+    "size", [(2048, 1800, 2044), (4092, 1028, 764), (260, 9000, 132), (768, 4096, 3072)], ids=str
+)
 def test_each_way_of_reading_a_large_product_gives_the_cpus_bits(size):
     if not torch.cuda.is_available():
         pytest.skip("only a GPU has several")

@@ -10,6 +10,7 @@ struct choice {
     tile_kind kind;
     double pace;      /* the multiply-adds that a full processor does in a nanosecond */
     double lone_pace; /* and one that has a single block */
+    bool needs_line_packs = false;
 };
 
 template <class Shape>
@@ -19,8 +20,10 @@ constexpr tile_kind
 
 const choice choices[] = {
 #if SB_BITS == 32
-    {LARGE<shape<128, 128, 16, 8, 8, 2>>, 186, 160},
-    {LARGE<shape<64, 128, 8, 8, 8, 3>>, 165, 125},
+    {LARGE<shape<128, 128, 16, 8, 8, 2>>, 188, 165},
+    /* For a weight's gradient, whose tiles are few. These blocks share them out more evenly. */
+    {kind_of<shape<128, 128, 8, 8, 8, 2>, reads<LINE_PACKS>, reads<ANY_TYPE>>(), 181, 165, true},
+    {LARGE<shape<64, 128, 8, 8, 8, 3>>, 166, 125},
     {kind_of<shape<32, 64, 4, 4, 16, 4>, reads<ANY_TENSOR>>(), 112, 60},
     {kind_of<shape<8, 128, 4, 1, 32, 2>, reads<ANY_TENSOR>>(), 34, 25},
 #else
@@ -31,8 +34,10 @@ const choice choices[] = {
 
 constexpr size_t MOST_SUMS_BYTES = 384 << 20;
 
-bool can_reach(const sb_product &product, const tile_kind &kind) {
-    bool can = true;
+/* It sees no pointers, since the workspace's size is settled without them. */
+bool suits(const sb_product &product, const choice &tile) {
+    const tile_kind &kind = tile.kind;
+    bool can = !tile.needs_line_packs || lies_in_packs(product, SB_RESULT, product.side[SB_RIGHT]);
     for (int side = 0; side < 2; side++) {
         const sb_span span = product.side[side];
         const int64_t most_steps = span.rank > 1 ? INT64_MAX : kind.lines[side];
@@ -41,7 +46,7 @@ bool can_reach(const sb_product &product, const tile_kind &kind) {
             bytes += llabs(product.axes[i].stride.of[side]) *
                      sb_smaller(product.axes[i].extent - 1, most_steps);
         }
-        can &= bytes <= INT32_MAX;
+        can &= bytes <= INT32_MAX && (!tile.needs_line_packs || lies_in_packs(product, side, span));
     }
     return can || kind.reach == ANY_TENSOR;
 }
@@ -50,14 +55,26 @@ bool can_run(const plan &cut) {
     return cut.groups <= MOST_GROUPS && cut.sums_bytes <= MOST_SUMS_BYTES;
 }
 
+/* How long the busiest processor takes for one multiply-add of each of its items. */
+double slowness_of(const gpu &device, const choice &tile, const plan &cut) {
+    const int64_t at_once = device.processors * tile.kind.blocks, left = cut.items % at_once;
+    if (cut.items <= at_once || (cut.blocks == cut.items && !tile.kind.keeps_step())) {
+        const int64_t each = sb_pieces(cut.items, device.processors);
+        return each > 1 ? each / tile.pace : 1 / tile.lone_pace;
+    }
+    /* The items that are left over are not spread quite evenly. */
+    const int64_t last = left ? sb_pieces(left + device.processors / 2, device.processors) : 0;
+    return cut.items / at_once * tile.kind.blocks / tile.pace +
+           sb_smaller(last, tile.kind.blocks) / (last > 1 ? tile.pace : tile.lone_pace);
+}
+
 /* In nanoseconds. Starting and writing a tile takes as long as some more terms would. */
 double time_of(const sb_product &product, const gpu &device, const choice &tile, const plan &cut) {
-    constexpr double MORE_TERMS = 24, SECOND_KERNEL = 3000, GROUP = 60, BYTES_IN_ONE = 2200;
-    const int64_t each = sb_pieces(cut.items, device.processors);
+    constexpr double MORE_TERMS = 16, SECOND_KERNEL = 3000, GROUP = 60, BYTES_IN_ONE = 2200;
     const double terms = sb_smaller(cut.group * product.chain, product.terms.count);
-    const double work = each * (terms + MORE_TERMS) * tile.kind.lines[0] * tile.kind.lines[1];
+    const double work = (terms + MORE_TERMS) * tile.kind.lines[0] * tile.kind.lines[1];
     const double adding = SECOND_KERNEL + cut.groups * GROUP + cut.sums_bytes / BYTES_IN_ONE;
-    return work / (each > 1 ? tile.pace : tile.lone_pace) + (cut.groups > 1 ? adding : 0);
+    return work * slowness_of(device, tile, cut) + (cut.groups > 1 ? adding : 0);
 }
 
 /* Replaces `best` by any plan that beats the `least` time, and returns whether there was one. */
@@ -68,7 +85,7 @@ bool find_quicker(const sb_product &product, const gpu &device, plan &best, doub
     const double before = least, writing = is_along ? 0 : elements_of(product) / SCATTERED_IN_ONE;
     const int64_t whole = int64_t{1} << sb_levels_for(sb_chains(&product));
     for (const choice &tile : choices) {
-        for (int64_t group = can_reach(product, tile.kind) ? whole : 0; group > 0; group /= 2) {
+        for (int64_t group = suits(product, tile) ? whole : 0; group > 0; group /= 2) {
             const plan cut(product, device, &tile.kind, group);
             const double time = time_of(product, device, tile, cut) + writing;
             if (can_run(cut) && time < least) {

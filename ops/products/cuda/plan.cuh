@@ -14,6 +14,11 @@ struct tile_kind {
         void (*run)(tiled_product);
         reading ways[2];
     } kernels[6];
+
+    /* With few warps, a processor's blocks end together. With more, one of them runs ahead. */
+    bool keeps_step() const {
+        return threads * blocks <= 8 * SB_WARP;
+    }
 };
 
 template <reading Left, reading Right = Left> struct reads {
@@ -87,8 +92,12 @@ struct plan {
         near_levels =
             levels > 0 && (kind->shared_bytes + tile_bytes + RESERVED_BYTES) * kind->blocks <=
                               static_cast<size_t>(device.shared_bytes);
-        /* Left to itself, a GPU would put the last few items in pairs on a few processors. */
-        blocks = sb_smaller(items, device.processors * kind->blocks);
+        /* A block takes several items where it owns a part of the workspace. It also does where a
+         * few are left over, which the GPU would put in pairs on the first processors to finish. */
+        const int64_t at_once = device.processors * kind->blocks;
+        const bool has_few_left = items < 8 * at_once && items % at_once <= device.processors / 2;
+        const bool stays = levels > near_levels || (kind->keeps_step() && has_few_left);
+        blocks = sb_smaller(items, stays ? at_once : INT32_MAX);
         waiting_bytes = blocks * (levels - near_levels) * tile_bytes;
     }
 

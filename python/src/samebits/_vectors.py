@@ -4,7 +4,11 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
+
+def _is_vector(x: Any) -> bool:
+    if isinstance(x, (list, tuple)):
+        return not x or not (isinstance(x[0], (list, tuple)) or getattr(x[0], "ndim", 0))
+    return getattr(x, "ndim", 0) == 1
 
 
 def taking_vectors(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -14,15 +18,16 @@ def taking_vectors(name: str, function: Callable[..., Any]) -> Callable[..., Any
 
     @functools.wraps(function)
     def matmul(a: Any, b: Any, *args: Any, **keywords: Any) -> Any:
-        a = np.asarray(a) if isinstance(a, (list, tuple)) else a
-        b = np.asarray(b) if isinstance(b, (list, tuple)) else b
-        is_row, is_column = getattr(a, "ndim", 0) == 1, getattr(b, "ndim", 0) == 1
+        is_row, is_column = _is_vector(a), _is_vector(b)
         if not is_row and not is_column:
             return function(a, b, *args, **keywords)
         whole, out = slice(None), keywords.get("out")
         if out is not None and hasattr(out, "ndim"):
             keywords["out"] = out[..., None if is_row else whole, None if is_column else whole]
-        a, b = a[None] if is_row else a, b[:, None] if is_column else b
+        if is_row:
+            a = a[None] if hasattr(a, "ndim") else [a]
+        if is_column:
+            b = b[:, None] if hasattr(b, "ndim") else [[each] for each in b]
         result = function(a, b, *args, **keywords)
         return (
             result[..., 0 if is_row else whole, 0 if is_column else whole] if out is None else out
