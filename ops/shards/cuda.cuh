@@ -83,6 +83,11 @@ PHASE void read_group(strip own, strip halo, int first, int quarter, sb_real *va
     constexpr sb_type OWN_TYPE = SB_BY_WIDTH(SB_FLOAT32, SB_FLOAT64);
     const bool inside = first >= 0 && first + GROUP <= own.count && quarter == QUARTER;
     const int column = first + member() % WARP;
+    /* The warp's group after the next, so that more memory is in flight than its own four loads. */
+    const int ahead = first + 2 * SB_WARPS * GROUP + member() % WARP * 4;
+    if (ahead < own.count) {
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(own.data + ahead * own.stride));
+    }
     if (inside && own.type == OWN_TYPE) {
         read_quarters<OWN_TYPE>(own, column, values);
     } else if (inside && own.type == SB_BFLOAT16) {
@@ -125,7 +130,7 @@ static inline int launch_phase(const sb_job *job, void (*kernel)(phase_job), pha
 }
 
 #define DEFINE_PHASE(op, kind, function, places)                                                   \
-    static __global__ void __launch_bounds__(TEAM)                                                 \
+    static __global__ void __launch_bounds__(TEAM, SB_BY_WIDTH(4, 2))                              \
         op##_kernel(const __grid_constant__ phase_job job) {                                       \
         phase_row row = {&job.call, job.grid.operands, &job};                                      \
         const int64_t step = (kind) == THREAD_PER_ROW ? sb_thread_number() : blockIdx.x;           \

@@ -19,19 +19,37 @@
 #endif
 
 /* How many groups' sums a team holds at once, and the most places that a sum can have. */
-enum { STRETCH = 256, MOST_NODES = 64 };
+enum { STRETCH_LEVELS = 8, STRETCH = 1 << STRETCH_LEVELS, MOST_NODES = 64 };
+#define UNUSED ((sb_scalar)-0.0)
 
 PHASE bool is_used(sb_scalar node) {
     return node != 0 || !signbit(node);
 }
 
-PHASE void add_group(sb_scalar *nodes, int levels, int group, sb_scalar sum) {
-    int level = 0;
-    for (; (group >> level & 1) && is_used(nodes[2 * levels - level]); level++) {
-        sum = nodes[2 * levels - level] + sum;
-        nodes[2 * levels - level] = (sb_scalar)-0.0;
+/* Adds up a stretch's groups, of which the shard may have only some. A subtree without its sibling
+ * goes to `nodes`. The root is left in the first place. */
+PHASE void climb(sb_scalar (*groups)[SUMS], int sum, int levels, sb_scalar *nodes) {
+    for (int level = 0; level < STRETCH_LEVELS; level++) {
+        for (int at = member() << (level + 1); at < STRETCH; at += TEAM << (level + 1)) {
+            const sb_scalar left = groups[at][sum], right = groups[at + (1 << level)][sum];
+            groups[at][sum] = is_used(left) && is_used(right) ? left + right : UNUSED;
+            if (is_used(left) != is_used(right)) {
+                nodes[is_used(left) ? 2 * levels - level : 1 + level] =
+                    is_used(left) ? left : right;
+            }
+        }
+        team_sync();
     }
-    nodes[group >> level & 1 ? 1 + level : 2 * levels - level] = sum;
+}
+
+/* Goes on upwards from the root of a whole stretch, which starts at `group`. */
+PHASE void add_stretch(sb_scalar root, int group, int levels, sb_scalar *nodes) {
+    int level = STRETCH_LEVELS;
+    for (; (group >> level & 1) && is_used(nodes[2 * levels - level]); level++) {
+        root = nodes[2 * levels - level] + root;
+        nodes[2 * levels - level] = UNUSED;
+    }
+    nodes[group >> level & 1 ? 1 + level : 2 * levels - level] = root;
 }
 
 PHASE void find_peaks(const phase_row *row, const setup *loss, sb_real *peaks) {
@@ -137,21 +155,28 @@ PHASE void sum_shard(phase_row *row) {
     const int sums = extent_of(row, SB_SLOT_OUTPUT, 1), places = extent_of(row, SB_SLOT_OUTPUT, 2);
     const int width = 4 * from.quarter;
     for (int at = member(); at < sums * places; at += TEAM) {
-        nodes[at / places][at % places] = (sb_scalar)-0.0;
+        nodes[at / places][at % places] = UNUSED;
     }
     team_sync();
     if (LABELLED && member() == 0 && from.label >= 0 && from.label < own.logits.count) {
         nodes[0][0] = read_real(row, 0, from.label, 0, 0);
     }
-    for (int first = -own.first & (width - 1); first < from.end; first += STRETCH * width) {
-        const int groups = least_of((from.end - first - 1) / width + 1, STRETCH);
-        for (int i = member() / WARP; i < groups; i += WARPS) {
-            sum_group(&from, first + i * width, sums, of_groups[i]);
+    const int begin = (own.first + width - 1) / width;
+    const int end = from.end ? (own.first + from.end - 1) / width + 1 : 0;
+    for (int start = begin & -STRETCH; start < end; start += STRETCH) {
+        for (int at = member(); at < STRETCH * SUMS; at += TEAM) {
+            of_groups[at / SUMS][at % SUMS] = UNUSED;
         }
         team_sync();
-        for (int sum = member(); sum < sums; sum += TEAM) {
-            for (int i = 0, group = (own.first + first) / width; i < groups; i++) {
-                add_group(nodes[sum], places / 2, group + i, of_groups[i][sum]);
+        for (int group = (start > begin ? start : begin) + member() / WARP;
+             group < least_of(end, start + STRETCH); group += WARPS) {
+            sum_group(&from, group * width - own.first, sums, of_groups[group - start]);
+        }
+        team_sync();
+        for (int sum = 0; sum < sums; sum++) {
+            climb(of_groups, sum, places / 2, nodes[sum]);
+            if (member() == 0 && is_used(of_groups[0][sum])) {
+                add_stretch(of_groups[0][sum], start, places / 2, nodes[sum]);
             }
         }
         team_sync();

@@ -41,6 +41,14 @@ PHASE bool open_law(phase_row *row, shard *own, sb_law *law) {
     return valid && !isnan(law->cut.value);
 }
 
+/* Peaks that are too low, as they may be in a wrong call, still give odds of at most 1. */
+PHASE void read_logits(const shard *own, const sb_law *law, int first, sb_real *values) {
+    read_own(own->logits, first, values);
+    for (int i = 0; i < REGISTERS; i++) {
+        values[i] = sb_min(values[i], sb_splat(law->peak)) + 0;
+    }
+}
+
 /* sb_is_within for the classes from `first` on. */
 PHASE sb_mask are_within(sb_place cut, sb_real values, int first) {
     const sb_real past_cut = sb_count_from((sb_scalar)((int64_t)first - cut.column));

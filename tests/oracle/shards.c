@@ -29,7 +29,7 @@ void for_each_cut(sb_type type, void (*check)(const tensor *logits, const layout
                                              {5, {0, 100, 130, 140, 700, 700}},
                                              {2, {0, 512, 1024}},
                                              {4, {0, 12565, 25130, 37695, 50257}},
-                                             {2, {0, 129, 40000}}};
+                                             {3, {0, 129, 32768, 140000}}};
     for (size_t i = 0; i < COUNT(cuts) - (on_fast_target() ? 0 : 2); i++) {
         const size_t mark = scratch_mark();
         check(random_logits(type, cuts[i].starts[cuts[i].shards], i), &cuts[i]);

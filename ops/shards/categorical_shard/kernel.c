@@ -30,7 +30,7 @@ PHASE sb_candidate search_shard(const shard *own, const sb_law *law, const sb_dr
     for (int first = warp_start() - own->first % SB_GROUP; first < own->logits.count;
          first += WARPS * GROUP) {
         sb_real values[REGISTERS];
-        read_own(own->logits, first, values);
+        read_logits(own, law, first, values);
         for (int i = 0; i < REGISTERS; i++) {
             const int at = own->first + first + column_at(i, QUARTER);
             sb_mask open = are_within(law->cut, values[i], at) & (values[i] > -SB_INFINITY) &

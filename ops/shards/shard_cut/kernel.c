@@ -59,7 +59,7 @@ PHASE void fill_bins(const shard *own, const sb_law *law, bool by_weight, const 
     const int shift = shift_of(state, digit);
     for (int first = warp_start(); first < columns_of(own, law); first += WARPS * GROUP) {
         sb_real values[REGISTERS];
-        read_own(own->logits, first, values);
+        read_logits(own, law, first, values);
         for (int i = 0; i < REGISTERS; i++) {
             const int at = own->first + first + column_at(i, QUARTER);
             const sb_word depth = sb_depth_of(values[i]);

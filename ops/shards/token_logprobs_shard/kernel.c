@@ -45,7 +45,7 @@ PHASE void weigh_shard(phase_row *row) {
     uint64_t sums[] = {0, 0};
     for (int first = warp_start(); first < columns_of(&own, &law); first += WARPS * GROUP) {
         sb_real values[REGISTERS], odds[REGISTERS];
-        read_own(own.logits, first, values);
+        read_logits(&own, &law, first, values);
         for (int i = 0; i < REGISTERS; i++) {
             const int at = own.first + first + column_at(i, QUARTER);
             odds[i] =
