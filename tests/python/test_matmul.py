@@ -41,8 +41,8 @@ def test_shapes_are_numpys(shapes):
 
 
 def test_lists_may_be_vectors_too():
-    assert sb.matmul([1, 2], (3, 4)) == 11
-    assert sb.matmul([[1, 2], [0, 1]], [3, 4]).tolist() == [11, 4]
+    assert sb.matmul([1.0, 2.0], (3.0, 4.0)) == 11
+    assert sb.matmul([[1.0, 2.0], [0.0, 1.0]], [3.0, 4.0]).tolist() == [11, 4]
 
 
 @pytest.mark.parametrize("shapes", SHAPES[:7], ids=str)
