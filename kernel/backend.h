@@ -11,7 +11,7 @@
 
 /* The header of a driver that many ops share. A kernel ends with #include SB_DRIVER(map), for
  * example, and kernel/drivers/map.h says what it must have defined by then. */
-/* clang-format off */
+/* clang-format off */ /* NOLINTNEXTLINE(bugprone-macro-parentheses): a part of a path */
 #define SB_DRIVER(name) SB_QUOTE(SB_BY_BACKEND(plugins/cpu/name/loops.h, cuda/name/driver.cuh))
 /* clang-format on */
 

@@ -71,6 +71,7 @@ typedef struct {
 static inline sb_op backward_of(const sb_op *loss, const sb_param *const *replacements,
                                 backward_lists *lists) {
     const sb_param **listed = lists->param_list;
+    lists->gradient = (sb_output){sizeof(sb_output), "out", loss->params[0]->axes};
     for (int i = 0; loss->params[i]; i++) {
         const uint32_t role = loss->params[i]->role;
         const sb_param *replacement = role <= SB_ROLE_GRADIENT ? replacements[role] : NULL;
@@ -80,7 +81,6 @@ static inline sb_op backward_of(const sb_op *loss, const sb_param *const *replac
             *listed++ = &lists->params[i];
         }
     }
-    lists->gradient = (sb_output){sizeof(sb_output), "out", loss->params[0]->axes};
     lists->output_list[0] = &lists->gradient;
     sb_op backward = *loss;
     backward.flags |= SB_OP_BACKWARD;

@@ -122,7 +122,7 @@ SB_INLINE int sb_term_cause(const int *slots, sb_term_facts term) {
 /* Rounding a wider pred and its target first would lose their difference, as that of 1700000001
  * and 1700000000. So where a loss depends on nothing else, the driver subtracts in float64. */
 static inline bool sb_has_wide_pred(const sb_job *job) {
-    const sb_operand *pred = &job->operands[SB_SLOT_ARGS + SB_TERM_PRED];
+    const sb_operand *pred = &job->operands[SB_SLOT_ARGS + SB_TERM_PRED]; /* NOLINT: dead in 64 */
     return SB_BITS == 32 && (pred->kind != SB_TENSOR ||
                              (pred->type != SB_FLOAT32 && sb_type_size((sb_type)pred->type) >= 4));
 }

@@ -6,7 +6,6 @@ manual_seed, fork_rng and checkpointing move it.
 """
 
 import contextlib
-import ctypes
 import functools
 import operator
 import sys
@@ -19,7 +18,6 @@ import torch
 
 from .._keys import Key
 from .._registry import ops
-from ._aten import on_enable
 from ._conversions import constant_for_dynamo
 
 MOST_PARTS = 2**16
@@ -43,38 +41,10 @@ def _int64s(count: int) -> tuple[torch.Tensor, Any]:
 
 class _Scratch(threading.local):
     def __init__(self) -> None:
-        self.tensor, self.drawn = _int64s(1)
+        self.pair = _int64s(1)
 
 
 _scratch = _Scratch()
-
-
-def _by_kernel() -> Any:
-    _random(_scratch.tensor)
-    return _scratch.drawn[0]
-
-
-@functools.cache
-def _random64() -> Any:
-    """CPUGeneratorImpl::random64, which that kernel calls. It saves a third of a small call.
-
-    It holds the GIL and not the generator's lock. That is enough while samebits is enabled, since
-    none of PyTorch's kernels then draws.
-    """
-    function = ctypes.PyDLL(torch._C.__file__)._ZN2at16CPUGeneratorImpl8random64Ev
-    function.argtypes, function.restype = [ctypes.c_void_p], ctypes.c_uint64
-    return function
-
-
-_ways = [_by_kernel]
-"""The last of these gives the default generator's next number."""
-_TICKET_BITS = 2**63 - 1  # those that the kernel keeps
-
-
-@on_enable
-def _draw_directly(_: Any, undo: contextlib.ExitStack) -> None:
-    _ways.append(functools.partial(_random64(), _default._cdata))
-    undo.callback(_ways.pop)
 
 
 class _Twister:
@@ -103,7 +73,9 @@ _twister, _cuda_lock = functools.lru_cache(256)(_Twister), threading.Lock()
 
 def take() -> tuple[Key, int, int]:
     """The default stream's next key, with the part and the number of parts of its step."""
-    ticket, seed = _ways[-1]() & _TICKET_BITS, _default_seed()
+    tensor, drawn = _scratch.pair
+    _random(tensor)
+    ticket, seed = drawn[0], _default_seed()
     if seed in _pieces:
         seed, part, parts = _pieces[seed]
         return Key(ticket, seed), part, parts
@@ -115,7 +87,9 @@ def take_from(generator: Any) -> tuple[Key, int, int]:
     if generator.device == _CPU:
         if generator._cdata == _default._cdata:
             return take()
-        return Key(_random64()(generator._cdata) & _TICKET_BITS, generator.initial_seed()), 0, 1
+        tensor, drawn = _scratch.pair
+        _random(tensor, generator=generator)
+        return Key(drawn[0], generator.initial_seed()), 0, 1
     if generator._cdata in [each._cdata for each in torch.cuda.default_generators]:
         return take()
     with _cuda_lock:
