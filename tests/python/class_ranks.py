@@ -9,7 +9,7 @@ import pytest
 import torch
 import torch.distributed as dist
 from sharded_calls import DIFFERENTIABLE, KEY, PLAIN, REDUCED, VOCABULARY, arrays_for
-from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.device_mesh import DeviceMesh, init_device_mesh
 from torch.distributed.tensor import DTensor, Replicate, Shard, distribute_tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -127,7 +127,7 @@ def run_rank(rank, size, folder, device):
     dist.init_process_group("gloo", f"file://{folder}/{size}", wait, size, rank)
     if device == "cuda":
         torch.cuda.set_device(0)
-    mesh = init_device_mesh(device, (size,))
+    mesh = DeviceMesh.from_group(dist.group.WORLD, device)  # a new one would use NCCL for CUDA
     check_calls(mesh, [Shard(1)], VOCABULARY)
     check_calls(mesh, [Shard(1)], 5, torch.bfloat16)  # the fourth rank has no class
     check_calls(mesh, [Shard(0)], 300, torch.float64)  # and here no row
