@@ -81,7 +81,7 @@ def run(function, arguments, device="cpu"):
             tracked = [x for x in results if x.requires_grad]
             if not tracked or not inputs:
                 return results
-            seeds = [torch.rand(x.shape, device=x.device).to(x.dtype) for x in tracked]
+            seeds = [torch.randn(x.shape, device=x.device).to(x.dtype) for x in tracked]
             return results + list(
                 torch.autograd.grad(tracked, inputs, seeds, materialize_grads=True)
             )

@@ -95,7 +95,7 @@ def test_a_gpu_agrees(dtype):
     torch_on("cuda")
     wrong, failed = [], []
     with sbt.enable(exact=True):
-        for name, (call, expected) in results(getattr(torch, dtype), 3).items():
+        for name, (call, expected) in results(getattr(torch, dtype), 12).items():
             found = outcome(call, "cuda")
             if isinstance(found, Exception):
                 failed.append((name, call, found))

@@ -50,10 +50,11 @@ IF_REAL = "abs", "sgn"
 """Of a complex number, these take a square root."""
 
 MADE_OF_OTHERS = """
-    _euclidean_dist _trilinear _unsafe_index_put _unsafe_masked_index_put_accumulate
-    affine_grid_generator allclose bartlett_window binary_cross_entropy_with_logits blackman_window
-    celu deg2rad dist hamming_window hann_window hardtanh index_put log_softmax logsumexp rad2deg
-    rsub rrelu_with_noise_backward soft_margin_loss soft_margin_loss_backward softmax
+    _euclidean_dist _native_batch_norm_legit_functional _native_batch_norm_legit_no_training
+    _trilinear _unsafe_index_put _unsafe_masked_index_put_accumulate affine_grid_generator allclose
+    bartlett_window binary_cross_entropy_with_logits blackman_window celu deg2rad dist
+    hamming_window hann_window hardtanh index_put log_softmax logsumexp rad2deg rsub
+    rrelu_with_noise_backward soft_margin_loss soft_margin_loss_backward softmax
 """.split()
 """Their kernels only call other ops, which pass the gate in turn, and call the same on every
 device. That also holds for the ops that PyTorch itself marks as composite, but for the next."""

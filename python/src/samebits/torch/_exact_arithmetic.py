@@ -232,10 +232,13 @@ def _in_float32(theirs: Any, *args: Any) -> Any:
     return theirs(*map(widened, args)).to(_float_type(*filter(torch.is_tensor, args)))
 
 
-for _name in (
-    *("hardshrink", "hardshrink_backward", "hardtanh_backward", "softshrink_backward"),
-    *("threshold", "threshold_backward"),
-):
+@serve("hardshrink_backward", "softshrink_backward")
+def _shrink_backward(grad: Tensor, x: Tensor, limit: Any) -> Any:
+    """PyTorch's kernels differ where x is NaN."""
+    return torch.where(widened(x).abs() <= limit, 0, grad)
+
+
+for _name in "hardshrink", "threshold", "threshold_backward":
     serve(_name)(functools.partial(_in_float32, native(_name)))
 # PyTorch's own relu keeps the sign of -0 on some devices.
 for _name, _theirs in {"relu": native("threshold"), "relu_": native("threshold_")}.items():

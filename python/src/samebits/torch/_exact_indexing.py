@@ -4,6 +4,7 @@ Sums there go through our scatter_add. Of plain writes the last one wins, as on 
 """
 
 import functools
+import itertools
 import math
 from typing import Any
 
@@ -157,13 +158,30 @@ def _put(x: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> 
 
 
 def _max_pool_backward(rank: int, grad: Tensor, x: Tensor, *options: Any) -> Any:
-    """The last option has the place of each maximum within its plane."""
-    planes = _numbered((*x.shape[:-rank], *[1] * rank), x) * math.prod(x.shape[-rank:])
-    sums = _sums(grad.reshape(-1), (options[-1] + planes).reshape(-1), [x.numel()])
+    """Windows that are far enough apart never share a maximum, so each such set adds at once."""
+    window, stride, _, dilation, _, places = options
+    gaps = []
+    for axis in range(rank):
+        size, step, spread = (
+            each[axis % len(each)] for each in (window, stride or window, dilation)
+        )
+        gaps.append((size - 1) * spread // step + 1)
+    sums = x.new_zeros(x.shape, dtype=torch.promote_types(x.dtype, torch.float32)).flatten(-rank)
+    for starts in itertools.product(*map(range, gaps)):
+        own = ..., *map(slice, starts, [None] * rank, gaps)
+        index, terms = places[own].flatten(-rank), grad[own].flatten(-rank)
+        _their_scatter(sums, -1, index, sums.gather(-1, index).add_(terms))
     return sums.view(x.shape).to(grad.dtype)
 
 
+def _adaptive_max_pool_backward(rank: int, grad: Tensor, x: Tensor, places: Tensor) -> Any:
+    zeros = x.new_zeros(x.shape).flatten(-rank)
+    return _scatter_add(zeros, -1, places.flatten(-rank), grad.flatten(-rank)).view(x.shape)
+
+
+_their_scatter = native("scatter_.src")
 for _rank in 2, 3:
-    serve(f"max_pool{_rank}d_with_indices_backward", f"adaptive_max_pool{_rank}d_backward")(
-        functools.partial(_max_pool_backward, _rank)
+    serve(f"max_pool{_rank}d_with_indices_backward")(functools.partial(_max_pool_backward, _rank))
+    serve(f"adaptive_max_pool{_rank}d_backward")(
+        functools.partial(_adaptive_max_pool_backward, _rank)
     )

@@ -1,6 +1,7 @@
 """Softmax, layer norm and its kin, attention, pooling and recurrent cells under exact=True."""
 
 import functools
+import itertools
 import math
 from typing import Any
 
@@ -12,8 +13,6 @@ from ._aten import aten_op, original
 from ._aten_attention import SDPA, TORCH_FUNC, aligned, autocast
 from ._aten_fills import run
 from ._exact import compose, serve, widened
-
-_META = torch._C.DispatchKey.Meta
 
 
 def _along(op: str, dim: int, dtype: Any, *tensors: Tensor, **options: Any) -> Any:
@@ -112,6 +111,14 @@ def _group_norm(
     return (out if bias is None else out + bias.view(shape)).to(x.dtype)
 
 
+@compose("native_group_norm")
+def _group_norm_and_statistics(x: Tensor, weight: Any, bias: Any, *sizes_and_eps: Any) -> Any:
+    n, channels, area, groups, eps = sizes_and_eps
+    rows = x.reshape(n, groups, channels // groups * area)
+    variance, mean = torch.var_mean(rows, -1, correction=0)
+    return _group_norm(x, groups, weight, bias, eps), mean, (variance + eps).rsqrt()
+
+
 @compose("_weight_norm")
 def _weight_norm(v: Tensor, g: Tensor, dim: int = 0) -> Any:
     return v * (g / torch.norm_except_dim(v, 2, dim))
@@ -147,8 +154,13 @@ def _attention(
         return (weights @ v if v.ndim > 2 else (weights[None] @ v[None])[0]).to(dtype)
 
 
+def _shape_of(name: str, x: Tensor, *options: Any) -> Any:
+    """That of the op's result. PyTorch raises here if the arguments are wrong."""
+    return aten_op(name)._op_dk(torch._C.DispatchKey.Meta, x.detach().to("meta"), *options).shape
+
+
 def _average_pool(rank: int, x: Tensor, *options: Any) -> Any:
-    shape = aten_op(f"avg_pool{rank}d")._op_dk(_META, x.detach().to("meta"), *options).shape
+    shape = _shape_of(f"avg_pool{rank}d", x, *options)
     window, stride, padding, _, counts_padding, divisor = (
         options + (None, (), (0,), False, True, None)[len(options) :]
     )
@@ -167,6 +179,20 @@ def _average_pool(rank: int, x: Tensor, *options: Any) -> Any:
     return (sums / (divisor or counts)).to(x.dtype)
 
 
+def _pad(name: str, x: Tensor, margins: Any) -> Any:
+    """By indexing, whose gradient has an order."""
+    shape = _shape_of(name, x, margins)
+    for i, before in enumerate(margins[::2], 1):
+        places, last = torch.arange(shape[-i], device=x.device) - before, x.shape[-i] - 1
+        places = (
+            last - (last - places.abs()).abs() if "reflection" in name else places.clamp(0, last)
+        )
+        x = x.index_select(-i, places)
+    return x
+
+
+for _kind, _rank in itertools.product(("reflection", "replication"), (1, 2, 3)):
+    compose(f"{_kind}_pad{_rank}d")(functools.partial(_pad, f"{_kind}_pad{_rank}d"))
 for _rank in 2, 3:
     compose(f"avg_pool{_rank}d")(functools.partial(_average_pool, _rank))
 

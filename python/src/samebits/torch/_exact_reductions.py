@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ._aten_fills import run
-from ._exact import native, serve, widened
+from ._exact import compose, native, serve, widened
 
 
 def _axes(x: Tensor, dim: Any) -> tuple[int, ...]:
@@ -144,12 +144,24 @@ def _extreme(theirs: Any, *args: Any, **keywords: Any) -> Any:
 
 
 for _name in (
-    *("amax", "amin", "aminmax", "max", "max.dim", "min", "min.dim", "median"),
+    *("amax", "amin", "aminmax", "max.dim", "min.dim"),
     *("_unique", "_unique2", "unique_consecutive", "unique_dim"),
     *("fmax", "fmin", "maximum", "minimum"),
     *(f"clamp{side}{kind}" for side in ("", "_min", "_max") for kind in ("", ".Tensor")),
 ):
     serve(_name)(functools.partial(_extreme, native(_name)))
+
+# PyTorch's gradient of the next three has zeros whose sign depends on the device.
+compose("max")(lambda x: x.amax())
+compose("min")(lambda x: x.amin())
+
+
+@compose("median")
+def _median_of_all(x: Tensor) -> Any:
+    if not x.numel() or not x.is_floating_point():
+        return native("median")(x.detach())
+    return x.masked_fill(x > x.detach().flatten().median(0).values, -math.inf).amax()
+
 
 _their_sort = native("sort.stable")
 
