@@ -103,7 +103,8 @@ static inline void read_columns(const strip *from, int first, int count, sb_scal
 PHASE void read_group(strip own, strip halo, int first, int quarter, sb_real *registers) {
     sb_scalar *values = (sb_scalar *)registers;
     if (first >= 0 && first + GROUP <= own.count && quarter == QUARTER) {
-        read_columns(&own, first, GROUP, values);
+        sb_read_line(own.type, own.data + first * own.stride, own.stride, GROUP, SB_SCALAR_TYPE,
+                     values);
         return;
     }
     sb_fill(values, GROUP, -SB_INFINITY);
