@@ -2,8 +2,8 @@
 
 Usage, in the build folder: compile_commands.py SOURCE_FOLDER
 
-Unlike tracing a build, this compiles nothing. Of the builds of a kernel it keeps two that differ in
-both instruction set and width, which holds clang-tidy's time down as ops are added.
+Unlike tracing a build, this compiles nothing. Of the builds of a kernel it keeps the scalar ones,
+since clang-tidy spends most of its time on the intrinsics' headers. The drivers cover those.
 """
 
 import json
@@ -15,8 +15,8 @@ from pathlib import Path
 COMPILATION = re.compile(r"-DPACKAGE_NAME=.* -c .*")  # nvcc is not given configure's macros.
 KEPT_FLAGS = ("-D", "-I", "-i", "-U", "-W", "-m", "-std=", "-pthread")
 FLAGS_WITH_VALUE = ("-I", "-isystem", "-idirafter", "-include")
-KERNEL_BUILDS = {("SCALAR", "64"), ("AVX2", "32")}
-OTHER_BUILDS = KERNEL_BUILDS | {("AVX512", "64")}
+KERNEL_BUILDS = {("SCALAR", "32"), ("SCALAR", "64")}
+OTHER_BUILDS = {("SCALAR", "64"), ("AVX2", "32"), ("AVX512", "64")}
 
 
 def is_wanted(source: Path, command: str) -> bool:
