@@ -88,7 +88,7 @@ SB_INLINE sb_real sb_mean_of(const sb_linear *plan, sb_real sum) {
 typedef enum { SB_GOES_ON, SB_ENDS_WELL, SB_ENDS_BADLY } sb_verdict;
 
 /* What the pass before step number `step` found. */
-typedef struct {
+typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     int64_t step;
     bool valid, steep;
     sb_real first_loss, loss, y_squares;

@@ -45,6 +45,7 @@ PHASE bool open_law(phase_row *row, shard *own, sb_law *law) {
 PHASE void read_logits(const shard *own, const sb_law *law, int first, sb_real *values) {
     read_own(own->logits, first, values);
     for (int i = 0; i < REGISTERS; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): read_own has filled them all */
         values[i] = sb_min(values[i], sb_splat(law->peak)) + 0;
     }
 }

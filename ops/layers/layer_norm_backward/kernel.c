@@ -39,6 +39,7 @@ SB_INLINE void take(const row_state *state, sb_real *values, const sb_real *extr
     values[X] = (values[X] - state->mean) * state->rstd;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the driver fixes the signature */
 SB_INLINE void sweep(int number, const row_state *state, sb_real *values, sb_real terms[2]) {
     (void)number, (void)state;
     terms[0] = values[GRAD];

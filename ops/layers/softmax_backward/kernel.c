@@ -36,10 +36,12 @@ SB_INLINE row_state with_flag(row_state state, bool is_set) {
     return state;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the driver fixes the signature */
 SB_INLINE void take(const row_state *state, sb_real *values, const sb_real *extras) {
     (void)state, (void)values, (void)extras;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the driver fixes the signature */
 SB_INLINE void sweep(int number, const row_state *state, sb_real *values, sb_real terms[2]) {
     (void)number;
     terms[0] = values[GRAD];

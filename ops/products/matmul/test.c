@@ -146,7 +146,8 @@ END_TEST
 
 START_TEST(special_values_follow_ieee_and_zero_is_positive) {
     const double tiny = FLOAT_TYPE == SB_FLOAT64 ? 1e-200 : FLOAT_TYPE == SB_FLOAT16 ? 0 : 1e-30;
-    const tensor *a = TENSOR(FLOAT_TYPE, SHAPE(4, 2), 0, -tiny, HUGE_VAL, 1, 1, HUGE_VAL, -NAN, 1);
+    const tensor *a =
+        TENSOR(FLOAT_TYPE, SHAPE(4, 2), 0, -tiny, HUGE_VAL, 1, 1, HUGE_VAL, -(double)NAN, 1);
     const tensor *b = TENSOR(FLOAT_TYPE, SHAPE(2, 2), 1, -1, tiny, 0);
     const double *found =
         RESULTS("matmul",

@@ -264,7 +264,7 @@ static void sort_long_orders(order_work *work, sb_runner runner, int64_t keys) {
     work->buckets = bucket_count(job);
     const int64_t wanted = job->parallel_for ? MOST_CHUNKS : (job->threads - 1) / keys + 1;
     /* The host can interrupt only between chunks, so a long order has several for each thread. */
-    const int64_t rounds = 1 + work->n / wanted / (16 * SB_STEPS_BETWEEN_ASKS);
+    const int64_t rounds = 1 + work->n / wanted / (INT64_C(16) * SB_STEPS_BETWEEN_ASKS);
     work->chunks = sb_lesser(sb_lesser(wanted * rounds, MOST_CHUNKS), work->buckets);
     work->chunk_length = ((work->n - 1) / (4 * work->chunks) + 1) * 4;
     runner(job, keys * work->chunks, work->chunk_length, count_chunks, work);

@@ -102,7 +102,7 @@ PHASE void take_step(phase_row *row) {
     }
     const bool by_weight = option_of(row, BY_WEIGHT) != 0;
     const bool is_half = own.logits.type == SB_FLOAT16 || own.logits.type == SB_BFLOAT16;
-    search state = {SB_BITS == 64 ? 16 : is_half ? 5 : 8};
+    search state = {is_half && SB_BITS == 32 ? 5 : SB_BITS / 4};
     state.digits = state.value_digits;
     for (int rest = own.classes - 1; rest > 0; rest >>= DIGIT_BITS) {
         state.digits++;

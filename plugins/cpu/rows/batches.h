@@ -24,7 +24,7 @@ static void pass_batch(sb_walk *walk, const row_batch *batch) {
 /* A number for each row, which is 1 where the call has none. */
 static void read_factors(const row_batch *batch, int slot, sb_scalar *factors) {
     const sb_operand *operand = &batch->work->job->operands[slot];
-    if (operand->data && batch->strides[slot]) {
+    if (operand->kind == SB_TENSOR && batch->strides[slot]) {
         sb_read_line(operand->type, operand->data + batch->offsets[slot], batch->strides[slot],
                      batch->lanes.count, SB_SCALAR_TYPE, factors);
     } else {

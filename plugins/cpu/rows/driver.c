@@ -120,7 +120,7 @@ static void run_row_range(void *data, size_t task, int64_t begin, int64_t end, s
     totals[LOSSES].count = totals[SHARES].count = 0;
     open_scratch(&buffers);
     for (sb_walk_start(&walk, work->job, 1, begin); begin < end; pass_batch(&walk, &batch)) {
-        double terms[SB_ROW_BATCH];
+        double terms[SB_ROW_BATCH] = {0};
         begin += find_batch(work, &walk, end - begin, &batch);
         if (work->weights_only) {
             read_weights(&batch);

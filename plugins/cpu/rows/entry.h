@@ -25,7 +25,7 @@ typedef struct {
 
 /* Adjacent columns of one row, in arrays that go on to the end of a group. Or else all columns of
  * a batch of narrow rows, where inputs, kept values and results are [column][row]. */
-typedef struct {
+typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     int32_t row, count;
     int32_t quarter; /* of a group */
     bool fast_path;

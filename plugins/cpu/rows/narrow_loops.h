@@ -67,7 +67,7 @@ static void add_up_narrow(sb_row_batch *batch, const sb_row_piece *given) {
             find_narrow_peaks(batch, &piece, row);
         }
         const row_lanes rows = lanes_of(batch, row, true);
-        if (SB_LANES > 1 && SB_ROW_LABELS >= 0 && all_fast) {
+        if (all_fast && SB_LANES > 1 && SB_ROW_LABELS >= 0) {
             visit_narrow_columns(&rows, &piece, row, true, terms);
         } else {
             visit_narrow_columns(&rows, &piece, row, false, terms);

@@ -130,8 +130,8 @@ SB_INLINE void visit_columns(const row_lanes *row, const sb_row_piece *piece, in
 }
 
 SB_INLINE int kept_count(bool fast_path) {
-    return fast_path ? SB_FAST_PATH_KEPT
-                     : KEPT; /* NOLINT(bugprone-branch-clone): alike in some ops */
+    /* NOLINTNEXTLINE(bugprone-branch-clone): alike in some ops */
+    return fast_path ? SB_FAST_PATH_KEPT : KEPT;
 }
 
 SB_INLINE void store_kept(const sb_row_piece *piece, int at, bool fast_path, const sb_real *kept) {
