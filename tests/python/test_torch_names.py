@@ -25,7 +25,7 @@ KEYED = {
 REFUSED = [
     ("alpha_dropout", (X, 0.5, False), {}, "if training"),
     ("alpha_dropout", (X, 0.5), {"training": True}, "if training"),
-    ("batch_norm", (X[None], Y[0, :3], Y[1, :3]), {"training": True}, "update="),
+    ("batch_norm", (X[None], torch.zeros(3), torch.ones(3)), {"training": True}, "update="),
     ("batch_norm", (X, None, None, None, None, True), {}, "update="),
     ("bernoulli", (Y,), {}, "p=input"),
     ("bernoulli", (T([2, 3]), 0.5), {}, "p=input"),
