@@ -96,6 +96,8 @@ def test_a_gpu_agrees(dtype):
     wrong, failed = [], []
     with sbt.enable(exact=True):
         for name, (call, expected) in results(getattr(torch, dtype), 12).items():
+            if expected is REFUSED and dtype == "int64":
+                continue  # it is refused for its result, after PyTorch has compiled its kernel
             found = outcome(call, "cuda")
             if isinstance(found, Exception):
                 failed.append((name, call, found))
