@@ -1,6 +1,8 @@
 """What each rank runs for the sharded classes and reduced rows in test_torch_dtensor.py."""
 
 import datetime
+import faulthandler
+import functools
 import itertools
 import multiprocessing
 from types import SimpleNamespace
@@ -122,11 +124,20 @@ def check_compiled(mesh):
     expect_same(both_passes(loss, given), expected, "compiled")
 
 
+def through_the_host(op, tensor, *args):
+    return torch.ops._c10d_functional.wait_tensor(op(tensor.cpu(), *args)).to(tensor.device)
+
+
 def run_rank(rank, size, folder, device):
+    faulthandler.enable()
     wait = datetime.timedelta(seconds=60)
     dist.init_process_group("gloo", f"file://{folder}/{size}", wait, size, rank)
-    if device == "cuda":
+    if device == "cuda":  # gloo's functional gather crashes on CUDA tensors
         torch.cuda.set_device(0)
+        library = torch.library.Library("_c10d_functional", "IMPL")
+        for name in "all_gather_into_tensor", "all_to_all_single", "all_reduce":
+            op = getattr(torch.ops._c10d_functional, name)
+            library.impl(name, functools.partial(through_the_host, op), "CUDA")
     mesh = DeviceMesh.from_group(dist.group.WORLD, device)  # a new one would use NCCL for CUDA
     check_calls(mesh, [Shard(1)], VOCABULARY)
     check_calls(mesh, [Shard(1)], 5, torch.bfloat16)  # the fourth rank has no class
@@ -153,5 +164,5 @@ def main(folder, device, sizes):
             process.start()
         for process in ranks:
             process.join()
-        assert not any(process.exitcode for process in ranks)
+        assert not any(codes := [process.exitcode for process in ranks]), codes
         print("passed", size, flush=True)
