@@ -65,13 +65,11 @@ SB_DEVICE row_care care_of(const row_job &job, const row_place &own, bool has_ro
                : FAST_PATH_ROW;
 }
 
-/* For each multiprocessor. Inputs and rows that are not whole cost registers. */
-constexpr int short_blocks(row_kind kind) {
-    return SB_BITS == 64 ? 1 : INPUTS + (kind != WHOLE_ROW) < 2 ? 4 : 3;
-}
+/* For each multiprocessor. A kernel without inputs needs fewer registers. */
+constexpr int SHORT_BLOCKS = SB_BITS == 64 ? 1 : INPUTS == 0 ? 4 : 3;
 
 template <row_kind Kind>
-__global__ void __launch_bounds__(SB_THREADS, short_blocks(Kind))
+__global__ void __launch_bounds__(SB_THREADS, SHORT_BLOCKS)
     short_kernel(const __grid_constant__ row_job job) {
     __shared__ row_place rows[SB_THREADS];
     __shared__ row_findings<SUMS> found[SB_THREADS];
