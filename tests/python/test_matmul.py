@@ -129,7 +129,9 @@ def test_the_error_is_at_most_twice_pytorchs(terms, device):
 
 
 @pytest.mark.parametrize(
-    "size", [(2048, 1800, 2044), (4092, 1028, 764), (260, 9000, 132), (768, 4096, 3072)], ids=str
+    "size",
+    [(2048, 1800, 2044), (4092, 1028, 764), (260, 9000, 132), (768, 4096, 3072), (5, 1540, 9000)],
+    ids=str,
 )
 def test_each_way_of_reading_a_large_product_gives_the_cpus_bits(size):
     if not torch.cuda.is_available():

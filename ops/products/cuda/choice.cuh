@@ -10,22 +10,21 @@ struct choice {
     tile_kind kind;
     double pace;      /* the multiply-adds that a full processor does in a nanosecond */
     double lone_pace; /* and one that has a single block */
-    bool needs_line_packs = false;
 };
 
-template <class Shape>
-constexpr tile_kind
-    LARGE = kind_of<Shape, reads<TERM_PACKS>, reads<TERM_PACKS, LINE_PACKS>, reads<LINE_PACKS>,
-                    reads<PLAIN, LINE_PACKS>, reads<PLAIN>, reads<ANY_TYPE>>();
+/* The readings of the usual layouts, one more, and then the general ones. */
+template <class Shape, class More>
+constexpr tile_kind LARGE = kind_of<Shape, reads<TERM_PACKS>, reads<TERM_PACKS, LINE_PACKS>,
+                                    reads<LINE_PACKS>, More, reads<PLAIN>, reads<ANY_TYPE>>();
 
 const choice choices[] = {
 #if SB_BITS == 32
-    {LARGE<shape<128, 128, 16, 8, 8, 2>>, 188, 165},
-    /* For a weight's gradient, whose tiles are few. These blocks share them out more evenly. */
-    {kind_of<shape<128, 128, 8, 8, 8, 2>, reads<LINE_PACKS>, reads<ANY_TYPE>>(), 181, 165, true},
-    {LARGE<shape<64, 128, 8, 8, 8, 3>>, 166, 125},
-    {kind_of<shape<32, 64, 4, 4, 16, 4>, reads<ANY_TENSOR>>(), 112, 60},
-    {kind_of<shape<8, 128, 4, 1, 32, 2>, reads<ANY_TENSOR>>(), 34, 25},
+    {LARGE<shape<128, 128, 16, 8, 8, 2>, reads<PLAIN, LINE_PACKS>>, 185, 165},
+    {LARGE<shape<64, 128, 8, 8, 16, 3>, reads<LINE_PACKS, TERM_PACKS>>, 175, 125},
+    {kind_of<shape<32, 64, 4, 4, 16, 4>, reads<ANY_TENSOR>>(), 112, 50},
+    {kind_of<shape<8, 128, 2, 4, 16, 5>, reads<PLAIN, TERM_PACKS>, reads<PLAIN, LINE_PACKS>,
+             reads<ANY_TYPE>>(),
+     51, 20},
 #else
     {kind_of<shape<64, 64, 4, 4, 8, 2>, reads<ANY_TENSOR>>(), 60, 45},
     {kind_of<shape<16, 32, 2, 1, 16, 4>, reads<ANY_TENSOR>>(), 20, 10},
@@ -34,10 +33,8 @@ const choice choices[] = {
 
 constexpr size_t MOST_SUMS_BYTES = 384 << 20;
 
-/* It sees no pointers, since the workspace's size is settled without them. */
-bool suits(const sb_product &product, const choice &tile) {
-    const tile_kind &kind = tile.kind;
-    bool can = !tile.needs_line_packs || lies_in_packs(product, SB_RESULT, product.side[SB_RIGHT]);
+bool can_reach(const sb_product &product, const tile_kind &kind) {
+    bool can = true;
     for (int side = 0; side < 2; side++) {
         const sb_span span = product.side[side];
         const int64_t most_steps = span.rank > 1 ? INT64_MAX : kind.lines[side];
@@ -46,7 +43,7 @@ bool suits(const sb_product &product, const choice &tile) {
             bytes += llabs(product.axes[i].stride.of[side]) *
                      sb_smaller(product.axes[i].extent - 1, most_steps);
         }
-        can &= bytes <= INT32_MAX && (!tile.needs_line_packs || lies_in_packs(product, side, span));
+        can &= bytes <= INT32_MAX;
     }
     return can || kind.reach == ANY_TENSOR;
 }
@@ -57,15 +54,16 @@ bool can_run(const plan &cut) {
 
 /* How long the busiest processor takes for one multiply-add of each of its items. */
 double slowness_of(const gpu &device, const choice &tile, const plan &cut) {
-    const int64_t at_once = device.processors * tile.kind.blocks, left = cut.items % at_once;
-    if (cut.items <= at_once || (cut.blocks == cut.items && !tile.kind.keeps_step())) {
-        const int64_t each = sb_pieces(cut.items, device.processors);
-        return each > 1 ? each / tile.pace : 1 / tile.lone_pace;
-    }
-    /* The items that are left over are not spread quite evenly. */
-    const int64_t last = left ? sb_pieces(left + device.processors / 2, device.processors) : 0;
-    return cut.items / at_once * tile.kind.blocks / tile.pace +
-           sb_smaller(last, tile.kind.blocks) / (last > 1 ? tile.pace : tile.lone_pace);
+    const int most = tile.kind.blocks;
+    const double alone = 1 / tile.lone_pace, full = most / tile.pace;
+    const int64_t at_once = device.processors * most, rounds = cut.items / at_once;
+    /* Blocks that stay do not spread the last items quite evenly. */
+    const bool is_uneven = rounds > 0 && (cut.blocks < cut.items || tile.kind.keeps_step());
+    const int64_t left = cut.items % at_once;
+    const int64_t last =
+        sb_pieces(left + (is_uneven ? device.processors / 2 : 0), device.processors);
+    return rounds * full +
+           (left ? alone + (sb_smaller(last, most) - 1) * (full - alone) / (most - 1) : 0);
 }
 
 /* In nanoseconds. Starting and writing a tile takes as long as some more terms would. */
@@ -85,7 +83,7 @@ bool find_quicker(const sb_product &product, const gpu &device, plan &best, doub
     const double before = least, writing = is_along ? 0 : elements_of(product) / SCATTERED_IN_ONE;
     const int64_t whole = int64_t{1} << sb_levels_for(sb_chains(&product));
     for (const choice &tile : choices) {
-        for (int64_t group = suits(product, tile) ? whole : 0; group > 0; group /= 2) {
+        for (int64_t group = can_reach(product, tile.kind) ? whole : 0; group > 0; group /= 2) {
             const plan cut(product, device, &tile.kind, group);
             const double time = time_of(product, device, tile, cut) + writing;
             if (can_run(cut) && time < least) {

@@ -22,20 +22,15 @@ template <int Count> SB_DEVICE void store_pack(void *to, const sb_scalar *values
     *static_cast<pack<Count> *>(to) = stored;
 }
 
-/* Whether a tensor is made of whole packs along a span, which are aligned if its start is. */
-bool lies_in_packs(const sb_product &product, int tensor, sb_span span) {
-    int64_t bits = 0;
+/* Whether a tensor is made of whole, aligned packs along a span. */
+bool has_packs(const sb_product &product, int tensor, sb_span span) {
+    uint64_t bits = reinterpret_cast<uintptr_t>(product.data[tensor]);
     for (int i = 0; i < product.batch.first + product.batch.rank; i++) {
         bits |= i == span.first ? 0 : product.axes[i].stride.of[tensor];
     }
     return product.type[tensor] == SB_COMPUTED_TYPE && bits % 16 == 0 &&
            sb_step(&product, span, tensor) == sizeof(sb_scalar) &&
            product.axes[span.first].extent % PACK == 0;
-}
-
-bool has_packs(const sb_product &product, int tensor, sb_span span) {
-    return reinterpret_cast<uintptr_t>(product.data[tensor]) % 16 == 0 &&
-           lies_in_packs(product, tensor, span);
 }
 
 } // namespace

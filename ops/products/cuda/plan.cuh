@@ -80,7 +80,6 @@ struct plan {
     plan(const sb_product &product, const gpu &device, const tile_kind *tile, int64_t group_chains)
         : kind(tile), group(group_chains), groups(sb_pieces(sb_chains(&product), group)),
           sums_bytes(sums_of(product)) {
-        constexpr int RESERVED_BYTES = 1024 + 64; /* of a block's shared memory */
         const int64_t chains = sb_smaller(group, sb_chains(&product));
         for (int side = 0; side < 2; side++) {
             tiles[side] = sb_pieces(product.side[side].count, kind->lines[side]);
@@ -89,9 +88,9 @@ struct plan {
         tile_bytes = kind->lines[0] * kind->lines[1] * sizeof(sb_scalar);
         /* The sum of two chains can wait for a third and last in the place of the first. */
         levels = chains == 3 ? 1 : sb_levels_for(chains);
-        near_levels =
-            levels > 0 && (kind->shared_bytes + tile_bytes + RESERVED_BYTES) * kind->blocks <=
-                              static_cast<size_t>(device.shared_bytes);
+        /* Shared memory comes out of the first-level cache, which reads in flight need. */
+        near_levels = levels > 0 && (kind->shared_bytes + tile_bytes) * kind->blocks <=
+                                        static_cast<size_t>(device.shared_bytes) / 6 * 5;
         /* A block takes several items where it owns a part of the workspace. It also does where a
          * few are left over, which the GPU would put in pairs on the first processors to finish. */
         const int64_t at_once = device.processors * kind->blocks;
