@@ -61,7 +61,7 @@ double slowness_of(const gpu &device, const choice &tile, const plan &cut) {
     const bool is_uneven = rounds > 0 && (cut.blocks < cut.items || tile.kind.keeps_step());
     const int64_t left = cut.items % at_once;
     const int64_t last =
-        sb_pieces(left + (is_uneven ? device.processors / 2 : 0), device.processors);
+        sb_pieces(left + (is_uneven ? device.processors * 2 / 5 : 0), device.processors);
     return rounds * full +
            (left ? alone + (sb_smaller(last, most) - 1) * (full - alone) / (most - 1) : 0);
 }

@@ -94,7 +94,8 @@ struct plan {
         /* A block takes several items where it owns a part of the workspace. It also does where a
          * few are left over, which the GPU would put in pairs on the first processors to finish. */
         const int64_t at_once = device.processors * kind->blocks;
-        const bool has_few_left = items < 8 * at_once && items % at_once <= device.processors / 2;
+        const bool has_few_left =
+            items < 8 * at_once && items % at_once <= device.processors * 3 / 5;
         const bool stays = levels > near_levels || (kind->keeps_step() && has_few_left);
         blocks = sb_smaller(items, stays ? at_once : INT32_MAX);
         waiting_bytes = blocks * (levels - near_levels) * tile_bytes;
