@@ -14,7 +14,7 @@
  *                 as many batch axes as the keys have.
  *     *           Any number of axes that are this tensor's own. For an output, the op's rule
  *                 lists them.
- *
+ *     rows/       In an output: a host may cut the call along this axis.
  * A name has at most 15 characters. */
 #ifndef SAMEBITS_OP_H
 #define SAMEBITS_OP_H

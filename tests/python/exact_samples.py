@@ -78,6 +78,8 @@ def run(function, arguments, device="cpu"):
     try:
         with warnings.catch_warnings(action="ignore"):
             results = [x for x in tree_leaves(function(*args, **keywords)) if torch.is_tensor(x)]
+            if device == "cuda":
+                torch.cuda.synchronize()  # a result may be a copy to the host that does not wait
             tracked = [x for x in results if x.requires_grad]
             if not tracked or not inputs:
                 return results

@@ -51,15 +51,20 @@ def both_passes(function, args, keywords):
     return loss, *(torch.autograd.grad(loss, inputs, upstream) if inputs else ())
 
 
-def widened(x):
-    is_half = x.dtype in (torch.float16, torch.bfloat16)
-    return x.detach().double().requires_grad_(x.requires_grad) if is_half else x
+def in_float64(function, *arguments):
+    """PyTorch rounds 16 bits after every step, and its CTC loses digits in float32 too."""
+    is_ctc = function is torch.nn.functional.ctc_loss or isinstance(function, torch.nn.CTCLoss)
+    narrow = (torch.float16, torch.bfloat16, *[torch.float32] * is_ctc)
+
+    def widened(x):
+        return x.detach().double().requires_grad_(x.requires_grad) if x.dtype in narrow else x
+
+    return both_passes(function, *tree_map_only(torch.Tensor, widened, arguments))
 
 
 def expect_pytorchs(calls, ran):
-    """PyTorch rounds 16 bits after every step, so there its float64 gives the values."""
     theirs = [both_passes(*call) for call in calls]
-    exact = [both_passes(f, *tree_map_only(torch.Tensor, widened, call)) for f, *call in calls]
+    exact = [in_float64(*call) for call in calls]
     with sbt.enable():
         for call, forms, values in zip(calls, theirs, exact, strict=True):
             ran.clear()
