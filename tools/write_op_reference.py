@@ -62,6 +62,7 @@ def parameter_table(op: Op) -> str:
 def section(op: Op) -> str:
     signature = textwrap.fill(_signatures.signature(op), 96, subsequent_indent="    ")
     has_plot = OpFlag.KEYED in op.flags and op.form != Form.KEYS and op.version == 1
+    has_plot &= not op.name.endswith("_shard")  # it draws what the whole op does
     derived = ", ".join(f"`{each.name}`" for each in op.params if has_derivative(op, each.name))
     parts = [
         f"## {op.name}" if op.version == 1 else f"## {op.name}, version {op.version}",

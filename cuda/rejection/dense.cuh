@@ -1,8 +1,8 @@
 /* The element kernel for the bulk of a large, contiguous, plain job. */
 #pragma once
 
-#include "retry.cuh"
 #include "moves.cuh"
+#include "retry.cuh"
 
 namespace {
 

@@ -17,7 +17,8 @@ def dot(some, others):
 
 
 def test_every_loss_has_a_case():
-    assert {name for name, *_ in CASES} == {op.name for op in OPS if op.param_with(Role.REDUCTION)}
+    losses = {op.name for op in OPS if op.param_with(Role.REDUCTION)}
+    assert {name for name, *_ in CASES} == losses - {"reduce_losses"}  # a phase of sharded rows
 
 
 @pytest.mark.parametrize(("name", "varied", "rest"), CASES, ids=IDS)

@@ -31,7 +31,8 @@ def test_draws_follow_their_law(trial):
 
 def test_every_keyed_op_has_a_case():
     keyed = {op.name for op in BUILT_IN_OPS if OpFlag.KEYED in op.flags and not op.is_backward}
-    assert keyed - {"split", "fold_in"} == set(CASES)
+    # The shard's own test holds it to the bits of categorical.
+    assert keyed - {"split", "fold_in", "categorical_shard"} == set(CASES)
 
 
 def leak(x):

@@ -27,7 +27,7 @@ def _shape(size: Size, *parameters: ArrayLike) -> tuple[int, ...]:
 def _not_negative(method: str, name: str, value: ArrayLike) -> NDArray[np.float64]:
     array = np.asarray(value, np.float64)
     if not ((array >= 0) & (array < np.inf)).all():
-        raise ValueError(f"{method}: {name} is {value}; needs finite numbers >= 0")
+        raise ValueError(f"{method}: {name} is {array}; needs finite numbers >= 0")
     return array
 
 
@@ -101,8 +101,9 @@ class NumPyGenerator(Generator):
         """The draws are always in a random order, whatever `shuffle` says."""
         items = np.asarray(a)
         count = items.shape[axis] if items.ndim else operator.index(items.item())
-        if p is not None and not abs(np.sum(p, dtype=np.float64) - 1) < 4e-4:
-            raise ValueError(f"choice: p sums to {np.sum(p)}; needs probabilities that sum to 1")
+        total = 1 if p is None else np.asarray(p, np.float64).sum()
+        if not abs(total - 1) < 4e-4:
+            raise ValueError(f"choice: p sums to {total}; needs probabilities that sum to 1")
         picks = ops["choice"](self.next_key(), _shape(size), count, p, replace)
         picks = _result(picks, size)
         chosen = items.take(picks, axis) if items.ndim else picks

@@ -7,7 +7,7 @@ from typing import Any
 
 def _is_vector(x: Any) -> bool:
     if isinstance(x, (list, tuple)):
-        return not x or not (isinstance(x[0], (list, tuple)) or getattr(x[0], "ndim", 0))
+        return not x or (not isinstance(x[0], (list, tuple)) and getattr(x[0], "ndim", 0) == 0)
     return getattr(x, "ndim", 0) == 1
 
 
