@@ -12,8 +12,9 @@
  *       the column that holds `value` after `skipped` others do */
 #pragma once
 
-#include SB_BY_BACKEND("cpu/cut.h", "cuda/cut.cuh")
 #include "cut_window.h"
+
+#include SB_BY_BACKEND("cpu/cut.h", "cuda/cut.cuh")
 
 SB_SEARCH sb_prefix sb_pick_tied(logit_row *row, const sb_census *ties, sb_goal goal) {
     const uint64_t each = ties->total.weight / ties->total.count;
