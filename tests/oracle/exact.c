@@ -188,3 +188,13 @@ double normal_pair_tolerance(int bits, const double pair[2]) {
     const double epsilon = bits == 32 ? 0x1p-23 : 0x1p-52, radius = hypot(pair[0], pair[1]);
     return epsilon * (4 * radius + 2 / radius);
 }
+
+void exact_log_sum_exp(mpfr_t result, mpfr_t term, const double *logits, int count) {
+    mpfr_set_zero(result, 1);
+    for (int i = 0; i < count; i++) {
+        mpfr_set_d(term, logits[i], MPFR_RNDN);
+        mpfr_exp(term, term, MPFR_RNDN);
+        mpfr_add(result, result, term, MPFR_RNDN);
+    }
+    mpfr_log(result, result, MPFR_RNDN);
+}

@@ -28,3 +28,6 @@ void exact_normal_masses(mpfr_srcptr mean, double std, const long double *points
 void exact_normal_pair(int bits, uint64_t radius_word, uint64_t angle_word, double pair[2]);
 /* How far a computed normal of that pair may lie from the exact one. */
 double normal_pair_tolerance(int bits, const double pair[2]);
+
+/* ln sum(e^logits). Each exponential is made in `term`, and so has its precision. */
+void exact_log_sum_exp(mpfr_t result, mpfr_t term, const double *logits, int count);

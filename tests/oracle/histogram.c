@@ -77,13 +77,7 @@ double *reference_two_hot(histogram of, double value) {
 long double reference_softmax(const double *logits, int count, long double *softmax) {
     EXACT(sum);
     MPFR_DECL_INIT(term, 80);
-    mpfr_set_zero(sum, 1);
-    for (int i = 0; i < count; i++) {
-        mpfr_set_d(term, logits[i], MPFR_RNDN);
-        mpfr_exp(term, term, MPFR_RNDN);
-        mpfr_add(sum, sum, term, MPFR_RNDN);
-    }
-    mpfr_log(sum, sum, MPFR_RNDN);
+    exact_log_sum_exp(sum, term, logits, count);
     for (int i = 0; i < count; i++) {
         mpfr_d_sub(term, logits[i], sum, MPFR_RNDN);
         mpfr_exp(term, term, MPFR_RNDN);

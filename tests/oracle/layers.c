@@ -5,13 +5,7 @@
 void exact_softmax(const double *logits, int count, bool log, double *results) {
     EXACT(total);
     EXACT(term);
-    mpfr_set_zero(total, 1);
-    for (int i = 0; i < count; i++) {
-        mpfr_set_d(term, logits[i], MPFR_RNDN);
-        mpfr_exp(term, term, MPFR_RNDN);
-        mpfr_add(total, total, term, MPFR_RNDN);
-    }
-    mpfr_log(total, total, MPFR_RNDN);
+    exact_log_sum_exp(total, term, logits, count);
     for (int i = 0; i < count; i++) {
         mpfr_d_sub(term, logits[i], total, MPFR_RNDN);
         if (!log) {
