@@ -46,5 +46,4 @@ AC_MSG_NOTICE([samebits $VERSION
   CUDA backend:  $cuda_summary
   Python:        $python_summary
   JAX:           $jax_summary
-  ONNX Runtime:  $onnxruntime_summary
   Tests:         $tests_summary])

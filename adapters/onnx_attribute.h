@@ -1,9 +1,8 @@
 /* Reads the attributes of an ONNX node. */
 #pragma once
 
-#include <onnxruntime_c_api.h>
-
 #include "named_call.h"
+#include "onnx_api.h"
 
 extern const OrtApi *ort;
 

@@ -1,5 +1,8 @@
 #include "onnx_node.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 /* Beside the parameters there are a key, an origin, a dtype and the four lists of a region. */
 enum { MAX_ARGUMENTS = SB_MAX_PARAMS + 7 };
 

@@ -1,5 +1,7 @@
 /* The custom-op library for ONNX Runtime's CPU provider: offers every op as a type of node. */
 #include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "onnx_node.h"
 

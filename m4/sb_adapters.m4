@@ -25,9 +25,6 @@ AC_DEFUN([SB_CHECK_ADAPTER], [
 
 dnl SB_CHECK_ADAPTERS: each needs one header to build, and links nothing of its host.
 AC_DEFUN([SB_CHECK_ADAPTERS], [
-  python_prefix=`"${PYTHON:-false}" -c 'import sys; print(sys.prefix)' 2>/dev/null`
   jaxlib_folder=`"${PYTHON:-false}" -c 'import jaxlib; print(*jaxlib.__path__)' 2>/dev/null`
   SB_CHECK_ADAPTER([jax], [XLA], [xla/ffi/api/c_api.h], ["$jaxlib_folder"])
-  SB_CHECK_ADAPTER([onnxruntime], [ONNXRUNTIME], [onnxruntime_c_api.h],
-    ["$python_prefix" /usr/local /usr])
 ])

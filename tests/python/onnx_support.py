@@ -1,15 +1,24 @@
 """Builds and runs ONNX models. Importing it skips a module where that is not possible."""
 
+import shutil
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import samebits.onnx
-from samebits._adapters import adapter_path
 
 onnx = pytest.importorskip("onnx")
 ort = pytest.importorskip("onnxruntime")
-if not adapter_path("onnxruntime").exists():
-    pytest.skip("the library for ONNX Runtime was not built", allow_module_level=True)
+
+
+def c_compiler():
+    """A command that finds ONNX Runtime's header, which conda-forge has in onnxruntime-cpp."""
+    header = next(Path(sys.prefix, "include").glob("onnxruntime/**/onnxruntime_c_api.h"), None)
+    if not header or not shutil.which("cc"):
+        pytest.skip("there is no C compiler with onnxruntime_c_api.h")
+    return ["cc", f"-I{header.parent}"]
 
 
 def session_of(model):

@@ -27,7 +27,7 @@ OPSET = 1
 
 def library_path() -> str:
     """The file to register with a session's options. In this process, the library then follows
-    `samebits.load_plugin` and `samebits.set_threads`. Raises ImportError if it was not built."""
+    `samebits.load_plugin` and `samebits.set_threads`."""
     open_adapter("onnxruntime", "onnxruntime")
     return str(adapter_path("onnxruntime"))
 
