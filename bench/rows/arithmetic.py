@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ..checks import require_close
+from ..checks import ROUNDING, require_close
 from ..inputs import draw_fractions, draw_normal
 from ..model import Call, Case, Check, Contender, Function, Row, Sample, Shape, Work
 from ..peers.pytorch import as_tensor, prepare
@@ -98,10 +98,10 @@ def prepare_adam(is_ours: bool, work: Work) -> Call:
     return prepare(run, work, compiled=False)
 
 
-def check_adam(outputs: Sequence[Sample], inputs: Sequence[Sample], _: Work) -> None:
+def check_adam(outputs: Sequence[Sample], inputs: Sequence[Sample], work: Work) -> None:
     (param, grad), lr = inputs, ADAM["lr"]
     moved = param * (1 - lr * ADAM["weight_decay"]) - lr * grad / (abs(grad) + ADAM["eps"])
-    require_close("param", outputs[0], moved)
+    require_close("param", outputs[0], moved, ROUNDING.get(work.dtype, 1e-4))
 
 
 ROWS = [

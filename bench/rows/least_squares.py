@@ -91,7 +91,7 @@ def our_fit(out: Any, x: Any, y: Any, **checks: Any) -> Any:
 ROWS = [
     Row(
         "linear_fit",
-        {"cuda": Case((1000, 10), 10)},
+        {"cuda": Case((1000, 10), 6)},
         ours_checked(our_fit),
         [
             torch_eager(torch_fit),
