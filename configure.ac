@@ -34,9 +34,9 @@ SB_CHECK_PYTHON
 SB_CHECK_ADAPTERS
 SB_CHECK_TEST_LIBRARIES
 
-AS_CASE([$host_cpu], [x86_64], [ISAS="scalar avx2 avx512"], [aarch64], [ISAS="scalar neon"],
-  [ISAS=scalar])
-AC_SUBST([ISAS])
+AC_ARG_VAR([ISAS], [the CPU's instruction sets to build for, such as "scalar avx2"; all if empty])
+AS_CASE([$host_cpu], [x86_64], [: ${ISAS:=scalar avx2 avx512}], [aarch64], [: ${ISAS:=scalar neon}],
+  [: ${ISAS:=scalar}])
 
 AC_CONFIG_FILES([Makefile plugins/plugin.mk])
 AC_OUTPUT

@@ -10,6 +10,12 @@ flags_avx512 = -DSB_ISA_AVX512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma 
 flags_neon = -DSB_ISA_NEON
 flags_of = $(flags_$(word 1,$(subst -, ,$(1)))) -DSB_BITS=$(word 2,$(subst -, ,$(1)))
 
+# The kernels have paths for compute capabilities 7.5, 8.0 and 9.0, so a later chip's code is made
+# from the PTX of one of those. compute_80 asks for PTX alone. The last chip always has its PTX too.
+ptx_of = $(or $(filter compute_%,$(1)),compute_$(if $(filter 7%,$(1)),75,$(if $(filter 8%,$(1)),80,90)))
+cuda_arch_flags = $(foreach chip,$(CUDA_ARCH) $(call ptx_of,$(lastword $(CUDA_ARCH))), \
+	-gencode=arch=$(call ptx_of,$(chip)),code=$(or $(filter compute_%,$(chip)),sm_$(chip)))
+
 cuda_flags = -x cu -std=c++17 -O3 -diag-suppress=128,177 \
 	-Xcompiler=-fvisibility=hidden,-fno-exceptions,-fno-threadsafe-statics
 # Goes before a command that runs nvcc. The last flags win, and nvcc reads this variable last.

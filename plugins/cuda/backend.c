@@ -13,18 +13,45 @@ static const sb_host *host;
 
 /* The first job finds this out, since a probe must not take memory on a device. */
 static enum { UNTESTED, EXACT, INEXACT } arithmetic;
-enum { WRONG_ANSWER = SB_CUDA_CANNOT_WAIT - 1 };
+enum { WRONG_ANSWER = SB_CUDA_CANNOT_WAIT - 1, LEAST_CAPABILITY = 75 };
 static const char wrong_answer[] =
     "the CUDA backend fails a known answer; needs to be built without fast math";
 
-/* The runtime calls a missing driver an old one. */
-static const char *cause_of(cudaError_t error) {
-    int driver = 0;
-    if (error == cudaErrorInsufficientDriver && cudaDriverGetVersion(&driver) == cudaSuccess &&
-        driver == 0) {
-        return "no NVIDIA driver is installed";
+typedef struct {
+    char text[256];
+} cause;
+
+/* Where this build does not suit the machine, it says what to do. */
+static cause cause_of(cudaError_t error, int device_id) {
+    cause said;
+    int driver = 0, major = 0, minor = 0;
+    (void)snprintf(said.text, sizeof said.text, "%s", cudaGetErrorString(error));
+    cudaDriverGetVersion(&driver);
+    cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device_id);
+    cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device_id);
+    (void)cudaGetLastError();
+    if (error == cudaErrorInsufficientDriver && driver == 0) {
+        return (cause){"no NVIDIA driver is installed"};
     }
-    return cudaGetErrorString(error);
+    if (error == cudaErrorInsufficientDriver || error == cudaErrorUnsupportedPtxVersion ||
+        error == cudaErrorCallRequiresNewerDriver) {
+        (void)snprintf(said.text, sizeof said.text,
+                       "the NVIDIA driver is for CUDA %d.%d, and this build for CUDA %d.%d; update "
+                       "the driver, or, if it is for CUDA 12 or later, build samebits on this "
+                       "machine with a toolkit of the same major version",
+                       driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000,
+                       CUDART_VERSION % 1000 / 10);
+    } else if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorJitCompilerNotFound ||
+               error == cudaErrorJitCompilationDisabled) {
+        (void)snprintf(said.text, sizeof said.text,
+                       10 * major + minor < LEAST_CAPABILITY
+                           ? "the GPU has compute capability %d.%d; samebits needs 7.5 or later"
+                           : "this build has code for " SB_CUDA_ARCH ", and none that compute "
+                             "capability %d.%d can run; build samebits on this machine, or with "
+                             "--with-cuda-arch=all",
+                       major, minor);
+    }
+    return said;
 }
 
 static bool probe(char *detail, size_t size) {
@@ -39,7 +66,7 @@ static bool probe(char *detail, size_t size) {
         error = cudaGetDeviceProperties(&first, 0);
     }
     if (error != cudaSuccess) {
-        (void)snprintf(detail, size, "%s (%s)", cause_of(error), cudaGetErrorName(error));
+        (void)snprintf(detail, size, "%s (%s)", cause_of(error, 0).text, cudaGetErrorName(error));
         return false;
     }
     (void)snprintf(detail, size, "%s, compute capability %d.%d, %d device%s", first.name,
@@ -100,7 +127,8 @@ static int leave_device(const visit *away, int error) {
 
 static sb_code fail(const char *name, int device_id, int error) {
     return host->fail(error == cudaErrorMemoryAllocation ? SB_NO_MEMORY : SB_DEVICE_ERROR,
-                      "%s: cuda:%d failed: %s (%s)", name, device_id, cause_of((cudaError_t)error),
+                      "%s: cuda:%d failed: %s (%s)", name, device_id,
+                      cause_of((cudaError_t)error, device_id).text,
                       cudaGetErrorName((cudaError_t)error));
 }
 
