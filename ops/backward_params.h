@@ -10,7 +10,7 @@
 
 /* A backward op is linear in this, so the op is its own backward pass. */
 #define ARRIVING_GRAD                                                                              \
-    SB_PARAM("grad", "The gradient at the forward op's result.", SB_ROLE_INPUT,                    \
+    SB_PARAM("grad", "The gradient with respect to the forward op's result.", SB_ROLE_INPUT,       \
              .flags = SB_PARAM_REQUIRED, SB_EXAMPLE(-4, 4),                                        \
              .backward = SB_BACKWARD(SB_SELF, SB_GRAD("grad")))
 

@@ -10,8 +10,8 @@
 /* shape/batch.c acts on this, so no kernel reads it. */
 #define CHANCE_NOISE_SHAPE                                                                         \
     SB_PARAM("noise_shape",                                                                        \
-             "The shape of the mask, which broadcasts to the full tensor. Elements along an axis " \
-             "of 1 are dropped together.",                                                         \
+             "The shape of the mask, which broadcasts to the full tensor. For example, (n, c, 1, " \
+             "1) drops whole channels of a batch of images.",                                      \
              SB_ROLE_SIZES, .flags = SB_PARAM_OPTIONAL, SB_EXAMPLE(.sets = 4))
 
 #define CHANCE_P(summary)                                                                          \

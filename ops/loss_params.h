@@ -5,7 +5,7 @@
 #include <samebits/descriptor.h>
 
 #define LOSS_WEIGHTS(rule)                                                                         \
-    SB_PARAM("weights", "Each loss's weight. A zero hides whatever lies under it.",                \
+    SB_PARAM("weights", "The weight of each loss. A weight of 0 masks out even a NaN.",            \
              SB_ROLE_WEIGHTS, .flags = SB_PARAM_OPTIONAL, .domain = SB_FINITE,                     \
              SB_EXAMPLE(0.25, 2, .sets = 2), .backward = (rule))
 
@@ -13,11 +13,13 @@
 #define LOSS_PARAMS_WITH(default_reduction, rule)                                                  \
     LOSS_WEIGHTS(rule),                                                                            \
         SB_PARAM("reduction",                                                                      \
-                 "Each loss, their sum, that over the sum of the weights, or that over the count " \
-                 "of weights that are not zero.",                                                  \
+                 "How to combine the weighted losses. \"none\" returns each one, and \"sum\" "     \
+                 "adds them. \"mean\" divides that sum by the sum of the weights, and "            \
+                 "\"mean_nonzero\" by the number of weights that are not zero.",                   \
                  SB_ROLE_REDUCTION, .default_value = (default_reduction),                          \
                  .choices = SB_CHOICES("none", "sum", "mean", "mean_nonzero")),                    \
-        SB_PARAM("grad", "Whether to give the gradient for the prediction too.", SB_ROLE_GRADIENT)
+        SB_PARAM("grad", "Whether to return the gradient with respect to the prediction too.",     \
+                 SB_ROLE_GRADIENT)
 
 /* The weights' gradient needs each loss by itself. Losses over rows have saved those. */
 #define WEIGHTS_FROM_ROW_STATS SB_BACKWARD("row_reduction_backward", SB_GRAD("upstream"))
@@ -33,7 +35,7 @@
     SB_BACKWARD(LOSS "_backward", SB_GRAD("upstream"), SB_CHOICE("wrt", input))
 
 #define LOSS_UPSTREAM                                                                              \
-    SB_PARAM("upstream", "Scales each loss's gradient.", SB_ROLE_UPSTREAM,                         \
+    SB_PARAM("upstream", "A factor for the gradient, such as a loss scale.", SB_ROLE_UPSTREAM,     \
              .flags = SB_PARAM_OPTIONAL, .domain = SB_FINITE, SB_EXAMPLE(-2, 2, .sets = 2))
 
 /* `axes` are the prediction's. kernel/drivers/loss.h says what the saved outputs hold. */
@@ -48,14 +50,14 @@
 /* The parameters that only backward ops have. */
 #define SAVED_TYPES (SB_TYPE_BIT(SB_FLOAT32) | SB_TYPE_BIT(SB_FLOAT64))
 #define BATCH_STATS_PARAM                                                                          \
-    SB_PARAM("batch_stats", "What a reduced loss has saved of its denominator and its mean.",      \
+    SB_PARAM("batch_stats", "The denominator and the mean that a reduced loss has saved.",         \
              SB_ROLE_TENSOR, .flags = SB_PARAM_OPTIONAL | SB_PARAM_SHARED, .axes = "3",            \
              .types = SAVED_TYPES, SB_EXAMPLE(0.25, 2, .sets = 2))
 #define ROW_STATS_PARAM(role)                                                                      \
-    SB_PARAM("row_stats", "What the loss has saved of each row.", role,                            \
+    SB_PARAM("row_stats", "The numbers that the loss has saved for each row.", role,               \
              .flags = SB_PARAM_REQUIRED, .axes = "8", .types = SAVED_TYPES, SB_EXAMPLE(0.25, 4))
 #define ARRIVING_GRADIENT                                                                          \
-    SB_PARAM("upstream", "The gradient at the loss's result. It need not be finite.",              \
+    SB_PARAM("upstream", "The gradient with respect to the loss's result. It need not be finite.", \
              SB_ROLE_UPSTREAM, .flags = SB_PARAM_OPTIONAL, SB_EXAMPLE(-2, 2))
 
 /* A loss's backward op shares its kernel, so it must have the same parameters in the same places.
@@ -105,7 +107,7 @@ static inline sb_op backward_of(const sb_op *loss, const sb_param *const *replac
         static backward_lists lists;                                                               \
         backward_op = backward_of(&loss, replacements, &lists);                                    \
         backward_op.name = LOSS "_backward";                                                       \
-        backward_op.summary = "The gradient of " LOSS ", from what that has saved.";               \
+        backward_op.summary = "Computes the gradient of " LOSS " from the values that it saved.";  \
     }                                                                                              \
     SB_LIST_ENTRY(sb_ops, sb_op, loss);                                                            \
     SB_LIST_ENTRY(sb_ops, sb_op, backward_op)

@@ -15,5 +15,6 @@
 #define DISTINCT_AXES "each axis once, and within the rank"
 
 #define ROW_INDICES(...)                                                                           \
-    SB_PARAM("indices", "A row for each item. One outside the rows names none.", SB_ROLE_TENSOR,   \
-             SB_PRECISION_INT64, __VA_ARGS__)
+    SB_PARAM("indices",                                                                            \
+             "The index of a row for each item. An index that is out of range selects no row.",    \
+             SB_ROLE_TENSOR, SB_PRECISION_INT64, __VA_ARGS__)

@@ -17,5 +17,5 @@
     SB_PARAM(name, summary, SB_ROLE_TENSOR, .flags = (need) | SB_PARAM_SHARED, .axes = "channels", \
              .types = SB_FLOAT_TYPES, SB_EXAMPLE(0.25, 2, example_sets, .axes = "2"))
 
-#define CHANNEL_WEIGHT PER_CHANNEL("weight", "A factor for each channel.", SB_PARAM_OPTIONAL, 1)
+#define CHANNEL_WEIGHT PER_CHANNEL("weight", "The scale of each channel.", SB_PARAM_OPTIONAL, 1)
 #define CHANNEL_OUTPUT(name) SB_OUTPUT(name, "channels", SB_OUTPUT_WIDENED)

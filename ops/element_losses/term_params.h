@@ -13,21 +13,24 @@
 
 #define REGRESSION_INPUTS                                                                          \
     TERM_INPUT("pred", "The predictions, p.", -4, 4),                                              \
-        TERM_INPUT("target", "The targets, y, which broadcast to the predictions.", -4, 4)
+        TERM_INPUT("target", "The targets, y. They broadcast to the predictions.", -4, 4)
 
 #define BINARY_TARGET                                                                              \
-    TERM_INPUT("target", "The labels, y, from 0 to 1, which broadcast to the predictions.", 0, 1)
+    TERM_INPUT("target", "The labels, y, from 0 to 1. They broadcast to the predictions.", 0, 1)
 
 #define COUNT_TARGET                                                                               \
-    TERM_INPUT("target", "The counts, y, which broadcast to the predictions.", 0, 8)
+    TERM_INPUT("target", "The observed counts, y. They broadcast to the predictions.", 0, 8)
 #define STIRLING_FLAG                                                                              \
-    SB_PARAM("full", "Whether to add Stirling's y ln y - y + ln(2 pi y) / 2 where y > 1.",         \
+    SB_PARAM("full",                                                                               \
+             "Whether to add Stirling's approximation of ln(y!) where y > 1, which is y ln y - y " \
+             "+ ln(2 pi y) / 2.",                                                                  \
              SB_ROLE_FLAG)
 
 /* These two follow the op's own parameter. */
 #define TERM_GRADIENT_PARAMS                                                                       \
-    LOSS_UPSTREAM,                                                                                 \
-        SB_PARAM("wrt", "The input that the gradient is for. It has the shape of pred.",           \
-                 SB_ROLE_CHOICE, .choices = SB_CHOICES("pred", "target"))
+    LOSS_UPSTREAM, SB_PARAM("wrt",                                                                 \
+                            "The input to differentiate with respect to. The gradient has the "    \
+                            "shape of pred either way.",                                           \
+                            SB_ROLE_CHOICE, .choices = SB_CHOICES("pred", "target"))
 
 #define DIFFERENCE_NEED "no NaN, and no equal infinities in pred and target"

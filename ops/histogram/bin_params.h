@@ -10,28 +10,33 @@
              .domain = SB_FINITE, SB_EXAMPLE(low, high, .sets = 1))
 
 #define BIN_PARAMS                                                                                 \
-    SB_PARAM("support", "The bins' edges, increasing; in place of low, high and bins.",            \
+    SB_PARAM("support",                                                                            \
+             "The edges of the bins, in increasing order. Pass either this, or low and high.",     \
              SB_ROLE_EDGES, .flags = SB_PARAM_OPTIONAL | SB_PARAM_SHARED, .axes = "bins+1",        \
              SB_EXAMPLE(-4, 4, .sets = 2)),                                                        \
-        BIN_BOUND("low", "The first edge of equal bins.", -5, -3),                                 \
-        BIN_BOUND("high", "The last edge of equal bins.", 3, 5),                                   \
-        SB_PARAM("bins", "How many bins; logits and support imply it.", SB_ROLE_COUNT,             \
-                 .flags = SB_PARAM_OPTIONAL, SB_EXAMPLE(.sets = 1)),                               \
+        BIN_BOUND("low", "The lowest edge, for bins of equal width.", -5, -3),                     \
+        BIN_BOUND("high", "The highest edge, for bins of equal width.", 3, 5),                     \
+        SB_PARAM("bins",                                                                           \
+                 "The number of bins. Leave it out where logits or support already give it.",      \
+                 SB_ROLE_COUNT, .flags = SB_PARAM_OPTIONAL, SB_EXAMPLE(.sets = 1)),                \
         SB_PARAM("transform",                                                                      \
-                 "With \"symlog\", bins and sigma are in units of sign(y) ln(1 + |y|).",           \
+                 "With \"symlog\", a value y is first mapped to sign(y) * ln(1 + |y|). The bins "  \
+                 "and sigma are then in those units.",                                             \
                  SB_ROLE_CHOICE, .choices = SB_CHOICES("none", "symlog"))
 
 #define GAUSS_PARAMS                                                                               \
-    SB_PARAM("sigma", "The Gaussian's width; by default sigma_ratio mean bin widths.",             \
+    SB_PARAM("sigma", "The standard deviation of the Gaussian. By default, sigma_ratio sets it.",  \
              .precision = SB_PRECISION_FLOAT64, .flags = SB_PARAM_OPTIONAL, .domain = SB_POSITIVE, \
              SB_EXAMPLE(0.0625, 4, .sets = 2)),                                                    \
-        SB_PARAM("sigma_ratio", "Sigma in mean bin widths.", .precision = SB_PRECISION_FLOAT64,    \
-                 .default_value = 0.75, .domain = SB_POSITIVE, SB_EXAMPLE(0.5, 3))
+        SB_PARAM("sigma_ratio", "Sigma as a multiple of the mean width of a bin.",                 \
+                 .precision = SB_PRECISION_FLOAT64, .default_value = 0.75, .domain = SB_POSITIVE,  \
+                 SB_EXAMPLE(0.5, 3))
 
 /* A value's gradient is the sum over its bins of the arriving gradient times the bin's slope. */
 #define BY_BIN_SLOPES GRAD_TIMES(SB_RESULT("b", SELF_WITH(SB_NUMBER("slope", 1))))
 #define HISTOGRAM_VALUES                                                                           \
-    SB_PARAM("values", "One for each row. One beyond the bins goes to the nearest.",               \
+    SB_PARAM("values",                                                                             \
+             "The true value for each row. A value outside the bins goes to the nearest bin.",     \
              .precision = SB_PRECISION_FLOAT64, .flags = SB_PARAM_REQUIRED, .domain = SB_FINITE,   \
              SB_EXAMPLE(-6, 6),                                                                    \
              .backward = SB_BACKWARD_WITH(                                                         \
@@ -39,7 +44,10 @@
                  .unless = "slope"))
 
 #define HISTOGRAM_SLOPE                                                                            \
-    SB_PARAM("slope", "Whether to give each bin's derivative for the value instead.", SB_ROLE_FLAG)
+    SB_PARAM("slope",                                                                              \
+             "Whether to return the derivative of each bin's probability with respect to the "     \
+             "value, in place of the probability.",                                                \
+             SB_ROLE_FLAG)
 
 #define HISTOGRAM_OP .form = SB_FORM_ROWS, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32
 #define BINS_NEED "edges that increase"

@@ -4,7 +4,7 @@
 #include "bin_params.h"
 
 #define LOSS_LOGITS                                                                                \
-    SB_PARAM("logits", "One for each bin, along the last axis.", SB_ROLE_INPUT,                    \
+    SB_PARAM("logits", "A logit for each bin, along the last axis.", SB_ROLE_INPUT,                \
              .flags = SB_PARAM_REQUIRED, .axes = "bins", SB_EXAMPLE(-8, 8),                        \
              .backward = LOSS_BACKWARD)
 
@@ -18,7 +18,8 @@
                 SB_RESULT("target", BIN_SLOPES(probs)), UNREDUCED)
 
 #define LOSS_TARGETS(probs)                                                                        \
-    SB_PARAM("targets", "One for each row. One beyond the bins goes to the nearest.",              \
+    SB_PARAM("targets",                                                                            \
+             "The true value for each row. A value outside the bins goes to the nearest bin.",     \
              .precision = SB_PRECISION_FLOAT64, .flags = SB_PARAM_REQUIRED, .domain = SB_FINITE,   \
              SB_EXAMPLE(-6, 6),                                                                    \
              .backward =                                                                           \

@@ -18,17 +18,19 @@
     SB_PARAM(name, summary, SB_ROLE_TENSOR, .flags = SB_PARAM_OPTIONAL | (more_flags),             \
              .axes = "columns", .types = SB_FLOAT_TYPES, __VA_ARGS__)
 
-#define SOFTMAX_SCALE SB_PARAM("scale", "The factor of x.", .default_value = 1, SB_EXAMPLE(0.25, 2))
-#define SOFTMAX_LOG SB_PARAM("log", "Whether the result is the logarithm.", SB_ROLE_FLAG)
+#define SOFTMAX_SCALE                                                                              \
+    SB_PARAM("scale", "The number that multiplies x.", .default_value = 1, SB_EXAMPLE(0.25, 2))
+#define SOFTMAX_LOG SB_PARAM("log", "Whether to return the log-softmax.", SB_ROLE_FLAG)
 
 #define NORM_WEIGHT(...)                                                                           \
-    ROW_EXTRA("weight", "A factor for each column.", SB_PARAM_SHARED,                              \
+    ROW_EXTRA("weight", "The scale of each column.", SB_PARAM_SHARED,                              \
               SB_EXAMPLE(-2, 2, .sets = 2), __VA_ARGS__)
 #define NORM_RMS                                                                                   \
-    SB_PARAM("rms", "Whether to take the mean as 0, which gives the RMS norm.", SB_ROLE_FLAG)
+    SB_PARAM("rms", "Whether to skip subtracting the mean, which gives the RMS norm.", SB_ROLE_FLAG)
 
 /* What layer_norm has saved for each row. */
 #define NORM_STAT(name, summary, ...)                                                              \
     SB_PARAM(name, summary, SB_ROLE_TENSOR, .types = SB_FLOAT_TYPES, __VA_ARGS__)
 #define NORM_MEAN(...) NORM_STAT("mean", "Each row's mean, as layer_norm saved it.", __VA_ARGS__)
-#define NORM_RSTD(...) NORM_STAT("rstd", "Likewise, 1 / sqrt(variance + eps).", __VA_ARGS__)
+#define NORM_RSTD(...)                                                                             \
+    NORM_STAT("rstd", "Each row's 1 / sqrt(variance + eps), as layer_norm saved it.", __VA_ARGS__)

@@ -8,11 +8,11 @@
     .default_type = SB_FLOAT32
 
 #define LINEAR_X(...)                                                                              \
-    SB_PARAM("x", "The matrix [..., N, D], a sample in each row.", SB_ROLE_INPUT,                  \
+    SB_PARAM("x", "The data, with a row for each of the N samples.", SB_ROLE_INPUT,                \
              .axes = "samples,features", SB_EXAMPLE(-1, 1, .axes = "n 7"), __VA_ARGS__)
 #define LINEAR_Y(...)                                                                              \
-    SB_PARAM("y", "The targets [..., N].", SB_ROLE_INPUT, .axes = "samples", SB_EXAMPLE(-2, 2),    \
-             __VA_ARGS__)
+    SB_PARAM("y", "The target of each sample.", SB_ROLE_INPUT, .axes = "samples",                  \
+             SB_EXAMPLE(-2, 2), __VA_ARGS__)
 #define LINEAR_THETA(summary, example_sets, ...)                                                   \
     SB_PARAM("theta", summary, __VA_ARGS__, .axes = "features",                                    \
              SB_EXAMPLE(-1, 1, example_sets, .axes = "7"))

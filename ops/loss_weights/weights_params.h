@@ -9,6 +9,7 @@
     .default_type = SB_FLOAT32, .outputs = SB_OUTPUTS(SB_OUTPUT("out")), .needs = "no NaN"
 
 #define WEIGHTS_PARAMS                                                                             \
-    [WEIGHTS] = SB_PARAM("weights", "A weight of 0 hides a loss that is not finite.",              \
-                         .default_value = 1, SB_EXAMPLE(0, 1)),                                    \
+    [WEIGHTS] =                                                                                    \
+        SB_PARAM("weights", "The weights. A weight of 0 masks out a loss that is not finite.",     \
+                 .default_value = 1, SB_EXAMPLE(0, 1)),                                            \
     [BATCH_STATS] = BATCH_STATS_PARAM, [UPSTREAM] = ARRIVING_GRADIENT

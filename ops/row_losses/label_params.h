@@ -10,11 +10,13 @@
 enum { DEFAULT_IGNORE_INDEX = -100, LABELS_SLOT = SB_SLOT_ARGS + 1 };
 
 #define ROW_LABELS                                                                                 \
-    SB_PARAM("target", "Each row's class.", .precision = SB_PRECISION_INT64,                       \
-             .flags = SB_PARAM_REQUIRED, SB_EXAMPLE(.kind = SB_EXAMPLE_LABEL))
+    SB_PARAM("target", "The index of the class that is to be scored in each row.",                 \
+             .precision = SB_PRECISION_INT64, .flags = SB_PARAM_REQUIRED,                          \
+             SB_EXAMPLE(.kind = SB_EXAMPLE_LABEL))
 
 #define ROW_IGNORE_INDEX                                                                           \
-    SB_PARAM("ignore_index", "The label of rows that do not count.",                               \
+    SB_PARAM("ignore_index",                                                                       \
+             "Rows with this label are left out of the loss, as padding usually is.",              \
              .precision = SB_PRECISION_INT64, .default_value = DEFAULT_IGNORE_INDEX,               \
              SB_EXAMPLE(-100, -1))
 
@@ -26,7 +28,7 @@ enum { DEFAULT_IGNORE_INDEX = -100, LABELS_SLOT = SB_SLOT_ARGS + 1 };
 /* The row drivers know this flag by its name. */
 #define ROW_NAN_IF_EMPTY                                                                           \
     SB_PARAM("nan_if_empty",                                                                       \
-             "Whether a mean whose denominator is 0 is NaN, as in PyTorch and ONNX, and not 0.",   \
+             "Whether a mean over no rows is NaN, as in PyTorch and ONNX. By default it is 0.",    \
              SB_ROLE_FLAG, SB_EXAMPLE(.sets = 4))
 
 #define ROW_LABELS_NEED "a target in [0, classes) or equal to ignore_index, finite class weights, "

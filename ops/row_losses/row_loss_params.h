@@ -11,28 +11,33 @@
 #define ROW_INPUT(name, ...) ROW_INPUT_WITH(LOSS_BACKWARD_FOR(name), name, __VA_ARGS__)
 
 #define ROW_LOGITS(rule)                                                                           \
-    ROW_INPUT_WITH(rule, "pred", "classes", "Logits, with the classes along `axis`.", -8, 8)
+    ROW_INPUT_WITH(rule, "pred", "classes", "The logits, with the classes along `axis`.", -8, 8)
 
 #define ROW_SMOOTHING                                                                              \
-    SB_PARAM("smoothing", "The share of the target that is spread evenly over all classes.",       \
+    SB_PARAM("smoothing",                                                                          \
+             "Label smoothing: the share of the target that is spread evenly over all classes.",   \
              .domain = SB_PROBABILITY, SB_EXAMPLE(0, 0.5, .sets = 1))
 
 #define ROW_Z_LOSS                                                                                 \
-    SB_PARAM("z_loss", "Adds this times the square of ln sum(e^pred).", .domain = SB_NON_NEGATIVE, \
-             SB_EXAMPLE(0, 0.125))
+    SB_PARAM("z_loss", "The weight of the z-loss, which is the square of logsumexp(pred).",        \
+             .domain = SB_NON_NEGATIVE, SB_EXAMPLE(0, 0.125))
 
 #define ROW_SOFTCAP                                                                                \
-    SB_PARAM("softcap", "Replaces each logit x by softcap tanh(x / softcap).",                     \
+    SB_PARAM("softcap",                                                                            \
+             "A soft limit on the logits. Each logit x becomes softcap * tanh(x / softcap).",      \
              .flags = SB_PARAM_OPTIONAL, .domain = SB_POSITIVE, SB_EXAMPLE(2, 30, .sets = 2))
 
 #define ROW_TEMPERATURE                                                                            \
-    SB_PARAM("temperature", "T.", .default_value = 1, .domain = SB_POSITIVE, SB_EXAMPLE(0.5, 4))
+    SB_PARAM("temperature", "The temperature T, which divides both sets of logits.",               \
+             .default_value = 1, .domain = SB_POSITIVE, SB_EXAMPLE(0.5, 4))
 
 #define ROW_AXIS                                                                                   \
     SB_PARAM("axis", "The axis that the classes lie along.", SB_ROLE_AXIS, .default_value = -1)
 
 #define ROW_WRT                                                                                    \
-    SB_PARAM("wrt", "The input that the gradient is for. It has the shape of pred either way.",    \
+    SB_PARAM("wrt",                                                                                \
+             "The input to differentiate with respect to. The gradient has the shape of pred "     \
+             "either way.",                                                                        \
              SB_ROLE_CHOICE, .choices = SB_CHOICES("pred", "target"))
 
 #define ROW_LOSS_OP(axes) .form = SB_FORM_ROWS, .outputs = ROW_LOSS_OUTPUTS(axes)

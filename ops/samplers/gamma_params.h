@@ -16,9 +16,9 @@
 #define LOG_DRAWS SELF_WITH(SB_NUMBER("log", 1))
 
 #define GAMMA_DEGREES(law)                                                                         \
-    GAMMA_SHAPE("df", "The degrees of freedom, which need not be whole.",                          \
+    GAMMA_SHAPE("df", "The degrees of freedom, which need not be an integer.",                     \
                 IMPLICIT(law, SELF_AGAIN, SB_GRAD("grad"), SB_SAVED("alpha", "df")))
 
 #define GAMMA_LOG                                                                                  \
-    SB_PARAM("log", "Whether to give the draw's logarithm, which does not underflow.",             \
+    SB_PARAM("log", "Whether to return the logarithm of each draw, which does not underflow.",     \
              SB_ROLE_FLAG, .default_value = 0)

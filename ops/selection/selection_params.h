@@ -17,6 +17,7 @@
              .axes = "...", SB_EXAMPLE(0, 120, .axes = (example_axes)),                            \
              .backward = SB_BACKWARD_WITH(op, SB_BINDINGS(__VA_ARGS__), .keeps_type = 1))
 #define COPIED_X(...)                                                                              \
-    COPIED_INPUT("x", "The tensor; a batch of keys has its leading axes.", __VA_ARGS__)
+    COPIED_INPUT("x", "The input. With a batch of keys, its leading axes are that batch.",         \
+                 __VA_ARGS__)
 #define COPIED_GRAD(...)                                                                           \
-    COPIED_INPUT("grad", "The gradient at the forward op's result.", __VA_ARGS__)
+    COPIED_INPUT("grad", "The gradient with respect to the forward op's result.", __VA_ARGS__)

@@ -12,7 +12,7 @@
              SB_EXAMPLE(-8, 8, .axes = "5"))
 
 #define SHARD_CLASS_WEIGHTS                                                                        \
-    SB_PARAM("class_weights", "A weight for each class of all shards.", SB_ROLE_TENSOR,            \
+    SB_PARAM("class_weights", "A weight for each class of the whole vocabulary.", SB_ROLE_TENSOR,  \
              .flags = SB_PARAM_OPTIONAL | SB_PARAM_SHARED, .axes = "classes",                      \
              SB_EXAMPLE(0.25, 2, .sets = 2))
 

@@ -15,22 +15,23 @@ enum { MOST_CLASSES = 1 << 30 };
              SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED, .axes = "columns", SB_EXAMPLE(-8, 8))
 
 #define SHARD_CLASSES                                                                              \
-    SB_PARAM("classes", "How many classes all shards have.", SB_ROLE_COUNT,                        \
+    SB_PARAM("classes", "The number of classes in all shards together.", SB_ROLE_COUNT,            \
              .flags = SB_PARAM_REQUIRED)
 
 #define SHARD_PLACE                                                                                \
-    SB_PARAM("first_class", "The class at which this shard starts.",                               \
+    SB_PARAM("first_class", "The index of this shard's first class.",                              \
              .precision = SB_PRECISION_INT64, .flags = SB_PARAM_REQUIRED,                          \
              .domain = {"an integer from 0 to 2^30", 0, MOST_CLASSES, 0, 0}, SB_EXAMPLE(0, 1)),    \
         SHARD_CLASSES
 
 #define SHARD_PEAKS(name, role)                                                                    \
-    SB_PARAM(name, "The results of shard_peak, from all shards.", role,                            \
+    SB_PARAM(name, "The results of shard_peak, gathered from all shards.", role,                   \
              .flags = SB_PARAM_REQUIRED, .axes = "shards", SB_EXAMPLE(8, 9, .axes = "3"))
 
 #define SHARD_LABELS(name)                                                                         \
-    SB_PARAM(name, "Each row's class.", .precision = SB_PRECISION_INT64,                           \
-             .flags = SB_PARAM_REQUIRED, SB_EXAMPLE(.kind = SB_EXAMPLE_LABEL))
+    SB_PARAM(name, "The index of the class that is to be scored in each row.",                     \
+             .precision = SB_PRECISION_INT64, .flags = SB_PARAM_REQUIRED,                          \
+             SB_EXAMPLE(.kind = SB_EXAMPLE_LABEL))
 
 /* Kernels count classes, columns and shards in 32 bits. `classes` is that parameter's position. */
 static inline const char *check_extents(const sb_shaping *call, int classes) {

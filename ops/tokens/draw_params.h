@@ -3,11 +3,11 @@
 
 #include "filter_params.h"
 
-static const sb_param logprob = {sizeof(sb_param), "logprob",
-                                 "Also returns each draw's log-probability: True "
-                                 "under the filtered law, \"raw\" under the plain softmax.",
-                                 .role = SB_ROLE_CHOICE,
-                                 .choices = SB_CHOICES("False", "True", "raw")};
+static const sb_param logprob = {
+    sizeof(sb_param), "logprob",
+    "Whether to return each draw's log-probability too. With True it comes from the filtered "
+    "distribution, and with \"raw\" from the softmax of the logits as given.",
+    .role = SB_ROLE_CHOICE, .choices = SB_CHOICES("False", "True", "raw")};
 
 static const char *rule(sb_shaping *call) {
     call->outputs[0].type = SB_INT64;

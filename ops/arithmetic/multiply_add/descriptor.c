@@ -6,7 +6,7 @@
 #define FACTOR(name, summary, call)                                                                \
     SB_PARAM(name, summary, .default_value = 1, SB_EXAMPLE(0.25, 2), .backward = (call))
 
-SB_DEFINE_OP(.name = "multiply_add", .summary = "a b c / divisor + addend.",
+SB_DEFINE_OP(.name = "multiply_add", .summary = "Computes a * b * c / divisor + addend.",
              ELEMENT_OP(SB_OP_BACKWARD),
              .params = SB_PARAMS([A] = SB_PARAM("a", "The first factor.", SB_ROLE_INPUT,
                                                 .flags = SB_PARAM_REQUIRED, SB_EXAMPLE(-4, 4),
@@ -14,11 +14,11 @@ SB_DEFINE_OP(.name = "multiply_add", .summary = "a b c / divisor + addend.",
                                  [B] = FACTOR("b", "The second factor.", PRODUCT(SB_GRAD("b"))),
                                  [C] = FACTOR("c", "The third factor.", PRODUCT(SB_GRAD("c"))),
                                  [DIVISOR] = FACTOR(
-                                     "divisor", "What the product is divided by.",
+                                     "divisor", "The divisor of the product.",
                                      PRODUCT(SB_GRAD("a"),
                                              SB_RESULT("b", SELF_WITH(SB_LEFT_OUT("addend"))),
                                              SB_NUMBER("c", -1))),
-                                 [ADDEND] = SB_PARAM("addend", "What is then added.",
+                                 [ADDEND] = SB_PARAM("addend", "The term that is added last.",
                                                      .flags = SB_PARAM_OPTIONAL,
                                                      SB_EXAMPLE(-2, 2, .sets = 2),
                                                      .backward = SB_PASS_GRADIENT)));

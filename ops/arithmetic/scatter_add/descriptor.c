@@ -24,8 +24,9 @@ static const char *rule(sb_shaping *call) {
 }
 
 SB_DEFINE_OP(.name = "scatter_add",
-             .summary = "Adds each item of x to the row of zeros that its index names, in an order "
-                        "that the indices fix. It is the backward pass of choice.",
+             .summary = "Starts from zeros, and adds each item of x to the row that its index "
+                        "selects. The order of the additions depends only on the indices. It is "
+                        "the backward pass of choice.",
              SHAPED_OP(SB_OP_BACKWARD, "*"), .rule = rule,
              .params =
                  SB_PARAMS([X] = SB_PARAM("x", "An item for each index.", SB_ROLE_INPUT,

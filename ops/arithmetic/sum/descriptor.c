@@ -16,19 +16,20 @@ static const char *rule(sb_shaping *call) {
 }
 
 SB_DEFINE_OP(.name = "sum",
-             .summary =
-                 "The sum over some axes. Its terms are numbered in row-major order, and added in "
-                 "neighbouring pairs, level by level. So the result does not depend on the layout.",
+             .summary = "Sums x over some axes. The terms are added pairwise in row-major order, "
+                        "so the result does not depend on the memory layout.",
              SHAPED_OP(0, "*"), .rule = rule,
              .params =
-                 SB_PARAMS([X] = SB_PARAM("x", "The terms.", SB_ROLE_INPUT,
+                 SB_PARAMS([X] = SB_PARAM("x", "The values to add up.", SB_ROLE_INPUT,
                                           .flags = SB_PARAM_REQUIRED, .axes = "*",
                                           .types = SB_FLOAT_TYPES,
                                           SB_EXAMPLE(-4, 4, .axes = "2 n 9"),
                                           .backward = SB_BACKWARD("sum_backward", SB_GRAD("grad"),
                                                                   SB_OWN_SHAPE("size"))),
-                           [AXIS] = SUMMED_AXES(
-                               "An axis or several, where -1 is the last. By default, all.", 2),
-                           [KEEPDIMS] = SB_PARAM("keepdims",
-                                                 "Whether those axes stay, with an extent of 1.",
-                                                 SB_ROLE_FLAG)));
+                           [AXIS] = SUMMED_AXES("The axis or axes to sum over, where -1 is the "
+                                                "last. By default, all axes are summed.",
+                                                2),
+                           [KEEPDIMS] = SB_PARAM(
+                               "keepdims",
+                               "Whether the summed axes stay in the result, with a size of 1.",
+                               SB_ROLE_FLAG)));

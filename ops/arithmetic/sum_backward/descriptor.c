@@ -29,18 +29,22 @@ static const char *rule(sb_shaping *call) {
 }
 
 /* No example has a size, since none would suit both settings of keepdims. */
-SB_DEFINE_OP(
-        .name = "sum_backward",
-        .summary = "Repeats the gradient of a sum along the axes that were summed.",
-        SHAPED_OP(SB_OP_BACKWARD, "*"), .rule = rule,
-        .params =
-            SB_PARAMS([GRAD] = SB_PARAM("grad", "The gradient at the sum.", SB_ROLE_INPUT,
-                                        .flags = SB_PARAM_REQUIRED | SB_PARAM_SHARED, .axes = "*",
-                                        .types = SB_FLOAT_TYPES, SB_EXAMPLE(-4, 4, .axes = "n 1 9"),
-                                        .backward = SB_BACKWARD("sum", SB_GRAD("x"))),
-                      [AXIS] = SUMMED_AXES("As in the sum.", 0),
-                      [KEEPDIMS] = SB_PARAM("keepdims", "As in the sum.", SB_ROLE_FLAG),
-                      [SIZE] = SB_PARAM(
-                          "size",
-                          "The shape of the terms. By default, a summed axis has an extent of 1.",
-                          SB_ROLE_SIZES, .flags = SB_PARAM_OPTIONAL, SB_EXAMPLE(.sets = 4))));
+SB_DEFINE_OP(.name = "sum_backward",
+             .summary = "Repeats the gradient of a sum along the axes that were summed.",
+             SHAPED_OP(SB_OP_BACKWARD, "*"), .rule = rule,
+             .params =
+                 SB_PARAMS([GRAD] = SB_PARAM("grad", "The gradient with respect to the sum.",
+                                             SB_ROLE_INPUT,
+                                             .flags = SB_PARAM_REQUIRED | SB_PARAM_SHARED,
+                                             .axes = "*", .types = SB_FLOAT_TYPES,
+                                             SB_EXAMPLE(-4, 4, .axes = "n 1 9"),
+                                             .backward = SB_BACKWARD("sum", SB_GRAD("x"))),
+                           [AXIS] = SUMMED_AXES("The argument of this name that sum was given.", 0),
+                           [KEEPDIMS] = SB_PARAM("keepdims",
+                                                 "The argument of this name that sum was given.",
+                                                 SB_ROLE_FLAG),
+                           [SIZE] = SB_PARAM("size",
+                                             "The shape of the tensor that was summed. By default, "
+                                             "each summed axis gets a size of 1.",
+                                             SB_ROLE_SIZES, .flags = SB_PARAM_OPTIONAL,
+                                             SB_EXAMPLE(.sets = 4))));

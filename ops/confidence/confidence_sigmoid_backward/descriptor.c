@@ -8,6 +8,6 @@
 #define AT_LOGIT GRAD_TIMES(SB_RESULT("b", SELF_AGAIN), SB_RESULT("c", BENDING))
 
 SB_DEFINE_OP(.name = "confidence_sigmoid_backward",
-             .summary = "The gradient for the logit of confidence_sigmoid.",
+             .summary = "Computes the gradient of confidence_sigmoid for its logit.",
              ELEMENT_OP(SB_OP_BACKWARD | SB_OP_BAD_RESULTS),
              .params = SB_PARAMS([GRAD] = ARRIVING_GRAD, [S] = SIGMOID_PARAMS(AT_LOGIT)));

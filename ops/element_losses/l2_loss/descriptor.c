@@ -2,7 +2,7 @@
 
 #define LOSS "l2_loss"
 
-DEFINE_LOSS(.summary = "x^2 / 2, summed by default.", TERM_OP,
+DEFINE_LOSS(.summary = "Computes the L2 penalty x^2 / 2, and by default sums it.", TERM_OP,
             .params = SB_PARAMS(SB_PARAM("x", "The values to penalise.", SB_ROLE_INPUT,
                                          .flags = SB_PARAM_REQUIRED, SB_EXAMPLE(-4, 4),
                                          .backward = LOSS_BACKWARD),

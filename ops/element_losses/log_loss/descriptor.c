@@ -2,12 +2,14 @@
 
 #define LOSS "log_loss"
 
-DEFINE_LOSS(.summary = "-y ln(p + eps) - (1 - y) ln(1 - p + eps), where 0 ln 0 is 0.", TERM_OP,
+DEFINE_LOSS(.summary = "Computes the binary cross entropy of a probability, -y ln(p + eps) - (1 - "
+                       "y) ln(1 - p + eps). Here 0 ln 0 counts as 0.",
+            TERM_OP,
             .params = SB_PARAMS(
                 TERM_INPUT("pred", "The probabilities, p.", 0, 1), BINARY_TARGET, LOSS_PARAMS,
-                SB_PARAM("eps", "Keeps the logarithms finite.", SB_ROLE_PARAMETER,
-                         .default_value = 1e-7, .domain = {"a number in [0, 1]", 0, 1, 0, 0},
-                         SB_EXAMPLE(1e-4, 1e-2)),
+                SB_PARAM("eps", "A small number that keeps the logarithms finite.",
+                         SB_ROLE_PARAMETER, .default_value = 1e-7,
+                         .domain = {"a number in [0, 1]", 0, 1, 0, 0}, SB_EXAMPLE(1e-4, 1e-2)),
                 TERM_GRADIENT_PARAMS,
                 SB_PARAM("clamp",
                          "Whether to keep each logarithm above -100 and the gradient's denominator "

@@ -2,6 +2,6 @@
 
 #define LOSS "squared_loss"
 
-DEFINE_LOSS(.summary = "(p - y)^2.", TERM_OP,
+DEFINE_LOSS(.summary = "Computes the squared error (p - y)^2.", TERM_OP,
             .params = SB_PARAMS(REGRESSION_INPUTS, LOSS_PARAMS, TERM_GRADIENT_PARAMS),
             .needs = DIFFERENCE_NEED);

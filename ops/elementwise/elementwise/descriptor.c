@@ -3,10 +3,10 @@
 #include "params.h"
 
 SB_DEFINE_OP(.name = "elementwise",
-             .summary = "A function of each element. NaN, infinities, zeros and subnormals are "
-                        "treated as in C, and are no error.",
+             .summary = "Applies a function to each element. NaN, infinities, zeros and subnormals "
+                        "are treated as in C, and raise no error.",
              ELEMENT_OP(0),
-             .params = SB_PARAMS([X] = SB_PARAM("x", "The arguments.", SB_ROLE_INPUT,
+             .params = SB_PARAMS([X] = SB_PARAM("x", "The input.", SB_ROLE_INPUT,
                                                 .flags = SB_PARAM_REQUIRED, SB_EXAMPLE(-2, 3),
                                                 .backward = SB_BACKWARD("elementwise_backward",
                                                                         SB_GRAD("grad"))),

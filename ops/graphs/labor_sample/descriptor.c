@@ -84,18 +84,20 @@ static bool explain(sb_inquiry *inquiry) {
 
 SB_DEFINE_OP(
         .name = "labor_sample", .version = 1,
-        .summary =
-            "Samples the neighbours of nodes in a compressed sparse graph by their id_uniform, so "
-            "that nodes tend to pick the same ones. Gives (offsets, neighbours, edge_ids).",
+        .summary = "Samples the neighbours of nodes in a CSR graph, and returns (offsets, "
+                   "neighbours, edge_ids). Each neighbour has one draw from id_uniform, so "
+                   "different nodes tend to pick the same neighbours.",
         .form = SB_FORM_SHAPED, .types = SB_TYPE_BIT(SB_FLOAT32), .default_type = SB_FLOAT32,
         .params = SB_PARAMS(
             [INDPTR] = ID_TENSOR("indptr", "rows+1",
-                                 "Row v has the edges from indptr[v] to indptr[v + 1].", 0, 600,
-                                 .axes = "17", .kind = SB_EXAMPLE_OFFSETS),
-            [INDICES] = ID_TENSOR("indices", "edges", "Each edge's neighbour.", 0, 999,
-                                  .axes = "600"),
-            [NODES] = ID_TENSOR("nodes", "nodes", "The rows to sample.", 0, 15, .axes = "300"),
-            [FANOUT] = SB_PARAM("fanout", "How many edges a row keeps; -1 keeps all.",
+                                 "The graph's row pointers. Node v has the edges from indptr[v] up "
+                                 "to indptr[v + 1].",
+                                 0, 600, .axes = "17", .kind = SB_EXAMPLE_OFFSETS),
+            [INDICES] = ID_TENSOR("indices", "edges", "The neighbour that each edge leads to.", 0,
+                                  999, .axes = "600"),
+            [NODES] = ID_TENSOR("nodes", "nodes", "The nodes whose neighbours are sampled.", 0, 15,
+                                .axes = "300"),
+            [FANOUT] = SB_PARAM("fanout", "How many edges each node keeps. With -1 it keeps all.",
                                 SB_ROLE_PARAMETER, SB_PRECISION_INT64, SB_PARAM_REQUIRED,
                                 .domain = {"an integer >= -1", -1, HUGE_VAL, 0, 0},
                                 SB_EXAMPLE(1, 30)),
@@ -103,18 +105,18 @@ SB_DEFINE_OP(
             [WEIGHTS] = SB_PARAM("weights", "Each edge's weight, read as float32.", SB_ROLE_TENSOR,
                                  .flags = SB_PARAM_OPTIONAL, .domain = SB_NON_NEGATIVE,
                                  .axes = "edges", SB_EXAMPLE(0, 2, .sets = 2, .axes = "600")),
-            [METHOD] = SB_PARAM(
-                "method",
-                "Keep the fanout smallest -ln(1 - u) / w, or each edge where u <= fanout * w / "
-                "the row's total weight.",
-                SB_ROLE_CHOICE, .choices = SB_CHOICES("exact", "bernoulli")),
+            [METHOD] = SB_PARAM("method",
+                                "For an edge with the draw u and the weight w, \"exact\" keeps the "
+                                "fanout edges with the smallest -ln(1 - u) / w. \"bernoulli\" "
+                                "keeps each edge where u <= fanout * w / the node's total weight.",
+                                SB_ROLE_CHOICE, .choices = SB_CHOICES("exact", "bernoulli")),
             [CAPACITY] =
                 SB_PARAM("capacity",
-                         "The length of the outputs for edges, padded with -1. Without it the call "
-                         "waits for their number.",
+                         "The length of neighbours and edge_ids, which are padded with -1. Without "
+                         "it, the call waits for the device to count the edges.",
                          SB_ROLE_COUNT, .flags = SB_PARAM_OPTIONAL | SB_PARAM_FOUND_SIZE,
                          SB_EXAMPLE(12000, 12000)),
-            [PROBS] = SB_PARAM("probs", "Whether to add each edge's inclusion probability.",
+            [PROBS] = SB_PARAM("probs", "Whether to return each edge's inclusion probability too.",
                                SB_ROLE_FLAG)),
         .outputs = SB_OUTPUTS(SB_OUTPUT("offsets", "nodes+1", SB_OUTPUT_TYPED),
                               SB_OUTPUT("neighbours", "capacity", SB_OUTPUT_TYPED),

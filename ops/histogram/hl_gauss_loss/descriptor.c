@@ -7,8 +7,8 @@ static const char *check(const sb_value *args) {
 
 #define LOSS "hl_gauss_loss"
 
-DEFINE_LOSS(.summary = "The cross entropy of logits against hl_gauss_probs(targets), which are "
-                       "never stored.",
+DEFINE_LOSS(.summary = "Computes the HL-Gauss loss, which is the cross entropy of the logits "
+                       "against hl_gauss_probs(targets). Those probabilities are never stored.",
             HISTOGRAM_LOSS_OP,
             .params = SB_PARAMS([LOGITS] = LOSS_LOGITS, [TARGETS] = LOSS_TARGETS("hl_gauss_probs"),
                                 [WEIGHTS] = ROW_LOSS_PARAMS, [BINS] = BIN_PARAMS,

@@ -4,7 +4,7 @@
 static const sb_param logits = {
     sizeof(sb_param),
     "logits",
-    "One for each bin, along the last axis.",
+    "A logit for each bin, along the last axis.",
     SB_ROLE_INPUT,
     .flags = SB_PARAM_REQUIRED,
     .axes = "bins",
@@ -17,15 +17,17 @@ static const char *check(const sb_value *args) {
 }
 
 SB_DEFINE_OP(.name = "hl_gauss_mean", .version = 1,
-             .summary = "The prediction: the expected bin centre under softmax(logits). Sigma has "
-                        "no effect, and is accepted so that one set of keywords serves all three "
-                        "HL-Gauss ops.",
+             .summary = "Turns logits into a prediction, which is the expected bin centre under "
+                        "softmax(logits). It accepts sigma and ignores it, so that all three "
+                        "HL-Gauss ops can take the same keywords.",
              HISTOGRAM_OP,
-             .params = SB_PARAMS([LOGITS] = &logits, [BINS] = BIN_PARAMS, GAUSS_PARAMS,
-                                 [GRAD] = SB_PARAM(
-                                     "grad", "Whether to give the gradient for the logits too.",
-                                     SB_ROLE_GRADIENT),
-                                 [UPSTREAM] = LOSS_UPSTREAM),
+             .params =
+                 SB_PARAMS([LOGITS] = &logits, [BINS] = BIN_PARAMS, GAUSS_PARAMS,
+                           [GRAD] = SB_PARAM(
+                               "grad",
+                               "Whether to return the gradient with respect to the logits too.",
+                               SB_ROLE_GRADIENT),
+                           [UPSTREAM] = LOSS_UPSTREAM),
              .outputs = SB_OUTPUTS(SB_OUTPUT("out", NULL, SB_OUTPUT_WIDENED),
                                    SB_OUTPUT("grad_out", "bins", SB_OUTPUT_GRADIENT)),
              .needs = LOGITS_NEED ", with a mean that does not overflow", .check = check);

@@ -2,7 +2,7 @@
 #include "params.h"
 
 static const sb_param normalize = {sizeof(sb_param), "normalize",
-                                   "Whether to divide by the mass in all bins.", SB_ROLE_FLAG,
+                                   "Whether to scale each row so that it sums to 1.", SB_ROLE_FLAG,
                                    .default_value = 1};
 
 static const char *check(const sb_value *args) {
@@ -11,7 +11,8 @@ static const char *check(const sb_value *args) {
 
 SB_DEFINE_OP(
         .name = "hl_gauss_probs", .version = 1,
-        .summary = "The mass of Normal(value, sigma) in each bin, along a new last axis.",
+        .summary = "Spreads each value over the bins as a Gaussian with the standard deviation "
+                   "sigma. The bins' probabilities lie along a new last axis.",
         HISTOGRAM_OP,
         .params =
             SB_PARAMS([VALUES] = HISTOGRAM_VALUES, [NORMALIZE] = &normalize, [BINS] = BIN_PARAMS,

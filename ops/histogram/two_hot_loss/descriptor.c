@@ -8,8 +8,8 @@ static const char *check(const sb_value *args) {
 #define LOSS "two_hot_loss"
 
 DEFINE_LOSS(
-        .summary = "The cross entropy of logits against two_hot_probs(targets), which are "
-                   "never stored.",
+        .summary = "Computes the cross entropy of the logits against two_hot_probs(targets). Those "
+                   "probabilities are never stored.",
         HISTOGRAM_LOSS_OP,
         .params =
             SB_PARAMS([LOGITS] = LOSS_LOGITS, [TARGETS] = LOSS_TARGETS("two_hot_probs"),

@@ -7,8 +7,8 @@ static const char *check(const sb_value *args) {
 
 SB_DEFINE_OP(
         .name = "two_hot_probs", .version = 1,
-        .summary = "A mass of 1, split between the two bin centres nearest to the value so "
-                   "that their mean is the value, along a new last axis.",
+        .summary = "Splits each value between the two nearest bin centres, so that their weighted "
+                   "mean is the value. The bins' probabilities lie along a new last axis.",
         HISTOGRAM_OP,
         .params =
             SB_PARAMS([VALUES] = HISTOGRAM_VALUES, [BINS] = BIN_PARAMS, [SLOPE] = HISTOGRAM_SLOPE),

@@ -21,16 +21,16 @@
 
 SB_DEFINE_OP(
         .name = "layer_norm_weight_backward",
-        .summary = "The gradient at a layer norm's weight: the sum of grad ((x - mean) rstd) over "
-                   "all rows, in the order of the op sum.",
+        .summary = "Computes the gradient of layer_norm for weight. That is the sum of grad * ((x "
+                   "- mean) * rstd) over all rows, in the order that the op sum uses.",
         LAYER_OP(SB_OP_BACKWARD),
         .outputs = SB_OUTPUTS(ROW_OUTPUT, SB_OUTPUT("bias_out", "columns", .when = "bias")),
         .params =
-            SB_PARAMS([GRAD] = SB_PARAM("grad", "The gradient at the result.", ROWS,
+            SB_PARAMS([GRAD] = SB_PARAM("grad", "The gradient with respect to the result.", ROWS,
                                         .backward = TRANSPOSE),
-                      [X] = SB_PARAM("x", "The rows.", ROWS), [MEAN] = NORM_MEAN(NUMBERS),
+                      [X] = SB_PARAM("x", "The input, as rows.", ROWS), [MEAN] = NORM_MEAN(NUMBERS),
                       [RSTD] = NORM_RSTD(NUMBERS),
                       [BIAS] = SB_PARAM(
                           "bias",
-                          "Whether the gradient at the bias, the sum of grad, is a second result.",
+                          "Whether to return the gradient for bias too, which is the sum of grad.",
                           SB_ROLE_FLAG)));

@@ -5,14 +5,16 @@
 #define TRANSPOSE(tangent) SB_SELF, SB_BINDINGS(SB_GRAD("grad"), SB_NUMBER("tangent", tangent))
 
 SB_DEFINE_OP(
-        .name = "softmax_backward", .summary = "The gradient at a softmax's x, from its result.",
+        .name = "softmax_backward",
+        .summary = "Computes the gradient of softmax for x, from the softmax's result.",
         LAYER_OP(SB_OP_BACKWARD), .outputs = SB_OUTPUTS(ROW_OUTPUT),
         .params =
-            SB_PARAMS([GRAD] = ROW_INPUT("grad", "The gradient at the result.", SB_EXAMPLE(-4, 4),
+            SB_PARAMS([GRAD] = ROW_INPUT("grad", "The gradient with respect to the result.",
+                                         SB_EXAMPLE(-4, 4),
                                          .backward = SB_BACKWARD_WITH(
                                              TRANSPOSE(1), .unless = "tangent",
                                              .otherwise = SB_BACKWARD_WITH(TRANSPOSE(0)))),
-                      [RESULT] = ROW_INPUT("result", "What softmax gave.", SB_EXAMPLE(-2, 1)),
+                      [RESULT] = ROW_INPUT("result", "The result of softmax.", SB_EXAMPLE(-2, 1)),
                       [SCALE] = SOFTMAX_SCALE, [LOG] = SOFTMAX_LOG,
                       [TANGENT] = SB_PARAM(
                           "tangent",

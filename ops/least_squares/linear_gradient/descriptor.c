@@ -35,11 +35,11 @@ NAME(for_y, OVER_N, SB_RESULT("a", &x_g), SB_NUMBER("b", -1));
 NAME(for_theta, SB_SELF, SB_RESULT("y", &zeros), SB_GRAD("theta"));
 
 SB_DEFINE_OP(.name = "linear_gradient", .version = 1,
-             .summary = "The gradient of least squares, x^T (x theta - y) / N, from one read of x. "
-                        "Leading axes are independent problems.",
+             .summary = "Computes the gradient of least squares, x^T (x theta - y) / N. Leading "
+                        "axes are independent problems.",
              LINEAR_OP,
              .params = SB_PARAMS([X] = LINEAR_X(REQUIRED(for_x)), [Y] = LINEAR_Y(REQUIRED(for_y)),
-                                 [THETA] = LINEAR_THETA("The coefficients [..., D].", 0,
-                                                        SB_ROLE_INPUT, REQUIRED(for_theta))),
+                                 [THETA] = LINEAR_THETA("The coefficients.", 0, SB_ROLE_INPUT,
+                                                        REQUIRED(for_theta))),
              .outputs = SB_OUTPUTS(SB_OUTPUT("out", "features")),
              .needs = "x, y and theta whose residuals are finite");

@@ -28,29 +28,29 @@ static const char *check(const sb_value *args) {
 
 SB_DEFINE_OP(
         .name = "adam_step", .version = 1,
-        .summary =
-            "A step of AdamW or Adam, as PyTorch has them. It gives the new param, exp_avg and "
-            "exp_avg_sq, and each output may be the very tensor that it replaces.",
+        .summary = "Takes one step of PyTorch's AdamW or Adam, and returns the new param, exp_avg "
+                   "and exp_avg_sq. To update in place, pass those three tensors as the outputs.",
         .form = SB_FORM_SHAPED, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32, .check = check,
         .outputs = SB_OUTPUTS(SB_OUTPUT("out"), SB_OUTPUT("exp_avg_out"),
                               SB_OUTPUT("exp_avg_sq_out")),
         .params = SB_PARAMS(
             [PARAM] = STATE("param", "The weights.", -2, 2),
             [EXP_AVG] = STATE("exp_avg", "The running mean of the gradient.", -1, 1),
-            [EXP_AVG_SQ] = STATE("exp_avg_sq", "That of its square.", 0, 2),
+            [EXP_AVG_SQ] = STATE("exp_avg_sq", "The running mean of the squared gradient.", 0, 2),
             [GRAD] = STATE("grad", "The gradient.", -4, 4),
-            [STEP] = SETTING("step", "The number of this step, from 1. A fraction is dropped.",
-                             SB_PARAM_REQUIRED, SB_EXAMPLE(1, 100)),
+            [STEP] = SETTING(
+                "step", "The number of this step, counted from 1. A fractional part is dropped.",
+                SB_PARAM_REQUIRED, SB_EXAMPLE(1, 100)),
             [LR] = SETTING("lr", "The learning rate.", .default_value = 1e-3, SB_EXAMPLE(0, 1)),
-            [BETA1] = SETTING("beta1", "The share of exp_avg that stays.", .default_value = 0.9,
+            [BETA1] = SETTING("beta1", "The decay rate of exp_avg.", .default_value = 0.9,
                               SB_EXAMPLE(0, 0.96875)),
-            [BETA2] = SETTING("beta2", "The share of exp_avg_sq that stays.",
-                              .default_value = 0.999, SB_EXAMPLE(0, 0.96875)),
-            [EPS] = SETTING("eps", "What is added to the denominator.", .default_value = 1e-8,
-                            SB_EXAMPLE(0.001, 1)),
-            [WEIGHT_DECAY] = SETTING("weight_decay", "The strength of the pull towards 0.",
+            [BETA2] = SETTING("beta2", "The decay rate of exp_avg_sq.", .default_value = 0.999,
+                              SB_EXAMPLE(0, 0.96875)),
+            [EPS] = SETTING("eps", "A small number that is added to the denominator.",
+                            .default_value = 1e-8, SB_EXAMPLE(0.001, 1)),
+            [WEIGHT_DECAY] = SETTING("weight_decay", "The coefficient of the weight decay.",
                                      SB_EXAMPLE(0, 1)),
-            [DECOUPLED] = SB_PARAM(
-                "decoupled",
-                "Whether the decay shrinks the weights, as in AdamW, or adds to the gradient.",
-                SB_ROLE_FLAG, .default_value = 1)));
+            [DECOUPLED] = SB_PARAM("decoupled",
+                                   "Whether the decay shrinks the weights directly, as in AdamW. "
+                                   "If not, it is added to the gradient, as in Adam.",
+                                   SB_ROLE_FLAG, .default_value = 1)));

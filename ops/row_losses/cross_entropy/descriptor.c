@@ -9,10 +9,9 @@ static const char *check(const sb_value *args) {
 
 #define LOSS "cross_entropy"
 
-DEFINE_LOSS(.summary =
-                "-ln softmax(pred)[target] for integer labels, as PyTorch has it. An ignored row "
-                "has the weight 0, and the mean divides by the sum of weights times "
-                "class_weights[target].",
+DEFINE_LOSS(.summary = "Computes the cross entropy for integer labels, -ln softmax(pred)[target], "
+                       "as PyTorch does. An ignored row has a weight of 0, and the mean divides by "
+                       "the sum of weights * class_weights[target].",
             ROW_LOSS_OP("classes"),
             .params = SB_PARAMS([LOGITS] = ROW_LOGITS(LOSS_BACKWARD), [LABELS] = ROW_LABELS,
                                 [WEIGHTS] = ROW_LOSS_PARAMS, [IGNORE_INDEX] = ROW_IGNORE_INDEX,

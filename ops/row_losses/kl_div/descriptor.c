@@ -3,8 +3,8 @@
 
 #define LOSS "kl_div"
 
-DEFINE_LOSS(.summary = "T^2 KL(softmax(target / T) || softmax(pred / T)) over the classes, for "
-                       "distillation.",
+DEFINE_LOSS(.summary = "Computes the distillation loss between two sets of logits, which is T^2 "
+                       "KL(softmax(target / T) || softmax(pred / T)).",
             ROW_LOSS_OP("classes"),
             .params = SB_PARAMS([STUDENT] = ROW_LOGITS(LOSS_BACKWARD_FOR("pred")),
                                 [TEACHER] = ROW_INPUT("target", "classes?", "The teacher's logits.",

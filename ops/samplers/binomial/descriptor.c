@@ -16,5 +16,5 @@ static const sb_param p = {sizeof(sb_param),
                            SB_EXAMPLE(0, 1)};
 
 SB_DEFINE_OP(.name = "binomial", .version = 1,
-             .summary = "The number of successes in n independent trials.", COUNT_SAMPLER,
+             .summary = "Draws the number of successes in n independent trials.", COUNT_SAMPLER,
              .params = SB_PARAMS([N] = &n, [P] = &p));

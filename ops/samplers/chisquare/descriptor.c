@@ -2,5 +2,5 @@
 #include "params.h"
 
 SB_DEFINE_OP(.name = "chisquare", .version = 1,
-             .summary = "Chi-square draws, always finite and above 0.", SB_FLOAT_SAMPLER,
-             .params = SB_PARAMS([DF] = GAMMA_DEGREES("chisquare")));
+             .summary = "Draws from a chi-square distribution. Every draw is finite and above 0.",
+             SB_FLOAT_SAMPLER, .params = SB_PARAMS([DF] = GAMMA_DEGREES("chisquare")));

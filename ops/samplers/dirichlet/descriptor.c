@@ -23,7 +23,7 @@
 static const sb_param alpha = {
     sizeof(sb_param),
     "alpha",
-    "The concentration of each share; where it is 0, so is the share.",
+    "The concentration of each share. Where it is 0, the share is 0.",
     .flags = SB_PARAM_REQUIRED,
     .domain = SB_NON_NEGATIVE,
     .axes = "shares?",
@@ -33,7 +33,8 @@ static const sb_param alpha = {
         .otherwise = SB_BACKWARD_WITH("implicit_backward", MARGINAL(SB_PASS_GRADIENT)))};
 
 SB_DEFINE_OP(.name = "dirichlet", .version = 1,
-             .summary = "Dirichlet draws: shares that add up to 1 along the last axis.",
+             .summary = "Draws from a Dirichlet distribution. A draw is a vector of shares along "
+                        "the last axis, which add up to 1.",
              .form = SB_FORM_ELEMENTS,
              .flags = SB_OP_KEYED | SB_OP_CHAINED | SB_OP_JOINT | SB_OP_BAD_RESULTS,
              .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,

@@ -7,7 +7,7 @@
 static const sb_param scale = {
     sizeof(sb_param),
     "scale",
-    "The factor on each draw: 1 / rate.",
+    "The scale parameter, which is 1 over the rate.",
     .default_value = 1,
     .domain = SB_POSITIVE,
     SB_EXAMPLE(0.25, 2),
@@ -16,9 +16,10 @@ static const sb_param scale = {
                                  .unless = "log", .otherwise = GRAD_TIMES(OVER_SCALE))};
 
 SB_DEFINE_OP(.name = "gamma", .version = 1,
-             .summary = "Gamma draws of mean alpha * scale, always finite and above 0.",
+             .summary = "Draws from a gamma distribution, whose mean is alpha * scale. Every draw "
+                        "is finite and above 0.",
              SB_FLOAT_SAMPLER,
-             .params = SB_PARAMS([ALPHA] = GAMMA_SHAPE("alpha", "The shape.",
+             .params = SB_PARAMS([ALPHA] = GAMMA_SHAPE("alpha", "The shape parameter.",
                                                        IMPLICIT("gamma", UNSCALED,
                                                                 SB_GRAD("grad"))),
                                  [SCALE] = &scale, [LOG] = GAMMA_LOG));

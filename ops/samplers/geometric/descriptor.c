@@ -10,5 +10,6 @@ static const sb_param p = {sizeof(sb_param),
                            SB_EXAMPLE(0.3125, 1)};
 
 SB_DEFINE_OP(.name = "geometric", .version = 1,
-             .summary = "The number of trials up to and including the first success: 1, 2, ...",
+             .summary = "Draws the number of trials up to and including the first success, so the "
+                        "smallest draw is 1.",
              COUNT_SAMPLER, .params = SB_PARAMS([P] = &p));

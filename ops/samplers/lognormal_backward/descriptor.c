@@ -1,7 +1,7 @@
 #include "../../backward_params.h"
 #include "params.h"
 
-SB_DEFINE_OP(.name = "lognormal_backward", .summary = "The gradient for the std of lognormal.",
+SB_DEFINE_OP(.name = "lognormal_backward", .summary = "Computes the gradient of lognormal for std.",
              ELEMENT_OP(SB_OP_KEYED | SB_OP_BACKWARD), .draws_as = "lognormal",
              .params = SB_PARAMS([GRAD] = ARRIVING_GRAD, [X] = SB_PARAM(
                                                              "x", "The draws.", SB_ROLE_INPUT,

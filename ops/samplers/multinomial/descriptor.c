@@ -4,7 +4,7 @@
 
 static const sb_param n = {sizeof(sb_param),
                            "n",
-                           "The number of trials in each row; it lacks the last axis.",
+                           "The number of trials in each row. It has no axis for the outcomes.",
                            .precision = SB_PRECISION_INT64,
                            .flags = SB_PARAM_REQUIRED,
                            .domain = {"an integer in [0, 2^62]", 0, 0x1p62},
@@ -12,7 +12,7 @@ static const sb_param n = {sizeof(sb_param),
 
 static const sb_param p = {sizeof(sb_param),
                            "p",
-                           "The probability of each outcome, which is divided by its row's sum.",
+                           "The probability of each outcome. Each row is divided by its sum.",
                            .precision = SB_PRECISION_FLOAT64,
                            .flags = SB_PARAM_REQUIRED,
                            .domain = SB_PROBABILITY,
@@ -20,7 +20,8 @@ static const sb_param p = {sizeof(sb_param),
                            SB_EXAMPLE(0x1p-10, 1)};
 
 SB_DEFINE_OP(.name = "multinomial", .version = 1,
-             .summary = "How often each outcome along the last axis comes up in n trials.",
+             .summary = "Draws how often each outcome comes up in n trials. The outcomes lie along "
+                        "the last axis.",
              .form = SB_FORM_ELEMENTS,
              .flags = SB_OP_KEYED | SB_OP_WIDE | SB_OP_BAD_RESULTS | SB_OP_CHAINED | SB_OP_JOINT,
              .types = SB_INTEGER_TYPES, .default_type = SB_INT64,

@@ -13,6 +13,6 @@ static const sb_param high = {sizeof(sb_param),
                               SB_EXAMPLE(21, 128)};
 
 SB_DEFINE_OP(.name = "randint", .version = 1,
-             .summary = "Integers in [low, high), all exactly as likely.",
+             .summary = "Draws integers from [low, high). All are exactly as likely.",
              SB_INTEGER_SAMPLER(SB_OP_WIDE), .params = SB_PARAMS([LOW] = &low, [HIGH] = &high),
              .needs = "low < high, and a dtype that holds low and high - 1");

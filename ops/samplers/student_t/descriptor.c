@@ -2,5 +2,5 @@
 #include "params.h"
 
 SB_DEFINE_OP(.name = "student_t", .version = 1,
-             .summary = "Draws from Student's t distribution, always finite.", SB_FLOAT_SAMPLER,
-             .params = SB_PARAMS([DF] = GAMMA_DEGREES("student_t")));
+             .summary = "Draws from Student's t distribution. Every draw is finite.",
+             SB_FLOAT_SAMPLER, .params = SB_PARAMS([DF] = GAMMA_DEGREES("student_t")));

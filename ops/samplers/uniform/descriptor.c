@@ -22,6 +22,6 @@ static const sb_param high = {sizeof(sb_param),
                               SB_EXAMPLE(1, 4),
                               .backward = GRAD_TIMES(FRACTION)};
 
-SB_DEFINE_OP(.name = "uniform", .version = 1, .summary = "Uniform draws from [low, high).",
+SB_DEFINE_OP(.name = "uniform", .version = 1, .summary = "Draws uniformly from [low, high).",
              SB_FLOAT_SAMPLER, .params = SB_PARAMS([LOW] = &low, [HIGH] = &high),
              .needs = "low < high, with a finite value of the dtype in [low, high)");

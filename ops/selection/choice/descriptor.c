@@ -7,8 +7,8 @@
 
 static const sb_param source = {sizeof(sb_param),
                                 "source",
-                                "An integer n, to draw from range(n), or a tensor, to draw from "
-                                "its first axis. By default, the number of weights.",
+                                "An integer n to draw from range(n), or a tensor to draw from its "
+                                "first axis. By default, n is the number of weights.",
                                 .precision = SB_PRECISION_INT64,
                                 .flags = SB_PARAM_OPTIONAL | SB_PARAM_SHARED | SB_PARAM_COPIED,
                                 .backward = SB_BACKWARD("scatter_add", SB_GRAD("x"),
@@ -20,16 +20,16 @@ static const sb_param source = {sizeof(sb_param),
 static const sb_param weights = {
     sizeof(sb_param),
     "weights",
-    "One for each item, which need not sum to 1, or their choice_table.",
+    "A weight for each item, or the choice_table of such weights. They need not sum to 1.",
     .flags = SB_PARAM_OPTIONAL | SB_PARAM_SHARED,
     .axes = "*",
     SB_EXAMPLE(0.01, 4, .sets = 2, .axes = "m"),
     WEIGHTS_FIELDS};
 
-static const sb_param replace = {
-    sizeof(sb_param), "replace",
-    "Whether an item may come again. If not, a key's draws follow each other in row-major order.",
-    .role = SB_ROLE_FLAG, .default_value = 1};
+static const sb_param replace = {sizeof(sb_param), "replace",
+                                 "Whether an item can be drawn more than once. If not, the "
+                                 "successive draws of one key fill the result in row-major order.",
+                                 .role = SB_ROLE_FLAG, .default_value = 1};
 
 /* How many weights a tensor or a table has, or -1 where it is neither. */
 static int64_t count_weights(const DLTensor *given) {
@@ -74,8 +74,8 @@ static bool explain(sb_inquiry *inquiry) {
 
 SB_DEFINE_OP(.name = "choice", .version = 1,
              .summary =
-                 "Draws of items, evenly or by weight. The result has the draws' shape, then "
-                 "that of an item. A zero weight is never drawn.",
+                 "Draws items, either uniformly or by weight. The result's shape is `shape`, "
+                 "followed by the shape of one item. An item with a weight of 0 is never drawn.",
              .form = SB_FORM_SHAPED, .check = check, .rule = rule,
              .flags = SB_OP_KEYED | SB_OP_WIDE | SB_OP_TAKES_SHAPE, .types = ALL_TYPES,
              .default_type = SB_INT64, .outputs = SB_OUTPUTS(SB_OUTPUT("out", "...")),

@@ -3,7 +3,7 @@
 
 static const sb_param weights = {sizeof(sb_param),
                                  "weights",
-                                 "One for each item; they need not sum to 1.",
+                                 "A weight for each item. They need not sum to 1.",
                                  .flags = SB_PARAM_REQUIRED | SB_PARAM_SHARED,
                                  .axes = "items",
                                  SB_EXAMPLE(0.01, 4),
@@ -19,9 +19,8 @@ static bool explain(sb_inquiry *inquiry) {
 }
 
 SB_DEFINE_OP(.name = "choice_table", .version = 1,
-             .summary =
-                 "Prepares weights for reuse: choice takes the result, of shape [2, n, 2], in "
-                 "their place and makes the same draws.",
+             .summary = "Builds an alias table, for weights that you draw from many times. Pass "
+                        "the table to choice in place of the weights, and it makes the same draws.",
              .form = SB_FORM_SHAPED, .rule = rule, .flags = SB_OP_WIDE,
              .types = SB_TYPE_BIT(SB_INT32), .default_type = SB_INT32,
              .outputs = SB_OUTPUTS(SB_OUTPUT("out", "2,items,2")), .params = SB_PARAMS(&weights),

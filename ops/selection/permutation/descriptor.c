@@ -11,11 +11,12 @@ static const char *rule(sb_shaping *call) {
 }
 
 SB_DEFINE_OP(.name = "permutation", .version = 1,
-             .summary = "The integers below n in a random order, all orders as likely. A batch of "
-                        "keys gives one for each. A part of it costs as much as the whole.",
+             .summary =
+                 "Returns the integers below n in a uniformly random order. A batch of keys gives "
+                 "an order for each key. A slice of the order costs as much as all of it.",
              .form = SB_FORM_SHAPED, .rule = rule,
              .flags = SB_OP_KEYED | SB_OP_WIDE | SB_OP_TAKES_SHAPE | SB_OP_COUNTS_SHAPE,
              .types = SB_INTEGER_TYPES, .default_type = SB_INT64,
              .outputs = SB_OUTPUTS(SB_OUTPUT("out")),
-             .params = SB_PARAMS(SB_PARAM("n", "How many integers.", .role = SB_ROLE_COUNT,
-                                          .flags = SB_PARAM_REQUIRED)));
+             .params = SB_PARAMS(SB_PARAM("n", "How many integers to put in order.",
+                                          .role = SB_ROLE_COUNT, .flags = SB_PARAM_REQUIRED)));

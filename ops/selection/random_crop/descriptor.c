@@ -2,12 +2,13 @@
 
 enum { X, SIZE };
 
-static const sb_param size = {sizeof(sb_param),
-                              "size",
-                              "The result's last extents; earlier axes stay whole.",
-                              .role = SB_ROLE_SIZES,
-                              .flags = SB_PARAM_REQUIRED,
-                              SB_EXAMPLE(.axes = "2 2")};
+static const sb_param size = {
+    sizeof(sb_param),
+    "size",
+    "The size of the window along the last axes. Earlier axes are kept whole.",
+    .role = SB_ROLE_SIZES,
+    .flags = SB_PARAM_REQUIRED,
+    SB_EXAMPLE(.axes = "2 2")};
 
 /* Sizes may reach into the keys' batch, which they must then leave whole. */
 static const char *rule(sb_shaping *call) {
@@ -34,7 +35,7 @@ static const char *rule(sb_shaping *call) {
 }
 
 SB_DEFINE_OP(.name = "random_crop", .version = 1,
-             .summary = "A copy of a window of x, at a random place, all places as likely.",
+             .summary = "Copies a window of x from a uniformly random position.",
              .form = SB_FORM_SHAPED, .rule = rule, .flags = SB_OP_KEYED | SB_OP_WIDE,
              .types = ALL_TYPES, .default_type = SB_FLOAT32,
              .outputs = SB_OUTPUTS(SB_OUTPUT("out", "*")),

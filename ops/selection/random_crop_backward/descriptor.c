@@ -17,7 +17,7 @@ static const char *rule(sb_shaping *call) {
 }
 
 SB_DEFINE_OP(.name = "random_crop_backward", .version = 1,
-             .summary = "Zeros, with grad in the window that random_crop took.",
+             .summary = "Returns zeros, with grad in the window that random_crop took.",
              .form = SB_FORM_SHAPED, .rule = rule,
              .flags = SB_OP_KEYED | SB_OP_WIDE | SB_OP_BACKWARD, .draws_as = "random_crop",
              .types = ALL_TYPES, .default_type = SB_FLOAT32,
@@ -25,6 +25,7 @@ SB_DEFINE_OP(.name = "random_crop_backward", .version = 1,
              .params = SB_PARAMS([GRAD] = COPIED_GRAD("n 2 2", "random_crop", SB_GRAD("x"),
                                                       SB_OWN_SHAPE("size")),
                                  [SIZE] = SB_PARAM(
-                                     "size", "The last extents of the tensor that was cropped.",
+                                     "size",
+                                     "The sizes of the last axes of the tensor that was cropped.",
                                      SB_ROLE_SIZES, .flags = SB_PARAM_REQUIRED,
                                      SB_EXAMPLE(.axes = "3 4"))));

@@ -1,9 +1,10 @@
 #include "ops/selection/selection_params.h"
 #include "params.h"
 
-static const sb_param axis = {sizeof(sb_param), "axis",
-                              "The axis to shuffle, among those after the keys' batch.",
-                              .role = SB_ROLE_AXIS};
+static const sb_param axis = {
+    sizeof(sb_param), "axis",
+    "The axis to shuffle. With a batch of keys, it is counted from the first axis after the batch.",
+    .role = SB_ROLE_AXIS};
 
 static const char *rule(sb_shaping *call) {
     return call->inner[X].extents[call->options[AXIS]] > MOST_ITEMS ? "an axis shorter than 2^32"
@@ -12,8 +13,8 @@ static const char *rule(sb_shaping *call) {
 
 SB_DEFINE_OP(
         .name = "shuffle", .version = 1,
-        .summary = "A copy of x with the slices along one axis in a random order, all orders "
-                   "as likely. The order depends on the key and that axis's length alone.",
+        .summary = "Returns a copy of x whose slices along one axis are in a uniformly random "
+                   "order. The order depends only on the key and on the length of that axis.",
         .form = SB_FORM_SHAPED, .rule = rule, .flags = SB_OP_KEYED | SB_OP_WIDE, .types = ALL_TYPES,
         .default_type = SB_FLOAT32, .outputs = SB_OUTPUTS(SB_OUTPUT("out", "...")),
         .params =

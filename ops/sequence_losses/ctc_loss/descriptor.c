@@ -40,30 +40,34 @@ static const char *check(const sb_value *args) {
 SB_DEFINE_OP(
         .name = LOSS, .version = 1,
         .summary =
-            "Connectionist temporal classification: minus the log of the chance that the "
-            "frames, with repeats and blanks removed, spell the labels. It is infinite, with a "
-            "gradient of 0, where they cannot.",
+            "Computes the loss of connectionist temporal classification (CTC). That is minus the "
+            "log of the probability that the frames spell the labels, once repeats and blanks are "
+            "removed. Where they cannot, the loss is infinite and its gradient is 0.",
         .form = SB_FORM_SHAPED, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32,
         .params = SB_PARAMS(
-            [LOGITS] = SB_PARAM("logits", "[..., frames, classes], before the softmax.",
+            [LOGITS] = SB_PARAM("logits", "The logits of each frame, before the softmax.",
                                 SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED, .axes = "frames,classes",
                                 SB_EXAMPLE(-4, 4, .axes = "7 5"), .backward = LOSS_BACKWARD),
-            [LABELS] = SB_PARAM("labels", "[..., labels], padded with anything.", SB_ROLE_TENSOR,
-                                SB_PRECISION_INT64, SB_PARAM_REQUIRED, .axes = "labels",
-                                SB_EXAMPLE(1, 4, .axes = "3")),
-            [LOGIT_LENGTHS] = INDEX_PARAM("logit_lengths", "The frames of each sequence.",
+            [LABELS] = SB_PARAM("labels",
+                                "The labels of each sequence. Any padding after them is ignored.",
+                                SB_ROLE_TENSOR, SB_PRECISION_INT64, SB_PARAM_REQUIRED,
+                                .axes = "labels", SB_EXAMPLE(1, 4, .axes = "3")),
+            [LOGIT_LENGTHS] = INDEX_PARAM("logit_lengths", "The number of frames in each sequence.",
                                           .flags = SB_PARAM_REQUIRED, SB_EXAMPLE(5, 7)),
-            [LABEL_LENGTHS] = INDEX_PARAM("label_lengths", "The labels of each sequence.",
+            [LABEL_LENGTHS] = INDEX_PARAM("label_lengths", "The number of labels in each sequence.",
                                           .flags = SB_PARAM_REQUIRED, SB_EXAMPLE(0, 3)),
-            [BLANK] = INDEX_PARAM("blank", "The class that stands for no label.", SB_EXAMPLE(0, 0)),
+            [BLANK] = INDEX_PARAM(
+                "blank", "The index of the blank, which is the class that stands for no label.",
+                SB_EXAMPLE(0, 0)),
             [WEIGHTS] = LOSS_PARAMS_WITH(SB_REDUCE_MEAN, WEIGHTS_FROM_EACH_LOSS),
             [ZERO_INFINITY] = SB_PARAM("zero_infinity", "Whether an infinite loss becomes 0.",
                                        SB_ROLE_FLAG),
             [UPSTREAM] = LOSS_UPSTREAM,
-            [LOG_PROBS] = SB_PARAM("log_probs",
-                                   "Whether to skip the softmax, as PyTorch does. The gradient is "
-                                   "then still that for the logits under a log-softmax.",
-                                   SB_ROLE_FLAG)),
+            [LOG_PROBS] =
+                SB_PARAM("log_probs",
+                         "Whether the input already holds log-probabilities, as in PyTorch. The "
+                         "gradient is then the one for the logits that went into the log-softmax.",
+                         SB_ROLE_FLAG)),
         .outputs = SB_OUTPUTS(LOSS_OUTPUTS("frames,classes"),
                               SB_OUTPUT("slopes", "frames,classes", SAVED_FLAGS)),
         .needs =

@@ -2,7 +2,7 @@
 #include "params.h"
 
 SB_DEFINE_OP(.name = "ctc_loss_backward", .version = 1,
-             .summary = "The gradient of ctc_loss, from what that has saved.",
+             .summary = "Computes the gradient of ctc_loss from the values that it saved.",
              .form = SB_FORM_SHAPED, .flags = SB_OP_BACKWARD, .types = SB_FLOAT_TYPES,
              .default_type = SB_FLOAT32,
              .params = SB_PARAMS([SLOPES] = SB_PARAM("slopes",

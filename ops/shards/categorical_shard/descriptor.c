@@ -13,7 +13,7 @@ static const char *finish_rule(sb_shaping *call) {
 }
 
 SB_DEFINE_OP(.name = "categorical_shard", PHASE_OP, .flags = SB_OP_KEYED | SB_OP_TAKES_SHAPE,
-             .summary = "The partial result of categorical's version 2 for a shard of the classes.",
+             .summary = "Computes one shard's partial result for version 2 of categorical.",
              .params = SB_PARAMS(SHARD_LOGITS("logits"), SHARD_PLACE,
                                  SHARD_PEAKS("peaks", SB_ROLE_TENSOR), &temperature, &min_p,
                                  SHARD_CUT),
@@ -21,7 +21,7 @@ SB_DEFINE_OP(.name = "categorical_shard", PHASE_OP, .flags = SB_OP_KEYED | SB_OP
              .draws_as = "categorical");
 
 SB_DEFINE_OP(.name = "categorical_shard_finish", PHASE_OP,
-             .summary = "The token of categorical, from the partial results of its shards.",
+             .summary = "Picks the token of categorical from the partial results of all shards.",
              .params = SB_PARAMS(SB_PARAM("partials", "The partial results of all shards.",
                                           SB_ROLE_INPUT, .flags = SB_PARAM_REQUIRED,
                                           .axes = "shards,3", SB_EXAMPLE(0, 50, .axes = "3 3"))),

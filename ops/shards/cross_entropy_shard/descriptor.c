@@ -39,7 +39,7 @@ static const char *backward_rule(sb_shaping *call) {
         ROW_SOFTCAP
 
 SB_DEFINE_OP(.name = "cross_entropy_shard", PHASE_OP,
-             .summary = "The partial result of cross_entropy for a shard of the classes.",
+             .summary = "Computes one shard's partial result for cross_entropy.",
              .params = SB_PARAMS(SHARD_LOGITS("pred"), ROW_LABELS, SHARD_PLACE,
                                  SHARD_PEAKS("peaks", SB_ROLE_TENSOR), SHARD_HALO("halo"),
                                  SB_PARAM("smoothed", "Whether the loss has any smoothing.",
@@ -48,14 +48,14 @@ SB_DEFINE_OP(.name = "cross_entropy_shard", PHASE_OP,
              .outputs = LOSS_SHARD_OUTPUTS, .check = shard_check, .rule = shard_rule);
 
 SB_DEFINE_OP(.name = "cross_entropy_shard_finish", PHASE_OP,
-             .summary = "Each row's cross_entropy, from the partial results of its shards.",
+             .summary = "Computes each row's cross_entropy from the partial results of all shards.",
              .params = SB_PARAMS(LOSS_PARTIALS("shards,sums,nodes"), ROW_LABELS, SHARD_CLASSES,
                                  SHARD_PEAKS("peaks", SB_ROLE_TENSOR), LOSS_OPTIONS),
              .outputs = LOSS_FINISH_OUTPUTS, .needs = ROW_LABELS_NEED "and " ROW_LOGITS_NEED,
              .check = finish_check, .rule = finish_rule, .explain = explain_class);
 
 SB_DEFINE_OP(.name = "cross_entropy_shard_backward", PHASE_OP, .flags = SB_OP_BACKWARD,
-             .summary = "cross_entropy_backward for a shard of the classes.",
+             .summary = "Does what cross_entropy_backward does, for one shard of the classes.",
              .params = SB_PARAMS(SHARD_LOGITS("pred"), ROW_LABELS, SHARD_PLACE,
                                  ROW_STATS_PARAM(SB_ROLE_TENSOR), BATCH_STATS_PARAM, LOSS_OPTIONS,
                                  ARRIVING_GRADIENT),

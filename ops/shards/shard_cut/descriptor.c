@@ -13,12 +13,13 @@ static const char *rule(sb_shaping *call) {
 SB_DEFINE_OP(
         .name = "shard_cut", PHASE_OP,
         .summary =
-            "One step of the search for the last class that top_k or top_p keeps, where the "
-            "classes are sharded. It gives the search's state, and this shard's partial result.",
+            "Takes one step in the search over all shards for the last class that top_k or top_p "
+            "keeps. It returns the state of the search, and this shard's partial result.",
         .params = SB_PARAMS(
             SHARD_LOGITS("logits"), SHARD_PLACE, SHARD_PEAKS("peaks", SB_ROLE_TENSOR),
-            SB_PARAM("step", "The number of this step, from 0.", SB_ROLE_COUNT, SB_EXAMPLE(0, 3)),
-            SB_PARAM("by_weight", "Whether the search is for top_p, and not for top_k.",
+            SB_PARAM("step", "The number of this step, counted from 0.", SB_ROLE_COUNT,
+                     SB_EXAMPLE(0, 3)),
+            SB_PARAM("by_weight", "Whether the search is for top_p. By default it is for top_k.",
                      SB_ROLE_FLAG),
             &temperature, &top_k, &top_p, SHARD_CUT,
             SHARD_WORDS("partials", "The partial results of the step before, from all shards.",

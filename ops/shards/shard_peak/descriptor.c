@@ -5,6 +5,7 @@ static const char *rule(sb_shaping *call) {
 }
 
 SB_DEFINE_OP(.name = "shard_peak", PHASE_OP,
-             .summary = "The largest logit in a shard of each row's classes. NaN counts as +inf.",
+             .summary = "Finds the largest logit of each row within one shard of the classes. NaN "
+                        "counts as +inf.",
              .params = SB_PARAMS(SHARD_LOGITS("logits"), SHARD_PLACE),
              .outputs = SB_OUTPUTS(SB_OUTPUT("out", "1", SB_OUTPUT_WIDENED)), .rule = rule);

@@ -17,19 +17,20 @@ static const char *shard_rule(sb_shaping *call) {
         SB_PARAM("entropy", "Whether the entropy is wanted too.", SB_ROLE_FLAG)
 
 SB_DEFINE_OP(.name = "token_logprobs_shard", PHASE_OP,
-             .summary = "The partial result of token_logprobs for a shard of the classes.",
+             .summary = "Computes one shard's partial result for token_logprobs.",
              .params = SB_PARAMS(SHARD_LOGITS("logits"), SHARD_LABELS("tokens"), SHARD_PLACE,
                                  SHARD_PEAKS("peaks", SB_ROLE_TENSOR), LAW_OPTIONS),
              .outputs = SB_OUTPUTS(SB_OUTPUT("out", "1,4", SB_OUTPUT_TYPED)), .rule = shard_rule);
 
-SB_DEFINE_OP(.name = "token_logprobs_shard_finish", PHASE_OP,
-             .summary = "The results of token_logprobs, from the partial results of its shards.",
-             .params = SB_PARAMS(SHARD_PEAKS("peaks", SB_ROLE_INPUT), SHARD_LABELS("tokens"),
-                                 SHARD_WORDS("partials", "The partial results of all shards.",
-                                             SB_PARAM_REQUIRED, "shards,4", 1, 100, .axes = "3 4"),
-                                 SHARD_CLASSES, LAW_OPTIONS),
-             .outputs = SB_OUTPUTS(
-                 SB_OUTPUT("out", NULL, SB_OUTPUT_WIDENED),
-                 SB_OUTPUT("entropy_out", NULL, SB_OUTPUT_WIDENED, .when = "entropy"),
-                 SB_OUTPUT("row_stats", SB_LAW_STATS_AXES, SB_OUTPUT_WIDENED | SB_OUTPUT_SAVED)),
-             .needs = LOGITS_NEED, .rule = finish_rule, .explain = explain_class);
+SB_DEFINE_OP(
+        .name = "token_logprobs_shard_finish", PHASE_OP,
+        .summary = "Computes the results of token_logprobs from the partial results of all shards.",
+        .params = SB_PARAMS(SHARD_PEAKS("peaks", SB_ROLE_INPUT), SHARD_LABELS("tokens"),
+                            SHARD_WORDS("partials", "The partial results of all shards.",
+                                        SB_PARAM_REQUIRED, "shards,4", 1, 100, .axes = "3 4"),
+                            SHARD_CLASSES, LAW_OPTIONS),
+        .outputs = SB_OUTPUTS(SB_OUTPUT("out", NULL, SB_OUTPUT_WIDENED),
+                              SB_OUTPUT("entropy_out", NULL, SB_OUTPUT_WIDENED, .when = "entropy"),
+                              SB_OUTPUT("row_stats", SB_LAW_STATS_AXES,
+                                        SB_OUTPUT_WIDENED | SB_OUTPUT_SAVED)),
+        .needs = LOGITS_NEED, .rule = finish_rule, .explain = explain_class);

@@ -6,8 +6,9 @@
 
 SB_DEFINE_OP(
         .name = "implicit_backward",
-        .summary = "The gradient for a shape of a law of the gamma's family, by the method of "
-                   "shape_slope. For dirichlet, grad is the gradient at a share's logit.",
+        .summary = "Computes the gradient for a shape parameter of gamma or a related sampler, by "
+                   "the method of shape_slope. For dirichlet, grad is the gradient with respect to "
+                   "a share's logit.",
         ELEMENT_OP(SB_OP_BACKWARD),
         .params = SB_PARAMS(
             [GRAD] = ARRIVING_GRAD,
@@ -19,10 +20,10 @@ SB_DEFINE_OP(
             [BETA] = SHAPE("beta",
                            "The second shape of beta, or the sum of the other alphas of dirichlet.",
                            .default_value = 1),
-            [SCALE] = SB_PARAM("scale", "That of gamma.", .default_value = 1, .domain = SB_POSITIVE,
-                               SB_EXAMPLE(0.25, 2)),
+            [SCALE] = SB_PARAM("scale", "The scale of gamma.", .default_value = 1,
+                               .domain = SB_POSITIVE, SB_EXAMPLE(0.25, 2)),
             [LAW] =
-                SB_PARAM("law", "The op that drew.", SB_ROLE_CHOICE,
+                SB_PARAM("law", "The sampler that made the draws.", SB_ROLE_CHOICE,
                          .choices = SB_CHOICES([LAW_GAMMA] = "gamma", [LAW_CHISQUARE] = "chisquare",
                                                [LAW_STUDENT_T] = "student_t", [LAW_BETA] = "beta",
                                                [LAW_DIRICHLET] = "dirichlet")),

@@ -1,7 +1,8 @@
 #include "../filter_params.h"
 
 SB_DEFINE_OP(.name = "categorical_probs", .version = 1,
-             .summary = "The law that categorical draws from: softmax(logits / temperature) after "
-                        "top-k, top-p and min-p, with 0 for each class that they drop.",
+             .summary = "Returns the probabilities that categorical draws with. They are "
+                        "softmax(logits / temperature) after the top-k, top-p and min-p filters, "
+                        "and 0 for each class that a filter drops.",
              FILTER_OP, .params = SB_PARAMS(FILTER_PARAMS),
              .outputs = SB_OUTPUTS(SB_OUTPUT("out", "classes")), .rule = check_classes);

@@ -18,21 +18,23 @@ static bool explain(sb_inquiry *inquiry) {
     SB_BACKWARD("token_logprobs_backward", SB_GRAD("grad"),                                        \
                 SB_GRAD_AT("entropy_grad", "entropy_out"))
 
-SB_DEFINE_OP(
-        .name = "token_logprobs", .version = 1,
-        .summary = "The log-probability of each row's token under the law that categorical draws "
-                   "from, or -inf if the filters drop it.",
-        FILTER_OP,
-        .params = SB_PARAMS([LOGITS] = LOGITS_WITH(BACKWARD),
-                            [TOKENS] = SB_PARAM("tokens", "Each row's class.",
-                                                .precision = SB_PRECISION_INT64,
-                                                .flags = SB_PARAM_REQUIRED,
-                                                SB_EXAMPLE(.kind = SB_EXAMPLE_LABEL)),
-                            FILTERS,
-                            [ENTROPY] = SB_PARAM("entropy", "Also returns that law's entropy.",
-                                                 SB_ROLE_FLAG)),
-        .outputs = SB_OUTPUTS(SB_OUTPUT("out", NULL, SB_OUTPUT_WIDENED),
-                              SB_OUTPUT("entropy_out", NULL, SB_OUTPUT_WIDENED, .when = "entropy"),
-                              SB_OUTPUT("row_stats", SB_LAW_STATS_AXES,
-                                        SB_OUTPUT_WIDENED | SB_OUTPUT_SAVED)),
-        .rule = check_classes, .explain = explain);
+SB_DEFINE_OP(.name = "token_logprobs", .version = 1,
+             .summary = "Returns the log-probability of each row's token in the distribution that "
+                        "categorical draws from. It is -inf if a filter drops the token.",
+             FILTER_OP,
+             .params = SB_PARAMS([LOGITS] = LOGITS_WITH(BACKWARD),
+                                 [TOKENS] = SB_PARAM(
+                                     "tokens",
+                                     "The index of the class that is to be scored in each row.",
+                                     .precision = SB_PRECISION_INT64, .flags = SB_PARAM_REQUIRED,
+                                     SB_EXAMPLE(.kind = SB_EXAMPLE_LABEL)),
+                                 FILTERS,
+                                 [ENTROPY] = SB_PARAM(
+                                     "entropy",
+                                     "Whether to return the entropy of that distribution too.",
+                                     SB_ROLE_FLAG)),
+             .outputs = SB_OUTPUTS(
+                 SB_OUTPUT("out", NULL, SB_OUTPUT_WIDENED),
+                 SB_OUTPUT("entropy_out", NULL, SB_OUTPUT_WIDENED, .when = "entropy"),
+                 SB_OUTPUT("row_stats", SB_LAW_STATS_AXES, SB_OUTPUT_WIDENED | SB_OUTPUT_SAVED)),
+             .rule = check_classes, .explain = explain);

@@ -3,7 +3,7 @@
 #include "params.h"
 
 SB_DEFINE_OP(.name = "alpha_dropout_backward",
-             .summary = "The gradient for the x of alpha_dropout.",
+             .summary = "Computes the gradient of alpha_dropout for x.",
              ELEMENT_OP(SB_OP_KEYED | SB_OP_BACKWARD), .draws_as = "alpha_dropout",
              .params = SB_PARAMS([GRAD] = ARRIVING_GRAD,
                                  [P] = CHANCE_P("The probability that an element is dropped."),

@@ -2,9 +2,12 @@
 #include "../../chance_params.h"
 #include "params.h"
 
-SB_DEFINE_OP(.name = "merge_backward",
-             .summary = "The gradient where merge took one input, else 0.",
-             ELEMENT_OP(SB_OP_KEYED | SB_OP_BACKWARD), .draws_as = "merge",
-             .params = SB_PARAMS([GRAD] = ARRIVING_GRAD, [P] = CHANCE_P("The probability of b."),
-                                 [WRT] = SB_PARAM("wrt", "That input.", SB_ROLE_CHOICE,
-                                                  .choices = SB_CHOICES("a", "b"))));
+SB_DEFINE_OP(
+        .name = "merge_backward",
+        .summary =
+            "Returns the gradient where merge took its element from one input, and 0 elsewhere.",
+        ELEMENT_OP(SB_OP_KEYED | SB_OP_BACKWARD), .draws_as = "merge",
+        .params = SB_PARAMS([GRAD] = ARRIVING_GRAD,
+                            [P] = CHANCE_P("The probability of taking an element from b."),
+                            [WRT] = SB_PARAM("wrt", "The input whose gradient is wanted.",
+                                             SB_ROLE_CHOICE, .choices = SB_CHOICES("a", "b"))));

@@ -12,8 +12,8 @@ static const sb_param x = {sizeof(sb_param),
 
 SB_DEFINE_OP(.name = "stochastic_round", .version = 1,
              .summary =
-                 "One of the two values of the dtype around x, so that the mean is exactly x. "
-                 "Past the largest finite value, the next one is infinity.",
+                 "Rounds x up or down to a 16-bit dtype at random, so that the expected result "
+                 "is exactly x. Past the largest finite value, rounding up gives infinity.",
              .form = SB_FORM_ELEMENTS, .flags = SB_OP_KEYED,
              .types = SB_TYPE_BIT(SB_FLOAT16) | SB_TYPE_BIT(SB_BFLOAT16),
              .default_type = SB_BFLOAT16, .params = SB_PARAMS([X] = &x),

@@ -1,5 +1,6 @@
 """An op's Python arguments. Its function, docstring, type stub and reference all come from here."""
 
+import functools
 import math
 import re
 from typing import NamedTuple
@@ -16,20 +17,43 @@ class Argument(NamedTuple):
     summary: str
 
 
-_CONVENTIONS = {
-    "key": (None, "Key | Tensor", "A key, or uint32 or int32 words [..., 4] for a batch of keys."),
-    "shape": ("None", "Shape | None", "The full tensor's; by default that of out or the tensors."),
-    "at": ("None", "Part | None", "Slices: the part of the full tensor to make."),
-    "origin": ("None", "Tensor | None", "Integers [rank] on the device, which move the part."),
-    "dtype": ("None", "object", "A name or a framework's dtype."),
+CONVENTIONS = {
+    "key": (
+        None,
+        "Key | Tensor",
+        "The key that fixes the draws. A uint32 or int32 tensor [..., 4] is a batch of keys.",
+    ),
+    "shape": (
+        "None",
+        "Shape | None",
+        "The shape of the full tensor. By default it is that of `out` or of the tensor arguments.",
+    ),
+    "at": (
+        "None",
+        "Part | None",
+        "The slice of the full tensor to compute, such as np.s_[4:8] for four of its rows.",
+    ),
+    "origin": (
+        "None",
+        "Tensor | None",
+        "An offset for that slice, as a tensor with an integer for each axis. It is read on the "
+        "device, so it can change between the replays of a graph.",
+    ),
+    "dtype": ("None", "object", 'The dtype, from any framework or as a name such as "bfloat16".'),
     "check": ("True", "bool", "Whether to raise ValueError for a bad value inside a tensor."),
-    "status": ("None", "Tensor | None", "int64[2]: gathers bad values' count and first index."),
-    "version": ("1", "int", "The version of the op."),
+    "status": (
+        "None",
+        "Tensor | None",
+        "An int64 tensor of two zeros. The op adds its number of bad values to the first entry, "
+        "and keeps the lowest bad index in the second.",
+    ),
+    "version": ("1", "int", "The version of the op. Name one to keep its draws in later releases."),
 }
+"""The default, the annotation and the summary of each argument that the ops share."""
 
 
 def _convention(name: str) -> Argument:
-    return Argument(name, *_CONVENTIONS[name])
+    return Argument(name, *CONVENTIONS[name])
 
 
 def _spell_choices(param: Param) -> list[str]:
@@ -71,9 +95,19 @@ def _annotation(op: Op, param: Param) -> str:
     return kinds + (" | None" if ParamFlag.OPTIONAL in param.flags else "")
 
 
+def listed(items: list[str], conjunction: str) -> str:
+    *others, last = items
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def valid_values(param: Param) -> str | None:
+    """In words, such as "a finite number > 0". None means that every value is valid."""
+    return listed(_spell_choices(param), "or") if param.choices else param.needs
+
+
 def _summary(param: Param) -> str:
-    needs = "one of " + ", ".join(_spell_choices(param)) if param.choices else param.needs
-    return f"{param.summary} Needs {needs}." if needs else param.summary
+    valid = valid_values(param)
+    return f"{param.summary} Must be {valid}." if valid else param.summary
 
 
 def positional_arguments(op: Op) -> list[Argument]:
@@ -99,8 +133,9 @@ def keyword_arguments(op: Op) -> list[Argument]:
     """Those that may be given by name only."""
     arguments = [_convention(name) for name in ("shape", "at", "origin") if op.takes_shape]
     for output in op.outputs:
-        content = "gradient, which it asks for" if OutputFlag.GRADIENT in output.flags else "result"
-        summary = f"A tensor for the {content}."
+        summary = "A tensor to write this result into, in place of a new one."
+        if OutputFlag.GRADIENT in output.flags:
+            summary = "A tensor to write the gradient into. Passing it implies grad=True."
         if OutputFlag.SAVED not in output.flags:
             arguments.append(Argument(output.name, "None", "Tensor | None", summary))
     arguments += map(_convention, ("dtype", "check", "status"))
@@ -123,42 +158,53 @@ def signature(op: Op, annotated: bool = False, keywords: list[Argument] | None =
 
 
 def _spell_types(op: Op) -> str:
-    """A whole kind goes by its name."""
-    kinds: list[str] = []
+    """Says "any float type" where the op takes all four, and likewise for integers."""
+    kinds = ["bool"] * ("bool" in op.types)
     for kind, word in ("int", "integer"), ("float", "float"):
         members = [name for name in TYPE_NAMES if kind in name]
         held = [name for name in members if name in op.types]
-        kinds += [f"any {word}"] if held == members else held
-    *others, last = ["bool"] * ("bool" in op.types) + kinds
-    return f"{', '.join(others)} or {last}" if others else last
+        kinds += [f"any {word} type"] if held == members else held
+    return listed(kinds, "or")
 
 
-def _spell_axes(op: Op) -> str:
+def _spell_shapes(op: Op) -> list[str]:
+    """Such as "`bias` is [columns]". It leaves out the tensors that may have any rank."""
+    shared = {each.name for each in op.params if ParamFlag.SHARED in each.flags}
+    has_batch = OpFlag.KEYED in op.flags or op.params[0].name not in shared
     shown = [each for each in op.outputs if OutputFlag.SAVED not in each.flags]
     tensors: list[Param | Output] = [*op.params, *shown]
-    return ", ".join(f"`{each.name}` ({each.axes})" for each in tensors if each.axes)
+    shapes = []
+    for each in tensors:
+        if each.axes and "*" not in each.axes and "..." not in each.axes:
+            batch = "..., " * (has_batch and each.name not in shared)
+            verb = "broadcasts to" if "?" in each.axes else "is"
+            axes = re.sub("[?/]", "", each.axes).replace(",", ", ")
+            shapes.append(f"`{each.name}` {verb} [{batch}{axes}]")
+    return shapes
 
 
-def notes(op: Op) -> str:
-    """The op's results, dtypes and joint conditions, in words."""
+def notes(op: Op) -> list[str]:
+    """A sentence or two for each of the op's dtypes, shapes, results and requirements."""
     has_own_type = OutputFlag.TYPED in op.outputs[0].flags
-    text = f"The dtype{' that it computes in' if has_own_type else ''} is {_spell_types(op)}"
-    text += f"; {op.default_type} unless a tensor gives it." if len(op.types) > 1 else "."
+    found = [f"{'The op computes in' if has_own_type else 'The dtype is'} {_spell_types(op)}."]
+    if len(op.types) > 1:
+        found[0] += f" It is {op.default_type} unless `dtype` or a tensor sets it."
+    if op.params and (shapes := _spell_shapes(op)):
+        opening = "With the default `axis`, " if op.param_with(Role.AXIS) else ""
+        found.append(f"{opening}{listed(shapes, 'and').replace(' is ', ' has the shape ', 1)}.")
     if any(OutputFlag.GRADIENT in output.flags for output in op.outputs):
-        text += " Where the gradient is asked for, it is a second result."
-    if axes := _spell_axes(op):
-        text += f" Core axes: {axes}."
+        found.append("With `grad=True`, the op returns the gradient as a second result.")
     if OpFlag.JOINT in op.flags:
-        text += " The shape includes the last axis, which neither a part nor keys may split."
-    return f"{text} Needs {op.needs}." if op.needs else text
+        found.append("`shape` includes the last axis, which `at` and a batch of keys cannot split.")
+    return [*found, f"The op requires {op.needs}."] if op.needs else found
 
 
-_LINE = re.compile(r"\S.{0,79}(?= |$)|\S+")  # textwrap would double the time to import
+# textwrap would double the time to import.
+_wrap = functools.cache(re.compile(r"\S.{0,79}(?= |$)|\S+").findall)
 
 
 def docstring(op: Op) -> str:
-    lines = [*_LINE.findall(op.summary), "", "Args:"]
+    lines = [*_wrap(op.summary), "", "Args:"]
     for argument in positional_arguments(op) + keyword_arguments(op):
-        wrapped = _LINE.findall(f"{argument.name}: {argument.summary}")
-        lines.append("    " + "\n        ".join(wrapped))
-    return "\n".join([*lines, "", *_LINE.findall(notes(op))])
+        lines.append("    " + "\n        ".join(_wrap(f"{argument.name}: {argument.summary}")))
+    return "\n".join([*lines, "", *_wrap(" ".join(notes(op)))])
