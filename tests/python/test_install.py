@@ -113,9 +113,18 @@ def test_a_host_builds_with_pkg_config(prefix, as_author, tmp_path):
 def test_the_manuals_programs_in_c(follow, tmp_path):
     draw = sb.normal(sb.key(42), (64, 128), std=0.02)[63, 127]
     gradient = sb.sum(sb.normal(sb.key(42), 3))
-    for program, expected in zip(snippets("c", "c-api.md").values(), (draw, gradient), strict=True):
+    programs = snippets("c", "c-api.md").values()
+    for program, expected in zip(programs, (draw, draw, gradient), strict=True):
         (tmp_path / "draw.c").write_text(program)
         assert np.float32(follow("c-api.md", tmp_path)) == expected
+
+
+def test_the_guides_program_in_c(follow, tmp_path):
+    [program] = snippets("c", "guide.md").values()
+    (tmp_path / "draw.c").write_text(program)
+    printed = follow("guide.md", tmp_path).strip()
+    assert (np.float32(printed.split()) == sb.normal(sb.key(42), 3)).all()
+    assert f"`{printed}`" in (ROOT / "docs/guide.md").read_text()
 
 
 def test_the_kit_has_every_header_of_every_driver(prefix):

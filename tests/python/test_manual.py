@@ -4,6 +4,8 @@ Snippets that need an install, those in C among them, are run by test_install.py
 """
 
 import re
+import subprocess
+import sys
 
 import pytest
 from support import ROOT
@@ -20,6 +22,8 @@ NEEDS = {
     "scipy": "scipy",
     "transformers": "transformers",
 }
+# What torchrun gives a single process. The port 0 stands for any that is free.
+ONE_RANK = {"RANK": "0", "WORLD_SIZE": "1", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "0"}
 
 
 def snippets(language, page="*"):
@@ -52,9 +56,23 @@ def test_the_snippet_runs(name, tmp_path, monkeypatch):
             pytest.importorskip(module)
     monkeypatch.syspath_prepend(ROOT)  # for bench
     monkeypatch.chdir(tmp_path)
-    exec(compile(PYTHON[name], name, "exec"), {"__name__": "snippet"})
-    if "enable()" in PYTHON[name]:
-        pytest.importorskip("samebits.torch").disable()
+    for variable, value in ONE_RANK.items():
+        monkeypatch.setenv(variable, value)
+    try:
+        exec(compile(PYTHON[name], name, "exec"), {"__name__": "snippet"})
+    finally:
+        if "enable(" in PYTHON[name]:
+            pytest.importorskip("samebits.torch").disable()
+
+
+def test_the_guides_script_on_several_ranks(tmp_path):
+    """It asserts the hash that it also has on one rank, in the test above."""
+    pytest.importorskip("torch")
+    [script] = [code for code in PYTHON.values() if "init_process_group" in code]
+    [command] = [code for code in snippets("sh", "guide.md").values() if "torchrun" in code]
+    (tmp_path / "train.py").write_text(script)
+    torchrun = [sys.executable, "-m", "torch.distributed.run", *command.split()[1:]]
+    subprocess.run(torchrun, cwd=tmp_path, check=True, timeout=300)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -67,7 +85,9 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_paths_exist(page):
-    folders = "adapters|bench|cuda|docs|examples|include|lanes|ops|plugins|registry|tests|tools"
+    folders = (
+        "adapters|bench|cuda|docs|examples|include|kernel|lanes|ops|plugins|registry|tests|tools"
+    )
     for path in re.findall(rf"`((?:{folders})/[\w/.*-]*(?:\.\w+|/))`", prose_of(page)):
         assert any(ROOT.glob(path)), path
 
@@ -80,7 +100,8 @@ def test_commands_exist(page):
     assert set(re.findall(r"\./dev ([a-z][a-z-]+)", text)) <= set(commands)
     rules = "".join(file.read_text() for file in MAKEFILES)
     targets = {"check", "distcheck", "install", *re.findall(r"^([a-z-]+):", rules, re.MULTILINE)}
-    assert set(re.findall(r"(?:^ *|`|&& )make ([a-z][a-z-]+)", text, re.MULTILINE)) <= targets
+    code = [*snippets("sh", page.name).values(), *re.findall(r"`(make [^`]*)`", prose_of(page))]
+    assert set(re.findall(r"(?:^ *|&& )make ([a-z][a-z-]+)", "\n".join(code), re.M)) <= targets
 
 
 def test_the_readme_lists_every_page():
