@@ -17,7 +17,7 @@
  * Without DESCENDS the mean square of r is 0, or NaN if some r is not finite. A loss that is not
  * finite ends the problem as a bad one, whose outputs are all NaN.
  *
- * linear_passes.h gives the order of every sum. */
+ * passes.h gives the order of every sum. */
 #pragma once
 
 #include "passes.h"

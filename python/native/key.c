@@ -96,13 +96,13 @@ static PyObject *get_words(PyObject *self, void *Py_UNUSED(closure)) {
 PyObject *make_key_type(void) {
     static PyMethodDef methods[] = {
         {"fold_in", AS_METHOD(fold_in), METH_VARARGS | METH_KEYWORDS,
-         "fold_in($self, /, data)\n--\n\nA new key from this one and an integer (modulo 2^64) or "
-         "a str."},
+         "fold_in($self, /, data)\n--\n\nDerives a new key from this one and a string, or an "
+         "integer modulo 2^64."},
         {"_child", child, METH_O, "One key of a split."},
         {NULL}};
     static PyMemberDef members[] = {
-        {"seed", T_ULONGLONG, offsetof(key_object, key.words[0]), READONLY, "The first two words."},
-        {"stream", T_ULONGLONG, offsetof(key_object, key.words[2]), READONLY, "The last two."},
+        {"seed", T_ULONGLONG, offsetof(key_object, key.words[0]), READONLY, "The 64-bit seed."},
+        {"stream", T_ULONGLONG, offsetof(key_object, key.words[2]), READONLY, "The 64-bit stream."},
         {NULL}};
     static PyGetSetDef attributes[] = {{"_words", get_words, NULL, "All four."}, {NULL}};
     static PyType_Slot slots[] = {{Py_tp_new, (void *)new_key},

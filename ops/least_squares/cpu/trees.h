@@ -1,4 +1,4 @@
-/* The trees of drivers/linear_passes.h whose leaves are whole vectors. */
+/* The trees of ../passes.h whose leaves are whole vectors. */
 #pragma once
 
 #include "lanes/lanes.h"

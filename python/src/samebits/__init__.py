@@ -3,7 +3,8 @@
 >>> import samebits as sb
 >>> weights = sb.normal(sb.key(42).fold_in("layer0.weight"), (256, 256), std=0.02)
 
-`ops` maps the name of each op to its function, which is also an attribute of this module.
+Each op is a function of this module, and `ops` maps the ops' names to those functions. They record
+no gradients, so use samebits.torch or samebits.jax for training.
 """
 
 from typing import TYPE_CHECKING

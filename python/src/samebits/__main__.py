@@ -12,12 +12,12 @@ from pathlib import Path
 def run(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(
         "python -m samebits run",
-        description="Runs a Python program with samebits serving PyTorch's random ops and losses.",
+        description="Runs a Python program as if it began with samebits.torch.enable().",
     )
-    parser.add_argument("--exact", action="store_true", help="all ops give the same bits anywhere")
+    parser.add_argument("--exact", action="store_true", help="make every op match across devices")
     parser.add_argument("-m", action="store_true", help="the program is a module, as for python -m")
     parser.add_argument("program")
-    parser.add_argument("arguments", nargs="*", default=[], help="the program's own")
+    parser.add_argument("arguments", nargs="*", default=[], help="passed on to the program")
     own = next((i + 1 for i, each in enumerate(arguments) if not each.startswith("-")), None)
     options = parser.parse_args(arguments[:own])
     path = Path(options.program)

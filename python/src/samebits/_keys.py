@@ -14,21 +14,24 @@ from ._registry import ops
 
 
 class Key(_native.KeyBase):
-    """Four uint32 words: seed low, seed high, stream low, stream high. It never changes."""
+    """The seed of a random op. The same key gives the same draws, so derive one for each use.
+
+    It holds four uint32 words, which are the low and high halves of `seed` and of `stream`.
+    """
 
     __slots__ = ()
     __module__ = "samebits"
 
     @classmethod
     def from_words(cls, words: Any) -> Self:
-        """The key of four words, such as a row of `split`, in any framework."""
+        """Makes a Key from its four words in any framework, such as a row of `split`."""
         array = key_words(words.tolist() if hasattr(words, "tolist") else words)
         if array.shape != (4,):
             raise ValueError(f"got the shape {list(array.shape)}; needs four words")
         return cls(*array.astype("<u4").view("<u8").tolist())
 
     def split(self, n: int = 2) -> "KeyArray":
-        """n new keys, as an array [n, 4]. Key number i does not depend on n."""
+        """Derives n new keys, as an array of shape [n, 4]. Row i is the same for any n."""
         keys: KeyArray = ops["split"](self, n).view(KeyArray)
         return keys
 
@@ -54,25 +57,28 @@ class Key(_native.KeyBase):
 
 
 class KeyArray(np.ndarray[Any, np.dtype[np.uint32]]):
-    """An array [..., 4] of keys' words. It and its rows have the methods of a Key."""
+    """A batch of keys, as an array of shape [..., 4]. It and its rows have a Key's methods."""
 
     def fold_in(self, data: Any) -> Any:
-        """A new key for each of these, and for a single one a Key."""
+        """Derives a new key from each of these. A single key gives a Key."""
         keys = ops["fold_in"](np.asarray(self), data)
         return Key.from_words(keys) if keys.ndim == 1 else keys.view(KeyArray)
 
     def split(self, n: int = 2) -> "KeyArray":
-        """n new keys for each of these."""
+        """Derives n new keys from each of these."""
         keys: KeyArray = ops["split"](np.asarray(self), n).view(KeyArray)
         return keys
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        """Arithmetic on words gives no keys."""
+        """Arithmetic on the words gives a plain array, since its results are not keys."""
         return np.asarray(array)[()]
 
 
 def key(seed: int | Key, stream: int = 0) -> Key:
-    """The key of two 64-bit integers, or a Key itself. Negative ones are in two's complement."""
+    """Makes a Key from two 64-bit integers. A negative one stands for its two's complement.
+
+    If `seed` is already a Key, the result is that key.
+    """
     return Key(seed, stream)
 
 
@@ -83,9 +89,9 @@ def _worker_seed() -> int | None:
 
 
 class Generator:
-    """Hands out the keys of `key(seed, stream).split(n)` in turn.
+    """Hands out a new key at each call. They are the rows of `key(seed, stream).split(n)`.
 
-    The copy that a DataLoader gives to a worker first folds that worker's seed into its key.
+    In a worker of PyTorch's DataLoader it folds in the worker's seed, so that workers differ.
     """
 
     __module__ = "samebits"
@@ -101,19 +107,19 @@ class Generator:
         return self._key
 
     def next_key(self) -> Key:
-        """A key that this generator has not given before, to any thread."""
+        """Returns a key that this generator has not given before, to any thread."""
         # Threads switch only at calls and loops, so none can come between these two lines.
         index = self._count
         self._count = index + 1
         return self._current_key()._child(index)
 
     def state_dict(self) -> dict[str, int]:
-        """The state, as plain integers."""
+        """Returns the state as plain integers, to save with a checkpoint."""
         key = self._current_key()
         return {"seed": key.seed, "stream": key.stream, "count": self._count}
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
-        """Goes on from where `state_dict` was called."""
+        """Continues from the point at which `state_dict` returned this state."""
         if set(state) != {"seed", "stream", "count"}:
             raise ValueError(f"Generator: state holds {list(state)}; needs seed, stream and count")
         count = operator.index(state["count"])

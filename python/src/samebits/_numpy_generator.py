@@ -37,7 +37,7 @@ def _result(draws: Any, size: Size) -> Any:
 
 
 class NumPyGenerator(Generator):
-    """Each call draws with the generator's next key. See `default_rng`."""
+    """A Generator with the methods of NumPy's. Each call draws with the next key."""
 
     __module__ = "samebits"
 
@@ -152,7 +152,7 @@ class NumPyGenerator(Generator):
     def standard_exponential(
         self, size: Size = None, dtype: DTypeLike = np.float64, method: str = "zig", out: Any = None
     ) -> Any:
-        """There is one method, whatever `method` says."""
+        """`method` is accepted for NumPy's sake, and has no effect."""
         return self._draw("exponential", size, dtype=dtype, out=out)
 
     def exponential(self, scale: ArrayLike = 1.0, size: Size = None) -> Any:
@@ -219,7 +219,10 @@ class NumPyGenerator(Generator):
 
 
 def default_rng(seed: int | Sequence[int] | Key | NumPyGenerator | None = None) -> NumPyGenerator:
-    """A generator with the methods of NumPy's. Without a seed, the system gives one."""
+    """Returns a generator with the methods of NumPy's, which draws other numbers than NumPy does.
+
+    Without a seed, it takes one from the operating system.
+    """
     if isinstance(seed, NumPyGenerator):
         return seed
     if seed is None:

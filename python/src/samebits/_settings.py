@@ -1,4 +1,4 @@
-"""The backends, and the settings of the CPU's. No setting changes a bit of any result."""
+"""The list of backends, and the CPU's settings. No setting changes a bit of any result."""
 
 from typing import NamedTuple
 
@@ -13,13 +13,13 @@ class Backend(NamedTuple):
     isa: str | None
     """The instruction set in use."""
     isa_list: tuple[str, ...]
-    """Those that this machine runs, slowest first."""
+    """The instruction sets that this machine has, slowest first."""
     detail: str
     """The hardware, or why the backend is not available."""
 
 
 def backends() -> list[Backend]:
-    """What loaded, and why a backend did not. This starts the CUDA driver."""
+    """Lists the backends, and says why any of them did not load. This starts the CUDA driver."""
     found: list[Backend] = []
     while fields := _native.describe_backend(len(found)):
         found.append(Backend(*fields))
@@ -27,10 +27,10 @@ def backends() -> list[Backend]:
 
 
 def set_threads(n: int) -> None:
-    """Sizes the CPU's pool. 0 means one thread for each CPU that the process may use."""
+    """Sets the number of CPU threads. With 0 there is one for each CPU that the process may use."""
     _native.set_threads(n)
 
 
 def set_isa(isa: str | None) -> None:
-    """Picks one of the CPU backend's `isa_list`. None picks the fastest."""
+    """Picks the CPU's instruction set, such as "avx2". None picks the fastest."""
     _native.set_isa(isa)

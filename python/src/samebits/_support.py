@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 def hl_gauss_support(
     low: float, high: float, bins: int, sigma_ratio: float = 0.75
 ) -> NDArray[np.float64]:
-    """The edges of equal bins, for `support=`, with room for the Gaussian beyond [low, high].
+    """Returns the edges of equal bins for `support=`, with a margin beyond [low, high].
 
-    Bins that end at a target cut its Gaussian off, which draws the prediction inwards. With these,
-    every target in [low, high] comes back within 1% of a bin, if sigma_ratio is 0.5 or more.
+    Without a margin, the Gaussian of a target near either end is cut off, which pulls its
+    prediction towards the middle. With this one, every target in [low, high] comes back within 1%
+    of a bin, provided that sigma_ratio is 0.5 or more.
     """
     if not -math.inf < low < high < math.inf:
         raise ValueError(f"hl_gauss_support: low is {low}, high is {high}; needs finite low < high")

@@ -15,9 +15,9 @@ __all__ = ["SeededSampler"]
 class SeededSampler(LogitsProcessor):  # type: ignore[misc]
     """Draws each row's next token with `categorical`, and rules all other tokens out.
 
-    A request's nth new token has the key `samebits.key(seed).fold_in(n)`, so it depends on neither
-    the other rows nor the padding. Each filter is a number, or has one for each request. The drawn
-    token's score is its log-probability under the filtered law.
+    A request's nth new token is drawn with the key `samebits.key(seed).fold_in(n)`, so neither the
+    other rows nor the padding affect it. Each filter is a number, or a list with a value for each
+    request. The drawn token's score is its log-probability after the filters.
     """
 
     supports_continuous_batching = False  # there, rows change their requests
@@ -34,8 +34,11 @@ class SeededSampler(LogitsProcessor):  # type: ignore[misc]
         self._prompt_length = 0
 
     def _count_new_tokens(self, input_ids: torch.Tensor) -> int:
-        """Texts are new prompts, unless they add a token to the latest ones or to a start of those,
-        as after an assistant's guess has been rejected."""
+        """The input counts as new prompts unless it extends the latest input by one token.
+
+        It may also extend a prefix of that, as it does after an assistant model's guess has been
+        rejected.
+        """
         length = input_ids.shape[1]
         if (
             self._latest is None

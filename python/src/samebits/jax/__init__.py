@@ -3,7 +3,7 @@
 >>> import samebits.jax as sj
 >>> weights = sj.normal(sj.key(42).fold_in("layer0.weight"), (256, 256), std=0.02)
 
-`ops` maps the name of each op to its function, which is also an attribute of this module.
+Each op is a function of this module, and `ops` maps the ops' names to those functions.
 """
 
 import importlib.util

@@ -21,7 +21,8 @@ from ._primitive import run
 
 _NOTES = """
 
-In JAX, `status` is a jax.new_ref, there is no `out`, and `out_sharding` places the first result."""
+In JAX, there is no `out`, and `status` is a jax.new_ref. `out_sharding` gives the
+sharding of the first result."""
 
 
 def _read_options(op: Op, arguments: dict[str, Any], status: Any, sharding: Any) -> Options:

@@ -15,7 +15,7 @@ from ._primitive import run_by_name
 
 
 class Key:
-    """A key or a batch of keys, which JAX can trace. It is a pytree of `words`, uint32 [..., 4]."""
+    """A key or a batch of keys that JAX can trace. It is a pytree that holds the array `words`."""
 
     __slots__ = ("words",)
     __module__ = "samebits.jax"
@@ -25,15 +25,15 @@ class Key:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """That of the batch; () for one key."""
+        """The shape of the batch, which is () for a single key."""
         return tuple(self.words.shape[:-1])
 
     def fold_in(self, data: Any) -> "Key":
-        """New keys from a text, or from integers that broadcast with the batch."""
+        """Derives new keys from a string, or from integers that broadcast with the batch."""
         return Key(run_by_name("fold_in", self.words, data))
 
     def split(self, n: int = 2) -> "Key":
-        """n new keys from each, along a new last axis of the batch."""
+        """Derives n new keys from each, along a new last axis of the batch."""
         return Key(run_by_name("split", self.words, n))
 
     def __len__(self) -> int:
@@ -91,7 +91,7 @@ def _halves(name: str, value: Any) -> Any:
 
 
 def key(seed: Any, stream: Any = 0) -> Key:
-    """`samebits.key(seed, stream)`; or, from several seeds or streams, a batch of such keys."""
+    """Returns samebits.key(seed, stream) as a pytree. Several seeds or streams give a batch."""
     seed = _keys.Key.from_words(seed.words) if isinstance(seed, Key) else seed
     if not any(isinstance(each, LISTS) or is_array_like(type(each)) for each in (seed, stream)):
         return Key(jnp.asarray(np.asarray(_keys.Key(seed, stream))))
@@ -106,7 +106,7 @@ def _from_two_words(key: Any) -> Any:
 
 
 def words_of(op: str, key: Any) -> Any:
-    """The words of any kind of key. What is none comes back as it is, for the op to refuse."""
+    """The words of any kind of key. Anything else comes back as it is, for the op to refuse."""
     if isinstance(key, Key):
         return key.words
     if isinstance(key, _keys.Key):

@@ -3,8 +3,9 @@
 >>> import samebits as sb, samebits.torch as sbt
 >>> noise = sbt.normal(sb.key(42), (256, 256), std=0.02, device="cpu")
 
-The functions have the signatures that they have in `samebits`, with `device=`. By default they
-check their arguments without waiting for a GPU. `ops` maps each name to its function.
+The functions take the arguments that they take in `samebits`, and also `device=`. By default they
+never wait for a GPU, so a bad value there raises at a later call. To make PyTorch's own ops
+reproducible without editing a model, see `enable`.
 """
 
 from typing import TYPE_CHECKING

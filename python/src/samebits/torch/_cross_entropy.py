@@ -9,7 +9,7 @@ from ._table import ops
 
 
 class CrossEntropyLoss(torch.nn.Module):  # type: ignore[misc]
-    """As PyTorch's, with classes along axis 1, but a mean over no rows is 0 and not NaN."""
+    """Replaces torch.nn.CrossEntropyLoss. A mean over no rows is 0, where PyTorch's is NaN."""
 
     __module__ = "samebits.torch.nn"
 
@@ -29,7 +29,7 @@ class CrossEntropyLoss(torch.nn.Module):  # type: ignore[misc]
         self.label_smoothing, self.z_loss, self.softcap = label_smoothing, z_loss, softcap
 
     def forward(self, input: torch.Tensor, target: torch.Tensor) -> Any:
-        """The target holds labels, or with the input's shape each class's probability."""
+        """The target holds labels, or a probability for each class in the shape of the input."""
         axis = min(1, input.ndim - 1)
         logits = input if axis == input.ndim - 1 else input.movedim(axis, -1)
         needed = input.shape if target.is_floating_point() else logits.shape[:-1]

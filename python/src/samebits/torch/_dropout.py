@@ -83,9 +83,9 @@ class _Position(Source):
 
 
 class Dropout(torch.nn.Dropout):  # type: ignore[misc]
-    """Zeroes elements with probability p, by a new mask at each call that is equal on all devices.
+    """Sets elements to 0 with probability p. Each call's mask is the same on every device.
 
-    Without a key it follows torch.manual_seed. With one, its masks follow from its state_dict.
+    Without a key, the masks follow torch.manual_seed. With one, they depend only on the state_dict.
     """
 
     __module__ = "samebits.torch.nn"
@@ -107,7 +107,7 @@ class Dropout(torch.nn.Dropout):  # type: ignore[misc]
         self._position.load(self._first_key)
 
     def forward(self, x: torch.Tensor, key: Any = None, shape: Any = None, at: Any = None) -> Any:
-        """`key` fixes the mask for this step. `shape` and `at` say which part of a tensor x is."""
+        """`key` fixes this step's mask. `shape` and `at` say which slice of a full tensor x is."""
         if not self.training or self.p == 0:
             return x
         place = {} if shape is None and at is None else {"shape": shape, "at": at}
@@ -174,5 +174,5 @@ def _key_of(key: Any) -> Key | None:
 
 
 def advance(model: torch.nn.Module) -> None:
-    """Moves every Dropout in the model to its next step, whatever calls it has had in this one."""
+    """Moves every Dropout in the model to its next step, however often this step has called it."""
     advance_sources([each._position for each in model.modules() if isinstance(each, Dropout)])

@@ -26,7 +26,7 @@ _lock, _installed = threading.Lock(), list[contextlib.ExitStack]()
 
 
 def is_enabled() -> bool:
-    """Whether samebits serves PyTorch's own ops."""
+    """Returns whether PyTorch's own random ops and losses now run on samebits."""
     return bool(_installed)
 
 
@@ -96,14 +96,15 @@ def _switch_for_a_block(level: int) -> contextlib.AbstractContextManager[object]
 
 
 def enable(exact: bool = False) -> contextlib.AbstractContextManager[object]:
-    """Serves PyTorch's random ops and losses in all threads, from now until disable().
+    """Makes PyTorch's own random ops and losses run on samebits, in all threads, until disable().
 
-    One seed then gives the same draws on every device. With `exact`, every other op gives the same
-    bits on every device too, or raises. `with enable():` restores what was before.
+    One seed then gives the same draws on every device. With `exact`, every other op also gives the
+    same bits on every device, or raises NotImplementedError. In a `with` statement, the earlier
+    state comes back at the end of the block.
     """
     return _switch_for_a_block(_EXACT if exact else _ON)
 
 
 def disable() -> contextlib.AbstractContextManager[object]:
-    """Gives PyTorch its own kernels back. `with disable():` restores what was before."""
+    """Gives PyTorch its own kernels back. In a `with` statement, that lasts only for the block."""
     return _switch_for_a_block(_OFF)

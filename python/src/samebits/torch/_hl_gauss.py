@@ -23,9 +23,10 @@ def _symexp(x: torch.Tensor) -> torch.Tensor:
 class HLGaussLoss(torch.nn.Module):  # type: ignore[misc]
     """Regression as classification over `num_bins` equal bins.
 
-    The bounds are given in the targets' units; the attributes and sigma are in transformed ones.
-    `eps` has no effect, since a target far outside goes to the edge bin. `warn_out_of_range` looks
-    only at CPU tensors in eager mode, so it never waits for a device.
+    Give `min_value` and `max_value` in the units of the targets. With a transform, `sigma` and the
+    module's attributes are in the transformed units. `eps` has no effect, since a target far
+    outside goes to the edge bin. `warn_out_of_range` looks only at CPU tensors in eager mode, so
+    that it never waits for a GPU.
     """
 
     __module__ = "samebits.torch.nn"
@@ -108,7 +109,7 @@ class HLGaussLoss(torch.nn.Module):  # type: ignore[misc]
                 warnings.warn("HLGaussLoss: a target lies far outside the bins", stacklevel=2)
 
     def transform_to_probs(self, target: torch.Tensor, eps: float | None = None) -> Any:
-        """Each bin's share of a Gaussian around the target, along a new last axis."""
+        """Returns each bin's share of a Gaussian around the target, along a new last axis."""
         return self._run("hl_gauss_probs", self._prepare(target), dtype=torch.float32)
 
     def transform_to_logprobs(self, values: torch.Tensor) -> Any:
@@ -119,7 +120,7 @@ class HLGaussLoss(torch.nn.Module):  # type: ignore[misc]
         return self.inverse_transform(mean) if self.inverse_transform else mean
 
     def transform_from_logits(self, logit: torch.Tensor) -> Any:
-        """The prediction, in float32 at least."""
+        """Returns the prediction, in float32 or wider."""
         dtype = torch.promote_types(logit.dtype, torch.float32)
         mean = self._run("hl_gauss_mean", logit, dtype=dtype)
         own = self.inverse_transform and not self.use_symlog
@@ -133,7 +134,10 @@ class HLGaussLoss(torch.nn.Module):  # type: ignore[misc]
         mask: torch.Tensor | None = None,
         reduction: str | None = None,
     ) -> Any:
-        """The loss, or with no target the prediction. Logits of the target's shape are values."""
+        """Returns the loss, or the prediction if there is no target.
+
+        If `logits` has the shape of the target, it is read as predicted values, not as logits.
+        """
         if target is None:
             return self.transform_from_logits(logits)
         if logits.ndim == target.ndim and logits.shape == target.shape:

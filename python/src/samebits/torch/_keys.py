@@ -28,9 +28,10 @@ def _as_int64(name: str, value: Any, device: Any) -> torch.Tensor:
 
 
 def key(seed: Any, stream: Any = 0, *, device: Any = None) -> torch.Tensor:
-    """The words of samebits.key(seed, stream), or of a Key, as an int32 tensor [4].
+    """Returns samebits.key(seed, stream) as an int32 tensor of shape [4]. `seed` may be a Key.
 
-    Several seeds or streams give a batch [..., 4], on their own device unless `device` is given.
+    A list or tensor of seeds or streams gives a batch of keys, of shape [..., 4]. That lies on the
+    device of the seeds, unless you pass `device`.
     """
     if isinstance(seed, Key) and isinstance(stream, int) and stream == 0:
         seed, stream = seed.seed, seed.stream

@@ -126,10 +126,11 @@ def _add_piece(shown: int, *piece: Any) -> None:
 
 @contextlib.contextmanager
 def step(n: int, part: int = 0, parts: int = 1) -> Iterator[None]:
-    """Inside, a draw depends on the seed, on n and on its place among the block's calls.
+    """Makes the draws inside a `with` block depend only on the seed, on n and on their order.
 
-    Each draw is piece `part` of `parts` equal pieces along its first axis, so ranks and
-    micro-batches together have the draws of one large batch. Leaving restores the stream.
+    With several `parts`, each random tensor is piece number `part` of a larger one, which is cut
+    equally along its first axis. Ranks or micro-batches then get the draws of one large batch.
+    Leaving the block puts the random state back as it was.
     """
     for name, value in {"n": n, "part": part, "parts": parts}.items():
         if not hasattr(value, "__index__"):

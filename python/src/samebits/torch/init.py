@@ -1,4 +1,7 @@
-"""Fills a tensor or a DTensor in place, with the bits that the full tensor would have anywhere."""
+"""Initialisers that fill a tensor or a DTensor in place, with the same bits on every device.
+
+Further keywords go to the op. For example, `shape` and `at` fill a shard of a larger tensor.
+"""
 
 from typing import Any
 
@@ -18,14 +21,14 @@ def _fill(op: str, tensor: torch.Tensor, key: Any, *parameters: Any, **more: Any
 def normal_(
     tensor: torch.Tensor, key: Any, mean: Any = 0, std: Any = 1, **more: Any
 ) -> torch.Tensor:
-    """Further keywords are those of the op, such as shape and at for a shard."""
+    """Fills the tensor with normal draws, and returns it."""
     return _fill("normal", tensor, key, mean, std, **more)
 
 
 def uniform_(
     tensor: torch.Tensor, key: Any, low: Any = 0, high: Any = 1, **more: Any
 ) -> torch.Tensor:
-    """From [low, high). Further keywords are those of the op."""
+    """Fills the tensor with uniform draws from [low, high), and returns it."""
     return _fill("uniform", tensor, key, low, high, **more)
 
 
@@ -38,5 +41,5 @@ def truncated_normal_(
     high: Any = None,
     **more: Any,
 ) -> torch.Tensor:
-    """Bounds are absolute, by default mean ± 2 std. Further keywords are those of the op."""
+    """Fills the tensor with normal draws within [low, high], which is mean ± 2 std by default."""
     return _fill("truncated_normal", tensor, key, mean, std, low, high, **more)
