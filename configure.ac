@@ -31,7 +31,7 @@ AC_CHECK_HEADER([dlpack/dlpack.h], [],
 SB_CHECK_LTDL
 SB_CHECK_CUDA
 SB_CHECK_PYTHON
-SB_CHECK_ADAPTERS
+SB_CHECK_JAX
 SB_CHECK_TEST_LIBRARIES
 
 AC_ARG_VAR([ISAS], [the CPU's instruction sets to build for, such as "scalar avx2"; all if empty])
