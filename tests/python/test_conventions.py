@@ -22,7 +22,7 @@ def test_signatures():
     assert str(inspect.signature(sb.hl_gauss_loss)).startswith(
         "(logits, targets, weights=None, reduction='mean', grad=False, "
     )
-    assert "std: The normal's standard deviation." in pydoc.render_doc(sb.normal)
+    assert "std: The standard deviation of the normal" in pydoc.render_doc(sb.normal)
 
 
 @pytest.mark.parametrize("example_set", [1, 2])
