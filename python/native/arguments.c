@@ -88,7 +88,7 @@ static bool read_scalar(call_state *state, int slot, PyObject *object) {
 
 static bool hold_object(const call_state *state, held_tensor *tensor, PyObject *object,
                         PyObject *place, bool written) {
-    if (place == state->given[SLOT_PLACE]) {
+    if (state->vouched && place == state->place) {
         return hold_export(tensor, object);
     }
     if (Py_IS_TYPE(object, (PyTypeObject *)hooks.ndarray) && hold_plain_array(tensor, object)) {
@@ -99,7 +99,7 @@ static bool hold_object(const call_state *state, held_tensor *tensor, PyObject *
     return exported && hold_export(tensor, exported);
 }
 
-/* The shortcut of samebits.torch holds its tensors beforehand. */
+/* PyTorch's plain tensors may have been held beforehand. */
 static bool hold(call_state *state, int slot, PyObject *object, PyObject *place, bool written) {
     held_tensor *tensor = &state->tensors[slot];
     if (!(state->held >> slot & 1) && !hold_object(state, tensor, object, place, written)) {
@@ -165,7 +165,7 @@ static PyObject *find_place(call_state *state, PyObject *object) {
     if (is_array(object) || is_weak(object)) {
         return hooks.host;
     }
-    if (state->given[SLOT_PLACE]) {
+    if (state->vouched) {
         return state->place;
     }
     OWNED PyObject *place = PyObject_CallFunctionObjArgs(hooks.place_of, object, NULL);
@@ -233,6 +233,19 @@ static void ask_for_output(call_state *state, int slot) {
     }
 }
 
+/* The host, unless an adapter or the tensors themselves vouch for another place. */
+static bool start_place(call_state *state) {
+    PyObject *given = state->given[SLOT_PLACE];
+    PyObject *vouched = given ? given : hold_untracked_tensors(state);
+    while (!vouched && state->held) {
+        drop_tensor(state, __builtin_ctz(state->held));
+    }
+    state->vouched = vouched != NULL;
+    state->place = vouched ? vouched : hooks.host;
+    state->on_device = vouched && is(PyObject_GetAttr(vouched, names.on_device), Py_True);
+    return vouched || !PyErr_Occurred();
+}
+
 bool read_arguments(call_state *state) {
     if ((state->op->flags & SB_OP_KEYED) && !state->given[SLOT_KEY]) {
         PyErr_Format(PyExc_TypeError, "%s: key is missing", state->op->name);
@@ -240,9 +253,9 @@ bool read_arguments(call_state *state) {
     }
     /* A tensor on a device is exported to the stream of the call's place, so that comes first. */
     PyObject *places[SLOT_SHAPE] = {NULL};
-    PyObject *vouched = state->given[SLOT_PLACE];
-    state->place = vouched ? vouched : hooks.host;
-    state->on_device = vouched && is(PyObject_GetAttr(vouched, names.on_device), Py_True);
+    if (!start_place(state)) {
+        return false;
+    }
     for (int slot = 0; slot < SLOT_SHAPE; slot++) {
         if (state->given[slot] && !survey(state, slot, &places[slot])) {
             return false;

@@ -41,6 +41,7 @@ typedef struct {
     sb_value values[SLOT_COUNT];
     PyObject *place; /* where the results go; borrowed, as places live for ever */
     bool on_device;
+    bool vouched;  /* all tensors are there, ready to be held, and none loses a gradient */
     uint32_t held; /* the slots whose tensor is to be released */
     kept_plan *kept;
     PyObject *plan_owner; /* keeps `kept` while other threads run */
@@ -78,6 +79,21 @@ static inline bool is_written(int slot) {
 static inline const DLTensor *tensor_in(const call_state *state, int slot) {
     return state->values[slot].kind == SB_TENSOR ? state->values[slot].as.tensor : NULL;
 }
+
+/* torch_tensors.c */
+/* Whether its type is exactly Tensor or Parameter. */
+bool is_torch_tensor(PyObject *object);
+/* Whether it is a number, a text or a Key. */
+bool is_python_value(PyObject *object);
+/* Whether forward-mode autograd is on. */
+bool has_forward_level(void);
+/* These two return the place of what they hold. They give NULL, mostly without an exception, where
+ * a tensor is not plain. The second holds all of a call's tensors, if they share a device and need
+ * no gradient, and marks their changes. */
+PyObject *hold_plain_tensor(call_state *state, int slot);
+PyObject *hold_untracked_tensors(call_state *state);
+/* So that autograd notices if it has saved the old values of a held tensor. */
+bool mark_changes(const call_state *state);
 
 /* arguments.c */
 /* Fills `values`, `place`, `region` and `call` from `given`. */

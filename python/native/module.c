@@ -83,6 +83,7 @@ __attribute__((visibility("default"))) PyObject *PyInit__native(void) {
         {"set_isa", set_isa, METH_VARARGS, NULL},
         {"set_threads", set_threads, METH_VARARGS, NULL},
         {"set_torch", set_torch, METH_VARARGS, NULL},
+        {"set_torch_tensors", set_torch_tensors, METH_VARARGS, NULL},
         {"trace", AS_METHOD(trace_op), METH_FASTCALL | METH_KEYWORDS, NULL},
         {"try_shortcut", AS_METHOD(try_shortcut), METH_FASTCALL | METH_KEYWORDS, NULL},
         {NULL}};

@@ -44,9 +44,9 @@ typedef struct {
 /* Attribute names, interned once. */
 /* clang-format off */
 #define ATTRIBUTE_NAMES(X) \
-    X(dtype) X(export) X(finish) X(is_meta) X(is_neg) X(item) X(kept) X(materialize_grads) \
-    X(on_device) X(refuse_tracked) X(replay) X(requires_grad) X(saved_tensors) X(storage_offset) \
-    X(stream) X(to_save) X(upload) X(version)
+    X(_current_level) X(dtype) X(export) X(finish) X(is_meta) X(is_neg) X(item) X(kept) \
+    X(materialize_grads) X(on_device) X(refuse_tracked) X(replay) X(requires_grad) \
+    X(saved_tensors) X(storage_offset) X(stream) X(to_save) X(upload) X(version)
 /* clang-format on */
 #define DECLARE_NAME(name) PyObject *name;
 typedef struct {
@@ -90,6 +90,9 @@ const sb_key *key_in(PyObject *object);
 /* autograd.c */
 PyObject *node_forward(PyObject *module, PyObject *const *args, Py_ssize_t count);
 PyObject *node_backward(PyObject *ctx, PyObject *arrived);
+
+/* torch_tensors.c */
+PyObject *set_torch_tensors(PyObject *module, PyObject *args);
 
 /* shortcut.c */
 PyObject *set_torch(PyObject *module, PyObject *args);

@@ -21,7 +21,7 @@ static bool could_lose_gradient(const call_state *state) {
 
 /* Only an adapter tells autograd of a call. Without one, a gradient would silently be zero. */
 static bool vet_autograd(const call_state *state) {
-    if (state->given[SLOT_PLACE] || state->place == hooks.host || !could_lose_gradient(state)) {
+    if (state->vouched || state->place == hooks.host || !could_lose_gradient(state)) {
         return true;
     }
     for (int slot = SLOT_OUTPUT; slot < SLOT_KEY; slot++) {

@@ -5,15 +5,13 @@
 
 /* See _shortcut.py, which gives them in this order. */
 static struct {
-    PyObject *tensor_type, *parameter_type, *watchers, *has_mode, *mode_matters, *places;
-    PyObject *is_grad_enabled, *mark_changed, *plan_recording;
+    PyObject *watchers, *has_mode, *mode_matters, *places, *is_grad_enabled, *plan_recording;
 } torch;
 
 PyObject *set_torch(PyObject *Py_UNUSED(module), PyObject *args) {
-    const bool ok = PyArg_ParseTuple(args, "OOO!OOOOOO", &torch.tensor_type, &torch.parameter_type,
-                                     &PyTuple_Type, &torch.watchers, &torch.has_mode,
-                                     &torch.mode_matters, &torch.places, &torch.is_grad_enabled,
-                                     &torch.mark_changed, &torch.plan_recording);
+    const bool ok = PyArg_ParseTuple(args, "O!OOOOO", &PyTuple_Type, &torch.watchers,
+                                     &torch.has_mode, &torch.mode_matters, &torch.places,
+                                     &torch.is_grad_enabled, &torch.plan_recording);
     Py_INCREF(args); /* keeps them all for the life of the process */
     return ok ? Py_NewRef(Py_None) : NULL;
 }
@@ -25,57 +23,40 @@ static bool is_watched(void) {
             return true;
         }
     }
-    return false;
+    return has_forward_level();
 }
 
-/* The device is None for the CPU. False where it is meta, or the call has another. */
-static bool agree_on_place(call_state *state, PyObject *device) {
-    OWNED PyObject *place = PyObject_GetItem(torch.places, device); /* which lives for ever */
+/* False where there is no place, as on meta, or the call has another. */
+static bool agree_on_place(call_state *state, PyObject *place) {
     PyObject *earlier = state->given[SLOT_PLACE];
     state->given[SLOT_PLACE] = place;
     return place && place != Py_None && (!earlier || earlier == place);
 }
 
-/* DLPack would drop a lazy sign. It fails, and slowly, for a tensor on meta, a sparse one, and one
- * that only wraps another. */
-static bool hold_if_plain(call_state *state, int slot) {
-    PyObject *object = state->given[slot];
-    const DLTensor *view = &state->tensors[slot].view;
-    if (!is(PyObject_CallMethodObjArgs(object, names.is_neg, NULL), Py_False) ||
-        !is(PyObject_GetAttr(object, names.is_meta), Py_False)) {
-        return false;
-    }
-    if (!hold_export(&state->tensors[slot], object)) {
-        PyErr_Clear();
-        return false;
-    }
-    state->held |= 1U << slot;
-    const int type = (int)view->device.device_type;
-    OWNED PyObject *device =
-        type == kDLCPU ? Py_NewRef(Py_None) : PyLong_FromLong(view->device.device_id);
-    return view->data && (type == kDLCPU || type == kDLCUDA) && device &&
-           agree_on_place(state, device);
+/* The device is None for the CPU. */
+static bool agree_on_device(call_state *state, PyObject *device) {
+    OWNED PyObject *place = PyObject_GetItem(torch.places, device); /* which lives for ever */
+    return agree_on_place(state, place);
 }
 
 /* Whether the call can run here. Gives the slots whose tensors autograd tracks. */
 static bool survey(call_state *state, uint32_t *tracked) {
     bool can_record = true;
     for (int slot = 0; slot < SLOT_SHAPE; slot++) {
-        PyObject *object = state->given[slot], *type = object ? (PyObject *)Py_TYPE(object) : NULL;
+        PyObject *object = state->given[slot];
         if (!object || has_role(state, slot, SB_ROLE_SIZES)) {
             continue;
         }
         can_record &= slot >= SLOT_PARAM;
-        if (type == torch.tensor_type || type == torch.parameter_type) {
-            if (!hold_if_plain(state, slot)) {
+        if (is_torch_tensor(object)) {
+            if (!agree_on_place(state, hold_plain_tensor(state, slot))) {
                 return false;
             }
             *tracked |= (uint32_t)is(PyObject_GetAttr(object, names.requires_grad), Py_True)
                         << slot;
         } else if (PyList_Check(object) || PyTuple_Check(object)) {
             can_record = false;
-        } else if (!PyLong_Check(object) && !PyUnicode_Check(object) && !key_in(object) &&
-                   !PyFloat_Check(object)) {
+        } else if (!is_python_value(object)) {
             return false;
         }
     }
@@ -84,17 +65,6 @@ static bool survey(call_state *state, uint32_t *tracked) {
     return !PyErr_Occurred() && (can_record || !*tracked) &&
            (is(PyObject_CallNoArgs(torch.has_mode), Py_False) ||
             is(PyObject_CallFunctionObjArgs(torch.mode_matters, has_place, NULL), Py_False));
-}
-
-/* So that autograd notices if it has saved the old values. */
-static bool mark_changes(const call_state *state) {
-    bool ok = true;
-    for (uint32_t rest = state->held; ok && rest; rest &= rest - 1) {
-        const int slot = __builtin_ctz(rest);
-        ok = !is_written(slot) ||
-             is(PyObject_CallFunction(torch.mark_changed, "((O))", state->given[slot]), Py_None);
-    }
-    return ok;
 }
 
 /* The objects in some slots, or else in all, after `first` if there is one. A list of extents could
@@ -144,9 +114,9 @@ static PyObject *record(const call_state *state, uint32_t tracked) {
 PyObject *run_if_plain(call_state *state, PyObject *device, bool may_record) {
     /* A backward pass that makes a graph needs it even if it reads no tracked tensor. */
     uint32_t tracked = !may_record;
-    if (!torch.watchers || is_watched() || (device != Py_None && !agree_on_place(state, device)) ||
+    if (!torch.watchers || is_watched() || (device != Py_None && !agree_on_device(state, device)) ||
         !survey(state, &tracked) || (tracked && !may_record) ||
-        (!state->given[SLOT_PLACE] && !agree_on_place(state, Py_None))) {
+        (!state->given[SLOT_PLACE] && !agree_on_device(state, Py_None))) {
         return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
     }
     state->given[SLOT_SAVED] = tracked ? Py_True : state->given[SLOT_SAVED];

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from ._cuda import wait_for_default_stream
 from ._dtypes import numpy_dtype, type_of
 from ._host_arrays import is_array_like, plain_array
-from ._native import TYPE_NAMES
+from ._native import TYPE_NAMES, set_torch_tensors
 
 _DLPACK_HOST_DEVICES = (1, 3)  # plain and pinned memory
 _DLPACK_CUDA_DEVICES = (2, 13)  # plain and managed memory
@@ -101,6 +101,13 @@ class Torch(Place):
         self._tensor_type = torch.Tensor
         self.on_device = device.type == "cuda"
         self.exchanges = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
+        set_torch_tensors(
+            torch.Tensor,
+            torch.nn.Parameter,
+            _torch_place_at,
+            torch._C._increment_version,
+            torch.autograd.forward_ad,
+        )
         # What compiled code allocates with, since torch.empty costs more than a small op. DLPack's
         # allocator would give a tensor that can be neither resized nor recorded on a stream.
         quick = getattr(torch._C._dynamo.guards, f"_empty_strided_{device.type}", None)
@@ -231,6 +238,13 @@ _cupy_place = functools.cache(CuPy)
 _jax_place = functools.cache(Jax)
 
 
+@functools.cache
+def _torch_place_at(ordinal: int) -> Place:
+    """The CPU has the ordinal -1."""
+    device = importlib.import_module("torch").device
+    return torch_place(device("cpu") if ordinal < 0 else device("cuda", ordinal))
+
+
 def _place_of_jax_array(array: Any) -> Place:
     """An array on several devices is gathered on the first."""
     return _jax_place(min(array.devices(), key=lambda device: device.id))
@@ -247,7 +261,7 @@ def _place_of_other_producer(tensor: Any) -> Place:
         if importlib.util.find_spec(name):
             if name == "cupy":
                 return _cupy_place(ordinal)
-            return torch_place(importlib.import_module("torch").device("cuda", ordinal))
+            return _torch_place_at(ordinal)
     raise TypeError("got a CUDA tensor of an unknown framework; needs PyTorch or CuPy to allocate")
 
 

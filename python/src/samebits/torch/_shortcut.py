@@ -1,7 +1,5 @@
 """Tells native/shortcut.c how to see whether a call may skip PyTorch's dispatcher."""
 
-import functools
-
 import torch
 from torch.utils._device import DeviceContext
 
@@ -21,16 +19,12 @@ def install() -> None:
         *(torch._C._len_torch_dispatch_stack, 0),
         *(torch._C._are_functorch_transforms_active, False),
         *(torch._C._is_tracing, False),
-        *(functools.partial(getattr, torch.autograd.forward_ad, "_current_level"), -1),
     )
     _native.set_torch(
-        torch.Tensor,
-        torch.nn.Parameter,
         answers_when_unwatched,
         torch._C._is_torch_function_mode_enabled,
         _mode_matters,
         places,
         torch.is_grad_enabled,
-        torch._C._increment_version,
         plan_recording,
     )
