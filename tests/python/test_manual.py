@@ -59,7 +59,7 @@ def test_the_snippet_runs(name, tmp_path, monkeypatch):
     for variable, value in ONE_RANK.items():
         monkeypatch.setenv(variable, value)
     try:
-        exec(compile(PYTHON[name], name, "exec"), {"__name__": "snippet"})
+        exec(compile(PYTHON[name], name, "exec"), {"__name__": "__main__"})
     finally:
         if "enable(" in PYTHON[name]:
             pytest.importorskip("samebits.torch").disable()
