@@ -7,7 +7,7 @@ bin_PROGRAMS =
 pkglib_LTLIBRARIES =
 CLEANFILES =
 EXTRA_DIST = CONTRIBUTING.md dev docs examples/plugin ops tools/release-check tools/emulate-arm tools/fit_polynomials.py \
-	$(call find_sources,bench/*.py bench/*/*.py bench/*/*.c examples/*.py)
+	$(call find_sources,bench/*.py bench/*/*.py bench/*/*.c examples/*.py examples/onnx_host.c)
 
 # Files below the source folder that match some patterns. Ops are found this way, so that no list
 # names them. `make ONLY="normal bits"` is a quick build with just those ops. A later version of an

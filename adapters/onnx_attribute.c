@@ -6,17 +6,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-const OrtApi *ort;
-
-bool succeeded(OrtStatus *status) {
-    const bool ok = status == NULL;
-    ort->ReleaseStatus(status);
-    return ok;
-}
-
 int64_t read_integer(const OrtKernelInfo *info, const char *name, int64_t otherwise) {
     int64_t value = 0;
     return succeeded(ort->KernelInfoGetAttribute_int64(info, name, &value)) ? value : otherwise;
+}
+
+float read_real(const OrtKernelInfo *info, const char *name, float otherwise) {
+    float value = 0;
+    return succeeded(ort->KernelInfoGetAttribute_float(info, name, &value)) ? value : otherwise;
 }
 
 bool read_text(const OrtKernelInfo *info, const char *name, span *text) {
@@ -53,10 +50,10 @@ static bool read_list(const OrtKernelInfo *info, const char *name, onnx_attribut
     return found;
 }
 
-static bool parse_unsigned(span text, sb_value *value) {
+bool parse_unsigned(span text, uint64_t *number) {
     char *end = NULL;
     errno = 0;
-    *value = (sb_value){SB_UINT, .as.unsigned_integer = strtoull(text.bytes, &end, 10)};
+    *number = strtoull(text.bytes, &end, 10);
     return isdigit((unsigned char)text.bytes[0]) && !errno && end == text.bytes + text.length;
 }
 
@@ -78,7 +75,9 @@ static bool parse_text(const sb_param *param, onnx_attribute *into) {
         into->value = sb_text_value(into->text.bytes, into->text.length);
         return true;
     }
-    return parse_unsigned(into->text, &into->value) || parse_real(into->text, &into->value);
+    into->value = (sb_value){SB_UINT};
+    return parse_unsigned(into->text, &into->value.as.unsigned_integer) ||
+           parse_real(into->text, &into->value);
 }
 
 static bool read_scalar(const sb_param *param, const OrtKernelInfo *info, const char *name,

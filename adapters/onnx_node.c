@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Beside the parameters there are a key, an origin, a dtype and the four lists of a region. */
-enum { MAX_ARGUMENTS = SB_MAX_PARAMS + 7 };
+#include "onnx_attribute.h"
 
 /* A node owns its texts. */
 typedef struct {
@@ -14,66 +13,6 @@ typedef struct {
     size_t attribute_count;
     onnx_attribute attributes[MAX_ARGUMENTS]; /* in the order of their names */
 } onnx_node;
-
-typedef struct {
-    named_call named;
-    int64_t input_shapes[MAX_ARGUMENTS][SB_MAX_RANK], output_shapes[SB_MAX_OUTPUTS][SB_MAX_RANK];
-    /* A mean in float32, and the node's output of 16 bits that it is rounded to. */
-    DLTensor wide, narrow;
-} node_run;
-
-static bool runtime_succeeded(named_call *named, OrtStatus *status) {
-    if (status) {
-        refuse_call(named, SB_BAD_VALUE, "%s", ort->GetErrorMessage(status));
-    }
-    return succeeded(status);
-}
-
-static OrtStatus *failure_of(const named_call *named) {
-    const bool bad_input =
-        named->code == SB_BAD_VALUE || named->code == SB_BAD_TYPE || named->code == SB_CHECK_FAILED;
-    return ort->CreateStatus(bad_input ? ORT_INVALID_ARGUMENT : ORT_FAIL, named->message);
-}
-
-static DLDataType dtype_of(ONNXTensorElementDataType onnx_type) {
-    static const ONNXTensorElementDataType onnx_types[SB_TYPE_COUNT] = {
-        [SB_BOOL] = ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL,
-        [SB_INT8] = ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8,
-        [SB_INT16] = ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16,
-        [SB_INT32] = ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32,
-        [SB_INT64] = ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64,
-        [SB_UINT8] = ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8,
-        [SB_UINT16] = ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT16,
-        [SB_UINT32] = ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT32,
-        [SB_UINT64] = ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT64,
-        [SB_FLOAT16] = ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16,
-        [SB_BFLOAT16] = ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16,
-        [SB_FLOAT32] = ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT,
-        [SB_FLOAT64] = ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE};
-    for (sb_type type = 0; type < SB_TYPE_COUNT; type++) {
-        if (onnx_types[type] == onnx_type) {
-            return sb_describe_type(type)->dtype;
-        }
-    }
-    return (DLDataType){0, 0, 0};
-}
-
-/* The tensor comes with room for its shape. The library refuses a rank that does not fit there. */
-static OrtStatus *view(const OrtValue *value, DLTensor *tensor) {
-    OrtTensorTypeAndShapeInfo *info = NULL;
-    ONNXTensorElementDataType type = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
-    size_t rank = 0;
-    OrtStatus *status = ort->GetTensorTypeAndShape(value, &info);
-    status = status ? status : ort->GetTensorElementType(info, &type);
-    status = status ? status : ort->GetDimensionsCount(info, &rank);
-    if (!status && rank <= SB_MAX_RANK) {
-        status = ort->GetDimensions(info, tensor->shape, rank);
-    }
-    status = status ? status : ort->GetTensorMutableData((OrtValue *)value, &tensor->data);
-    ort->ReleaseTensorTypeAndShapeInfo(info);
-    *tensor = (DLTensor){tensor->data, {kDLCPU, 0}, (int)rank, dtype_of(type), tensor->shape};
-    return status;
-}
 
 static bool check_input_count(named_call *named, const OrtKernelInfo *info, span names) {
     size_t count = 0;
@@ -123,7 +62,7 @@ OrtStatus *create_node(const char *op, const OrtKernelInfo *info, void **made) {
         !read_text(info, "attribute_names", &node->attribute_names) ||
         !read_text(info, "weak_names", &node->weak_names)) {
         destroy_node(node);
-        return ort->CreateStatus(ORT_FAIL, "samebits: out of memory");
+        return out_of_memory();
     }
     node->op = op;
     node->version = read_integer(info, "op_version", 1);
@@ -154,7 +93,8 @@ void destroy_node(void *node) {
 }
 
 /* A count decides a shape, which here may change from run to run. */
-static bool set_input(named_call *named, span name, const DLTensor *tensor, span weak_names) {
+static bool set_input(node_run *run, span name, DLTensor *tensor, span weak_names) {
+    named_call *named = &run->named;
     const sb_param *param = param_named(named, name);
     const bool is_count = param && param->role == SB_ROLE_COUNT;
     if (span_is(name, "status")) {
@@ -164,20 +104,20 @@ static bool set_input(named_call *named, span name, const DLTensor *tensor, span
         return refuse_call(named, SB_BAD_TYPE, "the input %s needs to be int64 of rank 0",
                            param->name);
     }
+    if ((is_count || takes_list(named, name)) && !bring_sizes_to_host(run, tensor)) {
+        return false;
+    }
     return is_count ? set_argument(named, name, sb_int_value(*(const int64_t *)tensor->data))
                     : set_tensor(named, name, tensor, weak_names);
 }
 
-static bool set_inputs(node_run *state, const onnx_node *node, const OrtKernelContext *run) {
-    named_call *named = &state->named;
+static bool set_inputs(node_run *run, const onnx_node *node) {
     span names = node->input_names;
     size_t i = 0;
     for (span name = next_name(&names); name.length > 0; name = next_name(&names), i++) {
-        const OrtValue *input = NULL;
-        DLTensor tensor = {.shape = state->input_shapes[i]};
-        if (!runtime_succeeded(named, ort->KernelContext_GetInput(run, i, &input)) ||
-            (input && !(runtime_succeeded(named, view(input, &tensor)) &&
-                        set_input(named, name, &tensor, node->weak_names)))) {
+        DLTensor tensor;
+        if (!get_input(run, i, &tensor) ||
+            (is_given(&tensor) && !set_input(run, name, &tensor, node->weak_names))) {
             return false;
         }
     }
@@ -189,42 +129,16 @@ static bool is_narrow_mean(const named_call *named, size_t output, DLDataType de
     return strcmp(named->op->name, "hl_gauss_mean") == 0 && output == 0 && declared.bits == 16;
 }
 
-static bool set_wide_output(node_run *state, DLTensor narrow, DLDataType dtype) {
-    size_t size = dtype.bits / 8;
-    for (int axis = 0; axis < narrow.ndim; axis++) {
-        size *= (size_t)narrow.shape[axis];
-    }
-    state->narrow = state->wide = narrow;
-    state->wide.dtype = dtype;
-    state->wide.data = malloc(size + 1);
-    set_output(&state->named, 0, state->wide);
-    return state->wide.data || refuse_call(&state->named, SB_NO_MEMORY, "out of memory");
-}
-
-/* A dropout that drops nothing only converts. */
-static bool round_wide_output(node_run *state) {
-    named_call *named = &state->named;
-    const bool ready = start_call(named, span_of("dropout"), 1) &&
-                       set_argument(named, span_of("x"), sb_tensor_value(&state->wide)) &&
-                       set_argument(named, span_of("p"), sb_int_value(0));
-    set_output(named, 0, state->narrow);
-    return ready && run_call(named);
-}
-
-static bool make_output(node_run *state, OrtKernelContext *run, size_t position, size_t output,
-                        const sb_output_spec *spec) {
-    named_call *named = &state->named;
-    OrtValue *value = NULL;
-    DLTensor tensor = {.shape = state->output_shapes[output]};
-    if (!runtime_succeeded(named, ort->KernelContext_GetOutput(run, position, spec->shape,
-                                                               (size_t)spec->rank, &value)) ||
-        (value && !runtime_succeeded(named, view(value, &tensor)))) {
+static bool make_output(node_run *run, size_t position, size_t output, const sb_output_spec *spec) {
+    named_call *named = &run->named;
+    DLTensor tensor;
+    if (!get_output(run, position, spec->rank, spec->shape, &tensor)) {
         return false;
     }
-    if (value && is_narrow_mean(named, output, tensor.dtype)) {
-        return set_wide_output(state, tensor, spec->dtype);
+    if (is_narrow_mean(named, output, tensor.dtype)) {
+        return set_rounded_output(run, &tensor);
     }
-    if (!value || !sb_same_dtype(tensor.dtype, spec->dtype)) {
+    if (!sb_same_dtype(tensor.dtype, spec->dtype)) {
         return refuse_call(named, SB_BAD_TYPE, "the result %s needs an output of type %s",
                            named->op->outputs[output]->name,
                            sb_describe_type(sb_type_of(spec->dtype))->name);
@@ -234,8 +148,8 @@ static bool make_output(node_run *state, OrtKernelContext *run, size_t position,
 }
 
 /* The node's outputs are those that its arguments ask for, in the descriptor's order. */
-static bool make_outputs(node_run *state, OrtKernelContext *run) {
-    named_call *named = &state->named;
+static bool make_outputs(node_run *run) {
+    named_call *named = &run->named;
     sb_output_spec specs[SB_MAX_OUTPUTS];
     const size_t known = named->call.output_count;
     size_t declared = 0, wanted = 0;
@@ -246,14 +160,14 @@ static bool make_outputs(node_run *state, OrtKernelContext *run) {
         }
         wanted += specs[i].present != 0;
     }
-    if (!runtime_succeeded(named, ort->KernelContext_GetOutputCount(run, &declared))) {
+    if (!runtime_succeeded(named, ort->KernelContext_GetOutputCount(run->context, &declared))) {
         return false;
     }
     bool ok = declared == wanted ||
               refuse_call(named, SB_BAD_TYPE, "the node has %zu outputs; its arguments make %zu",
                           declared, wanted);
     for (size_t i = 0, position = 0; ok && i < known; i++) {
-        ok = !specs[i].present || make_output(state, run, position++, i, &specs[i]);
+        ok = !specs[i].present || make_output(run, position++, i, &specs[i]);
     }
     return ok;
 }
@@ -270,16 +184,13 @@ static bool set_defaults(named_call *named) {
     return true;
 }
 
-OrtStatus *run_node(void *node, OrtKernelContext *run) {
+bool run_node(node_run *run, const void *node) {
     const onnx_node *own = node;
-    node_run state;
-    named_call *named = &state.named;
-    state.wide.data = NULL;
+    named_call *named = &run->named;
     const bool ready = start_call(named, span_of(own->op), own->version) &&
-                       set_attributes(named, own) && set_inputs(&state, own, run) &&
-                       set_defaults(named) && call_is_complete(named) && make_outputs(&state, run);
-    named->call.check = own->check == SB_CHECK_ARGUMENTS ? SB_CHECK_ARGUMENTS : own->check != 0;
-    const bool ran = ready && run_call(named) && (!state.wide.data || round_wide_output(&state));
-    free(state.wide.data);
-    return ran ? NULL : failure_of(named);
+                       set_attributes(named, own) && set_inputs(run, own) && set_defaults(named) &&
+                       call_is_complete(named) && make_outputs(run);
+    return ready && finish_call(run, own->check == SB_CHECK_ARGUMENTS ? SB_CHECK_ARGUMENTS
+                                     : own->check                     ? SB_CHECK_ALL
+                                                                      : SB_CHECK_NONE);
 }

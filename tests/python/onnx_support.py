@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import need_cuda
 
 import samebits.onnx
 
@@ -27,6 +28,34 @@ def session_of(model):
     options.register_custom_ops_library(samebits.onnx.library_path())
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
     return ort.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+
+
+@pytest.fixture(params=["cpu", "cuda", "beside CUDAExecutionProvider"])
+def serve(request):
+    """Makes sessions with our provider. With `alone`, it must run every node of the model."""
+    is_beside = request.param.startswith("beside")
+    if request.param != "cpu":
+        need_cuda()
+    if is_beside and "CUDAExecutionProvider" not in ort.get_available_providers():
+        pytest.skip("this is not onnxruntime-gpu")
+    place = {"providers": ["CUDAExecutionProvider"]} if is_beside else {"device": request.param}
+
+    def session(model, seed=0, alone=False, **settings):
+        options = ort.SessionOptions()
+        for name, value in (
+            {"log_severity_level": 4, "intra_op_num_threads": 1} | settings
+        ).items():
+            setattr(options, name, value)
+        options.add_session_config_entry("session.disable_cpu_ep_fallback", str(int(alone)))
+        return samebits.onnx.session(model, seed, sess_options=options, **place)
+
+    return session
+
+
+def parsed(text, opset=18):
+    """A model from ONNX's own text format."""
+    imports = f'["": {opset}, "ai.samebits": 1, "local": 1]'
+    return onnx.parser.parse_model(f"<ir_version: 10, opset_import: {imports}> {text}")
 
 
 def model_of(nodes, inputs, outputs):

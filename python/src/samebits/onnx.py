@@ -1,11 +1,13 @@
-"""The custom-op library for ONNX Runtime, and the nodes that it runs. See docs/onnx.md.
+"""ONNX Runtime with samebits as an execution provider, and nodes for our own ops. See docs/onnx.md.
 
->>> options = onnxruntime.SessionOptions()
->>> options.register_custom_ops_library(samebits.onnx.library_path())
+>>> session = samebits.onnx.session("model.onnx", seed=42)
 """
 
 import importlib
-from collections.abc import Collection, Mapping, Sequence
+import operator
+import re
+import threading
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,22 +16,135 @@ from ._adapters import adapter_path, open_adapter
 from ._descriptors import Check, Op, ParamFlag
 from ._dtypes import type_of
 from ._host_arrays import blaming
+from ._keys import key
 from ._native import TYPE_NAMES, plain_number
 from ._registry import find_op
 from ._tracing import bind
 
-__all__ = ["DOMAIN", "OPSET", "library_path", "make_node"]
+__all__ = ["DOMAIN", "OPSET", "PROVIDER", "library_path", "make_node", "run_options", "session"]
 
 DOMAIN = "ai.samebits"
 OPSET = 1
 """The version of the format of nodes. Each node names its own op's version."""
+PROVIDER = "SamebitsExecutionProvider"
+"""The provider's name, as `InferenceSession.get_providers` gives it."""
+
+_DISABLED_OPTIMIZERS = "optimization.disable_specified_optimizers"
+_HARMFUL_OPTIMIZERS = "EliminateDropout", "CommonSubexpressionElimination", "EliminateIdentity"
+_registering = threading.Lock()
 
 
 def library_path() -> str:
-    """The file to register with a session's options. In this process, the library then follows
-    `samebits.load_plugin` and `samebits.set_threads`."""
+    """The file that holds the provider and the custom ops. In this process, the library then
+    follows `samebits.load_plugin` and `samebits.set_threads`."""
     open_adapter("onnxruntime", "onnxruntime")
     return str(adapter_path("onnxruntime"))
+
+
+def _runtime() -> Any:
+    advice = "needs ONNX Runtime 1.24 or later; run: pip install --upgrade onnxruntime"
+    try:
+        runtime = importlib.import_module("onnxruntime")
+    except ModuleNotFoundError as error:
+        raise ImportError(f"samebits.onnx.session {advice}") from error
+    if [int(part) for part in runtime.__version__.split(".")[:2]] < [1, 24]:
+        raise ImportError(f"samebits.onnx.session found {runtime.__version__}, but {advice}")
+    return runtime
+
+
+def _registered(device: str) -> Any:
+    """The runtime's handle for our provider on that device."""
+    runtime = _runtime()
+
+    def offered() -> list[Any]:
+        ours = (each for each in runtime.get_ep_devices() if each.ep_name == PROVIDER)
+        return [each for each in ours if each.ep_metadata["device"] == device]
+
+    with _registering:
+        if not offered():
+            runtime.register_execution_provider_library(f"samebits {device}", library_path())
+        return offered()[0]
+
+
+def _device_named(device: object, others: Mapping[str, Mapping[str, str]]) -> str:
+    if device is None:
+        cuda = others.get("CUDAExecutionProvider")
+        return "cpu" if cuda is None else f"cuda:{cuda.get('device_id', 0)}"
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", str(device)):
+        raise ValueError(f"session: device is {device!r}; needs 'cpu', 'cuda' or such as 'cuda:1'")
+    return "cuda:0" if str(device) == "cuda" else str(device)
+
+
+def _entry(settings: Any, name: str) -> str:
+    try:
+        return str(settings.get_session_config_entry(name))
+    except RuntimeError:
+        return ""
+
+
+def _add_providers(settings: Any, device: str, others: Mapping[str, Mapping[str, str]]) -> None:
+    """Options that have served a session before keep their providers: none can be taken out."""
+    wanted = f"{device} {others}"
+    if not settings.has_providers():
+        settings.add_provider_for_devices([_registered(device)], {})
+        for name, values in others.items():
+            settings.add_provider(name, values)
+        settings.add_session_config_entry("samebits.providers", str(hash(wanted)))
+    if _entry(settings, "samebits.providers") != str(hash(wanted)):
+        raise ValueError("session: sess_options has other providers; needs a new SessionOptions")
+
+
+def _configure(settings: Any, seed: int, disabled: Iterable[str]) -> None:
+    listed = _entry(settings, _DISABLED_OPTIMIZERS).split(";")
+    optimizers = dict.fromkeys(filter(None, [*listed, *_HARMFUL_OPTIMIZERS, *disabled]))
+    is_parallel = settings.execution_mode == _runtime().ExecutionMode.ORT_PARALLEL
+    for name, value in {
+        _DISABLED_OPTIMIZERS: ";".join(optimizers),
+        f"ep.{PROVIDER.lower()}.seed": str(seed),
+        f"ep.{PROVIDER.lower()}.serial_runs": str(int(is_parallel)),
+    }.items():
+        if _entry(settings, name) != value:
+            settings.add_session_config_entry(name, value)
+
+
+def session(
+    model: Any,
+    seed: int = 0,
+    *,
+    device: str | None = None,
+    sess_options: Any = None,
+    providers: Sequence[str | tuple[str, Mapping[str, Any]]] | None = None,
+    provider_options: Sequence[Mapping[str, Any]] | None = None,
+    **options: Any,
+) -> Any:
+    """An `onnxruntime.InferenceSession` in which samebits runs the random nodes and the losses.
+
+    `model` is a path, bytes or an `onnx.ModelProto`. `providers` run the other nodes. Ours run on
+    `device`, which by default is the GPU of a CUDAExecutionProvider among those, or else the CPU.
+    The providers and the seed are written into `sess_options`.
+    """
+    runtime = _runtime()
+    source = model.SerializeToString() if hasattr(model, "SerializeToString") else model
+    listed = dict((each, {}) if isinstance(each, str) else each for each in providers or ())
+    others = {
+        name: {option: str(value) for option, value in values.items()}
+        for name, values in zip(listed, provider_options or listed.values(), strict=True)
+        if name != PROVIDER
+    }
+    settings = sess_options or runtime.SessionOptions()
+    if _entry(settings, "session.disable_cpu_ep_fallback") != "1":
+        others.setdefault("CPUExecutionProvider", {})  # the runtime warns if it has to add this
+    _add_providers(settings, _device_named(device, others), others)
+    _configure(settings, key(operator.index(seed)).seed, options.pop("disabled_optimizers", ()))
+    # After an error, the runtime's fallback would go on without us, and so with other draws.
+    return runtime.InferenceSession(source, settings, **options | {"enable_fallback": False})
+
+
+def run_options(run: int) -> Any:
+    """Options for `session.run`, which then has the draws of the run with this number."""
+    options = _runtime().RunOptions()
+    options.add_run_config_entry("samebits.run", str(run))
+    return options
 
 
 def _spelled(op: Op, name: str, value: Any) -> int | str | list[int]:

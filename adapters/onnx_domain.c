@@ -1,12 +1,10 @@
-/* The custom-op library for ONNX Runtime's CPU provider: offers every op as a type of node. */
+#include "onnx_domain.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "onnx_node.h"
-
-/* Every later ONNX Runtime serves this version of its API too. */
-enum { RUNTIME_API_VERSION = 17 };
 
 typedef struct {
     OrtCustomOp methods;
@@ -21,6 +19,10 @@ static OrtStatus *create(const OrtCustomOp *type, const OrtApi *api, const OrtKe
                          void **node) {
     (void)api;
     return create_node(name_of(type), info, node);
+}
+
+static OrtStatus *compute(void *node, OrtKernelContext *context) {
+    return execute(run_node, node, context, NULL);
 }
 
 static const char *cpu_provider(const OrtCustomOp *type) {
@@ -57,7 +59,7 @@ static int no_demand(const OrtCustomOp *type) {
     return 0;
 }
 
-static const OrtCustomOp methods = {.version = RUNTIME_API_VERSION,
+static const OrtCustomOp methods = {.version = CUSTOM_OP_API,
                                     .GetName = name_of,
                                     .GetExecutionProviderType = cpu_provider,
                                     .GetInputMemoryType = default_memory,
@@ -72,7 +74,7 @@ static const OrtCustomOp methods = {.version = RUNTIME_API_VERSION,
                                     .GetVariadicInputHomogeneity = no_demand,
                                     .GetVariadicOutputHomogeneity = no_demand,
                                     .CreateKernelV2 = create,
-                                    .KernelComputeV2 = run_node,
+                                    .KernelComputeV2 = compute,
                                     .KernelDestroy = destroy_node};
 
 /* Sessions keep pointers into a domain and never say when they are done, so none is freed. A new
@@ -84,7 +86,7 @@ typedef struct offer {
     node_type types[];
 } offer;
 
-static bool is_first_version(sb_context *context, size_t index) {
+bool is_first_version(sb_context *context, size_t index) {
     for (size_t other = 0; other < index; other++) {
         if (strcmp(sb_get_op(context, other)->name, sb_get_op(context, index)->name) == 0) {
             return false;
@@ -94,7 +96,7 @@ static bool is_first_version(sb_context *context, size_t index) {
 }
 
 static OrtStatus *fill_offer(sb_context *context, offer *made) {
-    OrtStatus *status = ort->CreateCustomOpDomain("ai.samebits", &made->domain);
+    OrtStatus *status = ort->CreateCustomOpDomain(OWN_DOMAIN, &made->domain);
     for (size_t i = 0; !status && i < made->op_count; i++) {
         made->types[i] = (node_type){methods, sb_get_op(context, i)->name};
         if (is_first_version(context, i)) {
@@ -104,8 +106,9 @@ static OrtStatus *fill_offer(sb_context *context, offer *made) {
     return status;
 }
 
-static OrtStatus *add_domain(OrtSessionOptions *options, sb_context *context) {
+static OrtStatus *find_domain(OrtCustomOpDomain **domain) {
     static offer *latest;
+    sb_context *context = adapter_context();
     size_t count = 0;
     while (sb_get_op(context, count)) {
         count++;
@@ -113,7 +116,7 @@ static OrtStatus *add_domain(OrtSessionOptions *options, sb_context *context) {
     if (!latest || latest->op_count != count) {
         offer *made = malloc(sizeof *made + count * sizeof *made->types);
         if (!made) {
-            return ort->CreateStatus(ORT_FAIL, "samebits: out of memory");
+            return out_of_memory();
         }
         *made = (offer){latest, NULL, count};
         OrtStatus *status = fill_offer(context, made);
@@ -124,25 +127,22 @@ static OrtStatus *add_domain(OrtSessionOptions *options, sb_context *context) {
         }
         latest = made;
     }
-    return ort->AddCustomOpDomain(options, latest->domain);
+    *domain = latest->domain;
+    return NULL;
+}
+
+OrtStatus *get_domain(OrtCustomOpDomain **domain) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    OrtStatus *status = find_domain(domain);
+    pthread_mutex_unlock(&lock);
+    return status;
 }
 
 /* NOLINTNEXTLINE(readability-identifier-naming): ONNX Runtime fixes this name */
 SB_EXPORT OrtStatus *RegisterCustomOps(OrtSessionOptions *options, const OrtApiBase *base) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    const OrtApi *api = base->GetApi(RUNTIME_API_VERSION);
-    if (!api) {
-        return base->GetApi(1)->CreateStatus(ORT_FAIL, "samebits needs ONNX Runtime 1.17 or later");
-    }
-    sb_context *context = adapter_context();
-    if (!context) {
-        return api->CreateStatus(ORT_FAIL, sb_last_error());
-    }
-    pthread_mutex_lock(&lock);
-    if (!ort) {
-        ort = api;
-    }
-    OrtStatus *status = add_domain(options, context);
-    pthread_mutex_unlock(&lock);
-    return status;
+    OrtCustomOpDomain *domain = NULL;
+    OrtStatus *status = join_runtime(base, CUSTOM_OP_API);
+    status = status ? status : get_domain(&domain);
+    return status ? status : ort->AddCustomOpDomain(options, domain);
 }
