@@ -50,14 +50,15 @@ static bool find_hash(const char *hashes, const sb_op *op, sb_type type, uint64_
     return rest != NULL;
 }
 
-/* A file asks only for the ops that it names. */
+/* With a golden file, only the ops that it names are checked. */
 static bool is_asked_for(const char *hashes, const sb_op *op) {
     line_start start;
     (void)snprintf(start.text, sizeof start.text, "%s %u ", op->name, op->version);
     return hashes == embedded_hashes || find_line(hashes, start);
 }
 
-/* A plugin's op may lack kernels, and without hashes it is held to the reference's. */
+/* A plugin's op may lack kernels for a target. If it has no hashes, it is compared with the
+ * reference target. */
 static verdict judge(const char *hashes, const target *reference, const target *on, const sb_op *op,
                      sb_type type) {
     uint64_t expected = 0, got = 0;
@@ -112,7 +113,7 @@ static char *read_text(const char *path) {
     return text;
 }
 
-/* Otherwise a file would pass when its plugin did not load. */
+/* Every op that a file names must exist, or the check would pass when a plugin had not loaded. */
 static void require_ops(const char *path, const char *hashes, sb_context *context) {
     bool names_any = false;
     for (const char *line = hashes; *(line += strspn(line, "\n")); line += strcspn(line, "\n")) {

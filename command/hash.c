@@ -13,7 +13,7 @@ static void add_tensor(uint64_t *hash, const tensor *added) {
     }
 }
 
-/* With a region, the recipe's space is the part. */
+/* Runs one example and hashes its outputs. With a region, the recipe's space is the slice. */
 static sb_code add_example(uint64_t *hash, const target *on, recipe from, const sb_region *region) {
     const size_t mark = scratch_mark();
     request example = make_example(&from);
@@ -49,7 +49,8 @@ static sb_code add_long_example(uint64_t *hash, const target *on, recipe from) {
 }
 
 sb_code hash_examples(const target *on, const sb_op *op, sb_type type, uint64_t *hash) {
-    /* The last variants have every flag on, and differ in their set and their tensors. */
+    /* Only the last four variants also run long. They have every flag on, and cover both sets of
+     * optional parameters, as scalars and as tensors. */
     enum { LONG_VARIANTS = 4 };
     const uint32_t variants = variant_count(op);
     const shape space = op->form == SB_FORM_ELEMENTS && !is_joint(op) ? SHAPE(7, 37) : SHAPE(19);

@@ -1,4 +1,4 @@
-/* One hash of all that an op gives for its examples. */
+/* Hashes all the results that an op gives for its example calls, in one dtype. */
 #pragma once
 
 #include "command/calls/target.h"

@@ -12,7 +12,7 @@ static bool is_in_name(char letter) {
     return (letter >= 'a' && letter <= 'z') || letter == '_' || is_digit(letter);
 }
 
-/* Each of these two returns the rest of the text, or NULL. */
+/* These two parsers return the rest of the text, or NULL if it is malformed. */
 static const char *parse_number(const char *text, int32_t *number) {
     const char *rest = text;
     for (; is_digit(*rest) && *number <= LARGEST_NUMBER; rest++) {
@@ -52,7 +52,7 @@ bool sb_parse_axes(const char *text, sb_axis_list *list) {
         sb_axis_item *item = &list->items[list->count];
         text = parse_item(text, item);
         const bool is_variadic = item->kind == SB_AXIS_ELLIPSIS || item->kind == SB_AXIS_OWN;
-        /* An axis that may be missing stands alone, or it would be unclear which ones are there. */
+        /* An axis with a `?` must be the only one, or we could not tell which axes a tensor has. */
         if (!text || (is_variadic && list->variadic >= 0) ||
             (item->may_broadcast && (list->count > 0 || *text))) {
             return false;

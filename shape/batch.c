@@ -12,7 +12,7 @@ static void batch_of(const sb_signature *signature, int slot, sb_shape *batch) {
     }
 }
 
-/* The part that the first output holds. */
+/* Takes the shape of the slice from the first output, without that output's core axes. */
 static void follow_output(sb_signature *signature) {
     sb_shape *part = &signature->part;
     *part = signature->layouts[SB_SLOT_OUTPUT].shape;
@@ -56,7 +56,8 @@ static sb_code read_region(const sb_region *region, sb_signature *signature) {
     return SB_OK;
 }
 
-/* The full tensor of an op with SB_OP_COUNTS_SHAPE. Without a region, the call makes all of it. */
+/* An op with SB_OP_COUNTS_SHAPE, such as permutation, gets the last axis of its full tensor from a
+ * count. Without a region, the call computes all of that tensor. */
 static sb_code follow_count(const sb_call *call, sb_signature *signature, const sb_shape *keys) {
     const sb_shape *full = &signature->shard.full;
     sb_shape counted = *keys;
@@ -73,8 +74,9 @@ static sb_code follow_count(const sb_call *call, sb_signature *signature, const 
     return SB_OK;
 }
 
-/* Temperatures or lengths [B, 1] must not turn B problems into B x B. So a number for each problem
- * adds axes only where the first input is a single problem, as in a sweep. */
+/* Whether an argument may add axes to the batch. Temperatures of shape [B, 1] must not turn B rows
+ * into B x B. So a number for each problem adds axes only if the first input is a single problem,
+ * as when several learning rates are tried on one matrix. */
 static bool may_grow_batch(const sb_signature *signature, int slot) {
     const bool is_number = sb_is_shaped(signature) && signature->cores[slot].rank == 0;
     const bool follows = is_number && slot > SB_SLOT_ARGS &&
@@ -84,7 +86,7 @@ static bool may_grow_batch(const sb_signature *signature, int slot) {
            (!follows || sb_batch_rank(signature, slot) <= signature->space.rank);
 }
 
-/* Makes the arguments fit the batch, by growing it or by refusing them. */
+/* Broadcasts each argument with the batch. Without `grow`, one that does not fit is refused. */
 static sb_code broadcast_arguments(sb_signature *signature, bool grow) {
     sb_shape *space = &signature->space, own;
     for (uint32_t rest = signature->tensors >> SB_SLOT_ARGS; rest; rest &= rest - 1) {
@@ -103,7 +105,8 @@ static sb_code broadcast_arguments(sb_signature *signature, bool grow) {
     return SB_OK;
 }
 
-/* Keys add the axes that no argument has. In a shaped op they also stretch those of extent 1. */
+/* Finds the batch by broadcasting the arguments. If none of them has batch axes, the keys give the
+ * batch. In a shaped op, the keys also stretch the axes of extent 1. */
 static sb_code grow_batch(sb_signature *signature, const sb_shape *keys) {
     sb_shape *space = &signature->space;
     const bool leads = sb_keys_lead(signature->op);
@@ -127,7 +130,8 @@ static sb_code grow_batch(sb_signature *signature, const sb_shape *keys) {
     return needs ? sb_refuse_shape(signature, "the result", &signature->part, needs, NULL) : SB_OK;
 }
 
-/* A joint op's last axis is one draw, which neither a part nor the keys may split. */
+/* In a joint op, such as dirichlet, the whole last axis is one draw. So neither a slice nor a batch
+ * of keys may split it. */
 static sb_code check_whole_draws(const sb_signature *signature, const sb_shape *keys) {
     const sb_shape *part = &signature->part;
     const sb_shard *shard = &signature->shard;
@@ -148,8 +152,9 @@ static sb_code check_whole_draws(const sb_signature *signature, const sb_shape *
     return SB_OK;
 }
 
-/* A list of sizes in an element-wise op is the shape of its draws, such as dropout's noise_shape.
- * The logical index then counts through that shape, and stands still where it is broadcast. */
+/* In an element-wise op, a list of sizes is the shape of the draws, such as dropout's noise_shape.
+ * The logical index is then the position in that shape, so it does not change along the axes over
+ * which the draws are broadcast. */
 static sb_code share_draws(sb_signature *signature, int slot, int key_rank) {
     sb_shard *shard = &signature->shard;
     sb_shape draws;

@@ -8,7 +8,8 @@ static bool is_reduced(const sb_signature *signature) {
     return reduced;
 }
 
-/* A list of sizes that is longer than the first tensor's core names extents of the batch. */
+/* Whether a list of sizes is longer than the first tensor's core axes. It then fixes the extents of
+ * batch axes too, so a host cannot cut those. */
 static bool has_sizes_of_batch(const sb_signature *signature) {
     bool has = false;
     for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
@@ -27,11 +28,12 @@ static sb_split split_of(const sb_call *call, const sb_signature *signature, int
     if (sb_takes_region(op) && (draws || call->region)) {
         return SB_SPLIT_BY_REGION;
     }
-    /* Without a region, only a key of its own tells a problem from its neighbours. */
+    /* A shard cannot say where it lies without a region, so each of its problems needs a key. */
     return !draws || axis < sb_key_batch_rank(signature) ? SB_SPLIT_FREELY : SB_SPLIT_NEVER;
 }
 
-/* Gives a batch dimension its source, unless that is a tensor's axis. */
+/* Describes a batch dimension. If a tensor's axis gives its extent, describe_tensor sets the source
+ * later. */
 static sb_dim batch_dim(const sb_call *call, const sb_signature *signature, int axis) {
     const sb_op *op = signature->op;
     sb_dim dim = {"",
@@ -52,7 +54,8 @@ static sb_dim batch_dim(const sb_call *call, const sb_signature *signature, int 
     return dim;
 }
 
-/* Whether a new first axis of 1 in this tensor would not stretch to meet the others. */
+/* Whether this tensor decides the batch. If it does, vmap must give it the new first axis in full,
+ * because an axis of 1 would not broadcast to the other tensors. */
 static bool is_whole(const sb_call *call, const sb_signature *signature, int slot) {
     const sb_op *op = signature->op;
     if (call->region || __builtin_ctz(signature->tensors >> SB_SLOT_ARGS) != slot - SB_SLOT_ARGS) {
@@ -67,7 +70,7 @@ static bool is_whole(const sb_call *call, const sb_signature *signature, int slo
     return whole;
 }
 
-/* An axis follows its dimension if it has that extent. Any other is broadcast. */
+/* An axis follows a dimension if it has that dimension's extent. Otherwise it is broadcast. */
 static void set_axis(sb_description *description, sb_tensor_axes *tensor, int axis, int dim,
                      int32_t offset, int64_t extent) {
     const bool follows = dim == SB_NO_DIM || description->dims[dim].extent + offset == extent;

@@ -1,8 +1,8 @@
-/* Spells a call's dimensions and axes out for a host. */
+/* Fills in the sb_description that sb_describe gives a host. */
 #pragma once
 
 #include "signature.h"
 
-/* Fills in all but `may_be_bad`. */
+/* Sets every field but `may_be_bad`. */
 void sb_describe_axes(const sb_call *call, const sb_signature *signature,
                       sb_description *description);

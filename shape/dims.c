@@ -25,7 +25,8 @@ static const char *source_of(const sb_signature *signature, const sb_dim *dim) {
                                            : signature->op->outputs[0]->name;
 }
 
-/* Whether a dimension has only been seen as a 1 on an axis that may broadcast. */
+/* Whether a dimension has so far only been seen with an extent of 1, on an axis that may broadcast.
+ * A later tensor may then give it another extent. */
 static bool may_stretch(const sb_signature *signature, const sb_dim *dim) {
     const bool from_tensor = dim->source == SB_FROM_ARGUMENT && dim->axis >= 0;
     return dim->extent == 1 && from_tensor && strchr(signature->op->params[dim->param]->axes, '?');
@@ -58,7 +59,7 @@ static sb_code refuse_axes(const sb_signature *signature, int slot) {
                    sb_is_shared(param) ? "" : "...,", param->axes ? param->axes : "");
 }
 
-/* The item for a core axis, where the variadic item stands for `spread` axes. */
+/* The item of the list that names a core axis, where "..." or "*" stands for `spread` axes. */
 static const sb_axis_item *item_at(const sb_axis_list *list, int spread, int index) {
     const int variadic = list->variadic;
     return &list->items[variadic < 0 || index < variadic ? index
@@ -86,7 +87,9 @@ static sb_code match_axis(sb_signature *signature, int slot, int index, const sb
     return match_dim(signature, seen, &core->dims[index]);
 }
 
-/* An SB_ROLE_AXIS moves the first input's core axis, in each tensor with a batch that has it. */
+/* How many axes follow a tensor's core axis. An `axis` argument, as in cross_entropy, moves the
+ * first input's core axis away from the end, and likewise in every other batched tensor that has
+ * that axis. */
 static int axes_after(const sb_signature *signature, const sb_axis_list *list) {
     const bool moves = signature->axes_after_core > 0 && list->count == 1 &&
                        list->items[0].kind == SB_AXIS_NAMED &&
@@ -94,7 +97,8 @@ static int axes_after(const sb_signature *signature, const sb_axis_list *list) {
     return moves ? signature->axes_after_core : 0;
 }
 
-/* How many of the first input's last axes reach back to those that SB_PARAM_AXES names. */
+/* How many of the first input's last axes are core axes. With a list of axes, such as axis=-2 in
+ * sum, they reach back to the earliest one in the list. */
 static int named_rank(const sb_signature *signature, int rank) {
     for (int slot = SB_SLOT_ARGS; slot < signature->slot_count; slot++) {
         if ((sb_param_in(signature, slot)->flags & SB_PARAM_AXES) &&
@@ -196,7 +200,7 @@ sb_code sb_match_part(const sb_call *call, sb_signature *signature) {
     return match_dim(signature, seen, &index);
 }
 
-/* A rule is a plugin's code, and what it gives indexes our arrays. */
+/* A rule may come from a plugin, so check its results before they index our arrays. */
 static sb_code follow_rule(sb_signature *signature, int slot, const sb_problem_output *ruled) {
     sb_core *core = &signature->cores[slot];
     bool valid = ruled->rank >= 0 && ruled->rank <= SB_MAX_RANK;

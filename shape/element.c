@@ -5,7 +5,7 @@
 #include <samebits/types.h>
 #include <string.h>
 
-/* Of a format with a sign, `bits` in all, and so many for the fraction. */
+/* Decodes a float that has a sign bit, `bits` bits in all, and `fraction` bits of fraction. */
 static double decode_float(uint64_t word, int bits, int fraction) {
     const int top = (1 << (bits - 1 - fraction)) - 1, field = (int)(word >> fraction) & top;
     const uint64_t one = UINT64_C(1) << fraction, rest = word % one;

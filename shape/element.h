@@ -3,7 +3,7 @@
 
 #include "error.h"
 
-/* An SB_INT, SB_UINT or SB_FLOAT. */
+/* The result has the kind SB_INT, SB_UINT or SB_FLOAT. */
 sb_value sb_read_element(sb_type type, const void *at);
-/* With the fewest digits that tell it from its neighbours, as in "7", "7.0" and "0.1". */
+/* Uses the fewest digits that read back as the same element, as in "7", "7.0" and "0.1". */
 sb_text sb_format_element(sb_type type, const void *at);

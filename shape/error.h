@@ -8,7 +8,7 @@ enum { SB_MESSAGE_SIZE = 1024 };
 /* Sets the message and returns `code`. The old message may be among the arguments. */
 sb_code sb_fail(sb_code code, const char *format, ...) __attribute__((format(printf, 2, 3), cold));
 
-/* The same where the code is a constant, which static analysis can then follow. */
+/* Use this where the code is a constant, so that static analysis can see what is returned. */
 #define SB_FAIL(code, ...) (sb_fail(code, __VA_ARGS__), code)
 
 #define SB_TRY(call)                                                                               \
@@ -25,5 +25,5 @@ typedef struct sb_text {
 } sb_text;
 
 void sb_append(sb_text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
-/* With the fewest digits that read back as `value`. */
+/* Uses the fewest digits that read back as `value`. */
 void sb_append_real(sb_text *text, double value, bool is_float32);

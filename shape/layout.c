@@ -5,7 +5,7 @@
 /* Keeps every sum of offsets far from overflow. */
 #define MAX_SPAN (INT64_C(1) << 56)
 
-/* `inner` is the number of elements below this axis. False on overflow. */
+/* `inner` is the number of elements in all later axes. Returns false on overflow. */
 static bool byte_stride(const sb_layout *layout, const DLTensor *tensor, int axis, int64_t inner,
                         int64_t *stride) {
     *stride = 0;

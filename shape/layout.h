@@ -15,9 +15,11 @@ typedef struct sb_layout {
     DLDevice device;
 } sb_layout;
 
-/* Returns NULL, or what the tensor needs that it lacks. `type` is that of its dtype. */
+/* Returns NULL for a valid tensor, and otherwise what it needs, in words for the error message.
+ * `type` is the type of its dtype. */
 const char *sb_layout_set(sb_layout *layout, const DLTensor *tensor, sb_type type);
 /* Whether a tensor has this dtype, device, shape and strides. */
 bool sb_layout_matches(const sb_layout *layout, const DLTensor *tensor);
-/* Whether two tensors that start at one address pair up element for element. */
+/* Whether two tensors at one address have all their elements in the same places, as an op that
+ * works in place needs. */
 bool sb_layouts_coincide(const sb_layout *a, const sb_layout *b);

@@ -97,7 +97,8 @@ bool sb_overlaps_itself(const sb_layout *layout) {
     return false;
 }
 
-/* Walks up from a's lowest element and down from b's highest, until their bytes meet. */
+/* Searches upwards from a's lowest element and downwards from b's highest, for a byte that is in
+ * both. */
 bool sb_overlaps(const sb_layout *a, const char *a_data, const sb_layout *b, const char *b_data) {
     const uintptr_t a_first = (uintptr_t)a_data + (uintptr_t)a->lowest;
     const uintptr_t b_last = (uintptr_t)b_data + (uintptr_t)b->highest;

@@ -5,7 +5,7 @@
 
 static const char rank_limit[] = "a rank from 0 to 32";
 
-/* The extents other than zero must fit too, so that strides never overflow. */
+/* Even an empty shape's other extents must fit the limit, so that strides never overflow. */
 static const char *check_extents(const sb_shape *shape) {
     int64_t count = 1;
     for (int axis = 0; axis < shape->rank; axis++) {

@@ -1,5 +1,6 @@
-/* What a call fixes apart from its pointers and free scalars: its tensors' layouts, and the
- * dimensions, shapes and types that follow from them. registry/infer.c fills it in. */
+/* A signature is everything about a call that a plan fixes: the layouts of its tensors, and the
+ * dimensions, shapes and types that follow from them. It holds no pointers, and no scalars that may
+ * change between runs. registry/infer.c fills it in. */
 #pragma once
 
 #include <samebits/descriptor.h>
@@ -8,8 +9,8 @@
 #include "layout.h"
 #include "shard.h"
 
-/* A call's tensors go by their loop slot. These two do not move, and borrow the slots that hold
- * no tensor. */
+/* Each tensor of a call is numbered by its slot in the loop. The shift and the status do not move
+ * with the loop, so they borrow the two slots that hold no tensor. */
 enum { SB_SLOT_SHIFT = SB_SLOT_LOGICAL, SB_SLOT_STATUS = SB_SLOT_INDEX };
 enum { SB_MAX_CORE_DIMS = SB_MAX_DIMS - SB_MAX_RANK };
 
@@ -124,7 +125,8 @@ static inline bool sb_takes_region(const sb_op *op) {
     return op->form == SB_FORM_ELEMENTS || (op->flags & SB_OP_TAKES_SHAPE);
 }
 
-/* Whether the keys' batch is the start of the call's. Only fold_in broadcasts its keys instead. */
+/* Whether the keys' batch axes are the call's first ones. They are in every op but fold_in, which
+ * broadcasts its keys as NumPy would. */
 static inline bool sb_keys_lead(const sb_op *op) {
     return op->form != SB_FORM_KEYS || (op->flags & SB_OP_COUNTS_SHAPE);
 }
@@ -135,7 +137,7 @@ static inline bool sb_input_fixes_batch(const sb_op *op) {
            op->params[0]->role == SB_ROLE_INPUT;
 }
 
-/* Weights [B, 1] must not turn B losses into B x B. */
+/* Weights of shape [B, 1] must not broadcast B losses to B x B. */
 static inline bool sb_never_grows_batch(const sb_param *param) {
     return param->role == SB_ROLE_WEIGHTS || param->role == SB_ROLE_UPSTREAM;
 }
@@ -161,7 +163,7 @@ static inline int sb_batch_start(const sb_signature *signature, int slot) {
     return leads ? 0 : signature->space.rank - sb_batch_rank(signature, slot);
 }
 
-/* `other`, if not NULL, follows `needs`. */
+/* Fails with a message about a shape. If `other` is not NULL, it is printed after `needs`. */
 static inline sb_code sb_refuse_shape(const sb_signature *signature, const char *name,
                                       const sb_shape *shape, const char *needs,
                                       const sb_shape *other) {

@@ -7,7 +7,8 @@
 
 /* What bfloat16 and float16 both hold: 8 significant bits, and nothing below 2^-24. */
 enum { EXACT_BITS = 8, LOWEST_EXPONENT = -24 };
-/* A tensor picks its elements from this many, since encoding each would take longer than the op. */
+/* A tensor's elements are picked from a pool of this many, because encoding each one would take
+ * longer than running the op. */
 enum { POOL_SIZE = 256 };
 
 uint64_t next_random(uint64_t *state) {
@@ -70,7 +71,8 @@ shape shape_of(const recipe *from) {
     return whole;
 }
 
-/* 1 for a parameter that is no flag or choice, or that belongs to neither set of examples. */
+/* How many values of a flag or choice the examples try. It is 1 for any other parameter, and for
+ * one that belongs to neither set of examples. */
 static uint32_t radix_of(const sb_param *param) {
     uint32_t choices = 0;
     while (param->choices && param->choices[choices]) {
@@ -120,7 +122,8 @@ static double next_value(const recipe *from, const sb_param *param, uint64_t *st
     return below >= low ? below : fmin(below + step, high);
 }
 
-/* An op that makes no float32 narrows its input, which must then have bits to lose. */
+/* An op that cannot return float32, such as stochastic_round, rounds its input. That input needs
+ * more bits than the result has. */
 static bool is_narrowed(const sb_op *op, const sb_param *param) {
     return param->role == SB_ROLE_INPUT && op->form == SB_FORM_ELEMENTS &&
            !sb_type_in(SB_FLOAT32, op->types);
@@ -241,7 +244,8 @@ static bool can_index(const recipe *from, int64_t count) {
            ilogb((double)count + 1) < 8 * sb_type_size(from->type) - 1;
 }
 
-/* A shaped op's count with a range of examples is no extent, but such as a number of steps. */
+/* If a shaped op's count has a range of examples, it is not an extent. It is some other number,
+ * such as that of the steps in linear_fit. */
 static int64_t count_argument(const recipe *from, const sb_param *param, uint64_t *state) {
     if (from->op->form == SB_FORM_SHAPED && sb_example_of(param).high > 0) {
         return (int64_t)next_value(from, param, state);

@@ -1,4 +1,5 @@
-/* Valid calls of any op, from its descriptor alone. The golden hashes depend on all of this. */
+/* Makes valid calls of any op from its descriptor alone. A recipe says which call to make. The
+ * golden hashes depend on all of this code, so do not change the calls that it makes. */
 #pragma once
 
 #include "request.h"
@@ -15,26 +16,28 @@ typedef struct recipe {
     uint64_t seed;
 } recipe;
 
-/* Both sets, times every flag and choice, times all scalars or all tensors. */
+/* How many variants of a call there are. They cover both sets of optional parameters, every value
+ * of each flag and choice, and numbers both as scalars and as tensors. */
 uint32_t variant_count(const sb_op *op);
 recipe recipe_of(const sb_op *op, sb_type type, uint32_t variant, shape space, int64_t columns);
 
-/* Argument i is parameter i, with no name where it is left out. Tensors are dense and on the host.
- * Every value but an edge is exact in every float type. */
+/* Argument i of the result is parameter i, and has no name if it is left out. The tensors are dense
+ * and on the host. Every value but a bin's edge is exact in every float type. */
 request make_example(const recipe *from);
-/* With copies of the tensor arguments and keys. */
+/* The same request, with its tensor arguments and keys copied to another layout and device. */
 request move_request(layout order, DLDevice device, const request *from);
 
-/* Whether an op has SB_OP_JOINT. Its recipe's space is its rows; its shape has the columns too. */
+/* Whether an op has SB_OP_JOINT, as dirichlet does. Its recipe's space is then its rows, and
+ * shape_of() adds the columns. */
 bool is_joint(const sb_op *op);
 bool takes_shape(const sb_op *op);
-/* Whether a call's tensors have a space. Where they do not, only a batch of keys can give one. */
+/* Whether the op's tensors can have batch axes. If not, only a batch of keys gives it a batch. */
 bool has_space(const sb_op *op);
 /* Whether every row or problem sees the whole of a parameter's tensor. */
 bool is_shared(const sb_param *param);
 /* Whether a tensor has only the keys' batch, and all its other axes are core axes. */
 bool follows_keys(const sb_param *param);
-/* Of a tensor whose axes hold no "..." or "*". */
+/* The parameter's axes must not hold "..." or "*". */
 int count_core_axes(const sb_param *param);
 /* Whether a parameter has SB_PARAM_COPIED. */
 bool is_copied(const sb_param *param);

@@ -29,7 +29,7 @@ typedef struct request {
     bool saves; /* asks for the outputs that serve a backward pass */
 } request;
 
-/* A request in the library's terms. */
+/* A request after it has been turned into an sb_call. */
 typedef struct prepared_call {
     const sb_op *op;
     sb_call call; /* points into this struct */

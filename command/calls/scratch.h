@@ -10,6 +10,6 @@
 void *scratch(size_t bytes);
 char *device_scratch(DLDevice device, size_t bytes);
 
-/* Frees all that came after the mark; after 0, everything. */
+/* release_scratch frees all that was allocated after a mark. The mark 0 frees everything. */
 size_t scratch_mark(void);
 void release_scratch(size_t mark);

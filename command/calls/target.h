@@ -15,11 +15,11 @@ typedef struct target {
 /* False where this machine or build lacks the target; `why` then says so until the next call. Only
  * "cuda" starts CUDA's driver, which does not survive a fork. */
 bool open_target(const char *name, target *opened, const char **why);
-/* Opens all that work here, "scalar" first, and counts them. */
+/* Opens every target that works on this machine, with "scalar" first, and returns their number. */
 size_t open_all_targets(target targets[MAX_TARGETS]);
 void close_target(target *opened);
 
 /* A failure is fatal. */
 sb_context *new_context(void);
-/* False past the last. */
+/* Returns false for an index past the last backend. */
 bool get_backend(sb_context *context, size_t index, sb_backend_info *info);

@@ -1,4 +1,4 @@
-/* The tensors of a job of the neighbour driver, on any backend. Each has one inner axis. */
+/* The tensors of a call of labor_sample, on any backend. Each has one core axis. */
 #pragma once
 
 #include "kernel/problem.h"
@@ -101,7 +101,7 @@ SB_INLINE float weight_at(const graph_layout *layout, const graph_problem *graph
     return type == SB_FLOAT32 ? *(const float *)at : read_rare_weight(type, at);
 }
 
-/* Fills one place of the outputs, below the capacity. */
+/* Writes one edge to the outputs, at a position below the capacity. */
 SB_INLINE void put_edge(const graph_layout *layout, const graph_problem *graph, int64_t place,
                         int64_t edge, double scale) {
     put_integer(layout, graph, OUT_NEIGHBOURS, place, integer_at(layout, graph, IN_INDICES, edge));

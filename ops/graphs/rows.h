@@ -1,8 +1,8 @@
-/* The stages that a row of the neighbour driver passes through, on any backend.
+/* The stages that a row, which is one node's list of edges, goes through on any backend.
  *
- * A stage sweeps the row's edges into a tally of integers, so a backend may cut a row into any
- * pieces and merge their tallies in any order. Nothing is stored for an edge. The last stage leaves
- * a cut: the row keeps the edges of lower rank, and the first `ties` of that very rank. */
+ * Each stage adds up integers over the edges, so a backend may split a row in any way and merge the
+ * results in any order. Each edge has an integer rank, which is recomputed and never stored. In the
+ * end the row keeps the edges whose rank is below `cut`, and the first `ties` that equal it. */
 #pragma once
 
 #include "graph.h"
@@ -18,7 +18,7 @@ enum {
 enum { DIGIT_BITS = 8, DIGITS = 32 / DIGIT_BITS, BINS = 1 << DIGIT_BITS };
 enum { FIRST_SHIFT = 32 - DIGIT_BITS };
 
-/* The rank of an edge that is not to be kept, and the peak of a bad weight. */
+/* The rank of an edge that must not be kept. As a largest weight, it marks a bad weight. */
 #define NEVER UINT32_MAX
 #define KEEP_ALL ((double)INFINITY)
 
@@ -37,7 +37,7 @@ typedef struct {
 
 /* The next three return how many edges the row keeps, or 0 while that is unknown. */
 
-/* Once the weights are known to be good, and how many of them are above 0. */
+/* Picks a row's next stage, once its weights are checked. `candidates` of them are above 0. */
 SB_INLINE int64_t plan_row(const graph_layout *layout, int64_t fanout, uint32_t candidates,
                            graph_row *row) {
     const bool takes_all = (uint64_t)fanout >= candidates;
@@ -62,7 +62,7 @@ SB_INLINE int64_t plan_row(const graph_layout *layout, int64_t fanout, uint32_t 
     return fanout;
 }
 
-/* A bad row has no edges. */
+/* Finds a node's edges and its first stage. A bad row is treated as having no edges. */
 SB_INLINE int64_t open_row(const graph_layout *layout, const graph_problem *graph, int64_t position,
                            graph_row *row) {
     const graph_row bad = {0, 0, 0, NEVER, 0, READY, 0, true};
@@ -111,8 +111,8 @@ SB_INLINE int64_t advance_row(const graph_layout *layout, int64_t fanout, edge_t
     return (uint32_t)tally.sum;
 }
 
-/* Ends one digit of SELECTING. The last edge to keep lies in `bin`, which holds `size` ranks and
- * follows `before`. */
+/* Settles one digit of the radix select. The last edge to keep lies in `bin`, which holds `size`
+ * ranks. The lower bins hold `before` ranks together. */
 SB_INLINE void narrow_row(uint32_t bin, uint32_t before, uint32_t size, graph_row *row) {
     row->cut += bin << row->shift;
     row->ties -= before;
@@ -144,7 +144,7 @@ SB_INLINE uint64_t count_of_rank(const graph_row *row, uint32_t rank) {
     return (uint64_t)(rank < row->cut) | (uint64_t)(rank == row->cut) << 32;
 }
 
-/* How many edges are kept, of some first ones whose COUNTING gave `sum`. */
+/* How many of a row's first edges are kept, where COUNTING gave `sum` for those edges. */
 SB_INLINE uint32_t kept_of(const graph_row *row, uint64_t sum) {
     const uint32_t ties = (uint32_t)(sum >> 32);
     return (uint32_t)sum + (ties < row->ties ? ties : row->ties);
@@ -154,7 +154,7 @@ SB_INLINE bool needs_draws(const graph_row *row) {
     return row->scale < KEEP_ALL;
 }
 
-/* Where a row goes by chance or keeps all, ranks are 0 or NEVER. */
+/* With the method "bernoulli", or where all edges are kept, a rank is either 0 or NEVER. */
 SB_INLINE sb_word ranks_of(const graph_layout *layout, const setup *prepared, const graph_row *row,
                            sb_word64 neighbours, sb_real weights) {
     const sb_real never = sb_as_real(sb_splat_word(NEVER));
@@ -168,7 +168,7 @@ SB_INLINE sb_word ranks_of(const graph_layout *layout, const setup *prepared, co
     return sb_as_word(sb_select(weights > 0, ranks, never));
 }
 
-/* To close a problem, there is an item for each of its offsets, and then one for each place. */
+/* The last pass has a work item for each offset, and one for each entry of the capacity. */
 SB_INLINE int64_t closing_items(const graph_layout *layout) {
     return layout->nodes + 1 + (layout->capacity > 0 ? layout->capacity : 0);
 }

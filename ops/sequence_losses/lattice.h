@@ -1,4 +1,4 @@
-/* What the lattice drivers of all backends and their kernels share; see schedule.h. */
+/* What CTC's kernel and drivers share. The lattice is the table of frames by labels. */
 #pragma once
 
 #include "ctc_loss/params.h"
@@ -24,15 +24,15 @@ enum {
     SB_LATTICE_SLOTS = SB_SLOT_ARGS + PARAMS
 };
 
-/* The occupancy of a chance of 1. */
+/* An occupancy is a probability in fixed point, and this is the occupancy that stands for 1. */
 #define SB_CERTAIN ((sb_scalar_word)1 << (SB_BITS - 2))
 
-/* A chance, as mantissa 2^exponent. Zero has the exponent -inf. */
+/* A probability, held as mantissa * 2^exponent. Zero has the exponent -inf. */
 typedef struct __attribute__((aligned(2 * sizeof(sb_real)))) {
     sb_real mantissa, exponent;
 } sb_cell;
 
-/* A label, and the blank that a path meets before it. One more stop holds the last blank. */
+/* A stop is two states: a label, and the blank before it. A last stop holds the final blank. */
 typedef struct {
     sb_cell blank, label;
 } sb_stop;
@@ -82,7 +82,7 @@ static inline sb_lattice sb_lattice_of(const sb_job *job) {
     return lattice;
 }
 
-/* A workspace of `count` parts; one too large to count gets a size that no allocation meets. */
+/* The size of `count` parts. On overflow it is a size that no allocation can meet. */
 static inline size_t sb_lattice_workspace(int64_t count, size_t part) {
     const size_t most = PTRDIFF_MAX / 2;
     return (uint64_t)count > most / part ? most : (size_t)count * part;
@@ -116,7 +116,7 @@ SB_INLINE sb_sequence sb_sequence_at(const sb_lattice *lattice, const sb_operand
                : none;
 }
 
-/* The class of label `index`, or -1 where it is none or the blank. */
+/* The class of label `index`, or -1 if that is out of range or is the blank. */
 SB_INLINE int32_t sb_label_at(const sb_lattice *lattice, const sb_operand *labels, int64_t offset,
                               int32_t blank, int index) {
     const uint64_t label = sb_index_at(labels, offset + index * lattice->label_stride);
@@ -172,10 +172,10 @@ SB_INLINE sb_scalar sb_inverse_of_sum(const sb_lattice *lattice, sb_scalar sum, 
     return valid ? 1 : sb_scalar_nan();
 }
 
-/* What becomes of a sequence, given its loss. */
+/* What to write for a sequence, once its loss is known. */
 typedef struct {
-    sb_scalar value, scale; /* the latter of its gradient */
-    sb_scalar filler;       /* of all frames that have no slopes */
+    sb_scalar value, scale; /* the weighted loss, and the gradient's factor */
+    sb_scalar filler;       /* the gradient of frames that have no slopes */
     bool bad, has_slopes;
 } sb_verdict;
 

@@ -1,6 +1,6 @@
 /* The lattice driver: sums over all alignments of labels with frames, forwards and backwards.
  *
- * A kernel includes lattice_job.h, defines SB_OP as its name and these, and then includes this:
+ * A kernel includes lattice.h, defines SB_OP as its name and these, and then includes this:
  *
  *   sb_cell emission(sb_real logit, sb_real peak, sb_real inverse_sum);    a class's softmax
  *   sb_stop arrive(sb_stop here, sb_cell previous_label, sb_mask differs);

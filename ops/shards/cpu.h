@@ -91,7 +91,7 @@ PHASE sb_scalar warp_sum(sb_real *partials) {
     return sb_first_lane(sums);
 }
 
-/* Leaves those values as they are that the strip lacks. */
+/* Entries of `values` that lie past the end of the strip are left as they are. */
 static inline void read_columns(const strip *from, int first, int count, sb_scalar *values) {
     const int begin = first < 0 ? 0 : first, end = least_of(first + count, from->count);
     if (begin < end) {

@@ -18,7 +18,7 @@
 #define SB_ROW_PEAK(row, peak) (peak)
 #endif
 
-/* How many groups' sums a team holds at once, and the most places that a sum can have. */
+/* A stretch is as many groups as a team sums at once. MOST_NODES bounds a partial result. */
 enum { STRETCH_LEVELS = 8, STRETCH = 1 << STRETCH_LEVELS, MOST_NODES = 64 };
 #define UNUSED ((sb_scalar)-0.0)
 
@@ -26,8 +26,8 @@ PHASE bool is_used(sb_scalar node) {
     return node != 0 || !signbit(node);
 }
 
-/* Adds up a stretch's groups, of which the shard may have only some. A subtree without its sibling
- * goes to `nodes`. The root is left in the first place. */
+/* Adds up a stretch's groups pairwise. The shard may hold only some of them, so a subtree whose
+ * sibling is missing is stored in `nodes`. The root is left in groups[0]. */
 PHASE void climb(sb_scalar (*groups)[SUMS], int sum, int levels, sb_scalar *nodes) {
     for (int level = 0; level < STRETCH_LEVELS; level++) {
         for (int at = member() << (level + 1); at < STRETCH; at += TEAM << (level + 1)) {
@@ -42,7 +42,7 @@ PHASE void climb(sb_scalar (*groups)[SUMS], int sum, int levels, sb_scalar *node
     }
 }
 
-/* Goes on upwards from the root of a whole stretch, which starts at `group`. */
+/* Merges the root of a complete stretch, which starts at `group`, with its left siblings. */
 PHASE void add_stretch(sb_scalar root, int group, int levels, sb_scalar *nodes) {
     int level = STRETCH_LEVELS;
     for (; (group >> level & 1) && is_used(nodes[2 * levels - level]); level++) {
@@ -207,7 +207,7 @@ PHASE sb_scalar class_weight_of(const phase_row *row, int label) {
     return sb_at_label(&row->operands[SB_SLOT_ARGS + CLASS_WEIGHTS], 0, label);
 }
 
-/* As row_causes.h has it: bad logits pass, but not a target that is worse, nor class weights. */
+/* As in row_causes.h: a bad target or class weight is an error, but bad logits alone are not. */
 PHASE bool blames_arguments(const sb_row_totals *totals) {
     return LABELLED ? sb_any(sb_not(sb_is_finite(totals->sums[SUMS - 1])))
                     : sb_any(sb_is_finite(totals->peak[0]) &

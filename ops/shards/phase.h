@@ -4,16 +4,16 @@
 #include "kernel/drivers/labels.h"
 #include "kernel/drivers/register.h"
 
-/* The places of the parameters that all phases share. A kernel's own come before them. */
+/* The positions of the parameters that all phases share. A kernel's own come before them. */
 enum { HALO = 11, PARTIALS, SHARD_PEAKS, FIRST_CLASS, CLASSES };
 
 /* Columns are read in groups of four quarters, as in kernel/drivers/rows.h. */
 enum { QUARTER = 32, GROUP = 4 * QUARTER, CORE_RANK = 3 };
 
-/* Who runs a phase on a GPU. One team locates the rows by itself. */
+/* What runs a phase on a GPU. With ONE_TEAM, a single block walks over all the rows itself. */
 typedef enum { TEAM_PER_ROW, THREAD_PER_ROW, ONE_TEAM } phase_kind;
 
-/* The place at which a kernel reads the parameter of this name. */
+/* The position at which a kernel expects the parameter of this name. */
 typedef struct {
     int place;
     const char *name;
@@ -41,8 +41,8 @@ typedef struct {
     core_axes axes[SB_MAX_SLOTS];
 } phase_call;
 
-/* A job with its parameters in the kernel's places. So the phases of an op can share its set-up,
- * and yet each takes only the arguments that it needs. */
+/* A job whose parameters have been moved to the positions that the kernel expects. So the phases of
+ * an op can share its set-up code, although each takes only some of its arguments. */
 typedef struct {
     sb_job job;
     sb_loop loop;

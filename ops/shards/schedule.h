@@ -71,7 +71,7 @@ PHASE int64_t option_of(const phase_row *row, int param) {
     return (int64_t)row->operands[SB_SLOT_ARGS + param].scalar.words[0];
 }
 
-/* 1 where the call has none. */
+/* A row's weight or upstream gradient, or 1 if the call has none. */
 PHASE sb_scalar row_factor(const phase_row *row, int param) {
     return sb_row_factor(&row->operands[SB_SLOT_ARGS + param], row->offsets[SB_SLOT_ARGS + param]);
 }

@@ -8,8 +8,8 @@
 
 enum { CUT = FILTER_PARAM_COUNT + 1, STEP, BY_WEIGHT };
 
-/* The words of a `cut`. The first two are the last place that is kept. The others are the state of
- * a search: the digits that it has found of the next such place, and what that must still reach. */
+/* The words of a `cut`. The first two are the logit and the class of the last one that is kept. The
+ * others are a search's state: the digits found so far, and the count or weight still needed. */
 enum { CUT_VALUE, CUT_COLUMN, FOUND_DEPTH, FOUND_COLUMN, STILL_NEEDED, CUT_WORDS };
 
 static const named_place places[] = {
@@ -29,7 +29,7 @@ PHASE uint64_t cut_word(const phase_row *row, int word) {
     return row->operands[SB_SLOT_ARGS + CUT].data ? read_word(row, CUT, word, 0) : 0;
 }
 
-/* False for bad arguments, also those that have spoiled the cut. */
+/* Returns false for bad arguments, including those that an earlier shard_cut has met. */
 PHASE bool open_law(phase_row *row, shard *own, sb_law *law) {
     sb_args args = open_row(row, own);
     const bool valid = sb_start_law(&args, sb_weight_scale(own->classes), law);
@@ -41,7 +41,7 @@ PHASE bool open_law(phase_row *row, shard *own, sb_law *law) {
     return valid && !isnan(law->cut.value);
 }
 
-/* Peaks that are too low, as they may be in a wrong call, still give odds of at most 1. */
+/* Clamps the logits to the peak, so that even a wrong `peaks` gives odds of at most 1. */
 PHASE void read_logits(const shard *own, const sb_law *law, int first, sb_real *values) {
     read_own(own->logits, first, values);
     for (int i = 0; i < REGISTERS; i++) {
@@ -56,7 +56,7 @@ PHASE sb_mask are_within(sb_place cut, sb_real values, int first) {
     return (values > cut.value) | ((values == cut.value) & (past_cut <= 0));
 }
 
-/* The columns that a phase reads: none of a bad row. */
+/* How many columns a phase reads. It reads none of a bad row. */
 PHASE int columns_of(const shard *own, const sb_law *law) {
     return sb_is_good_peak(law->peak) ? own->logits.count : 0;
 }

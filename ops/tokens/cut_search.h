@@ -26,7 +26,7 @@ SB_SEARCH sb_prefix sb_pick_tied(logit_row *row, const sb_census *ties, sb_goal 
     return prefix;
 }
 
-/* A search's state: the last window that it surveyed, and what it still needs of that. */
+/* The state of a search: the last window that it surveyed, and what it still needs from it. */
 typedef struct {
     sb_window window;
     sb_census found;
@@ -56,14 +56,14 @@ SB_SEARCH sb_prefix sb_descend(logit_row *row, sb_search search, const histogram
     return prefix;
 }
 
-/* `low` is -SB_LARGEST, or a greater value that the quota's count of columns reach. */
+/* `low` is -SB_LARGEST, or any value that at least top_k of the row's logits reach. */
 SB_SEARCH sb_place sb_find_cut(logit_row *row, sb_scalar low) {
     histogram bins;
     const sb_window window = sb_first_window(&row->law, low);
     const sb_census found = survey(row, &window, &bins);
     sb_search search = {window, found, {false, (uint64_t)row->law.count}, 0};
     sb_prefix prefix = {sb_cut_under(low), found.total.weight};
-    /* The count, then the share: a loop, so that a GPU inlines the descent only once. */
+    /* First top_k, then top_p. This is a loop so that a GPU inlines sb_descend only once. */
     const bool counts = search.goal.need > 0 && search.goal.need < found.total.count;
     for (int quota = !counts; quota <= (int)sb_weighs(&row->law); quota++) {
         if (quota > 0) {

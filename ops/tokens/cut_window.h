@@ -1,17 +1,17 @@
-/* Windows: ranges of values that a search for a cut counts into bins, from high values to low. */
+/* A window is a range of logits. The search for a cut makes a histogram of it, from high to low. */
 #pragma once
 
 #include "law.h"
 
-/* A survey also lists its columns, where there are no more than SB_LISTED. */
+/* A survey is one pass over a row. It also lists the window's columns, if at most SB_LISTED. */
 enum { SB_BIN_BITS = 8, SB_BINS = 1 << SB_BIN_BITS, SB_LISTED = 1024 };
 
 typedef struct {
     uint64_t count, weight;
 } sb_amount;
 
-/* The first window has bins of one width, which suits logits. Later ones have as many floats in
- * each bin, which bounds their number for any values. */
+/* The first window has bins of equal width, which suits typical logits. In later ones, each bin
+ * holds equally many floats, so that the search takes few passes for any values. */
 typedef struct {
     sb_scalar high, low; /* both inside, and finite */
     bool even;
@@ -35,12 +35,12 @@ SB_INLINE sb_scalar_word sb_first_word(sb_word words) {
     return word;
 }
 
-/* Between a float's bits and its depth, which rises as the float falls; either way. */
+/* A float's depth is an integer that rises as the float falls. This converts in both directions. */
 SB_INLINE sb_word sb_flip_order(sb_word bits) {
     return bits ^ ((sb_word)((sb_int)~bits >> (SB_BITS - 1)) >> 1);
 }
 
-/* Both zeros have one depth. */
+/* Adding 0 gives -0 and +0 the same depth. */
 SB_INLINE sb_word sb_depth_of(sb_real value) {
     return sb_flip_order(sb_as_word(value + 0));
 }
@@ -55,7 +55,7 @@ SB_INLINE sb_window sb_first_window(const sb_law *law, sb_scalar low) {
     return window;
 }
 
-/* Never falls as the value does; a product that is NaN lands in the last bin, too. */
+/* A lower value never gets an earlier bin. A product that is NaN lands in the last bin. */
 SB_INLINE sb_word sb_bin_of(const sb_window *window, sb_real value) {
     if (window->even) {
         const sb_real rounder = sb_splat(SB_BY_WIDTH(0x1p23F, 0x1p52));

@@ -31,7 +31,7 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *row, sb_quota *quota) {
     return args->valid;
 }
 
-/* Of a logit that lies `gap` under the largest of its row. */
+/* The probability, relative to the best class, of a logit that is `gap` below the largest. */
 SB_INLINE sb_real odds_of(const setup *row, sb_real gap) {
     return sb_decay(gap * row->coldness);
 }

@@ -16,13 +16,13 @@ enum {
 /* The choices of the parameter `logprob`. */
 enum { SB_NO_LOGPROB, SB_FILTERED_LOGPROB, SB_RAW_LOGPROB };
 
-/* A place in a row's ranking. As a cut, it is the last place that is kept. */
+/* A class's place when a row is sorted by logit. A cut is the last place that is kept. */
 typedef struct {
     sb_scalar value;
     int32_t column;
 } sb_place;
 
-/* What a prefix of the ranking must reach: a weight, or else a number of columns. */
+/* What the best classes must add up to: a weight for top_p, or a count for top_k. */
 typedef struct {
     bool weighted;
     uint64_t need;
@@ -39,7 +39,7 @@ typedef struct {
     setup row;
     sb_scalar peak, scale; /* the largest value, and 2^F */
     sb_place cut;
-    /* The quota; a count of 0 keeps all. */
+    /* These are top_k and top_p. A count of 0 keeps all classes. */
     int32_t count;
     double share;
     sb_scalar reach;
@@ -72,7 +72,7 @@ SB_INLINE bool sb_start_law(sb_args *args, sb_scalar scale, sb_law *law) {
     return sb_any(valid);
 }
 
-/* Schedules take NaN for +inf when they look for the peak. */
+/* The drivers count NaN as +inf when they look for the largest logit. */
 SB_INLINE bool sb_is_good_peak(sb_scalar peak) {
     return peak >= -SB_LARGEST && peak <= SB_LARGEST;
 }

@@ -1,4 +1,4 @@
-/* A row whose edges the threads share out. */
+/* A row that is so long that all threads share its edges. */
 #pragma once
 
 #include "spans.h"

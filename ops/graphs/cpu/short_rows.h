@@ -1,11 +1,11 @@
-/* Rows that one thread does whole. */
+/* Rows that are short enough for one thread to handle alone. */
 #pragma once
 
 #include "spans.h"
 
 enum { ROWS_AHEAD = 4 }; /* how far prefetching runs */
 
-/* Rows lie anywhere in the graph, so each would start with a miss. */
+/* Rows lie anywhere in the graph, so each would otherwise start with a cache miss. */
 static void prefetch_row(const graph_work *work, const graph_problem *graph, int64_t row) {
     const int64_t first = work->rows[row].first;
     __builtin_prefetch(address_of(&work->layout, graph, IN_INDICES, first));

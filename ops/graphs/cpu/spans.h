@@ -1,4 +1,4 @@
-/* Ranks, counts and writes some adjacent edges of one row. */
+/* Ranks, counts and writes a span, which is a range of adjacent edges in one row. */
 #pragma once
 
 #include "../rows.h"
@@ -102,7 +102,7 @@ static edge_tally tally_span(edge_span *span) {
     return tally;
 }
 
-/* The last of BINS + 1 takes the ranks that are out of the running. */
+/* `bins` has BINS + 1 entries. The last counts the ranks that earlier digits have ruled out. */
 static void fill_bins(edge_span *span, uint32_t *bins) {
     const graph_row row = *span->row;
     memset(bins, 0, (BINS + 1) * sizeof *bins);
@@ -126,7 +126,7 @@ static int64_t start_of(const graph_work *work, int64_t row) {
     return work->starts[row] - work->starts[problem_of(&work->layout, row) * work->layout.nodes];
 }
 
-/* `sum` is the COUNTING of the row's edges before the span. */
+/* `sum` is what the stage COUNTING gave for the row's edges before the span. */
 static void write_span(edge_span *span, int64_t row_start, uint64_t sum) {
     const graph_row row = *span->row;
     int64_t place = row_start + kept_of(&row, sum);

@@ -12,7 +12,7 @@ namespace {
 
 /* About what a large GPU holds at once; each idle block beyond that adds to every launch. */
 constexpr int64_t MOST_PIECE_BLOCKS = 768;
-/* Blocks take fewer short rows each, rather than be fewer than this. */
+/* If there would be fewer blocks than this, each block takes fewer short rows. */
 constexpr int64_t ENOUGH_BLOCKS = 1024;
 /* For each multiprocessor. Kernels with short rows need more registers. */
 constexpr int ROW_RESIDENTS = 4;
@@ -118,7 +118,7 @@ __global__ void __launch_bounds__(SB_THREADS)
     sb_report(job.status, bad);
 }
 
-/* One item more than there are rows takes the total. */
+/* The scan has one more item than there are rows, and that last item gets the total. */
 struct count_scan {
     using Value = int64_t;
     int64_t *starts;

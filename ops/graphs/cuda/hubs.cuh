@@ -1,12 +1,12 @@
-/* The hubs of the neighbour driver. Warps take their pieces, one stage to a launch, and the last of
- * a hub's to finish advances it. */
+/* The rows with very many edges. Each launch runs one stage, with a warp for each piece of a hub.
+ * The warp that finishes last moves the hub on to its next stage. */
 #pragma once
 
 #include "job.cuh"
 
 namespace {
 
-/* The order of hubs varies from run to run, and shows in no result. */
+/* The order of the hubs varies from run to run, but no result depends on it. */
 __global__ void __launch_bounds__(SB_THREADS) find_hubs(const __grid_constant__ graph_job job) {
     const int64_t row = sb_thread_number();
     const uint32_t degree = row < job.layout.rows ? job.rows[row].degree : 0, share = share_of(job);
@@ -36,7 +36,7 @@ template <class Work> SB_DEVICE void for_pieces(const graph_job &job, Work work)
         edge_span span = {&job.layout, graph_of(job, hub.row), memory, job.rows[hub.row],
                           (piece - hub.first_piece) * hub.piece_length};
         span.end = min(span.begin + hub.piece_length, span.row.degree);
-        /* Under a small fanout, most pieces are out of the running after the first digit. */
+        /* With a small fanout, the first digit already rules out all edges of most pieces. */
         if (job.pieces[piece].lowest_digit > span.row.cut >> FIRST_SHIFT) {
             span.end = span.begin;
         }

@@ -1,5 +1,5 @@
-/* A job of the neighbour driver on the device. A row with more than an even share of the job's
- * edges is a hub, so there are at most SHARES of those; the others are short. */
+/* A call of labor_sample on the GPU. A row with over 1 / SHARES of the call's edges is called a
+ * hub, and is cut into pieces for many warps. Any other row is called short. */
 #pragma once
 
 #include "cuda/status.cuh"
@@ -9,7 +9,7 @@ namespace {
 
 constexpr int64_t SHARES = 8192;
 constexpr uint32_t LEAST_SHARE = 128;
-/* A launch lasts as long as one piece of a hub, so pieces are shorter than a share. */
+/* A launch lasts as long as its longest piece, so pieces are shorter than a hub's least size. */
 constexpr int PIECES_PER_SHARE = 2;
 constexpr int64_t MOST_PIECES = 4096; /* of one hub */
 
@@ -46,7 +46,7 @@ struct graph_job {
     int64_t *for_scan;
 };
 
-/* An even part of some edges, in whole rounds of a warp. */
+/* `edges` divided by `parts`, rounded up to a multiple of the warp size. */
 SB_DEVICE uint64_t part_of(uint64_t edges, uint64_t parts) {
     return sb_divide_up(edges, parts * SB_WARP) * SB_WARP;
 }

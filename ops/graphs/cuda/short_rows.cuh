@@ -18,7 +18,7 @@ struct block_rows {
     unsigned count, next;
 };
 
-/* Hubs come as empty rows. */
+/* Loads the block's rows. A hub is loaded as an empty row, since other blocks handle it. */
 SB_DEVICE void fetch_rows(const graph_job &job, bool placed, block_rows &held) {
     const int64_t first = int64_t{blockIdx.x} * job.block_rows, row = first + threadIdx.x;
     const unsigned count = min(int64_t{job.block_rows}, job.layout.rows - first);
@@ -117,7 +117,7 @@ SB_DEVICE bool is_kept(const graph_row &row, const uint32_t *ranks, unsigned pos
     return better < row.ties;
 }
 
-/* Of one row, so within two words. */
+/* The range lies within one tiny row, so it spans at most two words of `kept`. */
 SB_DEVICE unsigned kept_between(const tiny_edges &tiny, unsigned begin, unsigned end) {
     const uint32_t from_begin =
         __funnelshift_r(tiny.kept[begin / SB_WARP], tiny.kept[end / SB_WARP], begin);

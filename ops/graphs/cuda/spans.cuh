@@ -14,7 +14,7 @@ SB_DEVICE unsigned own_lane() {
     return threadIdx.x % SB_WARP;
 }
 
-/* Through a shuffle, which tells the compiler that the lanes agree on all that follows from it. */
+/* The shuffle tells the compiler that this value is the same in all lanes of the warp. */
 SB_DEVICE unsigned warp_in_block() {
     return __shfl_sync(SB_ALL_LANES, threadIdx.x / SB_WARP, 0);
 }
@@ -168,7 +168,7 @@ SB_DEVICE void pick_bin(const uint32_t (&bins)[BINS_PER_LANE], graph_row &row) {
                &row);
 }
 
-/* `sum` is the COUNTING of the row's edges before the span. */
+/* `sum` is what the stage COUNTING gave for the row's edges before the span. */
 SB_DEVICE void write_span(edge_span &span, int64_t row_start, uint64_t sum) {
     const unsigned earlier = (1U << own_lane()) - 1;
     uint32_t kept = kept_of(&span.row, sum), ties = static_cast<uint32_t>(sum >> 32);

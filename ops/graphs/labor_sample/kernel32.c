@@ -27,8 +27,8 @@ SB_INLINE sb_real draw(const setup *seeds, sb_word64 neighbour) {
                          sb_splat(seeds->r));
 }
 
-/* -ln(1 - u) rises with u. Ranks are even in u from 2^-8 up and in its 59 binades below, so that
- * their top bits tell a row's edges apart at any degree. */
+/* -ln(1 - u) rises with u, so u can be ranked directly. Ranks are linear in u above 2^-8 and
+ * logarithmic below, so that their top bits tell a row's edges apart at any degree. */
 SB_INLINE sb_word rank_of(sb_real u) {
     const sb_word by_binade = (sb_as_word(u) - sb_as_word(sb_const(0x1p-67))) << 2;
     const sb_real steps = sb_fma(u, sb_const(0x1p31), sb_const(-0x1p23));

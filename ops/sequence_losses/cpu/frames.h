@@ -73,7 +73,7 @@ static bool find_softmax(const alignment *own, int frame) {
     return !isnan(own->arrays.inverse_sums[frame]);
 }
 
-/* To the gradient or the slopes, if the call has that output. */
+/* Writes a chunk of the gradient or of the slopes, if the call has that output. */
 static void write_chunk(const alignment *own, int slot, int frame, int first, int count,
                         const sb_scalar *values) {
     const sb_operand *output = &own->work->job->operands[slot];
@@ -86,7 +86,7 @@ static void write_chunk(const alignment *own, int slot, int frame, int first, in
     }
 }
 
-/* Leaves `occupied` cleared, as it finds it. */
+/* `occupied` must be all zero on entry, and is zero again on return. */
 static void write_slopes(alignment *own, int frame) {
     const sequence_arrays arrays = own->arrays;
     const sb_real peak = sb_splat(arrays.peaks[frame]),

@@ -1,7 +1,7 @@
-/* The lattice driver. Each part of the workspace takes one sequence after another, with its stops
- * across the lanes. It keeps the forward pass, and makes each frame's gradient as the backward pass
- * reaches it. All parts work in rounds of some milliseconds, between which the host may interrupt.
- */
+/* CTC on the CPU. Each thread takes one sequence after another, and spreads its labels across the
+ * SIMD lanes. It stores the forward recursion, and computes each frame's gradient as the backward
+ * recursion reaches it. The threads work in rounds of a few milliseconds, so that the host can
+ * interrupt the call between two rounds. */
 #pragma once
 
 #include "frames.h"
@@ -17,7 +17,7 @@ SB_INLINE void store_cell(cell_array cells, int at, sb_cell cell) {
     sb_store(cells.exponents + at, cell.exponent);
 }
 
-/* Returns whether all labels are valid. Outside the labels, any class will do. */
+/* Returns whether all labels are valid. The margins get class 0, since any class will do. */
 static bool read_labels(const alignment *own) {
     const sb_sequence sequence = own->sequence;
     bool valid = sequence.valid;
@@ -49,7 +49,7 @@ static sb_scalar gather_logits(const alignment *own, int frame) {
     return (sb_scalar)sb_read_double(type, source + own->sequence.blank * stride);
 }
 
-/* All paths start in the blank of this stop. */
+/* Starts a recursion. All paths begin in the blank of `first_stop`. */
 static void start_pass(const alignment *own, int first_stop) {
     for (int at = -2; at < own->sequence.labels + 2 + SB_LANES; at += SB_LANES) {
         store_cell(own->arrays.blanks, at, sb_no_chance());
@@ -59,7 +59,7 @@ static void start_pass(const alignment *own, int first_stop) {
     own->arrays.blanks.exponents[first_stop] = 0;
 }
 
-/* One frame of a pass. `inverse_total` is NULL going forward. */
+/* Advances a recursion by one frame. `inverse_total` is NULL in the forward recursion. */
 SB_INLINE void take_frame(const alignment *own, int frame, const sb_cell *inverse_total) {
     const sequence_arrays arrays = own->arrays;
     const int labels = own->sequence.labels, behind = inverse_total ? 1 : -1;
@@ -94,7 +94,7 @@ static void begin_stage(alignment *own, alignment_stage stage, int frame) {
     own->frame = frame;
 }
 
-/* Once the sequence's loss is known. */
+/* Records a sequence's loss, and picks the stage that writes its gradient. */
 static void judge(alignment *own, sb_scalar loss, sb_tally *bad) {
     const lattice_work *work = own->work;
     const sb_job *job = work->job;
@@ -185,7 +185,7 @@ static bool take_step(lattice_work *work, alignment *own, sb_tally *bad) {
     return true;
 }
 
-/* In elements. */
+/* The work that a thread does in one round, counted in elements. */
 enum { ROUND_COST = 1 << 23 };
 
 static int64_t step_cost(const sb_lattice *lattice) {
@@ -207,7 +207,7 @@ static void run_round(void *data, size_t task, int64_t begin, int64_t end, sb_ta
     }
 }
 
-/* Returns how many there are. */
+/* Sets up each thread's part of the workspace, and returns the number of parts. */
 static int open_parts(lattice_work *work) {
     const sb_job *job = work->job;
     const sb_lattice *lattice = &work->lattice;

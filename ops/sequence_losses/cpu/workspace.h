@@ -12,7 +12,7 @@ typedef struct {
     sb_lattice lattice;
     sb_divisor divisor;
     sb_scalar *losses; /* of all sequences, weighted */
-    char *parts;       /* each is an alignment, and then its arrays */
+    char *parts;       /* for each thread, an alignment and its arrays */
     size_t part_size;
     int64_t next; /* the first sequence that no part has taken */
 } lattice_work;
@@ -21,7 +21,7 @@ typedef struct {
     sb_scalar *mantissas, *exponents;
 } cell_array;
 
-/* Arrays over stops have a margin on each side. */
+/* The arrays with an entry for each stop have a margin on each side, for whole-vector loads. */
 typedef struct {
     sb_scalar *peaks, *inverse_sums;
     sb_scalar *classes, *logits; /* of the labels; classes are exact in float32 */
@@ -40,7 +40,7 @@ typedef struct {
     sb_sequence sequence;
     sequence_arrays arrays;
     alignment_stage stage;
-    int frame; /* the stage's next */
+    int frame; /* the next one that this stage takes */
     int care;  /* see plugins/cpu/arrays/products.h */
     int64_t number;
     sb_scalar total_mantissa, total_exponent;
@@ -81,7 +81,7 @@ static size_t losses_size(const sb_job *job) {
     return ((size_t)job->loop->count / MARGIN + 1) * MARGIN * sizeof(sb_scalar);
 }
 
-/* One for each thread. The registry gives a run no more threads than its workspace serves. */
+/* Each thread gets a part. A run never has more threads than its workspace was sized for. */
 static int count_parts(const sb_job *job) {
     return sb_fewer(job->loop->count, sb_fewer(job->threads, SB_MAX_TASKS));
 }

@@ -1,5 +1,5 @@
-/* The lattice driver, in four kernels: each frame's softmax; both passes over each sequence, side
- * by side; weights and the reduction; each frame's gradient. */
+/* CTC on CUDA, in four kernels. They compute each frame's softmax, both recursions of each sequence
+ * side by side, the weights and the reduction, and each frame's gradient. */
 #pragma once
 
 #include "cuda/totals.cuh"
@@ -9,9 +9,9 @@ namespace {
 
 constexpr int AHEAD = SB_BY_WIDTH(8, 4); /* frames whose loads are in flight together */
 
-/* A block's way through one sequence. A thread holds a stop; going backward, stops and frames count
- * from the end. With more stops than threads, it goes through all frames for one strip of stops
- * after another, and each strip leaves the next the cells along its edge. */
+/* One recursion over a sequence, run by one block. Each thread holds a stop. Going backward, stops
+ * and frames count from the end. If there are more stops than threads, the block goes through all
+ * frames for one strip of stops at a time, and saves the strip's edge for the next. */
 struct pass {
     const lattice_job &job;
     const int64_t (&offsets)[SB_LATTICE_SLOTS];
@@ -158,7 +158,7 @@ struct pass {
     }
 };
 
-/* Along y: the forward pass, and for a gradient the backward one and the sort. */
+/* blockIdx.y picks the forward recursion or, for a gradient, the backward one or the sort. */
 __global__ void __launch_bounds__(MAX_STRIP) pass_kernel(const __grid_constant__ lattice_job job) {
     int64_t offsets[SB_LATTICE_SLOTS];
     job.grid.locate(blockIdx.x, offsets);

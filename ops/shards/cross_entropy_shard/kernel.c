@@ -6,7 +6,7 @@ enum { TARGET_HALO = GRAD, TARGET_PEAKS = GRAD };
 
 #include "../losses.h"
 
-/* As the row drivers do it, but that the label may lie in another shard. */
+/* Writes the gradient as the row drivers do, except that the label may lie in another shard. */
 PHASE void write_gradient(phase_row *row) {
     shard own;
     setup loss;

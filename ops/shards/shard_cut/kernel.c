@@ -1,6 +1,6 @@
-/* The search for a row's cut, as a radix select. A place in the ranking is a number: the depth of
- * its value, and then its class. Each step settles one hexadecimal digit of the cut, from what all
- * shards have counted or weighed of the classes that share the digits before it. */
+/* Finds the last class that a filter keeps, by radix select. A class's sort key is the depth of its
+ * logit (see cut_window.h) and then its index. Each step settles one hexadecimal digit of the last
+ * key, from the histograms that all shards made of the keys that match the earlier digits. */
 #include "../tokens.h"
 
 enum { DIGIT_BITS = 4, BINS = 1 << DIGIT_BITS };

@@ -1,6 +1,6 @@
-/* A block's span of a long row, and the passes over it. The span is cut into chunks, a warp's work
- * each. A chunk keeps its peak, so that a pass can skip it, and its sum, so that a draw rereads
- * only one. Every thread of the block group must make each pass. */
+/* The passes of one block over its span, which is its range of a long row. Each warp takes a chunk
+ * of the span at a time. A chunk's maximum is kept so that later passes can skip it, and its sum so
+ * that a draw reads only one chunk again. All threads of the block group make each pass. */
 #pragma once
 
 #include "block_group.cuh"
@@ -65,7 +65,7 @@ SB_DEVICE void sweep(logit_row *row, sb_real low, Visit visit, Close close) {
     __syncthreads();
 }
 
-/* The least result over the block is the `wanted`-th largest of the threads' peaks. */
+/* The minimum of this over the block is the `wanted`-th largest of the threads' maxima. */
 SB_DEVICE sb_real vouch_for(int wanted, sb_real own_peak) {
     __shared__ __align__(16) sb_real peaks[SB_THREADS];
     if (wanted == 0 || wanted > SB_THREADS) {
@@ -81,8 +81,8 @@ SB_DEVICE sb_real vouch_for(int wanted, sb_real own_peak) {
     return above < wanted ? sb_max(own_peak, -SB_LARGEST) : SB_INFINITY;
 }
 
-/* The row's peak, and the `low` of sb_find_cut: blocks vouch for equal parts of the count. In a
- * large group only the better half does, since the unluckiest block would leave a long list. */
+/* Finds the row's maximum, and the `low` of sb_find_cut. Each block gives a bound for its share of
+ * top_k. In a large group only the better half counts, since the worst block's bound is loose. */
 SB_DEVICE bounds find_peak(logit_row *row) {
     sb_real in_chunk = -SB_INFINITY, in_lane = -SB_INFINITY;
     sweep(

@@ -17,7 +17,7 @@ def adapter_path(host: str) -> Path:
 
 @functools.cache
 def open_adapter(host: str, option: str) -> ctypes.CDLL:
-    """The library then shares the package's plugins and settings, later ones too."""
+    """Loads an adapter's library, and makes it share this package's plugins and settings."""
     if not adapter_path(host).exists():
         raise ImportError(
             f"this samebits was built without its adapter for {host}; "
@@ -36,8 +36,11 @@ def describe_like(
     lacks: Collection[str] = (),
     most: int = sys.maxsize,
 ) -> None:
-    """Gives a framework's function the name, help and signature of the op's own, with `check` left
-    to the framework, and an argument that places the result. `most` go by position."""
+    """Gives a framework's function the name, help and signature of the plain function.
+
+    `check` defaults to None, the arguments in `lacks` are left out, and `placement` names a new
+    last argument, such as `device`. Only the first `most` arguments may be given by position.
+    """
     own = inspect.signature(plain).parameters
     kept = [
         each.replace(default=None) if name == "check" else each

@@ -1,4 +1,4 @@
-"""What the library's sb_describe says of a call: its dimensions, and the axes that follow them."""
+"""The result of sb_describe as Python data: a call's dimensions, and each tensor's axes."""
 
 from collections.abc import Callable, Mapping
 from enum import IntEnum
@@ -20,8 +20,8 @@ class Dim(NamedTuple):
     extent: int
     split: Split
     source: tuple[str | None, int, int]
-    """The argument that gives the extent (None for a constant), its axis or entry (-1 for a
-    count), and how much larger that is."""
+    """Where the extent comes from. That is an argument's name, or None for a constant; its axis or
+    entry, or -1 for a count; and how much larger the extent there is."""
 
 
 class Axes(NamedTuple):
@@ -48,7 +48,7 @@ class Region(NamedTuple):
         return Region(shape, (0,) * len(shape), shape, (1,) * len(shape))
 
     def lists(self) -> dict[str, Shape]:
-        """Under their names in a node, without those that say nothing."""
+        """The region as the attributes of a graph's node. A whole tensor needs only its shape."""
         part = {} if self == Region.whole(self.shape) else self._asdict()
         return {"shape": self.shape} | {f"at_{n}": v for n, v in part.items() if n != "shape"}
 
@@ -57,12 +57,12 @@ class Description(NamedTuple):
     values: dict[str, Any]
     """The parameters, key and origin as the library has read them. Lists have become arrays."""
     dims: tuple[Dim, ...]
-    """Those of the batch come first."""
+    """The dimensions of the batch come first."""
     arguments: dict[str, Axes]
     results: dict[str, Axes]
     batch: Shape
     region: Region | None
-    """None if the op takes none."""
+    """None if the op takes no `shape` and `at`."""
     may_be_bad: bool
 
     def result_shapes(

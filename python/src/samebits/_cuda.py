@@ -1,4 +1,4 @@
-"""The one CUDA driver call that a framework without streams makes necessary."""
+"""Waits for the GPU through CUDA's driver, for a framework such as JAX that has no streams."""
 
 import ctypes
 import functools

@@ -11,7 +11,7 @@ from ._descriptors import Op, Param, Precision, Role
 from ._plain_losses import HUGE, Arrays, PlainLosses
 
 Tensors = dict[str, Any]
-_GRAD = "_grad"  # among a loss's values, the gradient that arrives
+_GRAD = "_grad"  # the name of the incoming gradient among a loss's values
 
 
 def _core_axes(op: Op, name: str, values: Named) -> tuple[int, ...]:
@@ -29,7 +29,7 @@ def _has_plain_form(op: Op) -> bool:
 
 
 def names_read(op: Op, wanted: Collection[str]) -> frozenset[str]:
-    """What to save for the gradients of `wanted`, and for their own derivatives."""
+    """The names of the values to save for the gradients of `wanted`, and for their derivatives."""
     every = [param.name for param in op.params] if _has_plain_form(op) else []
     return _derivatives.names_read(op, wanted).union(every)
 
@@ -77,7 +77,11 @@ def _plain_pull_back(arrays: Arrays, op: Op, values: Named, wanted: Collection[s
 def pull_back(
     arrays: Arrays, run: Run, op: Op, values: Named, grads: Named, wanted: Named
 ) -> Tensors:
-    """As in _derivatives, but the gradients of a loss have the derivatives of its plain form."""
+    """Runs the backward pass as _derivatives.pull_back does.
+
+    A loss's gradients keep the bits of its backward op. If they are differentiated again, the
+    framework differentiates the loss's formula in _plain_losses.
+    """
     first, specs = op.outputs[0].name, {n: Spec(x.shape, x.dtype) for n, x in wanted.items()}
     if not _has_plain_form(op) or grads.keys() != {first}:
         return _derivatives.pull_back(run, op, values, grads, specs)
@@ -92,7 +96,7 @@ def pull_back(
 def push_forward(
     arrays: Arrays, run: Run, op: Op, values: Named, tangents: Tensors, output: str
 ) -> Any:
-    """The tangent of an output. `values` has that output too."""
+    """Computes the tangent of an output, for forward mode. `values` must hold that output too."""
     xp, out = arrays.xp, values[output]
     ones, pull = xp.ones_like(out), functools.partial(pull_back, arrays, run, op)
     if not op.param_with(Role.REDUCTION) or output != op.outputs[0].name:

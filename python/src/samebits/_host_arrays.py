@@ -14,7 +14,7 @@ from ._dtypes import type_of
 from ._native import KeyBase
 
 LISTS = (list, tuple, range)
-"""Like scalars, they have no dtype or device of their own."""
+"""These types are read like scalars, in that they have no dtype or device of their own."""
 
 
 @contextlib.contextmanager
@@ -28,7 +28,7 @@ def blaming(op: str, argument: str) -> Iterator[None]:
 
 
 def _integers_of(values: object) -> NDArray[Any]:
-    """As Python's, since NumPy alone would make floats of [-1, 2**63]."""
+    """Returns Python's integers, because NumPy would turn [-1, 2**63] into floats."""
     np.asarray(values)  # refuses ragged lists
     items = np.asarray(values, dtype=object)
     return np.array([operator.index(item) for item in items.flat], object).reshape(items.shape)
@@ -42,12 +42,12 @@ def _wrapped(integers: NDArray[Any], bounds: range | None = None) -> NDArray[np.
 
 
 def key_words(values: object) -> NDArray[np.uint32]:
-    """From integers that are uint32 or int32."""
+    """Reads the words of keys from integers in the range of uint32 or int32."""
     return _wrapped(_integers_of(values), range(-(2**31), 2**32)).astype(np.uint32)
 
 
 def seed_bits(name: str, values: object) -> NDArray[np.int64]:
-    """The 64 bits of each of some seeds, or streams."""
+    """Returns the 64 bits of each seed or stream in a list or array."""
     if isinstance(values, KeyBase):
         raise TypeError(f"key: {name} has type Key; needs integers")
     with blaming("key", name):
@@ -72,7 +72,7 @@ def array_of_list(op: Op, name: str, values: object) -> NDArray[Any]:
 
 
 def _without_objects(array: NDArray[Any]) -> NDArray[Any]:
-    """A table with columns of several kinds holds objects, as does a list with a huge integer."""
+    """Converts an array of objects, which NumPy makes of a mixed table or a huge integer."""
     numbers = int | float | np.bool_ | np.integer | np.floating
     if array.dtype != object or not all(isinstance(item, numbers) for item in array.flat):
         return array

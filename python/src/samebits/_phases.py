@@ -26,7 +26,7 @@ class Shard(Protocol):
     classes: int
 
     def run(self, name: str, /, **arguments: Any) -> list[Any]:
-        """As Run. A call has the caller's check if `check` is True, and none otherwise."""
+        """Runs an op as Run does. With `check` it has the caller's check, and otherwise none."""
 
     def gather(self, partial: Any, axis: int) -> Any:
         """Joins a tensor of all shards along an axis, which counts from the end."""
@@ -74,7 +74,7 @@ class _Phases:
         return self.run(f"{op}_shard_finish", check, partials=partials, **more)
 
     def classes_last(self, name: str) -> int:
-        """Returns the axis at which they were."""
+        """Moves an argument's classes to its last axis, and returns the axis where they were."""
         axis = self.known.get("axis", -1)
         axis -= len(self.known["pred"].shape) if axis >= 0 else 0
         self.known[name] = self.shard.move_axis(self.known[name], axis, -1)
@@ -96,8 +96,9 @@ class _Phases:
         return made
 
     def backward(self, name: str) -> Any:
-        """It needs no collective, since what the forward pass saves is the same on all shards."""
-        if name == "kl_div_backward" and 0 in self.known["pred"].shape:  # it refuses no classes
+        """Runs the backward op. That needs no collective, since all shards saved the same
+        values."""
+        if name == "kl_div_backward" and 0 in self.known["pred"].shape:  # it refuses an empty shard
             return self.run("multiply_add", a=self.known["pred"])[0]
         if name != "cross_entropy_backward":
             return self.run(name)[0]
@@ -183,7 +184,11 @@ def reduces_rows(op: Op, call: Description) -> bool:
 def run_reduced(
     run: Run, whole: Callable[[str, Any], Any], op: Op, call: Description, arguments: Named
 ) -> Named:
-    """A reduced loss, of which `run` makes some rows. `whole` gives all rows of a named tensor."""
+    """Computes a reduced loss whose rows are sharded.
+
+    `run` computes the losses of this device's rows. `whole(name, tensor)` gathers a tensor's rows
+    from all devices.
+    """
     saving = {"_saved": True} if arguments.get("grad") else {}
     losses, *saved = run(op.name, **arguments | saving | {"reduction": "none", "grad": False})
     given = {n: v for n, v in arguments.items() if n in ("weights", "reduction")}

@@ -13,13 +13,13 @@ from ._registry import ops
 
 
 def stand_in(shape: Shape, dtype: DTypeLike) -> NDArray[Any]:
-    """An array of no size in memory, to trace in place of a tensor."""
+    """Returns an array that takes no memory, to trace in place of a tensor."""
     dtype = np.dtype(dtype)
     return np.ndarray(shape, dtype, bytes(dtype.itemsize), strides=(0,) * len(shape))
 
 
 def slices_of(start: Sequence[Any], extent: Sequence[Any], step: Sequence[Any]) -> Any:
-    """A region's part as `at`. The numbers may be a framework's symbols."""
+    """Turns a region into the slices of `at`. The numbers may be a framework's symbols."""
     ends = ((a, a + n * by, by) for a, n, by in zip(start, extent, step, strict=True))
     return tuple(slice(a, stop if by > 0 or stop >= 0 else None, by) for a, stop, by in ends)
 
@@ -32,9 +32,10 @@ def bind(
 
 
 def trace(op: Op, arguments: Mapping[str, Any], weak: Collection[str] = ()) -> Description:
-    """Raises what the op's function would, but for bad values inside tensors.
+    """Describes a call, and raises what it would raise, except for bad values inside tensors.
 
-    Tensors are NumPy's, and are not read. Those named in `weak` have no say in the dtype.
+    The tensors are NumPy's, and their data is not read. Those named in `weak` do not affect the
+    dtype.
     """
     keywords = {**arguments, "version": op.version, "_weak": dict.fromkeys(weak)}
     values, lists, fields = _native.trace(ops[op.name], **keywords)
@@ -49,20 +50,22 @@ def trace(op: Op, arguments: Mapping[str, Any], weak: Collection[str] = ()) -> D
 
 
 class Vmap(NamedTuple):
-    """How one call serves all examples. Each result then has their axis first."""
+    """How to turn the call for one example into a call for all, with their axis first."""
 
     inserts: dict[str, int]
-    """These tensors get a first axis, the mapped one or a 1, and after it so many axes of 1."""
+    """Each tensor here gets a new first axis, which is the mapped one or has a size of 1. The
+    number says how many axes of size 1 to insert after that."""
     whole: frozenset[str]
-    """These must have the first axis in full. A key by value becomes such a tensor."""
+    """These tensors need the new axis at its full size. A Key is first turned into a tensor."""
     scalars: dict[str, Any]
-    """In place of the example's. A region gets the axis too, and an origin a first 0."""
+    """These scalars replace the example's. The caller must also add the new axis to a region, and a
+    leading 0 to an origin."""
     was_reduced: bool
-    """Whether each example reduced its one loss, which turns -0 into +0."""
+    """Whether each example's single loss was reduced. A reduction turns -0 into +0."""
 
 
 def vmap_rule(op: Op, call: Description, mapped: Collection[str]) -> Vmap | None:
-    """From the trace of one example. None where the examples need a call each."""
+    """Works the rule out from the call for one example. None means that vmap must loop."""
     scalars: dict[str, Any] = {}
     batched = {name: axes for name, axes in call.arguments.items() if axes.missing is not None}
     unbatched = {name for name, axes in call.results.items() if axes.missing is None}

@@ -37,12 +37,12 @@ class Options(NamedTuple):
 
 
 def _is_native(dtype: Any) -> bool:
-    """Whether JAX keeps the dtype, which without x64 it does for none of 64 bits."""
+    """Whether JAX keeps this dtype as it is. Without x64, it narrows every 64-bit dtype."""
     return bool(jax.dtypes.canonicalize_dtype(dtype) == dtype)
 
 
 class Call:
-    """All but the values of a call's tensors. Raises for whatever is wrong with that."""
+    """Everything about a call except the values in its tensors. Making one checks the call."""
 
     def __init__(self, op: Op, options: Options, arguments: dict[str, Any]) -> None:
         self.op, self.options, self.arguments = op, options, arguments
@@ -97,7 +97,8 @@ _calls: dict[Any, Call] = {}
 
 
 def describe(op: Op, options: Options, arguments: dict[str, Any]) -> Call:
-    """Cached, since it costs more than a small op. A spelling tells 1 from 1.0, and 0 from -0."""
+    """This is cached, because it costs more than a small op. The cache is keyed on how each scalar
+    is spelled, so that it tells 1 from 1.0, and 0 from -0."""
     spelled = [(n, each if type(each) is Operand else repr(each)) for n, each in arguments.items()]
     key = op.name, op.version, options, jax.config.jax_enable_x64, *spelled
     call = _calls.get(key)

@@ -52,7 +52,8 @@ def emit_whole(call: Call, node: Node, operands: Sequence[Any], types: Sequence[
 
 
 def _grid_of(node: Node, rank: int, sharding: Any, shape: Any, axes: Axes) -> Any:
-    """The devices, by their place along each axis that may be cut, and then among equal copies."""
+    """Arranges the devices in a grid. It has an axis for each axis that may be sharded, and a last
+    one for replicas."""
     if sharding is None or not sharding.is_tiled():
         return np.zeros((1,) * (rank + 1), int)
     tiles = np.reshape(sharding.tile_assignment_devices(), sharding.tile_assignment_dimensions())
@@ -87,7 +88,7 @@ def _infer(shapes: list[Any], shardings: list[Any], result: Any, config: bytes) 
 
 
 def _place_part(node: Node, region: Region, grid: Any, operands: list[Any]) -> None:
-    """Makes it the first part, and moves that by an origin which each device looks up."""
+    """Writes the call for the first shard, and shifts it by an origin that each device looks up."""
     rank, cut = len(region.shape), grid.ndim - 1
     extent = np.array(region.extent) // [*grid.shape[:-1], *[1] * (rank - cut)]
     node["arguments"] |= region._replace(extent=tuple(extent.tolist())).lists()

@@ -25,7 +25,7 @@ op_p.multiple_results = True
 
 
 def _types(*operands: Any, call: Call) -> list[Any]:
-    """On an explicit mesh, the first to name an axis cuts it: the caller, then the operands."""
+    """The results' types. On an explicit mesh, the caller's sharding wins over the operands'."""
     meshes = jax.sharding.get_abstract_mesh(), *(each.sharding.mesh for each in operands)
     mesh, cuts = next((each for each in meshes if not each.empty), meshes[0]), dict[Any, Any]()
     specs = call.options.spec, *(each.sharding.spec for each in operands)
@@ -48,7 +48,8 @@ def _types(*operands: Any, call: Call) -> list[Any]:
 
 
 def _reduce_apart(call: Call, *operands: Any) -> list[Any]:
-    """A reduced loss as a call that may be cut, and one that gathers only the rows' losses."""
+    """Splits a reduced loss into a call that may be sharded, and one that reduces the rows'
+    losses."""
 
     def run(name: str, /, **arguments: Any) -> list[Any]:
         tensors = {n: v for n, v in arguments.items() if isinstance(v, jax.Array)}
@@ -85,7 +86,7 @@ def _drop_if_unused(used: list[bool], equation: Any) -> tuple[list[bool], Any]:
 
 
 def _plus_zero(loss: Any) -> Any:
-    """As a sum gives it. A comparison of floats would also flush subnormals."""
+    """Turns -0 into +0, as a sum does. A comparison of floats would also flush subnormals."""
     bits = loss.view(f"uint{8 * loss.itemsize}")
     return jnp.where(bits << 1 == 0, 0, bits).view(loss.dtype)
 
@@ -108,7 +109,7 @@ def _loop(call: Call, tensors: Tensors, lanes: Tensors) -> list[Any]:
 
 
 def _join(call: Call, tensors: Tensors, lanes: Tensors, rule: Vmap) -> list[Any]:
-    """One call, whose batch has the mapped axis in front."""
+    """Handles all examples of a vmap in one call, with the mapped axis first in its batch."""
     size, changed = len(next(iter(lanes.values()))), dict[str, Any](rule.scalars)
     for name, count in rule.inserts.items():
         tensor = lanes[name] if name in lanes else tensors[name][None]

@@ -76,7 +76,7 @@ class Rank:
         return partial
 
     def _lacking(self, span: slice) -> slice:
-        """The rest of the last group that starts in a span."""
+        """The classes that a span lacks to complete its last group. They are its halo."""
         starts_one = span.start + -span.start % GROUP < span.stop
         return slice(span.stop, min(span.stop + starts_one * (-span.stop % GROUP), self.classes))
 

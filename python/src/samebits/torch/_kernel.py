@@ -11,7 +11,8 @@ from ._shapes import empty_results
 
 
 class ArgumentError(ValueError, RuntimeError):
-    """A bad shape, device or value, which samebits calls one thing and PyTorch the other."""
+    """A bad shape, device or value. It is a ValueError as in samebits, and a RuntimeError as in
+    PyTorch."""
 
     __module__ = "samebits.torch"
 

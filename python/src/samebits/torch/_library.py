@@ -83,7 +83,9 @@ def _publish(taken: set[str], op: Op) -> None:
 
 
 def publish_ops() -> None:
-    """Those that are loaded now, and those of later plugins. One that is named like a part of the
-    package is in `ops` only."""
+    """Registers the ops that are loaded now, and those of later plugins.
+
+    An op whose name is already taken in the package appears only in `ops`.
+    """
     _shortcut.install()
     _registry.follow_ops(partial(_publish, set(vars(sys.modules["samebits.torch"]))))

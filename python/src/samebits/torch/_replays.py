@@ -13,7 +13,7 @@ import torch
 _TABLE = 8192  # words in one copy to the device, which is small enough not to wait for it
 _RELAXED = 2  # CU_STREAM_CAPTURE_MODE_RELAXED
 _captured: dict[int | None, torch.Tensor] = {}
-"""Where the words of each draw lie that is captured and not yet replayed, by ticket."""
+"""For each draw that is captured and not yet replayed, where its words lie, by ticket."""
 
 
 def tensor_of(words: Sequence[int]) -> torch.Tensor:
@@ -38,7 +38,8 @@ class _Capture:
 
 @functools.cache
 def capture() -> _Capture:
-    """The one under way. PyTorch does not say whose it is, so we learn that from capture_end."""
+    """The capture that is under way. PyTorch does not say which graph it is for, so we learn that
+    in capture_end."""
     current, capture_end = _Capture(), torch.cuda.CUDAGraph.capture_end
     # Our many small objects would start a collection, which must not free an old graph now.
     resume = gc.enable if gc.isenabled() else gc.disable
