@@ -11,3 +11,4 @@
 #define SHARD_CUT                                                                                  \
     SHARD_WORDS("cut", "The last result of shard_cut, which applies top_k and top_p.",             \
                 SB_PARAM_OPTIONAL, "5", 0, 15)
+#define CUT_NEED "a cut that shard_cut has made from valid arguments"

@@ -147,6 +147,29 @@ START_TEST(a_call_without_memory) {
 }
 END_TEST
 
+static const char *wanted_param;
+static const tensor *gradient;
+
+static sb_code pull_back(const prepared_call *call) {
+    const sb_value grads[SB_MAX_OUTPUTS] = {call->output_values[0]};
+    return sb_run_backward(test_target.context, call->op, &call->call, grads, wanted_param,
+                           &gradient->dl, NULL);
+}
+
+START_TEST(a_backward_pass_without_memory) {
+    prepared_call *forward = differentiable_example(_i);
+    ck_assert_int_eq(sb_set_threads(test_target.context, 1), SB_OK);
+    for (int i = 0; forward && forward->op->params[i]; i++) {
+        if (forward->op->params[i]->backward && tensor_in(forward->args[i])) {
+            ck_assert_int_eq(run_in_one_step(forward), SB_OK);
+            wanted_param = forward->op->params[i]->name;
+            gradient = copy_tensor(LAYOUT_DENSE, HOST, tensor_in(forward->args[i]));
+            ck_assert_int_gt(fail_each_allocation(pull_back, forward), 0);
+        }
+    }
+}
+END_TEST
+
 START_TEST(a_context_without_memory) {
     ck_assert_int_gt(fail_each_allocation(run_in_a_new_context, PREPARE("normal")), count_ops());
 }
@@ -216,6 +239,7 @@ TEST_SUITE(allocation) {
         tcase_add_loop_test(tests, a_call_without_memory, 0, count_ops());
     }
     if (!on_gpu() && on_fast_target()) {
+        tcase_add_loop_test(tests, a_backward_pass_without_memory, 0, count_ops());
         tcase_add_test(tests, a_context_without_memory);
         tcase_add_test(tests, a_plugin_without_memory);
         tcase_add_test(tests, a_thread_that_does_not_start);

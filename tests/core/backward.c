@@ -85,19 +85,11 @@ END_TEST
 
 /* Every call that a built-in descriptor names is valid. */
 START_TEST(each_backward_pass_runs) {
-    const sb_op *op = sb_get_op(test_target.context, (size_t)_i);
-    for (int i = 0; op->params[i]; i++) {
-        if (!op->params[i]->backward) {
-            continue;
-        }
-        const recipe from = recipe_of(
-            op, op->default_type == SB_BFLOAT16 ? SB_BFLOAT16 : SB_FLOAT32, 3, SHAPE(3), 5);
-        const request example = make_example(&from);
-        request placed = move_request(LAYOUT_DENSE, test_target.device, &example);
-        placed.saves = true;
-        prepared_call *forward = prepare_call(&test_target, &placed);
+    prepared_call *forward = differentiable_example(_i);
+    for (int i = 0; forward && forward->op->params[i]; i++) {
+        const sb_op *op = forward->op;
         const tensor *given = tensor_in(forward->args[i]);
-        if (given) {
+        if (given && op->params[i]->backward) {
             tensor *gradient = copy_tensor(LAYOUT_DENSE, test_target.device, given);
             ck_assert_msg(pull_back(forward, forward->outputs[0], op->params[i]->name, gradient) ==
                               SB_OK,

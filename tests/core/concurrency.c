@@ -58,6 +58,51 @@ START_TEST(threads_share_a_plan) {
 }
 END_TEST
 
+static atomic_int late_failures;
+
+static void *run_with_late_check(void *data) {
+    worker *self = data;
+    self->call->call.check = SB_CHECK_LATER;
+    self->failures += sb_run(test_target.context, self->call->op, &self->call->call) != SB_OK;
+    if (sb_synchronize(test_target.context) != SB_OK) {
+        late_failures++;
+        self->failures += !strstr(sb_last_error(), "an earlier call");
+    }
+    return NULL;
+}
+
+/* The calls compete for the pool, and for the context's spare workspace and late failure. */
+static void run_at_once(const request *asked, int count) {
+    ck_assert_int_eq(sb_set_threads(test_target.context, 3), SB_OK);
+    worker workers[THREADS];
+    late_failures = 0;
+    for (int i = 0; i < count; i++) {
+        workers[i] = (worker){.call = prepare_call(&test_target, asked)};
+        ck_assert_int_eq(pthread_create(&workers[i].thread, NULL, run_with_late_check, &workers[i]),
+                         0);
+    }
+    for (int i = 0; i < count; i++) {
+        ck_assert_int_eq(pthread_join(workers[i].thread, NULL), 0);
+        ck_assert_int_eq(workers[i].failures, 0);
+        for (int output = 0; output < SB_MAX_OUTPUTS; output++) {
+            assert_same_bits(workers[i].call->outputs[output], workers[0].call->outputs[output]);
+        }
+    }
+}
+
+START_TEST(threads_run_each_op) {
+    const request example = full_example(_i, ELEMENTS);
+    run_at_once(&example, 2);
+}
+END_TEST
+
+START_TEST(some_thread_learns_of_a_late_failure) {
+    run_at_once(&(request){"normal", {ARG("std", TENSOR(SB_FLOAT32, SHAPE(2), 1, -1))}}, THREADS);
+    ck_assert_int_gt(late_failures, 0);
+    ck_assert_int_eq(sb_synchronize(test_target.context), SB_OK);
+}
+END_TEST
+
 typedef struct {
     sb_context *context;
     const char *sound, *clashing;
@@ -158,6 +203,10 @@ TEST_SUITE(concurrency) {
     tcase_add_test(tests, threads_share_a_plan);
     if (!on_gpu()) {
         tcase_add_test(tests, threads_load_plugins);
+        tcase_add_test(tests, some_thread_learns_of_a_late_failure);
         tcase_add_test(tests, a_child_of_fork_can_run);
+    }
+    if (!on_gpu() && (on_fast_target() || quick)) {
+        tcase_add_loop_test(tests, threads_run_each_op, 0, count_ops());
     }
 }

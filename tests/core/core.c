@@ -68,6 +68,27 @@ request full_example(int op_index, int64_t size) {
     return move_request(LAYOUT_DENSE, test_target.device, &example);
 }
 
+bool has_derivative(const sb_op *op) {
+    bool found = false;
+    for (int i = 0; op->params[i]; i++) {
+        found |= op->params[i]->backward != NULL;
+    }
+    return found;
+}
+
+prepared_call *differentiable_example(int op_index) {
+    const sb_op *op = sb_get_op(test_target.context, (size_t)op_index);
+    if (!has_derivative(op)) {
+        return NULL;
+    }
+    const sb_type type = op->default_type == SB_BFLOAT16 ? SB_BFLOAT16 : SB_FLOAT32;
+    const recipe from = recipe_of(op, type, 3, SHAPE(3), 5);
+    const request example = make_example(&from);
+    request placed = move_request(LAYOUT_DENSE, test_target.device, &example);
+    placed.saves = true;
+    return prepare_call(&test_target, &placed);
+}
+
 char *path_of_fixture(const char *name) {
     char program[PATH_MAX], *path = scratch(2 * sizeof program);
     ck_assert_ptr_nonnull(realpath("/proc/self/exe", program));

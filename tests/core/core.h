@@ -28,5 +28,9 @@ int count_ops(void);
 /* An op's example on the test's target, with every flag on and every tensor that it can take. */
 request full_example(int op_index, int64_t size);
 
+bool has_derivative(const sb_op *op);
+/* A small example that saves what a backward pass needs, or NULL for an op without derivatives. */
+prepared_call *differentiable_example(int op_index);
+
 /* Scratch memory. */
 char *path_of_fixture(const char *name);

@@ -256,7 +256,7 @@ static sb_code load(const fuzz_rig *rig, sb_context *context, const sb_plugin *p
 /* The model's arguments go to the new op by position. */
 static void call_puppet(const fuzz_rig *rig, byte_source *in, const target *on, const sb_op *model,
                         const draft *made) {
-    request asked = take_request(in, model, on->device);
+    request asked = take_request(in, on->context, model);
     asked.op = made->op.name;
     for (int i = 0; i < SB_MAX_PARAMS; i++) {
         asked.args[i].name = i < made->param_count ? made->params[i].name : NULL;
@@ -264,10 +264,10 @@ static void call_puppet(const fuzz_rig *rig, byte_source *in, const target *on, 
     try_request(in, on, &asked, 0, rig->verbose);
 }
 
-bool fuzz_descriptors(const fuzz_rig *rig, byte_source *in) {
+verdict fuzz_descriptors(const fuzz_rig *rig, byte_source *in) {
     const sb_op *model = sb_get_op(rig->plain.context, take_bytes(in, 1)), *found = NULL;
     if (!model) {
-        return false;
+        return REFUSED;
     }
     const draft *made = take_draft(in, model);
     target own = {"idle", new_context(), {kDLExtDev, 0}};
@@ -288,5 +288,5 @@ bool fuzz_descriptors(const fuzz_rig *rig, byte_source *in) {
         }
     }
     close_target(&own);
-    return found != NULL;
+    return found ? ACCEPTED : REFUSED;
 }

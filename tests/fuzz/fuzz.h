@@ -8,16 +8,18 @@
 
 typedef struct fuzz_rig {
     target plain;       /* the scalar build, on one thread */
-    target fast;        /* any build; it runs its tasks backwards */
+    target fast;        /* the GPU, or a build that runs its tasks backwards */
     const char *puppet; /* the path of tests/fixtures/puppet.so */
-    bool verbose;       /* print each call before it runs */
+    bool verbose;       /* with FUZZ_VERBOSE, each call is printed before it runs */
 } fuzz_rig;
 
-/* With NULL for `isa`, the fastest. */
-fuzz_rig open_rig(const char *isa, const char *puppet);
+/* `name` is a target's, or NULL for the fastest build on the CPU. */
+fuzz_rig open_rig(const char *name, const char *puppet);
 void close_rig(fuzz_rig *rig);
 
-/* Returns whether the library accepted the input. Leaves scratch memory for the caller
- * to release. */
-typedef bool fuzz_target(const fuzz_rig *rig, byte_source *in);
+/* With the last, the targets disagree, and standard error says how. */
+typedef enum verdict { REFUSED, ACCEPTED, RAN_BACKWARD, DIFFERENT, VERDICT_COUNT } verdict;
+
+/* Leaves scratch memory for the caller to release. */
+typedef verdict fuzz_target(const fuzz_rig *rig, byte_source *in);
 fuzz_target fuzz_calls, fuzz_shape_info, fuzz_descriptors;

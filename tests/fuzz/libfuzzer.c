@@ -22,14 +22,15 @@ static void start(void) {
     }
     guard_size = 0;
     rig = open_rig(getenv("SAMEBITS_ISA"), "tests/fixtures/puppet.so");
-    rig.verbose = getenv("FUZZ_VERBOSE") != NULL;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
     if (!chosen) {
         start();
     }
-    chosen(&rig, &(byte_source){bytes, count});
+    if (chosen(&rig, &(byte_source){bytes, count}) == DIFFERENT) {
+        abort();
+    }
     release_scratch(0);
     return 0;
 }

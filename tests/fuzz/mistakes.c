@@ -1,35 +1,17 @@
 #include "mistakes.h"
 
-void list_tensors(const prepared_call *prepared, tensor *tensors[MOST_TENSORS]) {
-    const sb_call *call = &prepared->call;
-    for (int i = 0; i < SB_MAX_OUTPUTS; i++) {
-        *tensors++ = tensor_in(prepared->output_values[i]);
-    }
-    *tensors++ = (tensor *)call->status;
-    *tensors++ = (tensor *)call->keys;
-    *tensors++ = call->region ? (tensor *)call->region->shift : NULL;
-    for (int i = 0; i < SB_MAX_PARAMS; i++) {
-        *tensors++ = tensor_in(prepared->args[i]);
-    }
-}
+#include "watch.h"
 
 static tensor *take_tensor(byte_source *in, const prepared_call *prepared) {
-    tensor *tensors[MOST_TENSORS];
-    list_tensors(prepared, tensors);
-    int count = 0;
-    for (int i = 0; i < MOST_TENSORS; i++) {
-        tensors[count] = tensors[i];
-        count += tensors[i] != NULL;
-    }
-    return tensors[take_below(in, count)];
+    const tensor_list tensors = list_tensors(prepared);
+    return tensors.items[take_below(in, tensors.count)];
 }
 
-static void spoil_header(byte_source *in, tensor *spoilt) {
+void spoil_header(byte_source *in, tensor *spoilt) {
     static const int32_t ranks[] = {-1, SB_MAX_RANK + 1, INT32_MAX, INT32_MIN};
     static const int64_t strides[] = {0, INT64_MAX, INT64_MIN, INT64_C(1) << 57};
     static const DLDataType dtypes[] = {
         {kDLFloat, 32, 2}, {kDLFloat, 8, 1}, {kDLComplex, 64, 1}, {0}};
-    static const DLDeviceType devices[] = {kDLCUDAHost, kDLOpenCL};
     DLTensor *dl = &spoilt->dl;
     switch (take_below(in, 7)) {
     case 0:
@@ -48,7 +30,7 @@ static void spoil_header(byte_source *in, tensor *spoilt) {
         dl->dtype = TAKE_FROM(in, dtypes);
         break;
     case 5:
-        dl->device.device_type = TAKE_FROM(in, devices);
+        dl->device.device_type = kDLOpenCL;
         break;
     default:
         dl->strides = spoilt->strides;
@@ -66,8 +48,7 @@ static void spoil_output(byte_source *in, prepared_call *prepared) {
     } else if (kind < 6 && planned) {
         const tensor *model = take_variant(
             in, new_tensor(HOST, planned->type, planned->storage ? planned->shape : RANK_0));
-        *output =
-            VALUE(new_tensor_in(take_layout(in), planned->dl.device, model->type, model->shape));
+        *output = VALUE(new_tensor_in(take_layout(in), HOST, model->type, model->shape));
     } else {
         *output = kind == 6 ? (sb_value){output->kind, SB_READ_ONLY, output->as}
                             : (sb_value){(uint32_t)take_below(in, SB_SIZES + 2)};

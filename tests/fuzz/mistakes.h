@@ -4,8 +4,5 @@
 
 #include "odd_request.h"
 
-enum { MOST_TENSORS = SB_MAX_OUTPUTS + SB_MAX_PARAMS + 3 };
-
-/* The outputs and the status come first. An entry is NULL where there is no tensor. */
-void list_tensors(const prepared_call *prepared, tensor *tensors[MOST_TENSORS]);
 void make_mistake(byte_source *in, prepared_call *prepared);
+void spoil_header(byte_source *in, tensor *spoilt);

@@ -5,42 +5,34 @@
 
 #include "command/calls/fatal.h"
 #include "mistakes.h"
-
-enum { WRITTEN = SB_MAX_OUTPUTS + 1, MOST_WORKSPACE = 1 << 25 };
-
-static bool is_large(const shape *of) {
-    double count = 1;
-    for (int axis = 0; axis < of->rank; axis++) {
-        count *= of->extents[axis] ? (double)of->extents[axis] : 1;
-    }
-    return count > MOST_ELEMENTS;
-}
+#include "odd_backward.h"
 
 /* A large output has no memory. */
-static tensor *new_output(const sb_output_spec *spec, layout order, DLDevice device) {
+static tensor *new_output(const sb_output_spec *spec, layout order) {
     shape of = {spec->rank};
     memcpy(of.extents, spec->shape, (size_t)of.rank * sizeof *of.extents);
     if (!is_large(&of)) {
-        return new_tensor_in(order, device, sb_type_of(spec->dtype), of);
+        return new_tensor_in(order, HOST, sb_type_of(spec->dtype), of);
     }
-    tensor *made = new_tensor_in(LAYOUT_NULL_STRIDES, device, sb_type_of(spec->dtype), SHAPE(0));
+    tensor *made = new_tensor_in(LAYOUT_NULL_STRIDES, HOST, sb_type_of(spec->dtype), SHAPE(0));
     made->shape = of;
     made->dl.ndim = of.rank;
     return made;
 }
 
-static prepared_call *prepare(const target *on, request asked) {
+static prepared_call *prepare(byte_source *in, const target *on, request asked) {
     for (int i = 0; i < SB_MAX_OUTPUTS; i++) {
-        asked.outputs[i] = new_tensor(on->device, SB_FLOAT32, SHAPE(0));
+        asked.outputs[i] = new_tensor(HOST, SB_FLOAT32, SHAPE(0));
     }
-    prepared_call *prepared = prepare_call(on, &asked);
-    prepared->call.check = asked.key.words[0] % SB_CHECK_LATER;
-    memset(prepared->output_values, 0, sizeof prepared->output_values);
+    prepared_call *prepared = prepare_call(&(target){"", on->context, HOST}, &asked);
+    prepared->call.check = (uint64_t)take_below(in, SB_CHECK_LATER + 1);
+    for (int i = 0; i < SB_MAX_OUTPUTS; i++) {
+        prepared->output_values[i] = (sb_value){SB_NONE, asked.saves ? SB_WANTED : 0};
+    }
     for (size_t i = 0; i < prepared->call.output_count; i++) {
         sb_output_spec spec = {sizeof spec};
         if (sb_infer(prepared->op, &prepared->call, i, &spec) == SB_OK) {
-            prepared->outputs[i] =
-                spec.present ? new_output(&spec, asked.output_layout, on->device) : NULL;
+            prepared->outputs[i] = spec.present ? new_output(&spec, asked.output_layout) : NULL;
         }
         prepared->output_values[i] = VALUE(prepared->outputs[i]);
     }
@@ -72,7 +64,7 @@ static void print_value(const char *name, sb_value value) {
 static void print_call(const prepared_call *prepared) {
     const sb_op *op = prepared->op;
     const sb_region *region = prepared->call.region;
-    (void)fputs(op->name, stderr);
+    (void)fprintf(stderr, "%s with check %d", op->name, (int)prepared->call.check);
     if (region) {
         print_integers("shape", region->shape, region->rank);
         print_integers("origin", region->origin, region->rank);
@@ -101,69 +93,46 @@ static int interrupt_at_once(void *data) {
     return 1;
 }
 
-static bool is_written(tensor *const *tensors, const tensor *checked) {
-    for (int i = 0; i < WRITTEN; i++) {
-        if (tensors[i] == checked) {
-            return true;
-        }
+/* SB_CHECK_ALL fails just where the status counts a bad value. */
+static void note_cause(const prepared_call *prepared, trial *result) {
+    const tensor *status = prepared->status;
+    if (status && prepared->call.status == &status->dl &&
+        (*(int64_t *)download(status) > 0) != result->flagged) {
+        fatal("%s: the check and the status disagree", prepared->op->name);
     }
-    return false;
-}
-
-/* Without a plan, in one step. A refused call writes nothing, and no other writes but to the
- * elements of its outputs. */
-static trial run_watched(const target *on, prepared_call *prepared, const sb_plan *plan) {
-    tensor *tensors[MOST_TENSORS];
-    const char *before[MOST_TENSORS] = {NULL};
-    list_tensors(prepared, tensors);
-    for (int i = 0; i < MOST_TENSORS; i++) {
-        if (tensors[i] && is_large(&tensors[i]->shape)) {
-            return (trial){SB_OK};
-        }
-        if (tensors[i] && tensors[i]->storage) {
-            before[i] = memcpy(scratch(tensors[i]->storage_size), tensors[i]->storage,
-                               tensors[i]->storage_size);
-        }
-    }
-    prepared->call.interrupt = interrupt_at_once;
-    trial result = {plan ? sb_plan_run(plan, &prepared->call)
-                         : sb_run(on->context, prepared->op, &prepared->call)};
-    if (result.code == SB_CHECK_FAILED && names_the_op(prepared->op)) {
-        result.code = SB_OK; /* all is written as without the check */
-    }
-    result.ran = result.code == SB_OK || result.code == SB_INTERRUPTED;
-    for (int i = 0; i < MOST_TENSORS; i++) {
-        if (before[i] && memcmp(before[i], tensors[i]->storage, tensors[i]->storage_size) != 0 &&
-            !(result.ran && is_written(tensors, tensors[i]) && guards_are_intact(tensors[i]))) {
-            fatal("%s returned %d, and wrote where it may not in tensor %d", prepared->op->name,
-                  result.code, i);
-        }
-    }
-    memcpy(result.written, tensors, sizeof result.written);
-    return result;
+    const size_t size = strlen(sb_last_error()) + 1;
+    result->cause = result->flagged ? memcpy(scratch(size), sb_last_error(), size) : NULL;
 }
 
 static trial run_planned(byte_source *in, const target *on, prepared_call *prepared,
                          const sb_plan *plan, uint8_t filler) {
+    sb_call *call = &prepared->call;
     const size_t size = sb_plan_workspace_size(plan);
     if (size > MOST_WORKSPACE) {
         return (trial){SB_OK};
     }
-    if (one_in(in, 8)) {
-        return run_watched(on, prepared, NULL);
-    }
-    const tensor *workspace =
-        new_tensor_in(LAYOUT_UNALIGNED, on->device, SB_UINT64, SHAPE((int64_t)(size + 7) / 8));
-    prepared->call.workspace = size ? memset(workspace->dl.data, filler, size) : NULL;
-    prepared->call.workspace_size = size;
-    if (one_in(in, 6)) {
+    const bool in_one_step = one_in(in, 8),
+               allocates = in_one_step && on->device.device_type == kDLCPU;
+    const tensor *workspace = lend_workspace(on, call, allocates ? 0 : size, filler);
+    if (!in_one_step && one_in(in, 6)) {
         make_mistake(in, prepared);
     }
-    const trial result = run_watched(on, prepared, plan);
-    if (!guards_are_intact(workspace)) {
-        fatal("%s wrote outside its workspace", prepared->op->name);
+    const tensor_list tensors = list_tensors(prepared);
+    if (has_large(&tensors)) {
+        return (trial){SB_OK};
     }
-    return result;
+    call->interrupt = interrupt_at_once;
+    const watch run = start_watch(on, tensors, workspace);
+    trial result =
+        end_watch(&run, prepared->op,
+                  in_one_step ? sb_run(on->context, prepared->op, call) : sb_plan_run(plan, call));
+    if (result.ran && result.code == SB_OK && call->check == SB_CHECK_ALL &&
+        call->struct_size == sizeof *call) {
+        note_cause(prepared, &result);
+    }
+    /* Another target may have needed no workspace. */
+    const bool lacked_room = !allocates && call->workspace_size < size && !result.ran;
+    return lacked_room ? (trial){SB_OK} : result;
 }
 
 /* Every axis of a description has the extent of the tensor that was planned with. */
@@ -188,9 +157,9 @@ static void check_description(const target *on, const prepared_call *prepared, b
     }
 }
 
-trial try_request(byte_source *in, const target *on, const request *asked, uint8_t filler,
-                  bool verbose) {
-    prepared_call *prepared = prepare(on, *asked);
+passes try_request(byte_source *in, const target *on, const request *asked, uint8_t filler,
+                   bool verbose) {
+    prepared_call *prepared = prepare(in, on, *asked);
     if (one_in(in, 5)) {
         make_mistake(in, prepared);
     }
@@ -198,13 +167,17 @@ trial try_request(byte_source *in, const target *on, const request *asked, uint8
         print_call(prepared);
     }
     sb_plan *plan = NULL;
+    const tensor_list tensors = list_tensors(prepared);
+    relabel(&tensors, HOST, on->device);
     const sb_code code = sb_plan_create(on->context, prepared->op, &prepared->call, &plan);
     check_description(on, prepared, plan != NULL);
-    const trial result = plan ? run_planned(in, on, prepared, plan, filler) : (trial){code};
+    relabel(&tensors, on->device, HOST);
+    const trial forward = plan ? run_planned(in, on, prepared, plan, filler) : (trial){code};
     sb_plan_destroy(plan);
-    if (result.code != SB_OK && !names_the_op(prepared->op)) {
-        fatal("%s returned %d with the message \"%s\"", prepared->op->name, result.code,
+    if ((forward.code != SB_OK || forward.flagged) && !names_the_op(prepared->op)) {
+        fatal("%s returned %d with the message \"%s\"", prepared->op->name, forward.code,
               sb_last_error());
     }
-    return result;
+    const bool goes_back = forward.ran && forward.code == SB_OK && !one_in(in, 2);
+    return (passes){forward, goes_back ? try_backward(in, on, prepared, filler) : (trial){SB_OK}};
 }

@@ -1,14 +1,13 @@
-/* Runs a request, with mistakes that a host could make, and checks what every call promises. */
+/* Runs a request and then a backward pass, with mistakes that a host could make. */
 #pragma once
 
 #include "odd_request.h"
+#include "watch.h"
 
-typedef struct trial {
-    sb_code code;
-    bool ran;                                  /* false where it was refused, or too large */
-    const tensor *written[SB_MAX_OUTPUTS + 1]; /* the outputs and the status, or NULL */
-} trial;
+typedef struct passes {
+    trial forward, backward;
+} passes;
 
-/* `filler` is what the workspace holds at first. */
-trial try_request(byte_source *in, const target *on, const request *asked, uint8_t filler,
-                  bool verbose);
+/* `filler` is what the workspaces hold at first. */
+passes try_request(byte_source *in, const target *on, const request *asked, uint8_t filler,
+                   bool verbose);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "command/calls/example.h"
+#include "watch.h"
 
 enum { MOST_CHANGES = 5, USUAL_BUDGET = 1 << 10, RARE_BUDGET = 1 << 15 };
 
@@ -107,11 +108,9 @@ static shape take_shape_near(byte_source *in, shape of) {
     return of;
 }
 
-tensor *take_variant(byte_source *in, const tensor *model) {
-    const bool retyped = one_in(in, 2);
-    const sb_type type = retyped ? (sb_type)take_below(in, SB_TYPE_COUNT) : model->type;
-    const shape of = retyped ? model->shape : take_shape_near(in, model->shape);
-    tensor *made = new_tensor(model->dl.device, type, of);
+/* Repeats the model's elements. */
+static tensor *recast(const tensor *model, sb_type type, shape of) {
+    tensor *made = new_tensor(HOST, type, of);
     const void *elements = download(model);
     for (int64_t i = 0; i < made->count; i++) {
         const uint64_t bits =
@@ -119,6 +118,40 @@ tensor *take_variant(byte_source *in, const tensor *model) {
         store_element(type, made->dl.data, i, convert(model->type, bits, type));
     }
     return made;
+}
+
+tensor *take_variant(byte_source *in, const tensor *model) {
+    return one_in(in, 2) ? recast(model, (sb_type)take_below(in, SB_TYPE_COUNT), model->shape)
+                         : recast(model, model->type, take_shape_near(in, model->shape));
+}
+
+/* Gives one core dimension another extent in each tensor that has it. An example has the same
+ * extent in most of them. */
+static void resize_dimension(byte_source *in, sb_context *context, const sb_op *op,
+                             request *asked) {
+    sb_value args[SB_MAX_PARAMS];
+    sb_call call = {sizeof call, args, .keys = (const DLTensor *)asked->keys,
+                    .dtype = asked->dtype};
+    for (; op->params[call.arg_count]; call.arg_count++) {
+        args[call.arg_count] = asked->args[call.arg_count].value;
+    }
+    sb_description axes = {sizeof axes};
+    if (sb_describe(context, op, &call, &axes) != SB_OK || axes.dim_count == axes.batch_rank) {
+        return;
+    }
+    const int64_t dim = axes.batch_rank + take_below(in, axes.dim_count - axes.batch_rank);
+    int64_t budget = one_in(in, 8) ? RARE_BUDGET : USUAL_BUDGET / 4;
+    axes.dims[dim].extent = take_extent(in, &budget);
+    for (size_t i = 0; i < call.arg_count; i++) {
+        const tensor *given = tensor_in(args[i]);
+        shape of = {axes.args[i].rank};
+        for (int axis = 0; given && axis < of.rank; axis++) {
+            of.extents[axis] = sb_axis_extent(&axes, &axes.args[i], axis);
+        }
+        if (given && !is_large(&of)) {
+            asked->args[i].value = VALUE(recast(given, given->type, of));
+        }
+    }
 }
 
 /* One element of a dense tensor, a run of them, or all. */
@@ -130,6 +163,15 @@ static void change_elements(byte_source *in, tensor *of) {
     for (int64_t i = first; i < end; i++) {
         store_element(of->type, of->dl.data, i, bits);
     }
+}
+
+tensor *take_similar(byte_source *in, const tensor *model) {
+    tensor *dense =
+        one_in(in, 6) ? take_variant(in, model) : recast(model, model->type, model->shape);
+    if (one_in(in, 3)) {
+        change_elements(in, dense);
+    }
+    return copy_tensor(take_layout(in), HOST, dense);
 }
 
 static void change_argument(byte_source *in, const sb_param *param, argument *changed) {
@@ -170,8 +212,8 @@ typedef struct {
     int64_t from, to;
 } inflation;
 
-static tensor *arrange(byte_source *in, const tensor *dense, DLDevice device, inflation by) {
-    tensor *made = copy_tensor(take_layout(in), device, dense);
+static tensor *arrange(byte_source *in, const tensor *dense, inflation by) {
+    tensor *made = copy_tensor(take_layout(in), HOST, dense);
     const int repeated = one_in(in, 16) ? (int)take_below(in, made->shape.rank) : -1;
     for (int axis = 0; axis < made->shape.rank; axis++) {
         const bool inflated = made->shape.extents[axis] == by.from;
@@ -184,17 +226,17 @@ static tensor *arrange(byte_source *in, const tensor *dense, DLDevice device, in
     return made;
 }
 
-static void arrange_all(byte_source *in, request *asked, DLDevice device, inflation by) {
+static void arrange_all(byte_source *in, request *asked, inflation by) {
     for (int i = 0; i < SB_MAX_PARAMS; i++) {
         sb_value *value = &asked->args[i].value;
         if (value->as.tensor && tensor_in(*value)) {
-            *value = VALUE(arrange(in, tensor_in(*value), device, by));
+            *value = VALUE(arrange(in, tensor_in(*value), by));
             value->flags = one_in(in, 8) ? SB_WEAK | SB_READ_ONLY : 0;
         } else if (value->kind == SB_INT && value->as.integer == by.from) {
             value->as.integer = by.to;
         }
     }
-    asked->keys = asked->keys ? arrange(in, asked->keys, device, by) : NULL;
+    asked->keys = asked->keys ? arrange(in, asked->keys, by) : NULL;
     for (int axis = 0; axis < asked->shape.rank; axis++) {
         asked->shape.extents[axis] =
             asked->shape.extents[axis] == by.from ? by.to : asked->shape.extents[axis];
@@ -202,11 +244,11 @@ static void arrange_all(byte_source *in, request *asked, DLDevice device, inflat
 }
 
 /* A part of the request's shape, or that shape as a part of a larger one. */
-static sb_region *take_region(byte_source *in, shape of, DLDevice device) {
+static sb_region *take_region(byte_source *in, shape of) {
     const size_t size = (size_t)of.rank * sizeof(int64_t);
     int64_t *full = scratch(size), *origin = scratch(size), *extent = scratch(size),
             *step = scratch(size);
-    tensor *shift = new_tensor(device, SB_INT8 + take_below(in, 8), SHAPE(of.rank));
+    tensor *shift = new_tensor(HOST, SB_INT8 + take_below(in, 8), SHAPE(of.rank));
     for (int axis = 0; axis < of.rank; axis++) {
         const bool shrunk = one_in(in, 4);
         extent[axis] = shrunk ? take_below(in, of.extents[axis]) : of.extents[axis];
@@ -227,9 +269,12 @@ static sb_region *take_region(byte_source *in, shape of, DLDevice device) {
     return region;
 }
 
-request take_request(byte_source *in, const sb_op *op, DLDevice device) {
+request take_request(byte_source *in, sb_context *context, const sb_op *op) {
     const recipe from = take_recipe(in, op);
     request asked = make_example(&from);
+    for (int left = 3; left > 0 && one_in(in, 3); left--) {
+        resize_dimension(in, context, op, &asked);
+    }
     for (int64_t left = take_below(in, MOST_CHANGES + 1); left > 0; left--) {
         change_something(in, op, &asked);
     }
@@ -239,14 +284,14 @@ request take_request(byte_source *in, const sb_op *op, DLDevice device) {
         by.to = one_in(in, 2) ? INT64_C(1) << take_below(in, 49) : take_integer(in);
         by.to += by.to == 1; /* or it could be an output, with old elements in its gaps */
     }
-    arrange_all(in, &asked, device, by);
+    arrange_all(in, &asked, by);
     const bool counted = op->flags & SB_OP_COUNTS_SHAPE;
     if (one_in(in, takes_shape(op) || counted ? 3 : 64)) {
         shape of = counted ? from.space : asked.shape;
         if (counted) {
             of.extents[of.rank++] = from.columns;
         }
-        asked.region = take_region(in, of, device);
+        asked.region = take_region(in, of);
         asked.shape = RANK_0;
     }
     for (int word = 0; word < 4 && one_in(in, 4); word++) {
@@ -254,5 +299,6 @@ request take_request(byte_source *in, const sb_op *op, DLDevice device) {
     }
     asked.output_layout = take_layout(in);
     asked.without_status = one_in(in, 4);
+    asked.saves = !one_in(in, 3);
     return asked;
 }

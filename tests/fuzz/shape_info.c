@@ -53,7 +53,7 @@ static size_t write_and_read_back(const DLTensor *original, int64_t *words, size
     return count;
 }
 
-bool fuzz_shape_info(const fuzz_rig *rig, byte_source *in) {
+verdict fuzz_shape_info(const fuzz_rig *rig, byte_source *in) {
     (void)rig;
     const DLTensor original = take_tensor(in);
     const size_t room =
@@ -76,9 +76,9 @@ bool fuzz_shape_info(const fuzz_rig *rig, byte_source *in) {
                     read.strides == original.strides && sb_same_dtype(read.dtype, original.dtype) &&
                     is_named("sb_tensor_from_shape_info: "),
                 "a refusal is clean");
-        return false;
+        return REFUSED;
     }
     require(write_and_read_back(&read, (int64_t[SB_MAX_SHAPE_INFO]){0}, SB_MAX_SHAPE_INFO) > 0,
             "what we read can be written");
-    return true;
+    return ACCEPTED;
 }

@@ -18,7 +18,7 @@ SB_DEFINE_OP(.name = "categorical_shard", PHASE_OP, .flags = SB_OP_KEYED | SB_OP
                                  SHARD_PEAKS("peaks", SB_ROLE_TENSOR), &temperature, &min_p,
                                  SHARD_CUT),
              .outputs = SB_OUTPUTS(SB_OUTPUT("out", "1,3", SB_OUTPUT_TYPED)), .rule = shard_rule,
-             .draws_as = "categorical");
+             .needs = CUT_NEED, .draws_as = "categorical");
 
 SB_DEFINE_OP(.name = "categorical_shard_finish", PHASE_OP,
              .summary = "Picks the token of categorical from the partial results of all shards.",

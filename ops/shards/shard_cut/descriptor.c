@@ -26,4 +26,4 @@ SB_DEFINE_OP(
                         SB_PARAM_OPTIONAL, "shards,16", 0, 20, .axes = "3 16")),
         .outputs = SB_OUTPUTS(SB_OUTPUT("out", "5", SB_OUTPUT_TYPED),
                               SB_OUTPUT("partial_out", "1,16", SB_OUTPUT_TYPED)),
-        .rule = rule);
+        .needs = CUT_NEED, .rule = rule);

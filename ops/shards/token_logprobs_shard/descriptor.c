@@ -20,7 +20,8 @@ SB_DEFINE_OP(.name = "token_logprobs_shard", PHASE_OP,
              .summary = "Computes one shard's partial result for token_logprobs.",
              .params = SB_PARAMS(SHARD_LOGITS("logits"), SHARD_LABELS("tokens"), SHARD_PLACE,
                                  SHARD_PEAKS("peaks", SB_ROLE_TENSOR), LAW_OPTIONS),
-             .outputs = SB_OUTPUTS(SB_OUTPUT("out", "1,4", SB_OUTPUT_TYPED)), .rule = shard_rule);
+             .outputs = SB_OUTPUTS(SB_OUTPUT("out", "1,4", SB_OUTPUT_TYPED)), .needs = CUT_NEED,
+             .rule = shard_rule);
 
 SB_DEFINE_OP(
         .name = "token_logprobs_shard_finish", PHASE_OP,
