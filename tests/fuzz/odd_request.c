@@ -140,7 +140,8 @@ static void resize_dimension(byte_source *in, sb_context *context, const sb_op *
         return;
     }
     const int64_t dim = axes.batch_rank + take_below(in, axes.dim_count - axes.batch_rank);
-    int64_t budget = one_in(in, 8) ? RARE_BUDGET : USUAL_BUDGET / 4;
+    static const int64_t budgets[] = {256, 256, 256, 256, 256, 256, 0, RARE_BUDGET};
+    int64_t budget = TAKE_FROM(in, budgets);
     axes.dims[dim].extent = take_extent(in, &budget);
     for (size_t i = 0; i < call.arg_count; i++) {
         const tensor *given = tensor_in(args[i]);
