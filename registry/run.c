@@ -18,15 +18,19 @@ static sb_code bind_tensor(const sb_signature *signature, int slot, sb_value val
                            sb_operand *operand) {
     const sb_layout *layout = &signature->layouts[slot];
     const DLTensor *tensor = value.as.tensor;
-    char *data = operand->data = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
+    /* Some hosts give an empty tensor an address and some do not. To a kernel it always has one. */
+    static _Alignas(256) char nowhere;
+    char *data = operand->data = layout->count == 0 ? &nowhere
+                                 : tensor->data     ? (char *)tensor->data + tensor->byte_offset
+                                                    : NULL;
     const char *fault = NULL;
     if (value.flags & ~(uint32_t)(SB_READ_ONLY | SB_WEAK)) {
         fault = "has a flag that this library does not know; needs SB_READ_ONLY, SB_WEAK or none";
     } else if (sb_is_written(slot) && (value.flags & SB_READ_ONLY)) {
         fault = "is read-only; needs to be writable";
-    } else if (layout->count > 0 && !data) {
+    } else if (!data) {
         fault = "has NULL data; needs memory for its elements";
-    } else if (layout->count > 0 && (uintptr_t)data & (uintptr_t)(layout->size - 1)) {
+    } else if ((uintptr_t)data & (uintptr_t)(layout->size - 1)) {
         fault = "is misaligned; needs an address that is a multiple of its element's size";
     }
     return fault ? SB_FAIL(SB_BAD_VALUE, "%s: %s %s", signature->op->name,

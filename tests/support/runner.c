@@ -23,6 +23,7 @@ TCase *add_suite(const char *name) {
     Suite *suite = suite_create(name);
     TCase *tests = tcase_create(name);
     tcase_set_timeout(tests, TIMEOUT_SECONDS);
+    tcase_set_tags(tests, name); /* CK_INCLUDE_TAGS picks several suites */
     tcase_add_checked_fixture(tests, NULL, release_all);
     suite_add_tcase(suite, tests);
     srunner_add_suite(runner, suite);
