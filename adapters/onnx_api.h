@@ -139,14 +139,18 @@ struct OrtApi {
         ORT_ENTRY(320, OrtStatus *, CreateMemoryInfo_V2, const char *, OrtMemoryInfoDeviceType,
                   uint32_t, int32_t, OrtDeviceMemoryType, size_t, OrtAllocatorType,
                   OrtMemoryInfo **);
+        ORT_ENTRY(324, OrtStatus *, ValueInfo_GetValueNumConsumers, const OrtValueInfo *, size_t *);
         ORT_ENTRY(326, OrtStatus *, ValueInfo_GetInitializerValue, const OrtValueInfo *,
                   const OrtValue **);
+        ORT_ENTRY(330, OrtStatus *, ValueInfo_IsGraphOutput, const OrtValueInfo *, bool *);
         ORT_ENTRY(331, OrtStatus *, ValueInfo_IsConstantInitializer, const OrtValueInfo *, bool *);
         ORT_ENTRY(344, OrtStatus *, Graph_GetNumNodes, const OrtGraph *, size_t *);
         ORT_ENTRY(345, OrtStatus *, Graph_GetNodes, const OrtGraph *, const OrtNode **, size_t);
         ORT_ENTRY(350, OrtStatus *, Node_GetOperatorType, const OrtNode *, const char **);
         ORT_ENTRY(353, OrtStatus *, Node_GetNumInputs, const OrtNode *, size_t *);
         ORT_ENTRY(354, OrtStatus *, Node_GetInputs, const OrtNode *, const OrtValueInfo **, size_t);
+        ORT_ENTRY(356, OrtStatus *, Node_GetOutputs, const OrtNode *, const OrtValueInfo **,
+                  size_t);
         ORT_ENTRY(373, const char *, GetRunConfigEntry, const OrtRunOptions *, const char *);
         ORT_ENTRY(378, OrtStatus *, GetTensorData, const OrtValue *, const void **);
         ORT_ENTRY(379, OrtStatus *, GetSessionOptionsConfigEntries, const OrtSessionOptions *,

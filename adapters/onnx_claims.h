@@ -3,4 +3,5 @@
 
 #include "onnx_runtime.h"
 
-OrtStatus *claim_nodes(OrtEp *provider, const OrtGraph *graph, OrtEpGraphSupportInfo *claims);
+/* Sets `reads_masks` if the graph uses the mask of a Dropout, and otherwise leaves it alone. */
+OrtStatus *claim_nodes(const OrtGraph *graph, OrtEpGraphSupportInfo *claims, bool *reads_masks);

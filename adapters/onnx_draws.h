@@ -10,6 +10,7 @@
 typedef struct {
     uint64_t seed;
     bool runs_are_serial;
+    bool reads_masks; /* exporters give each Dropout a mask, but few models use one */
     size_t node_count;
     sb_key *node_keys;
     pthread_mutex_t lock; /* of the two below */

@@ -124,6 +124,10 @@ static const char *name_of(const OrtEp *methods) {
     return PROVIDER_NAME;
 }
 
+static OrtStatus *get_claims(OrtEp *methods, const OrtGraph *graph, OrtEpGraphSupportInfo *claims) {
+    return claim_nodes(graph, claims, &((provider *)methods)->draws.reads_masks);
+}
+
 static OrtStatus *get_kernels(OrtEp *methods, const OrtKernelRegistry **kernels) {
     *kernels = ((provider *)methods)->kernels;
     return NULL;
@@ -195,7 +199,7 @@ static OrtStatus *read_options(const OrtSessionOptions *options, session_draws *
 OrtStatus *create_provider(const OrtSessionOptions *options, cuda_gpu *gpu, OrtEp **made) {
     static const OrtEp methods = {.ort_version_supported = PROVIDER_API,
                                   .GetName = name_of,
-                                  .GetCapability = claim_nodes,
+                                  .GetCapability = get_claims,
                                   .OnRunStart = on_run_start,
                                   .OnRunEnd = on_run_end,
                                   .GetKernelRegistry = get_kernels,

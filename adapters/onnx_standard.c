@@ -89,7 +89,8 @@ static bool narrow_indices(node_run *run, const DLTensor *output) {
 static bool multinomial(node_run *run, const void *own) {
     const standard_node *node = own;
     DLTensor logits, output;
-    if (!start_draw(run, node, "categorical", 2) || !get_input(run, 0, &logits)) {
+    const int version = node->sample_size == 1 ? 2 : 1; /* 1 is faster for many draws from a row */
+    if (!start_draw(run, node, "categorical", version) || !get_input(run, 0, &logits)) {
         return false;
     }
     if (logits.ndim != 2 || node->sample_size < 0) {
@@ -171,7 +172,8 @@ static bool dropout(node_run *run, const void *own) {
     return runtime_succeeded(&run->named, next_key(node->draws, node->number, &key)) &&
            read_ratio(run, &ratio) && get_tensors(run, node, &data, &output) &&
            get_output(run, 1, data.ndim, data.shape, &mask) &&
-           (!is_given(&mask) || write_mask(run, key, ratio, &output, &mask)) &&
+           (!is_given(&mask) || !node->draws->reads_masks ||
+            write_mask(run, key, ratio, &output, &mask)) &&
            drop(run, key, &data, ratio, true, &output);
 }
 

@@ -193,6 +193,8 @@ def test_bad_settings_say_what_to_do():
         session(NOISE, 2**64)
     with pytest.raises(ValueError, match="device is 'gpu'; needs 'cpu'"):
         session(NOISE, device="gpu")
+    with pytest.raises(ValueError, match="'cuda:1', but device_id is 0"):
+        session(NOISE, device="cuda:1", providers=[("CUDAExecutionProvider", {"device_id": 0})])
     with pytest.raises(Exception, match=r"cuda:63 failed|CUDA is not available|no CUDA backend"):
         session(NOISE, device="cuda:63")
     with pytest.raises(Exception, match=r"samebits\.run is '-1'; needs an integer"):

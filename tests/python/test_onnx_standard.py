@@ -13,7 +13,7 @@ import samebits as sb
 
 # ruff: noqa: F811
 
-TYPE_NAMES = {"float16": "float16", "float32": "float", "float64": "double"}
+FLOATS = "float16", "float32", "float64"
 RNG = np.random.default_rng(0)
 
 
@@ -83,7 +83,7 @@ def code_of(dtype):
     return onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
 
 
-@pytest.mark.parametrize("dtype", TYPE_NAMES)
+@pytest.mark.parametrize("dtype", FLOATS)
 def test_normal_and_uniform_draws_are_the_library_s(serve, dtype):
     for op, draw, law in [
         ("RandomNormal", sb.normal, {"mean": 1.5, "scale": 0.25}),
@@ -123,17 +123,18 @@ def test_bernoulli_gives_a_one_with_the_input_s_probability(serve, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["int32", "int64"])
-@pytest.mark.parametrize("shape", [(3, 40), (1, 1), (0, 2)])
+@pytest.mark.parametrize("shape", [(3, 40), (40, 1), (0, 2)])
 def test_multinomial_draws_from_each_row_s_softmax(serve, dtype, shape):
     logits = RNG.normal(size=(shape[0], 7)).astype("f4")
     [got] = run_alone(
         serve, "Multinomial", [logits], [dtype], sample_size=shape[1], dtype=code_of(dtype)
     )
-    expected = sb.categorical(first_key("n"), logits[:, None], shape=shape, version=2)
+    version = 2 if shape[1] == 1 else 1
+    expected = sb.categorical(first_key("n"), logits[:, None], shape=shape, version=version)
     assert_same_bits(got, expected.astype(dtype))
 
 
-@pytest.mark.parametrize("dtype", TYPE_NAMES)
+@pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("ratio", [None, np.float16(0.25), np.float32(0.1), np.float64(0.7)])
 def test_dropout_and_its_mask(serve, dtype, ratio):
     x = RNG.integers(0, 3, (4, 99)).astype(dtype)  # a zero may be kept too
@@ -145,7 +146,25 @@ def test_dropout_and_its_mask(serve, dtype, ratio):
     assert_same_bits((y, mask), (x, np.ones(x.shape, bool)))
 
 
-@pytest.mark.parametrize("dtype", TYPE_NAMES)
+@pytest.mark.parametrize(
+    "body",
+    [
+        "[n] y, mask = Dropout(x, , t)  z = Identity(mask)",
+        """[n] y, mask = Dropout(x, , t)
+        z = If(t) <then_branch = a() => (bool[64] p) {p = Identity(mask)},
+                   else_branch = b() => (bool[64] q) {q = Not(mask)}>""",
+        """z = If(t) <then_branch = a() => (bool[64] p) {[n] y, p = Dropout(x, , t)},
+                      else_branch = b() => (bool[64] q) {q = IsNaN(x)}>""",
+    ],
+)
+def test_a_mask_is_written_wherever_it_is_read(serve, body):
+    model = parsed(f"g(float[64] x, bool t) => (bool[64] z) {{{body}}}")
+    x = np.ones(64, "f4")
+    [mask] = serve(model).run(None, {"x": x, "t": np.array(True)})
+    assert_same_bits(mask, sb.dropout(first_key("n"), x, 0.5) != 0)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("reduction", ["none", "sum", "mean"])
 def test_losses_in_each_type(serve, dtype, reduction):
     scores, weights = RNG.normal(size=(3, 5, 2, 4)).astype(dtype), RNG.random(5).astype(dtype)

@@ -66,13 +66,19 @@ def _registered(device: str) -> Any:
         return offered()[0]
 
 
-def _device_named(device: object, others: Mapping[str, Mapping[str, str]]) -> str:
+def _pick_device(device: object, cuda: dict[str, str] | None) -> str:
+    """Our device. If that is a GPU, it is the same as in the CUDAExecutionProvider's options."""
     if device is None:
-        cuda = others.get("CUDAExecutionProvider")
-        return "cpu" if cuda is None else f"cuda:{cuda.get('device_id', 0)}"
+        device = "cpu" if cuda is None else "cuda"
     if not re.fullmatch(r"cpu|cuda(:\d+)?", str(device)):
         raise ValueError(f"session: device is {device!r}; needs 'cpu', 'cuda' or such as 'cuda:1'")
-    return "cuda:0" if str(device) == "cuda" else str(device)
+    kind, _, number = str(device).partition(":")
+    if kind == "cpu":
+        return kind
+    theirs = ({} if cuda is None else cuda).setdefault("device_id", number or "0")
+    if number not in ("", theirs):
+        raise ValueError(f"session: device is {device!r}, but device_id is {theirs}; needs one GPU")
+    return f"cuda:{theirs}"
 
 
 def _entry(settings: Any, name: str) -> str:
@@ -89,8 +95,8 @@ def _add_providers(settings: Any, device: str, others: Mapping[str, Mapping[str,
         settings.add_provider_for_devices([_registered(device)], {})
         for name, values in others.items():
             settings.add_provider(name, values)
-        settings.add_session_config_entry("samebits.providers", str(hash(wanted)))
-    if _entry(settings, "samebits.providers") != str(hash(wanted)):
+        settings.add_session_config_entry("samebits.providers", wanted)
+    if _entry(settings, "samebits.providers") != wanted:
         raise ValueError("session: sess_options has other providers; needs a new SessionOptions")
 
 
@@ -134,8 +140,9 @@ def session(
     settings = sess_options or runtime.SessionOptions()
     if _entry(settings, "session.disable_cpu_ep_fallback") != "1":
         others.setdefault("CPUExecutionProvider", {})  # the runtime warns if it has to add this
-    _add_providers(settings, _device_named(device, others), others)
-    _configure(settings, key(operator.index(seed)).seed, options.pop("disabled_optimizers", ()))
+    _add_providers(settings, _pick_device(device, others.get("CUDAExecutionProvider")), others)
+    disabled = options.pop("disabled_optimizers", None) or ()
+    _configure(settings, key(operator.index(seed)).seed, disabled)
     # After an error, the runtime's fallback would go on without us, and so with other draws.
     return runtime.InferenceSession(source, settings, **options | {"enable_fallback": False})
 
