@@ -48,7 +48,7 @@ static double read_entry(sb_inquiry *view, int slot, int64_t entry) {
     inquiry *own = (inquiry *)view;
     const sb_signature *signature = &own->plan->signature;
     if (entry < 0 || entry >= view->entries[slot]) {
-        return NAN;
+        return (double)NAN;
     }
     if (!sb_has_tensor(signature, slot)) {
         const sb_value given = sb_value_in(own->call, slot);

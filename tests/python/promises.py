@@ -1,7 +1,7 @@
 """What a release promises of its ops and of the package, as lines of text.
 
 A line is `name | items in order | items in any order`, and a later release may add items to both.
-Run with a folder, this writes api.txt there, and the hashes that may never change.
+Run with a folder, this writes api.txt there, the hashes that may never change, and stored files.
 """
 
 import hashlib
@@ -10,6 +10,9 @@ import inspect
 import re
 import sys
 from pathlib import Path
+
+import host_draws
+import saved_files
 
 import samebits as sb
 from samebits._descriptors import OpFlag
@@ -20,7 +23,10 @@ MODULES = {
     "numpy": ["samebits", "samebits.onnx"],
     "torch": ["samebits.torch", "samebits.torch.init", "samebits.torch.nn"],
     "jax": ["samebits.jax"],
+    "transformers": ["samebits.transformers"],
 }
+RELEASES = sorted(path.parent for path in ROOT.glob("tests/abi/*/samebits.h"))
+FIRST_RELEASE = ROOT / "tests/abi/0.1.0"
 
 
 def describe_op(op):
@@ -73,7 +79,7 @@ def describe(part):
     ops = sorted(sb.descriptors, key=lambda op: (op.name, op.version))
     for name in MODULES[part]:
         yield from describe_module(importlib.import_module(name))
-    if part != "jax":
+    if part in ("numpy", "torch"):
         yield from map(describe_op if part == "numpy" else describe_custom_op, ops)
 
 
@@ -104,7 +110,8 @@ def draw_lines():
 def has_frozen_bits(op):
     """All that draws. choice_table does not, but choice draws from what it makes."""
     is_seeded = any(param.name == "seed" for param in op.params)
-    return OpFlag.KEYED in op.flags or is_seeded or op.name == "choice_table"
+    draws = OpFlag.KEYED in op.flags and OpFlag.BACKWARD not in op.flags
+    return draws or is_seeded or op.name == "choice_table"
 
 
 def write(folder):
@@ -119,6 +126,9 @@ def write(folder):
     kept = [line for line in hashes if line.split()[0] in frozen]
     (folder / "golden.txt").write_text("\n".join(kept) + "\n")
     (folder / "draws.txt").write_text("\n".join(draw_lines()) + "\n")
+    by_seed = [line for host in host_draws.HOSTS for line in host_draws.lines_of(host)]
+    (folder / "hosts.txt").write_text("\n".join(by_seed) + "\n")
+    saved_files.write(folder)
 
 
 if __name__ == "__main__":

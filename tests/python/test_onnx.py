@@ -12,7 +12,7 @@ from support import OPS, as_tuple, assert_same_bits, split_example
 import samebits as sb
 from samebits.onnx import library_path, make_node
 
-SAVED = Path(__file__).with_name("saved-0.1.0.onnx")
+SAVED = Path(__file__).parents[1] / "abi/0.1.0/saved.onnx"
 SAVED_INPUTS = {
     "key": np.array([42, 0, 0, 0], np.uint32),
     "x": np.arange(-6, 6, dtype=np.float32).reshape(3, 4),

@@ -3,11 +3,12 @@
 import re
 import subprocess
 
+import host_draws
 import promises
 import pytest
-from support import BUILD, ROOT
+from promises import FIRST_RELEASE, RELEASES
+from support import BUILD
 
-RELEASES = sorted(path.parent for path in ROOT.glob("tests/abi/*/samebits.h"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 
@@ -35,7 +36,7 @@ def broken(kept, current):
     return faults
 
 
-# How each fault begins that is a change on purpose. CHANGELOG.md has the upgrade steps.
+# How each fault begins that is a change on purpose since 0.1.0. CHANGELOG.md has the steps.
 DELIBERATE = (
     # Without a version, a new node gets the op's default one, as a call does.
     "samebits.onnx.make_node lacks version=1",
@@ -66,13 +67,19 @@ def is_required(name, item):
 @pytest.mark.parametrize("part", promises.MODULES)
 def test_ops_and_signatures(release, part):
     pytest.importorskip(part)
-    section = (release / "api.txt").read_text().split(f"[{part}]\n")[1].split("\n[")[0]
-    section = with_todays_defaults(in_todays_words(section))
+    text = (release / "api.txt").read_text()
+    if release == FIRST_RELEASE and part == "transformers":
+        pytest.skip("it came later")
+    section = text.split(f"[{part}]\n")[1].split("\n[")[0]
+    if release == FIRST_RELEASE:
+        section = with_todays_defaults(in_todays_words(section))
     kept = [promises.parse(line) for line in section.splitlines()]
     assert kept
     faults = broken(kept, promises.describe(part))
-    faults = [fault for fault in faults if not fault.endswith(" lacks check=False")]  # now None
-    assert [fault for fault in faults if not fault.startswith(DELIBERATE)] == []
+    if release == FIRST_RELEASE:
+        faults = [fault for fault in faults if not fault.endswith(" lacks check=False")]  # now None
+        faults = [fault for fault in faults if not fault.startswith(DELIBERATE)]
+    assert faults == []
 
 
 @each_release
@@ -83,15 +90,30 @@ def test_frozen_hashes_are_still_the_golden_ones(release):
     assert kept - set(promises.golden_lines()) == set()
 
 
-@each_release
-def test_each_statistical_case_keeps_its_draws(release):
+@pytest.fixture(scope="module")
+def todays_draws():
     pytest.importorskip("scipy")
+    return set(promises.draw_lines())
+
+
+@each_release
+def test_each_statistical_case_keeps_its_draws(release, todays_draws):
     text = (release / "draws.txt").read_text()
-    if release.name == "0.1.0":  # Its categorical is no longer the default.
+    if release == FIRST_RELEASE:  # Its categorical is no longer the default.
         text = re.sub(r"( categorical\(.*)\) int64", r"\1, version=1) int64", text)
     kept = set(text.splitlines())
     assert kept
-    assert kept - set(promises.draw_lines()) == set()
+    assert kept - todays_draws == set()
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
+@pytest.mark.parametrize("host", host_draws.HOSTS)
+def test_a_seed_keeps_its_draws_in_each_host(release, host):
+    pytest.importorskip(host)
+    lines = (release / "hosts.txt").read_text().splitlines()
+    kept = {line for line in lines if line.split()[1] == host}
+    assert kept
+    assert kept - set(host_draws.lines_of(host)) == set()
 
 
 def refusal_of(*arguments):
