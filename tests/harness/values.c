@@ -89,9 +89,11 @@ static bool can_plant(const sb_op *op) {
     return has_space(op) || (op->flags & SB_OP_KEYED);
 }
 
-/* A shaped op that needs nothing of its values is plain arithmetic, which lets a NaN pass. */
+/* A shaped op that needs nothing of its values is plain arithmetic, which lets a NaN pass. A
+ * phase that takes a cut needs only that, and leaves its logits for the last phase to judge. */
 static bool flags_nan_inputs(const sb_op *op) {
-    return judges_inputs(op) && (op->form != SB_FORM_SHAPED || op->needs);
+    const bool defers = sb_param_index(op, "cut") >= 0 && sb_param_index(op, "logits") >= 0;
+    return judges_inputs(op) && (op->form != SB_FORM_SHAPED || op->needs) && !defers;
 }
 
 OP_CHECK(bad_values, can_plant) {
