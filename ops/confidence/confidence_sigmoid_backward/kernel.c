@@ -22,7 +22,11 @@ SB_INLINE sb_real compute(const setup *line, const sb_element *element) {
     /* A scale of 0 must not meet an infinite s. */
     const sb_real logit = sb_fma(line->scale, sb_min(s, sb_splat(SB_LARGEST)), line->bias);
     const sb_real odds = sb_decay(sb_abs(logit)), larger = larger_chance(odds);
-    return sb_select(s >= 0, element->input[GRAD] * (odds * larger * larger), sb_nan());
+    const sb_real result = element->input[GRAD] * (odds * larger * larger);
+    /* Only s can be bad. A GPU gives every NaN that it makes the bad value's bits, and a CPU does
+     * not, so a NaN from the gradient gets other bits here. */
+    const sb_real other_nan = sb_as_real(sb_as_word(sb_nan()) - 1);
+    return sb_select(s >= 0, sb_select(sb_is_nan(result), other_nan, result), sb_nan());
 }
 
 #include SB_DRIVER(map)

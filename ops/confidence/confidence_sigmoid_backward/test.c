@@ -27,6 +27,19 @@ START_TEST(is_accurate_in_both_tails) {
 }
 END_TEST
 
+/* The infinity meets a slope of 0. The NaN has the bits of a bad value. */
+START_TEST(a_gradient_that_is_not_finite_is_no_bad_value) {
+    const tensor *grad =
+        tensor_of_elements(SB_FLOAT32, SHAPE(2), (uint32_t[]){0x7F800000, 0x7FFFFFFF});
+    const tensor *found = RUN("confidence_sigmoid_backward",
+                              {ARG("grad", grad), ARG("s", TENSOR(SB_FLOAT32, SHAPE(2), 1000, 1)),
+                               ARG("scale", 1), ARG("bias", 0)});
+    assert_same_bits(
+        found, tensor_of_elements(SB_FLOAT32, SHAPE(2), (uint32_t[]){0x7FFFFFFF, 0x7FFFFFFF}));
+}
+END_TEST
+
 TEST_SUITE(confidence_sigmoid_backward) {
     add_float_test(tests, is_accurate_in_both_tails);
+    tcase_add_test(tests, a_gradient_that_is_not_finite_is_no_bad_value);
 }
