@@ -91,6 +91,7 @@ struct OrtApi {
         ORT_ENTRY(26, OrtStatus *, CreateCustomOpDomain, const char *, OrtCustomOpDomain **);
         ORT_ENTRY(27, OrtStatus *, CustomOpDomain_Add, OrtCustomOpDomain *, const OrtCustomOp *);
         ORT_ENTRY(28, OrtStatus *, AddCustomOpDomain, OrtSessionOptions *, OrtCustomOpDomain *);
+        ORT_ENTRY(50, OrtStatus *, IsTensor, const OrtValue *, int *);
         ORT_ENTRY(51, OrtStatus *, GetTensorMutableData, OrtValue *, void **);
         ORT_ENTRY(55, OrtStatus *, CastTypeInfoToTensorInfo, const OrtTypeInfo *,
                   const OrtTensorTypeAndShapeInfo **);

@@ -235,20 +235,23 @@ static bool cross_entropy_loss(node_run *run, const void *node) {
 
 /* ---- The ops */
 
+/* The runtime's C interface gives a kernel no way to make a sequence. */
 static bool copy(node_run *run, const void *node) {
     (void)node;
+    named_call *named = &run->named;
     const OrtValue *from = NULL;
     OrtValue *to = NULL;
     DLTensor input;
-    if (!get_input(run, 0, &input)) {
-        return false;
-    }
-    OrtStatus *status = ort->KernelContext_GetInput(run->context, 0, &from);
-    status = status ? status
-                    : ort->KernelContext_GetOutput(run->context, 0, input.shape, (size_t)input.ndim,
-                                                   &to);
-    return runtime_succeeded(&run->named,
-                             status ? status : gpu_copy_tensor(run->gpu, from, to, run->stream));
+    int is_tensor = 0;
+    return runtime_succeeded(named, ort->KernelContext_GetInput(run->context, 0, &from)) &&
+           runtime_succeeded(named, ort->IsTensor(from, &is_tensor)) &&
+           (is_tensor || refuse_call(named, SB_BAD_TYPE,
+                                     "samebits cannot copy a sequence to or from a GPU; use its "
+                                     "device cpu for this model")) &&
+           get_input(run, 0, &input) &&
+           runtime_succeeded(named, ort->KernelContext_GetOutput(run->context, 0, input.shape,
+                                                                 (size_t)input.ndim, &to)) &&
+           runtime_succeeded(named, gpu_copy_tensor(run->gpu, from, to, run->stream));
 }
 
 const standard_op copy_ops[] = {{"MemcpyFromHost", 1, 1, copy, .host_inputs = 1},

@@ -30,14 +30,20 @@ def session_of(model):
     return ort.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
+def need_cuda_provider():
+    need_cuda()
+    if "CUDAExecutionProvider" not in ort.get_available_providers():
+        pytest.skip("this is not onnxruntime-gpu")
+
+
 @pytest.fixture(params=["cpu", "cuda", "beside CUDAExecutionProvider"])
 def serve(request):
     """Makes sessions with our provider. With `alone`, it must run every node of the model."""
     is_beside = request.param.startswith("beside")
-    if request.param != "cpu":
+    if is_beside:
+        need_cuda_provider()
+    elif request.param == "cuda":
         need_cuda()
-    if is_beside and "CUDAExecutionProvider" not in ort.get_available_providers():
-        pytest.skip("this is not onnxruntime-gpu")
     place = {"providers": ["CUDAExecutionProvider"]} if is_beside else {"device": request.param}
 
     def session(model, seed=0, alone=False, **settings):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from onnx_support import c_compiler, model_of, onnx, ort, parsed, serve  # noqa: F401
+from onnx_support import c_compiler, model_of, need_cuda_provider, onnx, ort, parsed, serve  # noqa: F401
 from support import OPS, ROOT, as_tuple, assert_same_bits, split_example
 
 import samebits as sb
@@ -95,6 +95,18 @@ def test_subgraphs_loops_and_functions_share_no_draws(serve):
     assert len(np.unique(abs(rows), axis=0)) == len(rows) == 24
 
 
+def test_bernoulli_is_not_expanded_inside_a_branch_or_a_function(serve):
+    """Its function body would give a 1 where p is 0."""
+    model = parsed("""g(bool c, float[2] p) => (float[2] y, float[2] z) {
+        y = If(c) <then_branch = a() => (float[2] s) {s = Bernoulli(p)},
+                   else_branch = b() => (float[2] t) {t = Neg(p)}>
+        z = local.toss(p)}
+        <domain: "local", opset_import: ["": 18]>
+        toss(q) => (r) {r = Bernoulli(q)}""")
+    got = serve(model).run(None, {"c": np.array(True), "p": np.float32([0, 1])})
+    assert np.array(got).tolist() == [[0, 1], [0, 1]]
+
+
 @pytest.mark.parametrize("mode", ["ORT_SEQUENTIAL", "ORT_PARALLEL"])
 def test_concurrent_runs_each_have_one_number(serve, mode):
     model = parsed("""g() => (float[8] y, float[8] z) {
@@ -131,6 +143,17 @@ def test_tensors_are_copied_only_between_the_cpu_and_a_gpu(serve, tmp_path, requ
     serve(CHAIN, optimized_model_filepath=str(path := tmp_path / "placed.onnx"))
     copies = [node for node in onnx.load(path).graph.node if node.op_type.startswith("Memcpy")]
     assert len(copies) == (4 if request.node.callspec.id == "cuda" else 0)
+
+
+def test_a_sequence_reaches_the_cuda_provider_only_with_us_on_the_cpu():
+    need_cuda_provider()
+    model = parsed("""g() => (float[4] y) <int64 first = {0}, int64 size = {4}> {
+        noise = RandomNormal<shape=[8]>()
+        halves = SplitToSequence(noise, size)  y = SequenceAt(halves, first)}""")
+    with pytest.raises(Exception, match="use its device cpu"):
+        session(model, providers=["CUDAExecutionProvider"]).run(None, {})
+    [y] = session(model, providers=["CUDAExecutionProvider"], device="cpu").run(None, {})
+    assert_same_bits(y, noise()[:4])
 
 
 def test_every_op_of_ours_is_served(serve):

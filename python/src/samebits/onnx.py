@@ -75,10 +75,12 @@ def _pick_device(device: object, cuda: dict[str, str] | None) -> str:
     kind, _, number = str(device).partition(":")
     if kind == "cpu":
         return kind
-    theirs = ({} if cuda is None else cuda).setdefault("device_id", number or "0")
-    if number not in ("", theirs):
+    theirs = (cuda or {}).get("device_id")
+    if number and theirs not in (None, number):
         raise ValueError(f"session: device is {device!r}, but device_id is {theirs}; needs one GPU")
-    return f"cuda:{theirs}"
+    if cuda is not None and number not in ("", "0"):
+        cuda["device_id"] = number
+    return f"cuda:{number or theirs or 0}"
 
 
 def _entry(settings: Any, name: str) -> str:
