@@ -99,10 +99,14 @@ static bool hold_object(const call_state *state, held_tensor *tensor, PyObject *
     return exported && hold_export(tensor, exported);
 }
 
-/* PyTorch's plain tensors may have been held beforehand. */
+/* PyTorch's plain tensors are held before the other arguments are read. */
+static bool is_held(const call_state *state, int slot) {
+    return state->held >> slot & 1;
+}
+
 static bool hold(call_state *state, int slot, PyObject *object, PyObject *place, bool written) {
     held_tensor *tensor = &state->tensors[slot];
-    if (!(state->held >> slot & 1) && !hold_object(state, tensor, object, place, written)) {
+    if (!is_held(state, slot) && !hold_object(state, tensor, object, place, written)) {
         return blame(state->op->name, name_of(state, slot));
     }
     state->held |= 1U << slot;
@@ -121,7 +125,7 @@ bool adopt_tensor(call_state *state, int slot, PyObject *tensor) {
 }
 
 void drop_tensor(call_state *state, int slot) {
-    if (state->held >> slot & 1) {
+    if (is_held(state, slot)) {
         release_tensor(&state->tensors[slot]);
     }
     state->held &= ~(1U << slot);
@@ -140,8 +144,8 @@ static bool follows_device(const call_state *state, int slot) {
 
 static bool read_tensor(call_state *state, int slot, PyObject *place) {
     PyObject *object = state->given[slot];
-    const bool weak = is_weak(object);
-    if (!weak && !follows_device(state, slot)) {
+    const bool weak = !is_held(state, slot) && is_weak(object);
+    if (is_held(state, slot) || (!weak && !follows_device(state, slot))) {
         return hold(state, slot, object, place, is_written(slot));
     }
     OWNED PyObject *on_host =
@@ -189,6 +193,10 @@ static bool read_sizes(call_state *state, int slot) {
 static bool survey(call_state *state, int slot, PyObject **place) {
     PyObject *object = state->given[slot];
     const char *op = state->op->name;
+    if (is_held(state, slot)) {
+        *place = state->place;
+        return true;
+    }
     if (slot == SLOT_KEY && key_in(object)) {
         state->call.key = *key_in(object);
         return true;

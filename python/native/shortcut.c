@@ -49,7 +49,9 @@ static bool survey(call_state *state, uint32_t *tracked) {
         }
         can_record &= slot >= SLOT_PARAM;
         if (is_torch_tensor(object)) {
-            if (!agree_on_place(state, hold_plain_tensor(state, slot))) {
+            /* DLPack would be slow to refuse a tensor on meta. */
+            if (!is(PyObject_GetAttr(object, names.is_meta), Py_False) ||
+                !agree_on_place(state, hold_plain_tensor(state, slot))) {
                 return false;
             }
             *tracked |= (uint32_t)is(PyObject_GetAttr(object, names.requires_grad), Py_True)

@@ -28,13 +28,26 @@ bool has_forward_level(void) {
     return !level || PyLong_AsLong(level) >= 0;
 }
 
-/* DLPack would drop a lazy sign. It fails, and slowly, for a tensor on meta, a sparse one, and one
- * that only wraps another. */
+/* The CPU's comes first. Places live for ever. */
+static PyObject *place_on(DLDevice device) {
+    static PyObject *known[256];
+    const size_t index = device.device_type == kDLCPU ? 0 : 1 + (size_t)device.device_id;
+    if ((device.device_type != kDLCPU && device.device_type != kDLCUDA) ||
+        index >= Py_ARRAY_LENGTH(known)) {
+        return NULL;
+    }
+    if (!known[index]) {
+        known[index] = PyObject_CallFunction(torch.place_at, "i", (int)index - 1);
+    }
+    return known[index];
+}
+
+/* DLPack would drop a lazy sign. It fails for a tensor on meta, a sparse one, and one that only
+ * wraps another. */
 PyObject *hold_plain_tensor(call_state *state, int slot) {
     PyObject *object = state->given[slot];
     const DLTensor *view = &state->tensors[slot].view;
-    if (!is(PyObject_CallMethodObjArgs(object, names.is_neg, NULL), Py_False) ||
-        !is(PyObject_GetAttr(object, names.is_meta), Py_False)) {
+    if (!is(PyObject_CallMethodObjArgs(object, names.is_neg, NULL), Py_False)) {
         return NULL;
     }
     if (!hold_export(&state->tensors[slot], object)) {
@@ -42,20 +55,18 @@ PyObject *hold_plain_tensor(call_state *state, int slot) {
         return NULL;
     }
     state->held |= 1U << slot;
-    const int type = (int)view->device.device_type;
-    OWNED PyObject *ordinal = PyLong_FromLong(type == kDLCPU ? -1 : view->device.device_id);
-    OWNED PyObject *place = view->data && (type == kDLCPU || type == kDLCUDA) && ordinal
-                                ? PyObject_CallFunctionObjArgs(torch.place_at, ordinal, NULL)
-                                : NULL;
-    return place; /* which lives for ever */
+    return view->data ? place_on(view->device) : NULL;
 }
 
 bool mark_changes(const call_state *state) {
     bool ok = true;
     for (uint32_t rest = state->held; ok && rest; rest &= rest - 1) {
         const int slot = __builtin_ctz(rest);
-        ok = !is_written(slot) ||
-             is(PyObject_CallFunction(torch.mark_changed, "((O))", state->given[slot]), Py_None);
+        if (is_written(slot)) {
+            OWNED PyObject *tensors = PyTuple_Pack(1, state->given[slot]);
+            ok = tensors &&
+                 is(PyObject_CallFunctionObjArgs(torch.mark_changed, tensors, NULL), Py_None);
+        }
     }
     return ok;
 }

@@ -238,7 +238,6 @@ _cupy_place = functools.cache(CuPy)
 _jax_place = functools.cache(Jax)
 
 
-@functools.cache
 def _torch_place_at(ordinal: int) -> Place:
     """The CPU has the ordinal -1."""
     device = importlib.import_module("torch").device
