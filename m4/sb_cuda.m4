@@ -6,7 +6,8 @@ AC_DEFUN([SB_FIND_CUDA], [
     cuda_root=`readlink -f "$NVCC"`
     cuda_root=`dirname "$cuda_root"`/..
     cuda_lacks="libcudart_static.a is not beside $NVCC"
-    for cuda_lib in lib64 lib lib/$host_cpu-linux-gnu targets/$host_cpu-linux/lib; do
+    test ! -d "$cuda_root/targets/$host_cpu-linux" || cuda_root=$cuda_root/targets/$host_cpu-linux
+    for cuda_lib in lib64 lib lib/$host_cpu-linux-gnu; do
       AS_IF([test -f "$cuda_root/$cuda_lib/libcudart_static.a"], [have_cuda=yes; break])
     done
   ])
@@ -30,7 +31,8 @@ AC_DEFUN([SB_CHOOSE_CUDA_ARCH], [
   : ${CUDA_ARCH:=75 80 90}
   for cuda_arch in $CUDA_ARCH; do
     AS_IF([test $have_cuda = yes && ! echo "$cuda_known" | grep -qxF "${cuda_arch@%:@compute_}"],
-      [AC_MSG_ERROR([--with-cuda-arch: with CUDA $cuda_version, samebits builds for `echo $cuda_known`, and not for $cuda_arch])])
+      [cuda_known=`echo $cuda_known`
+       AC_MSG_ERROR([--with-cuda-arch: samebits cannot build for $cuda_arch with CUDA $cuda_version; needs one of $cuda_known])])
   done
   AC_SUBST([CUDA_ARCH])
 ])
