@@ -12,6 +12,7 @@ from .memory import MemoryLimit
 from .model import Case
 from .timing import Timing
 
+MOST_CLIFFS = 8
 LIBRARIES = ("samebits", "numpy", "scipy", "torch", "jax", "cupy", "triton", "flashinfer")
 VERDICTS = {True: "met", False: "NOT MET", None: "no peer"}
 COLUMNS = ("row", "size", "samebits", "fastest peer", "its time", "ratio", "target", "", "of limit")
@@ -115,7 +116,11 @@ def show_growth(growth: Growth) -> str:
 def cliffs(device: str, limit: MemoryLimit, results: Sequence[Result]) -> str:
     """The points of a sweep that miss their target, and how time and memory grow."""
     missed = [result for result in results if result.met is False]
-    count = f"{len(missed)} of {len(results)} points miss their target. Growth out of cache:"
+    count = (
+        f"At {len(missed)} of {len(results)} points a peer is over 1.2 times as fast, MKL's SFMT "
+        f"aside. The target is at most {MOST_CLIFFS}: {VERDICTS[len(missed) <= MOST_CLIFFS]}.\n\n"
+        "Growth out of cache:"
+    )
     lines = [page(device, limit, results, missed), count, "", *map(show_growth, growths(results))]
     return "\n".join(lines) + "\n"
 

@@ -15,7 +15,9 @@ CLIFF = 1 / 1.2
 USUAL = {"cpu": 20, "cuda": 26}
 MOST = {"cpu": 26, "cuda": 30}
 # The fastest of the peers that need no compiling for each shape.
-PEERS = ("PyTorch", "cuRAND Philox dynamic", "CuPy XORWOW", "NumPy SFC64", "MKL SFMT")
+PEERS = ("PyTorch", "cuRAND Philox dynamic", "CuPy XORWOW", "NumPy SFC64", "MKL")
+# A serial generator, which cannot promise what we do. It is timed, but sets no ratio.
+ASIDE = ("MKL SFMT",)
 
 LAYOUTS: dict[str, Function] = {
     "transposed": lambda zeros, shape: zeros(shape[::-1]).T,
@@ -35,7 +37,9 @@ def shaped(
 ) -> Row:
     """A GPU call that waits, in order to raise, is left out."""
     ours = [replace(c, devices=("cpu",)) if at else c for at, c in enumerate(row.ours)]
-    cases = {kind: Case(shape, CLIFF, memory=memory) for kind, shape in shapes.items()}
+    cases = {
+        kind: Case(shape, CLIFF, ignoring=ASIDE, memory=memory) for kind, shape in shapes.items()
+    }
     name = f"{row.name}/{label}" if label else row.name
     return replace(row, name=name, cases=cases, ours=ours, **changes)
 
