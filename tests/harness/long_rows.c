@@ -26,3 +26,13 @@ OP_CHECK(long_rows, works_on_rows) {
     }
     ck_assert_int_eq(sb_set_threads(test_target.context, 0), SB_OK);
 }
+
+/* A CPU moves such rows in batches: here a whole one, and then too few to move together. */
+OP_CHECK(long_transposed_rows, works_on_rows) {
+    ck_assert_int_eq(sb_set_threads(test_target.context, 1), SB_OK);
+    test_case wanted = new_case(random_recipe(op, type, SHAPE(18), 2100));
+    set_option(&wanted, SB_ROLE_GRADIENT, 1);
+    run_reference(&wanted);
+    expect_in(LAYOUT_TRANSPOSED, &wanted, "long transposed rows");
+    ck_assert_int_eq(sb_set_threads(test_target.context, 0), SB_OK);
+}

@@ -1,6 +1,7 @@
 #include "stage.h"
 
 #include "lanes/shuffle.h"
+#include "transpose.h"
 
 /* Both return how many elements they have done, a register at a time. */
 #if SB_BITS == 32 && SB_LANES > 1
@@ -33,6 +34,7 @@ SB_INLINE void convert(sb_type type, sb_type precision, const char *source, int6
             ((float *)staged)[i] = (float)sb_read_double(type, source + i * stride);
         }
     } else if (precision == SB_FLOAT64) {
+#pragma GCC unroll 4
         for (int64_t i = first; i < count; i++) {
             ((double *)staged)[i] = sb_read_double(type, source + i * stride);
         }
@@ -44,14 +46,20 @@ SB_INLINE void convert(sb_type type, sb_type precision, const char *source, int6
 }
 
 /* In runs of a fixed length, which the compiler turns into vector code. */
-static void convert_mask(const char *restrict source, int64_t count, float *restrict staged) {
+SB_INLINE void convert_dense(sb_type type, sb_type precision, const char *restrict source,
+                             int64_t count, char *restrict staged) {
     enum { RUN = 32 };
-    for (; count >= RUN; count -= RUN, source += RUN, staged += RUN) {
+    const int64_t stride = type == SB_BOOL ? 1 : 4, size = precision == SB_FLOAT32 ? 4 : 8;
+    for (; count >= RUN; count -= RUN, source += RUN * stride, staged += RUN * size) {
         for (int i = 0; i < RUN; i++) {
-            staged[i] = (float)(source[i] != 0);
+            if (type == SB_BOOL) {
+                ((float *)staged)[i] = (float)(source[i] != 0);
+            } else {
+                ((double *)staged)[i] = (double)((const float *)source)[i];
+            }
         }
     }
-    convert(SB_BOOL, SB_FLOAT32, source, 1, 0, count, staged);
+    convert(type, precision, source, stride, 0, count, staged);
 }
 
 void sb_read_line(sb_type type, const char *source, int64_t stride, int64_t count,
@@ -63,6 +71,8 @@ void sb_read_line(sb_type type, const char *source, int64_t stride, int64_t coun
         const sb_scalar value = (sb_scalar)sb_read_double(type, source);
         sb_fill(staged, (int)count - SB_LANES, value);
         sb_store((sb_scalar *)staged + count - SB_LANES, sb_splat(value));
+    } else if (type == SB_FLOAT32 && stride == 4 && precision == SB_FLOAT64) {
+        convert_dense(SB_FLOAT32, SB_FLOAT64, source, count, staged);
     } else if (type == SB_FLOAT32) {
         convert(SB_FLOAT32, precision, source, stride, 0, count, staged);
     } else if (type == SB_FLOAT64) {
@@ -70,7 +80,7 @@ void sb_read_line(sb_type type, const char *source, int64_t stride, int64_t coun
     } else if (type == SB_INT64) {
         convert(SB_INT64, precision, source, stride, 0, count, staged);
     } else if (type == SB_BOOL && stride == 1 && precision == SB_FLOAT32) {
-        convert_mask(source, count, staged);
+        convert_dense(SB_BOOL, SB_FLOAT32, source, count, staged);
     } else {
         int64_t done = 0;
         if (stride == 2 && precision == SB_FLOAT32 && type == SB_FLOAT16) {
@@ -117,38 +127,63 @@ void sb_write_line(sb_type type, char *target, int64_t stride, int64_t count, co
 
 enum { SQUARE = 16 };
 
+/* Each of the `rows` that `to` gets is a column of `from`. */
 static void turn(const sb_scalar *from, int64_t from_pitch, int rows, int columns, sb_scalar *to,
                  int64_t to_pitch) {
-    for (int row = 0; row < rows; row++) {
-        for (int column = 0; column < columns; column++) {
+    const int whole_rows = rows & -SB_LANES, whole_columns = columns & -SB_LANES;
+    for (int row = 0; row < whole_rows; row += SB_LANES) {
+        for (int column = 0; column < whole_columns; column += SB_LANES) {
+            sb_real block[SB_LANES];
+            SB_UNROLL
+            for (int i = 0; i < SB_LANES; i++) {
+                block[i] = sb_load(from + (column + i) * from_pitch + row);
+            }
+            sb_transpose(block, SB_LANES);
+            SB_UNROLL
+            for (int i = 0; i < SB_LANES; i++) {
+                sb_store(to + (row + i) * to_pitch + column, block[i]);
+            }
+        }
+    }
+    for (int row = whole_columns < columns ? 0 : whole_rows; row < rows; row++) {
+        for (int column = row < whole_rows ? whole_columns : 0; column < columns; column++) {
             to[row * to_pitch + column] = from[column * from_pitch + row];
         }
     }
 }
 
+/* For a sheet of up to SQUARE by SQUARE. Unless it has the kernel's type and adjacent lines, it
+ * passes through a dense copy. */
+static void move_square(sb_sheet part, bool writes, sb_scalar *dense, int64_t pitch) {
+    sb_scalar copy[SQUARE][SQUARE];
+    const bool direct = part.type == SB_SCALAR_TYPE && part.line_stride == sizeof(sb_scalar);
+    sb_scalar *square = direct ? (sb_scalar *)part.data : copy[0];
+    const int64_t square_pitch = direct ? part.stride / (int64_t)sizeof(sb_scalar) : SQUARE;
+    if (writes) {
+        turn(dense, pitch, (int)part.count, (int)part.lines, square, square_pitch);
+    }
+    for (int i = 0; i < part.count; i++, part.data += part.stride) {
+        __builtin_prefetch(part.data + SQUARE * part.stride, 0, 2);
+        if (!direct && writes) {
+            sb_write_line(part.type, part.data, part.line_stride, part.lines, copy[i]);
+        } else if (!direct) {
+            sb_read_line(part.type, part.data, part.line_stride, part.lines, SB_SCALAR_TYPE,
+                         copy[i]);
+        }
+    }
+    if (!writes) {
+        turn(square, square_pitch, (int)part.lines, (int)part.count, dense, pitch);
+    }
+}
+
 void sb_move_sheet(sb_sheet sheet, bool writes, sb_scalar *dense, int64_t pitch) {
-    sb_scalar square[SQUARE][SQUARE];
+    sb_sheet part = sheet;
     for (int64_t first = 0; first < sheet.count; first += SQUARE) {
-        const int count = sb_fewer(sheet.count - first, SQUARE);
+        part.count = sb_fewer(sheet.count - first, SQUARE);
         for (int64_t line = 0; line < sheet.lines; line += SQUARE) {
-            const int lines = sb_fewer(sheet.lines - line, SQUARE);
-            char *data = sheet.data + line * sheet.line_stride + first * sheet.stride;
-            sb_scalar *corner = dense + line * pitch + first;
-            if (writes) {
-                turn(corner, pitch, count, lines, square[0], SQUARE);
-            }
-            for (int i = 0; i < count; i++, data += sheet.stride) {
-                __builtin_prefetch(data + SQUARE * sheet.stride, 0, 2);
-                if (writes) {
-                    sb_write_line(sheet.type, data, sheet.line_stride, lines, square[i]);
-                } else {
-                    sb_read_line(sheet.type, data, sheet.line_stride, lines, SB_SCALAR_TYPE,
-                                 square[i]);
-                }
-            }
-            if (!writes) {
-                turn(square[0], SQUARE, lines, count, corner, pitch);
-            }
+            part.lines = sb_fewer(sheet.lines - line, SQUARE);
+            part.data = sheet.data + line * sheet.line_stride + first * sheet.stride;
+            move_square(part, writes, dense + line * pitch + first, pitch);
         }
     }
 }

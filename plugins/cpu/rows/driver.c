@@ -1,7 +1,7 @@
 /* The row driver. Rows are prepared in batches. As many as fit in a chunk are then summed,
  * finished and emitted while their terms are in the first-level cache. */
 #include "kernel/drivers/row_causes.h"
-#include "long_rows.h"
+#include "long_sheets.h"
 #include "short_rows.h"
 
 static bool reads_only_labels(const sb_row_entry *entry) {
@@ -32,6 +32,8 @@ static void do_batch(row_batch *batch, scratch *buffers) {
         do_narrow_rows(batch, buffers);
     } else if (columns <= CHUNK) {
         do_short_batch(batch, buffers);
+    } else if (batch->work->grain > 1 && batch->lanes.count >= SB_FEWEST_LINES) {
+        do_long_sheets(batch, buffers);
     } else {
         do_long_rows(batch);
     }
@@ -117,6 +119,8 @@ static void run_row_range(void *data, size_t task, int64_t begin, int64_t end, s
     scratch buffers;
     sb_pairwise totals[TOTALS];
     sb_walk walk;
+    begin *= work->grain;
+    end = end * work->grain < work->job->loop->count ? end * work->grain : work->job->loop->count;
     totals[LOSSES].count = totals[SHARES].count = 0;
     open_scratch(&buffers);
     for (sb_walk_start(&walk, work->job, 1, begin); begin < end; pass_batch(&walk, &batch)) {
@@ -144,7 +148,8 @@ static void run_row_range(void *data, size_t task, int64_t begin, int64_t end, s
 /* One pass over the rows, which sets the totals that are wanted. */
 static void run_rows(row_work *work, int64_t row_size, double totals[TOTALS]) {
     const sb_job *job = work->job;
-    const size_t tasks = work->run_ranges(job, job->loop->count, row_size, run_row_range, work);
+    const size_t tasks = work->run_ranges(job, (job->loop->count + work->grain - 1) / work->grain,
+                                          work->grain * row_size, run_row_range, work);
     for (int total = 0; total < TOTALS; total++) {
         if (work->wanted[total]) {
             totals[total] = sb_sum_of_tasks(work->totals[total], tasks);
@@ -166,6 +171,7 @@ sb_code sb_run_rows(const sb_row_entry *entry, const sb_job *job, sb_range_runne
     work.at_once = sb_fewer(CHUNK / work.span, SB_ROW_BATCH);
     work.splits =
         job->loop->count < job->threads && 2 * job->loop->count <= job->columns / LEAST_PART;
+    work.grain = goes_in_long_sheets(job) ? SB_ROW_BATCH : 1;
     work.stats = sb_stats_slot(job, SB_OF_ROWS);
     double totals[TOTALS] = {0, sb_plain_denominator(job)};
     work.wanted[LOSSES] = false;

@@ -18,7 +18,7 @@ typedef struct {
     sb_row_values label_inputs, label_shared, factors[SB_MAX_FACTORS], values;
     sb_row_values settled_peaks[SB_MAX_INPUTS]; /* after SB_ROW_PEAK */
     int64_t labels[SB_ROW_BATCH];               /* negative for none */
-    uint32_t valid, fast_path;                  /* one bit for each row */
+    uint32_t valid, fast_path, one_sum;         /* one bit for each row */
     int count;
     bool restored; /* values, settled peaks and factors are from row_stats, and there are no sums */
 } sb_row_batch;

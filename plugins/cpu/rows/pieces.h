@@ -4,8 +4,8 @@
 #include "kernel/drivers/labels.h"
 
 #include "entry.h"
+#include "plugins/cpu/arrays/lines.h"
 #include "plugins/cpu/arrays/products.h"
-#include "plugins/cpu/arrays/stage.h"
 #include "plugins/cpu/tasks.h"
 
 enum { CHUNK = 4096 / sizeof(sb_scalar), BUFFER_LENGTH = CHUNK + 4 * 16, WIDEST_GROUP = 128 };
@@ -18,6 +18,7 @@ typedef struct {
     int span;    /* the space for a row in a chunk: a power of two */
     int group;   /* columns, as in drivers/rows.h */
     int at_once; /* rows in a chunk */
+    int grain;   /* rows that stay with one thread */
     bool splits; /* threads share out each row, and not the rows */
     int stats;   /* the slot of row_stats */
     bool wanted[TOTALS];
@@ -180,6 +181,10 @@ static void make_results(const row_batch *batch, sb_row_piece *piece, bool anew,
     }
 }
 
+SB_INLINE void write_register(const sb_scalar *results, sb_scalar *target, int at, int lanes) {
+    sb_store_some(target + at, lanes, sb_load(results + at));
+}
+
 static void emit_piece(const row_batch *batch, sb_row_piece *piece, bool anew, scratch *buffers) {
     const sb_job *job = batch->work->job;
     const sb_operand *output = &job->operands[job->rows.per_column];
@@ -189,7 +194,12 @@ static void emit_piece(const row_batch *batch, sb_row_piece *piece, bool anew, s
     } else {
         sb_fill(results, piece->count, sb_filler_for(fate_of(batch, piece->row)));
     }
-    if (!direct) {
+    /* memcpy would wait for its last load, which spans two recent stores. */
+    if (!direct && sb_takes_results(output, output->last_stride)) {
+        sb_scalar *target =
+            (sb_scalar *)(output->data + piece_offset(batch, job->rows.per_column, piece));
+        SB_EACH_REGISTER(piece->count, write_register, results, target);
+    } else if (!direct) {
         sb_stage_out(output, piece_offset(batch, job->rows.per_column, piece), output->last_stride,
                      piece->count, results);
     }
@@ -198,7 +208,8 @@ static void emit_piece(const row_batch *batch, sb_row_piece *piece, bool anew, s
 /* Of a fast-path row, finish() heeds only the first few. */
 static inline int sums_of(const row_batch *batch, int row) {
     const sb_row_entry *entry = batch->work->entry;
-    return batch->lanes.fast_path >> row & 1 ? entry->fast_path_sums : entry->sums;
+    const int on_fast_path = batch->lanes.one_sum >> row & 1 ? 1 : entry->fast_path_sums;
+    return batch->lanes.fast_path >> row & 1 ? on_fast_path : entry->sums;
 }
 
 /* For each of the first `sums`, leaves a partial for every 4 columns of the span. */

@@ -4,6 +4,7 @@
 #include "batches.h"
 #include "peaks.h"
 #include "plugins/cpu/arrays/sums.h"
+#include "sheets.h"
 
 static void emit_narrow_rows(const row_batch *batch, const sb_row_piece *piece, scratch *buffers) {
     const int slot = batch->work->job->rows.per_column;
@@ -63,7 +64,9 @@ static void do_narrow_rows(row_batch *batch, scratch *buffers) {
 static void do_short_rows(row_batch *batch, int first, int rows, scratch *buffers) {
     const row_work *work = batch->work;
     sb_row_piece pieces[SB_ROW_BATCH];
+    int sums = 0; /* that some row needs */
     for (int i = 0; i < rows; i++) {
+        sums = sums_of(batch, first + i) > sums ? sums_of(batch, first + i) : sums;
         find_piece(batch, first + i, 0, buffers, &pieces[i]);
         read_piece(batch, &pieces[i], buffers);
         for (int input = 0; input < work->entry->peaks; input++) {
@@ -73,12 +76,12 @@ static void do_short_rows(row_batch *batch, int first, int rows, scratch *buffer
         }
     }
     for (int i = 0; i < rows; i++) {
-        add_up_piece(batch, &pieces[i], work->entry->sums);
+        add_up_piece(batch, &pieces[i], sums);
     }
     for (int sum = 0; sum < work->entry->sums; sum++) {
-        sb_halve(buffers->partials[sum], rows * work->span / 4, rows);
+        sb_halve(buffers->partials[sum], sum < sums ? rows * work->span / 4 : 0, rows);
         for (int i = 0; i < rows; i++) {
-            batch->lanes.sums[sum][first + i] = buffers->partials[sum][i];
+            batch->lanes.sums[sum][first + i] = sum < sums ? buffers->partials[sum][i] : 0;
         }
     }
     finish_rows(batch, first, first + rows);
@@ -87,34 +90,12 @@ static void do_short_rows(row_batch *batch, int first, int rows, scratch *buffer
     }
 }
 
-static bool needs_sheet(const row_batch *batch, int slot) {
-    return slot != SB_NO_SLOT && batch->lanes.count >= SB_FEWEST_LINES &&
-           sb_lies_across(batch->strides[slot], batch->work->job->operands[slot].last_stride);
-}
-
-static void move_sheet(const row_batch *batch, int slot, bool writes, sb_scalar *dense) {
-    const sb_operand *operand = &batch->work->job->operands[slot];
-    const sb_sheet sheet = {operand->type,
-                            operand->data + batch->offsets[slot],
-                            batch->lanes.count,
-                            batch->strides[slot],
-                            batch->work->job->columns,
-                            operand->last_stride};
-    sb_move_sheet(sheet, writes, dense, batch->work->span);
-}
-
 static void do_short_batch(row_batch *batch, scratch *buffers) {
     const row_work *work = batch->work;
     const int rows = batch->lanes.count, inputs = work->entry->inputs,
               output = work->job->rows.per_column;
     SB_CACHE_ALIGNED sb_scalar sheets[inputs + 1][rows * work->span];
-    for (int i = 0; i < inputs; i++) {
-        batch->input_sheets[i] = needs_sheet(batch, SB_SLOT_ARGS + i) ? sheets[i] : NULL;
-        if (batch->input_sheets[i]) {
-            sb_fill(sheets[i], rows * work->span, -SB_INFINITY);
-            move_sheet(batch, SB_SLOT_ARGS + i, false, sheets[i]);
-        }
-    }
+    read_sheets(batch, 0, (sb_scalar *)sheets);
     batch->output_sheet = needs_sheet(batch, output) ? sheets[inputs] : NULL;
     for (int row = 0; row < rows && !batch->lanes.restored; row += work->at_once) {
         do_short_rows(batch, row, sb_fewer(rows - row, work->at_once), buffers);
@@ -125,6 +106,6 @@ static void do_short_batch(row_batch *batch, scratch *buffers) {
         emit_piece(batch, &piece, true, buffers);
     }
     if (batch->output_sheet) {
-        move_sheet(batch, output, true, sheets[inputs]);
+        move_sheet(batch, output, 0, true, sheets[inputs]);
     }
 }

@@ -44,7 +44,7 @@ SB_INLINE row_lanes lanes_of(const sb_row_batch *batch, int row, bool each) {
 }
 
 static void prepare_rows(const sb_job *job, const void *const *staged, sb_row_batch *batch) {
-    batch->valid = batch->fast_path = 0;
+    batch->valid = batch->fast_path = batch->one_sum = 0;
     for (int row = 0; row < batch->count; row += SB_LANES) {
         sb_args args =
             sb_args_from(job->operands, job->type, job->columns, (sb_source){staged, row});
@@ -52,6 +52,7 @@ static void prepare_rows(const sb_job *job, const void *const *staged, sb_row_ba
         const sb_mask accepted = prepare(&args, &lanes.named);
         batch->valid |= sb_mask_bits(accepted & args.valid) << row;
         batch->fast_path |= sb_mask_bits(args.fast_path) << row;
+        batch->one_sum |= sb_mask_bits(args.fast_path & SB_ROW_ONE_SUM(&lanes.named)) << row;
         SB_UNROLL
         for (int field = 0; field < SETUP_FIELDS; field++) {
             sb_store(&batch->setups[field][row], lanes.fields[field]);
