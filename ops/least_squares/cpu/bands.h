@@ -9,10 +9,11 @@
 #include "trees.h"
 
 enum {
-    TILE_ELEMENTS = 1 << 14, /* of x, where it has to be staged */
+    TILE_ELEMENTS = 1 << 14,                         /* of x, where it has to be staged */
+    CACHED_ELEMENTS = (1 << 18) / sizeof(sb_scalar), /* two such tiles fit the second-level cache */
     TILE_CHAINS = 1 << 12,
     LINKS = 4, /* of a chain, at a time */
-    FEW_CHAINS = 64,
+    SLICE_CHAINS = (1 << 13) / sizeof(sb_scalar),
     TILE_DEPTH = 8, /* rows of each strand */
     TILE_ROWS = SB_MAX_STRANDS * TILE_DEPTH,
     TILE_PADDING = SB_MAX_STRANDS + SB_LANES,
@@ -92,17 +93,19 @@ SB_INLINE void extend_all_chains(const tile *part, const sb_scalar *theta, int64
 __attribute__((noinline)) static void predict(const tile *part, int chains, const sb_scalar *theta,
                                               sb_scalar *sums) {
     const tile own = *part;
-    /* Many long rows at once would fight over the same few sets of the cache. */
-    const int together = chains > FEW_CHAINS ? 1 : own.rows;
+    /* The sums of so many rows stay in the first-level cache until their tree is made. */
+    const int together = SLICE_CHAINS / chains;
     for (int64_t row = 0, span = (int64_t)LINKS * chains; row < own.rows; row += together) {
-        const tile some = {own.x + row * own.pitch, own.pitch, own.columns, together};
-        extend_all_chains(&some, theta, 0, chains, true, sums + row * chains);
+        const tile some = {own.x + row * own.pitch, own.pitch, own.columns,
+                           (int)fewer(together, own.rows - row)};
+        sb_scalar *own_sums = sums + row;
+        extend_all_chains(&some, theta, 0, chains, true, own_sums);
         for (int64_t at = span; at < own.columns; at += span) {
-            extend_all_chains(&some, theta, at, chains, false, sums + row * chains);
+            extend_all_chains(&some, theta, at, chains, false, own_sums);
         }
+        sb_store(own_sums + (ptrdiff_t)some.rows * chains, sb_const(0));
+        sb_halve(own_sums, some.rows * chains, some.rows);
     }
-    sb_store(sums + (ptrdiff_t)own.rows * chains, sb_const(0));
-    sb_halve(sums, own.rows * chains, own.rows);
 }
 
 /* Adds `links` rows to a register of one strand's columns, and fetches those of the next tile. */
@@ -121,7 +124,10 @@ SB_INLINE void extend_strand(const sb_scalar *x, int64_t step, int64_t ahead,
 SB_INLINE void add_strand(const tile *part, int64_t row, int64_t strands, int links,
                           const sb_scalar *residuals, sb_scalar *sums) {
     const sb_scalar *x = part->x + row * part->pitch;
-    const int64_t step = strands * part->pitch, ahead = part->rows * part->pitch;
+    const int64_t step = strands * part->pitch;
+    /* A tile that outgrows the cache would lose the next one's rows before it came to them. */
+    const int64_t ahead =
+        part->rows * part->columns <= CACHED_ELEMENTS ? part->rows * part->pitch : 8L * SB_LANES;
     sb_real factors[LINKS];
     SB_UNROLL
     for (int link = 0; link < links; link++) {

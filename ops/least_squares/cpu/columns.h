@@ -1,12 +1,15 @@
-/* The sums of some bands of an x whose columns lie along memory. Such a panel is read twice, a
- * column at a time: for the residuals, with rows along the lanes, and then for their products. */
+/* The sums of some bands of an x whose columns are few or lie along memory. Such a panel is read
+ * twice, a column at a time: for the residuals, with rows along the lanes, and then for their
+ * products. */
 #pragma once
 
 #include "bands.h"
+#include "plugins/cpu/arrays/transpose.h"
 
 enum {
     PANEL_ROWS = 1024, /* or one band, if that is more */
     PANEL_STRANDS = PANEL_ROWS / 4,
+    FEW_COLUMNS = 5,
     SIDE_BY_SIDE = 4 /* registers of rows */
 };
 
@@ -22,9 +25,18 @@ static inline int64_t band_rows(const sb_linear *plan) {
     return (int64_t)plan->strands * plan->length;
 }
 
+static inline bool has_dense_columns(const matrix *x) {
+    return x->type == SB_SCALAR_TYPE && x->row_stride == sizeof(sb_scalar);
+}
+
+/* A row of a few columns leaves most lanes idle, so those are worth copying into a panel. */
+static inline bool has_few_columns(const sb_linear *plan) {
+    return plan->columns <= FEW_COLUMNS && plan->columns * band_rows(plan) <= TILE_ELEMENTS;
+}
+
 static inline bool goes_by_columns(const sb_linear *plan, const matrix *x) {
-    return x->type == SB_SCALAR_TYPE && x->row_stride == sizeof(sb_scalar) &&
-           needs_staging(x, plan->columns) && plan->rows / SB_LANES >= SIDE_BY_SIDE;
+    return plan->rows / SB_LANES >= SIDE_BY_SIDE &&
+           (has_few_columns(plan) || (has_dense_columns(x) && needs_staging(x, plan->columns)));
 }
 
 /* Makes one chain of some rows. The tree's finished subtrees form a stack, PANEL_ROWS apart, whose
@@ -96,83 +108,93 @@ static sb_scalar multiply_column(const panel *part, const sb_scalar *x, const sb
     return sums[0];
 }
 
-/* Gives SB_PER_BLOCK rows to `ways` strands in turn. */
-SB_INLINE void extend_strands(const sb_scalar *const *columns, int row, const sb_scalar *factors,
-                              int ways, sb_real *sums) {
-    sb_real rows[SB_PER_BLOCK];
-    sb_load_across(columns, row, rows);
+/* A tree over each run of `strands` lanes, whose lanes all get its sum. */
+SB_INLINE sb_real add_strands(sb_real sums, int strands) {
     SB_UNROLL
-    for (int i = 0; i < SB_PER_BLOCK; i++) {
-        sums[i % ways] = sb_fma(rows[i], sb_splat(factors[i]), sums[i % ways]);
+    for (int level = 0; level < __builtin_ctz(strands); level++) {
+        sums += sb_pick_lanes(sums, sums, sb_lane_numbers() ^ (1U << level));
     }
+    return sums;
 }
 
-/* The last rows of a panel, with zeros after them. */
-static void copy_ends(const sb_scalar *const *columns, int row, int end,
-                      sb_scalar copies[][SB_PER_BLOCK], const sb_scalar **ends) {
-    for (int j = 0; j < SB_LANES; j++) {
-        for (int i = 0; i < SB_PER_BLOCK; i++) {
-            copies[j][i] = row + i < end ? columns[j][row + i] : 0;
-        }
-        ends[j] = copies[j];
-    }
-}
-
-/* Where strands are too few to fill a register, each lane has a column. Lanes past the last column
- * repeat it. */
-SB_INLINE sb_real multiply_columns(panel part, int64_t first, const sb_scalar *factors, int ways) {
-    const int strands = part.plan->strands, step = (int)band_rows(part.plan);
-    const sb_scalar *columns[SB_LANES], *ends[SB_LANES];
-    sb_scalar copies[SB_LANES][SB_PER_BLOCK];
-    sb_real leaves[PANEL_STRANDS];
-    for (int j = 0; j < SB_LANES; j++) {
+/* Where strands are too few to fill a register, it holds those of several columns. A transposition
+ * turns a register of rows from each column into that many links of their chains. Lanes past the
+ * last column repeat it. */
+SB_INLINE void multiply_columns(panel part, int64_t first, const sb_scalar *factors, int strands,
+                                sb_scalar *totals) {
+    const int together = SB_LANES / strands, step = (int)band_rows(part.plan);
+    const sb_scalar *columns[SB_LANES];
+    sb_real leaves[PANEL_STRANDS + 1], sums = sb_const(0);
+    for (int j = 0; j < together; j++) {
         columns[j] = part.x + fewer(first + j, part.columns - 1) * part.pitch;
     }
     int count = 0;
-    for (int band = 0; band < part.rows; band += step) {
-        const int end = (int)fewer(band + step, part.rows);
-        for (int strand = 0; strand < strands; strand += ways) {
-            sb_real sums[SB_PER_BLOCK] = {0};
-            int row = band + strand;
-            for (; row + SB_PER_BLOCK <= end; row += strands / ways * SB_PER_BLOCK) {
-                extend_strands(columns, row, factors + row, ways, sums);
-            }
-            if (row < end) {
-                copy_ends(columns, row, end, copies, ends);
-                extend_strands(ends, 0, factors + row, ways, sums);
-            }
-            SB_UNROLL
-            for (int i = 0; i < ways; i++) {
-                leaves[count++] = sums[i];
+    for (int row = 0; row < part.rows; row += SB_LANES) {
+        const int lanes = (int)fewer(part.rows - row, SB_LANES);
+        sb_real links[SB_LANES];
+        SB_UNROLL
+        for (int j = 0; j < together; j++) {
+            __builtin_prefetch(columns[j] + row + together * part.pitch, 0, 2);
+            links[j] = sb_load_first(columns[j] + row, lanes);
+        }
+        sb_transpose(links, together);
+        SB_UNROLL
+        for (int link = 0; link < together; link++) {
+            const int at = row + link * strands;
+            const sb_real own = sb_load(factors + at);
+            const sb_real repeated = sb_pick_lanes(own, own, sb_lane_numbers() & (strands - 1U));
+            sums = sb_fma(links[link], strands == 1 ? sb_splat(factors[at]) : repeated, sums);
+            /* A strand's length is a multiple of LINKS. */
+            if ((link + 1) % fewer(LINKS, together) == 0 && ((at + strands) & (step - 1)) == 0) {
+                leaves[count++] = add_strands(sums, strands);
+                sums = sb_const(0);
             }
         }
     }
+    leaves[count++] = add_strands(sums, strands);
     fold((sb_scalar *)leaves, count, SB_LANES, SB_LANES);
-    return leaves[0];
+    for (int64_t j = 0; j < fewer(together, part.columns - first); j++) {
+        totals[first + j] = ((const sb_scalar *)leaves)[j * strands];
+    }
 }
 
-/* x^T factors, where a register of zeros follows those. */
-static void multiply(const panel *part, const sb_scalar *factors, sb_scalar *totals) {
+/* x^T factors, where two registers of zeros follow those. */
+__attribute__((noinline)) static void multiply(const panel *part, const sb_scalar *factors,
+                                               sb_scalar *totals) {
     const int strands = part->plan->strands;
     for (int64_t j = 0; strands >= SB_LANES && j < part->columns; j++) {
         totals[j] = multiply_column(part, part->x + j * part->pitch, factors);
     }
-    for (int64_t j = 0; strands < SB_LANES && j < part->columns; j += SB_LANES) {
-        const sb_real sums = strands == 1   ? multiply_columns(*part, j, factors, 1)
-                             : strands == 2 ? multiply_columns(*part, j, factors, 2)
-                                            : multiply_columns(*part, j, factors, SB_PER_BLOCK);
-        memcpy(totals + j, &sums, (size_t)fewer(part->columns - j, SB_LANES) * sizeof *totals);
+    for (int64_t j = 0; strands < SB_LANES && j < part->columns; j += SB_LANES / strands) {
+        if (strands == 1) {
+            multiply_columns(*part, j, factors, 1, totals);
+        } else if (strands == 2 && SB_LANES > 2) {
+            multiply_columns(*part, j, factors, 2, totals);
+        } else if (strands == 4 && SB_LANES > 4) {
+            multiply_columns(*part, j, factors, 4, totals);
+        } else if (SB_LANES > 8) {
+            multiply_columns(*part, j, factors, 8, totals);
+        }
     }
 }
 
 /* `room` has STAGING_ROOM. */
-static void add_panel(const sb_linear *plan, const matrix *x, const matrix *y,
-                      const sb_scalar *theta, int64_t band, int64_t bands, sb_scalar *room,
-                      sb_scalar *total) {
+__attribute__((noinline)) static void add_panel(const sb_linear *plan, const matrix *x,
+                                                const matrix *y, const sb_scalar *theta,
+                                                int64_t band, int64_t bands, sb_scalar *room,
+                                                sb_scalar *total) {
     const int64_t first = band * band_rows(plan), columns = plan->columns;
     const int rows = (int)fewer(bands * band_rows(plan), plan->rows - first);
-    const panel part = {plan, (const sb_scalar *)x->data + first,
-                        x->column_stride / (int64_t)sizeof(sb_scalar), columns, rows};
+    const char *start = x->data + first * x->row_stride;
+    const int64_t copied = has_dense_columns(x) ? 0 : columns;
+    SB_CACHE_ALIGNED sb_scalar copy[copied * rows + 1];
+    for (int64_t j = 0; j < copied; j++) {
+        sb_read_line(x->type, start + j * x->column_stride, x->row_stride, rows, SB_SCALAR_TYPE,
+                     copy + j * rows);
+    }
+    const panel part = {plan, copied ? copy : (const sb_scalar *)start,
+                        copied ? rows : x->column_stride / (int64_t)sizeof(sb_scalar), columns,
+                        rows};
     sb_scalar *residuals = room, *targets = room + STAGING_ROOM / 2;
     for (int row = 0; row < rows; row += PANEL_ROWS) {
         const panel some = {plan, part.x + row, part.pitch, columns,

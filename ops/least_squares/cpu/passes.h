@@ -131,12 +131,12 @@ static void conclude_pass(const problem *one, sb_tally *bad) {
                        sb_cause_in(&found));
 }
 
-/* An x that fits is staged once for all of the round's passes. */
+/* An x that fits is staged once for all of the round's passes, unless a panel needs that room. */
 __attribute__((noinline)) static void take_passes_alone(problem *one, sb_tally *bad) {
     SB_CACHE_ALIGNED sb_scalar staging[STAGING_ROOM];
     const sb_linear *plan = &one->in->plan;
     if (plan->rows * plan->columns <= TILE_ELEMENTS && needs_staging(&one->x, plan->columns) &&
-        DESCENDS) {
+        DESCENDS && !has_few_columns(plan)) {
         stage_rows(&one->x, 0, plan->rows, plan->columns, staging);
         one->x = (matrix){(const char *)staging, SB_SCALAR_TYPE,
                           plan->columns * (int64_t)sizeof *staging, sizeof *staging};

@@ -98,8 +98,9 @@ static void open_problem(problem *one, const wave *in, int64_t index, const int6
     one->theta = (sb_scalar *)(one->state + 1);
     one->sums = one->theta + width_of(plan);
     if (one->state->step == 0) {
-        memset(one->theta, 0, (size_t)width_of(plan) * sizeof(sb_scalar));
-        if (in->job->operands[SB_SLOT_THETA].data) {
+        const int64_t given = in->job->operands[SB_SLOT_THETA].data ? plan->columns : 0;
+        memset(one->theta + given, 0, (size_t)(width_of(plan) - given) * sizeof(sb_scalar));
+        if (given > 0) {
             const matrix start = matrix_in(one, SB_SLOT_THETA, 0, plan->theta_stride);
             stage_rows(&start, 0, 1, plan->columns, one->theta);
         }

@@ -63,7 +63,7 @@ START_TEST(steps_follow_the_definition) {
 END_TEST
 
 START_TEST(a_column_major_x_has_the_same_losses) {
-    static const regression_size sizes[] = {{1, 2101, 9}, {1, 61, 301}};
+    static const regression_size sizes[] = {{1, 2101, 9}, {1, 61, 301}, {1, 70, 2}};
     for (size_t i = 0; i < COUNT(sizes); i++) {
         expect_right(FLOAT_TYPE, sizes[i], (settings){0.003, 0.125, 0, 2}, LAYOUT_TRANSPOSED);
     }
