@@ -16,8 +16,8 @@
 
 /* The term of totals.largest: a weight's bits, which rise with it; all ones for a bad one. */
 SB_INLINE uint64_t size_of_weight(double weight) {
-    const uint64_t bits = weight == 0 ? 0 : sb_bits_of_double(weight);
-    return bits < INFINITY_BITS ? bits : UINT64_MAX;
+    const uint64_t bits = sb_bits_of_double(weight);
+    return bits < INFINITY_BITS ? bits : bits << 1 == 0 ? 0 : UINT64_MAX;
 }
 
 SB_INLINE bool can_draw_from(const sb_weight_totals *totals) {
@@ -117,7 +117,16 @@ SB_INLINE searches new_searches(void) {
 }
 
 /* A column's word has its alias in as many low bits as n has, and above them the share that its own
- * item keeps. One set of searches serves columns in rising order. */
+ * item keeps. `given` is the mass that it takes from the alias. */
+SB_INLINE uint64_t column_word(const capacities *columns, int64_t i, uint64_t given,
+                               int64_t alias) {
+    const int64_t kept = given > 0 ? (int64_t)(capacity_of(columns, i) - given) : 0;
+    const int64_t threshold = sb_lesser((int64_t)((double)kept * columns->to_threshold),
+                                        (int64_t)(UINT64_MAX >> columns->alias_bits));
+    return (uint64_t)threshold << columns->alias_bits | (uint64_t)alias;
+}
+
+/* One set of searches serves columns in rising order. */
 SB_INLINE uint64_t column_of(const sb_weight_sums *sums, const capacities *columns, int64_t i,
                              searches *found) {
     const sb_balance none = {0, 0}, before = i > 0 ? sums->running[i - 1] : none,
@@ -131,10 +140,7 @@ SB_INLINE uint64_t column_of(const sb_weight_sums *sums, const capacities *colum
         given = sums->running[last].deficit - after.excess;
         alias = given > 0 ? first_above(sums, true, after.excess, &found->next_donor) : i;
     }
-    const int64_t kept = given > 0 ? (int64_t)(capacity_of(columns, i) - given) : 0;
-    const int64_t threshold = sb_lesser((int64_t)((double)kept * columns->to_threshold),
-                                        (int64_t)(UINT64_MAX >> columns->alias_bits));
-    return (uint64_t)threshold << columns->alias_bits | (uint64_t)alias;
+    return column_word(columns, i, given, alias);
 }
 
 /* The high half of word * n is a draw's column, and the low half its height in that. */

@@ -1,21 +1,20 @@
-/* The alias driver on the CPU. Each pass has the same ranges, and leaves a result for each. */
+/* The alias driver on the CPU. Threads share out the blocks of each pass. The sums that it leaves
+ * are those of blocks.h, and only a table has them for every item. */
 #pragma once
 
-#include "../alias.h"
 #include "../alias_job.h"
-#include "weights.h"
+#include "blocks.h"
 
 enum {
-    SUMS_SCRATCH = SB_SEARCH_STRIDE * sizeof(sb_balance),
-    WEIGHT_COST = 1,
+    /* The last block's zeros, and what a search that walks needs. */
+    SUMS_SCRATCH = (BLOCK_ITEMS + SB_SEARCH_STRIDE) * sizeof(sb_balance),
+    TILE_BLOCKS = SB_WEIGHT_TILE / BLOCK_ITEMS,
+    BLOCK_COST = BLOCK_ITEMS / 2,
     COLUMN_COST = 8 /* in elements */
 };
 
 typedef struct {
-    const sb_weights *weights;
-    const sb_weight_sums *sums;
-    scale by;
-    capacities columns;
+    weight_blocks blocks;
     union {
         uint64_t total;
         sb_balance balance;
@@ -24,11 +23,11 @@ typedef struct {
 
 static void find_largest(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     sum_work *work = data;
-    double tile[SB_WEIGHT_TILE];
+    SB_CACHE_ALIGNED double tile[SB_WEIGHT_TILE];
     uint64_t largest = 0;
     (void)bad;
-    for (; begin < end; begin += SB_WEIGHT_TILE) {
-        const int count = sb_stage_weights(work->weights, begin, end, tile);
+    for (; begin < end; begin += TILE_BLOCKS) {
+        const int count = BLOCK_ITEMS * stage_blocks(&work->blocks.weights, begin, end, tile);
         for (int i = 0; i < count; i++) {
             const uint64_t size = size_of_weight(tile[i]);
             largest = size > largest ? size : largest;
@@ -37,61 +36,38 @@ static void find_largest(void *data, size_t task, int64_t begin, int64_t end, sb
     work->of_task[task].total = largest;
 }
 
-/* Leaves each mass in place of its item's running excess, where `keeps` is set. */
-SB_INLINE uint64_t sum_masses(const sum_work *work, int64_t begin, int64_t end, bool keeps) {
-    const scale by = work->by;
-    sb_balance *running = work->sums->running;
-    double tile[SB_WEIGHT_TILE];
-    uint64_t total = 0;
-    for (; begin < end; begin += SB_WEIGHT_TILE) {
-        const int count = sb_stage_weights(work->weights, begin, end, tile);
-        for (int i = 0; i < count; i++) {
-            const uint64_t mass = mass_of(tile[i], by);
-            total += mass;
-            if (keeps) {
-                running[begin + i].excess = mass;
-            }
-        }
-    }
-    return total;
-}
-
-static void sum_roughly(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
-    (void)bad;
-    ((sum_work *)data)->of_task[task].total = sum_masses(data, begin, end, false);
-}
-
-static void sum_finely(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
-    (void)bad;
-    ((sum_work *)data)->of_task[task].total = sum_masses(data, begin, end, true);
-}
-
-SB_INLINE sb_balance add_balances(const sum_work *work, sb_balance sum, int64_t begin, int64_t end,
-                                  bool keeps) {
-    const capacities columns = work->columns;
-    sb_balance *running = work->sums->running;
-    for (int64_t i = begin; i < end; i++) {
-        const sb_balance own = balance_of(running[i].excess, capacity_of(&columns, i));
-        sum = (sb_balance){sum.deficit + own.deficit, sum.excess + own.excess};
-        if (keeps) {
-            running[i] = sum;
-        }
-    }
-    return sum;
-}
-
-/* No range starts from the last one's sum. */
-static void sum_balances(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
+static void sum_masses(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     sum_work *work = data;
+    const scale by = work->blocks.by;
+    SB_CACHE_ALIGNED double tile[SB_WEIGHT_TILE];
+    uint64_t total = 0;
     (void)bad;
-    work->of_task[task].balance =
-        add_balances(work, (sb_balance){0}, begin, end < work->sums->n ? end : begin, false);
+    for (; begin < end; begin += TILE_BLOCKS) {
+        const int count = BLOCK_ITEMS * stage_blocks(&work->blocks.weights, begin, end, tile);
+        for (int i = 0; i < count; i++) {
+            total += mass_of(tile[i], by);
+        }
+    }
+    work->of_task[task].total = total;
 }
 
-static void run_balances(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
-    const sum_work *work = data;
-    (void)bad;
-    add_balances(work, work->of_task[task].balance, begin, end, true);
+/* Gives each block the sum of its own items. */
+static void sum_balances(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
+    const weight_blocks all = ((const sum_work *)data)->blocks;
+    SB_CACHE_ALIGNED double tile[SB_WEIGHT_TILE];
+    (void)task, (void)bad;
+    for (; begin < end; begin += TILE_BLOCKS) {
+        const int count = stage_blocks(&all.weights, begin, end, tile);
+        for (int64_t at = 0; at < count; at++) {
+            block_balances own;
+            sb_balance sum = {0};
+            find_balances(&all, begin + at, tile + at * BLOCK_ITEMS, &own);
+            for (int i = 0; i < BLOCK_ITEMS; i++) {
+                sum = (sb_balance){sum.deficit + own.deficits[i], sum.excess + own.excesses[i]};
+            }
+            all.ends.running[begin + at] = sum;
+        }
+    }
 }
 
 static uint64_t total_of(const sum_work *work, size_t tasks) {
@@ -104,13 +80,12 @@ static uint64_t total_of(const sum_work *work, size_t tasks) {
 
 static int sb_sum_weights(const sb_job *job, const sb_weights *weights, const sb_weight_sums *sums,
                           sb_runner runner) {
-    const int64_t n = sums->n;
+    const int64_t n = sums->n, blocks = block_count(n);
     sb_weight_totals *totals = sums->totals;
     sum_work work;
-    work.weights = weights;
-    work.sums = sums;
+    work.blocks.weights = *weights;
     *totals = (sb_weight_totals){0};
-    const size_t tasks = runner(job, n, WEIGHT_COST, find_largest, &work);
+    const size_t tasks = runner(job, blocks, BLOCK_COST, find_largest, &work);
     for (size_t task = 0; task < tasks; task++) {
         const uint64_t size = work.of_task[task].total;
         totals->largest = size > totals->largest ? size : totals->largest;
@@ -118,21 +93,42 @@ static int sb_sum_weights(const sb_job *job, const sb_weights *weights, const sb
     if (!can_draw_from(totals)) {
         return 0;
     }
-    work.by = scale_of(rough_power(totals, n));
-    totals->rough = total_of(&work, runner(job, n, WEIGHT_COST, sum_roughly, &work));
-    work.by = scale_of(fine_power(totals, n));
-    totals->mass = total_of(&work, runner(job, n, WEIGHT_COST, sum_finely, &work));
-    work.columns = capacities_of(totals, n);
-    runner(job, n, WEIGHT_COST, sum_balances, &work);
-    sb_balance before = {0};
-    for (size_t task = 0; task < tasks; task++) {
-        const sb_balance own = work.of_task[task].balance;
-        work.of_task[task].balance = before;
-        before = (sb_balance){before.deficit + own.deficit, before.excess + own.excess};
+    work.blocks.by = scale_of(rough_power(totals, n));
+    totals->rough = total_of(&work, runner(job, blocks, BLOCK_COST, sum_masses, &work));
+    work.blocks.by = scale_of(fine_power(totals, n));
+    totals->mass = total_of(&work, runner(job, blocks, BLOCK_COST, sum_masses, &work));
+    work.blocks = blocks_of(weights, sums);
+    runner(job, blocks, BLOCK_COST, sum_balances, &work);
+    sb_balance sum = {0};
+    for (sb_balance *own = sums->running; own < sums->running + blocks; own++) {
+        *own = sum = (sb_balance){sum.deficit + own->deficit, sum.excess + own->excess};
     }
-    runner(job, n, WEIGHT_COST, run_balances, &work);
-    memset(sums->running + n, 0xFF, SUMS_SCRATCH);
     return 0;
+}
+
+static void note_start(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
+    sum_work *work = data;
+    (void)end, (void)bad;
+    work->of_task[task].balance = sum_before(&work->blocks, begin);
+}
+
+static void run_balances(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
+    const sum_work *work = data;
+    sb_balance sum = work->of_task[task].balance;
+    (void)bad;
+    for (int64_t block = begin; block < end; block++) {
+        sum = run_through_block(&work->blocks, block, sum,
+                                work->blocks.ends.running + block * BLOCK_ITEMS);
+    }
+}
+
+/* The items' sums overwrite the blocks', so each task first notes where it starts. */
+static void sum_every_item(const sb_job *job, const sb_table_job *table, sb_runner runner) {
+    sum_work work;
+    work.blocks = blocks_of(&table->weights, &table->sums);
+    runner(job, work.blocks.ends.n, BLOCK_COST, note_start, &work);
+    runner(job, work.blocks.ends.n, BLOCK_COST, run_balances, &work);
+    memset(table->sums.running + table->sums.n, 0xFF, SB_SEARCH_STRIDE * sizeof(sb_balance));
 }
 
 /* Those with a deficit go first, or the branch between the two kinds would often
@@ -182,6 +178,9 @@ static void write_columns(void *data, size_t task, int64_t begin, int64_t end, s
 }
 
 static int sb_write_table(const sb_job *job, const sb_table_job *table, sb_runner runner) {
+    if (can_draw_from(table->sums.totals)) {
+        sum_every_item(job, table, runner);
+    }
     runner(job, table->sums.n, COLUMN_COST, write_columns, (void *)table);
     return 0;
 }

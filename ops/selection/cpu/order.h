@@ -8,8 +8,12 @@
 
 enum {
     BUCKET_MEAN = 4096,
-    BUCKET_ROOM = 5120, /* by Chernoff's bound, a bucket outgrows it with a chance under 2^-170 */
-    BINS_PER_ENTRY = 2,
+    BUCKET_ROOM = 5120,  /* by Chernoff's bound, a bucket outgrows it with a chance under 2^-170 */
+    FEWEST_BUCKETS = 32, /* with fewer, each cursor would wait for its own last step */
+    PLACE_BITS = 13,     /* enough to number a bucket's entries */
+    PLACE_MASK = (1 << PLACE_BITS) - 1,
+    SWAP_ROUNDS = 6,
+    RUN = 32, /* the compiler turns a loop over a multiple of this into vector code */
     FEW_INDICES = 96,
     MOST_CHUNKS = 64,
     TILE_WORDS = 4 * SB_TILE_BLOCKS,
@@ -26,6 +30,13 @@ typedef struct {
     uint64_t *entries; /* [key][n], or NULL where the output holds them */
 } order_work;
 
+/* A tag has the top bits of an entry's word, and below them the entry's place in its bucket. Tags
+ * are sorted in place of the entries, since they take half the room. */
+typedef struct {
+    uint32_t tags[BUCKET_ROOM + 2 * SB_LANES];
+    uint32_t indices[BUCKET_ROOM]; /* for each place */
+} SB_CACHE_ALIGNED sorted_bucket;
+
 static char *slice_of_key(const order_work *work, int64_t key) {
     return work->job->operands[SB_SLOT_OUTPUT].data +
            sb_offset_of_key(work->job, key, SB_SLOT_OUTPUT);
@@ -41,65 +52,111 @@ static bool precedes(sb_key key, uint64_t entry, uint64_t other) {
     return entry >> 32 == other >> 32 ? wins_rare_tie(key, entry, other) : entry < other;
 }
 
-SB_INLINE uint32_t bin_of(uint64_t entry, uint32_t bins) {
-    return sb_part_of((uint32_t)(entry >> 32), bins);
+typedef struct {
+    uint32_t tags[BUCKET_ROOM];
+    uint16_t bins[BUCKET_ROOM];
+} SB_CACHE_ALIGNED unsorted_tags;
+
+SB_INLINE void make_tags(const uint64_t *restrict entries, int begin, int end, uint32_t bins,
+                         unsorted_tags *restrict made, uint32_t *restrict indices) {
+    for (int i = begin; i < end; i++) {
+        const uint32_t top = (uint32_t)(entries[i] >> (32 + PLACE_BITS));
+        indices[i] = (uint32_t)entries[i];
+        made->tags[i] = top << PLACE_BITS | (uint32_t)i;
+        made->bins[i] = (uint16_t)(top * bins >> (32 - PLACE_BITS));
+    }
 }
 
-/* A counting sort by bins, after which an insertion sort has little left to do. */
-static void sort_entries(sb_key key, const uint64_t *entries, int count, uint64_t *sorted) {
-    uint16_t starts[BINS_PER_ENTRY * BUCKET_ROOM + 4];
-    const uint32_t bins = BINS_PER_ENTRY * (uint32_t)count;
-    memset(starts, 0, (bins + 4) * sizeof *starts);
-    /* Stores have loops of their own, since a load may wait for an earlier store's address. */
-    uint16_t places[BUCKET_ROOM];
+/* A counting sort, with as many bins as entries. */
+static void sort_into_bins(const uint64_t *entries, int count, sorted_bucket *sorted) {
+    uint16_t starts[BUCKET_ROOM + 4];
+    unsorted_tags made;
+    make_tags(entries, 0, count & -RUN, (uint32_t)count, &made, sorted->indices);
+    make_tags(entries, count & -RUN, count, (uint32_t)count, &made, sorted->indices);
+    memset(starts, 0, (size_t)(count + 4) * sizeof *starts);
+#pragma GCC unroll 4
     for (int i = 0; i < count; i++) {
-        places[i] = starts[bin_of(entries[i], bins)]++;
+        starts[made.bins[i]]++;
     }
     /* One multiply gives the running sums of four counts, which never carry. */
     const uint64_t ones = 0x0001000100010001;
-    for (uint64_t bin = 0, before = 0; bin < bins; bin += 4) {
+    for (uint64_t bin = 0, before = 0; bin < (uint64_t)count; bin += 4) {
         uint64_t four;
         memcpy(&four, starts + bin, sizeof four);
-        const uint64_t sums = four * ones;
-        four = sums - four + before * ones;
-        before += sums >> 48;
+        const uint64_t sums = (four + before) * ones;
+        four = sums - four;
+        before = sums >> 48;
         memcpy(starts + bin, &four, sizeof four);
     }
+#pragma GCC unroll 4
     for (int i = 0; i < count; i++) {
-        places[i] += starts[bin_of(entries[i], bins)];
+        sorted->tags[starts[made.bins[i]]++] = made.tags[i];
     }
-    for (int i = 0; i < count; i++) {
-        sorted[places[i]] = entries[i];
-    }
-    for (int i = 1; i < count; i++) {
-        const uint64_t entry = sorted[i];
-        if (entry >> 32 <= sorted[i - 1] >> 32) {
-            int at = i;
-            for (; at > 0 && precedes(key, entry, sorted[at - 1]); at--) {
-                sorted[at] = sorted[at - 1];
-            }
-            sorted[at] = entry;
+}
+
+/* An odd-even transposition sort, cut short: it sorts every bin of up to SWAP_ROUNDS tags without a
+ * branch. A lane holds two neighbours, and of its two arrangements the sorted one is the larger. */
+static void swap_neighbours(uint32_t *tags, int count) {
+    memset(tags + count, 0xFF, sizeof(sb_word));
+    for (int round = 0; round < SWAP_ROUNDS; round++) {
+        for (int at = round % 2; at < count; at += 2 * SB_LANES) {
+            const sb_word pairs = sb_as_word(sb_load(tags + at)),
+                          swapped = pairs << 32 | pairs >> 32;
+            sb_store(tags + at, sb_select(pairs < swapped, sb_as_real(swapped), sb_as_real(pairs)));
         }
     }
 }
 
+/* Whether the second tag of some pair fails to be above the first by its word alone. */
+SB_INLINE sb_mask is_in_doubt(const uint32_t *tags) {
+    const sb_word pairs = sb_as_word(sb_load(tags));
+    return (sb_int)(pairs >> 32) <= (sb_int)((pairs & UINT32_MAX) | PLACE_MASK);
+}
+
+/* Last, an insertion sort by the whole words mends the few tags that tie or that crowd a bin. */
+static void sort_entries(sb_key key, const uint64_t *entries, int count, sorted_bucket *sorted) {
+    uint32_t *tags = sorted->tags;
+    sort_into_bins(entries, count, sorted);
+    swap_neighbours(tags, count);
+    for (int first = 0; first < count; first += 2 * SB_LANES) {
+        if (!sb_any(is_in_doubt(tags + first) | is_in_doubt(tags + first + 1))) {
+            continue;
+        }
+        for (int i = first + 1; i <= first + 2 * SB_LANES && i < count; i++) {
+            const uint32_t tag = tags[i];
+            int at = i;
+            for (; at > 0 && tag <= (tags[at - 1] | PLACE_MASK) &&
+                   precedes(key, entries[tag & PLACE_MASK], entries[tags[at - 1] & PLACE_MASK]);
+                 at--) {
+                tags[at] = tags[at - 1];
+            }
+            tags[at] = tag;
+        }
+    }
+}
+
+SB_INLINE uint32_t index_at(const sorted_bucket *sorted, int64_t position) {
+    return sorted->indices[sorted->tags[position] & PLACE_MASK];
+}
+
 /* Writes what the slice has of the positions [first, first + count). */
-static void write_order(const order_work *work, char *target, const uint64_t *sorted, int64_t first,
-                        int count) {
+static void write_order(const order_work *work, char *target, const sorted_bucket *sorted,
+                        int64_t first, int count) {
     const sb_slice slice = work->slice;
     const sb_type type = (sb_type)work->job->type;
     const int64_t start = first - work->origin;
     if (slice.step == 1 && slice.stride == 8 && sb_type_size(type) == 8) {
         const int64_t end = sb_lesser(count, slice.length - start);
+#pragma GCC unroll 4
         for (int64_t i = start < 0 ? -start : 0; i < end; i++) {
-            ((uint64_t *)target)[start + i] = (uint32_t)sorted[i];
+            ((uint64_t *)target)[start + i] = index_at(sorted, i);
         }
         return;
     }
     for (int i = 0; i < count; i++) {
         const int64_t place = sb_place_in_slice(slice, work->origin, first + i);
         if (place >= 0) {
-            sb_write_integer(type, target + place * slice.stride, (uint32_t)sorted[i]);
+            sb_write_integer(type, target + place * slice.stride, index_at(sorted, i));
         }
     }
 }
@@ -112,7 +169,7 @@ static int draw_tile(sb_key key, int64_t first, int64_t end, sb_word_tile *words
 }
 
 /* A few indices find their places soonest by counting the lower words. Returns false for a tie. */
-static bool place_by_counting(const uint32_t *words, int n, uint64_t *sorted) {
+static bool place_by_counting(const uint32_t *words, int n, sorted_bucket *sorted) {
     typedef uint32_t some_words __attribute__((vector_size(SB_LANES > 1 ? 32 : 16)));
     enum { WIDTH = sizeof(some_words) / sizeof *words };
     uint32_t places[FEW_INDICES + WIDTH], sum = 0;
@@ -125,13 +182,13 @@ static bool place_by_counting(const uint32_t *words, int n, uint64_t *sorted) {
         memcpy(places + first, &lower, sizeof lower);
     }
     for (int i = 0; i < n; i++) {
-        sorted[places[i]] = (uint64_t)i;
+        sorted->tags[places[i]] = sorted->indices[i] = (uint32_t)i;
         sum += places[i];
     }
     return 2 * sum == (uint32_t)(n * (n - 1));
 }
 
-static void sort_short_order(sb_key key, int n, uint64_t *sorted) {
+static void sort_short_order(sb_key key, int n, sorted_bucket *sorted) {
     uint64_t entries[BUCKET_ROOM];
     sb_word_tile words;
     for (int first = 0; first < n; first += TILE_WORDS) {
@@ -148,11 +205,11 @@ static void sort_short_order(sb_key key, int n, uint64_t *sorted) {
 
 static void sort_short_orders(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     const order_work *work = data;
-    uint64_t sorted[BUCKET_ROOM];
+    sorted_bucket sorted;
     (void)task, (void)bad;
     for (int64_t number = begin; number < end; number++) {
-        sort_short_order(sb_key_numbered(work->job, number), (int)work->n, sorted);
-        write_order(work, slice_of_key(work, number), sorted, 0, (int)work->n);
+        sort_short_order(sb_key_numbered(work->job, number), (int)work->n, &sorted);
+        write_order(work, slice_of_key(work, number), &sorted, 0, (int)work->n);
     }
 }
 
@@ -172,13 +229,19 @@ SB_INLINE void deal_chunk(const order_work *work, int64_t chunk, bool stores) {
     for (const int64_t end = sb_lesser(first + work->chunk_length, work->n); first < end;
          first += TILE_WORDS) {
         const int count = draw_tile(key, first, end, &words);
-        uint32_t places[TILE_WORDS];
-        for (int i = 0; i < count; i++) {
-            places[i] = cursors[sb_part_of(words.narrow[i], buckets)]++;
+        SB_CACHE_ALIGNED uint32_t parts[TILE_WORDS];
+        SB_CACHE_ALIGNED uint64_t dealt[TILE_WORDS];
+        for (int i = 0; i < ((count + RUN - 1) & -RUN); i++) {
+            parts[i] = sb_part_of(words.narrow[i], buckets);
+            dealt[i] = sb_entry_of(words.narrow[i] * buckets, (uint32_t)first + (uint32_t)i);
         }
-        for (int i = 0; stores && i < count; i++) {
-            __builtin_prefetch(entries + places[i] + SB_CACHE_LINE / sizeof *entries, 1, 2);
-            entries[places[i]] = sb_entry_of(words.narrow[i] * buckets, (uint32_t)(first + i));
+#pragma GCC unroll 4
+        for (int i = 0; i < count; i++) {
+            uint64_t *place = entries + cursors[parts[i]]++;
+            if (stores) {
+                __builtin_prefetch(place + SB_CACHE_LINE / sizeof *entries, 1, 2);
+                *place = dealt[i];
+            }
         }
     }
 }
@@ -212,7 +275,7 @@ static void place_cursors(const order_work *work, int64_t key) {
 
 static void sort_buckets(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     const order_work *work = data;
-    uint64_t sorted[BUCKET_ROOM];
+    sorted_bucket sorted;
     (void)task, (void)bad;
     for (int64_t item = begin; item < end; item++) {
         const int64_t key = item / work->buckets, bucket = item % work->buckets;
@@ -221,8 +284,8 @@ static void sort_buckets(void *data, size_t task, int64_t begin, int64_t end, sb
         const int64_t first = bucket > 0 ? ends[bucket - 1] : 0;
         const int count = sb_fewer(ends[bucket] - first, BUCKET_ROOM);
         sort_entries(sb_key_numbered(work->job, key), entries_of_key(work, key) + first, count,
-                     sorted);
-        write_order(work, slice_of_key(work, key), sorted, first, count);
+                     &sorted);
+        write_order(work, slice_of_key(work, key), &sorted, first, count);
     }
 }
 
@@ -240,7 +303,8 @@ static void spoil_slices(void *data, size_t task, int64_t begin, int64_t end, sb
 }
 
 static int64_t bucket_count(const sb_job *job) {
-    return (job->full_count - 1) / BUCKET_MEAN + 1;
+    const int64_t count = (job->full_count - 1) / BUCKET_MEAN + 1;
+    return count > FEWEST_BUCKETS ? count : FEWEST_BUCKETS;
 }
 
 /* A whole, dense order of 64-bit integers is sorted where it lies. */
@@ -272,7 +336,7 @@ static void sort_long_orders(order_work *work, sb_runner runner, int64_t keys) {
         place_cursors(work, key);
     }
     runner(job, keys * work->chunks, 2 * work->chunk_length, deal_chunks, work);
-    runner(job, keys * work->buckets, INT64_C(4) * BUCKET_MEAN, sort_buckets, work);
+    runner(job, keys * work->buckets, 4 * work->n / work->buckets, sort_buckets, work);
 }
 
 static int sb_run_order(const sb_job *job, sb_runner runner) {

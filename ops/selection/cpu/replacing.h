@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../choice_job.h"
+#include "blocks.h"
 #include "region.h"
 
 typedef struct {
@@ -57,7 +58,7 @@ static void pick_from_table(const sb_job *job, const void *method, pick_tile *ti
     tile_blocks blocks;
     const uint64_t *words = draw_words(job, tile, &blocks);
     for (int i = 0; !columns.packed && i < count; i++) {
-        tile->picks[i] = item_for(words[i], n, sb_column_at(table, words[i]));
+        tile->picks[i] = item_for(words[i], n, sb_read_word(columns, column_for(words[i], n)));
     }
     for (int i = -AHEAD; columns.packed && i < count; i++) {
         if (i + AHEAD < count) {
@@ -69,6 +70,30 @@ static void pick_from_table(const sb_job *job, const void *method, pick_tile *ti
     }
 }
 
+static void pick_from_blocks(const sb_job *job, const void *method, pick_tile *tile) {
+    const weight_blocks *all = method;
+    const int64_t n = all->weights.n;
+    tile_blocks blocks;
+    const uint64_t *words = draw_words(job, tile, &blocks);
+    uint64_t columns[TILE];
+    for (int i = 0; i < tile->count; i++) {
+        tile->picks[i] = column_for(words[i], n);
+    }
+    for (int i = 0; i < tile->count; i += SEARCHES) {
+        find_columns(all, tile->picks + i, sb_fewer(tile->count - i, SEARCHES), columns + i);
+    }
+    for (int i = 0; i < tile->count; i++) {
+        tile->picks[i] = item_for(words[i], n, columns[i]);
+    }
+}
+
 static int sb_draw_by_alias(const sb_job *job, const sb_table_job *table, sb_runner runner) {
-    return fill_region(job, pick_from_table, table, runner);
+    if (table->columns.data) {
+        return fill_region(job, pick_from_table, table, runner);
+    }
+    if (!can_draw_from(table->sums.totals)) {
+        return fill_region(job, NULL, NULL, runner);
+    }
+    const weight_blocks all = blocks_of(&table->weights, &table->sums);
+    return fill_region(job, pick_from_blocks, &all, runner);
 }
