@@ -6,9 +6,34 @@
  * be in flight to fill the ports. */
 enum { CHAINS = SB_RUN_CHAINS, NORMAL_CHAINS = 2, BLOCK_BYTES = 16 };
 
+#ifdef SB_ISA_AVX512
+/* The last round and sb_store_blocks, in six instructions where they would take ten. Each product's
+ * high half is mixed where it lies, since the round before has already swapped its own halves. */
+SB_INLINE void finish_blocks(sb_block x, sb_block key, char *target) {
+    enum { HIGH_HALVES = 0xAAAA, XOR_OF_THREE = 0x96 };
+    const sb_block next = sb_philox_round(x, key.limb[0], key.limb[1], SB_PHILOX_ROUNDS - 1);
+    __m512 pairs[2];
+    SB_UNROLL
+    for (int half = 0; half < 2; half++) {
+        const sb_limb round_key = sb_round_key(key.limb[half], half, SB_PHILOX_ROUNDS - 1);
+        pairs[half] =
+            (__m512)_mm512_mask_ternarylogic_epi32((__m512i)next.limb[2 * half + 1], HIGH_HALVES,
+                                                   (__m512i)sb_high_limb(x.limb[2 * half + 1]),
+                                                   (__m512i)sb_high_limb(round_key), XOR_OF_THREE);
+    }
+    _mm512_storeu_ps(target, _mm512_shuffle_ps(pairs[0], pairs[1], _MM_SHUFFLE(0, 1, 0, 1)));
+    _mm512_storeu_ps(target + sizeof *pairs,
+                     _mm512_shuffle_ps(pairs[0], pairs[1], _MM_SHUFFLE(2, 3, 2, 3)));
+}
+#else
+SB_INLINE void finish_blocks(sb_block x, sb_block key, char *target) {
+    sb_store_blocks(target, sb_philox_round(x, key.limb[0], key.limb[1], SB_PHILOX_ROUNDS - 1));
+}
+#endif
+
 SB_INLINE void run_chains(sb_block *blocks, const sb_block *keys, int chains, char *target) {
     SB_UNROLL
-    for (int round = 0; round < SB_PHILOX_ROUNDS; round++) {
+    for (int round = 0; round < SB_PHILOX_ROUNDS - 1; round++) {
         SB_UNROLL
         for (int i = 0; i < chains; i++) {
             blocks[i] = sb_philox_round(blocks[i], keys[i].limb[0], keys[i].limb[1], round);
@@ -16,7 +41,7 @@ SB_INLINE void run_chains(sb_block *blocks, const sb_block *keys, int chains, ch
     }
     SB_UNROLL
     for (int i = 0; i < chains; i++) {
-        sb_store_blocks(target + (size_t)i * SB_LIMBS * BLOCK_BYTES, blocks[i]);
+        finish_blocks(blocks[i], keys[i], target + (size_t)i * SB_LIMBS * BLOCK_BYTES);
     }
 }
 

@@ -5,6 +5,21 @@
 
 #include "entry.h"
 
+/* A long chain of dependent steps fills the CPU's queue before the next register's can start. A map
+ * kernel with such a chain may define SB_OP_IN_HALVES, and its compute() as these two in turn:
+ *
+ *   sb_real first_half(const setup *, const sb_element *);
+ *   sb_real second_half(const setup *, const sb_element *, sb_real first);
+ *
+ * On the fast path, each half then has a loop of its own over the tile. */
+#ifdef SB_OP_IN_HALVES
+enum { IN_HALVES = SB_LANES > 1 };
+#else
+enum { IN_HALVES = 0 };
+#define first_half(prepared, element) (element)->input[0]
+#define second_half(prepared, element, first) (element)->input[0]
+#endif
+
 _Static_assert(sizeof(setup) <= SB_MAX_SETUP_FIELDS * sizeof(sb_real), "the setup is too large");
 
 static bool prepare_once(const sb_job *job, void *prepared, bool *fast_path, unsigned *spared) {
@@ -100,6 +115,36 @@ SB_INLINE void run_register(const tile_view *view, int at, marks *found) {
     end_trial(view, at, &made, found);
 }
 
+/* The first loop also fetches where the results go, and the second the next tile's input. Returns
+ * whether some result is NaN, and so still needs end_trial(). */
+SB_INLINE bool run_halves(const tile_view *view) {
+    const int count = view->tile.count;
+    sb_scalar *results = view->tile.results;
+    SB_CACHE_ALIGNED sb_scalar halves[count + SB_LANES];
+    sb_mask nans = sb_splat_mask(false);
+    for (int at = 0; at < count; at += SB_LANES) {
+        const sb_element element = element_at(&view->tile, at, false);
+        __builtin_prefetch(results + at, 1);
+        sb_store(halves + at, first_half(&view->prepared, &element));
+    }
+    for (int at = 0; at < count; at += SB_LANES) {
+        const sb_element element = element_at(&view->tile, at, false);
+        const sb_real result = second_half(&view->prepared, &element, sb_load(halves + at));
+        __builtin_prefetch((const sb_scalar *)view->tile.args[0] + count + at);
+        sb_store(results + at, result);
+        nans |= sb_is_nan(result);
+    }
+    return sb_any(nans);
+}
+
+SB_INLINE void end_halves(const tile_view *view, int at, marks *found) {
+    trial made;
+    start_trial(view, at, &made, found);
+    made.accepted = sb_splat_mask(true);
+    made.result = sb_load((const sb_scalar *)view->tile.results + at);
+    end_trial(view, at, &made, found);
+}
+
 /* Two registers at once, since one try is a long chain. Returns false where too few lanes
  * take it. */
 SB_INLINE bool run_main_way(const tile_view *view, int at, marks *found) {
@@ -133,6 +178,8 @@ SB_INLINE marks run_group(const tile_view *view, int at, int end) {
         if (SHORTCUTS && SB_LANES > 1 && !view->retry && at + SB_LANES < end &&
             run_main_way(view, at, &found)) {
             at += SB_LANES;
+        } else if (IN_HALVES && view->fast_path) {
+            end_halves(view, at, &found);
         } else {
             run_register(view, at, &found);
         }
@@ -155,6 +202,9 @@ SB_INLINE void run_tile(const sb_job *job, const sb_element_tile *tile, bool fas
     }
     if (!view.varying) {
         memcpy(&view.prepared, tile->prepared, sizeof view.prepared);
+    }
+    if (IN_HALVES && fast_path && !run_halves(&view)) {
+        return;
     }
     const int count = tile->count,
               group = fast_path && RETRY_WORDS == 0 && !BAD_RESULTS ? count : 64;

@@ -81,17 +81,23 @@ static inline const void *upcoming_or(const element_work *work, int64_t offset,
 
 /* Lists the elements whose bit is set, leaving out the padding between segments. */
 static inline int list_marked(const element_tile *tile, const uint64_t *bits, tile_place *marked) {
-    int count = 0, index = 0;
+    int found = 0, count = 0;
     for (int word = 0; word * 64 < tile->arrays.count; word++) {
         for (uint64_t rest = bits[word]; rest; rest &= rest - 1) {
-            const int position = word * 64 + __builtin_ctzll(rest);
-            while (index + 1 < tile->segment_count && position >= tile->segments[index + 1].start) {
-                index++;
-            }
-            const tile_segment *segment = &tile->segments[index];
-            marked[count] = (tile_place){(int16_t)position, (int16_t)index};
-            count += position >= segment->start && position < segment->start + segment->length;
+            marked[found++] = (tile_place){(int16_t)(word * 64 + __builtin_ctzll(rest)), 0};
         }
+    }
+    const tile_segment *segment = tile->segments;
+    if (found == 0 || (segment->start == 0 && marked[found - 1].position < segment->length)) {
+        return found;
+    }
+    for (int i = 0; i < found; i++) {
+        const int16_t position = marked[i].position;
+        while (segment + 1 < tile->segments + tile->segment_count && position >= segment[1].start) {
+            segment++;
+        }
+        marked[count] = (tile_place){position, (int16_t)(segment - tile->segments)};
+        count += position >= segment->start && position < segment->start + segment->length;
     }
     return count;
 }
