@@ -16,10 +16,10 @@ static bool is_scalar(PyObject *object) {
            is_numpy_scalar(object);
 }
 
-/* Values that have no dtype or device of their own. */
+/* Values that have no dtype or device of their own. An array is the quickest to rule out. */
 static bool is_weak(PyObject *object) {
-    return PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object) ||
-           is_scalar(object);
+    return !is_array(object) && (PyList_Check(object) || PyTuple_Check(object) ||
+                                 PyRange_Check(object) || is_scalar(object));
 }
 
 /* A seed or another library's generator cannot. */

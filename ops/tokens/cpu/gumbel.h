@@ -132,6 +132,12 @@ static void search_stretch(logit_row *row, search *found, int begin) {
 /* Starts near the peak, which soon gives a high floor. */
 static int search_row(logit_row *row, sb_draw draw) {
     search found = {draw, sb_tight_cut(&row->law), SB_LEAST_NOISE, sb_no_candidate()};
+    if (row->columns <= SB_GROUP) { /* a lone group holds the winner, so it needs no bound */
+        uint32_t words[AT_ONCE];
+        fill_words(draw.key, SB_GROUP_WORDS, 0, 1, words);
+        score_group(&row->law, &found, 0, row->columns, words[0], read_tile(row, 0));
+        return found.best.column;
+    }
     const int start = (row->peak_segment << row->segment_bits) & -STRETCH;
     int first = start;
     do {
