@@ -34,5 +34,9 @@ OP_CHECK(long_transposed_rows, works_on_rows) {
     set_option(&wanted, SB_ROLE_GRADIENT, 1);
     run_reference(&wanted);
     expect_in(LAYOUT_TRANSPOSED, &wanted, "long transposed rows");
+    if (sb_output_index(op, "batch_stats") >= 0) {
+        const request placed = move_request(LAYOUT_TRANSPOSED, test_target.device, &wanted.asked);
+        run_with_backward(&placed);
+    }
     ck_assert_int_eq(sb_set_threads(test_target.context, 0), SB_OK);
 }

@@ -108,11 +108,14 @@ static sb_scalar multiply_column(const panel *part, const sb_scalar *x, const sb
     return sums[0];
 }
 
+#define NEIGHBOURS(lane, width) ((lane) ^ (width))
+#define REPEATED(lane, width) ((lane) % (width))
+
 /* A tree over each run of `strands` lanes, whose lanes all get its sum. */
 SB_INLINE sb_real add_strands(sb_real sums, int strands) {
     SB_UNROLL
     for (int level = 0; level < __builtin_ctz(strands); level++) {
-        sums += sb_pick_lanes(sums, sums, sb_lane_numbers() ^ (1U << level));
+        sums += SB_PICK_LANES(sums, sums, NEIGHBOURS, 1 << level);
     }
     return sums;
 }
@@ -142,8 +145,9 @@ SB_INLINE void multiply_columns(panel part, int64_t first, const sb_scalar *fact
         for (int link = 0; link < together; link++) {
             const int at = row + link * strands;
             const sb_real own = sb_load(factors + at);
-            const sb_real repeated = sb_pick_lanes(own, own, sb_lane_numbers() & (strands - 1U));
-            sums = sb_fma(links[link], strands == 1 ? sb_splat(factors[at]) : repeated, sums);
+            const sb_real factor =
+                strands == 1 ? sb_splat(factors[at]) : SB_PICK_LANES(own, own, REPEATED, strands);
+            sums = sb_fma(links[link], factor, sums);
             /* A strand's length is a multiple of LINKS. */
             if ((link + 1) % fewer(LINKS, together) == 0 && ((at + strands) & (step - 1)) == 0) {
                 leaves[count++] = add_strands(sums, strands);

@@ -88,7 +88,7 @@ static void pick_from_blocks(const sb_job *job, const void *method, pick_tile *t
 }
 
 static int sb_draw_by_alias(const sb_job *job, const sb_table_job *table, sb_runner runner) {
-    if (table->columns.data) {
+    if (!table->sums.totals || table->columns.data) { /* the table was given, or has been made */
         return fill_region(job, pick_from_table, table, runner);
     }
     if (!can_draw_from(table->sums.totals)) {

@@ -3,43 +3,52 @@
 
 #include "lanes/lanes.h"
 
-SB_INLINE sb_word sb_lane_numbers(void) {
-    static const sb_scalar_word numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return sb_as_word(sb_load(numbers));
-}
-
-/* Each lane takes the lane that it names, where those of b follow those of a. The names should be
- * constants, so that the compiler can choose its best shuffle. */
-SB_INLINE sb_real sb_pick_lanes(sb_real a, sb_real b, sb_word names) {
-#if SB_LANES == 1
-    return names ? b : a;
-#elif defined(__clang__)
-    sb_real picked = {0};
-    SB_UNROLL
-    for (int lane = 0; lane < SB_LANES; lane++) {
-        picked[lane] = (names[lane] < SB_LANES ? a : b)[names[lane] % SB_LANES];
-    }
-    return picked;
+/* A shuffle needs constants, so these list source(lane, width) for every lane and width. */
+#define SB_SOURCES_2(source, width, at)                                                            \
+    source(at, width) % (2 * SB_LANES), source((at) + 1, width) % (2 * SB_LANES)
+#define SB_SOURCES_4(source, width, at)                                                            \
+    SB_SOURCES_2(source, width, at), SB_SOURCES_2(source, width, (at) + 2)
+#define SB_SOURCES_8(source, width, at)                                                            \
+    SB_SOURCES_4(source, width, at), SB_SOURCES_4(source, width, (at) + 4)
+#if SB_LANES == 16
+#define SB_SOURCES(source, width) SB_SOURCES_8(source, width, 0), SB_SOURCES_8(source, width, 8)
+#elif SB_LANES == 8
+#define SB_SOURCES(source, width) SB_SOURCES_8(source, width, 0)
+#elif SB_LANES == 4
+#define SB_SOURCES(source, width) SB_SOURCES_4(source, width, 0)
 #else
-    return __builtin_shuffle(a, b, names);
+#define SB_SOURCES(source, width) SB_SOURCES_2(source, width, 0)
 #endif
-}
+
+/* Each lane takes the lane numbered source(lane, width), where those of b follow those of a. The
+ * width is a power of two below SB_LANES. */
+#if SB_LANES == 1
+#define SB_PICK_LANES(a, b, source, width) ((void)(b), (void)(width), (a))
+#else
+#define SB_PICK_LANES(a, b, source, width)                                                         \
+    ((width) == 1   ? __builtin_shufflevector(a, b, SB_SOURCES(source, 1))                         \
+     : (width) == 2 ? __builtin_shufflevector(a, b, SB_SOURCES(source, 2))                         \
+     : (width) == 4 ? __builtin_shufflevector(a, b, SB_SOURCES(source, 4))                         \
+                    : __builtin_shufflevector(a, b, SB_SOURCES(source, 8)))
+#endif
+
+/* Of each pair of blocks that are `width` lanes wide: a's left one and then b's, or the right ones.
+ */
+#define SB_LEFT_BLOCKS(lane, width) ((lane) + ((lane) / (width) % 2) * (SB_LANES - (width)))
+#define SB_RIGHT_BLOCKS(lane, width) (SB_LEFT_BLOCKS(lane, width) + (width))
 
 /* Each of the `count` registers is a row, whose entries are SB_LANES / count lanes wide. A round
  * swaps the two off-diagonal blocks of every square of one size. */
 SB_INLINE void sb_transpose(sb_real *rows, int count) {
     SB_UNROLL
     for (int round = 0; round < __builtin_ctz(count); round++) {
-        const int distance = 1 << round;
-        const sb_scalar_word width = SB_LANES / count * distance;
-        const sb_word lanes = sb_lane_numbers();
-        const sb_word left = (lanes & ~width) + (lanes & width) * (SB_LANES / width);
+        const int distance = 1 << round, width = SB_LANES / count * distance;
         SB_UNROLL
         for (int i = 0; i < count; i++) {
             if (!(i & distance)) {
                 const sb_real upper = rows[i], lower = rows[i + distance];
-                rows[i] = sb_pick_lanes(upper, lower, left);
-                rows[i + distance] = sb_pick_lanes(upper, lower, left + width);
+                rows[i] = SB_PICK_LANES(upper, lower, SB_LEFT_BLOCKS, width);
+                rows[i + distance] = SB_PICK_LANES(upper, lower, SB_RIGHT_BLOCKS, width);
             }
         }
     }
