@@ -7,7 +7,7 @@
 #include "tiles.h"
 
 /* The most rows of a batch, and the columns that they may have in all. */
-enum { BATCH_ROWS = 16, BATCH_COLUMNS = 512 };
+enum { BATCH_ROWS = 16, BATCH_COLUMNS = 2048 / INPUTS };
 
 typedef struct {
     sb_row first;

@@ -2,6 +2,7 @@
  * as a CPU prefetches few streams. */
 #pragma once
 
+#include "../cpu/ahead.h"
 #include "pass.h"
 #include "plugins/cpu/arrays/lines.h"
 
@@ -13,12 +14,15 @@ typedef sb_scalar tile_line[TILE];
 typedef struct {
     column_row rows[RUN];
     const sb_scalar *lines[2][RUN];
+    line_ahead next[2]; /* the next run */
 } row_run;
 
 SB_INLINE void add_run(bool is_first, const row_run *run, tile_line sums[2], int at, int lanes) {
     sb_real terms[2][RUN];
     SB_UNROLL
     for (int k = 0; k < RUN; k++) {
+        ask_for(&run->next[0], k, at);
+        ask_for(&run->next[1], k, at);
         terms[OF_BIAS][k] = sb_load_some(run->lines[OF_BIAS][k] + at, lanes);
         terms[OF_WEIGHT][k] = weight_term(is_first, &run->rows[k], terms[OF_BIAS][k],
                                           sb_load_some(run->lines[OF_WEIGHT][k] + at, lanes));
@@ -43,6 +47,14 @@ SB_INLINE row_run open_run(const column_pass *pass, int64_t first_row, int64_t f
                                     from->stride, width, staged[i][k])
                        : zeros;
         }
+    }
+    const sb_offsets pitches = sb_last_strides(&pass->rows);
+    for (int i = 0; i < 2; i++) {
+        const int64_t stride = pass->from[i].stride, pitch = i ? pitches.to : pitches.from;
+        run.next[i] =
+            first_row < pass->rows.count
+                ? (line_ahead){run.rows[0].starts[i] + RUN * pitch + first * stride, stride, pitch}
+                : (line_ahead){(const char *)zeros};
     }
     return run;
 }
