@@ -24,16 +24,6 @@ SB_INLINE void start(const sb_row *row, row_state *state) {
     state->rms = sb_row_flag(row, RMS);
 }
 
-SB_INLINE bool main_flag(const sb_row *row) {
-    (void)row;
-    return false;
-}
-
-SB_INLINE row_state with_flag(row_state state, bool is_set) {
-    (void)is_set;
-    return state;
-}
-
 SB_INLINE void take(const row_state *state, sb_real *values, const sb_real *extras) {
     values[GRAD] *= extras[0];
     values[X] = (values[X] - state->mean) * state->rstd;

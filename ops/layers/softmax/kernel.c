@@ -5,6 +5,7 @@
 #include "params.h"
 
 #define SB_OP "softmax"
+#define SB_OP_HAS_FLAG
 enum { INPUTS = 1, EXTRAS = 1, FIRST_EXTRA = MASK, EXTRAS_COME_LAST = 0, KEEPS = 1 };
 enum { FIRST_SWEEP = SB_PEAK, SECOND_SWEEP = SB_TWO_COUNTS };
 

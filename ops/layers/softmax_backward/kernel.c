@@ -4,6 +4,7 @@
 #include "params.h"
 
 #define SB_OP "softmax_backward"
+#define SB_OP_HAS_FLAG
 enum { INPUTS = 2, EXTRAS = 0, FIRST_EXTRA = PARAMS, EXTRAS_COME_LAST = 0, KEEPS = 0 };
 enum { FIRST_SWEEP = SB_ONE_SUM, SECOND_SWEEP = SB_NO_SWEEP };
 
