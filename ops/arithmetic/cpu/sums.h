@@ -24,7 +24,7 @@ static int terms_in(const sb_sum_pass *pass, int64_t group) {
     return sb_fewer(pass->terms.count - group * pass->group, (int)pass->group);
 }
 
-enum { STEP = FAN_IN * SB_LANES };
+enum { STEP = FAN_IN * SB_LANES, STAGED = 8 * STEP };
 
 /* Three levels of a group's tree, with zeros up to `length` sums. Plain terms need no copy. */
 SB_INLINE void start_group(const sb_sum_pass *pass, const char *from, int64_t group,
@@ -32,21 +32,15 @@ SB_INLINE void start_group(const sb_sum_pass *pass, const char *from, int64_t gr
     const int count = terms_in(pass, group);
     const int64_t stride = sb_last_strides(&pass->terms).from;
     const bool plain = sb_is_plain_line(pass->from_type, stride);
-    SB_CACHE_ALIGNED sb_scalar staged[STEP];
+    SB_CACHE_ALIGNED sb_scalar staged[STAGED];
     int64_t left = 0; /* in the line that `at` is in */
     const char *at = from;
     int done = 0;
-    for (; done < count; done += STEP, sums += SB_LANES) {
-        for (; plain && left - STEP >= STEP && count - done >= 2 * STEP;
-             done += STEP, sums += SB_LANES) {
-            sb_store(sums, sb_add_eights((const sb_scalar *)at));
-            at += sizeof staged;
-            left -= STEP;
-        }
-        const int wanted = sb_fewer(count - done, STEP);
+    while (done < count) {
         const sb_scalar *terms = staged;
-        if (wanted < STEP) {
-            sb_fill(staged, STEP, 0);
+        int wanted = sb_fewer(count - done, plain ? STEP : STAGED);
+        if (wanted % STEP) {
+            sb_fill(staged + wanted / STEP * STEP, STEP, 0);
         }
         for (int filled = 0, taken; filled < wanted;
              filled += taken, left -= taken, at += taken * stride) {
@@ -57,11 +51,14 @@ SB_INLINE void start_group(const sb_sum_pass *pass, const char *from, int64_t gr
             taken = sb_fewer(left, wanted - filled);
             if (plain && taken == STEP) {
                 terms = (const sb_scalar *)at;
+                taken = wanted = sb_fewer(left, count - done) / STEP * STEP;
             } else {
                 sb_read_line(pass->from_type, at, stride, taken, SB_SUM_TYPE, staged + filled);
             }
         }
-        sb_store(sums, sb_add_eights(terms));
+        for (int i = 0; i < wanted; i += STEP, done += STEP, sums += SB_LANES) {
+            sb_store(sums, sb_add_eights(terms + i));
+        }
     }
     sb_fill(sums, length - done / FAN_IN, 0);
 }
@@ -127,12 +124,17 @@ static void add_tile(const sb_sum_pass *pass, sb_offsets at, int width, int64_t 
     const sb_scalar *lines[FAN_IN], *partials[FAN_IN];
     const sb_offsets strides = sb_last_strides(&pass->outputs);
     const int count = terms_in(pass, group);
+    const int64_t step = sb_last_strides(&pass->terms).from;
+    const char *line = NULL;
+    int64_t left = 0; /* along the terms' last axis */
     int parts = 0;
     for (int first = 0; first < count; first += FAN_IN, parts++) {
         const int taken = sb_fewer(count - first, FAN_IN);
-        for (int i = 0; i < taken; i++) {
-            const int64_t term = group * pass->group + first + i;
-            const char *line = pass->from + at.from + sb_offsets_of(&pass->terms, term).from;
+        for (int i = 0; i < taken; i++, left--, line += step) {
+            if (left == 0) {
+                const int64_t term = group * pass->group + first + i;
+                line = pass->from + at.from + sb_locate(&pass->terms, term, &left).from;
+            }
             lines[i] = sb_line_at(pass->from_type, line, strides.from, width, staged[i]);
         }
         add_lines(lines, taken, width, partial[parts]);

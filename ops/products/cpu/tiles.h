@@ -28,6 +28,7 @@ typedef struct {
 } tile_memory;
 
 SB_INLINE void sum_chain(int rows, int panels, const chain_step *step, const tile_memory *at) {
+    enum { AHEAD = 8 * SB_LANES };
     const sb_scalar *a = at->a, *b = at->b;
     sb_scalar *const to = at->to;
     sb_real sums[TILE_ROWS][TILE_PANELS];
@@ -40,6 +41,14 @@ SB_INLINE void sum_chain(int rows, int panels, const chain_step *step, const til
     }
 #pragma GCC unroll 2
     for (int term = step->terms; term > 0; term--, a += SB_LANES, b += SB_LANES) {
+        /* A tile's panels are too large to stay in the first-level cache. */
+        if (SB_REGISTER_BITS == 512) {
+            __builtin_prefetch(a + AHEAD);
+            SB_UNROLL
+            for (ptrdiff_t panel = 0; panel < panels; panel++) {
+                __builtin_prefetch(b + panel * PANEL + AHEAD);
+            }
+        }
         EACH_SUM {
             sums[row][panel] = sb_fma(sb_splat(a[row / SB_LANES * PANEL + row % SB_LANES]),
                                       sb_load(b + panel * PANEL), sums[row][panel]);
