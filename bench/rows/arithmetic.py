@@ -86,7 +86,7 @@ def prepare_adam(is_ours: bool, work: Work) -> Call:
     state = param.clone(), param.new_zeros(param.shape), param.new_zeros(param.shape)
     outputs = dict(zip(("out", "exp_avg_out", "exp_avg_sq_out"), state, strict=True))
     lists = [[each] for each in (state[0], grad, *state[1:])]
-    step, ours = param.new_ones(()), import_module("samebits.torch").adam_step
+    step, ours = param.new_ones(()).float(), import_module("samebits.torch").adam_step
 
     def run(torch: Any, *_: Any) -> Any:
         if is_ours:
