@@ -8,7 +8,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from onnx_support import c_compiler, model_of, need_cuda_provider, onnx, ort, parsed, serve  # noqa: F401
+from onnx_support import (  # noqa: F401
+    c_compiler,
+    model_of,
+    need_cuda_provider,
+    onnx,
+    ort,
+    parsed,
+    serve,
+)
 from support import OPS, ROOT, as_tuple, assert_same_bits, split_example
 
 import samebits as sb
