@@ -89,10 +89,33 @@ SB_INLINE void extend_all_chains(const tile *part, const sb_scalar *theta, int64
     }
 }
 
+/* Where each chain has one link, eight registers of products go straight into their tree. */
+SB_INLINE void predict_short_rows(tile part, const sb_scalar *theta, sb_scalar *sums) {
+    enum { REGISTERS = SB_MEMBER_COLUMNS / SB_LANES, LEFT = SB_MEMBER_COLUMNS / 8 };
+    for (int64_t row = 0; row < part.rows; row += SB_LANES / LEFT) {
+        sb_real products[8];
+        SB_UNROLL
+        for (int i = 0; i < 8; i++) {
+            const int at = i % REGISTERS * SB_LANES;
+            const int lanes = (int)fewer(part.columns - fewer(at, part.columns), SB_LANES);
+            products[i] =
+                sb_fma(sb_load_first(part.x + (row + i / REGISTERS) * part.pitch + at, lanes),
+                       sb_load_first(theta + at, lanes), sb_const(0));
+        }
+        sb_store(sums + row * LEFT, sb_add_eights((const sb_scalar *)products));
+    }
+    sb_halve(sums, part.rows * LEFT, part.rows);
+}
+
 /* Leaves x theta for each row at the start of `sums`. */
 __attribute__((noinline)) static void predict(const tile *part, int chains, const sb_scalar *theta,
                                               sb_scalar *sums) {
     const tile own = *part;
+    if (SB_LANES > 1 && chains == SB_MEMBER_COLUMNS && own.columns <= chains &&
+        own.rows % SB_LANES == 0) {
+        predict_short_rows(own, theta, sums);
+        return;
+    }
     /* The sums of so many rows stay in the first-level cache until their tree is made. */
     const int together = SLICE_CHAINS / chains;
     for (int64_t row = 0, span = (int64_t)LINKS * chains; row < own.rows; row += together) {

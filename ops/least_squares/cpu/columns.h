@@ -137,7 +137,6 @@ SB_INLINE void multiply_columns(panel part, int64_t first, const sb_scalar *fact
         sb_real links[SB_LANES];
         SB_UNROLL
         for (int j = 0; j < together; j++) {
-            __builtin_prefetch(columns[j] + row + together * part.pitch, 0, 2);
             links[j] = sb_load_first(columns[j] + row, lanes);
         }
         sb_transpose(links, together);

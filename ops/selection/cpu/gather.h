@@ -10,7 +10,14 @@ static void fill_with_bad(char *to, uint64_t bad, size_t size) {
     }
 }
 
-SB_INLINE void copy_segment(sb_copy copy, const sb_segment *segment, size_t unit) {
+/* As two pieces that may overlap, or as one if `piece` is 0. A piece of a constant size spares the
+ * call of memcpy. */
+SB_INLINE void copy_unit(char *to, const char *from, size_t unit, size_t piece) {
+    memcpy(to, from, piece > 0 ? piece : unit);
+    memcpy(to + unit - piece, from + unit - piece, piece);
+}
+
+SB_INLINE void copy_segment(sb_copy copy, const sb_segment *segment, size_t unit, size_t piece) {
     const int64_t *stride = segment->along->stride;
     const int64_t pick_step = stride[SB_GATHER_PICK], from_step = stride[SB_GATHER_FROM];
     const int64_t to_step = stride[SB_GATHER_TO], length = segment->length;
@@ -21,8 +28,8 @@ SB_INLINE void copy_segment(sb_copy copy, const sb_segment *segment, size_t unit
         const int64_t pick = picks[i * pick_step];
         if ((uint64_t)pick < copy.limit) {
             char *picked = copy.from + (from + i * from_step + pick * copy.pick_stride);
-            memcpy(SB_SCATTERS ? picked : to + i * to_step, SB_SCATTERS ? to + i * to_step : picked,
-                   unit);
+            copy_unit(SB_SCATTERS ? picked : to + i * to_step,
+                      SB_SCATTERS ? to + i * to_step : picked, unit, piece);
         } else if (copy.bad == 0) {
             memset(to + i * to_step, 0, unit);
         } else {
@@ -39,19 +46,22 @@ static void copy_range(void *data, size_t task, int64_t begin, int64_t end, sb_t
     while (sb_next_segment(&segment, INT64_MAX)) {
         switch (gather->unit) {
         case 1:
-            copy_segment(gather->copy, &segment, 1);
+            copy_segment(gather->copy, &segment, 1, 0);
             break;
         case 2:
-            copy_segment(gather->copy, &segment, 2);
+            copy_segment(gather->copy, &segment, 2, 0);
             break;
         case 4:
-            copy_segment(gather->copy, &segment, 4);
+            copy_segment(gather->copy, &segment, 4, 0);
             break;
         case 8:
-            copy_segment(gather->copy, &segment, 8);
+            copy_segment(gather->copy, &segment, 8, 0);
+            break;
+        case 9 ... 16:
+            copy_segment(gather->copy, &segment, (size_t)gather->unit, 8);
             break;
         default:
-            copy_segment(gather->copy, &segment, (size_t)gather->unit);
+            copy_segment(gather->copy, &segment, (size_t)gather->unit, 0);
         }
     }
 }
