@@ -74,7 +74,9 @@ sb_code plan_call(const target *on, prepared_call *prepared, sb_plan **plan) {
     const sb_code code = sb_plan_create(on->context, prepared->op, call, plan);
     call->workspace_size = sb_plan_workspace_size(*plan);
     prepared->workspace = new_tensor(on->device, SB_UINT8, SHAPE((int64_t)call->workspace_size));
-    call->workspace = prepared->workspace->dl.data;
+    /* Without guards, a sanitizer is watching. It must see that nothing has written this yet. */
+    call->workspace = guard_size ? prepared->workspace->dl.data
+                                 : device_scratch(on->device, call->workspace_size);
     return code;
 }
 

@@ -26,7 +26,7 @@ enum { SB_GATHER_PICK, SB_GATHER_FROM, SB_GATHER_TO, SB_GATHER_SLOTS };
 typedef struct {
     char *from, *to;
     const int64_t *picks;
-    uint64_t limit;
+    uint64_t limit;      /* with 0, no pick is read, and all that is written is `bad` */
     int64_t pick_stride; /* in bytes of the source */
     uint64_t bad;        /* the bad value, repeated */
 } sb_copy;

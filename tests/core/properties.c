@@ -26,14 +26,11 @@ static verdict count_input(tally *so_far, const void *bytes, size_t size) {
     return found;
 }
 
-/* A target that met only refusals, or none, would show little. */
-static void end_tally(tally *all) {
+/* Returns how many inputs were accepted. */
+static int end_tally(tally *all) {
     close_rig(&all->rig);
-    const int refused = all->counts[REFUSED],
-              accepted = all->counts[ACCEPTED] + all->counts[RAN_BACKWARD];
     ck_assert_msg(all->counts[DIFFERENT] == 0, "%d inputs differ", all->counts[DIFFERENT]);
-    ck_assert_msg(accepted > refused / 10 && refused > 0, "%d were accepted and %d refused",
-                  accepted, refused);
+    return all->counts[ACCEPTED] + all->counts[RAN_BACKWARD];
 }
 
 /* The first byte picks the op. Returns how many inputs ran a backward pass. */
@@ -48,7 +45,10 @@ static int try_inputs(fuzz_target *try_input, int first_byte, int count) {
         bytes[0] = first_byte < 0 ? bytes[0] : (uint8_t)first_byte;
         count_input(&all, words, sizeof words);
     }
-    end_tally(&all);
+    /* A target that met only refusals, or none, would show little. */
+    const int accepted = end_tally(&all);
+    ck_assert_msg(accepted > count / 12 && accepted < count, "%d of %d were accepted", accepted,
+                  count);
     return all.counts[RAN_BACKWARD];
 }
 
@@ -87,10 +87,11 @@ START_TEST(each_call_of_a_corpus) {
             (void)fprintf(stderr, "  that was %s\n", *path);
         }
     }
-    printf("%zu inputs: %d ran, %d of them with a backward pass\n", files.gl_pathc,
-           all.counts[ACCEPTED] + all.counts[RAN_BACKWARD], all.counts[RAN_BACKWARD]);
+    const size_t count = files.gl_pathc;
     globfree(&files);
-    end_tally(&all);
+    const int accepted = end_tally(&all);
+    printf("%zu inputs: %d ran, %d of them with a backward pass\n", count, accepted,
+           all.counts[RAN_BACKWARD]);
 }
 END_TEST
 

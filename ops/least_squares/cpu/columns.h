@@ -31,7 +31,8 @@ static inline bool has_dense_columns(const matrix *x) {
 
 /* A row of a few columns leaves most lanes idle, so those are worth copying into a panel. */
 static inline bool has_few_columns(const sb_linear *plan) {
-    return plan->columns <= FEW_COLUMNS && plan->columns * band_rows(plan) <= TILE_ELEMENTS;
+    return plan->columns > 0 && plan->columns <= FEW_COLUMNS &&
+           plan->columns * band_rows(plan) <= TILE_ELEMENTS;
 }
 
 static inline bool goes_by_columns(const sb_linear *plan, const matrix *x) {

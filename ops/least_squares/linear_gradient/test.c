@@ -103,6 +103,23 @@ START_TEST(a_residual_may_be_too_large_to_square) {
 }
 END_TEST
 
+/* The first call leaves NaNs where the second keeps its residuals. */
+START_TEST(a_problem_may_have_no_features) {
+    double nans[128];
+    for (size_t i = 0; i < COUNT(nans); i++) {
+        nans[i] = (double)NAN;
+    }
+    const tensor *x = tensor_of_doubles(SB_FLOAT32, SHAPE(128, 1), nans);
+    const tensor *y = new_tensor(test_target.device, SB_FLOAT32, SHAPE(128));
+    RUN_ALL("linear_gradient",
+            {ARG("x", x), ARG("y", y), ARG("theta", TENSOR(SB_FLOAT32, SHAPE(1), 1))});
+    const tensor *none = new_tensor(test_target.device, SB_FLOAT32, SHAPE(128, 0));
+    const tensor *theta = new_tensor(test_target.device, SB_FLOAT32, SHAPE(0));
+    ck_assert_int_eq(
+        RUN("linear_gradient", {ARG("x", none), ARG("y", y), ARG("theta", theta)})->count, 0);
+}
+END_TEST
+
 START_TEST(shapes_must_agree) {
     const regression batch = seeded_regression(SB_FLOAT32, (regression_size){2, 4, 3});
     const request asked = request_for("linear_gradient", &batch, LAYOUT_DENSE);
@@ -120,5 +137,6 @@ TEST_SUITE(linear_gradient) {
     add_float_test(tests, types_may_be_mixed);
     add_float_test(tests, a_bad_value_spoils_its_problem_alone);
     tcase_add_test(tests, a_residual_may_be_too_large_to_square);
+    tcase_add_test(tests, a_problem_may_have_no_features);
     tcase_add_test(tests, shapes_must_agree);
 }

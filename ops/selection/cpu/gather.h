@@ -25,7 +25,7 @@ SB_INLINE void copy_segment(sb_copy copy, const sb_segment *segment, size_t unit
     const int64_t from = sb_segment_offset(segment, SB_GATHER_FROM);
     char *to = copy.to + sb_segment_offset(segment, SB_GATHER_TO);
     for (int64_t i = 0; i < length; i++) {
-        const int64_t pick = picks[i * pick_step];
+        const int64_t pick = copy.limit > 0 ? picks[i * pick_step] : 0;
         if ((uint64_t)pick < copy.limit) {
             char *picked = copy.from + (from + i * from_step + pick * copy.pick_stride);
             copy_unit(SB_SCATTERS ? picked : to + i * to_step,

@@ -43,8 +43,8 @@ SB_DEVICE void copy_words(const gather_job &job, const int64_t (&first)[SB_GATHE
     };
     SB_UNROLL
     for (int round = 0; round < COPY_ROUNDS; round++) {
-        picks[round] =
-            at(SLOT_POSITION, round) < job.extent ? copy.picks[at(SB_GATHER_PICK, round)] : -1;
+        const bool has_pick = at(SLOT_POSITION, round) < job.extent && copy.limit > 0;
+        picks[round] = has_pick ? copy.picks[at(SB_GATHER_PICK, round)] : -1;
     }
     SB_UNROLL
     for (int round = 0; round < COPY_ROUNDS; round++) {
