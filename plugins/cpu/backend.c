@@ -14,20 +14,32 @@ SB_DECLARE_LIST(sb_kernels, sb_kernel);
 
 static const char *isa_list[4] = {"scalar"};
 
+/* Unless the build has left it out. */
+static void offer(const char *isa) {
+    const sb_kernel *const *kernels = SB_LIST_ITEMS(sb_kernels);
+    for (size_t i = 0; i < SB_LIST_COUNT(sb_kernels); i++) {
+        if (strcmp(kernels[i]->isa, isa) == 0) {
+            isa_list[isa_list[1] ? 2 : 1] = isa;
+            return;
+        }
+    }
+}
+
 static void find_instruction_sets(void) {
 #ifdef __x86_64__
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
     __builtin_cpu_init();
-    if (__get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C) &&
-        __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-        isa_list[1] = "avx2";
+    if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx) || !(ecx & bit_F16C) ||
+        !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) {
+        return;
     }
-    if (isa_list[1] && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+    offer("avx2");
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
-        isa_list[2] = "avx512";
+        offer("avx512");
     }
 #elif defined(__aarch64__)
-    isa_list[1] = "neon"; /* Linux's ABI for AArch64 requires it. */
+    offer("neon"); /* Linux's ABI for AArch64 requires it. */
 #endif
 }
 
