@@ -92,12 +92,15 @@ static bool read_scalar(const sb_param *param, const OrtKernelInfo *info, const 
         into->value = sb_float_value((double)real);
         return true;
     }
-    return read_text(info, name, &into->text) && into->text.bytes && parse_text(param, into);
+    return into->text.bytes && parse_text(param, into);
 }
 
 bool read_attribute(named_call *named, const OrtKernelInfo *info, span name, onnx_attribute *into) {
     char own[128];
     (void)snprintf(own, sizeof own, "%.*s", (int)name.length, name.bytes);
+    if (!read_text(info, own, &into->text)) {
+        return refuse_call(named, SB_NO_MEMORY, "out of memory");
+    }
     const bool is_list = takes_list(named, name);
     return (is_list ? read_list(info, own, into)
                     : read_scalar(param_named(named, name), info, own, into)) ||

@@ -17,6 +17,7 @@ typedef struct {
     cuda_gpu *gpu;
     OrtKernelRegistry *kernels;
     session_draws draws;
+    bool claims_failed; /* the runtime only logs that, and would run our nodes itself */
 } provider;
 
 /* ---- Kernels */
@@ -125,7 +126,10 @@ static const char *name_of(const OrtEp *methods) {
 }
 
 static OrtStatus *get_claims(OrtEp *methods, const OrtGraph *graph, OrtEpGraphSupportInfo *claims) {
-    return claim_nodes(graph, claims, &((provider *)methods)->draws.reads_masks);
+    provider *own = (provider *)methods;
+    OrtStatus *status = claim_nodes(graph, claims, &own->draws.reads_masks);
+    own->claims_failed |= status != NULL;
+    return status;
 }
 
 static OrtStatus *get_kernels(OrtEp *methods, const OrtKernelRegistry **kernels) {
@@ -139,7 +143,10 @@ static OrtStatus *runs_may_overlap(OrtEp *methods, bool *may) {
 }
 
 static OrtStatus *on_run_start(OrtEp *methods, const OrtRunOptions *options) {
-    return start_run(&((provider *)methods)->draws, options);
+    provider *own = (provider *)methods;
+    return own->claims_failed ? refusal(ORT_FAIL, "could not take its nodes when the session was "
+                                                  "made; the session's log has the cause")
+                              : start_run(&own->draws, options);
 }
 
 static OrtStatus *on_run_end(OrtEp *methods, const OrtRunOptions *options, bool waits) {
