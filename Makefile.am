@@ -43,6 +43,8 @@ libsamebits_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,@objects/libsameb
 
 objects/core/%.o: %.c
 	$(compile_object)
+# It holds the version.
+objects/core/registry/api.o: configure.ac
 
 # The API, and beside it the lanes and drivers that an op outside the tree is built from.
 pkginclude_HEADERS = $(addprefix $(srcdir)/,$(call find_sources,include/samebits/*.h))
