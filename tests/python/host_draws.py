@@ -40,6 +40,7 @@ ONNX_NODES = {
     "RandomUniformLike": "(float[4, n] y) {y = RandomUniformLike(x)}",
     "Bernoulli": "(float[4, n] y) {y = Bernoulli(x)}",
     "Multinomial": "(int32[4, n] y) {y = Multinomial<sample_size=5>(x)}",
+    "Multinomial of one": "(int32[4, n] y) {y = Multinomial(x)}",
     "Dropout": "(float[4, n] y) <float p = {0.3}, bool on = {1}> {y = Dropout<seed=3>(x, p, on)}",
 }
 
