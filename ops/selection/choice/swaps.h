@@ -17,28 +17,33 @@ typedef struct {
     int64_t k;
     int64_t *targets;
     uint32_t *heads, *next;
+    bool unshared; /* n is k, so each place has a list of its own */
 } swap_lists;
 
 /* Fibonacci hashing. */
 SB_INLINE uint32_t *head_for(const swap_lists *lists, int64_t place) {
+    const uint64_t hash = (uint64_t)place * UINT64_C(0x9E3779B97F4A7C15);
     return lists->heads +
-           sb_high_product((uint64_t)place * UINT64_C(0x9E3779B97F4A7C15), (uint64_t)lists->k);
+           (lists->unshared ? (uint64_t)place : sb_high_product(hash, (uint64_t)lists->k));
 }
 
-/* The last swap before `before` whose target is `place`, or -1. A list may be in any order. */
-SB_INLINE int64_t last_swap_to(const swap_lists *lists, int64_t place, int64_t before) {
-    int64_t last = -1;
-    for (uint32_t j = *head_for(lists, place); j != END_OF_LIST; j = lists->next[j]) {
-        last = lists->targets[j] == place && j < before && j > last ? j : last;
-    }
-    return last;
-}
-
-/* Swap i brought what lay at place i, so this follows the item back to where it began. */
+/* Swap i brought what lay at place i, so this follows the item back to where it began. At each
+ * place it looks for the last earlier swap with that target, on a list that may be in any order. It
+ * is one loop, so that the threads of a warp do not wait for each other at the end of each list. */
 SB_INLINE int64_t item_of_swap(const swap_lists *lists, int64_t j) {
-    int64_t place = lists->targets[j];
-    for (j = last_swap_to(lists, place, j); j >= 0; j = last_swap_to(lists, place, j)) {
-        place = j;
+    int64_t place = lists->targets[j], before = j, last = -1;
+    for (const uint32_t *link = head_for(lists, place);;) {
+        const uint32_t i = *link;
+        if (i != END_OF_LIST) {
+            const bool later = i < before && i > last;
+            last = later && (lists->unshared || lists->targets[i] == place) ? i : last;
+            link = lists->next + i;
+        } else if (last >= 0) {
+            place = before = last;
+            last = -1;
+            link = head_for(lists, place);
+        } else {
+            return place;
+        }
     }
-    return place;
 }

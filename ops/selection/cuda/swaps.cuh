@@ -12,7 +12,8 @@ struct swap_draws {
     uint64_t each;
 
     __device__ __forceinline__ swap_lists lists_of_key(uint64_t key) const {
-        return {all.k, all.targets + key * all.k, all.heads + key * all.k, all.next + key * all.k};
+        return {all.k, all.targets + key * all.k, all.heads + key * all.k, all.next + key * all.k,
+                all.unshared};
     }
 
     __device__ __forceinline__ int64_t pick(const region_element &element) const {
@@ -50,10 +51,10 @@ int sb_draw_by_swaps(const sb_job *job, int64_t n, sb_runner) {
     const uint64_t swaps = batch.keys * job->full_count;
     int64_t *targets = static_cast<int64_t *>(job->workspace);
     uint32_t *heads = reinterpret_cast<uint32_t *>(targets + swaps);
-    swap_job described = {
-        {{job->full_count, targets, heads, heads + swaps}, static_cast<uint64_t>(batch.each)},
-        n,
-        swaps};
+    swap_job described = {{{job->full_count, targets, heads, heads + swaps, n == job->full_count},
+                           static_cast<uint64_t>(batch.each)},
+                          n,
+                          swaps};
     described.keys.set(job);
     int error = sb_fill_bytes(job, heads, 0xFF, swaps * sizeof *heads);
     error = error ? error : sb_launch(swap_kernel, sb_divide_up(swaps, SB_THREADS), job, described);
