@@ -40,7 +40,15 @@ SB_INLINE sb_word high_product(sb_word x, sb_word y) {
 }
 
 SB_INLINE sb_mask try_first(const setup *law, const sb_element *element, sb_real *result) {
-    const sb_word word = element->word[0], fraction = word * law->width;
+    const sb_word word = element->word[0], narrow = law->width & UINT32_MAX;
+    /* Most widths have 32 bits. These are then the product's top 64, which nearly always show that
+     * its low half is no less than the width. */
+    const sb_word top = (word >> 32) * narrow + ((word & UINT32_MAX) * narrow >> 32);
+    if (!sb_any((law->width != narrow) | ((top & UINT32_MAX) == 0))) {
+        *result = sb_integer_result(law->low + (top >> 32));
+        return sb_splat_mask(true);
+    }
+    const sb_word fraction = word * law->width;
     const sb_mask doubtful = fraction < law->width;
     *result = sb_integer_result(law->low +
                                 select_word(law->width == 0, word, high_product(word, law->width)));
