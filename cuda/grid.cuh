@@ -11,7 +11,15 @@ constexpr int SB_WARP = 32;
 constexpr int SB_THREADS = 256, SB_WARPS = SB_THREADS / SB_WARP; /* in a block */
 constexpr unsigned SB_ALL_LANES = 0xFFFFFFFF;
 
-template <int Slots> struct sb_grid {
+template <int Slots>
+static void sb_copy_operands(const sb_job *job, sb_operand (&operands)[Slots]) {
+    memcpy(operands, job->operands, sizeof operands);
+    for (sb_operand &operand : operands) {
+        operand.has_domain &= operand.data != nullptr; /* the registry has judged the scalars */
+    }
+}
+
+template <int Slots> struct sb_grid_axes {
     struct axis {
         uint64_t steps;
         uint64_t reciprocal; /* (2^64 - 1) / steps */
@@ -20,17 +28,12 @@ template <int Slots> struct sb_grid {
 
     int rank;
     uint64_t steps;
-    sb_operand operands[Slots];
     axis axes[SB_MAX_RANK + 2]; /* a loop's, and one for split() */
 
     /* The job must not be empty. */
     void set(const sb_job *job) {
         rank = job->loop->rank;
         steps = static_cast<uint64_t>(job->loop->count);
-        memcpy(operands, job->operands, sizeof operands);
-        for (sb_operand &operand : operands) {
-            operand.has_domain &= operand.data != nullptr; /* the registry has judged the scalars */
-        }
         for (int i = 0; i < rank; i++) {
             axes[i].steps = static_cast<uint64_t>(job->loop->axes[i].extent);
             axes[i].reciprocal = UINT64_MAX / axes[i].steps;
@@ -100,6 +103,15 @@ template <int Slots> struct sb_grid {
         for (int slot = 0; slot < Slots; slot++) {
             offsets[slot] += static_cast<int64_t>(position) * along.stride[slot];
         }
+    }
+};
+
+template <int Slots> struct sb_grid : sb_grid_axes<Slots> {
+    sb_operand operands[Slots];
+
+    void set(const sb_job *job) {
+        sb_grid_axes<Slots>::set(job);
+        sb_copy_operands(job, operands);
     }
 };
 

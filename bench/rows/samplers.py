@@ -8,12 +8,13 @@ from scipy import stats
 import samebits as sb
 
 from ..checks import follows
+from ..inputs import draw_normal
 from ..model import Case, Row
 from ..peers.arrays import numpy_and_cupy
 from ..peers.curand import curand
 from ..peers.jax import jax_random
 from ..peers.mkl import BOX_MULLER_2, INVERSE_CDF, STANDARD, mkl
-from ..peers.ours import KEY, ours
+from ..peers.ours import KEY, ours, ours_checked
 from ..peers.pytorch import torch_compiled, torch_eager
 
 ROOT_2 = math.sqrt(2)
@@ -85,6 +86,34 @@ ROWS = [
         "float64",
     ),
     Row(
+        "normal_tensor_mean",
+        {"cuda": Case((2**28,), 0, share=0.9)},
+        ours_checked(lambda out, mean, **checks: sb.normal(KEY, mean=mean, out=out, **checks)),
+        [
+            torch_eager(lambda torch, out, mean: torch.normal(mean, 1.0, out=out)),
+            torch_compiled(lambda torch, out, mean: out.copy_(mean + torch.randn_like(out))),
+        ],
+        lambda outputs, inputs, work: NORMAL.check([outputs[0] - inputs[0]], inputs, work),
+        inputs=[draw_normal],
+    ),
+    Row(
+        "normal_tensors",
+        {"cuda": Case((2**28,), 0, share=0.9)},
+        ours_checked(
+            lambda out, mean, std, **checks: sb.normal(KEY, mean=mean, std=std, out=out, **checks)
+        ),
+        [
+            torch_eager(lambda torch, out, mean, std: torch.normal(mean, std, out=out)),
+            torch_compiled(
+                lambda torch, out, mean, std: out.copy_(mean + std * torch.randn_like(out))
+            ),
+        ],
+        lambda outputs, inputs, work: NORMAL.check(
+            [(outputs[0] - inputs[0]) / inputs[1]], inputs, work
+        ),
+        inputs=[draw_normal, lambda rng, shape: rng.uniform(0.5, 2, shape)],
+    ),
+    Row(
         "lognormal",
         {"cuda": Case((2**28,), 1.2)},
         ours(lambda out: sb.lognormal(KEY, out=out)),
@@ -98,7 +127,7 @@ ROWS = [
     ),
     Row(
         "truncated_normal",
-        {"cpu": Case((2**24,), 2), "cuda": Case((2**28,), 3.5)},
+        {"cpu": Case((2**24,), 2), "cuda": Case((2**28,), 2.6)},
         ours(lambda out: sb.truncated_normal(KEY, low=-2, high=2, out=out)),
         [
             mkl(mkl_truncated_normal),

@@ -1,8 +1,5 @@
 /* An element-wise job on the device. A step is one Philox block: SB_PER_BLOCK neighbours along the
- * run axis, of which those outside the line are not live.
- *
- * The grid gives each thread its first step. It then walks along one axis in equal leaps, which
- * keep its key, its place within a Philox block and the alignment of its addresses. */
+ * run axis, of which those outside the line are not live. */
 #pragma once
 
 #include "kernel/drivers/place.h"
@@ -22,31 +19,25 @@ constexpr unsigned ALL_LIVE = (1U << SB_PER_BLOCK) - 1;
 constexpr int MAX_ROUNDS = 32 / SB_PER_BLOCK;
 
 /* A plain sampler that neither loads nor retries takes more, to spread the cost of its set-up. */
-constexpr int PLAIN_ROUNDS = RETRY_WORDS > 0 || INPUTS > 0 ? MAX_ROUNDS : 32;
+constexpr int SURE_ROUNDS = 32;
+constexpr int PLAIN_ROUNDS = RETRY_WORDS > 0 || INPUTS > 0 ? MAX_ROUNDS : SURE_ROUNDS;
 /* For each multiprocessor. These leave a thread 64 registers, or 80 where it sets up each element
  * or has shortcuts. */
 constexpr int RESIDENT_BLOCKS = 4, VARYING_BLOCKS = 3;
 
+/* What every kernel knows. */
 struct element_job {
     setup prepared; /* where no parameter is a tensor */
     sb_key key;
     uint64_t tag;
     int64_t origin;
-    uint64_t first_thread;
-    int rounds;
     int type;
     bool in_place;
-    bool ragged; /* lines may start inside a Philox block */
     /* The bytes of a slot's elements in a step, where they can move at once; else 0. */
     uint8_t pack_size[SLOTS];
-    int64_t run_extent;
-    uint64_t whole_steps_end; /* a step that starts before this element is all live */
     int64_t run_stride[SLOTS];
-    int64_t walk_extent;
-    int64_t leap[SLOTS];
     sb_status status;
-    sb_shift shift; /* of rank 0 where there is none */
-    sb_grid<SLOTS> grid;
+    sb_operand operands[SLOTS];
 };
 
 struct block_place {
@@ -56,41 +47,7 @@ struct block_place {
 };
 
 SB_DEVICE sb_block key_at(const element_job &job, int64_t offset) {
-    return sb_splat_key(sb_key_at(&job.grid.operands[SB_SLOT_KEYS], offset, job.key).words,
-                        job.tag);
-}
-
-/* A thread's first step, but for `live`. */
-SB_DEVICE block_place first_place(const element_job &job, uint64_t thread, int64_t origin) {
-    block_place place;
-    job.grid.locate(thread, place.offsets);
-    place.offsets[SB_SLOT_LOGICAL] += origin;
-    if (job.ragged) {
-        const int lead = place.offsets[SB_SLOT_LOGICAL] & (SB_PER_BLOCK - 1);
-        SB_UNROLL
-        for (int slot = 0; slot < SLOTS; slot++) {
-            place.offsets[slot] -= lead * job.run_stride[slot];
-        }
-    }
-    place.key = key_at(job, place.offsets[SB_SLOT_KEYS]);
-    return place;
-}
-
-SB_DEVICE void leap(const element_job &job, block_place &place, int rounds) {
-    SB_UNROLL
-    for (int slot = 0; slot < SLOTS; slot++) {
-        place.offsets[slot] += rounds * job.leap[slot];
-    }
-}
-
-SB_DEVICE unsigned live_in(const element_job &job, const block_place &place) {
-    const int64_t position = place.offsets[SLOT_RUN];
-    if (static_cast<uint64_t>(position) < job.whole_steps_end) {
-        return ALL_LIVE;
-    }
-    const int before = position < 0 ? -static_cast<int>(position) : 0;
-    const int within = static_cast<int>(min(job.run_extent - position, int64_t{SB_PER_BLOCK}));
-    return ((1U << max(within, 0)) - 1) >> before << before;
+    return sb_splat_key(sb_key_at(&job.operands[SB_SLOT_KEYS], offset, job.key).words, job.tag);
 }
 
 SB_DEVICE uint64_t block_of(const block_place &place) {
@@ -101,8 +58,18 @@ SB_DEVICE int64_t offset_of(const element_job &job, const block_place &place, in
     return place.offsets[slot] + i * job.run_stride[slot];
 }
 
-SB_DEVICE sb_real input_of(const element_job &job, const block_place &place, int input, int i) {
-    const sb_operand &operand = job.grid.operands[SB_SLOT_ARGS + input];
+SB_DEVICE int64_t offset_of_pack(const element_job &, const block_place &place, int slot) {
+    return place.offsets[slot];
+}
+
+/* Whether all elements of a step read the slot at the offset of its pack. */
+SB_DEVICE bool stands_still(const element_job &job, int slot) {
+    return job.run_stride[slot] == 0;
+}
+
+template <class Job, class Place>
+SB_DEVICE sb_real input_of(const Job &job, const Place &place, int input, int i) {
+    const sb_operand &operand = job.operands[SB_SLOT_ARGS + input];
     return sb_read_as<sb_real>(operand.type,
                                operand.data + offset_of(job, place, SB_SLOT_ARGS + input, i));
 }
@@ -117,8 +84,9 @@ SB_DEVICE void take_input(sb_element (&elements)[SB_PER_BLOCK], int input, Read 
     }
 }
 
-SB_DEVICE void write_one(const element_job &job, const block_place &place, int i, sb_real result) {
-    char *at = job.grid.operands[SB_SLOT_OUTPUT].data + offset_of(job, place, SB_SLOT_OUTPUT, i);
+template <class Job, class Place>
+SB_DEVICE void write_one(const Job &job, const Place &place, int i, sb_real result) {
+    char *at = job.operands[SB_SLOT_OUTPUT].data + offset_of(job, place, SB_SLOT_OUTPUT, i);
     if (WIDE) {
         sb_write_integer(sb_type(job.type), at, sb_as_word(result));
     } else {
@@ -149,7 +117,7 @@ SB_DEVICE bool prepare_one(const element_job &job, sb_source source, setup &own)
         own = job.prepared;
         return true;
     }
-    sb_args args = sb_args_from(job.grid.operands, job.type, 0, source);
+    sb_args args = sb_args_from(job.operands, job.type, 0, source);
     const bool valid = prepare(&args, &own);
     return valid && args.valid;
 }
@@ -174,6 +142,42 @@ SB_DEVICE sb_block block_at(const expanded_key &key, uint64_t counter) {
     SB_UNROLL
     for (int round = 0; round < SB_PHILOX_ROUNDS; round++) {
         x = sb_philox_mix(x, key.rounds[round][0], key.rounds[round][1]);
+    }
+    return x;
+}
+
+/* The key of a thread that goes on by a warp's steps, in a job whose counters all have the same
+ * high limb. The first round's product of the low limb then grows by additions. */
+struct stepping_key {
+    const expanded_key &expanded;
+    uint64_t high; /* the counter without its low limb */
+    uint64_t product;
+
+    SB_DEVICE uint64_t product_of(uint32_t low) {
+        const sb_block mixed = sb_philox_mix({{low}}, 0, 0);
+        return sb_join_limbs(mixed.limb[3], mixed.limb[2]);
+    }
+
+    __device__ __forceinline__ stepping_key(const element_job &job, const expanded_key &key,
+                                            uint32_t step)
+        : expanded(key), high(sb_join_limbs(0, sb_high_limb(job.origin / uint64_t{SB_PER_BLOCK}))),
+          product(product_of(sb_low_limb(job.origin / uint64_t{SB_PER_BLOCK}) + step)) {
+    }
+
+    __device__ __forceinline__ void advance() {
+        product += uint64_t{SB_WARP} * product_of(1);
+    }
+};
+
+SB_DEVICE sb_block block_at(const stepping_key &key, uint64_t counter) {
+    const auto &rounds = key.expanded.rounds;
+    sb_block x = sb_philox_mix(sb_philox_start(key.expanded.key, 0, sb_high_limb(counter)),
+                               rounds[0][0], rounds[0][1]);
+    x.limb[2] ^= sb_high_limb(key.product);
+    x.limb[3] = sb_low_limb(key.product);
+    SB_UNROLL
+    for (int round = 1; round < SB_PHILOX_ROUNDS; round++) {
+        x = sb_philox_mix(x, rounds[round][0], rounds[round][1]);
     }
     return x;
 }

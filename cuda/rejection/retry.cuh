@@ -90,7 +90,7 @@ SB_DEVICE int try_listed(const element_job &job, uint16_t *list, int count, int 
         __syncwarp();
         const bool busy = at < count && attempt <= SB_LAST_ATTEMPT;
         const unsigned entry = busy ? list[at] : 0, bit = entry / SB_WARP, i = bit % SB_PER_BLOCK;
-        const block_place place = place_at(entry % SB_WARP, bit / SB_PER_BLOCK);
+        const block_place place = place_at(entry % SB_WARP, bit);
         sb_real result = 0;
         const bool accepted = busy && try_once<Plain>(job, place, i, attempt, result);
         const unsigned ended =
@@ -112,7 +112,7 @@ SB_DEVICE int try_listed(const element_job &job, uint16_t *list, int count, int 
     return kept;
 }
 
-/* `place_at` finds a lane's step in a round, with the whole warp's help. Every lane must
+/* `place_at` finds the step of a lane's bit, with the whole warp's help. Every lane must
  * call this. */
 template <bool Plain, class Places>
 SB_DEVICE void retry(const element_job &job, unsettled left, Places place_at, sb_tally &bad) {

@@ -1,4 +1,6 @@
-"""The GPU's kernel for large, dense tensors, which no case of the harness is large enough for."""
+"""The GPU's kernels for large tensors, which no case of the harness is large enough for."""
+
+import functools
 
 import numpy as np
 import pytest
@@ -40,3 +42,32 @@ def test_a_dense_tensor_has_the_bits_of_an_unaligned_one_and_of_the_cpu(op, exam
         first = {name: x[:1000].cpu() for name, x in inputs.items()}
         on_cpu = sb.ops[op.name](**call, **first, out=torch.empty(1000, dtype=dtype))
         assert_same_bits(dense[:1000], on_cpu)
+
+
+ROWS = 2**20 + 11
+LAYOUTS = {
+    "dense": lambda zeros: zeros(ROWS, 3),
+    "transposed": lambda zeros: zeros(3, ROWS).T,
+    "with holes": lambda zeros: zeros(ROWS, 6)[:, ::2],
+}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("shape", [(), (3,), (ROWS, 1), (ROWS, 3)])
+def test_many_short_rows_have_the_bits_and_faults_of_the_cpu(shape, layout, dtype, key):
+    torch = torch_on("cuda")
+    dtype = getattr(torch, dtype)
+    x, p = torch.randn(ROWS, 3).to(dtype), torch.rand(shape).to(dtype) / 2
+    p.view(-1)[70001::200003] = -1
+
+    def results_on(device):
+        out = LAYOUTS[layout](functools.partial(torch.zeros, dtype=dtype, device=device))
+        status = torch.zeros(2, dtype=torch.int64, device=device)
+        given = p.to(device) if shape else p.item()
+        common = {"out": out, "status": status, "check": False}
+        drawn = sb.normal(key, std=given, **common).clone()
+        return drawn, sb.dropout(key, out.copy_(x), given, **common), status
+
+    for own, expected in zip(results_on("cuda"), results_on("cpu"), strict=True):
+        assert_same_bits(own, expected)

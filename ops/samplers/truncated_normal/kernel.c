@@ -16,6 +16,7 @@ typedef struct {
     sb_real z_low, z_high;
     sb_range range;
     sb_mask usual;
+    sb_mask in_range; /* the interval is the usual one, and no draw needs the clamp */
 } setup;
 
 /* (to - from) / std, even where the difference overflows. */
@@ -35,6 +36,10 @@ SB_INLINE sb_mask prepare(sb_args *args, setup *law) {
     law->z_high = sb_given(args, HIGH) ? in_deviations(mean, law->high, std) : sb_const(2);
     law->usual = (law->z_low == -2) & (law->z_high == 2);
     law->range = sb_closed_range(args->type, law->low, law->high);
+    /* The float32 quantile never reaches 2. At a bound of zero, the clamp sets a zero's sign. */
+    law->in_range = law->usual & sb_splat_mask(SB_BITS == 32) & (law->range.low != 0) &
+                    (law->range.high != 0) & (sb_fma(sb_const(-2), std, mean) >= law->range.low) &
+                    (sb_fma(sb_const(2), std, mean) <= law->range.high);
     /* A bound that meets the other's default was surely meant to leave that side open. */
     const sb_mask both_or_none = sb_splat_mask(sb_given(args, LOW) == sb_given(args, HIGH));
     return sb_holds_a_value(law->range) & (both_or_none | (law->z_low < law->z_high));
@@ -49,12 +54,22 @@ SB_INLINE bool needs_draw(const setup *law, int draw) {
     return sb_any(draw < NORMALS ? sb_not(law->usual) : law->usual);
 }
 
+#define SB_OP_HAS_SURE_CASE
+SB_INLINE bool is_sure_case(const setup *law) {
+    return !sb_any(sb_not(law->in_range));
+}
+
+SB_INLINE void assume_sure_case(setup *law) {
+    law->usual = law->in_range = sb_splat_mask(true);
+}
+
 SB_INLINE sb_mask try_first(const setup *law, const sb_element *element, sb_real *result) {
     sb_real z = element->normal[0];
     if (sb_any(law->usual)) {
         z = sb_select(law->usual, sb_two_sigma_quantile(sb_signed_uniform(element->word[0])), z);
     }
-    *result = sb_clamp(sb_fma(z, law->std, law->mean), law->range);
+    const sb_real x = sb_fma(z, law->std, law->mean);
+    *result = element->fast_path && is_sure_case(law) ? x : sb_clamp(x, law->range);
     return sb_any(sb_not(law->usual)) ? law->usual | is_inside(law, z) : sb_splat_mask(true);
 }
 

@@ -7,6 +7,7 @@
 #include "params.h"
 
 #define SB_OP "implicit_backward"
+#define SB_OP_IS_COSTLY
 enum { INPUTS = 2, NORMALS = 0, WORDS = 0 };
 
 #define LN2 0x1.62e42fefa39efp-1

@@ -3,6 +3,7 @@
 #include "params.h"
 
 #define SB_OP "shape_slope"
+#define SB_OP_IS_COSTLY
 enum { INPUTS = 1, NORMALS = 0, WORDS = 0 };
 
 typedef struct {

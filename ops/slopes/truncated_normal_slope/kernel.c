@@ -7,6 +7,7 @@
 #include "params.h"
 
 #define SB_OP "truncated_normal_slope"
+#define SB_OP_IS_COSTLY
 enum { INPUTS = 1, NORMALS = 0, WORDS = 0 };
 
 /* Farther than this many deviations counts as this far, which keeps squares finite. */
