@@ -42,10 +42,12 @@ static plan quickest_plan(const sb_product *product, int threads) {
     const int64_t rows = product->side[SB_LEFT].count, columns = product->side[SB_RIGHT].count;
     int64_t pieces[2] = {sb_pieces(rows, MOST_LINES), sb_pieces(columns, MOST_COLUMNS)};
     plan best = plan_with(product, pieces, INT64_C(1) << sb_levels_for(sb_chains(product)));
+    /* Some thread is always slow or late, and the others wait for a part of its last item. */
+    const double straggling = threads > 1 ? 0.3 : 0;
     double least = HUGE_VAL;
     for (plan next = best;;) {
         const int64_t terms = sb_smaller(next.group * product->chain, product->terms.count);
-        const double cost = (double)sb_pieces(next.items, threads) *
+        const double cost = ((double)sb_pieces(next.items, threads) + straggling) *
                             cost_of(sb_smaller(next.lines[0], rows), next.lines[1], terms);
         if (cost < 0.98 * least) {
             least = cost;
