@@ -43,6 +43,17 @@ SB_DEVICE void sb_load_floats(int type, int live, Next next, sb_real (&values)[C
     }
 }
 
+/* The same for packs that lie `step` bytes apart. */
+template <int Pack = 1, int Count>
+SB_DEVICE void sb_load_apart(int type, const char *at, int64_t step, int live,
+                             sb_real (&values)[Count]) {
+    const auto next = [&] {
+        asm("" : "+l"(at)); /* or the compiler would multiply anew for each */
+        return (at += step) - step;
+    };
+    sb_load_floats<Pack>(type, live, next, values);
+}
+
 template <int Pack, int Count, class Next>
 SB_DEVICE void sb_store_typed(sb_type type, int live, Next next, const sb_real (&values)[Count]) {
     SB_UNROLL

@@ -4,14 +4,7 @@
 #include "kernel/drivers/loss.h"
 
 #include "teams.cuh"
-
-template <int Count, class Value> SB_DEVICE Value sb_add_tree(const Value *values) {
-    if constexpr (Count == 1) {
-        return values[0];
-    } else {
-        return sb_add_tree<Count / 2>(values) + sb_add_tree<Count / 2>(values + Count / 2);
-    }
-}
+#include "trees.cuh"
 
 /* Every thread of the block must call this. */
 SB_DEVICE double sb_sum_array(const double *values, uint64_t count) {
