@@ -54,10 +54,7 @@ static int try_inputs(fuzz_target *try_input, int first_byte, int count) {
 
 START_TEST(any_call) {
     const sb_op *op = sb_get_op(test_target.context, (size_t)_i);
-    /* Some ops get as far as a backward pass only once in a hundred inputs. */
-    if (try_inputs(fuzz_calls, _i, 400) == 0 && has_derivative(op)) {
-        ck_assert_int_gt(try_inputs(fuzz_calls, _i, 4000), 0);
-    }
+    ck_assert_int_eq(try_inputs(fuzz_calls, _i, 400) > 0, has_derivative(op));
 }
 END_TEST
 

@@ -4,7 +4,7 @@
 #include "chances.h"
 
 /* Lengths on both sides of a register, of a GPU thread's share, and of a tile. */
-#define LAYER_LENGTHS 1, 7, 64, 197, 768, 4097, 9004
+#define LAYER_LENGTHS 1, 7, 64, 197, 768, 4097, 5120, 9004
 
 void exact_softmax(const double *logits, int count, bool log, double *results);
 

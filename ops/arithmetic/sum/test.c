@@ -20,7 +20,8 @@ static const struct {
 } cases[] = {{{1, 1, 70001}, 7}, {{3, 5, 4100}, 4}, {{4200, 1, 19}, 1}, {{9000, 1, 3}, 3},
              {{70, 3, 530}, 5},  {{5, 70, 530}, 2}, {{40, 9, 3}, 5},    {{30, 20, 5}, 4},
              {{2, 3, 16}, 0},    {{4, 0, 9}, 2},    {{0, 3, 9}, 2},     {{64, 2, 64}, 1},
-             {{50, 2, 196}, 5},  {{200, 2, 49}, 5}, {{11, 1, 768}, 4},  {{90, 2, 12}, 5}};
+             {{50, 2, 196}, 5},  {{200, 2, 49}, 5}, {{11, 1, 768}, 4},  {{90, 2, 12}, 5},
+             {{300, 1, 132}, 1}};
 
 static void expect_sums(sb_type type, const int64_t *extents, unsigned summed) {
     int64_t axes[3], count = 1, outputs = 1;
@@ -56,6 +57,9 @@ static void expect_sums(sb_type type, const int64_t *extents, unsigned summed) {
 START_TEST(adds_neighbouring_pairs) {
     for (int i = 0; i < SB_COUNT(cases); i++) {
         expect_sums(FLOAT_TYPE, cases[i].extents, cases[i].axes);
+    }
+    if (on_gpu()) { /* its threads take several runs only in a sum this large */
+        expect_sums(FLOAT_TYPE, (const int64_t[]){100001, 1, 90}, 1);
     }
 }
 END_TEST

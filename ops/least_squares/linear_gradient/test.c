@@ -60,10 +60,23 @@ START_TEST(the_gradient_is_right_and_has_one_order) {
 END_TEST
 
 /* Only alone does a transposed problem have its columns along memory. */
-START_TEST(a_column_major_x_has_the_same_order) {
-    const regression_size size = {1, regression_sizes[_i].rows, regression_sizes[_i].columns};
-    const regression one = seeded_regression(_i % 3 ? SB_FLOAT32 : SB_FLOAT64, size);
+static void expect_same_by_columns(sb_type type, int64_t rows, int64_t columns) {
+    const regression one = seeded_regression(type, (regression_size){1, rows, columns});
     assert_same_bits(run(&one, LAYOUT_TRANSPOSED).outputs[0], run(&one, LAYOUT_DENSE).outputs[0]);
+}
+
+START_TEST(a_column_major_x_has_the_same_order) {
+    expect_same_by_columns(_i % 3 ? SB_FLOAT32 : SB_FLOAT64, regression_sizes[_i].rows,
+                           regression_sizes[_i].columns);
+}
+END_TEST
+
+/* A GPU reads such an x twice. */
+START_TEST(so_has_a_large_and_wide_one) {
+    if (on_gpu()) {
+        expect_same_by_columns(FLOAT_TYPE, 4100, 520);
+        expect_same_by_columns(FLOAT_TYPE, 8300, 255);
+    }
 }
 END_TEST
 
@@ -134,6 +147,7 @@ END_TEST
 TEST_SUITE(linear_gradient) {
     tcase_add_loop_test(tests, the_gradient_is_right_and_has_one_order, 0, REGRESSION_SIZES);
     tcase_add_loop_test(tests, a_column_major_x_has_the_same_order, 0, REGRESSION_SIZES);
+    add_float_test(tests, so_has_a_large_and_wide_one);
     add_float_test(tests, types_may_be_mixed);
     add_float_test(tests, a_bad_value_spoils_its_problem_alone);
     tcase_add_test(tests, a_residual_may_be_too_large_to_square);
