@@ -4,6 +4,11 @@
 #include "kernel/row.h"
 #include "ops/space.h"
 
+#ifndef SB_OP_HAS_FLAG
+#define main_flag(row) false
+#define with_flag(state, is_set) ((void)(is_set), state)
+#endif
+
 /* A row is read in tiles of this many columns, whose size is part of the order of a sum. */
 enum { SB_ROW_TILE = 4096 };
 

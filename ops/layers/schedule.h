@@ -12,8 +12,8 @@
  *   void start(const sb_row *row, row_state *state);
  *   bool main_flag(const sb_row *row);
  *   row_state with_flag(row_state, bool is_set);
- *       Only where it defines SB_OP_HAS_FLAG. Some loops are then compiled for each value of that
- *       flag. This returns the same state, in which the compiler can see the value.
+ *       Only where it defines SB_OP_HAS_FLAG before row.h. Some loops are compiled for each value
+ *       of that flag. This returns the same state, in which the compiler can see the value.
  *   void take(const row_state *, sb_real values[INPUTS], const sb_real *extras);
  *   void sweep(int number, const row_state *, sb_real values[INPUTS], sb_real terms[2]);
  *   void conclude(int number, row_state *, const sb_totals *);
@@ -29,11 +29,6 @@
 #pragma once
 
 #include "row.h"
-
-#ifndef SB_OP_HAS_FLAG
-#define main_flag(row) false
-#define with_flag(state, is_set) ((void)(is_set), state)
-#endif
 
 #include SB_BY_BACKEND("cpu/rows.h", "cuda/rows.cuh")
 #include SB_DRIVER(shaped)

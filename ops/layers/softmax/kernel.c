@@ -1,11 +1,11 @@
 /* The first sweep finds the peak, and the second adds up the odds, e^(logit - peak). Each is first
  * rounded to a multiple of 2^-38, or 2^-70 in float64, and split into two integers. Those add up
  * exactly, so neither the columns' order nor any number of zeros among them changes the sum. */
+#define SB_OP_HAS_FLAG
 #include "../row.h"
 #include "params.h"
 
 #define SB_OP "softmax"
-#define SB_OP_HAS_FLAG
 enum { INPUTS = 1, EXTRAS = 1, FIRST_EXTRA = MASK, EXTRAS_COME_LAST = 0, KEEPS = 1 };
 enum { FIRST_SWEEP = SB_PEAK, SECOND_SWEEP = SB_TWO_COUNTS };
 

@@ -1,10 +1,10 @@
 /* With the probabilities p, the gradient is p (g - sum(p g)), or g - p sum(g) for their logarithms.
  * The first is its own transpose, and that of the second is g - sum(p g). */
+#define SB_OP_HAS_FLAG
 #include "../row.h"
 #include "params.h"
 
 #define SB_OP "softmax_backward"
-#define SB_OP_HAS_FLAG
 enum { INPUTS = 2, EXTRAS = 0, FIRST_EXTRA = PARAMS, EXTRAS_COME_LAST = 0, KEEPS = 0 };
 enum { FIRST_SWEEP = SB_ONE_SUM, SECOND_SWEEP = SB_NO_SWEEP };
 
