@@ -40,7 +40,7 @@ AC_DEFUN([SB_CHOOSE_CUDA_ARCH], [
 dnl SB_CHECK_CUDA: sets NVCC, CUDA_ARCH, CUDA_CPPFLAGS, CUDA_LIBS, HAVE_CUDA and cuda_summary.
 AC_DEFUN([SB_CHECK_CUDA], [
   AC_ARG_VAR([NVCC], [the CUDA compiler])
-  AC_ARG_VAR([NVCCFLAGS], [more flags for it])
+  AC_ARG_VAR([NVCCFLAGS], [more flags for it; by default they compress the code])
   AC_ARG_WITH([cuda],
     [AS_HELP_STRING([--without-cuda], [leave out the CUDA backend, even where there is an nvcc])],
     [], [with_cuda=check])
@@ -57,6 +57,9 @@ AC_DEFUN([SB_CHECK_CUDA], [
     cuda_lib=`cd "$cuda_root/$cuda_lib" && pwd`
     CUDA_CPPFLAGS="-idirafter `cd "$cuda_root" && pwd`/include"
     CUDA_LIBS="-L$cuda_lib -lcudart_static -ldl -lrt -lpthread"
+    dnl Drivers for CUDA 12 before 12.4 cannot unpack the best compression.
+    AS_VERSION_COMPARE([$cuda_version], [13], [: ${NVCCFLAGS=-Xfatbin=-compress-all}])
+    : ${NVCCFLAGS=--compress-mode=size}
     cuda_summary="compute capability $CUDA_ARCH, with CUDA $cuda_version"
   ], [test "$with_cuda" = yes], [AC_MSG_ERROR([--with-cuda: $cuda_lacks])],
     [cuda_summary="no ($cuda_lacks)"])
