@@ -3,7 +3,9 @@
 The peers get the gradient in closed form, which is less work than their autograd does.
 """
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,6 +20,7 @@ from ..model import Case, Function, Row, Sample, Work
 from ..peers.jax import jax_jit
 from ..peers.ours import ours_checked
 from ..peers.pytorch import torch_compiled, torch_eager
+from ..vary import LAYOUTS
 
 EPS, SCALE, BIAS = 1e-7, 0.5, -1.0
 CASES = {"cpu": Case((2**24,), 1), "cuda": Case((2**28,), 0, share=0.9)}
@@ -53,7 +56,7 @@ def check_loss(
     losses, slopes = formula(np, *inputs)
     tolerance = 4 * ROUNDING.get(work.dtype, 1e-4)
     require_close("loss", outputs[0], losses.mean(), tolerance)
-    require_close("gradient", outputs[1], slopes / len(work.out), tolerance)
+    require_close("gradient", outputs[1], slopes / math.prod(work.out.shape), tolerance)
 
 
 def loss_row(op: str, dtype: str) -> Row:
@@ -64,11 +67,11 @@ def loss_row(op: str, dtype: str) -> Row:
 
     def in_torch(torch: Any, out: Any, p: Any, y: Any) -> Any:
         losses, slopes = formula(torch, p, y)
-        return losses.mean(), torch.mul(slopes, 1 / len(p), out=out)
+        return losses.mean(), torch.mul(slopes, 1 / p.numel(), out=out)
 
     def in_jax(jax: Any, _out: Any, p: Any, y: Any) -> Any:
         losses, slopes = formula(jax.numpy, p, y)
-        return losses.mean(), slopes / len(p)
+        return losses.mean(), slopes / p.size
 
     return Row(
         op if dtype == "float32" else f"{op}_{dtype}",
@@ -78,6 +81,17 @@ def loss_row(op: str, dtype: str) -> Row:
         partial(check_loss, formula),
         dtype,
         inputs=[draw_fractions, draw_fractions],
+    )
+
+
+def transposed(row: Row) -> Row:
+    """All three tensors are. JAX has no such layout."""
+    cases, peers = (
+        {"cuda": Case((2**14, 2**14), 0, share=0.7)},
+        [row.peers_named("PyTorch", "torch")],
+    )
+    return replace(
+        row, name=f"{row.name}_transposed", cases=cases, peers=peers, layout=LAYOUTS["transposed"]
     )
 
 
@@ -95,6 +109,7 @@ def confidence_row(op: str, exact: Function, in_torch: Function, in_jax: Functio
 
 ROWS = [
     *(loss_row(op, dtype) for dtype in ("float32", "bfloat16") for op in LOSSES),
+    transposed(loss_row("squared_loss", "float32")),
     confidence_row(
         "confidence_exp",
         lambda s: -np.expm1(-s),

@@ -28,10 +28,11 @@ struct cursor {
     }
 };
 
-SB_DEVICE cursor seek(const term_job &job, int operand, uint64_t index) {
+/* Finds an element; or with `fastest` as 1, the start of a line. */
+SB_DEVICE cursor seek(const term_job &job, int operand, uint64_t index, int fastest = 0) {
     cursor found = {job.streams[operand].data, FAR, FAR};
 #pragma unroll 1
-    for (int i = 0; i < job.rank - 1; i++) {
+    for (int i = fastest; i < job.rank - 1; i++) {
         const term_axis &axis = job.axes[i];
         const uint64_t quotient = __umul64hi(index, axis.reciprocal); /* or one less */
         uint64_t rest = index - quotient * axis.extent;

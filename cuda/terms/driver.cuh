@@ -1,9 +1,18 @@
-/* The term driver. A warp takes a span, and its threads are the span's accumulators. */
+/* The term driver. Each warp sums one range of terms, with a partial sum in each of its threads.
+ * Large transposed tensors go to tiles.cuh instead. */
 #pragma once
 
 #include "kernel/drivers/terms.h"
 
 #include "worker.cuh"
+
+#if SB_BITS == 32
+#include "tiles.cuh"
+#else
+#define span_sums_size(job) 0
+#define takes_tiles(job, call) false
+#define launch_tiles(job, described) 0
+#endif
 
 namespace {
 
@@ -38,13 +47,19 @@ unsigned blocks_for(const sb_job *job) {
     return static_cast<unsigned>(sb_divide_up(count, sb_term_span(count) * SB_WARPS));
 }
 
-size_t workspace_size(const sb_job *job) {
+size_t totals_size(const sb_job *job) {
     return sb_totals::workspace_size(job, sb_divides_by_weights(job), blocks_for(job));
+}
+
+size_t workspace_size(const sb_job *job) {
+    return totals_size(job) + span_sums_size(job);
 }
 
 int launch_pass(const sb_job *job, const sb_term_call &call, term_job &described) {
     describe_streams(job, call, described);
-    const int error = sb_launch(term_kernel, described.totals.count, job, described);
+    const int error = described.tiled
+                          ? launch_tiles(job, described)
+                          : sb_launch(term_kernel, described.totals.count, job, described);
     return sb_launch_totals(error, job, described.totals);
 }
 
@@ -55,7 +70,10 @@ void describe(const sb_job *job, const sb_term_call &call, term_job &out) {
     out.by_target = call.by_target;
     out.backward = call.backward;
     out.checked = job->check != SB_CHECK_NONE;
-    out.weights_only = sb_divides_by_weights(job) && sb_has_gradient(job);
+    out.tiled = takes_tiles(job, call);
+    out.tiling.span_sums =
+        reinterpret_cast<double *>(static_cast<char *>(job->workspace) + totals_size(job));
+    out.weights_only = sb_divides_by_weights(job) && (sb_has_gradient(job) || out.tiled);
     memcpy(out.domains, call.domains, sizeof out.domains);
     out.totals = sb_totals::of(job, sb_divides_by_weights(job));
     out.totals.count = blocks_for(job);

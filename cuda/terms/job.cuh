@@ -47,11 +47,20 @@ struct term_axis {
     int64_t stride[SB_TERM_OPERANDS];
 };
 
+/* See tiles.cuh. */
+struct term_tiling {
+    int width; /* of a window; or 0 for tiles of whole spans */
+    unsigned lines, stacks;
+    int pieces;
+    bool packs; /* whether lines hold whole ones */
+    double *span_sums;
+};
+
 struct term_job {
     int64_t count, span;
     int batch; /* elements */
     int reduction;
-    bool by_target, weights_only, checked, backward;
+    bool by_target, weights_only, checked, backward, tiled;
     bool subtracts;         /* see sb_has_wide_pred */
     double wide_scalars[2]; /* of pred and target */
     int staged_args;        /* no later one is staged */
@@ -62,6 +71,7 @@ struct term_job {
     sb_status status;
     int slots[SB_TERM_OPERANDS]; /* which name causes */
     stream streams[SB_TERM_OPERANDS];
+    term_tiling tiling;
     int line; /* its length, up to FAR */
     int rank;
     term_axis axes[SB_MAX_RANK + 1]; /* fastest first */

@@ -1,38 +1,19 @@
 /* What a thread makes of the steps of a batch. */
 #pragma once
 
+#include "evaluator.cuh"
 #include "steps.cuh"
 #include "sums.cuh"
 
 namespace {
 
-struct worker {
-    const term_job &job;
+struct worker : evaluator {
     char *buffer;
-    sb_real uniform[SB_TERM_ARGS];
-    sb_divisor divisor;
-    sb_real scale;                     /* where weight and upstream are uniform */
-    bool plain_setting, plain_weights; /* they are uniform, valid and hide nothing */
     double sums[SB_TOTALS] = {0, 0};
     sb_tally bad;
 
     __device__ __forceinline__ worker(const term_job &given, char *own_buffer)
-        : job(given), buffer(own_buffer) {
-        SB_UNROLL
-        for (int arg = 0; arg < SB_TERM_ARGS; arg++) {
-            const stream &from = job.streams[arg];
-            uniform[arg] =
-                from.kind == UNIFORM ? sb_read_as<sb_real>(from.type, from.data) : from.scalar;
-        }
-        /* The shuffle tells the compiler that a branch on the setting keeps a warp together. */
-        uniform[SB_TERM_SETTING] = __shfl_sync(SB_ALL_LANES, uniform[SB_TERM_SETTING], 0);
-        divisor = job.totals.divisor();
-        scale = sb_term_scale(uniform[SB_TERM_WEIGHT], uniform[SB_TERM_UPSTREAM], divisor);
-        plain_setting = !is_staged(SB_TERM_SETTING) &&
-                        (SB_SETTINGS == 1 || !is_staged(SB_TERM_SECOND_SETTING)) &&
-                        are_valid(uniform[SB_TERM_SETTING], uniform[SB_TERM_SECOND_SETTING]);
-        plain_weights = !is_staged(SB_TERM_WEIGHT) && !is_staged(SB_TERM_UPSTREAM) &&
-                        uniform[SB_TERM_WEIGHT] != 0 && sb_is_finite(scale);
+        : evaluator(given), buffer(own_buffer) {
     }
 
     __device__ __forceinline__ void add_shares(int count) {
@@ -86,19 +67,6 @@ struct worker {
     }
 
   private:
-    __device__ __forceinline__ bool has_losses() const {
-        return job.streams[SB_TERM_LOSS].kind != ABSENT;
-    }
-
-    __device__ __forceinline__ bool has_gradient() const {
-        return job.streams[SB_TERM_GRADIENT].kind != ABSENT;
-    }
-
-    /* A float32 product that is NaN has our bits already. */
-    SB_DEVICE sb_real canonical_product(sb_real product) {
-        return SB_BITS == 32 ? product : sb_canonical(product);
-    }
-
     /* The commonest kinds of weights have loops of their own, with no decision inside. */
     __device__ __forceinline__ void add_shares_for(sb_reduction reduction, int count) {
         const stream &weights = job.streams[SB_TERM_WEIGHT];
@@ -159,18 +127,6 @@ struct worker {
         return at;
     }
 
-    __device__ __forceinline__ bool is_staged(int arg) const {
-        return job.streams[arg].kind >= DENSE;
-    }
-
-    __device__ __forceinline__ bool is_valid(int number, sb_real setting) const {
-        return number >= SB_SETTINGS || sb_in_domain(job.domains[number], setting);
-    }
-
-    __device__ __forceinline__ bool are_valid(sb_real setting, sb_real second_setting) const {
-        return is_valid(0, setting) && is_valid(1, second_setting);
-    }
-
     __device__ __forceinline__ void read(int arg, int at, sb_real (&values)[OWN]) const {
         read_step(job.streams[arg], uniform[arg], buffer, at, values);
     }
@@ -187,36 +143,6 @@ struct worker {
         }
     }
 
-    SB_DEVICE bool has_nan(const sb_real (&values)[OWN]) {
-        bool found = false;
-        for (const sb_real value : values) {
-            found |= sb_is_nan(value);
-        }
-        return found;
-    }
-
-    /* For a plain setting and slopes by the prediction. Returns whether that was care enough. */
-    __device__ __forceinline__ bool evaluate_fast(const sb_real *preds, const sb_real *targets,
-                                                  sb_real *values, sb_real *slopes) const {
-        bool unusual = false;
-        SB_UNROLL
-        for (int i = 0; i < OWN; i++) {
-            sb_term_args args = {preds[i],
-                                 targets[i],
-                                 uniform[SB_TERM_SETTING],
-                                 uniform[SB_TERM_SECOND_SETTING],
-                                 unusual,
-                                 true,
-                                 job.checked,
-                                 job.backward};
-            const sb_term made = term(&args);
-            unusual = args.unusual;
-            values[i] = made.value;
-            slopes[i] = made.by_pred;
-        }
-        return !unusual;
-    }
-
     __device__ __forceinline__ void evaluate_with_care(int at, const sb_real *preds,
                                                        const sb_real *targets, sb_real *values,
                                                        sb_real *slopes) const {
@@ -227,19 +153,8 @@ struct worker {
         }
         SB_UNROLL
         for (int i = 0; i < OWN; i++) {
-            sb_term_args args = {preds[i], targets[i], settings[i], second_settings[i],
-                                 false,    false,      job.checked, job.backward};
-            const sb_term made = term(&args);
-            values[i] = are_valid(settings[i], second_settings[i]) ? made.value : sb_nan();
-            slopes[i] = job.by_target ? made.by_target : made.by_pred;
-        }
-    }
-
-    __device__ __forceinline__ void weigh_plainly(sb_real *values, sb_real *slopes) const {
-        SB_UNROLL
-        for (int i = 0; i < OWN; i++) {
-            values[i] *= uniform[SB_TERM_WEIGHT];
-            slopes[i] = canonical_product(slopes[i] * scale);
+            evaluate_one(preds[i], targets[i], settings[i], second_settings[i], values[i],
+                         slopes[i]);
         }
     }
 
@@ -265,13 +180,8 @@ struct worker {
 #pragma unroll 1
         for (; flawed; flawed &= flawed - 1) {
             const int i = __ffs(flawed) - 1, own = at + distance_to(i);
-            const sb_term_facts facts = {sb_is_finite(read_one(SB_TERM_PRED, own)),
-                                         sb_is_finite(read_one(SB_TERM_TARGET, own)),
-                                         is_valid(0, read_one(SB_TERM_SETTING, own)),
-                                         is_valid(1, read_one(SB_TERM_SECOND_SETTING, own)),
-                                         sb_is_finite(read_one(SB_TERM_WEIGHT, own)),
-                                         (nans >> i & 1) != 0};
-            bad.add(index + distance_to(i), sb_term_cause(job.slots, facts));
+            const auto argument = [&](int arg) { return read_one(arg, own); };
+            bad.add(index + distance_to(i), cause_of(argument, nans >> i & 1));
         }
     }
 

@@ -190,6 +190,36 @@ def test_labels_and_weights_of_any_type_and_layout_keep_the_bits(device, dtype):
             assert_same_bits(found, sb.sigmoid_cross_entropy(logits, *plain, grad=grad))
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+@pytest.mark.parametrize(
+    "shape", [(1030, 1024), (1100, 1000), (62001, 17), (530, 2051), (9, 120004), (3, 40, 9000)]
+)
+def test_large_transposed_tensors_have_the_same_bits_on_the_gpu(dtype, shape):
+    torch_on("cuda")
+    generator = torch.Generator().manual_seed(2)
+    drawn = torch.rand(3, *shape[:-2], shape[-1], shape[-2], generator=generator)
+    pred, target, weights = drawn.to(getattr(torch, dtype)).transpose(-1, -2)
+    flawed = pred.clone()
+    flawed[..., 5, 7] = flawed[..., -1, -1] = float("nan")
+
+    def run(device, tensors, in_place=False, **options):
+        tensors = [x.to(device, copy=True) for x in tensors]
+        status = torch.zeros(2, dtype=torch.int64, device=device)
+        if in_place:
+            options["grad_out"] = tensors[0]
+        return sb.log_loss(*tensors, **options, check=False, status=status), status
+
+    for tensors, options in [
+        ((pred, target), {}),
+        ((pred, target), {"in_place": True}),
+        ((pred, target.contiguous()), {"grad": True, "wrt": "target"}),
+        ((pred, target, weights), {}),
+        ((pred, target, weights.contiguous()), {"in_place": True}),
+        ((flawed, target, weights), {"in_place": True, "reduction": "none"}),
+    ]:
+        assert_same_bits(run("cuda", tensors, **options), run("cpu", tensors, **options))
+
+
 def test_long_spans_have_the_same_bits_on_the_gpu():
     torch_on("cuda")
     line, rows = corpus(REALS)[0][:4100], corpus((0.5, 2))[0][:35_000, None]
