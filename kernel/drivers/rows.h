@@ -24,6 +24,10 @@
  *       INPUTS is 0, only the label's column is read, and finish() must heed no sum
  *   SB_ROW_IGNORED  with it, as the position of the label that hides a row
  *   SB_ROW_PEAK(row, peak)   as what the kernel is told in place of a peak
+ *   SB_ROW_CAP(row)   as a soft cap on the first input, or 0 for none. SB_ROW_PEAK then applies
+ *       the cap to any value, and the kernel also has these two:
+ *       sb_real capped_within(const setup *row, sb_real x);   the same, where |x| <= cap
+ *       sb_real slope_at(const setup *row, sb_real capped);
  *   SB_HAS_BACKWARD   as 1, where the kernel also serves the op SB_OP "_backward". That op has the
  *       same parameters in the same places, but batch_stats and row_stats (see loss.h) for
  *       `reduction` and `grad`. It calls add_up() for the kept values alone, and then emit(), so
@@ -32,8 +36,10 @@
  *       own; whether a row takes the fast path must then not depend on the values in tensors
  *   SB_FAST_PATH_SUMS, SB_FAST_PATH_KEPT   as how many sums finish() heeds on the fast path, and
  *       how many kept values emit() does
- *   SB_ROW_ONE_SUM(row)   as whether finish() heeds only the first sum of this fast-path row,
- *       to which a column of -inf must then add 0
+ *   SB_ROW_ONE_SUM(row)   as whether finish() heeds only the first sum, to which a column of -inf
+ *       adds 0. A driver may then take the fast path in spite of a cap or an SB_ROLE_COLUMNS
+ *       tensor. It caps the inputs itself, multiplies the kept value by the cap's slope, and
+ *       flags the row if any entry of that tensor is not finite
  *
  * Weights, reductions and `upstream` are the driver's business: see loss.h.
  *
@@ -62,6 +68,11 @@
 #endif
 #ifndef SB_ROW_PEAK
 #define SB_ROW_PEAK(row, peak) ((void)(row), (peak))
+#endif
+#ifndef SB_ROW_CAP
+#define SB_ROW_CAP(row) ((void)(row), 0)
+#define capped_within(row, x) (x)
+#define slope_at(row, capped) 1
 #endif
 #ifndef SB_ROW_ONE_SUM
 #define SB_ROW_ONE_SUM(row) false
