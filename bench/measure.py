@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .devices import Device, to_host
 from .memory import MemoryLimit
-from .model import Call, Case, Contender, Effort, Row, Shape, Work
+from .model import Call, Case, Check, Contender, Effort, Row, Shape, Work
 from .timing import Timing, time_alternately
 
 
@@ -65,14 +65,14 @@ def make_work(row: Row, device: Device, length: int) -> Work:
     return Work(device, row.dtype, out, inputs + constants)
 
 
-def verifier(row: Row, work: Work, length: int) -> Callable[[Call], None]:
+def verifier(row: Row, work: Work, length: int) -> Callable[[Call, Check], None]:
     """The sample reaches from the first row to the last, and holds each row of the inputs' block
     once. So a mean over it is the mean over the whole, and a reduced loss can be checked too."""
     rows = row.cases[work.device.kind].shape[0]
     index = np.arange(length) + length * np.linspace(0, rows // length - 1, length).astype(int)
     inputs = [to_host(tensor[index]) for tensor in work.inputs[: len(row.inputs)]]
 
-    def verify(call: Call) -> None:
+    def verify(call: Call, check: Check) -> None:
         # Nobody passes on what the last contender wrote.
         work.out[...] = -1 if row.out_dtype else math.nan
         work.device.wait()
@@ -81,7 +81,7 @@ def verifier(row: Row, work: Work, length: int) -> Callable[[Call], None]:
             call.wait()
             outputs = result if isinstance(result, tuple) else (result,)
             samples = (x[index] if x.ndim and not row.out_axes.start else x for x in outputs)
-            row.check([to_host(x) for x in samples], inputs, work)
+            check([to_host(x) for x in samples], inputs, work)
 
     return verify
 
@@ -126,7 +126,7 @@ def measure(
     for contender in ours + peers:
         try:
             call = contender.prepare(work)
-            verify(call)
+            verify(call, contender.check or row.check)
             calls[contender.name] = replace(call, rival=contender.name in rivals)
         except ModuleNotFoundError as error:
             result.missing.append(error.name or contender.name)

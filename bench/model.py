@@ -43,6 +43,7 @@ class Contender:
     name: str
     prepare: Callable[[Work], Call]
     devices: Sequence[str] = ("cpu", "cuda")
+    check: Check | None = None  # In place of the row's, for a peer that computes something else.
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,9 @@ struct sb_exchange {
     template <int Count>
     __device__ __forceinline__ void post(int blocks, float *board, int pitch,
                                          const float (&values)[Count]) {
-        const int rank = threadIdx.x % SB_WARP / 2, odd = threadIdx.x % 2;
+        unsigned lane; /* read anew, or a caller's loop would keep the addresses, and spill them */
+        asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+        const int rank = lane / 2, odd = lane % 2;
         SB_UNROLL
         for (int i = 0; i < Count; i += 2) {
             if (rank < blocks && i + odd < Count) {

@@ -18,9 +18,8 @@ from ..model import Function, Row, Sample, Shape, Work
 from ..peers.ours import ours_checked, ours_in_torch
 from ..peers.pytorch import torch_eager
 from ..rows import ctc
+from ..rows.row_losses import SOFTCAP
 from ..vary import benchmark_row, dtypes, layouts, lengths, point, shaped, sizes, thread_counts
-
-SOFTCAP = 30.0
 
 
 def with_gradient(loss_of: Function, pred: Any, *others: Any) -> tuple[Any, Any]:

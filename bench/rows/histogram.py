@@ -89,7 +89,7 @@ def our_probs(out: Any, targets: Any, _edges: Any, **checks: Any) -> Any:
 ROWS = [
     Row(
         "hl_gauss_loss",
-        {"cpu": Case((2**16, BINS), 5), "cuda": Case((2**20, BINS), 3)},
+        {"cpu": Case((2**16, BINS), 5), "cuda": Case((2**20, BINS), 0, share=0.9)},
         ours_checked(our_loss),
         [
             torch_eager(torch_loss),
@@ -103,7 +103,7 @@ ROWS = [
     ),
     Row(
         "hl_gauss_probs",
-        {"cuda": Case((2**20, BINS), 2.5)},
+        {"cuda": Case((2**20, BINS), 0, share=0.9)},
         ours_checked(our_probs),
         [torch_eager(torch_probs), torch_compiled(torch_probs), jax_jit(jax_probs)],
         check_probs,

@@ -3,6 +3,7 @@
  * the first chunk and after the last go one to a thread. */
 #pragma once
 
+#include "cap.cuh"
 #include "moves.cuh"
 
 namespace {
@@ -15,31 +16,45 @@ struct restored_row {
     row_result result;
 };
 
-template <int Type> struct backward_row {
+template <int Type, bool Capped> struct backward_row {
     static constexpr int SIZE = Type == SB_FLOAT32 ? 4 : 2, CHUNK_COLUMNS = sizeof(uint4) / SIZE;
 
     const restored_row row;
     const sb_row_fate fate;
 
+    /* Where there is a cap, the first input has been capped already. */
     __device__ __forceinline__ sb_real gradient(const sb_real (&inputs)[INPUTS]) const {
         sb_column column = fast_path_column(row.peaks);
         sb_real terms[SUMS], kept[KEPT];
         memcpy(column.input, inputs, sizeof inputs);
         add_up(&row.place.prepared, &column, terms, kept);
+        if (Capped) {
+            kept[0] *= slope_at(&row.place.prepared, inputs[0]);
+        }
         return emit(&row.place.prepared, kept, row.result.factors, true) * row.place.scale;
     }
 
     __device__ __forceinline__ uint4 gradient(const uint4 (&chunks)[INPUTS]) const {
         uint32_t words[INPUTS][4], packed[4];
+        run_values runs[INPUTS][CHUNK_COLUMNS / RUN];
         sb_real results[CHUNK_COLUMNS];
         memcpy(words, chunks, sizeof words);
+        SB_UNROLL
+        for (int at = 0; at < INPUTS * CHUNK_COLUMNS; at++) {
+            const int input = at / CHUNK_COLUMNS, i = at % CHUNK_COLUMNS;
+            runs[input][i / RUN].at[i % RUN] =
+                SIZE == 4 ? sb_float_of_bits(words[input][i % 4])
+                          : half_of(sb_type(Type), words[input][i / 2], i % 2);
+        }
+        if (Capped) {
+            cap_runs(row.place.prepared, runs[0]);
+        }
         SB_UNROLL
         for (int i = 0; i < CHUNK_COLUMNS; i++) {
             sb_real inputs[INPUTS];
             SB_UNROLL
             for (int input = 0; input < INPUTS; input++) {
-                inputs[input] = SIZE == 4 ? sb_float_of_bits(words[input][i % 4])
-                                          : half_of(sb_type(Type), words[input][i / 2], i % 2);
+                inputs[input] = runs[input][i / RUN].at[i % RUN];
             }
             results[i] = gradient(inputs);
         }
@@ -64,6 +79,7 @@ template <int Type> struct backward_row {
             inputs[input] = SIZE == 4 ? *reinterpret_cast<const float *>(at)
                                       : sb_from_half(Type, *reinterpret_cast<const uint16_t *>(at));
         }
+        inputs[0] = Capped ? SB_ROW_PEAK(&row.place.prepared, inputs[0]) : inputs[0];
         write(column, fate == SB_ROW_GOOD ? gradient(inputs) : sb_filler_for(fate));
         mend_label(column, 1);
     }
@@ -87,10 +103,10 @@ template <int Type> struct backward_row {
     }
 };
 
-template <int Type>
+template <int Type, bool Capped>
 __global__ void __launch_bounds__(SB_THREADS, 4)
     backward_kernel(const __grid_constant__ row_job job) {
-    using typed = backward_row<Type>;
+    using typed = backward_row<Type, Capped>;
     __shared__ restored_row restored;
     const unsigned index = blockIdx.x / job.parts, part = blockIdx.x % job.parts;
     int64_t offsets[SLOTS];
@@ -158,7 +174,13 @@ bool suits_backward(const sb_job *job, const row_job &described) {
         suits = described.inputs[input].layout != row_tensor::SCATTERED &&
                 described.inputs[input].type == job->type && distances % sizeof(uint4) == 0;
     }
-    return suits && is_fast_path(job);
+    return suits;
+}
+
+template <bool Capped> row_kernel backward_kernel_for(int type) {
+    return type == SB_FLOAT32   ? backward_kernel<SB_FLOAT32, Capped>
+           : type == SB_FLOAT16 ? backward_kernel<SB_FLOAT16, Capped>
+                                : backward_kernel<SB_BFLOAT16, Capped>;
 }
 
 int launch_backward_rows(const sb_job *job, row_job &described) {
@@ -167,9 +189,8 @@ int launch_backward_rows(const sb_job *job, row_job &described) {
     described.parts = sb_divide_up(job->columns, THREAD_CHUNKS * SB_THREADS * chunk_columns);
     described.part_columns =
         sb_divide_up(job->columns, described.parts * warp_columns) * warp_columns;
-    return sb_launch(job->type == SB_FLOAT32   ? backward_kernel<SB_FLOAT32>
-                     : job->type == SB_FLOAT16 ? backward_kernel<SB_FLOAT16>
-                                               : backward_kernel<SB_BFLOAT16>,
+    return sb_launch(described.capped ? backward_kernel_for<HAS_ONE_SUM>(job->type)
+                                      : backward_kernel_for<false>(job->type),
                      job->loop->count * described.parts, job, described);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/clusters.cuh"
-#include "job.cuh"
+#include "table.cuh"
 
 namespace {
 
@@ -20,6 +20,7 @@ SB_DEVICE cluster_rows open_cluster(const row_job &job, row_place *rows, OpenBoa
     const unsigned count = min(job.grid.steps - first, static_cast<uint64_t>(job.rows_per_block));
     if (threadIdx.x < count) {
         prepare_row(job, first + threadIdx.x, rows[threadIdx.x]);
+        spoil_if(notes_flawed_table(job), rows[threadIdx.x]);
     }
     open_boards();
     sb_cluster_sync(job.parts);

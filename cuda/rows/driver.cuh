@@ -14,11 +14,19 @@
 #define suits_across(job) false
 #define launch_across_rows launch_streamed_rows
 #define launch_long_rows launch_streamed_rows
+#define long_notes_size streamed_notes_size
+#endif
+
+#if SB_BITS == 32 && !SB_ROW_BINS
+#include "narrow.cuh"
+#else
+#define suits_narrow(job, described) false
+#define launch_narrow_rows launch_short_rows
 #endif
 
 namespace {
 
-/* Each block or long row leaves its sums. */
+/* Each block or long row leaves its sums. Narrow rows and the weights take fewer blocks. */
 size_t totals_size(const sb_job *job) {
     const int rows_per_block = suits_across(job)              ? SB_WARP
                                : job->columns > BLOCK_COLUMNS ? 1
@@ -28,7 +36,7 @@ size_t totals_size(const sb_job *job) {
 }
 
 size_t workspace_size(const sb_job *job) {
-    return totals_size(job) + streamed_notes_size(job);
+    return totals_size(job) + long_notes_size(job);
 }
 
 row_tensor describe_tensor(const sb_job *job, int slot) {
@@ -74,11 +82,24 @@ void move_slot(const sb_job *job, int from, int to, row_job &described) {
     }
 }
 
+void describe_one_sum(const sb_job *job, row_job &described) {
+    setup prepared{};
+    const bool known = HAS_ONE_SUM && tensor_parameters(job) == 0;
+    if (known) {
+        prepare_on_host(job, prepared);
+    }
+    described.one_sum = known && SB_ROW_ONE_SUM(&prepared);
+    described.capped = described.one_sum && SB_ROW_CAP(&prepared) != 0;
+    described.checks_table =
+        described.one_sum && job->rows.shared != SB_NO_SLOT && !described.backward;
+}
+
 void describe(const sb_job *job, row_job &described) {
     described.columns = job->columns;
     described.type = job->type;
     described.reduction = job->reduction;
     described.slots = job->rows;
+    described.plain_weights = has_plain_weights(job);
     describe_tensors(job, described);
     described.notes = static_cast<char *>(job->workspace) + totals_size(job);
     described.totals = sb_totals::of(job, sb_sums_denominator(job, LABELLED));
@@ -86,6 +107,7 @@ void describe(const sb_job *job, row_job &described) {
     const int stats = SB_HAS_BACKWARD ? sb_stats_slot(job, SB_OF_ROWS) : SB_NO_SLOT;
     described.backward = sb_is_backward(job);
     described.saves = stats != SB_NO_SLOT && !described.backward;
+    describe_one_sum(job, described);
     described.status = sb_status::of(job);
     described.grid.set(job);
     move_slot(job, job->rows.per_row, PER_ROW, described);
@@ -106,15 +128,14 @@ int launch_rows(const sb_job *job) {
     sb_totals &totals = described.totals;
     if (totals.wanted[SB_SHARES] && job->rows.per_column != SB_NO_SLOT) {
         totals.start_with_denominator();
-        totals.count = sb_divide_up(job->loop->count, SB_THREADS);
-        const int error = sb_launch(weights_kernel, totals.count, job, described);
-        if (const int either = sb_launch_totals(error, job, totals)) {
-            return either;
+        if (const int error = launch_weights(job, described)) {
+            return error;
         }
         totals.go_on_with_losses();
     }
     const bool skips_columns = READS_ONLY_LABELS && job->rows.per_column == SB_NO_SLOT;
     const int error = skips_columns                  ? launch_labels(job, described)
+                      : suits_narrow(job, described) ? launch_narrow_rows(job, described)
                       : suits_across(job)            ? launch_across_rows(job, described)
                       : job->columns > BLOCK_COLUMNS ? launch_long_rows(job, described)
                                                      : launch_short_rows(job, described);

@@ -92,12 +92,15 @@ template <int Type> struct forward_share {
     }
 
     /* The warp's sums. */
+    template <bool Capped>
     __device__ __forceinline__ void add_up(const row_place &row, const row_peaks &peaks,
                                            sb_real (&sums)[SB_FAST_PATH_SUMS]) const {
-        if (SB_ROW_ONE_SUM(&row.prepared)) {
-            add_terms<true>(row.prepared, peaks, -1, sums);
+        if (Capped) {
+            add_terms<true, true>(row.prepared, peaks, label_of(row), sums);
+        } else if (SB_ROW_ONE_SUM(&row.prepared)) {
+            add_terms<true>(row.prepared, peaks, label_of(row), sums);
         } else {
-            add_terms<false>(row.prepared, peaks, label_of(row) - own_first(), sums);
+            add_terms<false>(row.prepared, peaks, label_of(row), sums);
         }
     }
 
@@ -168,22 +171,54 @@ template <int Type> struct forward_share {
         }
     }
 
+    /* Caps a pair of columns in each quarter. The cap would make -inf finite, and slowly at that,
+     * so the columns that do not count go around it. */
+    template <class Counts>
+    SB_DEVICE void cap_pairs(const setup &prepared, bool all_count, Counts counts,
+                             run_values (&inputs)[2]) {
+        const auto replace_others = [&](sb_real stand_in) {
+            if (!all_count) {
+                asm volatile(""); /* which keeps this a branch */
+                SB_UNROLL
+                for (int at = 0; at < 2 * QUARTERS; at++) {
+                    sb_real &input = inputs[at % 2].at[at / 2];
+                    input = counts(at / 2 * QUARTER_COLUMNS + at % 2) ? input : stand_in;
+                }
+            }
+        };
+        replace_others(0);
+        cap_runs(prepared, inputs);
+        replace_others(-SB_INFINITY);
+    }
+
     /* A plain share needs only the first sum, and has -inf in the columns that do not count. */
-    template <bool Plain>
+    template <bool Plain, bool Capped = false>
     __device__ __forceinline__ void add_terms(const setup prepared, const row_peaks &peaks,
-                                              int label, sb_real (&sums)[SB_FAST_PATH_SUMS]) const {
+                                              unsigned label_in_warp,
+                                              sb_real (&sums)[SB_FAST_PATH_SUMS]) const {
         constexpr int COUNT = Plain ? 1 : SB_FAST_PATH_SUMS;
+        const int label = label_in_warp - own_first();
         int left = columns - own_first();
         asm volatile("" : "+r"(left)); /* as in pad() */
         sb_real partials[COUNT][OWN_COLUMNS], own[COUNT];
+        run_values inputs[2];
         SB_UNROLL
         for (int i = 0; i < OWN_COLUMNS; i++) {
+            SB_UNROLL
+            for (int at = 0; at < 2 * QUARTERS && i % 2 == 0; at++) {
+                inputs[at % 2].at[at / 2] = half_of(sb_type(Type), pairs[at / 2][i / 2], at % 2);
+            }
+            if (Capped && i % 2 == 0) {
+                cap_pairs(
+                    prepared, is_whole() && label_in_warp >= PIPELINED_WARP_COLUMNS,
+                    [&](int at) { return at + i < left && at + i != label; }, inputs);
+            }
             sb_real terms[QUARTERS][SUMS], kept[KEPT];
             SB_UNROLL
             for (int quarter = 0; quarter < QUARTERS; quarter++) {
                 const int at = quarter * QUARTER_COLUMNS + i;
                 sb_column column = fast_path_column(peaks);
-                column.input[0] = half_of(sb_type(Type), pairs[quarter][i / 2], i % 2);
+                column.input[0] = inputs[i % 2].at[quarter];
                 ::add_up(&prepared, &column, terms[quarter], kept);
                 SB_UNROLL
                 for (int sum = 0; sum < COUNT && !Plain; sum++) {
@@ -195,28 +230,34 @@ template <int Type> struct forward_share {
             for (int sum = 0; sum < COUNT; sum++) {
                 partials[sum][i] =
                     (terms[0][sum] + terms[2][sum]) + (terms[1][sum] + terms[3][sum]);
+                /* The tree is added as it fills, so that few sums wait across the cap's branches.
+                 */
+                SB_UNROLL
+                for (int width = 1; width < OWN_COLUMNS; width *= 2) {
+                    if ((i + 1) % (2 * width) == 0) {
+                        partials[sum][i] += partials[sum][i - width];
+                    }
+                }
+                if (Capped) {
+                    asm volatile("" : "+f"(partials[sum][i]));
+                }
             }
         }
         SB_UNROLL
         for (int sum = 0; sum < COUNT; sum++) {
-            own[sum] = sb_add_tree<OWN_COLUMNS>(partials[sum]);
+            own[sum] = partials[sum][OWN_COLUMNS - 1];
         }
         sb_team_sum(SB_WARP, own);
         memcpy(sums, own, sizeof own);
     }
 };
 
-template <int Type>
+template <int Type, bool Capped>
 __global__ void __launch_bounds__(SB_THREADS, 4)
     forward_kernel(const __grid_constant__ row_job job) {
-    __shared__ row_place rows[PIPELINED_ROWS];
-    __shared__ row_findings<SB_FAST_PATH_SUMS> found[PIPELINED_ROWS];
-    __shared__ sb_real values[PIPELINED_ROWS];
-    __shared__ pipelined_board boards[2];
-    const cluster_rows own = open_cluster(job, rows, [&] {
-        boards[0].open();
-        boards[1].open();
-    });
+    __shared__ pipeline kept;
+    const cluster_rows own = kept.open(job);
+    const row_place *rows = kept.rows;
     const int warp = spread_warp(job, own);
     forward_share<Type> share(job, warp);
     sb_real sums[SB_FAST_PATH_SUMS] = {};
@@ -233,24 +274,27 @@ __global__ void __launch_bounds__(SB_THREADS, 4)
             }
             peaks = share.peaks(rows[index]);
         }
-        pipelined_board &board = boards[index % 2];
+        pipelined_board &board = kept.boards[index % 2];
         board.exchange(job.parts, warp, index / 2, sums, peaks);
         if (own.warp == 0 && index > 0) {
             board.add_up(sums);
-            memcpy(found[index - 1].sums, sums, sizeof sums);
+            memcpy(kept.found[index - 1].sums, sums, sizeof sums);
         }
         if (busy) {
             peaks = board.peaks();
             settle_peaks(rows[index], peaks);
             if (own.warp == 0) {
-                found[index].peaks = peaks;
+                kept.found[index].peaks = peaks;
             }
-            share.add_up(rows[index], peaks, sums);
+            share.template add_up<Capped>(rows[index], peaks, sums);
         }
     }
     __syncthreads();
-    finish_late(job, own.warp < SB_WARPS ? own.count : 0, rows, found, values);
-    close_cluster(job, own, rows, values);
+    kept.close(job, own);
+}
+
+template <bool Capped> row_kernel forward_kernel_for(bool float16) {
+    return float16 ? forward_kernel<SB_FLOAT16, Capped> : forward_kernel<SB_BFLOAT16, Capped>;
 }
 
 /* Its kernel is null where neither of the two pipelines suits the job. */
@@ -260,8 +304,9 @@ sb_cluster_launch<row_job> pipeline_for(const sb_job *job, const row_job &descri
         const bool float16 = job->type == SB_FLOAT16;
         const int blocks = pipelined_blocks(job, described);
         if (blocks && job->rows.per_column == SB_NO_SLOT) {
-            return {float16 ? forward_kernel<SB_FLOAT16> : forward_kernel<SB_BFLOAT16>, blocks,
-                    SB_WARPS * WARP_GROUPS * sizeof(staged_group), 80};
+            return {described.capped ? forward_kernel_for<HAS_ONE_SUM>(float16)
+                                     : forward_kernel_for<false>(float16),
+                    blocks, SB_WARPS * WARP_GROUPS * sizeof(staged_group), 80};
         }
         if (blocks) {
             return {float16 ? pipelined_kernel<SB_FLOAT16> : pipelined_kernel<SB_BFLOAT16>, blocks,

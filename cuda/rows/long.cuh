@@ -13,12 +13,20 @@ int launch_clusters(const sb_cluster_launch<row_job> &launch, uint64_t rows_each
     described.parts = launch.blocks;
     described.rows_per_block = static_cast<int>(rows_each);
     described.totals.count = job->loop->count;
-    return launch.run(sb_divide_up(job->loop->count, rows_each), job, described);
+    const int error =
+        described.checks_table ? sb_launch(table_kernel, TABLE_BLOCKS, job, described) : 0;
+    return error ? error : launch.run(sb_divide_up(job->loop->count, rows_each), job, described);
+}
+
+size_t long_notes_size(const sb_job *job) {
+    const bool has_table = job->rows.shared != SB_NO_SLOT && job->columns > BLOCK_COLUMNS;
+    return max(streamed_notes_size(job), size_t{has_table ? TABLE_BLOCKS : 0U});
 }
 
 int launch_long_rows(const sb_job *job, row_job &described) {
+    const bool fast_path = described.one_sum || is_fast_path(job);
     if constexpr (SB_HAS_BACKWARD) {
-        if (suits_backward(job, described)) {
+        if (fast_path && suits_backward(job, described)) {
             return launch_backward_rows(job, described);
         }
     }
@@ -26,7 +34,6 @@ int launch_long_rows(const sb_job *job, row_job &described) {
         return launch_streamed_rows(job, described);
     }
     const uint64_t rows = job->loop->count;
-    const bool fast_path = is_fast_path(job);
     const auto pipeline = pipeline_for(job, described);
     const auto resident = fast_path ? resident_launch_for<FAST_PATH_ROW>(job, described)
                                     : resident_launch_for<ANY_ROW>(job, described);

@@ -10,7 +10,7 @@
 namespace {
 
 constexpr int PIPELINED_TILES = 4, PIPELINED_COLUMNS = PIPELINED_TILES * BLOCK_COLUMNS,
-              PIPELINED_ROWS = 16;
+              PIPELINED_ROWS = 24;
 constexpr int PIPELINED_WARP_COLUMNS = PIPELINED_TILES * WARP_COLUMNS;
 constexpr bool CAN_PIPELINE = INPUTS == 1 && PEAKS == 1 && SB_FAST_PATH_KEPT == 1;
 
@@ -62,6 +62,27 @@ struct pipelined_board {
     __device__ __forceinline__ row_peaks peaks() const {
         const run_values run = posted[SB_FAST_PATH_SUMS][threadIdx.x % SB_WARP];
         return peak_of_warp(sb_max(sb_max(run.at[0], run.at[1]), sb_max(run.at[2], run.at[3])));
+    }
+};
+
+/* What a block of either pipeline keeps in shared memory. */
+struct pipeline {
+    row_place rows[PIPELINED_ROWS];
+    row_findings<SB_FAST_PATH_SUMS> found[PIPELINED_ROWS];
+    sb_real values[PIPELINED_ROWS];
+    pipelined_board boards[2];
+
+    __device__ __forceinline__ cluster_rows open(const row_job &job) {
+        return open_cluster(job, rows, [&] {
+            boards[0].open();
+            boards[1].open();
+        });
+    }
+
+    /* It needs the barrier that finish_late does. */
+    __device__ __forceinline__ void close(const row_job &job, cluster_rows own) {
+        finish_late(job, own.warp < SB_WARPS ? own.count : 0, rows, found, values);
+        close_cluster(job, own, rows, values);
     }
 };
 
@@ -178,24 +199,27 @@ template <int Type> struct pipelined_share {
     }
 
     /* Each tile's place is taken by that of the `next` row. */
+    template <row_care Care>
     __device__ __forceinline__ void add_up(const row_place &row, const row_peaks &peaks,
                                            const char *next, sb_real (&sums)[SB_FAST_PATH_SUMS]) {
-        sb_real of_tiles[SB_FAST_PATH_SUMS][PIPELINED_TILES] = {};
+        constexpr int COUNT = Care == CAPPED_ROW ? 1 : SB_FAST_PATH_SUMS;
+        sb_real of_tiles[COUNT][PIPELINED_TILES] = {};
         each_tile([&](auto own, int tile, int place) {
+            sb_real of_tile[COUNT];
             own.take(halves[place]);
-            own.template make_terms<FAST_PATH_ROW, !decltype(own)::FULL>(job, row, peaks);
-            own.add_terms(row, sums);
+            own.template make_terms<Care, !decltype(own)::FULL>(job, row, peaks);
+            own.add_terms(row, of_tile);
             read(own, next, tile, place);
             own.template stash_kept<1>(stash + tile);
             SB_UNROLL
-            for (int at = 0; at < SB_FAST_PATH_SUMS * PIPELINED_TILES; at++) {
+            for (int at = 0; at < COUNT * PIPELINED_TILES; at++) {
                 sb_real &sum = of_tiles[at / PIPELINED_TILES][at % PIPELINED_TILES];
-                sum = at % PIPELINED_TILES == tile ? sums[at / PIPELINED_TILES] : sum;
+                sum = at % PIPELINED_TILES == tile ? of_tile[at / PIPELINED_TILES] : sum;
             }
         });
         SB_UNROLL
         for (int sum = 0; sum < SB_FAST_PATH_SUMS; sum++) {
-            sums[sum] = sum_of_tiles(of_tiles[sum]);
+            sums[sum] = sum < COUNT ? sum_of_tiles(of_tiles[sum % COUNT]) : 0;
         }
     }
 
@@ -212,22 +236,17 @@ template <int Type> struct pipelined_share {
 template <int Type>
 __global__ void __launch_bounds__(SB_THREADS, 3)
     pipelined_kernel(const __grid_constant__ row_job job) {
-    __shared__ row_place rows[PIPELINED_ROWS];
-    __shared__ row_findings<SB_FAST_PATH_SUMS> found[PIPELINED_ROWS];
-    __shared__ sb_real values[PIPELINED_ROWS];
-    __shared__ pipelined_board boards[2];
-    const cluster_rows own = open_cluster(job, rows, [&] {
-        boards[0].open();
-        boards[1].open();
-    });
+    __shared__ pipeline kept;
+    const cluster_rows own = kept.open(job);
+    const row_place *rows = kept.rows;
     const int warp = spread_warp(job, own);
     pipelined_share<Type> tiles(job, warp);
     sb_real sums[SB_FAST_PATH_SUMS] = {};
     tiles.each_tile([&](auto tile_share, int tile, int place) {
         tiles.read(tile_share, rows[0].inputs[0], tile, place);
     });
-    boards[0].exchange(job.parts, warp, 0, sums, tiles.peaks());
-    row_peaks upcoming = boards[0].peaks();
+    kept.boards[0].exchange(job.parts, warp, 0, sums, tiles.peaks());
+    row_peaks upcoming = kept.boards[0].peaks();
 #pragma unroll 1
     for (unsigned index = 0; index < own.count; index++) {
         const unsigned next = index + 1;
@@ -235,20 +254,23 @@ __global__ void __launch_bounds__(SB_THREADS, 3)
         settle_peaks(rows[index], peaks);
         const char *following = rows[min(next, own.count - 1)].inputs[0];
         tiles.prefetch(following);
-        tiles.add_up(rows[index], peaks, following, sums);
-        pipelined_board &board = boards[next % 2];
+        if (is_capped(job)) {
+            tiles.template add_up<CAPPED_ROW>(rows[index], peaks, following, sums);
+        } else {
+            tiles.template add_up<FAST_PATH_ROW>(rows[index], peaks, following, sums);
+        }
+        pipelined_board &board = kept.boards[next % 2];
         board.exchange(job.parts, warp, next / 2, sums, tiles.peaks());
         board.add_up(sums);
         upcoming = board.peaks();
         if (threadIdx.x == 0) {
-            found[index].set(peaks, sums);
+            kept.found[index].set(peaks, sums);
         }
         const row_place row = rows[index];
         tiles.write(row, finish_row(row, peaks, sums));
     }
     sb_cluster_sync(job.parts);
-    finish_late(job, own.warp < SB_WARPS ? own.count : 0, rows, found, values);
-    close_cluster(job, own, rows, values);
+    kept.close(job, own);
 }
 
 /* The blocks in a cluster; or 0 where rows would leave most threads, or much of the GPU, idle. */

@@ -131,7 +131,11 @@ template <row_care Care> struct resident_row {
                 own.inputs[at % QUARTERS].of[at / QUARTERS] =
                     own.stashed(planes[at / QUARTERS], at % QUARTERS);
             }
-            own.template make_terms<Care>(job, place, peaks);
+            if (Care == FAST_PATH_ROW && is_capped(job)) {
+                own.template make_terms<CAPPED_ROW>(job, place, peaks);
+            } else {
+                own.template make_terms<Care>(job, place, peaks);
+            }
             own.template stash_kept<ROW_KEPT>(planes);
             own.add_terms(place, sums);
             sb_team_sum(SB_WARP, sums);

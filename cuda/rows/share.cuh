@@ -1,13 +1,14 @@
 /* What one thread does with its share of a row. */
 #pragma once
 
+#include "cap.cuh"
 #include "moves.cuh"
 
 namespace {
 
 /* A row with a narrow band of busy edges takes the fast path, and after turn_to_busy_edges() only a
- * thread's first run can be busy. */
-enum row_care { ANY_ROW, FAST_PATH_ROW, NARROW_BAND_ROW };
+ * thread's first run can be busy. A capped row takes it too, with the cap applied around it. */
+enum row_care { ANY_ROW, FAST_PATH_ROW, NARROW_BAND_ROW, CAPPED_ROW };
 
 __host__ __device__ constexpr int sums_for(row_care care) {
     return care == ANY_ROW ? int{SUMS} : int{SB_FAST_PATH_SUMS};
@@ -17,9 +18,32 @@ __host__ __device__ constexpr int kept_for(row_care care) {
     return care == ANY_ROW ? int{KEPT} : int{SB_FAST_PATH_KEPT};
 }
 
-SB_DEVICE bool has_narrow_band(const row_job &job, const row_place &row) {
+/* The edges of a narrow band, with an idle one on each side. */
+constexpr int BAND_EDGES = 3 * GROUP_THREADS;
+
+SB_INLINE bool has_narrow_band(const row_job &job, const row_place &row) {
     const sb_range busy = busy_edges(&row.prepared);
-    return job.team >= GROUP_THREADS && busy.high - busy.low < GROUP_THREADS * RUN - 2 * RUN - 1;
+    return job.team >= GROUP_THREADS && busy.high - busy.low < BAND_EDGES - 2;
+}
+
+/* The threads of a group share out the band's edges, and each then looks up those of its run. */
+SB_DEVICE run_edges edges_in_band(const row_place &row, int first) {
+    __shared__ sb_real bands[SB_THREADS / GROUP_THREADS][BAND_EDGES];
+    sb_real *band = bands[threadIdx.x / GROUP_THREADS];
+    const int member = threadIdx.x % GROUP_THREADS;
+    const int start = static_cast<int>(ceil(busy_edges(&row.prepared).low)) - 1;
+    __syncwarp();
+    SB_UNROLL
+    for (int at = 0; at < BAND_EDGES; at += GROUP_THREADS) {
+        band[member + at] = at_edge(&row.prepared, static_cast<sb_real>(start + member) + at);
+    }
+    __syncwarp();
+    run_edges bins = run_edges::counted_from(first);
+    SB_UNROLL
+    for (int i = 0; i <= RUN; i++) {
+        bins.at_edges[i] = band[max(min(first - start + i, BAND_EDGES - 1), 0)];
+    }
+    return bins;
 }
 
 /* Out of line, or the compiler would spend 16 predicated moves on every good row. */
@@ -90,13 +114,20 @@ struct share : share_place<Kind, Column> {
         for (int run = 0; run < QUARTERS && IN_LINE; run++) {
             shared[run] = shared_run(job, first + ahead(run), count_in(run));
         }
+        run_edges band;
+        if constexpr (SB_ROW_TAILS && Care == NARROW_BAND_ROW) {
+            band = edges_in_band(row, first + ahead(0));
+        }
+        if (Care == CAPPED_ROW) {
+            cap_inputs(row);
+        }
         SB_UNROLL
         for (int run = 0; run < QUARTERS; run++) {
             const Column column = first + ahead(run);
             if ((Care == ANY_ROW || Kind == SHORT_ROW) && !has(run, 0)) {
                 runs[run] = {};
             } else if (Care != ANY_ROW) {
-                make_fast_path_run(row, peaks, run, Care == NARROW_BAND_ROW);
+                make_fast_path_run<Care>(row, peaks, run, band);
             } else if (IN_LINE) {
                 runs[run] = add_up_any_run(job, row, peaks, inputs[run], shared[run], column,
                                            count_in(run));
@@ -235,13 +266,29 @@ struct share : share_place<Kind, Column> {
         }
     }
 
+    __device__ __forceinline__ void cap_inputs(const row_place &row) {
+        run_values values[] = {inputs[0].of[0], inputs[1].of[0], inputs[2].of[0], inputs[3].of[0]};
+        cap_runs(row.prepared, values);
+        SB_UNROLL
+        for (int run = 0; run < QUARTERS; run++) {
+            inputs[run].of[0] = values[run];
+        }
+    }
+
+    template <row_care Care>
     __device__ __forceinline__ void make_fast_path_run(const row_place &row, const row_peaks &peaks,
-                                                       int run, bool narrow_band) {
+                                                       int run, const run_edges &band) {
         run_edges bins = run_edges::counted_from(static_cast<int>(first) + ahead(run));
-        if (SB_ROW_TAILS && (narrow_band ? run == 0 : !bins.are_idle(row))) {
+        if (SB_ROW_TAILS && Care == NARROW_BAND_ROW && run == 0) {
+            bins = band;
+        } else if (SB_ROW_TAILS && Care != NARROW_BAND_ROW && !bins.are_idle(row)) {
             bins.visit(row);
         }
         runs[run] = add_up_run(row, peaks, inputs[run], bins, {}, true);
+        SB_UNROLL
+        for (int i = 0; i < RUN && Care == CAPPED_ROW; i++) {
+            runs[run].kept[i][0] *= slope_at(&row.prepared, inputs[run].of[0].at[i]);
+        }
         if (Kind == SHORT_ROW && !has(run, RUN - 1)) {
             runs[run].clear_past(left - ahead(run));
         }

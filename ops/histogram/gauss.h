@@ -25,7 +25,8 @@ SB_INLINE gauss read_gauss(sb_args *args, int value_param, int at) {
     const bins all = read_bins(args, at);
     const sb_real64 position = position_among(&all, sb_arg64(args, value_param));
     const sb_real64 anchor = sb_min64(sb_max64(position, all.first), all.last) + 0.0;
-    const sb_real64 mean_width = (all.last - all.first) / (double)args->columns;
+    const sb_real64 mean_width =
+        all.listed ? (all.last - all.first) / (double)args->columns : sb_splat64(1);
     const sb_real64 ratio = sb_arg64(args, at + GAUSS_SIGMA_RATIO);
     const sb_real64 sigma = sb_given(args, at + GAUSS_SIGMA)
                                 ? sb_arg64(args, at + GAUSS_SIGMA) / all.unit

@@ -18,7 +18,7 @@ def test_the_gpu_gives_the_bits_of_the_cpu(key, dtype, shape):
     labels = torch.from_numpy(sb.randint(key, rows, high=columns))
     labels[:4] = torch.tensor([-100, 0, columns - 1, columns])
     logits[4, -1], logits[5, 7], logits[6, :100] = 60, float("nan"), -float("inf")
-    for chosen in ({}, {"smoothing": 0.1, "z_loss": 0.01}, {"softcap": 30.0}):
+    for chosen in ({}, {"smoothing": 0.1, "z_loss": 0.01}, {"softcap": 30.0}, {"softcap": 11.0}):
         options = chosen | {"reduction": "none"}
         expected = sb.cross_entropy(logits, labels, grad=True, check=False, **options)
         on_gpu, status = logits.cuda(), torch.zeros(2, dtype=torch.int64, device="cuda")
@@ -29,6 +29,36 @@ def test_the_gpu_gives_the_bits_of_the_cpu(key, dtype, shape):
     labels[3:6] = -100
     mean = sb.cross_entropy(logits.cuda(), labels.cuda(), grad=True)
     assert_same_bits(mean, sb.cross_entropy(logits, labels, grad=True))
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+@pytest.mark.parametrize(
+    "shape", [(515, 50257), (259, 131072), (300, 1001), (70001, 2), (9001, 11)]
+)
+@pytest.mark.parametrize("softcap", [None, 11.0])
+def test_class_weights_and_caps_give_the_bits_of_the_cpu_through_autograd(
+    key, dtype, shape, softcap
+):
+    torch = torch_on("cuda")
+    sbt = pytest.importorskip("samebits.torch")
+    rows, columns = shape
+    logits = sb.normal(key, std=3, out=torch.empty(shape, dtype=getattr(torch, dtype)))
+    labels = torch.from_numpy(sb.randint(key, rows, high=columns))
+    labels[:3] = torch.tensor([-100, 0, columns - 1])
+    logits[3, 1 - labels[3].clamp(max=1)] = -float("inf")
+
+    def both_ways(device, class_weights):
+        pred, target = logits.to(device, copy=True), labels.to(device)
+        options = {"softcap": softcap, "z_loss": 0.01, "check": False}
+        if class_weights is not None:
+            options["class_weights"] = class_weights.to(device)
+        fused = sb.cross_entropy(pred, target, grad=True, **options)
+        loss = sbt.cross_entropy(pred=pred.requires_grad_(), target=target, **options)
+        return *fused, loss.detach(), *torch.autograd.grad(loss, pred)
+
+    finite = torch.linspace(-0.5, 2, columns)
+    for weights in None, finite, finite.index_fill(0, torch.tensor(columns - 1), float("inf")):
+        assert_same_bits(both_ways("cuda", weights), both_ways("cpu", weights))
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
