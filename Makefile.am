@@ -38,7 +38,7 @@ libsamebits_objects = $(core_sources:%.c=objects/core/%.o)
 EXTRA_DIST += $(call find_sources,registry/*.* shape/*.[ch])
 libsamebits_la_LIBADD = $(LTDL_LIBS) -ldl -lm
 EXTRA_libsamebits_la_DEPENDENCIES = $(libsamebits_objects) objects/libsamebits.list
-libsamebits_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,@objects/libsamebits.list \
+libsamebits_la_LDFLAGS = -version-info 1:0:1 -no-undefined -Wl,@objects/libsamebits.list \
 	-Wl,--version-script=$(srcdir)/registry/exports.map
 
 objects/core/%.o: %.c
