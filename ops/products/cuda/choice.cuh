@@ -102,9 +102,10 @@ plan quickest_plan(sb_product &product, int device_id) {
         sb_swap_sides(&product);
     }
     const int64_t rows = product.side[SB_LEFT].count, columns = product.side[SB_RIGHT].count;
-    plan best(product);
-    if ((rows * columns <= FEW || (rows <= 2 && product.terms.count <= FEW)) &&
-        elements_of(product) <= INT32_MAX && can_run(best)) {
+    const bool streams = has_few_rows(product);
+    const bool is_tiny = rows * columns <= FEW || (rows <= 2 && product.terms.count <= FEW);
+    plan best(product, streams ? FEW_ROWS_GROUP : 1);
+    if ((streams || is_tiny) && elements_of(product) <= INT32_MAX && can_run(best)) {
         return best;
     }
     const gpu device(device_id);

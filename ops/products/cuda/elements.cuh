@@ -47,6 +47,9 @@ __global__ void __launch_bounds__(SB_THREADS)
     if (element >= all.elements) {
         return;
     }
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+#endif
     pack<Width> waiting[GROUP_LEVELS], sums[GROUPS_AT_ONCE];
     const auto add = [](pack<Width> &sum, const pack<Width> &other) {
         SB_UNROLL
@@ -102,6 +105,18 @@ SB_DEVICE sb_scalar read_element(sb_type type, const char *at) {
                : static_cast<sb_scalar>(sb_read_double(SB_BY_WIDTH(SB_FLOAT64, SB_FLOAT32), at));
 }
 
+/* An element's sum for the group that this row of blocks has. */
+SB_DEVICE void write_group(const grouped_product &all, uint32_t element, const sb_steps &at,
+                           sb_scalar sum) {
+    const sb_product &product = all.product;
+    if (all.groups > 1) {
+        all.sums[blockIdx.y * all.elements + element] = sum;
+    } else {
+        sb_write_result(product.type[SB_RESULT], product.data[SB_RESULT] + at.of[SB_RESULT],
+                        sb_as_word(with_bias(product, sum, at.of[SB_BIAS])));
+    }
+}
+
 /* Each group is one chain, which a row of blocks sums. A block tabulates 256 terms at a time. */
 template <bool IsPlain>
 __global__ void __launch_bounds__(SB_THREADS)
@@ -131,11 +146,8 @@ __global__ void __launch_bounds__(SB_THREADS)
                 sum);
         }
     }
-    if (element < all.elements && all.groups > 1) {
-        all.sums[blockIdx.y * all.elements + element] = sum;
-    } else if (element < all.elements) {
-        sb_write_result(product.type[SB_RESULT], product.data[SB_RESULT] + at.of[SB_RESULT],
-                        sb_as_word(with_bias(product, sum, at.of[SB_BIAS])));
+    if (element < all.elements) {
+        write_group(all, element, at, sum);
     }
 }
 
@@ -154,11 +166,22 @@ int64_t write_sums_to(sb_product *product, sb_scalar *sums) {
     return stride;
 }
 
+/* Code for compute capability 9 waits for the sums by itself, so its launch may overlap theirs. */
 int add_groups(grouped_product &all, const sb_job *job) {
-    return has_packs(all.product, SB_RESULT, all.product.side[SB_RIGHT])
-               ? sb_launch(add_groups_kernel<PACK>, sb_divide_up(all.elements, PACK * SB_THREADS),
-                           job, all)
-               : sb_launch(add_groups_kernel<1>, sb_divide_up(all.elements, SB_THREADS), job, all);
+    const bool is_packed = has_packs(all.product, SB_RESULT, all.product.side[SB_RIGHT]);
+    const auto kernel = is_packed ? add_groups_kernel<PACK> : add_groups_kernel<1>;
+    const uint64_t blocks = sb_divide_up(all.elements, (is_packed ? PACK : 1) * SB_THREADS);
+    cudaFuncAttributes code;
+    if (const int error = cudaFuncGetAttributes(&code, kernel)) {
+        return error;
+    }
+    cudaLaunchAttribute overlap = {cudaLaunchAttributeProgrammaticStreamSerialization};
+    overlap.val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t launch = {static_cast<unsigned>(blocks), SB_THREADS};
+    launch.stream = static_cast<cudaStream_t>(job->stream);
+    launch.attrs = &overlap;
+    launch.numAttrs = code.ptxVersion >= 90;
+    return cudaLaunchKernelEx(&launch, kernel, all);
 }
 
 } // namespace

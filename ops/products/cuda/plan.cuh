@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elements.cuh"
+#include "few_rows.cuh"
 #include "tiles.cuh"
 
 namespace {
@@ -67,14 +68,16 @@ int64_t elements_of(const sb_product &product) {
 }
 
 struct plan {
-    const tile_kind *kind = nullptr; /* NULL for chain_kernel */
-    int64_t group = 1;               /* chains: a power of two */
+    /* Without a kind, a group of one goes to chain_kernel, and any other to few_rows_kernel. */
+    const tile_kind *kind = nullptr;
+    int64_t group; /* chains: a power of two */
     int64_t tiles[2] = {}, groups, items = 0, blocks = 0;
     int levels = 0, near_levels = 0;
     size_t tile_bytes = 0, waiting_bytes = 0, sums_bytes;
 
-    explicit plan(const sb_product &product)
-        : groups(sb_chains(&product)), sums_bytes(sums_of(product)) {
+    plan(const sb_product &product, int64_t group_chains)
+        : group(group_chains), groups(sb_pieces(sb_chains(&product), group)),
+          sums_bytes(sums_of(product)) {
     }
 
     plan(const sb_product &product, const gpu &device, const tile_kind *tile, int64_t group_chains)
@@ -111,7 +114,9 @@ struct plan {
         grouped_product grouped = {product, waiting + waiting_bytes / sizeof(sb_scalar),
                                    static_cast<uint32_t>(groups),
                                    static_cast<uint32_t>(elements_of(product))};
-        const int error = kind ? launch_tiles(grouped, waiting, job) : launch_chains(grouped, job);
+        const int error = kind        ? launch_tiles(grouped, waiting, job)
+                          : group > 1 ? launch_few_rows(grouped, job)
+                                      : launch_chains(grouped, job);
         return error || groups == 1 ? error : add_groups(grouped, job);
     }
 
@@ -136,6 +141,16 @@ struct plan {
         const dim3 grid(static_cast<unsigned>(sb_divide_up(all.elements, SB_THREADS)), all.groups);
         return start(is_plain(all.product) ? chain_kernel<true> : chain_kernel<false>, grid,
                      SB_THREADS, 0, all, job);
+    }
+
+    static int launch_few_rows(const grouped_product &grouped, const sb_job *job) {
+        const sb_product &product = grouped.product;
+        const sb_span columns = product.side[SB_RIGHT];
+        few_rows_product all = {grouped, static_cast<uint32_t>(sb_pieces(columns.count, SB_WARP)),
+                                sb_is_nearer(&product, SB_RIGHT, product.terms, columns)};
+        const int warps = static_cast<int>(sb_smaller(sb_chains(&product), FEW_ROWS_GROUP));
+        const dim3 grid(static_cast<unsigned>(all.tiles * product.batch.count), grouped.groups);
+        return start(few_rows_kernel, grid, warps * SB_WARP, warps * sizeof(warp_stage), all, job);
     }
 
     int launch_tiles(const grouped_product &grouped, sb_scalar *waiting, const sb_job *job) const {

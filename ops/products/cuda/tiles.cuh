@@ -274,6 +274,11 @@ __global__ void __launch_bounds__(Tile::THREADS, Tile::BLOCKS)
     tile_kernel(const __grid_constant__ tiled_product all) {
     __shared__ typename Tile::shared memory;
     extern __shared__ uint4 near[];
+#if __CUDA_ARCH__ >= 900
+    if (all.groups.extent > 1) {
+        cudaTriggerProgrammaticLaunchCompletion(); /* of add_groups_kernel */
+    }
+#endif
     for (int64_t item = blockIdx.x; item < all.items; item += gridDim.x) {
         Tile().run(all, item, memory, reinterpret_cast<sb_scalar *>(near));
     }
