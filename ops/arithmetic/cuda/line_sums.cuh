@@ -4,6 +4,7 @@
 
 #include "../sum_pass.h"
 #include "cuda/floats.cuh"
+#include "cuda/trees.cuh"
 
 namespace {
 
@@ -19,34 +20,6 @@ struct line_job {
     int along, length;
     int64_t leap, wrap;
 };
-
-template <int Count> SB_DEVICE sb_real add_tree(const sb_real *terms) {
-    if constexpr (Count == 1) {
-        return terms[0];
-    } else {
-        return add_tree<Count / 2>(terms) + add_tree<Count / 2>(terms + Count / 2);
-    }
-}
-
-/* Adds up each of `sums` over the warp, from lanes `Distance` apart on. Two lanes swap half of
- * their sums at each level, so that a lane ends with the one that its low bits name. */
-template <int Count, int Distance> SB_DEVICE sb_real add_across_lanes(sb_real *sums) {
-    if constexpr (Distance == SB_WARP) {
-        return sums[0];
-    } else if constexpr (Count == 1) {
-        sums[0] += __shfl_xor_sync(SB_ALL_LANES, sums[0], Distance);
-        return add_across_lanes<1, 2 * Distance>(sums);
-    } else {
-        const bool keeps_odd = threadIdx.x & Distance;
-        SB_UNROLL
-        for (int i = 0; i < Count / 2; i++) {
-            const sb_real even = sums[2 * i], odd = sums[2 * i + 1];
-            sums[i] = (keeps_odd ? odd : even) +
-                      __shfl_xor_sync(SB_ALL_LANES, keeps_odd ? even : odd, Distance);
-        }
-        return add_across_lanes<Count / 2, 2 * Distance>(sums);
-    }
-}
 
 template <int Lanes> SB_DEVICE sb_real add_first_lanes(sb_real sum) {
     SB_UNROLL
@@ -75,9 +48,9 @@ SB_DEVICE sb_real add_span(const line_job &job, const char *from, int64_t first,
     sb_load_floats<Pack>(job.pass.from_type, (count - own + STEP - 1) / STEP, next, terms);
     SB_UNROLL
     for (int i = 0; i < PACKS; i++) {
-        sums[i] = add_tree<Pack>(terms + i * Pack);
+        sums[i] = sb_add_tree<Pack>(terms + i * Pack);
     }
-    return add_first_lanes<PACKS>(add_across_lanes<PACKS, 1>(sums));
+    return add_first_lanes<PACKS>(sb_add_across_lanes<PACKS>(sums, threadIdx.x));
 }
 
 template <int Pack>
@@ -123,23 +96,24 @@ int64_t line_group_size(const sb_sum_pass *pass) {
     return warps * SPAN;
 }
 
-/* Whether every line is made of whole, aligned packs. */
-bool lines_have_packs(const sb_sum_pass *pass) {
-    const sb_space &terms = pass->terms;
+/* Whether the source is made of whole, aligned packs along the last axis of one of its spaces. */
+bool lies_in_packs(const sb_sum_pass *pass, const sb_space &packed, const sb_space &other) {
     const int size = sb_packed_size(pass->from_type);
-    uint64_t starts =
-        reinterpret_cast<uintptr_t>(pass->from) | (terms.rank > 1 ? terms.strides[0].from : 0);
-    for (int axis = 0; axis < pass->outputs.rank; axis++) {
-        starts |= pass->outputs.strides[axis].from;
+    uint64_t starts = reinterpret_cast<uintptr_t>(pass->from);
+    for (int axis = 0; axis < packed.rank - 1; axis++) {
+        starts |= packed.strides[axis].from;
+    }
+    for (int axis = 0; axis < other.rank; axis++) {
+        starts |= other.strides[axis].from;
     }
     return (pass->from_type == SB_OWN_TYPE || sb_is_half(pass->from_type)) &&
-           sb_last_strides(&terms).from == size && terms.extents[terms.rank - 1] % PACK == 0 &&
+           sb_last_strides(&packed).from == size && packed.extents[packed.rank - 1] % PACK == 0 &&
            starts % (PACK * size) == 0;
 }
 
 int run_line_pass(const sb_job *job, const sb_sum_pass *pass) {
     const sb_space &terms = pass->terms;
-    const bool packed = lines_have_packs(pass);
+    const bool packed = lies_in_packs(pass, terms, pass->outputs);
     const int step = SB_WARP * (packed ? PACK : 1), warps = static_cast<int>(pass->group / SPAN);
     const int64_t stride = sb_last_strides(&terms).from;
     line_job described = {*pass, __builtin_ctz(warps), 0, 0, step * stride, 0};
