@@ -20,15 +20,20 @@ struct row_job {
     sb_grid<SLOTS> grid;
 };
 
-template <int Number, int Count, int Pack>
+template <int Number, int Tiles, int Count, int Pack>
 SB_DEVICE void sweep_short(share<Count, Pack> &own, row_state &state) {
     if constexpr (Number < SWEEPS) {
         constexpr int Kind = KIND<Number>, Brought = BROUGHT<Kind, Pack>;
         total_of<Kind> partials[2][Brought];
         SB_UNROLL
         for (int k = 0; k < Brought; k++) {
-            sb_real terms[2] = {};
-            own.template fold<Number, Brought>(state, k, terms);
+            sb_real terms[2] = {}, later[2] = {};
+            own.template fold<Number, Brought, Count / Tiles>(state, k, terms);
+            if constexpr (Tiles > 1) {
+                own.template fold<Number, Brought, Count / 2>(state, Count / 2 + k, later);
+                terms[0] = sb_combine(Kind, terms[0], later[0]);
+                terms[1] = sb_combine(Kind, terms[1], later[1]);
+            }
             partials[0][k] = as_total<Kind>(terms[0]);
             partials[1][k] = as_total<Kind>(terms[1]);
         }
@@ -36,8 +41,9 @@ SB_DEVICE void sweep_short(share<Count, Pack> &own, row_state &state) {
     }
 }
 
-template <int Pack>
-__global__ void __launch_bounds__(SB_THREADS, Pack > 1 && INPUTS == 1 ? 3 : 4)
+/* Where a row has two Tiles, its team is the block, and has a tile in each half of its shares. */
+template <int Pack, int Tiles>
+__global__ void __launch_bounds__(SB_THREADS, Pack > 1 && INPUTS == 1 ? 3 : 4 / Tiles)
     short_kernel(const __grid_constant__ row_job job) {
     const uint64_t number = sb_thread_number() >> job.team_bits;
     const bool idle = number >= job.grid.steps;
@@ -46,16 +52,27 @@ __global__ void __launch_bounds__(SB_THREADS, Pack > 1 && INPUTS == 1 ? 3 : 4)
     const sb_row row = {job.grid.operands, offsets, job.columns};
     const int team = 1 << job.team_bits, member = threadIdx.x & (team - 1);
     const int live = (static_cast<int>(job.columns) / Pack + team - 1 - member) >> job.team_bits;
-    share<SHORT_SHARE<Pack>, Pack> own = {member * Pack, team, idle ? 0 : live};
+    share<(Tiles > 1 ? 2 * SB_ROW_TILE / SB_THREADS : SHORT_SHARE<Pack>), Pack> own = {
+        member * Pack, team, idle ? 0 : live};
     row_state state;
     own.load(row);
     start(&row, &state);
     own.advance(row, state, 0);
-    sweep_short<0>(own, state);
-    sweep_short<1>(own, state);
+    sweep_short<0, Tiles>(own, state);
+    sweep_short<1, Tiles>(own, state);
     own.write(row, state);
     if (member == 0 && !idle) {
         save(&row, &state);
+    }
+}
+
+/* Asks the second-level cache for a tile of the first input. */
+template <int Team> SB_DEVICE void prefetch_tile(const sb_row &row, int64_t first) {
+    const int64_t column = first + threadIdx.x * (SB_ROW_TILE / Team);
+    const sb_operand &input = row.operands[SB_SLOT_ARGS];
+    if (static_cast<uint64_t>(column) < static_cast<uint64_t>(row.columns)) {
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(input.data + row.offsets[SB_SLOT_ARGS] +
+                                                      column * input.last_stride));
     }
 }
 
@@ -76,6 +93,9 @@ SB_DEVICE void each_tile(const sb_row &row, const row_state &state, int sweeps, 
             next.first = first + threadIdx.x * Pack;
             next.live = (packs + TEAM - 1 - threadIdx.x) / TEAM;
             next.load(row);
+            if (sweeps == 0 || INPUTS == 1) {
+                prefetch_tile<TEAM>(row, first + (backwards ? -2 : 2) * SB_ROW_TILE);
+            }
         }
         if (loaded > 0) {
             own.advance(row, state, sweeps);
@@ -151,8 +171,14 @@ template <int Pack> int launch_rows(const sb_job *job, row_job &described) {
         while (SHORT_SHARE<Pack> << described.team_bits < described.columns) {
             described.team_bits++;
         }
-        return sb_launch(short_kernel<Pack>, sb_divide_up(rows, SB_THREADS >> described.team_bits),
-                         job, described);
+        return sb_launch(short_kernel<Pack, 1>,
+                         sb_divide_up(rows, SB_THREADS >> described.team_bits), job, described);
+    }
+    if constexpr (Pack > 1) {
+        if (described.columns <= 2 * SB_ROW_TILE) {
+            described.team_bits = __builtin_ctz(SB_THREADS);
+            return sb_launch(short_kernel<Pack, 2>, rows, job, described);
+        }
     }
     void *arguments[] = {&described};
     return rows > INT32_MAX

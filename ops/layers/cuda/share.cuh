@@ -103,20 +103,21 @@ template <int Count, int Pack> struct share {
         }
     }
 
-    /* Sweeps over the columns k, k + Step, k + 2 Step and so on, and folds their terms. */
-    template <int Number, int Step>
+    /* Sweeps over the columns k, k + Step, k + 2 Step and so on before k + Span, and folds their
+     * terms. */
+    template <int Number, int Step, int Span = Count>
     __device__ __forceinline__ void fold(const row_state &state, int k, sb_real (&terms)[2]) {
         constexpr int Kind = KIND<Number>;
         sb_real others[2] = {};
-        if constexpr (Step == Count) {
+        if constexpr (Step == Span) {
             change(k, [&](sb_real *own) { sweep(Number, &state, own, others); });
         } else {
-            fold<Number, 2 * Step>(state, k, terms);
-            fold<Number, 2 * Step>(state, k + Step, others);
+            fold<Number, 2 * Step, Span>(state, k, terms);
+            fold<Number, 2 * Step, Span>(state, k + Step, others);
         }
         SB_UNROLL
         for (int i = 0; i < sb_terms_of(Kind); i++) {
-            terms[i] = Step < Count      ? sb_combine(Kind, terms[i], others[i])
+            terms[i] = Step < Span       ? sb_combine(Kind, terms[i], others[i])
                        : k / Pack < live ? others[i]
                                          : sb_no_term(Kind);
         }
