@@ -22,6 +22,7 @@ bool lay_out(const sb_job *job, linear_job &described) {
     described.split = {plan.team, static_cast<int>(sb_divide_up(in_slab, 4 * plan.team))};
     described.blocks = sb_divide_up(members, SB_THREADS);
     described.slabs = plan.columns > SLAB ? sb_divide_up(plan.columns, SLAB) : 1;
+    described.parts = parts_for(job, plan);
     described.problem_size = problem_state::size_for(described);
     for (described.crew = 1; described.crew < members && described.crew < SB_THREADS;) {
         described.crew *= 2;

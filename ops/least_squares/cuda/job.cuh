@@ -9,8 +9,9 @@
 namespace {
 
 constexpr int SLOTS = SB_SLOT_ARGS + PARAMS;
-constexpr int OWN = SB_MEMBER_COLUMNS;                        /* columns of a thread */
-constexpr int SLAB = SB_MAX_TEAM * OWN;                       /* columns of a block */
+constexpr int OWN = SB_MEMBER_COLUMNS;  /* columns of a thread */
+constexpr int SLAB = SB_MAX_TEAM * OWN; /* columns of a block */
+constexpr int ROWS = SB_BY_WIDTH(4, 2); /* that a thread loads together, where blocks share x */
 constexpr int MAX_SUMS = SB_THREADS * (OWN + SB_SQUARES + 2); /* in a block's table */
 
 enum x_reading { OWN_PACKS, HALF_PACKS, OWN_ELEMENTS, HALF_ELEMENTS, ANY_ELEMENTS };
@@ -43,6 +44,7 @@ struct linear_job {
 
     /* Where blocks share a problem. */
     int64_t blocks, slabs; /* along its rows, and along its columns */
+    int parts;             /* of a prediction, where by_columns.cuh takes the passes; or else 0 */
     int64_t problem_size;  /* its bytes in the workspace */
     int64_t *latest_step;  /* of all problems */
     char *workspace;

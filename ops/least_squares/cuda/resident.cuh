@@ -1,6 +1,7 @@
 /* Problems that a block can hold: each has a crew of threads, which takes all its steps. */
 #pragma once
 
+#include "held_steps.cuh"
 #include "row_tiles.cuh"
 #include "steps.cuh"
 
@@ -139,6 +140,16 @@ __global__ void __launch_bounds__(SB_THREADS)
         }
         now = {now.next_theta, now.theta, now.totals};
         found.step++;
+        if constexpr (Fours > 0) {
+            if (crew >= SB_WARP && __any_sync(SB_ALL_LANES, running)) {
+                __syncthreads();
+                if (columns > 4 * Fours - 2) {
+                    take_held_steps<4 * Fours>(job, one, rule, rows, now.theta, table, found);
+                } else {
+                    take_held_steps<4 * Fours - 2>(job, one, rule, rows, now.theta, table, found);
+                }
+            }
+        }
     } while (DESCENDS && __any_sync(SB_ALL_LANES, running));
     sb_report(job.status, bad);
 }

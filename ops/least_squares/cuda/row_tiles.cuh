@@ -2,6 +2,7 @@
  * the residuals and then for x^T r. */
 #pragma once
 
+#include "cuda/trees.cuh"
 #include "job.cuh"
 
 namespace {
@@ -173,14 +174,6 @@ SB_DEVICE void load_rows(const linear_job &job, const problem &one, const member
     }
 }
 
-template <int Count> SB_DEVICE sb_real tree_of(const sb_real *values) {
-    if constexpr (Count == 1) {
-        return values[0];
-    } else {
-        return tree_of<Count / 2>(values) + tree_of<Count / 2>(values + Count / 2);
-    }
-}
-
 /* `theta` is a slab's, in shared memory and padded with zeros. */
 template <int Rows>
 SB_DEVICE void extend_chains(const sb_real (&x)[Rows][OWN], const sb_real *theta, int team,
@@ -206,7 +199,7 @@ SB_DEVICE void predict(row_split split, const sb_real (&x)[Rows][OWN], const sb_
             extend_chains(x, theta, 1, first, chains);
             SB_UNROLL
             for (int row = 0; row < Rows; row++) {
-                sums[row][first / 4] = tree_of<4>(chains[row]);
+                sums[row][first / 4] = sb_add_tree<4>(chains[row]);
             }
         });
     } else {
@@ -215,9 +208,37 @@ SB_DEVICE void predict(row_split split, const sb_real (&x)[Rows][OWN], const sb_
     }
     SB_UNROLL
     for (int row = 0; row < Rows; row++) {
-        predictions[row] = tree_of<4>(sums[row]);
+        predictions[row] = sb_add_tree<4>(sums[row]);
     }
     sb_team_sum(split.team, predictions);
+}
+
+/* The share of member number `rank` in the predictions for some rows, which may be of any length.
+ * `rows` starts at their first column. */
+SB_DEVICE void predict_share(const linear_job &job, window rows, int rank, const sb_real *theta,
+                             sb_real (&shares)[ROWS]) {
+    sb_real chains[ROWS][4] = {};
+#pragma unroll 1
+    for (int64_t slab = 0; slab < job.slabs; slab++) {
+        const member place(job.plan, rank, slab);
+        sb_real x[ROWS][OWN], factors[OWN];
+        SB_UNROLL
+        for (int own = 0; own < OWN; own++) {
+            const int column = column_of(job.plan.team, own);
+            factors[own] = column < place.columns ? theta[place.first_column + column] : 0;
+        }
+        const char *first = rows.x + place.first_column * job.plan.column_stride;
+        load_x(job, {first, rows.step, rows.rows, place.columns}, x);
+        SB_UNROLL
+        for (int i = 0; i < ROWS * OWN; i++) {
+            sb_real &chain = chains[i / OWN][i % 4];
+            chain = sb_fma(x[i / OWN][i % OWN], factors[i % OWN], chain);
+        }
+    }
+    SB_UNROLL
+    for (int row = 0; row < ROWS; row++) {
+        shares[row] = sb_add_tree<4>(chains[row]);
+    }
 }
 
 template <int Rows>

@@ -13,7 +13,7 @@ SB_DEVICE sb_real tree_at(const sb_real *at, Index pitch, int count) {
     for (int i = 0; i < Count; i++, at += pitch) {
         values[i] = i < count ? *at : 0;
     }
-    return tree_of<Count>(values);
+    return sb_add_tree<Count>(values);
 }
 
 /* A block's table, in shared memory, has a line for each team: the squares, then the slab's

@@ -4,13 +4,13 @@
 
 #include <cooperative_groups.h>
 
+#include "by_columns.cuh"
 #include "row_tiles.cuh"
 #include "steps.cuh"
 
 namespace {
 
-constexpr int ROWS = SB_BY_WIDTH(4, 2); /* of a strand, loaded together */
-constexpr int RADIX = 32;               /* lines of sums that a thread adds at once */
+constexpr int RADIX = 32; /* lines of sums that a thread adds at once */
 
 struct progress {
     int64_t latest_step;   /* that the problem has reached */
@@ -23,7 +23,7 @@ struct progress {
 struct problem_state {
     progress *so_far;
     iterate now;          /* its totals head a line of sums for each block */
-    sb_real *predictions; /* only for rows longer than a slab */
+    sb_real *predictions; /* only where x is read twice */
 
     __device__ __forceinline__ problem_state(const linear_job &job, uint64_t index, int64_t step)
         : so_far(reinterpret_cast<progress *>(job.workspace + index * job.problem_size)) {
@@ -35,7 +35,7 @@ struct problem_state {
 
     static int64_t size_for(const linear_job &job) {
         const int64_t reals = 2 * job.plan.columns + job.blocks * (job.plan.columns + SB_SQUARES) +
-                              (job.slabs > 1 ? job.plan.rows : 0);
+                              max(job.parts, job.slabs > 1 ? 1 : 0) * job.plan.rows;
         return sizeof(progress) + sb_divide_up(reals, 2) * 2 * sizeof(sb_real);
     }
 };
@@ -72,32 +72,21 @@ SB_DEVICE void begin_problem(const linear_job &job, const problem &one, const pr
 
 /* Every thread of the block must call this. */
 template <class Read>
-SB_DEVICE void stage_theta(const linear_job &job, int64_t slab, sb_real *memory, Read read) {
+SB_DEVICE void stage_theta(const linear_job &job, sb_real *memory, Read read) {
     __syncthreads();
 #pragma unroll 4
     for (int j = threadIdx.x; j < job.split.padded(); j += SB_THREADS) {
-        memory[j] = slab * SLAB + j < job.plan.columns ? read(slab * SLAB + j) : 0;
+        memory[j] = j < job.plan.columns ? read(j) : 0;
     }
     __syncthreads();
 }
 
 /* No block can hold rows longer than a slab, so those are read twice. */
 SB_DEVICE void predict_long_rows(const linear_job &job, const problem &one,
-                                 const problem_state &state, int64_t first, sb_real *memory) {
-    sb_real chains[ROWS][4] = {}, predictions[ROWS];
-#pragma unroll 1
-    for (int64_t slab = 0; slab < job.slabs; slab++) {
-        const member place(job.plan, threadIdx.x, slab);
-        sb_real x[ROWS][OWN];
-        load_x(job, window_at(job, one, place, first), x);
-        stage_theta(job, slab, memory, [&](int64_t j) { return state.now.theta[j]; });
-        for_each_four(OWN / 4,
-                      [&](int own) { extend_chains(x, memory, SB_MAX_TEAM, own, chains); });
-    }
-    SB_UNROLL
-    for (int row = 0; row < ROWS; row++) {
-        predictions[row] = tree_of<4>(chains[row]);
-    }
+                                 const problem_state &state, int64_t first) {
+    sb_real predictions[ROWS];
+    predict_share(job, window_at(job, one, member(job.plan, 0, 0), first), threadIdx.x,
+                  state.now.theta, predictions);
     sb_team_sum(SB_MAX_TEAM, predictions);
     SB_UNROLL
     for (int row = 0; row < ROWS; row++) {
@@ -136,10 +125,11 @@ template <bool LongRows>
 SB_DEVICE void add_block(const linear_job &job, const problem &one, const problem_state &state,
                          int64_t step, uint64_t task, sb_real *memory) {
     const sb_linear &plan = job.plan;
-    const int64_t block = LongRows ? task / job.slabs : task;
+    /* The cache still holds the long rows that were predicted last. */
+    const int64_t block = LongRows ? job.blocks - 1 - task / job.slabs : task;
     const int64_t slab = LongRows ? task % job.slabs : 0;
     if (!LongRows) {
-        stage_theta(job, 0, memory, [&](int64_t j) {
+        stage_theta(job, memory, [&](int64_t j) {
             return step == 0 ? one.start_of(job, j) : state.now.theta[j];
         });
     }
@@ -224,13 +214,35 @@ SB_DEVICE void take_step(const linear_job &job, const problem &one, const proble
     }
 }
 
+SB_DEVICE void take_pass_by_columns(const linear_job &job, int64_t step) {
+    __shared__ turned_rows of_warps[SB_WARPS];
+    const int warp = threadIdx.x / SB_WARP;
+    sync_grid();
+    for_each_task(job, step, sb_divide_up(job.plan.rows, DOWN_ROWS) * job.parts,
+                  [&](const problem &one, const problem_state &state, uint64_t task) {
+                      predict_down(job, one, state.now.theta, task,
+                                   reinterpret_cast<sb_real *>(of_warps), state.predictions);
+                  });
+    sync_grid();
+    const auto add_tiles = [&](const problem &one, const problem_state &state, uint64_t task) {
+        const uint64_t own = task * SB_WARPS + warp;
+        const int64_t block = own % job.blocks, tile = own / job.blocks;
+        if (tile < turned_tiles(job)) {
+            add_turned(job, one, state.predictions, block, tile, of_warps[warp],
+                       state.now.totals + block * (job.plan.columns + SB_SQUARES));
+        }
+    };
+    for_each_task(job, step, sb_divide_up(job.blocks * turned_tiles(job), SB_WARPS), add_tiles);
+    sync_grid();
+}
+
 template <bool LongRows> SB_DEVICE void take_pass(const linear_job &job, int64_t step) {
     __shared__ __align__(16) sb_real memory[MAX_SUMS];
     if (LongRows) {
         sync_grid();
         for_each_task(job, step, sb_divide_up(job.plan.rows, ROWS),
                       [&](const problem &one, const problem_state &state, uint64_t task) {
-                          predict_long_rows(job, one, state, task * ROWS, memory);
+                          predict_long_rows(job, one, state, task * ROWS);
                       });
         sync_grid();
     }
@@ -241,7 +253,7 @@ template <bool LongRows> SB_DEVICE void take_pass(const linear_job &job, int64_t
     sync_grid();
 }
 
-template <bool LongRows>
+template <void TakePass(const linear_job &, int64_t)>
 __global__ void __launch_bounds__(SB_THREADS, SB_BY_WIDTH(2, 1))
     streamed_kernel(const __grid_constant__ linear_job job) {
     const int64_t tasks = line_tasks(job);
@@ -255,7 +267,7 @@ __global__ void __launch_bounds__(SB_THREADS, SB_BY_WIDTH(2, 1))
         begin_problem(job, one, state, entry);
     });
     for (int64_t step = 0; step == 0 || (DESCENDS && *job.latest_step == step); step++) {
-        take_pass<LongRows>(job, step);
+        TakePass(job, step);
         const level last = add_lines(job, step);
         for_each_entry(step, [&](const problem &one, const problem_state &state, int64_t entry) {
             review_entry(job, one, state, last, step, entry);
@@ -273,7 +285,9 @@ __global__ void __launch_bounds__(SB_THREADS, SB_BY_WIDTH(2, 1))
 }
 
 int launch_streamed(const sb_job *job, linear_job &described) {
-    const auto kernel = described.slabs > 1 ? streamed_kernel<true> : streamed_kernel<false>;
+    const auto kernel = described.parts       ? streamed_kernel<take_pass_by_columns>
+                        : described.slabs > 1 ? streamed_kernel<take_pass<true>>
+                                              : streamed_kernel<take_pass<false>>;
     int processors = 0, resident = 0;
     cudaError_t error =
         cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, job->device_id);
@@ -283,7 +297,8 @@ int launch_streamed(const sb_job *job, linear_job &described) {
         return error ? error : cudaErrorLaunchOutOfResources;
     }
     /* As few blocks as take the tasks in the same number of turns. */
-    const uint64_t tasks = described.grid.steps * described.blocks * described.slabs;
+    const uint64_t tasks = described.grid.steps * described.blocks *
+                           (described.parts ? turned_tiles(described) : described.slabs);
     const uint64_t blocks = sb_divide_up(tasks, sb_divide_up(tasks, processors * resident));
     described.latest_step = static_cast<int64_t *>(job->workspace);
     described.workspace = reinterpret_cast<char *>(described.latest_step + 1);
