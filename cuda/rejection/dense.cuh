@@ -29,8 +29,14 @@ SB_DEVICE unsigned try_dense(const element_job &job, const setup &prepared, step
     key.advance();
     SB_UNROLL
     for (int i = 0; i < SB_PER_BLOCK; i++) {
+#ifdef SB_OP_COMPUTES_BLOCKS /* a map that gains from making a step's results in one call */
+        if (i == 0) {
+            compute_block(&prepared, elements, results);
+        }
+#else
         bool settled;
         rejected |= unsigned{!try_other_way(&prepared, &elements[i], &results[i], &settled)} << i;
+#endif
         rejected |= unsigned{BAD_RESULTS && sb_is_bad_result(Type, results[i])} << i;
         results[i] = finished(results[i]);
     }

@@ -1,24 +1,14 @@
-/* One function of many. The choice is the same for all lanes, so its branch costs little. */
+/* The functions themselves. The schedule passes a NaN on. */
 #include "../functions.h"
 #include "../sigmoids.h"
 #include "../sines.h"
 #include "params.h"
 
 #define SB_OP "elementwise"
-enum { INPUTS = 1, NORMALS = 0, WORDS = 0 };
+enum { INPUTS = 1, FUNCTIONS = GELU_TANH + 1 };
 
-typedef struct {
-    sb_real exponent;
-    int function;
-} setup;
-
-SB_INLINE sb_mask prepare(sb_args *args, setup *chosen) {
-    chosen->exponent = sb_arg(args, EXPONENT);
-    chosen->function = (int)sb_option(args, FUNCTION);
-    return args->valid;
-}
-
-OUT_OF_LINE sb_real evaluate(int function, sb_real x, sb_real exponent) {
+SB_INLINE sb_real apply(int function, sb_real first, sb_real x, sb_real exponent) {
+    (void)first;
     switch (function) {
     case EXP:
         return exponential(x);
@@ -65,9 +55,4 @@ OUT_OF_LINE sb_real evaluate(int function, sb_real x, sb_real exponent) {
     }
 }
 
-SB_INLINE sb_real compute(const setup *chosen, const sb_element *element) {
-    const sb_real x = element->input[X], result = evaluate(chosen->function, x, chosen->exponent);
-    return sb_select(sb_is_nan(x) & sb_splat_mask(chosen->function != POWER), x, result);
-}
-
-#include SB_DRIVER(map)
+#include "../schedule.h"

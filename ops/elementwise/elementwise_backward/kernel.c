@@ -5,18 +5,7 @@
 #include "params.h"
 
 #define SB_OP "elementwise_backward"
-enum { INPUTS = 2, NORMALS = 0, WORDS = 0 };
-
-typedef struct {
-    sb_real exponent;
-    int function;
-} setup;
-
-SB_INLINE sb_mask prepare(sb_args *args, setup *chosen) {
-    chosen->exponent = sb_arg(args, EXPONENT);
-    chosen->function = (int)sb_option(args, FUNCTION);
-    return args->valid;
-}
+enum { INPUTS = 2, FUNCTIONS = SIGMOID_OUTPUT + 1 };
 
 SB_INLINE sb_real sigmoid_slope(sb_real x) {
     sb_real slope;
@@ -31,7 +20,7 @@ SB_INLINE sb_real gate_slope(sb_real logit, sb_real stretch) {
     return sb_fma(sb_select(slope == 0, sb_const(0), stretch), slope, share);
 }
 
-OUT_OF_LINE sb_real pull_back(int function, sb_real grad, sb_real x, sb_real exponent) {
+SB_INLINE sb_real apply(int function, sb_real grad, sb_real x, sb_real exponent) {
     switch (function) {
     case EXP:
     case EXPM1:
@@ -84,10 +73,4 @@ OUT_OF_LINE sb_real pull_back(int function, sb_real grad, sb_real x, sb_real exp
     }
 }
 
-SB_INLINE sb_real compute(const setup *chosen, const sb_element *element) {
-    const sb_real x = element->input[X];
-    const sb_real result = pull_back(chosen->function, element->input[GRAD], x, chosen->exponent);
-    return sb_select(sb_is_nan(x) & sb_splat_mask(chosen->function != POWER), x, result);
-}
-
-#include SB_DRIVER(map)
+#include "../schedule.h"
