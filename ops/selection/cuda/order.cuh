@@ -18,8 +18,8 @@ constexpr int BUCKET_ROOM = HELD * SB_THREADS, BUCKET_MEAN = 2304;
  * least, and outgrows its room as rarely as a bucket. */
 constexpr int FEW_WAYS = 256, MOST_WAYS = 1400, GROUP_ROOM_EACH = BUCKET_MEAN + 192;
 static_assert(int64_t{MOST_WAYS} * MOST_WAYS * BUCKET_MEAN > UINT32_MAX);
-/* Atomics on one sector take turns. */
-constexpr int COUNTER_SPACING = 8;
+/* Atomics on one line of the cache take turns. */
+constexpr int COUNTER_SPACING = 32;
 constexpr int BUSY_BLOCKS = 512;
 
 /* Where a pass deals to: the groups or the buckets. */
@@ -192,9 +192,11 @@ __global__ void __launch_bounds__(SB_THREADS, 4)
     }
 }
 
-/* An entry's place, once the few others of its bin have been compared with it. */
-SB_DEVICE uint32_t rank_of(const order_job &job, const sorting_room &room, uint64_t entry,
-                           uint32_t bin, uint64_t key) {
+/* An entry's place, once the few others of its bin have been compared with it. `goes_before` takes
+ * another entry with the same word. */
+template <class Tie>
+SB_DEVICE uint32_t rank_by(const sorting_room &room, uint64_t entry, uint32_t bin,
+                           Tie goes_before) {
     const uint32_t begin = room.starts[bin], end = room.starts[bin + 1];
     uint32_t rank = begin;
 #pragma unroll 1
@@ -203,11 +205,18 @@ SB_DEVICE uint32_t rank_of(const order_job &job, const sorting_room &room, uint6
         if (other >> 32 != entry >> 32) {
             rank += other >> 32 < entry >> 32;
         } else if (other != entry) {
-            rank += wins_tie(job.keys.key_numbered(key), static_cast<uint32_t>(other),
-                             static_cast<uint32_t>(entry));
+            rank += goes_before(other);
         }
     }
     return rank;
+}
+
+SB_DEVICE uint32_t rank_of(const order_job &job, const sorting_room &room, uint64_t entry,
+                           uint32_t bin, uint64_t key) {
+    return rank_by(room, entry, bin, [&](uint64_t other) {
+        return wins_tie(job.keys.key_numbered(key), static_cast<uint32_t>(other),
+                        static_cast<uint32_t>(entry));
+    });
 }
 
 /* Out of the full tensor, a slice takes the first positions and writes bad values for them. */
@@ -242,9 +251,16 @@ SB_DEVICE char *slice_of_key(const order_job &job, uint64_t key) {
     return job.keys.output() + job.keys.offset_of_key(key, SB_SLOT_OUTPUT);
 }
 
+/* One entry in 16 has a tie at 2^28, and breaking it takes two Philox blocks. So those are listed
+ * and ranked last, by full warps. */
 __global__ void __launch_bounds__(SB_THREADS, 4)
     bucket_kernel(const __grid_constant__ order_job job) {
     __shared__ sorting_room room;
+    __shared__ uint16_t ties[BUCKET_ROOM];
+    __shared__ uint32_t tie_count;
+    if (threadIdx.x == 0) {
+        tie_count = 0;
+    }
     const uint32_t key = blockIdx.x / (job.groups.ways * job.buckets.ways);
     const uint32_t first =
         job.buckets.counts[uint64_t{blockIdx.x} * COUNTER_SPACING + 1] - key * job.n;
@@ -255,6 +271,18 @@ __global__ void __launch_bounds__(SB_THREADS, 4)
     char *target = slice_of_key(job, key);
     for (uint32_t at = threadIdx.x; at < count; at += SB_THREADS) {
         const uint64_t entry = room.entries[at];
+        bool tied = false;
+        const uint32_t rank =
+            rank_by(room, entry, bin_of(entry, BUCKET_ROOM), [&](uint64_t) { return tied = true; });
+        if (tied) {
+            ties[atomicAdd(&tie_count, 1)] = static_cast<uint16_t>(at);
+        } else {
+            writer.write(key, target, first + rank, entry);
+        }
+    }
+    __syncthreads();
+    for (uint32_t at = threadIdx.x; at < tie_count; at += SB_THREADS) {
+        const uint64_t entry = room.entries[ties[at]];
         writer.write(key, target,
                      first + rank_of(job, room, entry, bin_of(entry, BUCKET_ROOM), key), entry);
     }
