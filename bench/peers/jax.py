@@ -4,6 +4,7 @@ They read only the shape and dtype of `out`, and return their large result last.
 donated to the next call, which is JAX's form of a preallocated output.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -37,5 +38,5 @@ def jax_jit(function: Function) -> list[Contender]:
     return [Contender("JAX", partial(prepare, function, None))]
 
 
-def jax_random(function: Function) -> list[Contender]:
-    return [Contender(f"JAX {kind}", partial(prepare, function, kind)) for kind in KEY_KINDS]
+def jax_random(function: Function, kinds: Sequence[str] = KEY_KINDS) -> list[Contender]:
+    return [Contender(f"JAX {kind}", partial(prepare, function, kind)) for kind in kinds]

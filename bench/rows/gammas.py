@@ -30,7 +30,11 @@ ROWS = [
             ),
             # What its Gamma distribution calls. It takes no output, but its allocator has a cache.
             torch_eager(lambda torch, _, alpha: torch._standard_gamma(alpha)),
-            jax_random(lambda jax, key, out, alpha: jax.random.gamma(key, alpha, dtype=out.dtype)),
+            # With its other kinds of key, JAX draws one element at a time: for hours, on a GPU.
+            jax_random(
+                lambda jax, key, out, alpha: jax.random.gamma(key, alpha, dtype=out.dtype),
+                kinds=["threefry2x32"],
+            ),
         ],
         check_gamma,
         inputs=[lambda rng, shape: rng.uniform(0.1, 10, shape)],
