@@ -85,10 +85,11 @@ class Cuda:
         self.torch.cuda.synchronize()
 
     def peak_bytes(self, run: Callable[[], object]) -> int:
+        """What was asked for: the allocator may round a large block up by a megabyte."""
         self.torch.cuda.reset_peak_memory_stats()
-        before = self.torch.cuda.memory_allocated()
+        before = self.torch.cuda.memory_stats()["requested_bytes.all.current"]
         run()
-        return int(self.torch.cuda.max_memory_allocated() - before)
+        return int(self.torch.cuda.memory_stats()["requested_bytes.all.peak"] - before)
 
 
 def use_cores(count: int) -> None:

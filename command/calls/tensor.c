@@ -130,11 +130,11 @@ static void move_elements(const tensor *of, char *image, transfer how, void *den
                                        : load_element(of->type, dense, i));
         }
         for (int axis = of->shape.rank - 1; axis >= 0; axis--) {
-            offset += of->strides[axis];
             if (++position[axis] < of->shape.extents[axis]) {
+                offset += of->strides[axis];
                 break;
             }
-            offset -= position[axis] * of->strides[axis];
+            offset -= (position[axis] - 1) * of->strides[axis];
             position[axis] = 0;
         }
     }

@@ -98,7 +98,8 @@ def test_a_function_has_pytorchs_special_values(name, dtype):
     x = x[x != math.inf] if name == "gelu" else x  # for which PyTorch's devices disagree
     found, expected = function_named(name)(x), FUNCTIONS[name][0](x)
     torch.testing.assert_close(found, expected, equal_nan=True)
-    assert (found.signbit() == expected.signbit())[found == 0].all()
+    exact = FUNCTIONS[name][0](x.double())  # oneDNN's float32 gelu loses the sign of a zero
+    assert (found.signbit() == exact.signbit())[found == 0].all()
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

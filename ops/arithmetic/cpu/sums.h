@@ -40,7 +40,7 @@ SB_INLINE void start_group(const sb_sum_pass *pass, const char *from, int64_t gr
         const sb_scalar *terms = staged;
         int wanted = sb_fewer(count - done, plain ? STEP : STAGED);
         if (wanted % STEP) {
-            sb_fill(staged + wanted / STEP * STEP, STEP, 0);
+            sb_fill(staged + (wanted - wanted % STEP), STEP, 0);
         }
         for (int filled = 0, taken; filled < wanted;
              filled += taken, left -= taken, at += taken * stride) {

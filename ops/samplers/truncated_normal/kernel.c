@@ -59,6 +59,7 @@ SB_INLINE bool is_sure_case(const setup *law) {
     return !sb_any(sb_not(law->in_range));
 }
 
+/* NOLINTNEXTLINE(clang-diagnostic-unused-function): only a GPU has a kernel for that case. */
 SB_INLINE void assume_sure_case(setup *law) {
     law->usual = law->in_range = sb_splat_mask(true);
 }

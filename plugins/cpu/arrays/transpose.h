@@ -46,6 +46,7 @@ SB_INLINE void sb_transpose(sb_real *rows, int count) {
         SB_UNROLL
         for (int i = 0; i < count; i++) {
             if (!(i & distance)) {
+                /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): it cannot fold ctz. */
                 const sb_real upper = rows[i], lower = rows[i + distance];
                 rows[i] = SB_PICK_LANES(upper, lower, SB_LEFT_BLOCKS, width);
                 rows[i + distance] = SB_PICK_LANES(upper, lower, SB_RIGHT_BLOCKS, width);
