@@ -61,6 +61,52 @@ SB_INLINE void compute_block(const setup *chosen, const sb_element *elements, fl
     const float4 made = evaluate_four(chosen->function, four(0), four(X), chosen->exponent);
     memcpy(results, &made, sizeof made);
 }
+
+/* On a CPU an activation is one long chain, so those of four registers are interleaved. */
+#elif SB_LANES > 1 && SB_BITS == 32
+#define SB_OP_COMPUTES_BLOCKS
+
+typedef sb_real four_reals[4];
+
+SB_INLINE void apply_four(int function, const four_reals first, const four_reals x,
+                          sb_real *restrict results) {
+    SB_UNROLL
+    for (int i = 0; i < 4; i++) {
+        results[i] = with_nan(function, first[i], x[i], sb_const(1));
+    }
+}
+
+OUT_OF_LINE void evaluate_four(const setup *chosen, const four_reals first, const four_reals x,
+                               sb_real *restrict results) {
+    const int function = chosen->function;
+    if (function == GELU) {
+        apply_four(GELU, first, x, results);
+    } else if (function == GELU_TANH) {
+        apply_four(GELU_TANH, first, x, results);
+    } else if (function == SILU) {
+        apply_four(SILU, first, x, results);
+    } else if (function == SIGMOID) {
+        apply_four(SIGMOID, first, x, results);
+    } else if (function == TANH) {
+        apply_four(TANH, first, x, results);
+    } else if (function == EXP) {
+        apply_four(EXP, first, x, results);
+    } else {
+        for (int i = 0; i < 4; i++) {
+            results[i] = evaluate(function, first[i], x[i], chosen->exponent);
+        }
+    }
+}
+
+SB_INLINE void compute_block(const setup *chosen, const sb_element *elements, sb_real *results) {
+    four_reals first, x;
+    SB_UNROLL
+    for (int i = 0; i < 4; i++) {
+        first[i] = elements[i].input[0];
+        x[i] = elements[i].input[X];
+    }
+    evaluate_four(chosen, first, INPUTS == 1 ? first : x, results);
+}
 #endif
 
 #include SB_DRIVER(map)

@@ -20,6 +20,17 @@ enum { IN_HALVES = 0 };
 #define second_half(prepared, element, first) (element)->input[0]
 #endif
 
+/* Or it may define SB_OP_COMPUTES_BLOCKS, and interleave the chains of four registers in:
+ *
+ *   void compute_block(const setup *, const sb_element *elements, sb_real *results); */
+enum { BLOCK = 4 };
+#ifdef SB_OP_COMPUTES_BLOCKS
+enum { IN_BLOCKS = 1 };
+#else
+enum { IN_BLOCKS = 0 };
+#define compute_block(prepared, elements, results) memcpy(results, elements, sizeof(results))
+#endif
+
 _Static_assert(sizeof(setup) <= SB_MAX_SETUP_FIELDS * sizeof(sb_real), "the setup is too large");
 
 static bool prepare_once(const sb_job *job, void *prepared, bool *fast_path, unsigned *spared) {
@@ -115,6 +126,22 @@ SB_INLINE void run_register(const tile_view *view, int at, marks *found) {
     end_trial(view, at, &made, found);
 }
 
+SB_INLINE void run_block(const tile_view *view, int at, marks *found) {
+    sb_element elements[BLOCK];
+    sb_real results[BLOCK];
+    SB_UNROLL
+    for (int i = 0; i < BLOCK; i++) {
+        elements[i] = element_at(&view->tile, at + i * SB_LANES, false);
+    }
+    compute_block(&view->prepared, elements, results);
+    SB_UNROLL
+    for (int i = 0; i < BLOCK; i++) {
+        trial made = {.result = results[i]};
+        made.valid = made.settled = made.accepted = sb_splat_mask(true);
+        end_trial(view, at + i * SB_LANES, &made, found);
+    }
+}
+
 /* The first loop also fetches where the results go, and the second the next tile's input. Returns
  * whether some result is NaN, and so still needs end_trial(). */
 SB_INLINE bool run_halves(const tile_view *view) {
@@ -178,6 +205,9 @@ SB_INLINE marks run_group(const tile_view *view, int at, int end) {
         if (SHORTCUTS && SB_LANES > 1 && !view->retry && at + SB_LANES < end &&
             run_main_way(view, at, &found)) {
             at += SB_LANES;
+        } else if (IN_BLOCKS && !view->varying && at + BLOCK * SB_LANES <= end) {
+            run_block(view, at, &found);
+            at += (BLOCK - 1) * SB_LANES;
         } else if (IN_HALVES && view->fast_path) {
             end_halves(view, at, &found);
         } else {
