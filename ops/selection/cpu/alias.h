@@ -24,31 +24,43 @@ typedef struct {
 static void find_largest(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     sum_work *work = data;
     SB_CACHE_ALIGNED double tile[SB_WEIGHT_TILE];
-    uint64_t largest = 0;
+    sb_real largest = sb_const(0);
+    sb_mask valid = sb_splat_mask(true);
     (void)bad;
     for (; begin < end; begin += TILE_BLOCKS) {
         const int count = BLOCK_ITEMS * stage_blocks(&work->blocks.weights, begin, end, tile);
-        for (int i = 0; i < count; i++) {
-            const uint64_t size = size_of_weight(tile[i]);
-            largest = size > largest ? size : largest;
+        for (int i = 0; i < count; i += SB_LANES) {
+            const sb_real weights = sb_load(tile + i);
+            valid &= weights >= 0;
+            largest = sb_max(weights, largest);
         }
     }
-    work->of_task[task].total = largest;
+    uint64_t size = 0;
+    sb_store(tile, sb_select(valid, largest, sb_nan()));
+    for (int lane = 0; lane < SB_LANES; lane++) {
+        size = size_of_weight(tile[lane]) > size ? size_of_weight(tile[lane]) : size;
+    }
+    work->of_task[task].total = size;
 }
 
 static void sum_masses(void *data, size_t task, int64_t begin, int64_t end, sb_tally *bad) {
     sum_work *work = data;
     const scale by = work->blocks.by;
     SB_CACHE_ALIGNED double tile[SB_WEIGHT_TILE];
-    uint64_t total = 0;
+    sb_word totals = sb_splat_word(0);
     (void)bad;
     for (; begin < end; begin += TILE_BLOCKS) {
         const int count = BLOCK_ITEMS * stage_blocks(&work->blocks.weights, begin, end, tile);
-        for (int i = 0; i < count; i++) {
-            total += mass_of(tile[i], by);
+        for (int i = 0; i < count; i += SB_LANES) {
+            totals += masses_of(sb_load(tile + i), by);
         }
     }
-    work->of_task[task].total = total;
+    uint64_t lanes[SB_LANES];
+    memcpy(lanes, &totals, sizeof lanes);
+    work->of_task[task].total = 0;
+    for (int lane = 0; lane < SB_LANES; lane++) {
+        work->of_task[task].total += lanes[lane];
+    }
 }
 
 /* Gives each block the sum of its own items. */
@@ -63,7 +75,8 @@ static void sum_balances(void *data, size_t task, int64_t begin, int64_t end, sb
             sb_balance sum = {0};
             find_balances(&all, begin + at, tile + at * BLOCK_ITEMS, &own);
             for (int i = 0; i < BLOCK_ITEMS; i++) {
-                sum = (sb_balance){sum.deficit + own.deficits[i], sum.excess + own.excesses[i]};
+                sum = (sb_balance){sum.deficit + own.deficits.items[i],
+                                   sum.excess + own.excesses.items[i]};
             }
             all.ends.running[begin + at] = sum;
         }

@@ -5,7 +5,6 @@
 #include "../alias.h"
 #include "weights.h"
 
-/* Loops over a whole block have a fixed length, so the compiler turns them into vector code. */
 enum { BLOCK_ITEMS = 32 };
 
 /* A search mostly waits for memory, so this many go side by side. */
@@ -40,20 +39,39 @@ static int stage_blocks(const sb_weights *weights, int64_t first, int64_t end, d
     return (int)block_count(count);
 }
 
-typedef struct {
-    uint64_t deficits[BLOCK_ITEMS], excesses[BLOCK_ITEMS];
-} SB_CACHE_ALIGNED block_balances;
+/* mass_of() in each lane. */
+SB_INLINE sb_word masses_of(sb_real weights, scale by) {
+#if SB_LANES == 1
+    return mass_of(weights, by);
+#elif defined SB_ISA_AVX2 /* which has no such conversion, but whose long shifts give 0 */
+    const sb_word bits = sb_as_word(weights * by.first * by.second);
+    return (sb_word)_mm256_srlv_epi64((__m256i)(bits << 11 | SB_SIGN_BIT),
+                                      (__m256i)(1023 + 63 - (bits >> 52)));
+#else
+    return (sb_word) __builtin_convertvector(weights * by.first * by.second, sb_int);
+#endif
+}
 
-/* Those zeros get deficits too, which no search reads. */
+typedef struct {
+    union {
+        uint64_t items[BLOCK_ITEMS];
+        sb_word lanes[BLOCK_ITEMS / SB_LANES];
+    } deficits, excesses;
+} block_balances;
+
+/* balance_of() for each item. Those zeros get deficits too, which no search reads. */
 SB_INLINE void find_balances(const weight_blocks *all, int64_t block,
                              const double *restrict weights, block_balances *restrict own) {
     const scale by = all->by;
     const capacities columns = all->columns;
-    for (int64_t i = 0; i < BLOCK_ITEMS; i++) {
-        const sb_balance balance =
-            balance_of(mass_of(weights[i], by), capacity_of(&columns, block * BLOCK_ITEMS + i));
-        own->deficits[i] = balance.deficit;
-        own->excesses[i] = balance.excess;
+    const sb_real larger = sb_const(columns.larger - block * BLOCK_ITEMS);
+    SB_UNROLL
+    for (int i = 0; i < BLOCK_ITEMS; i += SB_LANES) {
+        const sb_word capacity = columns.least + (sb_as_word(sb_count_from(i) - larger) >> 63);
+        const sb_word gap = masses_of(sb_load(weights + i), by) - capacity;
+        const sb_word lacks = -(gap >> 63);
+        own->deficits.lanes[i / SB_LANES] = -gap & lacks;
+        own->excesses.lanes[i / SB_LANES] = gap & ~lacks;
     }
 }
 
@@ -69,7 +87,7 @@ static sb_balance run_through_block(const weight_blocks *all, int64_t block, sb_
     stage_blocks(&all->weights, block, block + 1, weights);
     find_balances(all, block, weights, &own);
     for (int i = 0; i < BLOCK_ITEMS; i++) {
-        sum = (sb_balance){sum.deficit + own.deficits[i], sum.excess + own.excesses[i]};
+        sum = (sb_balance){sum.deficit + own.deficits.items[i], sum.excess + own.excesses.items[i]};
         running[i] = sum;
     }
     return sum;
