@@ -13,6 +13,7 @@ enum {
     CACHED_ELEMENTS = (1 << 18) / sizeof(sb_scalar), /* two such tiles fit the second-level cache */
     TILE_CHAINS = 1 << 12,
     LINKS = 4, /* of a chain, at a time */
+    LINE_CHAINS = SB_CACHE_LINE / sizeof(sb_scalar),
     SLICE_CHAINS = (1 << 13) / sizeof(sb_scalar),
     TILE_DEPTH = 8, /* rows of each strand */
     TILE_ROWS = SB_MAX_STRANDS * TILE_DEPTH,
@@ -71,9 +72,38 @@ SB_INLINE void extend_chains(const tile *part, const sb_scalar *theta, int64_t a
     }
 }
 
+/* The same with all links, for a cache line of chains. Rows that lie a power of two apart would
+ * push each other's lines out before their next register was read. */
+SB_INLINE void extend_line_of_chains(const tile *part, const sb_scalar *theta, int64_t at,
+                                     int64_t chains, bool first, sb_scalar *sums) {
+    enum { REGISTERS = LINE_CHAINS / SB_LANES };
+    const sb_scalar *x = part->x + at;
+    sb_real factors[REGISTERS][LINKS];
+    SB_UNROLL
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)REGISTERS * LINKS; i++) {
+        factors[i / LINKS][i % LINKS] =
+            sb_load(theta + at + i % LINKS * chains + i / LINKS * SB_LANES);
+    }
+    for (int row = 0; row < part->rows; row++, x += part->pitch, sums += chains) {
+        SB_UNROLL
+        for (ptrdiff_t i = 0; i < REGISTERS; i++) {
+            sb_real sum = first ? sb_const(0) : sb_load(sums + i * SB_LANES);
+            SB_UNROLL
+            for (int link = 0; link < LINKS; link++) {
+                sum = sb_fma(sb_load(x + link * chains + i * SB_LANES), factors[i][link], sum);
+            }
+            sb_store(sums + i * SB_LANES, sum);
+        }
+    }
+}
+
 SB_INLINE void extend_all_chains(const tile *part, const sb_scalar *theta, int64_t at,
                                  int64_t chains, bool first, sb_scalar *sums) {
-    for (const int64_t end = at + chains; at < end; at += SB_LANES, sums += SB_LANES) {
+    const int64_t end = at + chains, whole = fewer(end, part->columns - (LINKS - 1) * chains);
+    for (; SB_LANES > 1 && at + LINE_CHAINS <= whole; at += LINE_CHAINS, sums += LINE_CHAINS) {
+        extend_line_of_chains(part, theta, at, chains, first, sums);
+    }
+    for (; at < end; at += SB_LANES, sums += SB_LANES) {
         const int64_t left = part->columns - at;
         if (left > 3 * chains) {
             extend_chains(part, theta, at, chains, LINKS, first, sums);
@@ -132,12 +162,14 @@ __attribute__((noinline)) static void predict(const tile *part, int chains, cons
 }
 
 /* Adds `links` rows to a register of one strand's columns, and fetches those of the next tile. */
-SB_INLINE void extend_strand(const sb_scalar *x, int64_t step, int64_t ahead,
+SB_INLINE void extend_strand(const sb_scalar *x, int64_t step, int64_t ahead, bool fetches,
                              const sb_real *residuals, int links, int lanes, sb_scalar *sums) {
     sb_real sum = sb_load(sums);
     SB_UNROLL
     for (int link = 0; link < links; link++, x += step) {
-        __builtin_prefetch(x + ahead, 0, 2);
+        if (fetches) {
+            __builtin_prefetch(x + ahead, 0, 2);
+        }
         sum = sb_fma(sb_load_first(x, lanes), residuals[link], sum);
     }
     sb_store(sums, sum);
@@ -157,11 +189,18 @@ SB_INLINE void add_strand(const tile *part, int64_t row, int64_t strands, int li
         factors[link] = sb_splat(residuals[row + link * strands]);
     }
     int64_t at = 0;
+    for (; SB_LANES > 1 && at + LINE_CHAINS <= part->columns; at += LINE_CHAINS) {
+        SB_UNROLL
+        for (int i = 0; i < LINE_CHAINS; i += SB_LANES) {
+            extend_strand(x + at + i, step, ahead, i == 0, factors, links, SB_LANES, sums + at + i);
+        }
+    }
     for (; at + SB_LANES <= part->columns; at += SB_LANES) {
-        extend_strand(x + at, step, ahead, factors, links, SB_LANES, sums + at);
+        extend_strand(x + at, step, ahead, true, factors, links, SB_LANES, sums + at);
     }
     if (SB_LANES > 1 && at < part->columns) {
-        extend_strand(x + at, step, ahead, factors, links, (int)(part->columns - at), sums + at);
+        extend_strand(x + at, step, ahead, true, factors, links, (int)(part->columns - at),
+                      sums + at);
     }
 }
 

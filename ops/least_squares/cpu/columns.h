@@ -82,12 +82,36 @@ static void predict_by_columns(panel part, const sb_scalar *theta, sb_scalar *st
     }
 }
 
+/* A register of strands in each of a few whole bands, whose chains need not wait for each other. */
+SB_INLINE void multiply_bands(const sb_scalar *x, const sb_scalar *factors, ptrdiff_t strands,
+                              ptrdiff_t step, sb_scalar *sums) {
+    sb_real chains[SIDE_BY_SIDE] = {0};
+    for (ptrdiff_t row = 0; row < step; row += strands) {
+        SB_UNROLL
+        for (int i = 0; i < SIDE_BY_SIDE; i++) {
+            const ptrdiff_t at = i * step + row;
+            chains[i] = sb_fma(sb_load(x + at), sb_load(factors + at), chains[i]);
+        }
+    }
+    SB_UNROLL
+    for (int i = 0; i < SIDE_BY_SIDE; i++) {
+        sb_store(sums + i * strands, chains[i]);
+    }
+}
+
 /* One column's products, with a strand in each lane. */
 static sb_scalar multiply_column(const panel *part, const sb_scalar *x, const sb_scalar *factors) {
     const int strands = part->plan->strands, step = (int)band_rows(part->plan);
     SB_CACHE_ALIGNED sb_scalar sums[PANEL_STRANDS + SB_LANES];
-    int count = 0;
-    for (int band = 0; band < part->rows; band += step) {
+    int count = 0, band = 0;
+    for (; band + SIDE_BY_SIDE * step <= part->rows; band += SIDE_BY_SIDE * step) {
+        for (int strand = 0; strand < strands; strand += SB_LANES) {
+            multiply_bands(x + band + strand, factors + band + strand, strands, step,
+                           sums + count + strand);
+        }
+        count += SIDE_BY_SIDE * strands;
+    }
+    for (; band < part->rows; band += step) {
         const int end = (int)fewer(band + step, part->rows);
         for (int strand = 0; strand < strands; strand += SB_LANES, count += SB_LANES) {
             sb_real sum = sb_const(0);
