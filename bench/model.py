@@ -35,6 +35,7 @@ class Call:
     run: Callable[[], Any]  # Returns an output or a tuple of them, and need not wait.
     wait: Callable[[], object]
     scope: Callable[[], AbstractContextManager[object]] = nullcontext  # Settings, held untimed.
+    warm_ups: int = 1  # Untimed calls before each batch.
     rival: bool = False  # One of the peers whose fastest sets the ratio.
 
 

@@ -19,7 +19,8 @@ class Timing:
 def time_batch(call: Call, count: int) -> float:
     run = call.run
     with call.scope():
-        run()  # Untimed: the last contender's threads may still be freeing its buffers.
+        for _ in range(call.warm_ups):  # The last contender's threads may still be freeing buffers.
+            run()
         call.wait()
         start = time.perf_counter()
         for _ in range(count):

@@ -27,7 +27,8 @@ def prepare_passes(forward: Function, vectors: int, work: Work) -> Call:
     x, arriving = map(as_tensor, work.inputs)
     ones = (x.new_ones(x.shape[-1]) for _ in range(vectors))
     inputs = [each.detach().requires_grad_() for each in (x, *ones)]
-    return prepare(run, work, compiled=False)
+    # Entering enable() stirs up malloc's heap, and the next few outputs land on fresh pages.
+    return replace(prepare(run, work, compiled=False), warm_ups=8)
 
 
 def layer(
