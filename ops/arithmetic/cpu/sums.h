@@ -24,7 +24,7 @@ static int terms_in(const sb_sum_pass *pass, int64_t group) {
     return sb_fewer(pass->terms.count - group * pass->group, (int)pass->group);
 }
 
-enum { STEP = FAN_IN * SB_LANES, STAGED = 8 * STEP };
+enum { STEP = FAN_IN * SB_LANES, STAGED = 8 * STEP, AHEAD = 2048 / sizeof(sb_scalar) };
 
 /* Three levels of a group's tree, with zeros up to `length` sums. Plain terms need no copy. */
 SB_INLINE void start_group(const sb_sum_pass *pass, const char *from, int64_t group,
@@ -57,6 +57,10 @@ SB_INLINE void start_group(const sb_sum_pass *pass, const char *from, int64_t gr
             }
         }
         for (int i = 0; i < wanted; i += STEP, done += STEP, sums += SB_LANES) {
+            SB_UNROLL
+            for (int line = 0; line < STEP; line += SB_CACHE_LINE / sizeof *terms) {
+                __builtin_prefetch(terms + i + line + AHEAD);
+            }
             sb_store(sums, sb_add_eights(terms + i));
         }
     }
@@ -125,11 +129,21 @@ static void add_tile(const sb_sum_pass *pass, sb_offsets at, int width, int64_t 
     const sb_offsets strides = sb_last_strides(&pass->outputs);
     const int count = terms_in(pass, group);
     const int64_t step = sb_last_strides(&pass->terms).from;
+    const bool plain = sb_is_plain_line(pass->from_type, strides.from);
     const char *line = NULL;
     int64_t left = 0; /* along the terms' last axis */
     int parts = 0;
     for (int first = 0; first < count; first += FAN_IN, parts++) {
         const int taken = sb_fewer(count - first, FAN_IN);
+        partials[parts] = partial[parts];
+        if (plain && left >= FAN_IN && taken == FAN_IN) { /* for short lines, finding them counts */
+            SB_UNROLL
+            for (int i = 0; i < FAN_IN; i++, left--, line += step) {
+                lines[i] = (const sb_scalar *)line;
+            }
+            add_lines(lines, FAN_IN, width, partial[parts]);
+            continue;
+        }
         for (int i = 0; i < taken; i++, left--, line += step) {
             if (left == 0) {
                 const int64_t term = group * pass->group + first + i;
@@ -138,7 +152,6 @@ static void add_tile(const sb_sum_pass *pass, sb_offsets at, int width, int64_t 
             lines[i] = sb_line_at(pass->from_type, line, strides.from, width, staged[i]);
         }
         add_lines(lines, taken, width, partial[parts]);
-        partials[parts] = partial[parts];
     }
     if (parts != 1) {
         add_lines(partials, parts, width, partial[0]);

@@ -44,7 +44,8 @@ static void open_room(const sb_operand *operands, int64_t columns, task_room *ro
             staged_tile *staged = &room->staged[tile][i];
             staged->from = NULL;
             if (i >= INPUTS && !operands[sb_slot_of(i, INPUTS, FIRST_EXTRA)].data) {
-                sb_fill(staged->values, sb_fewer(columns - (int64_t)tile * SB_ROW_TILE, SB_ROW_TILE),
+                sb_fill(staged->values,
+                        sb_fewer(columns - (int64_t)tile * SB_ROW_TILE, SB_ROW_TILE),
                         missing_extra(i - INPUTS));
             }
         }

@@ -5,14 +5,15 @@
 #include "plugins/cpu/walk.h"
 #include "step.h"
 
-enum { TILE = 4096 / sizeof(sb_scalar) };
+enum { TILE = 2048 / sizeof(sb_scalar) };
 
 SB_INLINE void step_register(const factors *by, const sb_scalar *const *from, sb_scalar *const *to,
-                             int at, int lanes) {
+                             const char *const *next, const int64_t *strides, int at, int lanes) {
     sb_real values[INPUTS];
     SB_UNROLL
     for (int i = 0; i < INPUTS; i++) {
         values[i] = sb_load_some(from[i] + at, lanes);
+        __builtin_prefetch(next[i] + at * strides[i]);
     }
     take_step(by, values);
     SB_UNROLL
@@ -26,17 +27,21 @@ static void step_tile(const sb_job *job, const int64_t *offsets, int count, fact
     SB_CACHE_ALIGNED sb_scalar staged[INPUTS][TILE];
     const sb_scalar *from[INPUTS];
     sb_scalar *to[OUTPUTS];
+    const char *next[INPUTS]; /* tile, which is fetched meanwhile */
+    int64_t steps[INPUTS];
     for (int i = 0, slot = SB_SLOT_ARGS; i < INPUTS; i++, slot++) {
         const sb_operand *input = &job->operands[slot];
         from[i] =
             sb_line_at(input->type, input->data + offsets[slot], strides[slot], count, staged[i]);
+        steps[i] = strides[slot];
+        next[i] = input->data + offsets[slot] + count * steps[i];
     }
     for (int i = 0, slot = SB_SLOT_OUTPUT; i < OUTPUTS; i++, slot++) {
         const sb_operand *output = &job->operands[slot];
         const bool direct = sb_is_plain_line(output->type, strides[slot]);
         to[i] = direct ? (sb_scalar *)(output->data + offsets[slot]) : staged[i];
     }
-    SB_EACH_REGISTER(count, step_register, &by, from, to);
+    SB_EACH_REGISTER(count, step_register, &by, from, to, next, steps);
     for (int i = 0, slot = SB_SLOT_OUTPUT; i < OUTPUTS; i++, slot++) {
         if (to[i] == staged[i]) {
             sb_stage_out(&job->operands[slot], offsets[slot], strides[slot], count, to[i]);

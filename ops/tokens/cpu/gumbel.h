@@ -30,13 +30,11 @@ SB_INLINE sb_word32 load_words(const uint32_t *words) {
     return lanes;
 }
 
-/* Scores the `count` classes of the group that starts at `first`. */
+/* Scores the `count` classes of the group that starts at `first`, which have these `words`. */
 static void score_group(const sb_law *law, search *found, int first, int count, uint32_t word,
-                        const sb_scalar *values) {
+                        const uint32_t *words, const sb_scalar *values) {
     const sb_draw *draw = &found->draw;
-    uint32_t words[SB_GROUP + AT_ONCE];
     sb_scalar noise[SB_GROUP], scores[SB_GROUP];
-    fill_words(draw->key, SB_CLASS_WORDS, first, count, words);
     const sb_group group = sb_group_of(draw->key, first / SB_GROUP, word);
     sb_real top = sb_splat(-SB_INFINITY);
     uint32_t doubtful = 0;
@@ -93,7 +91,9 @@ SB_INLINE void try_group(logit_row *row, search *found, int first, uint32_t word
                                                              sb_splat(bound)) >= found->floor);
     }
     if (sb_any(reaches)) {
-        score_group(&row->law, found, first, count, word, values);
+        uint32_t words[SB_GROUP + AT_ONCE];
+        fill_words(found->draw.key, SB_CLASS_WORDS, first, count, words);
+        score_group(&row->law, found, first, count, word, words, values);
     }
 }
 
@@ -133,9 +133,15 @@ static void search_stretch(logit_row *row, search *found, int begin) {
 static int search_row(logit_row *row, sb_draw draw) {
     search found = {draw, sb_tight_cut(&row->law), SB_LEAST_NOISE, sb_no_candidate()};
     if (row->columns <= SB_GROUP) { /* a lone group holds the winner, so it needs no bound */
-        uint32_t words[AT_ONCE];
-        fill_words(draw.key, SB_GROUP_WORDS, 0, 1, words);
-        score_group(&row->law, &found, 0, row->columns, words[0], read_tile(row, 0));
+        uint32_t of_group[AT_ONCE], words[SB_GROUP + AT_ONCE];
+        const sb_scalar *values = read_tile(row, 0);
+        /* As two calls of a fixed length, their chains are interleaved. */
+        fill_words(draw.key, SB_GROUP_WORDS, 0, 1, of_group);
+        fill_words(draw.key, SB_CLASS_WORDS, 0, 1, words);
+        if (row->columns > AT_ONCE) {
+            fill_words(draw.key, SB_CLASS_WORDS, AT_ONCE, row->columns - AT_ONCE, words + AT_ONCE);
+        }
+        score_group(&row->law, &found, 0, row->columns, of_group[0], words, values);
         return found.best.column;
     }
     const int start = (row->peak_segment << row->segment_bits) & -STRETCH;
