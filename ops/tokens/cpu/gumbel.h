@@ -135,12 +135,9 @@ static int search_row(logit_row *row, sb_draw draw) {
     if (row->columns <= SB_GROUP) { /* a lone group holds the winner, so it needs no bound */
         uint32_t of_group[AT_ONCE], words[SB_GROUP + AT_ONCE];
         const sb_scalar *values = read_tile(row, 0);
-        /* As two calls of a fixed length, their chains are interleaved. */
+        /* Where both calls have a fixed length, their chains are interleaved. */
         fill_words(draw.key, SB_GROUP_WORDS, 0, 1, of_group);
-        fill_words(draw.key, SB_CLASS_WORDS, 0, 1, words);
-        if (row->columns > AT_ONCE) {
-            fill_words(draw.key, SB_CLASS_WORDS, AT_ONCE, row->columns - AT_ONCE, words + AT_ONCE);
-        }
+        fill_words(draw.key, SB_CLASS_WORDS, 0, (int)SB_GROUP > AT_ONCE ? row->columns : 1, words);
         score_group(&row->law, &found, 0, row->columns, of_group[0], words, values);
         return found.best.column;
     }
