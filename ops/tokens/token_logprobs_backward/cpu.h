@@ -16,14 +16,16 @@ SB_INLINE int64_t pieces_of(const sb_job *job) {
     return (columns_of(job) - 1) / PIECE + 1;
 }
 
+SB_INLINE void fill_register(const row_slopes *row, bool filtered, const sb_scalar *values,
+                             int first, sb_scalar *results, int at, int lanes) {
+    const sb_mask early = sb_count_from((sb_scalar)(first + at - row->cut_column)) <= 0;
+    const sb_real x = sb_load_some(values + at, lanes);
+    sb_store(results + at, sb_canonical(gradient_from(row, row->base, x, early, filtered)));
+}
+
 SB_INLINE void fill_tile(row_slopes row, bool filtered, const sb_scalar *values, int first,
                          int count, sb_scalar *restrict results) {
-#pragma GCC unroll 4
-    for (int at = 0; at < count; at += SB_LANES) {
-        const sb_mask early = sb_count_from((sb_scalar)(first + at - row.cut_column)) <= 0;
-        sb_store(results + at, sb_canonical(gradient_from(&row, row.base, sb_load(values + at),
-                                                          early, filtered)));
-    }
+    SB_EACH_REGISTER(count, fill_register, &row, filtered, values, first, results);
 }
 
 static void write_tile(const sb_job *job, const int64_t *offsets, const row_slopes *row, int first,
