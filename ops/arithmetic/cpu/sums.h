@@ -58,7 +58,7 @@ SB_INLINE void start_group(const sb_sum_pass *pass, const char *from, int64_t gr
         }
         for (int i = 0; i < wanted; i += STEP, done += STEP, sums += SB_LANES) {
             SB_UNROLL
-            for (int line = 0; line < STEP; line += SB_CACHE_LINE / sizeof *terms) {
+            for (int line = 0; plain && line < STEP; line += SB_CACHE_LINE / sizeof *terms) {
                 __builtin_prefetch(terms + i + line + AHEAD);
             }
             sb_store(sums, sb_add_eights(terms + i));

@@ -7,6 +7,7 @@
 #if SB_BITS == 32 && SB_LANES > 1
 SB_INLINE int64_t load_halves(sb_type type, const char *source, int64_t count, float *staged) {
     int64_t at = 0;
+#pragma GCC unroll 4
     for (; at + SB_LANES <= count; at += SB_LANES) {
         sb_store(staged + at, sb_load_halves(type, source + 2 * at));
     }
