@@ -99,9 +99,12 @@ SB_INLINE void extend_line_of_chains(const tile *part, const sb_scalar *theta, i
 
 SB_INLINE void extend_all_chains(const tile *part, const sb_scalar *theta, int64_t at,
                                  int64_t chains, bool first, sb_scalar *sums) {
-    const int64_t end = at + chains, whole = fewer(end, part->columns - (LINKS - 1) * chains);
-    for (; SB_LANES > 1 && at + LINE_CHAINS <= whole; at += LINE_CHAINS, sums += LINE_CHAINS) {
-        extend_line_of_chains(part, theta, at, chains, first, sums);
+    const int64_t end = at + chains;
+    if (SB_LANES > 1) {
+        const int64_t whole = fewer(end, part->columns - (LINKS - 1) * chains);
+        for (; at + LINE_CHAINS <= whole; at += LINE_CHAINS, sums += LINE_CHAINS) {
+            extend_line_of_chains(part, theta, at, chains, first, sums);
+        }
     }
     for (; at < end; at += SB_LANES, sums += SB_LANES) {
         const int64_t left = part->columns - at;
