@@ -24,20 +24,47 @@ static int terms_in(const sb_sum_pass *pass, int64_t group) {
     return sb_fewer(pass->terms.count - group * pass->group, (int)pass->group);
 }
 
-enum { STEP = FAN_IN * SB_LANES, STAGED = 8 * STEP, AHEAD = 2048 / sizeof(sb_scalar) };
+enum { STEP = FAN_IN * SB_LANES, STAGED = 8 * STEP, AHEAD = 2048 /* bytes */ };
+
+/* sb_add_eights for bfloat16, where neighbours share a lane and need no shuffle. */
+SB_INLINE sb_real add_bfloat16_eights(const char *terms) {
+    sb_real pairs[4];
+    SB_UNROLL
+    for (int i = 0; i < 4; i++) {
+        const sb_word both = sb_as_word(sb_load(terms + i * sizeof(sb_real)));
+        pairs[i] = sb_as_real(both << 16) + sb_as_real(both & 0xFFFF0000);
+    }
+    return sb_add_neighbours(sb_add_neighbours(pairs[0], pairs[1]),
+                             sb_add_neighbours(pairs[2], pairs[3]));
+}
+
+/* Three levels of the tree for `count` terms, a multiple of STEP. */
+SB_INLINE void add_steps(const char *terms, bool of_bfloat16, bool fetches, int count,
+                         sb_scalar *sums) {
+    const int size = of_bfloat16 ? 2 * STEP : STEP * sizeof(sb_scalar);
+    for (int i = 0; i < count; i += STEP, terms += size, sums += SB_LANES) {
+        SB_UNROLL
+        for (int line = 0; fetches && line < size; line += SB_CACHE_LINE) {
+            __builtin_prefetch(terms + line + AHEAD);
+        }
+        sb_store(sums, of_bfloat16 ? add_bfloat16_eights(terms)
+                                   : sb_add_eights((const sb_scalar *)terms));
+    }
+}
 
 /* Three levels of a group's tree, with zeros up to `length` sums. Plain terms need no copy. */
 SB_INLINE void start_group(const sb_sum_pass *pass, const char *from, int64_t group,
                            sb_scalar *sums, int length) {
     const int count = terms_in(pass, group);
     const int64_t stride = sb_last_strides(&pass->terms).from;
-    const bool plain = sb_is_plain_line(pass->from_type, stride);
+    const bool bfloat16 = SB_BITS == 32 && pass->from_type == SB_BFLOAT16 && stride == 2;
+    const bool plain = bfloat16 || sb_is_plain_line(pass->from_type, stride);
     SB_CACHE_ALIGNED sb_scalar staged[STAGED];
     int64_t left = 0; /* in the line that `at` is in */
     const char *at = from;
     int done = 0;
     while (done < count) {
-        const sb_scalar *terms = staged;
+        const char *in_place = NULL;
         int wanted = sb_fewer(count - done, plain ? STEP : STAGED);
         if (wanted % STEP) {
             sb_fill(staged + (wanted - wanted % STEP), STEP, 0);
@@ -50,21 +77,23 @@ SB_INLINE void start_group(const sb_sum_pass *pass, const char *from, int64_t gr
             }
             taken = sb_fewer(left, wanted - filled);
             if (plain && taken == STEP) {
-                terms = (const sb_scalar *)at;
+                in_place = at;
                 taken = wanted = sb_fewer(left, count - done) / STEP * STEP;
             } else {
                 sb_read_line(pass->from_type, at, stride, taken, SB_SUM_TYPE, staged + filled);
             }
         }
-        for (int i = 0; i < wanted; i += STEP, done += STEP, sums += SB_LANES) {
-            SB_UNROLL
-            for (int line = 0; plain && line < STEP; line += SB_CACHE_LINE / sizeof *terms) {
-                __builtin_prefetch(terms + i + line + AHEAD);
-            }
-            sb_store(sums, sb_add_eights(terms + i));
+        wanted = sb_round_up(wanted, STEP);
+        if (!in_place) {
+            add_steps((const char *)staged, false, false, wanted, sums + done / FAN_IN);
+        } else if (bfloat16) {
+            add_steps(in_place, true, true, wanted, sums + done / FAN_IN);
+        } else {
+            add_steps(in_place, false, true, wanted, sums + done / FAN_IN);
         }
+        done += wanted;
     }
-    sb_fill(sums, length - done / FAN_IN, 0);
+    sb_fill(sums + done / FAN_IN, length - done / FAN_IN, 0);
 }
 
 /* The later levels take a batch of groups at once, so that they fill their registers. */
