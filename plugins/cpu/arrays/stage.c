@@ -26,6 +26,20 @@ SB_INLINE int64_t store_halves(sb_type type, char *target, int64_t count, const 
 #define store_halves(type, ...) ((void)(type), 0)
 #endif
 
+#if SB_LANES > 1
+/* For a view such as x[::2]. It leaves the last element, after which there may be no memory. */
+SB_INLINE int64_t load_every_other(const sb_scalar *source, int64_t count, sb_scalar *staged) {
+    int64_t at = 0;
+    for (; at + SB_LANES < count; at += SB_LANES, source += (ptrdiff_t)2 * SB_LANES) {
+        sb_store(staged + at,
+                 __builtin_shufflevector(sb_load(source), sb_load(source + SB_LANES), SB_EVENS));
+    }
+    return at;
+}
+#else
+#define load_every_other(...) 0
+#endif
+
 /* Inlined for each common type, so that the switch on it leaves the loop. */
 SB_INLINE void convert(sb_type type, sb_type precision, const char *source, int64_t stride,
                        int64_t first, int64_t count, void *staged) {
@@ -72,6 +86,9 @@ void sb_read_line(sb_type type, const char *source, int64_t stride, int64_t coun
         const sb_scalar value = (sb_scalar)sb_read_double(type, source);
         sb_fill(staged, (int)count - SB_LANES, value);
         sb_store((sb_scalar *)staged + count - SB_LANES, sb_splat(value));
+    } else if (type == SB_SCALAR_TYPE && type == precision && stride == 2 * sizeof(sb_scalar)) {
+        const int64_t done = load_every_other((const sb_scalar *)source, count, staged);
+        convert(SB_SCALAR_TYPE, SB_SCALAR_TYPE, source, stride, done, count, staged);
     } else if (type == SB_FLOAT32 && stride == 4 && precision == SB_FLOAT64) {
         convert_dense(SB_FLOAT32, SB_FLOAT64, source, count, staged);
     } else if (type == SB_FLOAT32) {
