@@ -172,6 +172,20 @@ def symexp_mean(x, low, high):
     return mean.sign() * mean.abs().expm1()
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("columns", [1, 10, 16, 17, 33, 512, 1000, 1025])
+@pytest.mark.parametrize("loss", [sb.nll_loss, sb.cross_entropy])
+def test_every_other_column_gives_the_bits_of_a_dense_row(loss, columns, dtype):
+    torch.manual_seed(0)
+    wide, grad = torch.randn(2, 37, 2 * columns - 1, dtype=dtype)
+    labels, weights = torch.randint(columns, (37,)), torch.randn(37, dtype=dtype)
+    labels[3], labels[4], weights[5] = -100, columns, 0  # ignored, bad and hidden
+    options = {"weights": weights, "ignore_index": -100, "reduction": "none", "check": False}
+    dense = loss(wide[:, ::2].contiguous(), labels, grad=True, **options)
+    assert dense[1][:3].isfinite().all()
+    assert_same_bits(loss(wide[:, ::2], labels, grad_out=grad[:, ::2], **options), dense)
+
+
 def test_autograd_reaches_the_histograms_values_and_logits():
     sbt = pytest.importorskip("samebits.torch")
     x, y, _ = draw(hl_gauss_loss, BINS, 12)

@@ -5,7 +5,7 @@
 #include "../cut_window.h"
 
 #include "lanes/shuffle.h"
-#include "plugins/cpu/arrays/stage.h"
+#include "plugins/cpu/arrays/lines.h"
 
 enum { TILE_BITS = 8, TILE = 1 << TILE_BITS, SEGMENTS = 512, NO_TILE = -1 };
 
@@ -47,8 +47,7 @@ SB_INLINE const sb_scalar *read_tile(logit_row *row, int first) {
         return (const sb_scalar *)source;
     }
     if (row->staged_tile != first) {
-        sb_store(row->staged + ((count - 1) & -SB_LANES), sb_splat(-SB_INFINITY));
-        sb_read_line(row->type, source, row->stride, count, SB_SCALAR_TYPE, row->staged);
+        sb_read_logits(row->type, source, row->stride, count, count, row->staged);
         row->staged_tile = first;
     }
     return row->staged;

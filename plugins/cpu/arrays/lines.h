@@ -48,6 +48,27 @@ SB_INLINE void sb_store_some(sb_scalar *target, int count, sb_real x) {
 #endif
 }
 
+/* Copies a line of logits, with -inf up to `padded`. A plain line is copied in whole registers,
+ * because a later load that spanned several stores would have to wait for them. */
+SB_INLINE void sb_read_logits(sb_type type, const char *from, int64_t stride, int count, int padded,
+                              sb_scalar *staged) {
+    const int whole = count & -SB_LANES;
+    sb_fill(staged + whole, padded - whole, -SB_INFINITY);
+    if (SB_LANES == 1 || !sb_is_plain_line(type, stride)) {
+        sb_read_line(type, from, stride, count, SB_SCALAR_TYPE, staged);
+        return;
+    }
+    const sb_scalar *values = (const sb_scalar *)from;
+    for (int at = 0; at < whole; at += SB_LANES) {
+        sb_store(staged + at, sb_load(values + at));
+    }
+    if (whole < count) {
+        sb_store(staged + whole,
+                 sb_select(sb_count_from(0) < (sb_scalar)(count - whole),
+                           sb_load_some(values + whole, count - whole), sb_splat(-SB_INFINITY)));
+    }
+}
+
 /* Calls step(..., at, lanes) for each register of a line, of which only the last may be partial. */
 #define SB_EACH_REGISTER(count, step, ...)                                                         \
     do {                                                                                           \

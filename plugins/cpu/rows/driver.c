@@ -1,12 +1,9 @@
 /* The row driver. Rows are prepared in batches. As many as fit in a chunk are then summed,
  * finished and emitted while their terms are in the first-level cache. */
 #include "kernel/drivers/row_causes.h"
+#include "label_rows.h"
 #include "long_sheets.h"
 #include "short_rows.h"
-
-static bool reads_only_labels(const sb_row_entry *entry) {
-    return entry->labels >= 0 && entry->inputs == 0;
-}
 
 static void do_long_rows(row_batch *batch) {
     for (int row = 0; row < batch->lanes.count; row++) {
@@ -26,8 +23,8 @@ static void do_batch(row_batch *batch, scratch *buffers) {
     if (batch->lanes.restored) {
         restore_stats(batch);
     }
-    if (reads_only_labels(batch->work->entry) && !emits(batch)) {
-        finish_rows(batch, 0, batch->lanes.count);
+    if (suits_label_rows(batch)) {
+        do_label_rows(batch);
     } else if (columns <= SB_NARROW_ROW) {
         do_narrow_rows(batch, buffers);
     } else if (columns <= CHUNK) {

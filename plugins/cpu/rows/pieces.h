@@ -120,9 +120,8 @@ static const sb_scalar *input_of(const row_batch *batch, int input, const sb_row
         return (const sb_scalar *)(operand->data + offset);
     }
     sb_scalar *staged = buffers->inputs[input] + place_of(batch->work, piece->row);
-    const int padding = sb_round_up(missing, SB_LANES);
-    sb_fill(staged + (piece->count + missing - padding), padding, -SB_INFINITY);
-    sb_stage_in(operand, offset, operand->last_stride, piece->count, staged);
+    sb_read_logits(operand->type, operand->data + offset, operand->last_stride, piece->count,
+                   piece->count + missing, staged);
     return staged;
 }
 
@@ -162,7 +161,7 @@ static inline sb_scalar at_label(const row_batch *batch, int row) {
     return sb_canonical_scalar(batch->lanes.factors[SB_AT_LABEL][row] * batch->scales[row]);
 }
 
-/* A good row's results, from the piece's kept values or anew from its inputs. */
+/* A good row's results but the label's, from the piece's kept values or anew from its inputs. */
 static void make_results(const row_batch *batch, sb_row_piece *piece, bool anew, scratch *buffers,
                          sb_scalar *results) {
     const sb_row_entry *entry = batch->work->entry;
@@ -175,33 +174,34 @@ static void make_results(const row_batch *batch, sb_row_piece *piece, bool anew,
         sb_scale_carefully(results, piece->count, batch->scales[piece->row]);
     }
     buffers->care = entry->inputs ? sb_sample_results(buffers->care, results, piece->count) : 0;
-    const int label = entry->labels < 0 ? -1 : sb_label_in(&batch->lanes, piece);
-    if (label >= 0) {
-        results[label] = at_label(batch, piece->row);
-    }
 }
 
 SB_INLINE void write_register(const sb_scalar *results, sb_scalar *target, int at, int lanes) {
     sb_store_some(target + at, lanes, sb_load(results + at));
 }
 
+/* The label's column is written last, since a load that spans two recent stores has to wait. */
 static void emit_piece(const row_batch *batch, sb_row_piece *piece, bool anew, scratch *buffers) {
     const sb_job *job = batch->work->job;
     const sb_operand *output = &job->operands[job->rows.per_column];
+    const int64_t offset = piece_offset(batch, job->rows.per_column, piece);
     sb_scalar *direct = output_of(batch, piece), *results = direct ? direct : buffers->results;
+    int label = -1;
     if (fate_of(batch, piece->row) == SB_ROW_GOOD) {
         make_results(batch, piece, anew, buffers, results);
+        label = batch->work->entry->labels < 0 ? -1 : sb_label_in(&batch->lanes, piece);
     } else {
         sb_fill(results, piece->count, sb_filler_for(fate_of(batch, piece->row)));
     }
-    /* memcpy would wait for its last load, which spans two recent stores. */
     if (!direct && sb_takes_results(output, output->last_stride)) {
-        sb_scalar *target =
-            (sb_scalar *)(output->data + piece_offset(batch, job->rows.per_column, piece));
-        SB_EACH_REGISTER(piece->count, write_register, results, target);
-    } else if (!direct) {
-        sb_stage_out(output, piece_offset(batch, job->rows.per_column, piece), output->last_stride,
-                     piece->count, results);
+        direct = (sb_scalar *)(output->data + offset);
+        SB_EACH_REGISTER(piece->count, write_register, results, direct);
+    }
+    if (label >= 0) {
+        (direct ? direct : results)[label] = at_label(batch, piece->row);
+    }
+    if (!direct) {
+        sb_stage_out(output, offset, output->last_stride, piece->count, results);
     }
 }
 

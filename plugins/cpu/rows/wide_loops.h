@@ -311,8 +311,10 @@ static void emit_anew(const sb_row_batch *batch, const sb_row_piece *given, sb_s
     const sb_row_piece piece = *given;
     const row_lanes row = lanes_of(batch, piece.row, false);
     visit_edges(&row.named, &piece);
-    const int done = SB_LANES > 1 && piece.fast_path
-                         ? emit_from_inputs(&row, &piece, 0, QUARTERS, true, results)
-                         : 0;
-    emit_from_inputs(&row, &piece, done, 1, false, results);
+    if (SB_LANES > 1 && piece.fast_path) {
+        const int done = emit_from_inputs(&row, &piece, 0, QUARTERS, true, results);
+        emit_from_inputs(&row, &piece, done, 1, true, results);
+    } else {
+        emit_from_inputs(&row, &piece, 0, 1, false, results);
+    }
 }
