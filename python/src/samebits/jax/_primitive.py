@@ -80,7 +80,8 @@ def _lower(ctx: Any, *operands: Any, call: Call) -> list[Any]:
     return list(map(functools.partial(lower_with_sharding_in_types, ctx), results, ctx.avals_out))
 
 
-def _drop_if_unused(used: list[bool], equation: Any) -> tuple[list[bool], Any]:
+def _drop_if_unused(used: list[bool], *arguments: Any) -> tuple[list[bool], Any]:
+    equation = arguments[-1]  # newer versions of JAX pass the live inputs before it
     stays = any(used) or equation.params["call"].options.stays
     return [stays] * len(equation.invars), equation if stays else None
 
