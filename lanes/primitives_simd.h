@@ -37,6 +37,18 @@ SB_INLINE sb_real sb_as_real(sb_word word) {
 
 #define sb_select SB_SIZED(sb_select)
 SB_INLINE sb_real sb_select(sb_mask mask, sb_real yes, sb_real no) {
+#if defined __clang__ && SB_REGISTER_BITS == 512
+    /* Clang may merge a select with the bit operations before it into one masked vpternlog, and
+     * give that the wrong truth table (llvm-project#157929). This hides where both sides came from.
+     */
+    sb_registers first = {yes}, second = {no};
+    SB_EACH_PART {
+        __asm__("" : "+v"(first.part[i]));
+        __asm__("" : "+v"(second.part[i]));
+    }
+    yes = first.lanes;
+    no = second.lanes;
+#endif
     return (sb_real)((mask & (sb_mask)yes) | (~mask & (sb_mask)no));
 }
 
