@@ -121,7 +121,9 @@ def test_gradient_of_a_weighted_mean_matches_differences(
     assert loss.item() == pytest.approx((theirs(p, y) * weights[0]).sum() / weights[0].sum() / 3)
     for index, step in enumerate(1e-6 * torch.eye(12, dtype=torch.float64).view(12, 3, 4)):
         above, below = (sb.ops[name](**call | {wrt: call[wrt] + by}) for by in (step, -step))
-        assert gradient.view(-1)[index] == pytest.approx(-3 * (above - below).item() / 2e-6, abs=1e-6)
+        assert gradient.view(-1)[index] == pytest.approx(
+            -3 * (above - below).item() / 2e-6, abs=1e-6
+        )
 
 
 @pytest.mark.parametrize(
