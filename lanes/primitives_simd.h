@@ -37,7 +37,7 @@ SB_INLINE sb_real sb_as_real(sb_word word) {
 
 #define sb_select SB_SIZED(sb_select)
 SB_INLINE sb_real sb_select(sb_mask mask, sb_real yes, sb_real no) {
-#if defined __clang__ && SB_REGISTER_BITS == 512
+#if defined __clang__ && defined __AVX512F__
     /* Clang may merge a select with the bit operations before it into one masked vpternlog, and
      * give that the wrong truth table (llvm-project#157929). This hides where both sides came from.
      */
