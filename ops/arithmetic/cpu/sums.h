@@ -41,7 +41,7 @@ SB_INLINE sb_real add_bfloat16_eights(const char *terms) {
 /* Three levels of the tree for `count` terms, a multiple of STEP. */
 SB_INLINE void add_steps(const char *terms, bool of_bfloat16, bool fetches, int count,
                          sb_scalar *sums) {
-    const int size = of_bfloat16 ? 2 * STEP : STEP * sizeof(sb_scalar);
+    const int size = STEP * (of_bfloat16 ? 2 : (int)sizeof(sb_scalar));
     for (int i = 0; i < count; i += STEP, terms += size, sums += SB_LANES) {
         SB_UNROLL
         for (int line = 0; fetches && line < size; line += SB_CACHE_LINE) {
