@@ -74,7 +74,7 @@ static void add_item(const scatter *work, int64_t row, int64_t draw, const char 
 /* Without sums, the results are zeros. */
 SB_INLINE void finish_register(const sb_scalar *sums, sb_scalar *results, int at, int lanes) {
     sb_store_some(results + at, lanes,
-                  sums ? sb_canonical(sb_load_some(sums + at, lanes)) : sb_const(0));
+                  sums ? sb_canonical(sb_load_first(sums + at, lanes)) : sb_const(0));
 }
 
 static void write_row(const scatter *work, int64_t row) {

@@ -136,7 +136,7 @@ SB_INLINE void add_register(const sb_scalar *const *lines, sb_scalar *sums, int 
     sb_real x[FAN_IN];
     SB_UNROLL
     for (int i = 0; i < FAN_IN; i++) {
-        x[i] = sb_load_some(lines[i] + at, lanes);
+        x[i] = sb_load_first(lines[i] + at, lanes);
     }
     const sb_real sum = ((x[0] + x[1]) + (x[2] + x[3])) + ((x[4] + x[5]) + (x[6] + x[7]));
     sb_store(sums + at, sb_canonical(sum + 0));

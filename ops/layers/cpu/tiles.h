@@ -116,7 +116,7 @@ SB_INLINE void values_at(const row_state *state, const row_tile *tile, int tenso
                          int at, int lanes, sb_real values[TENSORS], sb_real terms[2]) {
     SB_UNROLL
     for (int i = 0; i < tensors; i++) {
-        values[i] = sb_load_some(tile->lines[i] + at, lanes);
+        values[i] = sb_load_first(tile->lines[i] + at, lanes);
     }
     take(state, values, values + INPUTS);
     SB_UNROLL

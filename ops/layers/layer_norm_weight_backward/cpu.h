@@ -23,9 +23,9 @@ SB_INLINE void add_run(bool is_first, const row_run *run, tile_line sums[2], int
     for (int k = 0; k < RUN; k++) {
         ask_for(&run->next[0], k, at);
         ask_for(&run->next[1], k, at);
-        terms[OF_BIAS][k] = sb_load_some(run->lines[OF_BIAS][k] + at, lanes);
+        terms[OF_BIAS][k] = sb_load_first(run->lines[OF_BIAS][k] + at, lanes);
         terms[OF_WEIGHT][k] = weight_term(is_first, &run->rows[k], terms[OF_BIAS][k],
-                                          sb_load_some(run->lines[OF_WEIGHT][k] + at, lanes));
+                                          sb_load_first(run->lines[OF_WEIGHT][k] + at, lanes));
     }
     sb_store(sums[0] + at, add_pairs(terms[0], RUN));
     sb_store(sums[1] + at, add_pairs(terms[1], RUN));

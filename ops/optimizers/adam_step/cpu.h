@@ -12,7 +12,7 @@ SB_INLINE void step_register(const factors *by, const sb_scalar *const *from, sb
     sb_real values[INPUTS];
     SB_UNROLL
     for (int i = 0; i < INPUTS; i++) {
-        values[i] = sb_load_some(from[i] + at, lanes);
+        values[i] = sb_load_first(from[i] + at, lanes);
         __builtin_prefetch(next[i] + at * strides[i]);
     }
     take_step(by, values);

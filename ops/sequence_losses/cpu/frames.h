@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lanes/shuffle.h"
+#include "plugins/cpu/arrays/lines.h"
 #include "plugins/cpu/arrays/products.h"
-#include "plugins/cpu/arrays/stage.h"
 #include "workspace.h"
 
 enum { CHUNK = SB_SOFTMAX_WIDTH * SB_SOFTMAX_DEPTH };
@@ -22,8 +22,7 @@ static const sb_scalar *chunk_at(const alignment *own, int frame, int first, int
     if (type == SB_SCALAR_TYPE && stride == sizeof(sb_scalar) && count % SB_SOFTMAX_WIDTH == 0) {
         return (const sb_scalar *)source;
     }
-    sb_fill(staged + ((count - 1) & -SB_SOFTMAX_WIDTH), SB_SOFTMAX_WIDTH, -SB_INFINITY);
-    sb_read_line(type, source, stride, count, SB_SCALAR_TYPE, staged);
+    sb_read_logits(type, source, stride, count, sb_round_up(count, SB_SOFTMAX_WIDTH), staged);
     return staged;
 }
 

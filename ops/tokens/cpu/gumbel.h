@@ -80,8 +80,7 @@ SB_INLINE void try_group(logit_row *row, search *found, int first, uint32_t word
         values = row->staged + first % TILE;
     } else if (row->type != SB_SCALAR_TYPE || row->stride != sizeof(sb_scalar) ||
                count % SB_LANES != 0) {
-        sb_fill(staged, SB_GROUP, -SB_INFINITY);
-        sb_read_line(row->type, source, row->stride, count, SB_SCALAR_TYPE, staged);
+        sb_read_logits(row->type, source, row->stride, count, SB_GROUP, staged);
         values = staged;
     }
     sb_mask reaches = sb_splat_mask(false);

@@ -19,7 +19,7 @@ SB_INLINE int64_t pieces_of(const sb_job *job) {
 SB_INLINE void fill_register(const row_slopes *row, bool filtered, const sb_scalar *values,
                              int first, sb_scalar *results, int at, int lanes) {
     const sb_mask early = sb_count_from((sb_scalar)(first + at - row->cut_column)) <= 0;
-    const sb_real x = sb_load_some(values + at, lanes);
+    const sb_real x = sb_load_first(values + at, lanes);
     sb_store(results + at, sb_canonical(gradient_from(row, row->base, x, early, filtered)));
 }
 

@@ -1,6 +1,7 @@
 /* A line of floats in the kernel's type: where it lies if that will do, or else as a copy. */
 #pragma once
 
+#include "lanes/matrix.h"
 #include "stage.h"
 
 static inline bool sb_is_plain_line(sb_type type, int64_t stride) {
@@ -16,26 +17,6 @@ static inline const sb_scalar *sb_line_at(sb_type type, const char *from, int64_
     return room;
 }
 
-/* A register with the first `count` lanes from memory, at most SB_LANES, and zeros in the others.
- */
-SB_INLINE sb_real sb_load_some(const sb_scalar *source, int count) {
-    if (__builtin_constant_p(count) && count == SB_LANES) {
-        return sb_load(source);
-    }
-#if SB_REGISTER_BITS == 512
-    return SB_BY_WIDTH(_mm512_maskz_loadu_ps, _mm512_maskz_loadu_pd)((1U << count) - 1, source);
-#elif SB_REGISTER_BITS == 256
-    const sb_mask live = sb_count_from(0) < (sb_scalar)count;
-    return SB_BY_WIDTH(_mm256_maskload_ps, _mm256_maskload_pd)(source, (__m256i)live);
-#else
-    sb_scalar lanes[SB_LANES];
-    for (int lane = 0; lane < SB_LANES; lane++) {
-        lanes[lane] = lane < count ? source[lane] : 0;
-    }
-    return sb_load(lanes);
-#endif
-}
-
 SB_INLINE void sb_store_some(sb_scalar *target, int count, sb_real x) {
     if (__builtin_constant_p(count) && count == SB_LANES) {
         sb_store(target, x);
@@ -48,8 +29,8 @@ SB_INLINE void sb_store_some(sb_scalar *target, int count, sb_real x) {
 #endif
 }
 
-/* Copies a line of logits, with -inf up to `padded`. A plain line is copied in whole registers,
- * because a later load that spanned several stores would have to wait for them. */
+/* Copies a line of logits, with -inf up to `padded` and on to the end of a register. A plain line
+ * is copied in whole registers, because a later load that spanned several stores would wait. */
 SB_INLINE void sb_read_logits(sb_type type, const char *from, int64_t stride, int count, int padded,
                               sb_scalar *staged) {
     const int whole = count & -SB_LANES;
@@ -65,7 +46,7 @@ SB_INLINE void sb_read_logits(sb_type type, const char *from, int64_t stride, in
     if (whole < count) {
         sb_store(staged + whole,
                  sb_select(sb_count_from(0) < (sb_scalar)(count - whole),
-                           sb_load_some(values + whole, count - whole), sb_splat(-SB_INFINITY)));
+                           sb_load_first(values + whole, count - whole), sb_splat(-SB_INFINITY)));
     }
 }
 
