@@ -10,7 +10,7 @@
 enum {
     OP_FLAGS = 2 * SB_OP_BACKWARD - 1,
     PARAM_FLAGS = 2 * SB_PARAM_FOUND_SIZE - 1,
-    OUTPUT_FLAGS = 2 * SB_OUTPUT_SAVED - 1
+    OUTPUT_FLAGS = 2 * SB_OUTPUT_UPDATE - 1
 };
 
 /* Names become identifiers in every binding. */

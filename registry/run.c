@@ -118,15 +118,12 @@ static bool may_replace(const sb_signature *signature, const sb_job *job, int ou
     if (form == SB_FORM_KEYS || other < SB_SLOT_ARGS) {
         return form == SB_FORM_KEYS && other == SB_SLOT_KEYS;
     }
-    const sb_param *param = sb_param_in(signature, other);
     if (form == SB_FORM_SHAPED) {
-        /* An optimiser's step has no core axes, and its nth output is its nth input's next value.
-         */
-        const bool is_next = param->role == SB_ROLE_INPUT && !param->axes &&
-                             !sb_output_in(signature, output)->axes &&
-                             output - SB_SLOT_OUTPUT == other - SB_SLOT_ARGS;
-        return is_next || (output == job->rows.per_column && other == SB_SLOT_ARGS);
+        return sb_output_in(signature, output)->flags & SB_OUTPUT_UPDATE
+                   ? output - SB_SLOT_OUTPUT == other - SB_SLOT_ARGS
+                   : output == job->rows.per_column && other == SB_SLOT_ARGS;
     }
+    const sb_param *param = sb_param_in(signature, other);
     if (output == job->rows.per_row && form != SB_FORM_ELEMENTS &&
         (job->reduction != SB_REDUCE_NONE ||
          (form == SB_FORM_ROWS && param->role == SB_ROLE_INPUT))) {

@@ -140,7 +140,10 @@ enum {
     SB_OUTPUT_REDUCED = 4,   /* it has batch axes only where the reduction is "none" */
     SB_OUTPUT_SHARED = 8,    /* it never has batch axes */
     SB_OUTPUT_GRADIENT = 16, /* it is the first input's gradient, made where that flag is set */
-    SB_OUTPUT_SAVED = 32     /* it serves the backward pass, and is made where the call gives it */
+    SB_OUTPUT_SAVED = 32,    /* it serves the backward pass, and is made where the call gives it */
+    /* It is the next value of the parameter with its own number, and may lie exactly on that. A
+     * shaped op needs this to work in place, other than for its gradient. */
+    SB_OUTPUT_UPDATE = 64
 };
 
 typedef struct sb_output {

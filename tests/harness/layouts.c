@@ -163,9 +163,9 @@ static bool may_overwrite(const sb_op *op, int param, int output) {
     if (op->form != SB_FORM_SHAPED) {
         return true;
     }
-    const sb_param *twin = param == output ? op->params[param] : NULL;
-    return (twin && twin->role == SB_ROLE_INPUT && !twin->axes && !op->outputs[output]->axes) ||
-           (param == 0 && (op->outputs[output]->flags & SB_OUTPUT_GRADIENT));
+    const uint32_t flags = op->outputs[output]->flags;
+    return (param == output && (flags & SB_OUTPUT_UPDATE)) ||
+           (param == 0 && (flags & SB_OUTPUT_GRADIENT));
 }
 
 OP_CHECK(in_place, NULL) {

@@ -154,3 +154,8 @@ def test_in_place_is_offered_only_where_it_works():
         sb.shuffle(KEY, LOGITS, out=LOGITS)
     with pytest.raises(ValueError, match="grad_out overlaps pred; needs memory of its own, or"):
         sb.squared_loss(LOGITS, 0, grad_out=LOGITS[::-1])
+    param, mean, square, grad = np.ones((4, 3), np.float32)
+    with pytest.raises(ValueError, match=r"out overlaps exp_avg; needs memory of its own$"):
+        sb.adam_step(param, mean, square, grad, 1, out=mean)
+    with pytest.raises(ValueError, match=r"out overlaps losses; needs memory of its own$"):
+        sb.reduction_backward(grad, out=grad)

@@ -25,14 +25,14 @@ static const char *check(const sb_value *args) {
              SB_EXAMPLE(low, high))
 #define SETTING(name, summary, ...)                                                                \
     SB_PARAM(name, summary, SB_ROLE_PARAMETER, SB_PRECISION_FLOAT64, __VA_ARGS__)
+#define UPDATE(name) SB_OUTPUT(name, NULL, SB_OUTPUT_UPDATE)
 
 SB_DEFINE_OP(
         .name = "adam_step", .version = 1,
         .summary = "Takes one step of PyTorch's AdamW or Adam, and returns the new param, exp_avg "
                    "and exp_avg_sq. To update in place, pass those three tensors as the outputs.",
         .form = SB_FORM_SHAPED, .types = SB_FLOAT_TYPES, .default_type = SB_FLOAT32, .check = check,
-        .outputs = SB_OUTPUTS(SB_OUTPUT("out"), SB_OUTPUT("exp_avg_out"),
-                              SB_OUTPUT("exp_avg_sq_out")),
+        .outputs = SB_OUTPUTS(UPDATE("out"), UPDATE("exp_avg_out"), UPDATE("exp_avg_sq_out")),
         .params = SB_PARAMS(
             [PARAM] = STATE("param", "The weights.", -2, 2),
             [EXP_AVG] = STATE("exp_avg", "The running mean of the gradient.", -1, 1),

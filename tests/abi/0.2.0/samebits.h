@@ -98,7 +98,8 @@ enum {
     SB_OUTPUT_REDUCED = 4,
     SB_OUTPUT_SHARED = 8,
     SB_OUTPUT_GRADIENT = 16,
-    SB_OUTPUT_SAVED = 32
+    SB_OUTPUT_SAVED = 32,
+    SB_OUTPUT_UPDATE = 64
 };
 typedef struct sb_output {
     size_t struct_size;
