@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from ._kernel import ArgumentError
+from ._loss_meanings import weigh_classes
 from ._table import ops
 
 
@@ -31,18 +32,19 @@ class CrossEntropyLoss(torch.nn.Module):  # type: ignore[misc]
     def forward(self, input: torch.Tensor, target: torch.Tensor) -> Any:
         """The target holds labels, or a probability for each class in the shape of the input."""
         axis = min(1, input.ndim - 1)
-        logits = input if axis == input.ndim - 1 else input.movedim(axis, -1)
-        needed = input.shape if target.is_floating_point() else logits.shape[:-1]
+        shape = input.shape
+        needed = shape if target.is_floating_point() else shape[:axis] + shape[axis + 1 :]
         if target.shape != needed:  # the ops would broadcast it
             raise ArgumentError(
                 f"CrossEntropyLoss: target is {target.dtype} {list(target.shape)}; "
                 f"needs the shape {list(needed)}"
             )
         if target.is_floating_point():
-            return self._against_probabilities(logits, target.movedim(axis, -1))
+            return self._against_probabilities(input, target, axis)
         return ops["cross_entropy"](
-            logits,
+            input,
             target,
+            axis=axis,
             reduction=self.reduction,
             ignore_index=self.ignore_index,
             smoothing=self.label_smoothing,
@@ -51,12 +53,12 @@ class CrossEntropyLoss(torch.nn.Module):  # type: ignore[misc]
             softcap=self.softcap,
         )
 
-    def _against_probabilities(self, logits: torch.Tensor, target: torch.Tensor) -> Any:
+    def _against_probabilities(self, logits: torch.Tensor, target: torch.Tensor, axis: int) -> Any:
         if self.z_loss or self.softcap is not None:
             raise ValueError("CrossEntropyLoss: z_loss and softcap need integer labels")
         smoothing = self.label_smoothing
-        if self.weight is not None:  # the classes are weighed after smoothing
-            target = (target * (1 - smoothing) + smoothing / target.shape[-1]) * self.weight
-            smoothing = 0
+        if self.weight is not None:
+            dtype = torch.promote_types(target.dtype, self.weight.dtype)
+            target, smoothing = weigh_classes(target, self.weight, smoothing, axis, dtype), 0
         loss = ops["softmax_cross_entropy"]
-        return loss(logits, target, reduction=self.reduction, smoothing=smoothing)
+        return loss(logits, target, reduction=self.reduction, smoothing=smoothing, axis=axis)

@@ -194,21 +194,25 @@ def _by_labels(
     return _cast(loss(x, target, axis=axis, nan_if_empty=True, **options), _dtype_of(x))
 
 
+def weigh_classes(target: Tensor, weight: Tensor, share: float, axis: int, dtype: Any) -> Any:
+    """PyTorch weighs the probabilities after it has smoothed them by `share`."""
+    wide = {"dtype": torch.promote_types(dtype, torch.float32), "check": False}
+    if share:
+        target = ops["multiply_add"](target, 1 - share, addend=share / target.shape[axis], **wide)
+    return ops["multiply_add"](target, weight.view(-1, *[1] * (target.ndim - axis - 1)), **wide)
+
+
 def _by_probabilities(x: Tensor, target: Tensor, weight: Any, reduction: int, share: float) -> Any:
     dtype, axis = _promoted(x, target), min(1, x.ndim - 1)
     if x.dtype not in _FLOATS or target.dtype not in _FLOATS or x.device != target.device:
         return None
     if axis < 0 or not x.numel():
         return None
-    if weight is not None:  # the classes are weighed after smoothing
+    if weight is not None:
         if weight.shape != (x.shape[axis],) or weight.device != x.device or weight.is_complex():
             return None
         dtype = torch.promote_types(dtype, _dtype_of(weight))
-        wide = {"dtype": torch.promote_types(dtype, torch.float32), "check": False}
-        if share:
-            target = ops["multiply_add"](target, 1 - share, addend=share / x.shape[axis], **wide)
-        weight = weight.view(-1, *[1] * (x.ndim - axis - 1))
-        target, share = ops["multiply_add"](target, weight, **wide), 0
+        target, share = weigh_classes(target, weight, share, axis, dtype), 0
     options = {"reduction": _REDUCTIONS[reduction], "smoothing": share, "axis": axis}
     return _cast(ops["softmax_cross_entropy"](x, target, check=False, **options), dtype)
 
