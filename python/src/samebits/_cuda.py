@@ -1,7 +1,11 @@
-"""Waits for the GPU through CUDA's driver, for a framework such as JAX that has no streams."""
+"""What the frameworks do not offer, through CUDA's driver."""
 
+import contextlib
 import ctypes
 import functools
+from collections.abc import Iterator
+
+_RELAXED = 2  # CU_STREAM_CAPTURE_MODE_RELAXED
 
 
 @functools.cache
@@ -14,8 +18,19 @@ def _call(function: str, *args: object) -> None:
         raise RuntimeError(f"{function} failed with CUDA driver error {code}")
 
 
+@contextlib.contextmanager
+def relaxed_capture() -> Iterator[None]:
+    """Inside, this thread may allocate memory although a graph is being captured."""
+    mode = ctypes.c_int(_RELAXED)
+    _call("cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))
+    try:
+        yield
+    finally:
+        _call("cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))
+
+
 def wait_for_default_stream(ordinal: int) -> None:
-    """Returns when the device's legacy default stream has finished its work."""
+    """Waits for the legacy default stream, for a framework such as JAX that has no streams."""
     device, context = ctypes.c_int(), ctypes.c_void_p()
     _call("cuDeviceGet", ctypes.byref(device), ordinal)
     _call("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)

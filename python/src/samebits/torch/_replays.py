@@ -1,6 +1,5 @@
 """Keys for CUDA graphs. The host draws them before each replay, so they are those of eager mode."""
 
-import ctypes
 import functools
 import gc
 import weakref
@@ -10,8 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from .._cuda import relaxed_capture
+
 _TABLE = 8192  # words in one copy to the device, which is small enough not to wait for it
-_RELAXED = 2  # CU_STREAM_CAPTURE_MODE_RELAXED
 _captured: dict[int | None, torch.Tensor] = {}
 """For each draw that is captured and not yet replayed, where its words lie, by ticket."""
 
@@ -59,16 +59,9 @@ def capture() -> _Capture:
 
 
 def _new_table(device: Any) -> torch.Tensor:
-    """Off the capturing stream, or the graph's own temporaries could share this memory. CUDA allows
-    an allocation there only to a thread whose capture mode is relaxed."""
-    exchange = ctypes.CDLL("libcuda.so.1").cuThreadExchangeStreamCaptureMode
-    mode = ctypes.c_int(_RELAXED)
-    exchange(ctypes.byref(mode))
-    try:
-        with torch.cuda.stream(torch.cuda.default_stream(device)):
-            memory = torch.UntypedStorage(_TABLE * 4, device=device)  # which no kernel fills
-    finally:
-        exchange(ctypes.byref(mode))
+    """Off the capturing stream, or the graph's own temporaries could share this memory."""
+    with relaxed_capture(), torch.cuda.stream(torch.cuda.default_stream(device)):
+        memory = torch.UntypedStorage(_TABLE * 4, device=device)  # which no kernel fills
     with torch.inference_mode(False):
         return torch.empty(0, dtype=torch.int32, device=device).set_(memory)
 
