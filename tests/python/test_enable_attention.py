@@ -299,7 +299,7 @@ def test_fused_kernels_are_served_or_refused_by_name():
 
 
 @gpu
-def test_each_replay_of_a_cuda_graph_has_the_next_mask():
+def test_each_replay_of_a_cuda_graph_has_the_next_mask(monkeypatch):
     inputs = normals(*[(2, 2, 128, 64)] * 3, dtype=torch.bfloat16, device="cuda")
 
     def run():
@@ -308,8 +308,12 @@ def test_each_replay_of_a_cuda_graph_has_the_next_mask():
 
     torch.manual_seed(0)
     expected, graph = [run(), run()], torch.cuda.CUDAGraph()
+    compiled = []
+    hooks = pytest.importorskip("triton").knobs.runtime
+    monkeypatch.setattr(hooks, "jit_cache_hook", lambda **call: compiled.append(call["repr"]))
     with torch.cuda.graph(graph):
         found = run()
+    assert not compiled, "the warm-up must have compiled all that the capture needs"
     torch.manual_seed(0)
     for each in expected:
         graph.replay()

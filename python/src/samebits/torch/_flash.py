@@ -16,7 +16,8 @@ import triton.language as tl
 
 _LOG2_E = tl.constexpr(math.log2(math.e))
 _DROPOUT = tl.constexpr(0xA13B29C60C02B510)  # the hash of the op's name
-_kernel = triton.jit(do_not_specialize=["seed", "stream", "first", "threshold", "diagonal"])
+_VARYING = "keys", "origin", "seed", "stream", "first", "threshold", "diagonal"
+_kernel = triton.jit(do_not_specialize=_VARYING)
 
 
 @triton.jit
@@ -59,14 +60,18 @@ def _dot(a, b, total=None):
 
 @triton.jit
 def _mask_of_head(keys, origin, seed, stream, first, threshold, place, heads):
-    """What `_kept` needs: the key, the logical index of the head's first weight, the threshold."""
+    """What `_kept` needs: the key, the logical index of the head's first weight, the threshold.
+
+    `keys` and `origin` are addresses, or 0. A CUDA graph needs them and its warm-up does not, so
+    with tensors or None, Triton would compile again during the capture.
+    """
     strides, heads_per_key, origin_stride = place
     seed, stream = tl.cast(seed, tl.uint64), tl.cast(stream, tl.uint64)
-    if keys is not None:
-        key = keys + tl.program_id(0) // heads_per_key * 2
+    if keys != 0:
+        key = keys.to(tl.pointer_type(tl.int64)) + tl.program_id(0) // heads_per_key * 2
         seed, stream = tl.load(key).to(tl.uint64), tl.load(key + 1).to(tl.uint64)
-    if origin is not None:
-        first += tl.load(origin) * origin_stride
+    if origin != 0:
+        first += tl.load(origin.to(tl.pointer_type(tl.int64))) * origin_stride
     return seed ^ _DROPOUT, stream, first + _offset(strides, heads), tl.cast(threshold, tl.uint32)
 
 
@@ -118,7 +123,8 @@ def _weights(scores, totals, rows, L):
 
 @_kernel
 def _forward(
-    Q, K, V, bias, Out, totals, keys, origin,
+    Q, K, V, bias, Out, totals,
+    keys: tl.int64, origin: tl.int64,
     seed: tl.uint64, stream: tl.uint64, first: tl.int64, threshold: tl.int64, diagonal: tl.int32,
     scale, factor, place, heads, L, S, D, E,
     ROWS: tl.constexpr, KEYS: tl.constexpr, WIDTH: tl.constexpr, ALIGNED: tl.constexpr,
@@ -147,7 +153,8 @@ def _forward(
 
 @_kernel
 def _backward_of_queries(
-    Q, K, V, bias, Out, Grad, dQ, dScores, totals, means, keys, origin,
+    Q, K, V, bias, Out, Grad, dQ, dScores, totals, means,
+    keys: tl.int64, origin: tl.int64,
     seed: tl.uint64, stream: tl.uint64, first: tl.int64, threshold: tl.int64, diagonal: tl.int32,
     scale, factor, place, heads, L, S, D, E,
     ROWS: tl.constexpr, KEYS: tl.constexpr, WIDTH: tl.constexpr, ALIGNED: tl.constexpr,
@@ -174,7 +181,8 @@ def _backward_of_queries(
 
 @_kernel
 def _backward_of_keys(
-    Q, K, V, bias, Grad, dK, dV, totals, means, keys, origin,
+    Q, K, V, bias, Grad, dK, dV, totals, means,
+    keys: tl.int64, origin: tl.int64,
     seed: tl.uint64, stream: tl.uint64, first: tl.int64, threshold: tl.int64, diagonal: tl.int32,
     scale, factor, place, heads, L, S, D, E,
     ROWS: tl.constexpr, KEYS: tl.constexpr, WIDTH: tl.constexpr, ALIGNED: tl.constexpr,
@@ -222,13 +230,14 @@ class Call:
         heads, key, origin = tuple(leading), options.key, options.origin
         if isinstance(key, torch.Tensor):
             key_axes, origin = key.ndim - 1, None if origin is None else origin[key.ndim - 1 :]
-            words = key.contiguous().view(torch.int64), origin, 0, 0
+            self.held, words = (key.contiguous().view(torch.int64), origin), (0, 0)
         else:
-            key_axes, words = 0, (None, origin, key.seed, key.stream)
+            key_axes, self.held, words = 0, (None, origin), (key.seed, key.stream)
+        addresses = [0 if each is None else each.data_ptr() for each in self.held]
         first, place = _place(heads, tuple(options.shape), tuple(options.start), key_axes)
         law = options.threshold, options.diagonal, options.scale, options.factor
         self.inputs = q, k, v, None if bias is None else bias.expand(*heads, length, keys)
-        self.rest = *words, first, *law, place, heads, length, keys, features, width
+        self.rest = *addresses, *words, first, *law, place, heads, length, keys, features, width
         self.tiling = _tiling(max(features, width), q.itemsize)
         self.heads, self.length, self.keys = math.prod(heads), length, keys
 
