@@ -14,6 +14,15 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "8")
 
 
+@pytest.fixture(autouse=True)
+def captures_beside_jax(monkeypatch):
+    """A thread of JAX polls its streams, which by default ends any capture, and JAX's work too."""
+    if "jax" in sys.modules and "torch" in sys.modules:
+        graph = sys.modules["torch"].cuda.CUDAGraph
+        begin, mode = graph.capture_begin, {"capture_error_mode": "thread_local"}
+        monkeypatch.setattr(graph, "capture_begin", lambda *own, **more: begin(*own, **more | mode))
+
+
 @pytest.fixture
 def key():
     return sb.key(20261225, 7)
