@@ -3,43 +3,50 @@
  * gives the address of another. */
 #pragma once
 
+#include <type_traits>
+
 #include "cuda/packs.cuh"
 
 template <class Element, int Pack> struct alignas(Pack * sizeof(Element)) sb_raw_pack {
     Element each[Pack];
 };
 
-/* All loads start before the first conversion waits for one. */
-template <class Element, int Pack, int Count, class Next, class Convert>
+/* All loads start before the first conversion waits for one. `convert` takes a pack's Raw form and
+ * the number of an element. */
+template <class Raw, int Pack, int Count, class Next, class Convert>
 SB_DEVICE void sb_load_converted(int live, Next next, Convert convert, sb_real (&values)[Count]) {
-    sb_raw_pack<Element, Pack> raw[Count / Pack] = {};
+    Raw raw[Count / Pack] = {};
     SB_UNROLL
     for (int k = 0; k < Count / Pack; k++) {
         const char *at = next();
         __builtin_assume(__isGlobal(at));
         if (k < live) {
-            raw[k] = *reinterpret_cast<const sb_raw_pack<Element, Pack> *>(at);
+            raw[k] = *reinterpret_cast<const Raw *>(at);
         }
     }
     SB_UNROLL
     for (int k = 0; k < Count; k++) {
-        values[k] = static_cast<sb_real>(convert(raw[k / Pack].each[k % Pack]));
+        values[k] = static_cast<sb_real>(convert(raw[k / Pack], k % Pack));
     }
 }
 
 template <int Pack, int Count, class Next>
 SB_DEVICE void sb_load_floats(int type, int live, Next next, sb_real (&values)[Count]) {
-    const auto same = [](auto value) { return value; };
+    /* Halves that stay in their words widen in one instruction. */
+    using halves = std::conditional_t<Pack == 1, sb_raw_pack<uint16_t, 1>,
+                                      sb_raw_pack<uint32_t, (Pack + 1) / 2>>;
+    const auto same = [](const auto &raw, int i) { return raw.each[i]; };
+    const auto widen = [](int from) {
+        return [=](const halves &raw, int i) { return sb_half_of(from, raw.each[i / 2], i % 2); };
+    };
     if (type == SB_FLOAT32) {
-        sb_load_converted<float, Pack>(live, next, same, values);
+        sb_load_converted<sb_raw_pack<float, Pack>, Pack>(live, next, same, values);
     } else if (Pack == 1 && type == SB_FLOAT64) {
-        sb_load_converted<double, 1>(live, next, same, values);
+        sb_load_converted<sb_raw_pack<double, 1>, 1>(live, next, same, values);
     } else if (type == SB_FLOAT16) {
-        sb_load_converted<uint16_t, Pack>(
-            live, next, [](auto x) { return sb_from_float16(x); }, values);
+        sb_load_converted<halves, Pack>(live, next, widen(SB_FLOAT16), values);
     } else {
-        sb_load_converted<uint16_t, Pack>(
-            live, next, [](auto x) { return sb_from_bfloat16(x); }, values);
+        sb_load_converted<halves, Pack>(live, next, widen(SB_BFLOAT16), values);
     }
 }
 

@@ -14,6 +14,12 @@ SB_INLINE float sb_from_half(int type, uint16_t half) {
     return type == SB_FLOAT16 ? sb_from_float16(half) : sb_from_bfloat16(half);
 }
 
+/* The low or the high half of a word. */
+SB_INLINE float sb_half_of(int type, uint32_t pair, bool high) {
+    return type == SB_FLOAT16 ? sb_from_float16(high ? pair >> 16 : pair)
+                              : sb_float_of_bits(high ? pair & 0xFFFF0000 : pair << 16);
+}
+
 /* A pack is SB_PER_BLOCK elements: 16 bytes, or 8 of a 16-bit type. */
 SB_INLINE int sb_packed_size(int type) {
     return sb_is_half(type) ? 2 : SB_BITS / 8;

@@ -42,9 +42,9 @@ template <int Type, bool Capped> struct backward_row {
         SB_UNROLL
         for (int at = 0; at < INPUTS * CHUNK_COLUMNS; at++) {
             const int input = at / CHUNK_COLUMNS, i = at % CHUNK_COLUMNS;
-            runs[input][i / RUN].at[i % RUN] =
-                SIZE == 4 ? sb_float_of_bits(words[input][i % 4])
-                          : half_of(sb_type(Type), words[input][i / 2], i % 2);
+            runs[input][i / RUN].at[i % RUN] = SIZE == 4
+                                                   ? sb_float_of_bits(words[input][i % 4])
+                                                   : sb_half_of(Type, words[input][i / 2], i % 2);
         }
         if (Capped) {
             cap_runs(row.place.prepared, runs[0]);

@@ -206,7 +206,7 @@ template <int Type> struct forward_share {
         for (int i = 0; i < OWN_COLUMNS; i++) {
             SB_UNROLL
             for (int at = 0; at < 2 * QUARTERS && i % 2 == 0; at++) {
-                inputs[at % 2].at[at / 2] = half_of(sb_type(Type), pairs[at / 2][i / 2], at % 2);
+                inputs[at % 2].at[at / 2] = sb_half_of(Type, pairs[at / 2][i / 2], at % 2);
             }
             if (Capped && i % 2 == 0) {
                 cap_pairs(

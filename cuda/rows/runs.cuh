@@ -15,12 +15,6 @@ struct alignas(8) half_run {
     uint32_t pairs[RUN / 2];
 };
 
-/* The low or the high half of a word. */
-SB_DEVICE float half_of(sb_type type, uint32_t pair, bool high) {
-    return type == SB_FLOAT16 ? sb_from_float16(high ? pair >> 16 : pair)
-                              : sb_float_of_bits(high ? pair & 0xFFFF0000 : pair << 16);
-}
-
 /* For an op without bins; the caller sets the inputs. */
 SB_DEVICE sb_column fast_path_column(const row_peaks &peaks) {
     sb_column column{};

@@ -254,7 +254,7 @@ struct share : share_place<Kind, Column> {
         SB_UNROLL
         for (int at = 0; at < THREAD_COLUMNS; at++) {
             values[at / RUN].at[at % RUN] =
-                half_of(type, halves[at / RUN].pairs[at % RUN / 2], at % 2);
+                sb_half_of(type, halves[at / RUN].pairs[at % RUN / 2], at % 2);
         }
     }
 

@@ -13,9 +13,7 @@ template <int Type> struct chunked {
     SB_DEVICE float column_of(const uint4 &chunk, int index) {
         const uint32_t words[] = {chunk.x, chunk.y, chunk.z, chunk.w};
         const uint32_t word = words[index * SIZE / 4];
-        return Type == SB_FLOAT32    ? sb_float_of_bits(word)
-               : Type == SB_BFLOAT16 ? sb_float_of_bits(index % 2 ? word & 0xFFFF0000 : word << 16)
-                                     : sb_from_float16(index % 2 ? word >> 16 : word);
+        return Type == SB_FLOAT32 ? sb_float_of_bits(word) : sb_half_of(Type, word, index % 2);
     }
 
     SB_DEVICE uint4 chunk_of(const float (&values)[COLUMNS]) {
