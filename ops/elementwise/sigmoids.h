@@ -6,15 +6,24 @@
 #define HALF_ROOT_PI 0.88622692545275801365
 #define ROOT_HALF 0.70710678118654752440
 
+/* The bits of sb_exp(-|x|) in fewer steps. It is first made 2^64 times too large, so that only the
+ * last step can round to a subnormal. */
+SB_INLINE sb_real smaller_odds(sb_real x) {
+    const sb_exp_parts parts = sb_split_exp_by(sb_max(-sb_abs(x), sb_splat(-EXP_LIMIT)),
+                                               SB_EXPONENT_ROUNDER - SB_EXPONENT_BIAS + 64);
+    const sb_word mantissa = sb_as_word(sb_fma(parts.slope, parts.rest, sb_const(1)));
+    return sb_as_real(mantissa + (sb_as_word(parts.n) << SB_FRACTION_BITS)) * sb_const(0x1p-64);
+}
+
 /* factor / (1 + e^-x), with no overflow on the way. */
 SB_INLINE sb_real times_sigmoid(sb_real factor, sb_real x) {
-    const sb_real odds = sb_exp(-sb_abs(x));
+    const sb_real odds = smaller_odds(x);
     return sb_select(x < 0, factor * odds, factor) / (1 + odds);
 }
 
 /* The sigmoid, and its slope. */
 SB_INLINE sb_real sigmoid_and_slope(sb_real x, sb_real *slope) {
-    const sb_real odds = sb_exp(-sb_abs(x)), larger = 1 / (1 + odds), smaller = odds * larger;
+    const sb_real odds = smaller_odds(x), larger = 1 / (1 + odds), smaller = odds * larger;
     *slope = smaller * larger;
     return sb_select(x < 0, smaller, larger);
 }
