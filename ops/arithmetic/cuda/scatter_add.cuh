@@ -1,5 +1,5 @@
 /* scatter_add on CUDA. A stable radix sort brings each row's items together. Then a thread adds up
- * one column of a run, or of a row. The kernel defines RUN and describe(). */
+ * one pack of columns of a run, or of a row. The kernel defines RUN and describe(). */
 #pragma once
 
 #include "../indexed.h"
@@ -8,8 +8,8 @@
 
 namespace {
 
+constexpr int PACK = SB_BY_WIDTH(4, 1);
 constexpr int DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS;
-constexpr int SPAN_ROUNDS = 16, SPAN = SPAN_ROUNDS * SB_WARP; /* the entries that a warp sorts */
 
 struct sort_entry {
     uint32_t row, draw;
@@ -19,6 +19,7 @@ struct scatter_job {
     sb_indexed all;
     sort_entry *entries, *spare;
     int shift; /* of the digit to sort by; at 0 the entries come from the indices */
+    int span;  /* the entries that a warp sorts */
     uint64_t spans, row_threads;
     uint32_t *places; /* [DIGITS, spans]: first how many entries, then where they go */
     uint32_t *starts; /* [rows + 1], among the sorted entries */
@@ -39,8 +40,8 @@ __global__ void __launch_bounds__(SB_THREADS) sort_kernel(const __grid_constant_
         next[digit] = Moves ? job.places[digit * job.spans + span] : 0;
     }
 #pragma unroll 1
-    for (int round = 0; round < SPAN_ROUNDS; round++) {
-        const int64_t at = static_cast<int64_t>(span) * SPAN + round * SB_WARP + lane;
+    for (int own = lane; own < job.span; own += SB_WARP) {
+        const int64_t at = static_cast<int64_t>(span) * job.span + own;
         const bool exists = at < job.all.draws.count;
         sort_entry entry = {0, static_cast<uint32_t>(at)};
         if (exists && job.shift > 0) {
@@ -93,36 +94,44 @@ __global__ void __launch_bounds__(SB_THREADS)
     }
 }
 
-/* One column of the items of the sorted entries [begin, end). */
-SB_DEVICE sb_real add_items(const scatter_job &job, int64_t column, uint32_t begin, uint32_t end) {
+__device__ __noinline__ int64_t item_offset(const sb_space &draws, int64_t draw) {
+    return sb_offsets_of(&draws, draw).from;
+}
+
+/* A pack of columns of the items of the sorted entries [begin, end). */
+template <int Pack>
+SB_DEVICE void add_items(const scatter_job &job, int64_t column, uint32_t begin, uint32_t end,
+                         sb_real (&sums)[Pack]) {
     const char *from = job.all.items + sb_offsets_of(&job.all.columns, column).from;
-    sb_real sum = 0;
+    const sb_space &draws = job.all.draws;
 #pragma unroll 1
     for (uint32_t left = end - begin, count; left > 0; left -= count, begin += count) {
         constexpr uint32_t BATCH = 8; /* whose loads are in flight together */
         int64_t offsets[BATCH];
-        sb_real terms[BATCH];
+        sb_real terms[BATCH * Pack];
         count = min(left, BATCH);
         SB_UNROLL
         for (uint32_t i = 0; i < BATCH; i++) {
             offsets[i] = job.entries[begin + min(i, count - 1)].draw;
         }
+        SB_UNROLL
         for (int64_t &offset : offsets) {
-            offset = sb_offsets_of(&job.all.draws, offset).from;
+            offset = draws.rank == 1 ? offset * draws.strides[0].from : item_offset(draws, offset);
         }
         const auto next = [&, i = 0]() mutable { return from + offsets[i++]; };
-        sb_load_floats<1>(job.all.item_type, count, next, terms);
-        for (const sb_real term : terms) {
-            sum += term;
+        sb_load_floats<Pack>(job.all.item_type, count, next, terms);
+        SB_UNROLL
+        for (int i = 0; i < BATCH * Pack; i++) {
+            sums[i % Pack] += terms[i];
         }
     }
-    return sum;
 }
 
 /* A whole run that starts among the entries [RUN i, RUN i + RUN) holds the last of those. */
+template <int Pack>
 __global__ void __launch_bounds__(SB_THREADS) run_kernel(const __grid_constant__ scatter_job job) {
-    const uint64_t columns = job.all.columns.count,
-                   last = sb_thread_number() / columns * RUN + RUN - 1;
+    const uint64_t columns = job.all.columns.count, own = sb_thread_number() * Pack;
+    const uint64_t last = own / columns * RUN + RUN - 1;
     if (last >= static_cast<uint64_t>(job.all.draws.count) ||
         job.entries[last].row >= job.all.rows) {
         return;
@@ -130,11 +139,13 @@ __global__ void __launch_bounds__(SB_THREADS) run_kernel(const __grid_constant__
     const uint32_t *starts = job.starts + job.entries[last].row;
     const uint32_t begin = last - (last - starts[0]) % RUN;
     if (starts[1] - begin >= RUN) {
-        job.of_runs[sb_thread_number()] =
-            add_items(job, sb_thread_number() % columns, begin, begin + RUN);
+        sb_real sums[Pack] = {};
+        add_items(job, own % columns, begin, begin + RUN, sums);
+        memcpy(job.of_runs + own, sums, sizeof sums);
     }
 }
 
+template <int Pack>
 __global__ void __launch_bounds__(SB_THREADS) row_kernel(const __grid_constant__ scatter_job job) {
     const uint64_t columns = job.all.columns.count, row = sb_thread_number() / job.row_threads;
     if (row >= static_cast<uint64_t>(job.all.rows)) {
@@ -143,18 +154,26 @@ __global__ void __launch_bounds__(SB_THREADS) row_kernel(const __grid_constant__
     const uint32_t first = job.starts[row], end = job.starts[row + 1];
     char *to = job.all.table + static_cast<int64_t>(row) * job.all.row_stride;
 #pragma unroll 1
-    for (uint64_t column = sb_thread_number() - row * job.row_threads; column < columns;
-         column += job.row_threads) {
-        sb_real sum = 0;
+    for (uint64_t column = (sb_thread_number() - row * job.row_threads) * Pack; column < columns;
+         column += job.row_threads * Pack) {
+        sb_real sums[Pack] = {}, rests[Pack] = {};
         if (first < end) {
             uint32_t begin = first;
 #pragma unroll 4
             for (; end - begin >= RUN; begin += RUN) {
-                sum += job.of_runs[begin / RUN * columns + column];
+                SB_UNROLL
+                for (int i = 0; i < Pack; i++) {
+                    sums[i] += job.of_runs[begin / RUN * columns + column + i];
+                }
             }
-            sum += add_items(job, column, begin, end);
+            add_items(job, column, begin, end, rests);
         }
-        sb_write_sum(job.all.table_type, to + sb_offsets_of(&job.all.columns, column).to, sum);
+        SB_UNROLL
+        for (int i = 0; i < Pack; i++) {
+            sums[i] += rests[i];
+        }
+        const auto place = [&] { return to + sb_offsets_of(&job.all.columns, column).to; };
+        sb_store_floats<Pack>(job.all.table_type, 1, place, sums);
     }
 }
 
@@ -168,7 +187,8 @@ size_t lay_out(const sb_job *job, scatter_job &work) {
             reinterpret_cast<decltype(+array)>(reinterpret_cast<uintptr_t>(job->workspace) + used);
         used += sb_divide_up(count * sizeof *array, 8) * 8;
     };
-    work.spans = sb_divide_up(draws, SPAN);
+    work.span = draws <= 1 << 17 ? 128 : 512; /* a warp takes its rounds one after the other */
+    work.spans = sb_divide_up(draws, work.span);
     reserve(work.entries, draws);
     reserve(work.spare, draws);
     reserve(work.places, DIGITS * work.spans);
@@ -182,10 +202,24 @@ size_t workspace_size(const sb_job *job) {
     return lay_out(job, work);
 }
 
+/* Whether a tensor's last axis is the columns', and lies in aligned packs. */
+bool has_packs(const sb_job *job, int slot) {
+    const sb_inner &axes = job->inner[slot];
+    const int last = axes.rank - 1, bytes = sb_pack_bytes(job, slot, axes.strides[last]);
+    uint64_t starts = reinterpret_cast<uintptr_t>(job->operands[slot].data);
+    for (int axis = 0; axis < last; axis++) {
+        starts |= axes.strides[axis];
+    }
+    return PACK > 1 && last > 0 && axes.extents[last] % PACK == 0 && bytes > 0 &&
+           starts % bytes == 0;
+}
+
 int launch(const sb_job *job) {
     scatter_job work;
     lay_out(job, work);
-    const uint64_t rows = work.all.rows, columns = work.all.columns.count;
+    const uint64_t rows = work.all.rows;
+    const bool packed = has_packs(job, SB_SLOT_OUTPUT) && has_packs(job, SB_SLOT_ARGS + X);
+    const uint64_t packs = work.all.columns.count / (packed ? PACK : 1);
     const auto launch_for = [&](void (*kernel)(scatter_job), uint64_t threads) {
         return sb_launch(kernel, sb_divide_up(threads, SB_THREADS), job, work);
     };
@@ -207,11 +241,13 @@ int launch(const sb_job *job) {
     }
     /* Where most rows get no item, a thread writes several of their zeros. */
     const bool is_sparse = rows > 2 * static_cast<uint64_t>(work.all.draws.count);
-    work.row_threads =
-        is_sparse ? min(columns, sb_divide_up(columns, 8 * SB_WARP) * SB_WARP) : columns;
+    work.row_threads = is_sparse ? min(packs, sb_divide_up(packs, 8 * SB_WARP) * SB_WARP) : packs;
     error = launch_for(start_kernel, rows + 1);
-    error = error ? error : launch_for(run_kernel, work.all.draws.count / RUN * columns);
-    return error ? error : launch_for(row_kernel, rows * work.row_threads);
+    error = error ? error
+                  : launch_for(packed ? run_kernel<PACK> : run_kernel<1>,
+                               work.all.draws.count / RUN * packs);
+    return error ? error
+                 : launch_for(packed ? row_kernel<PACK> : row_kernel<1>, rows * work.row_threads);
 }
 
 } // namespace

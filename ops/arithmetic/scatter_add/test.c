@@ -2,10 +2,12 @@
 
 enum { RUN_LENGTH = 256 };
 
-/* Few rows get many runs each, and many rows take several passes of a GPU's sort. */
+/* Few rows get many runs each, and many rows take several passes of a GPU's sort. A GPU takes
+ * columns in packs where 4 divides their number. */
 static const struct {
     int rows, columns, draws;
-} cases[] = {{3, 1, 5000}, {2, 37, 1100}, {70000, 1, 3000}, {300, 530, 40}, {1, 2, 512}, {4, 3, 0}};
+} cases[] = {{3, 1, 5000}, {2, 37, 1100}, {70000, 1, 3000}, {300, 530, 40},  {1, 2, 512},
+             {4, 3, 0},    {3, 8, 2000},  {90, 1100, 40},   {300, 1, 140000}};
 
 static double add(sb_type type, double a, double b) {
     return type == SB_FLOAT64 ? a + b : (double)((float)a + (float)b);
