@@ -14,14 +14,17 @@ template <int Pack> constexpr int SHORT_SHARE = Pack > 1 ? 32 / INPUTS : BATCH;
 /* The team of a long row, which is a block. */
 template <int Pack> constexpr int LONG_TEAM = Pack > 1 ? 256 : 512;
 
+constexpr int BLOCK_BITS = 8;
+static_assert(1 << BLOCK_BITS == SB_THREADS);
+
 struct row_job {
     int64_t columns;
     int team_bits;
     sb_grid<SLOTS> grid;
 };
 
-template <int Number, int Tiles, int Count, int Pack>
-SB_DEVICE void sweep_short(share<Count, Pack> &own, row_state &state) {
+template <int Number, int Tiles, int Count, int Pack, int Type>
+SB_DEVICE void sweep_short(share<Count, Pack, Type> &own, row_state &state) {
     if constexpr (Number < SWEEPS) {
         constexpr int Kind = KIND<Number>, Brought = BROUGHT<Kind, Pack>;
         total_of<Kind> partials[2][Brought];
@@ -41,27 +44,51 @@ SB_DEVICE void sweep_short(share<Count, Pack> &own, row_state &state) {
     }
 }
 
+SB_DEVICE void prefetch(const sb_row &row, int slot, int64_t bytes) {
+    asm volatile(
+        "prefetch.global.L2 [%0];" ::"l"(row.operands[slot].data + row.offsets[slot] + bytes));
+}
+
+/* The few blocks that fit a multiprocessor load too few 16-bit values to keep memory busy. */
+SB_DEVICE void prefetch_later_row(const row_job &job, const sb_row &row, int column) {
+    constexpr int AHEAD = 128;
+    if (job.grid.rank == 1 && blockIdx.x + AHEAD < gridDim.x && column < job.columns) {
+        SB_UNROLL
+        for (int slot = SB_SLOT_ARGS; slot < SB_SLOT_ARGS + INPUTS; slot++) {
+            prefetch(row, slot, AHEAD * job.grid.axes[0].stride[slot] + column * sizeof(uint16_t));
+        }
+    }
+}
+
 /* Where a row has two Tiles, its team is the block, and has a tile in each half of its shares. */
-template <int Pack, int Tiles>
+template <int Pack, int Tiles, int Type = ANY_TYPE>
 __global__ void __launch_bounds__(SB_THREADS, Pack > 1 && INPUTS == 1 ? 3 : 4 / Tiles)
     short_kernel(const __grid_constant__ row_job job) {
-    const uint64_t number = sb_thread_number() >> job.team_bits;
-    const bool idle = number >= job.grid.steps;
+    constexpr int COUNT = Tiles > 1 ? 2 * SB_ROW_TILE / SB_THREADS : SHORT_SHARE<Pack>;
+    const int team_bits = Tiles > 1 ? BLOCK_BITS : job.team_bits;
+    const uint64_t number = sb_thread_number() >> team_bits;
+    const bool idle = Tiles == 1 && number >= job.grid.steps; /* it reads the first row */
     int64_t offsets[SLOTS];
     job.grid.locate(idle ? 0 : number, offsets);
     const sb_row row = {job.grid.operands, offsets, job.columns};
-    const int team = 1 << job.team_bits, member = threadIdx.x & (team - 1);
-    const int live = (static_cast<int>(job.columns) / Pack + team - 1 - member) >> job.team_bits;
-    share<(Tiles > 1 ? 2 * SB_ROW_TILE / SB_THREADS : SHORT_SHARE<Pack>), Pack> own = {
-        member * Pack, team, idle ? 0 : live};
+    const int team = 1 << team_bits, member = threadIdx.x & (team - 1);
+    const int live = (static_cast<int>(job.columns) / Pack + team - 1 - member) >> team_bits;
+    __builtin_assume(Pack == 1 || live >= COUNT / Pack / 2); /* or half the team would do */
+    share<COUNT, Pack, Type> own = {member * Pack, team, live};
     row_state state;
     own.load(row);
+    if (Tiles > 1 && sb_is_half(Type)) {
+        prefetch_later_row(job, row, member * COUNT);
+    }
     start(&row, &state);
     own.advance(row, state, 0);
     sweep_short<0, Tiles>(own, state);
     sweep_short<1, Tiles>(own, state);
+    if (idle) {
+        return;
+    }
     own.write(row, state);
-    if (member == 0 && !idle) {
+    if (member == 0) {
         save(&row, &state);
     }
 }
@@ -69,10 +96,8 @@ __global__ void __launch_bounds__(SB_THREADS, Pack > 1 && INPUTS == 1 ? 3 : 4 / 
 /* Asks the second-level cache for a tile of the first input. */
 template <int Team> SB_DEVICE void prefetch_tile(const sb_row &row, int64_t first) {
     const int64_t column = first + threadIdx.x * (SB_ROW_TILE / Team);
-    const sb_operand &input = row.operands[SB_SLOT_ARGS];
     if (static_cast<uint64_t>(column) < static_cast<uint64_t>(row.columns)) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(input.data + row.offsets[SB_SLOT_ARGS] +
-                                                      column * input.last_stride));
+        prefetch(row, SB_SLOT_ARGS, column * row.operands[SB_SLOT_ARGS].last_stride);
     }
 }
 
@@ -165,19 +190,43 @@ size_t workspace_size(const sb_job *) {
     return 0;
 }
 
+/* The type that all tensors have, or else ANY_TYPE. */
+int common_type(const sb_job *job) {
+    const int type = job->operands[SB_SLOT_OUTPUT].type;
+    for (int i = 0; i < INPUTS + EXTRAS; i++) {
+        const sb_operand &operand = job->operands[sb_slot_of(i, INPUTS, FIRST_EXTRA)];
+        if (operand.data && operand.type != type) {
+            return ANY_TYPE;
+        }
+    }
+    return type;
+}
+
+template <int Pack, int Tiles> int launch_short(const sb_job *job, row_job &described) {
+    auto kernel = short_kernel<Pack, Tiles>;
+    if constexpr (Pack > 1) {
+        const int type = common_type(job);
+        kernel = type == SB_FLOAT32    ? short_kernel<Pack, Tiles, SB_FLOAT32>
+                 : type == SB_FLOAT16  ? short_kernel<Pack, Tiles, SB_FLOAT16>
+                 : type == SB_BFLOAT16 ? short_kernel<Pack, Tiles, SB_BFLOAT16>
+                                       : kernel;
+    }
+    return sb_launch(kernel, sb_divide_up(described.grid.steps, SB_THREADS >> described.team_bits),
+                     job, described);
+}
+
 template <int Pack> int launch_rows(const sb_job *job, row_job &described) {
     const uint64_t rows = described.grid.steps;
     if (described.columns <= min(int{SB_ROW_TILE}, SHORT_SHARE<Pack> * SB_THREADS)) {
         while (SHORT_SHARE<Pack> << described.team_bits < described.columns) {
             described.team_bits++;
         }
-        return sb_launch(short_kernel<Pack, 1>,
-                         sb_divide_up(rows, SB_THREADS >> described.team_bits), job, described);
+        return launch_short<Pack, 1>(job, described);
     }
     if constexpr (Pack > 1) {
         if (described.columns <= 2 * SB_ROW_TILE) {
-            described.team_bits = __builtin_ctz(SB_THREADS);
-            return sb_launch(short_kernel<Pack, 2>, rows, job, described);
+            described.team_bits = BLOCK_BITS;
+            return launch_short<Pack, 2>(job, described);
         }
     }
     void *arguments[] = {&described};

@@ -14,19 +14,28 @@ template <int Number> constexpr int KIND = Number == 0 ? int{FIRST_SWEEP} : int{
 /* The columns whose extras and results a thread holds at once. */
 constexpr int BATCH = 8;
 
-template <int Count, int Pack> struct share {
+/* Where all tensors have one type, a kernel may be compiled for it. */
+constexpr int ANY_TYPE = -1;
+
+template <int Count, int Pack, int Type = ANY_TYPE> struct share {
     int64_t first;  /* column */
     int team, live; /* packs */
     sb_real values[INPUTS][Count];
 
+    SB_DEVICE int type_of(const sb_row &row, int slot) {
+        return Type == ANY_TYPE ? row.operands[slot].type : Type;
+    }
+
     /* The addresses of a tensor's packs, but for those of the first `skipped` columns. */
     __device__ __forceinline__ auto places(const sb_row &row, int slot, int skipped) const {
         const sb_operand &operand = row.operands[slot];
-        const int64_t leap = team * Pack * operand.last_stride;
-        char *at =
-            operand.data + row.offsets[slot] + (first + team * skipped) * operand.last_stride;
+        const int64_t stride = Type == ANY_TYPE ? operand.last_stride : sb_packed_size(Type);
+        const int64_t leap = team * Pack * stride;
+        char *at = operand.data + row.offsets[slot] + first * stride + team * skipped * stride;
         return [=]() mutable {
-            asm("" : "+l"(at)); /* or the compiler would multiply anew for each */
+            if (Type == ANY_TYPE) {
+                asm("" : "+l"(at)); /* or the compiler would multiply anew for each */
+            }
             char *own = at;
             at += leap;
             return own;
@@ -37,8 +46,8 @@ template <int Count, int Pack> struct share {
     __device__ __forceinline__ void read(const sb_row &row, int param, int skipped,
                                          sb_real (&into)[Some]) const {
         const int slot = SB_SLOT_ARGS + param;
-        sb_load_floats<Pack>(row.operands[slot].type, live - skipped / Pack,
-                             places(row, slot, skipped), into);
+        sb_load_floats<Pack>(type_of(row, slot), live - skipped / Pack, places(row, slot, skipped),
+                             into);
     }
 
     __device__ __forceinline__ void load(const sb_row &row) {
@@ -99,7 +108,9 @@ template <int Count, int Pack> struct share {
         };
         SB_UNROLL
         for (int skipped = 0; skipped < Count; skipped += BATCH) {
-            visit_batch<(EXTRAS_COME_LAST ? 0 : EXTRAS)>(row, skipped, step);
+            if (EXTRAS_COME_LAST || skipped / Pack < live) {
+                visit_batch<(EXTRAS_COME_LAST ? 0 : EXTRAS)>(row, skipped, step);
+            }
         }
     }
 
@@ -132,7 +143,7 @@ template <int Count, int Pack> struct share {
             };
             if (skipped / Pack < live) {
                 visit_batch<(EXTRAS_COME_LAST ? EXTRAS : 0)>(row, skipped, step);
-                sb_store_floats<Pack>(row.operands[SB_SLOT_OUTPUT].type, live - skipped / Pack,
+                sb_store_floats<Pack>(type_of(row, SB_SLOT_OUTPUT), live - skipped / Pack,
                                       places(row, SB_SLOT_OUTPUT, skipped), results);
             }
         }

@@ -29,6 +29,10 @@ template <int Kind> SB_DEVICE total_of<Kind> join(total_of<Kind> a, total_of<Kin
     }
 }
 
+template <int Kind> SB_DEVICE total_of<Kind> join_lane(total_of<Kind> own, int distance) {
+    return join<Kind>(own, __shfl_xor_sync(SB_ALL_LANES, own, distance));
+}
+
 /* Folds the totals at 0, Step, 2 Step and so on below End. Only the first `count` places exist. */
 template <int Kind, int Step, int End>
 SB_DEVICE total_of<Kind> fold_totals(const total_of<Kind> *totals, int count = End) {
@@ -45,27 +49,46 @@ template <int Number, int Threads, int Brought>
 SB_DEVICE void conclude_team(int team, total_of<KIND<Number>> (&own)[2][Brought],
                              row_state &state) {
     constexpr int Kind = KIND<Number>;
-    __shared__ total_of<Kind> of_members[2 * Brought][Threads];
+    constexpr int COUNT = (Kind == SB_TWO_SUMS || Kind == SB_TWO_COUNTS ? 2 : 1) * Brought;
+    __shared__ total_of<Kind> of_members[COUNT][Threads];
+    __shared__ __align__(16) total_of<Kind> of_teams[Threads / SB_WARP][COUNT];
+    const int leader = threadIdx.x & -team, first = leader + threadIdx.x % SB_WARP;
     const auto each = [&](auto step) {
         SB_UNROLL
-        for (int i = 0; i < sb_terms_of(Kind) * Brought; i++) {
-            step(own[i / Brought][i % Brought], of_members[i]);
+        for (int i = 0; i < COUNT; i++) {
+            step(own[i / Brought][i % Brought], i);
         }
     };
-    if (team > SB_WARP) {
-        each([&](auto &partial, auto *all) { all[threadIdx.x] = partial; });
+    const auto fold_warps = [&](int i) {
+        auto partial = fold_totals<Kind, SB_WARP, Threads>(of_members[i] + first, team);
+        SB_UNROLL
+        for (int distance = SB_WARP / 2; distance > 0; distance /= 2) {
+            partial = join_lane<Kind>(partial, distance);
+        }
+        return partial;
+    };
+    if (team <= SB_WARP) {
+        SB_UNROLL
+        for (int distance = SB_WARP / 2; distance > 0; distance /= 2) {
+            if (distance < team) {
+                each([&](auto &partial, int) { partial = join_lane<Kind>(partial, distance); });
+            }
+        }
+    } else {
+        each([&](auto &partial, int i) { of_members[i][threadIdx.x] = partial; });
         __syncthreads();
-        const int first = (threadIdx.x & -team) + threadIdx.x % SB_WARP;
-        each([&](auto &partial, auto *all) {
-            partial = fold_totals<Kind, SB_WARP, Threads>(all + first, team);
-        });
-    }
-    SB_UNROLL
-    for (int distance = SB_WARP / 2; distance > 0; distance /= 2) {
-        if (distance < team) {
-            each([&](auto &partial, auto *) {
-                partial = join<Kind>(partial, __shfl_xor_sync(SB_ALL_LANES, partial, distance));
-            });
+        if constexpr (Brought == 1) {
+            each([&](auto &partial, int i) { partial = fold_warps(i); });
+        } else { /* So many are worth another barrier, for the warps to share them out. */
+#pragma unroll 1
+            for (int i = (threadIdx.x - leader) / SB_WARP; i < COUNT; i += team / SB_WARP) {
+                const auto total = fold_warps(i);
+                if (first == leader) {
+                    of_teams[leader / SB_WARP][i] = total;
+                }
+            }
+            __syncthreads();
+            each([&](auto &partial, int i) { partial = of_teams[leader / SB_WARP][i]; });
         }
     }
     sb_totals totals = {};

@@ -1,7 +1,7 @@
 #include "tests/oracle/layers.h"
 
 /* Rows and columns, which take one, two and three passes on each backend. */
-static const int sizes[][2] = {{0, 3}, {1, 1}, {30, 1100}, {130, 37}, {16400, 2}};
+static const int sizes[][2] = {{0, 3}, {1, 1}, {30, 1100}, {130, 37}, {300, 132}, {16400, 2}};
 
 static void expect_gradients(sb_type type, int rows, int columns) {
     const sb_type wide = compute_type(type);
