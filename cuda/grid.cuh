@@ -123,6 +123,11 @@ SB_DEVICE uint64_t sb_thread_number() {
     return uint64_t{blockIdx.x} * SB_THREADS + threadIdx.x;
 }
 
+/* Asks the second-level cache for an address. */
+SB_DEVICE void sb_prefetch(const char *at) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
+}
+
 static inline int sb_fill_bytes(const sb_job *job, void *target, int byte, size_t size) {
     return cudaMemsetAsync(target, byte, size, static_cast<cudaStream_t>(job->stream));
 }

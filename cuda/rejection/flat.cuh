@@ -96,7 +96,7 @@ SB_DEVICE uint32_t take_packs(const element_job &job, const expanded_key &expand
         for (int param = 0; param < READ; param++) {
             if (param < INPUTS || arguments[param].data) {
                 sb_load_pack(arguments[param].type, sources[param], packs[param]);
-                prefetch(sources[param] + SB_WARP * sizes[param]);
+                sb_prefetch(sources[param] + SB_WARP * sizes[param]);
             }
             sources[param] += SB_WARP * sizes[param];
         }

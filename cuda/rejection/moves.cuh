@@ -84,10 +84,6 @@ SB_DEVICE void read_parameters(const Job &job, const Place &place, unsigned pack
     }
 }
 
-SB_DEVICE void prefetch(const char *at) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
-}
-
 template <class Integer>
 SB_DEVICE void store_low_bits(char *target, const sb_real (&results)[SB_PER_BLOCK]) {
     struct alignas(sizeof(Integer) * SB_PER_BLOCK) {

@@ -77,9 +77,9 @@ SB_DEVICE void prefetch_next(const strided_job &job, const block_place &place, u
     for (int slot = SB_SLOT_ARGS; slot < SB_SLOT_ARGS + arguments; slot++) {
         const char *next = job.operands[slot].data + job.leap[slot];
         if (packs >> slot & 1) {
-            prefetch(next + place.offsets[slot]);
+            sb_prefetch(next + place.offsets[slot]);
         } else if (slot < SB_SLOT_ARGS + INPUTS) {
-            prefetch(next + offset_of(job, place, slot, threadIdx.x % SB_PER_BLOCK));
+            sb_prefetch(next + offset_of(job, place, slot, threadIdx.x % SB_PER_BLOCK));
         }
     }
 }

@@ -256,7 +256,7 @@ SB_DEVICE void prefetch_row(const row_job &job, const char *const *inputs, Colum
     SB_UNROLL
     for (int input = 0; input < INPUTS && column < static_cast<Column>(job.columns); input++) {
         const Column offset = column * job.inputs[input].prefetch_stride;
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(inputs[input] + offset));
+        sb_prefetch(inputs[input] + offset);
     }
 }
 

@@ -193,7 +193,7 @@ struct line_stream {
 
     __device__ __forceinline__ void prefetch(int at) const {
         if (is_tensor()) {
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(first + at * stride()));
+            sb_prefetch(first + at * stride());
         }
     }
 

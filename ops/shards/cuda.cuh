@@ -86,7 +86,7 @@ PHASE void read_group(strip own, strip halo, int first, int quarter, sb_real *va
     /* The warp's group after the next, so that more memory is in flight than its own four loads. */
     const int ahead = first + 2 * SB_WARPS * GROUP + member() % WARP * 4;
     if (ahead < own.count) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(own.data + ahead * own.stride));
+        sb_prefetch(own.data + ahead * own.stride);
     }
     if (inside && own.type == OWN_TYPE) {
         read_quarters<OWN_TYPE>(own, column, values);

@@ -45,8 +45,7 @@ SB_DEVICE void sweep_short(share<Count, Pack, Type> &own, row_state &state) {
 }
 
 SB_DEVICE void prefetch(const sb_row &row, int slot, int64_t bytes) {
-    asm volatile(
-        "prefetch.global.L2 [%0];" ::"l"(row.operands[slot].data + row.offsets[slot] + bytes));
+    sb_prefetch(row.operands[slot].data + row.offsets[slot] + bytes);
 }
 
 /* The few blocks that fit a multiprocessor load too few 16-bit values to keep memory busy. */

@@ -54,7 +54,7 @@ struct pass {
         for (int i = 0; i < AHEAD; i++) {
             records[i] = frames[min(i, count - 1) * step];
             if (AHEAD + i < count) {
-                asm volatile("prefetch.global.L2 [%0];" ::"l"(logit + (AHEAD + i) * stride));
+                sb_prefetch(logit + (AHEAD + i) * stride);
             }
         }
         read_logits(job, logit, stride, count, logits);
