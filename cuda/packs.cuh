@@ -25,6 +25,14 @@ SB_INLINE int sb_packed_size(int type) {
     return sb_is_half(type) ? 2 : SB_BITS / 8;
 }
 
+/* Whether floats that are `stride` apart form aligned packs of `count`. `starts` joins, by a
+ * bitwise or, their address and the strides from one line to another. */
+static inline bool sb_lies_in_packs(int type, int64_t stride, uint64_t starts, int count) {
+    const int size = sb_packed_size(type);
+    return (type == SB_OWN_TYPE || sb_is_half(type)) && stride == size &&
+           starts % (count * size) == 0;
+}
+
 /* The bytes in a slot's packs; or 0, unless its type has them and its elements are adjacent. */
 static int sb_pack_bytes(const sb_job *job, int slot, int64_t stride) {
     const int type = job->operands[slot].type, size = sb_packed_size(type);

@@ -98,7 +98,6 @@ int64_t line_group_size(const sb_sum_pass *pass) {
 
 /* Whether the source is made of whole, aligned packs along the last axis of one of its spaces. */
 bool lies_in_packs(const sb_sum_pass *pass, const sb_space &packed, const sb_space &other) {
-    const int size = sb_packed_size(pass->from_type);
     uint64_t starts = reinterpret_cast<uintptr_t>(pass->from);
     for (int axis = 0; axis < packed.rank - 1; axis++) {
         starts |= packed.strides[axis].from;
@@ -106,9 +105,8 @@ bool lies_in_packs(const sb_sum_pass *pass, const sb_space &packed, const sb_spa
     for (int axis = 0; axis < other.rank; axis++) {
         starts |= other.strides[axis].from;
     }
-    return (pass->from_type == SB_OWN_TYPE || sb_is_half(pass->from_type)) &&
-           sb_last_strides(&packed).from == size && packed.extents[packed.rank - 1] % PACK == 0 &&
-           starts % (PACK * size) == 0;
+    return packed.extents[packed.rank - 1] % PACK == 0 &&
+           sb_lies_in_packs(pass->from_type, sb_last_strides(&packed).from, starts, PACK);
 }
 
 int run_line_pass(const sb_job *job, const sb_sum_pass *pass) {

@@ -205,13 +205,13 @@ size_t workspace_size(const sb_job *job) {
 /* Whether a tensor's last axis is the columns', and lies in aligned packs. */
 bool has_packs(const sb_job *job, int slot) {
     const sb_inner &axes = job->inner[slot];
-    const int last = axes.rank - 1, bytes = sb_pack_bytes(job, slot, axes.strides[last]);
+    const int last = axes.rank - 1;
     uint64_t starts = reinterpret_cast<uintptr_t>(job->operands[slot].data);
     for (int axis = 0; axis < last; axis++) {
         starts |= axes.strides[axis];
     }
-    return PACK > 1 && last > 0 && axes.extents[last] % PACK == 0 && bytes > 0 &&
-           starts % bytes == 0;
+    return last > 0 && axes.extents[last] % PACK == 0 &&
+           sb_lies_in_packs(job->operands[slot].type, axes.strides[last], starts, PACK);
 }
 
 int launch(const sb_job *job) {

@@ -66,12 +66,11 @@ __global__ void __launch_bounds__(SB_THREADS, SB_BY_WIDTH(3, 1))
 
 bool has_packs(const column_pass *pass, int source) {
     const column_tensor &from = pass->from[source];
-    const int size = sb_packed_size(from.type);
     uint64_t starts = reinterpret_cast<uintptr_t>(from.data);
     for (int axis = 0; axis < pass->rows.rank; axis++) {
         starts |= source == 0 ? pass->rows.strides[axis].from : pass->rows.strides[axis].to;
     }
-    return size == sb_type_size(from.type) && from.stride == size && starts % (PACK * size) == 0;
+    return sb_lies_in_packs(from.type, from.stride, starts, PACK);
 }
 
 int run_pass(const sb_job *job, column_pass *pass, pass_runner) {
