@@ -60,12 +60,18 @@ SB_INLINE sb_real sb_moderate_exp(sb_real x) {
     return sb_fma(parts.slope, parts.rest, sb_const(1)) * sb_power_of_two(parts.n);
 }
 
-/* The same in one step less, but a NaN gives any number. */
-#define sb_exp_in_range SB_SIZED(sb_exp_in_range)
-SB_INLINE sb_real sb_exp_in_range(sb_real x) {
-    const sb_exp_parts parts = sb_split_exp_by(x, SB_EXPONENT_ROUNDER - SB_EXPONENT_BIAS);
+/* e^x times 2^lift, where that is a normal number. */
+#define sb_lifted_exp SB_SIZED(sb_lifted_exp)
+SB_INLINE sb_real sb_lifted_exp(sb_real x, sb_scalar lift) {
+    const sb_exp_parts parts = sb_split_exp_by(x, SB_EXPONENT_ROUNDER - SB_EXPONENT_BIAS + lift);
     const sb_real mantissa = sb_fma(parts.slope, parts.rest, sb_const(1));
     return sb_as_real(sb_as_word(mantissa) + (sb_as_word(parts.n) << SB_FRACTION_BITS));
+}
+
+/* sb_moderate_exp in one step less, but a NaN gives any number. */
+#define sb_exp_in_range SB_SIZED(sb_exp_in_range)
+SB_INLINE sb_real sb_exp_in_range(sb_real x) {
+    return sb_lifted_exp(x, 0);
 }
 
 /* e^-x for x >= 0 within 1 ulp, or 0 past SB_DECAY_LIMIT. NaN stays NaN. */

@@ -9,10 +9,7 @@
 /* The bits of sb_exp(-|x|) in fewer steps. It is first made 2^64 times too large, so that only the
  * last step can round to a subnormal. */
 SB_INLINE sb_real smaller_odds(sb_real x) {
-    const sb_exp_parts parts = sb_split_exp_by(sb_max(-sb_abs(x), sb_splat(-EXP_LIMIT)),
-                                               SB_EXPONENT_ROUNDER - SB_EXPONENT_BIAS + 64);
-    const sb_word mantissa = sb_as_word(sb_fma(parts.slope, parts.rest, sb_const(1)));
-    return sb_as_real(mantissa + (sb_as_word(parts.n) << SB_FRACTION_BITS)) * sb_const(0x1p-64);
+    return sb_lifted_exp(sb_max(-sb_abs(x), sb_splat(-EXP_LIMIT)), 64) * sb_const(0x1p-64);
 }
 
 /* factor / (1 + e^-x), with no overflow on the way. */
