@@ -27,9 +27,8 @@ typedef struct {
     int64_t counts[2];
 } sb_totals;
 
-SB_INLINE int sb_terms_of(int kind) {
-    return kind == SB_TWO_SUMS || kind == SB_TWO_COUNTS ? 2 : 1;
-}
+/* A macro, so that it can size an array. */
+#define sb_terms_of(kind) ((kind) == SB_TWO_SUMS || (kind) == SB_TWO_COUNTS ? 2 : 1)
 
 SB_INLINE bool sb_is_ordered(int kind) {
     return kind == SB_ONE_SUM || kind == SB_TWO_SUMS;

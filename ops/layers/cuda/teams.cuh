@@ -49,7 +49,7 @@ template <int Number, int Threads, int Brought>
 SB_DEVICE void conclude_team(int team, total_of<KIND<Number>> (&own)[2][Brought],
                              row_state &state) {
     constexpr int Kind = KIND<Number>;
-    constexpr int COUNT = (Kind == SB_TWO_SUMS || Kind == SB_TWO_COUNTS ? 2 : 1) * Brought;
+    constexpr int COUNT = sb_terms_of(Kind) * Brought;
     __shared__ total_of<Kind> of_members[COUNT][Threads];
     __shared__ __align__(16) total_of<Kind> of_teams[Threads / SB_WARP][COUNT];
     const int leader = threadIdx.x & -team, first = leader + threadIdx.x % SB_WARP;
